@@ -1,0 +1,47 @@
+# Needs only Python 3.11 or later and make. uv goes into .tools, and the environment into .venv.
+
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+SAM := $(UV) tool run --quiet --python 3.13 --from aws-sam-cli==1.170.0 sam
+
+export AWS_EC2_METADATA_DISABLED := true
+export SAM_CLI_TELEMETRY := 0
+
+.PHONY: dev demo test lint format validate build setup
+
+dev: setup ## Serve the API and the playground on 127.0.0.1
+	$(BIN)/onetime dev $(ARGS)
+
+demo: setup ## Walk through a verification and exit
+	$(BIN)/onetime demo
+
+test: setup ## Run the tests
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: setup ## Ruff, strict mypy and the import rules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: setup
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+
+validate: setup ## Lint the templates (needs Python 3.13)
+	$(SAM) validate --lint --region us-east-1
+	$(SAM) validate --lint --region us-east-1 --template examples/sms_gateway/template.yaml
+
+build: setup ## Build the functions and the layer (needs Python 3.13)
+	$(SAM) build
+
+setup: .venv/.synced
+
+.venv/.synced: $(UV) pyproject.toml uv.lock
+	$(UV) sync --locked --quiet --python .tools/bin/python
+	@touch $@
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check 'uv>=0.14,<0.15'

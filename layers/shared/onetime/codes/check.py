@@ -1,0 +1,138 @@
+"""Check a code. One write counts the guess and judges it."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from onetime.codes.proofs import proof_claims
+from onetime.codes.state import Code, RecipientState
+from onetime.codes.store import CodeStore
+from onetime.codes.verification import Verification
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.clock import Clock
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.models import Channel, Model, PublicRequest
+from onetime.core.policy import ChannelPolicy, CodePolicy
+from onetime.core.table import new_marker
+from onetime.core.telemetry import Metric
+from onetime.core.tokens import Tokens
+from onetime.core.typed_text import without_separators
+
+
+def _digits(typed: str) -> str:
+    digits = without_separators(typed)
+    if not re.fullmatch(r"[0-9]{4,14}", digits):
+        raise ValueError("a code is 4 to 14 digits; spaces and hyphens may stand between them")
+    return digits
+
+
+class CheckCode(PublicRequest):
+    verification_id: str = Field(min_length=1, max_length=1024)
+    code: Annotated[str, Field(max_length=64), AfterValidator(_digits)] = Field(
+        description="The digits as typed. A string, because leading zeros count."
+    )
+
+
+class Verified(Model):
+    proof: str = Field(description="An ES256 JWT for your backend; `aud` is `onetime:proof`.")
+    channel: Channel
+    to: str
+    purpose: str
+
+
+@dataclass(frozen=True)
+class CodeChecker:
+    store: CodeStore
+    tokens: Tokens
+    policy: CodePolicy
+    root: RootKey
+    clock: Clock
+
+    def check(self, request: CheckCode, caller: Caller) -> Verified:
+        telemetry.bind(kind="code")
+        verification = Verification.from_id(request.verification_id, self.root)
+        if verification is None:
+            raise _expired("unknown_id")
+        to, purpose = verification.to, verification.purpose
+        telemetry.bind(**to.log_fields(self.root), purpose=purpose, verification=verification.nonce)
+
+        signing_key = self.tokens.signing_key()
+        code = self._judge(verification, request.code, caller)
+        claims = proof_claims(
+            verification, caller.public_url, issued_at=code.guessed_at, life=self.policy.proof_life
+        )
+        return Verified(
+            proof=signing_key.sign(claims), channel=to.channel, to=to.address, purpose=purpose
+        )
+
+    def _judge(self, verification: Verification, digits: str, caller: Caller) -> Code:
+        """Return the code if this request used it up, now or under the same key before."""
+        policy = self.policy.of(verification.to.channel)
+        now, marker = self.clock.now(), new_marker()
+        guess = verification.digest_of(digits, self.root)
+        key = caller.idempotency_key and self.root.digest(
+            "idempotency", caller.idempotency_key, size=12
+        )
+        state = self.store.record_guess(
+            verification.to.id(self.root),
+            verification.nonce,
+            guess,
+            marker=marker,
+            key=key,
+            limit=policy.guesses,
+            now=now,
+        )
+
+        codes = [c for c in (state.code, state.previous) if c and c.nonce == verification.nonce]
+        for code in codes:
+            if marker in code.guesses:
+                if guess != code.answer:
+                    superseded = any(guess == other.answer for other in codes)
+                    raise _wrong(policy.guesses - code.guesses.index(marker) - 1, superseded)
+                telemetry.record(
+                    "challenge_confirmed",
+                    {Metric.CONFIRMED: 1, Metric.TIME_TO_CONFIRM: now - code.send.at},
+                )
+                return code
+            if code.used:
+                return self._replay(code, guess, key, now)
+        raise _not_judged(state, verification, policy, now)
+
+    def _replay(self, used: Code, guess: str, key: str | None, now: int) -> Code:
+        if not key or key != used.guess_key or now >= used.guessed_at + self.policy.proof_life:
+            raise RefusedError(Refusal.ALREADY_USED, "This code has been used. Ask for a new one.")
+        if guess != used.answer:
+            raise IdempotencyConflictError
+        return used
+
+
+def _wrong(attempts_left: int, superseded: bool) -> RefusedError:
+    if superseded:
+        code, detail = Refusal.SUPERSEDED, "A newer code has replaced this one. Use the newest."
+    else:
+        code, detail = Refusal.WRONG_CODE, "This is not the code. Check the message and try again."
+    if not attempts_left:
+        detail = "This is not the current code, and it was the last attempt. Ask for a new one."
+    return RefusedError(code, detail, attempts_left=attempts_left)
+
+
+def _not_judged(
+    state: RecipientState, verification: Verification, policy: ChannelPolicy, now: int
+) -> RefusedError:
+    if not state.code or state.code.nonce != verification.nonce:
+        return _expired("replaced")
+    if state.code.expires_at <= now:
+        return _expired("expired")
+    return RefusedError(
+        Refusal.ATTEMPTS_EXCEEDED,
+        "This code has had too many wrong guesses. Ask for a new one.",
+        resend_in=state.wait_to_send(policy, policy.sends, now),
+    )
+
+
+def _expired(reason: str) -> RefusedError:
+    return RefusedError(Refusal.EXPIRED, "This code has expired. Ask for a new one.", reason=reason)

@@ -1,0 +1,54 @@
+"""A verification: one recipient proving one purpose, across any number of resends."""
+
+import base64
+import json
+import secrets
+from dataclasses import dataclass
+from typing import Self
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+from onetime.core.keys import RootKey, base64url
+from onetime.delivery.messages import Recipient
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Its id is this object, encrypted.
+
+    So the id cannot be guessed or forged, a check finds its item without a lookup, and the table
+    never holds the address. AES-SIV is deterministic, which lets a resend return the same id.
+    """
+
+    to: Recipient
+    purpose: str
+    nonce: str
+    """Names the verification in the table and the logs, and is its proof's `jti`."""
+
+    @classmethod
+    def start(cls, to: Recipient, purpose: str) -> Self:
+        return cls(to, purpose, secrets.token_urlsafe(16))
+
+    @classmethod
+    def from_id(cls, verification_id: str, root: RootKey) -> Self | None:
+        try:
+            sealed = base64.urlsafe_b64decode(verification_id + "==")
+            channel, address, country, purpose, nonce = json.loads(
+                _cipher(root).decrypt(sealed, None)
+            )
+        except (ValueError, InvalidTag):
+            return None
+        return cls(Recipient(channel, address, country), purpose, nonce)
+
+    def id(self, root: RootKey) -> str:
+        fields = [self.to.channel, self.to.address, self.to.country, self.purpose, self.nonce]
+        plain = json.dumps(fields, separators=(",", ":")).encode()
+        return base64url(_cipher(root).encrypt(plain, None))
+
+    def digest_of(self, code: str, root: RootKey) -> str:
+        return root.digest("code", self.nonce, code)
+
+
+def _cipher(root: RootKey) -> AESSIV:
+    return AESSIV(root.key("verification-id"))

@@ -1,0 +1,46 @@
+"""AWS clients with deliberate timeouts and retries.
+
+The SDK's defaults are a minute per attempt and up to ten attempts, which outlasts any function
+here. botocore is used directly because boto3 adds only import time to a plain client.
+"""
+
+import threading
+from functools import cache
+from typing import Any
+
+import botocore.session
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+Client = Any
+AWS_ERRORS = (BotoCoreError, ClientError)
+
+# Legacy mode backs off from 50 ms for DynamoDB; standard mode may wait a second with a person
+# watching the screen.
+_SAFE_TO_REPEAT = Config(
+    connect_timeout=1, read_timeout=2, retries={"mode": "legacy", "total_max_attempts": 3}
+)
+# Sending has no idempotency token, so a retry after a lost answer is a second message.
+_AT_MOST_ONCE = Config(connect_timeout=2, read_timeout=6, retries={"total_max_attempts": 1})
+_MESSAGE_SERVICES = {"sns", "sesv2", "lambda"}
+
+_session_lock = threading.Lock()  # Clients are thread-safe; creating them is not.
+
+
+@cache
+def session() -> botocore.session.Session:
+    return botocore.session.get_session()
+
+
+@cache
+def client(service: str, region: str | None = None) -> Client:
+    config = _AT_MOST_ONCE if service in _MESSAGE_SERVICES else _SAFE_TO_REPEAT
+    with _session_lock:
+        return session().create_client(service, region_name=region, config=config)
+
+
+def error_name(error: Exception) -> str:
+    """Name a failure for the logs. AWS's message is left out: it can quote the recipient."""
+    if isinstance(error, ClientError):
+        return error.response.get("Error", {}).get("Code") or type(error).__name__
+    return type(error).__name__

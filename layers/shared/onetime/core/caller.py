@@ -1,0 +1,14 @@
+"""Who is asking, as far as the flows need to know."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Caller:
+    public_url: str
+    """Where the caller reached this stack; the issuer of its tokens."""
+    is_backend: bool = False
+    """The request carried the admin key."""
+    locales: tuple[str, ...] = ()
+    """The languages that the caller reads, best first."""
+    idempotency_key: str | None = field(default=None, repr=False)

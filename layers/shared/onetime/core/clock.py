@@ -1,0 +1,17 @@
+"""Time, in whole seconds since the epoch."""
+
+import time
+from typing import Protocol
+
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+
+class Clock(Protocol):
+    def now(self) -> int: ...
+
+
+class SystemClock:
+    def now(self) -> int:
+        return int(time.time())

@@ -1,0 +1,64 @@
+"""The ways in which a request is turned down."""
+
+from enum import StrEnum
+
+
+class Refusal(StrEnum):
+    """The stable codes that clients switch on."""
+
+    ALREADY_USED = "ALREADY_USED"
+    ATTEMPTS_EXCEEDED = "ATTEMPTS_EXCEEDED"
+    DELIVERY_FAILED = "DELIVERY_FAILED"
+    DESTINATION_NOT_ALLOWED = "DESTINATION_NOT_ALLOWED"
+    EXPIRED = "EXPIRED"
+    IDEMPOTENCY_CONFLICT = "IDEMPOTENCY_CONFLICT"
+    INTERNAL_ERROR = "INTERNAL_ERROR"
+    INVALID_RECIPIENT = "INVALID_RECIPIENT"
+    INVALID_REQUEST = "INVALID_REQUEST"
+    NOT_FOUND = "NOT_FOUND"
+    ORIGIN_NOT_ALLOWED = "ORIGIN_NOT_ALLOWED"
+    PROOF_INVALID = "PROOF_INVALID"
+    RATE_LIMITED = "RATE_LIMITED"
+    SEND_LIMIT_EXCEEDED = "SEND_LIMIT_EXCEEDED"
+    SUPERSEDED = "SUPERSEDED"
+    TOO_LARGE = "TOO_LARGE"
+    UNAUTHORIZED = "UNAUTHORIZED"
+    UNAVAILABLE = "UNAVAILABLE"
+    WRONG_CODE = "WRONG_CODE"
+
+
+class RefusedError(Exception):
+    """A request that will not be carried out.
+
+    The caller sees `code`, `detail` and `fields`. Only the logs see `reason`, so it can be exact
+    where the answer has to stay vague.
+    """
+
+    def __init__(self, code: Refusal, detail: str, *, reason: str = "", **fields: object) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.reason = reason or code.lower()
+        self.fields = fields
+
+
+class UnavailableError(RefusedError):
+    """Something that the decision depends on gave no answer, so the answer is no."""
+
+    def __init__(self, reason: str) -> None:
+        detail = "The service cannot decide this right now. Try again in a moment."
+        super().__init__(Refusal.UNAVAILABLE, detail, reason=reason)
+
+
+class IdempotencyConflictError(RefusedError):
+    def __init__(self, *, in_flight: bool = False) -> None:
+        detail = (
+            "A request with this Idempotency-Key is still running. Retry in a moment."
+            if in_flight
+            else "This Idempotency-Key was used with another body. Use a new key for a new request."
+        )
+        super().__init__(Refusal.IDEMPOTENCY_CONFLICT, detail)
+
+
+class ConfigurationError(Exception):
+    """The policy or a stack parameter cannot work."""

@@ -1,0 +1,41 @@
+"""What the models of requests, replies and stored items have in common."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+Channel = Literal["sms", "email"]
+Purpose = Annotated[
+    str,
+    StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,31}$"),
+    Field(description="What the secret is for: a short lower-case slug."),
+]
+Country = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$"), AfterValidator(str.upper)]
+Address = Annotated[str, StringConstraints(max_length=320)]
+
+
+class Model(BaseModel):
+    # Built on first use, so that a cold start pays only for the models of its own operation.
+    # Inputs stay out of error texts because they hold codes and addresses.
+    model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+
+class Request(Model):
+    # A misspelt field is refused: ignoring it would quietly do something that was not asked for.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    def fingerprint(self) -> str:
+        """Spell out what has to be equal for a repeat to count as the same request."""
+        return self.model_dump_json(exclude={"captcha_token"})
+
+
+class PublicRequest(Request):
+    captcha_token: str | None = Field(
+        None, max_length=2048, description="A solved captcha, after `CAPTCHA_REQUIRED`."
+    )
+
+
+class MessageRequest(Request):
+    locale: str | None = Field(
+        None, max_length=35, description="The message's language. Default: `Accept-Language`."
+    )

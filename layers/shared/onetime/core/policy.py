@@ -1,0 +1,104 @@
+"""The shape of policy.toml. The defaults, and what each one means, are in that file."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, ValidationError, model_validator
+
+from onetime.core.clock import DAY, HOUR
+from onetime.core.errors import ConfigurationError
+from onetime.core.models import Channel, Model
+
+_SHIPPED = Path(__file__).parents[2] / "policy.toml"
+
+Count = Annotated[int, Field(ge=1)]
+Seconds = Annotated[int, Field(ge=1, le=365 * DAY)]
+
+
+class Section(Model):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class ChannelPolicy(Section):
+    digits: int = Field(ge=4, le=10)
+    life: int = Field(ge=60, le=DAY)
+    guesses: int = Field(ge=1, le=20)
+    sends: int = Field(ge=1, le=20)
+    window: Seconds
+    pause: int = Field(ge=0)
+
+    @model_validator(mode="after")
+    def _nobody_is_stranded(self) -> Self:
+        if max(self.window, self.pause) > self.life:
+            raise ValueError(
+                "window and pause may not be longer than life, or a person could be out of sends "
+                "while holding an expired code"
+            )
+        return self
+
+
+class LengtheningPolicy(Section):
+    memory: Seconds
+    two_more_digits_from: Count
+    four_more_digits_from: Count
+
+
+class TestRecipient(Section):
+    to: str
+    code: str = Field(pattern=r"^[0-9]{4,10}$")
+    until: date
+
+
+class CodePolicy(Section):
+    sms: ChannelPolicy
+    email: ChannelPolicy
+    lengthening: LengtheningPolicy
+    proof_life: int = Field(ge=60, le=HOUR)
+    test_recipients: list[TestRecipient]
+
+    def of(self, channel: Channel) -> ChannelPolicy:
+        return self.sms if channel == "sms" else self.email
+
+
+class MessagePolicy(Section):
+    default_locale: str
+    autofill_host: str = Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")
+    android_app_hash: str = Field(pattern=r"^([A-Za-z0-9+/]{11})?$")
+
+
+class Policy(Section):
+    codes: CodePolicy
+    messages: MessagePolicy
+    texts: dict[str, dict[str, dict[str, str]]]
+    """By locale, then message, then part."""
+
+
+def load_policy(environment: Mapping[str, str] = os.environ) -> Policy:
+    """Read the layer's policy.toml, or the files in POLICY_PATH, each laid over the one before.
+
+    Raises:
+        ConfigurationError: Names the file or the setting at fault.
+    """
+    document: dict[str, Any] = {}
+    for name in environment.get("POLICY_PATH", str(_SHIPPED)).split(os.pathsep):
+        try:
+            _lay_over(document, tomllib.loads(Path(name).read_text(encoding="utf-8-sig")))
+        except (OSError, ValueError) as error:
+            raise ConfigurationError(f"{name} cannot be read as UTF-8 TOML: {error}") from None
+    try:
+        return Policy.model_validate(document)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise ConfigurationError("; ".join(faults)) from None
+
+
+def _lay_over(base: dict[str, Any], changes: dict[str, Any]) -> None:
+    for name, value in changes.items():
+        if isinstance(value, dict) and isinstance(base.get(name), dict):
+            _lay_over(base[name], value)
+        else:
+            base[name] = value

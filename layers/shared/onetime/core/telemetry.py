@@ -1,0 +1,91 @@
+"""One JSON log line per step, which carries the step's metrics in CloudWatch's embedded format.
+
+Lines hold keyed ids and fixed reasons. Never pass a request, an address or an exception's text.
+"""
+
+import logging
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from enum import Enum
+from functools import cache
+from pathlib import Path
+
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.metrics import EphemeralMetrics
+
+NAMESPACE = "Onetime"
+
+_context: ContextVar[dict[str, object]] = ContextVar("telemetry")
+
+
+class Metric(Enum):
+    """Every metric: its name, its unit and the log fields that are its dimensions.
+
+    CloudWatch bills each combination of dimensions, so only fields with a few values qualify.
+    """
+
+    SENT = "Sent", "Count", ("kind", "channel")
+    CONFIRMED = "Confirmed", "Count", ("kind", "channel")
+    TIME_TO_CONFIRM = "TimeToConfirm", "Seconds", ("kind", "channel")
+    REJECTED = "Rejected", "Count", ()
+    FAULTS = "Faults", "Count", ()
+
+    def __init__(self, title: str, unit: str, dimensions: tuple[str, ...]) -> None:
+        self.title = title
+        self.unit = unit
+        self.dimensions = dimensions
+
+
+@cache
+def logger() -> Logger:
+    """Return the logger. Its `service` is the stack's name, from POWERTOOLS_SERVICE_NAME."""
+    return Logger(location=None, utc=True, use_rfc3339=True)
+
+
+@contextmanager
+def scope(**fields: object) -> Iterator[None]:
+    """Hold the fields that belong to one request or one job."""
+    token = _context.set(_context.get({}) | fields)
+    try:
+        yield
+    finally:
+        _context.reset(token)
+
+
+def bind(**fields: object) -> None:
+    """Add fields to every later line of the current scope."""
+    _context.set(_context.get({}) | fields)
+
+
+def record(
+    step: str,
+    metrics: Mapping[Metric, int] | None = None,
+    *,
+    level: int = logging.INFO,
+    **fields: object,
+) -> None:
+    """Log a step. The metrics of one line must have the same dimensions."""
+    line = _context.get({}) | fields
+    if metrics:
+        embedded = EphemeralMetrics(namespace=NAMESPACE, service=logger().service)
+        for metric, value in metrics.items():
+            embedded.add_metric(metric.title, metric.unit, value)
+        for dimension in next(iter(metrics)).dimensions:
+            embedded.add_dimension(dimension, str(line[dimension]))
+        line |= embedded.serialize_metric_set()
+    logger().log(level, step, extra=line)
+
+
+def record_fault(error: Exception, reason: str = "bug") -> None:
+    """Log where something broke. The exception's text is left out: it may quote input."""
+    frames = traceback.extract_tb(error.__traceback__)
+    record(
+        "fault",
+        {Metric.FAULTS: 1},
+        level=logging.ERROR,
+        reason=reason,
+        error=type(error).__name__,
+        trace=[f"{Path(frame.filename).name}:{frame.lineno} {frame.name}" for frame in frames],
+    )

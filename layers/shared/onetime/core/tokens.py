@@ -1,0 +1,100 @@
+"""ES256 JSON Web Tokens, and the key set that verifies them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from enum import StrEnum
+from functools import cache
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+from cryptography.hazmat.primitives.hashes import SHA256
+
+from onetime.core.clock import MINUTE, Clock
+from onetime.core.keys import Secret, base64url, derive
+
+JWKS_CACHE_SECONDS = 5 * MINUTE
+_P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+
+
+class Audience(StrEnum):
+    PROOF = "onetime:proof"
+
+
+class TokenInvalidError(Exception):
+    """The token is not one of ours, is for something else or has expired. Says which."""
+
+
+class SigningKey:
+    """A P-256 key made from a generated secret, since CloudFormation cannot generate a key."""
+
+    def __init__(self, secret: str) -> None:
+        scalar = int.from_bytes(derive(secret, "signing")) % (_P256_ORDER - 1) + 1
+        self._private = ec.derive_private_key(scalar, ec.SECP256R1())
+        self.public = self._private.public_key()
+        point = self.public.public_numbers()
+        members = {
+            "crv": "P-256",
+            "kty": "EC",
+            "x": base64url(point.x.to_bytes(32)),
+            "y": base64url(point.y.to_bytes(32)),
+        }
+        self.id = base64url(hashlib.sha256(_compact(members)).digest())  # RFC 7638
+        self.jwk = {**members, "kid": self.id, "alg": "ES256", "use": "sig"}
+
+    def sign(self, claims: Mapping[str, object]) -> str:
+        """Sign the same claims to the same token, so that a replayed success is identical.
+
+        PyJWT's signatures are randomised, and importing it would slow the check's cold start.
+        """
+        header = {"alg": "ES256", "kid": self.id, "typ": "JWT"}
+        content = f"{base64url(_compact(header))}.{base64url(_compact(claims))}"
+        algorithm = ec.ECDSA(SHA256(), deterministic_signing=True)
+        r, s = utils.decode_dss_signature(self._private.sign(content.encode(), algorithm))
+        return f"{content}.{base64url(r.to_bytes(32) + s.to_bytes(32))}"
+
+
+class Tokens:
+    def __init__(self, secret: Secret, clock: Clock) -> None:
+        self._secret = secret
+        self._clock = clock
+
+    def signing_key(self) -> SigningKey:
+        """Fetch the key. Do so before spending what the token is for: it can be unavailable."""
+        return _signing_key(self._secret.current())
+
+    def published_keys(self) -> list[SigningKey]:
+        return [self.signing_key()]
+
+    def verify(self, token: str, *audiences: Audience) -> dict[str, Any]:
+        """Return the claims of a live token for one of the audiences.
+
+        Raises:
+            TokenInvalidError: It is anything else.
+        """
+        import jwt
+
+        keys = {key.id: key.public for key in self.published_keys()}
+        try:
+            key = keys.get(jwt.get_unverified_header(token).get("kid", ""))
+            if key is None:
+                raise TokenInvalidError("unknown_key")
+            claims = jwt.decode(
+                token,
+                key,
+                algorithms=["ES256"],
+                audience=audiences,
+                options={"verify_exp": False, "verify_iat": False},  # Judged by our clock below.
+            )
+        except jwt.InvalidTokenError as error:
+            raise TokenInvalidError(type(error).__name__) from None
+        if claims["exp"] <= self._clock.now():
+            raise TokenInvalidError("expired")
+        return claims
+
+
+_signing_key = cache(SigningKey)
+
+
+def _compact(document: Mapping[str, object]) -> bytes:
+    return json.dumps(document, separators=(",", ":")).encode()

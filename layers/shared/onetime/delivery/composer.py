@@ -1,0 +1,52 @@
+"""Builds messages from the team's texts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onetime.core.errors import ConfigurationError
+from onetime.core.policy import MessagePolicy
+from onetime.delivery import mail_layout
+from onetime.delivery.messages import Message, Recipient
+from onetime.delivery.segments import fits_one_segment
+from onetime.delivery.texts import Texts
+
+
+@dataclass(frozen=True)
+class Composer:
+    texts: Texts
+    policy: MessagePolicy
+    app_name: str
+
+    def code(self, to: Recipient, locale: str, code: str, *, life: int) -> Message:
+        minutes = life // 60
+        if to.channel == "sms":
+            last_line = self._autofill_line(code)
+            return self._sms(to, "code_sms", locale, last_line, code=code, minutes=minutes)
+        parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
+        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
+
+    def _autofill_line(self, code: str) -> str:
+        """One last line serves both iOS and WebOTP, which read its start, and Android."""
+        bound = f"@{self.policy.autofill_host} #{code}" if self.policy.autofill_host else ""
+        return f"{bound} {self.policy.android_app_hash}".strip()
+
+    def _sms(
+        self, to: Recipient, message: str, locale: str, last_line: str = "", **values: object
+    ) -> Message:
+        for app in _ever_shorter(self.app_name):
+            body = self.texts.render(message, locale, app=app, **values)["text"]
+            text = f"{body.strip()}\n{last_line}".strip()
+            if fits_one_segment(text, for_sms_retriever=bool(self.policy.android_app_hash)):
+                return Message(to, text)
+        raise ConfigurationError(
+            f"texts.{locale}.{message}.text: with the longest code it does not fit one SMS. "
+            "Shorten the text or messages.autofill_host"
+        )
+
+
+def _ever_shorter(app_name: str) -> Iterator[str]:
+    """The name is the only part of an SMS that may give way, and it can change without a build."""
+    yield app_name
+    for length in range(len(app_name) - 1, 0, -1):
+        yield app_name[:length].rstrip() + ".."
+    yield ""

@@ -1,0 +1,83 @@
+"""The team's wording: which texts exist, what each may mention, and which language to use."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from string import Formatter
+
+from onetime.core.errors import ConfigurationError
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The placeholders that one text must and may have. Any text may have {app}."""
+
+    required: frozenset[str] = frozenset()
+    optional: frozenset[str] = frozenset()
+
+
+_PLAIN = Slots()
+_MINUTES = Slots(optional=frozenset({"minutes"}))
+
+# A subject can never mention a secret: subjects show on lock screens and reach SES's events.
+CATALOGUE: dict[str, dict[str, Slots]] = {
+    "code_sms": {"text": Slots(frozenset({"code"}), frozenset({"minutes"}))},
+    "code_mail": {"subject": _PLAIN, "intro": _MINUTES, "outro": _MINUTES},
+}
+
+
+class Texts:
+    def __init__(self, texts: Mapping[str, Mapping[str, Mapping[str, str]]], default: str) -> None:
+        self._texts = {_tag(locale): messages for locale, messages in texts.items()}
+        self._default = _tag(default)
+
+    @property
+    def locales(self) -> list[str]:
+        return list(self._texts)
+
+    def choose(self, wanted: Iterable[str]) -> str:
+        """Pick the first wanted language that there are texts for; `ko-KR` finds `ko`."""
+        for locale in map(_tag, wanted):
+            while locale:
+                if locale in self._texts:
+                    return locale
+                locale = locale.rpartition("-")[0]
+        return self._default
+
+    def render(self, message: str, locale: str, **values: object) -> dict[str, str]:
+        """Fill in each part of a message. A part that the locale lacks comes from the default."""
+        parts = {**self._texts[self._default][message], **self._texts[locale].get(message, {})}
+        return {part: text.format_map(values) for part, text in parts.items()}
+
+    def validate(self) -> None:
+        """Raise ConfigurationError for a text that is missing, unknown or cannot be filled in."""
+        defaults = self._texts.get(self._default, {})
+        for message, parts in CATALOGUE.items():
+            if missing := parts.keys() - defaults.get(message, {}).keys():
+                raise ConfigurationError(
+                    f"texts.{self._default}.{message}.{min(missing)}: "
+                    "the default locale needs every text"
+                )
+        for locale, messages in self._texts.items():
+            for message, texts in messages.items():
+                for part, text in texts.items():
+                    if fault := _fault(text, CATALOGUE.get(message, {}).get(part)):
+                        raise ConfigurationError(f"texts.{locale}.{message}.{part}: {fault}")
+
+
+def _fault(text: str, slots: Slots | None) -> str | None:
+    if slots is None:
+        return "there is no such text"
+    try:
+        fields = [field for field in Formatter().parse(text) if field[1] is not None]
+    except ValueError:
+        return "a brace is unmatched; write {{ or }} for a literal one"
+    allowed = slots.required | slots.optional | {"app"}
+    if any(name not in allowed or spec or conversion for _, name, spec, conversion in fields):
+        return "the only placeholders here are " + ", ".join(f"{{{n}}}" for n in sorted(allowed))
+    if missing := slots.required - {name for _, name, _, _ in fields}:
+        return f"it must contain {{{min(missing)}}}"
+    return None
+
+
+def _tag(locale: str) -> str:
+    return locale.strip().lower().replace("_", "-")

@@ -1,0 +1,36 @@
+"""Checks the policy when the layer is built, so that a bad value never fails a request."""
+
+import sys
+
+from onetime.core.errors import ConfigurationError, RefusedError
+from onetime.core.policy import Policy, load_policy
+from onetime.delivery.composer import Composer
+from onetime.delivery.messages import Recipient
+from onetime.delivery.recipients import parse_email, parse_phone
+from onetime.delivery.texts import Texts
+
+
+def check(policy: Policy) -> None:
+    """Raise ConfigurationError for what a policy of the right shape can still get wrong."""
+    texts = Texts(policy.texts, policy.messages.default_locale)
+    texts.validate()
+
+    composer = Composer(texts, policy.messages, app_name="")
+    longest_code = "0" * (policy.codes.sms.digits + 4)
+    for locale in texts.locales:
+        composer.code(Recipient("sms", ""), locale, longest_code, life=policy.codes.sms.life)
+
+    for listed in policy.codes.test_recipients:
+        try:
+            to = parse_email(listed.to) if "@" in listed.to else parse_phone(listed.to, None)
+        except RefusedError as error:
+            raise ConfigurationError(f"codes.test_recipients: {listed.to}: {error}") from None
+        if to.address != listed.to:
+            raise ConfigurationError(f"codes.test_recipients: write {listed.to} as {to.address}")
+
+
+if __name__ == "__main__":
+    try:
+        check(load_policy())
+    except ConfigurationError as fault:
+        sys.exit(f"policy.toml: {fault}")

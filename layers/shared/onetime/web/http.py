@@ -1,0 +1,56 @@
+"""API Gateway's proxy event and response, reduced to what the endpoints use."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Event = Mapping[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class HttpRequest:
+    event: Event
+    headers: Mapping[str, str]
+    """By lower-case name. A REST API passes names on as the client spelt them."""
+
+    @classmethod
+    def from_event(cls, event: Event) -> "HttpRequest":
+        headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
+        return cls(event, headers)
+
+    @property
+    def method(self) -> str:
+        return str(self.event["httpMethod"])
+
+    @property
+    def body(self) -> bytes:
+        text: str = self.event.get("body") or ""
+        if self.event.get("isBase64Encoded"):
+            return base64.b64decode(text)
+        return text.encode(errors="surrogatepass")
+
+    @property
+    def query(self) -> dict[str, str]:
+        return self.event.get("queryStringParameters") or {}
+
+    @property
+    def path_parameters(self) -> dict[str, str]:
+        return self.event.get("pathParameters") or {}
+
+    @property
+    def context(self) -> Event:
+        context: Event = self.event["requestContext"]
+        return context
+
+
+@dataclass(frozen=True, repr=False)
+class HttpResponse:
+    status: int
+    body: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def to_result(self, more_headers: Mapping[str, str]) -> dict[str, Any]:
+        defaults = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+        headers = {**defaults, **more_headers, **self.headers}
+        return {"statusCode": self.status, "headers": headers, "body": self.body}

@@ -1,0 +1,50 @@
+"""From bytes to a typed request, or to a refusal that names the field and never echoes it."""
+
+from typing import TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.models import Request
+from onetime.web.http import HttpRequest
+
+PUBLIC_BODY_LIMIT = 16 * 1024
+ADMIN_BODY_LIMIT = 256 * 1024
+_MOST_FAULTS = 5
+
+RequestT = TypeVar("RequestT", bound=Request)
+
+
+def parse(model: type[RequestT], http: HttpRequest, body_limit: int) -> RequestT:
+    body = http.body
+    if len(body) > body_limit:
+        detail = f"The body is larger than {body_limit // 1024} KiB. Send less."
+        raise RefusedError(Refusal.TOO_LARGE, detail)
+    try:
+        if http.method in ("GET", "DELETE"):
+            # Links and caches add parameters of their own, so unknown ones are no mistake here.
+            return model.model_validate(http.query, strict=False, extra="ignore")
+        if not body.strip():
+            raise RefusedError(Refusal.INVALID_REQUEST, "The body is empty. Send a JSON object.")
+        return model.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        faults = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
+        raise RefusedError(Refusal.INVALID_REQUEST, " ".join(map(_describe, faults))) from None
+
+
+def _describe(fault: ErrorDetails) -> str:
+    field = ".".join(str(step)[:40] for step in fault["loc"])
+    match fault["type"]:
+        case "json_invalid":
+            return f"The body is not valid JSON: {fault['ctx']['error']}."
+        case "model_type" if not field:
+            return "The body must be a JSON object."
+        case "missing":
+            return f"`{field}` is required."
+        case "extra_forbidden":
+            return f"`{field}` is not a field of this request."
+        case "string_type":
+            return f"`{field}` must be a string: send it in quotes."
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"`{field}`: {message}." if field else f"{message}."

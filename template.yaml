@@ -1,0 +1,323 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Onetime, a verification service. Limits and texts are in layers/shared/policy.toml.
+
+Parameters:
+  AppName:
+    Type: String
+    Default: Onetime
+    AllowedPattern: "[^\\x00-\\x1f]{1,60}"
+    Description: The name that people see in messages.
+  PublicUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: "(https://[a-z0-9.-]+(/[A-Za-z0-9_.-]+)*)?"
+    Description: Where people reach the API, with no final slash. Empty for API Gateway's own URL.
+  AllowedOrigins:
+    Type: String
+    Default: ""
+    AllowedPattern: "(([*]|[a-z-]+://[a-z0-9*.:-]+)(, ?|$))*"
+    Description: Web origins that may call the API, with commas between. A * matches anything.
+  EmailSender:
+    Type: String
+    Default: ""
+    AllowedPattern: "([A-Za-z0-9._+-]+@[A-Za-z0-9.-]+)?"
+    Description: The From address, verified in SES in this region. Empty turns e-mail off.
+  SmsCountries:
+    Type: String
+    Default: ""
+    AllowedPattern: "([A-Z]{2}(, ?[A-Z]{2})*)?"
+    Description: Where SMS may go, such as KR,US. National numbers use the first. Empty turns SMS off.
+  SmsRegion:
+    Type: String
+    Default: ""
+    AllowedPattern: "([a-z]+(-[a-z]+)+-[0-9]+)?"
+    Description: The region whose SNS sends SMS. Empty for the stack's own.
+  SmsSenderId:
+    Type: String
+    Default: ""
+    AllowedPattern: "([A-Za-z0-9-]{3,11})?"
+    Description: The SMS sender ID, in countries that have them.
+  SmsOriginationNumber:
+    Type: String
+    Default: ""
+    AllowedPattern: "([+]?[0-9]{5,14})?"
+    Description: One of your account's numbers to send SMS from.
+  SmsFunctionArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:lambda:[a-z0-9-]+:[0-9]{12}:function:.+)?"
+    Description: Your own Lambda function that sends SMS in place of SNS.
+
+Conditions:
+  HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
+  HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
+
+Globals:
+  Function:
+    Runtime: python3.13
+    Architectures: [arm64]
+    CodeUri: functions
+    Layers: [!Ref SharedLayer]
+    MemorySize: 512 # For the CPU that comes with it.
+    Timeout: 20 # Shorter than a send's lease.
+    LoggingConfig:
+      LogGroup: !Ref Logs
+    Environment:
+      Variables:
+        POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
+        APP_NAME: !Ref AppName
+        PUBLIC_URL: !Ref PublicUrl
+        ALLOWED_ORIGINS: !Ref AllowedOrigins
+        EMAIL_SENDER: !Ref EmailSender
+        SMS_COUNTRIES: !Ref SmsCountries
+        SMS_REGION: !Ref SmsRegion
+        SMS_SENDER_ID: !Ref SmsSenderId
+        SMS_ORIGINATION_NUMBER: !Ref SmsOriginationNumber
+        SMS_FUNCTION: !Ref SmsFunctionArn
+        TABLE_NAME: !Ref Table
+        ROOT_SECRET: !Ref RootSecret
+        SIGNING_SECRET: !Ref SigningSecret
+        ADMIN_SECRET: !Ref AdminSecret
+        # Never deployed. `sam local invoke` can set only the variables that are named here.
+        AWS_ENDPOINT_URL: !Ref AWS::NoValue
+
+Resources:
+  # ---- Operations: codes and proofs
+
+  SendCode:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.codes.send_code.handler
+      Policies: [!Ref UseKeys, !Ref UpdateItems, !Ref SendMessages]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/codes }
+
+  CheckCode:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.codes.check_code.handler
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref UpdateItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/codes/check }
+
+  GetJwks:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.proofs.get_jwks.handler
+      Policies: [!Ref UseKeys, !Ref UseSigningKey]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /.well-known/jwks.json }
+
+  ConsumeProof:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.proofs.consume_proof.handler
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/proofs/consume }
+
+  # ---- The API
+
+  Api:
+    Type: AWS::Serverless::Api
+    Properties:
+      StageName: live
+      OpenApiVersion: 3.0.1 # Without it, SAM adds a second stage named Stage.
+      EndpointConfiguration: { Type: REGIONAL }
+      MethodSettings:
+        - { HttpMethod: "*", ResourcePath: "/*", ThrottlingRateLimit: 200, ThrottlingBurstLimit: 400 }
+        - { HttpMethod: POST, ResourcePath: /~1v1~1codes, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
+      # A preflight can name only one origin, so it admits all and the functions enforce the list.
+      Cors:
+        AllowOrigin: "'*'"
+        AllowHeaders: "'Authorization,Content-Type,Idempotency-Key'"
+        MaxAge: "'7200'"
+      GatewayResponses:
+        MISSING_AUTHENTICATION_TOKEN: # API Gateway's name for an unknown route.
+          StatusCode: 404
+          ResponseParameters: &problem-headers
+            Headers:
+              Content-Type: "'application/problem+json'"
+              Cache-Control: "'no-store'"
+              Access-Control-Allow-Origin: "'*'"
+          ResponseTemplates:
+            application/json: >-
+              {"title": "Not Found", "status": 404, "code": "NOT_FOUND",
+              "detail": "There is no such operation. Check the method and the path."}
+        REQUEST_TOO_LARGE:
+          StatusCode: 413
+          ResponseParameters: *problem-headers
+          ResponseTemplates:
+            application/json: >-
+              {"title": "Content Too Large", "status": 413, "code": "TOO_LARGE",
+              "detail": "The body is too large. Send less."}
+        THROTTLED:
+          StatusCode: 429
+          ResponseParameters:
+            Headers:
+              Content-Type: "'application/problem+json'"
+              Cache-Control: "'no-store'"
+              Access-Control-Allow-Origin: "'*'"
+              Retry-After: "'1'"
+          ResponseTemplates:
+            application/json: >-
+              {"title": "Too Many Requests", "status": 429, "code": "RATE_LIMITED",
+              "detail": "The service is busy. Try again in a second.", "retry_after": 1}
+        DEFAULT_4XX:
+          StatusCode: 422
+          ResponseParameters: *problem-headers
+          ResponseTemplates:
+            application/json: >-
+              {"title": "Unprocessable Content", "status": 422, "code": "INVALID_REQUEST",
+              "detail": "The gateway refused this request: $context.error.responseType."}
+        DEFAULT_5XX:
+          StatusCode: 503
+          ResponseParameters: *problem-headers
+          ResponseTemplates:
+            application/json: >-
+              {"title": "Service Unavailable", "status": 503, "code": "UNAVAILABLE",
+              "detail": "The service cannot decide this right now. Try again in a moment."}
+
+  # ---- Code and logs
+
+  SharedLayer:
+    Type: AWS::Serverless::LayerVersion
+    Metadata:
+      BuildMethod: makefile
+      BuildArchitecture: arm64
+    Properties:
+      ContentUri: layers/shared
+      CompatibleRuntimes: [python3.13]
+      CompatibleArchitectures: [arm64]
+      RetentionPolicy: Delete
+
+  Logs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /onetime/${AWS::StackName}
+      RetentionInDays: 30
+
+  # ---- Data and keys, which outlive the stack
+
+  Table:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: sk, KeyType: RANGE }
+      TimeToLiveSpecification: { AttributeName: ttl, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      StreamSpecification: { StreamViewType: NEW_AND_OLD_IMAGES }
+
+  # Never edit a GenerateSecretString: CloudFormation would generate a new key, and without the
+  # old root key nothing in the table can be found again.
+  RootSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/root-key
+      Description: Keys every digest in the table. It must never be replaced.
+      GenerateSecretString: { SecretStringTemplate: "{}", GenerateStringKey: key, PasswordLength: 64, ExcludePunctuation: true }
+
+  SigningSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/signing-key
+      Description: Signs tokens.
+      GenerateSecretString: { SecretStringTemplate: "{}", GenerateStringKey: key, PasswordLength: 64, ExcludePunctuation: true }
+
+  AdminSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/admin-key
+      Description: The bearer key of your backend.
+      GenerateSecretString: { SecretStringTemplate: "{}", GenerateStringKey: key, PasswordLength: 48, ExcludePunctuation: true }
+
+  # ---- Permissions. Each function lists the ones that it uses.
+
+  UseKeys:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource:
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/root-key-??????
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/admin-key-??????
+
+  UseSigningKey:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/signing-key-??????
+
+  UpdateItems:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "dynamodb:UpdateItem", Resource: !GetAtt Table.Arn }]
+
+  PutItems:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt Table.Arn }]
+
+  SendMessages:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - !If
+            - HasSmsFunction
+            - { Effect: Allow, Action: "lambda:InvokeFunction", Resource: !Ref SmsFunctionArn }
+            # A phone number has no ARN, so this allows everything that is not a topic.
+            - { Effect: Allow, Action: "sns:Publish", NotResource: !Sub "arn:${AWS::Partition}:sns:*:*:*" }
+          - Effect: Allow
+            Action: sms-voice:SendTextMessage # SNS delivers through End User Messaging.
+            Resource: "*"
+            Condition: { StringEquals: { "aws:CalledViaLast": sns.amazonaws.com } }
+          - Effect: Allow
+            Action: ses:SendEmail
+            Resource: "*" # The identity may be the address or its domain; the condition narrows it.
+            Condition: { StringEquals: { "ses:FromAddress": !Ref EmailSender } }
+
+Outputs:
+  Url:
+    Description: The API's base URL, and the issuer of its tokens.
+    Value: !If
+      - HasPublicUrl
+      - !Ref PublicUrl
+      - !Sub https://${Api}.execute-api.${AWS::Region}.amazonaws.com/live
+  AdminSecret:
+    Description: The secret whose `key` is the admin key.
+    Value: !Ref AdminSecret
