@@ -1,0 +1,27 @@
+"""The `onetime` command."""
+
+import sys
+
+import typer
+
+from onetime_tools.commands import demo, dev, invoke
+from onetime_tools.errors import CommandError
+from onetime_tools.output import errors
+
+app = typer.Typer(
+    help="Develop against Onetime, and operate it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(dev.dev)
+app.command()(demo.demo)
+app.command()(invoke.invoke)
+
+
+def main() -> None:
+    try:
+        app()
+    except CommandError as error:
+        errors.print(str(error), style="red")
+        sys.exit(1)

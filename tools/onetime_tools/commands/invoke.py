@@ -1,0 +1,78 @@
+"""`onetime invoke`: run one function on one event, without Docker."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import httpx
+import typer
+
+from onetime_tools.errors import CommandError
+from onetime_tools.output import AsJson, console, print_json, send_function_logs_to_stderr
+
+
+def invoke(
+    function: Annotated[str, typer.Argument(help="Such as SendCode or send_code.")],
+    event_file: Annotated[Path, typer.Option("--event", "-e", help="A file from events/.")],
+    url: Annotated[
+        str | None, typer.Option(help="A running `onetime dev`. Default: a new, empty stack.")
+    ] = None,
+    fields: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=TEXT", help="Replace a field of the request's body."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one function on an event file. Logs go to standard error."""
+    from onetime_tools.local.stack import local_stack
+
+    operation, event = _operation(function), _read_event(event_file, fields or [])
+    if url:
+        result = _invoke_at(url, operation, event)
+    else:
+        with local_stack() as stack:
+            send_function_logs_to_stderr()
+            result, _ = stack.invoke(operation, event)
+
+    if as_json or not isinstance(result, dict) or "statusCode" not in result:
+        print_json(result)
+        return
+    console.print(result["statusCode"], style="bold")
+    if "json" in result["headers"].get("Content-Type", ""):
+        print_json(json.loads(result["body"]))
+    else:
+        print(result["body"])
+
+
+def _operation(name: str) -> str:
+    from onetime_tools.local.template import Template
+
+    functions = Template("", {}).functions.values()
+    for function in functions:
+        if name in (function.resource, function.operation):
+            return function.operation
+    known = ", ".join(function.resource for function in functions)
+    raise CommandError(f"There is no function {name}. There are: {known}.")
+
+
+def _read_event(path: Path, fields: list[str]) -> dict[str, Any]:
+    try:
+        event = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise CommandError(f"{path} cannot be read as JSON: {error}") from None
+    if not isinstance(event, dict) or not event.keys() & {"requestContext", "Records", "awslogs"}:
+        raise CommandError(f"{path} is not a Lambda event. Start from a file in events/.")
+    if fields:
+        if not all("=" in field for field in fields):
+            raise CommandError("--set takes NAME=TEXT, such as --set code=012345.")
+        changes = dict(field.split("=", 1) for field in fields)
+        event["body"] = json.dumps(json.loads(event.get("body") or "{}") | changes)
+    return event
+
+
+def _invoke_at(url: str, operation: str, event: dict[str, Any]) -> Any:
+    try:
+        address = f"{url.rstrip('/')}/_local/invoke/{operation}"
+        return httpx.post(address, json=event, trust_env=False).raise_for_status().json()["result"]
+    except httpx.HTTPError:
+        raise CommandError(f"No local stack answers at {url}. Start `onetime dev`.") from None

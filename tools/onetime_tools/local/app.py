@@ -1,0 +1,34 @@
+"""Everything on the local stack's one port: the API, the playground, the controls and AWS."""
+
+from urllib.parse import urlsplit
+
+from flask import Flask, request
+from flask_cors import CORS
+from werkzeug import Response
+
+from onetime_tools.local.controls import controls
+from onetime_tools.local.gateway import Gateway
+from onetime_tools.local.stack import LocalStack
+
+# 10.0.2.2 is how the Android emulator reaches its host.
+_OWN_HOSTS = {"127.0.0.1", "localhost", "host.docker.internal", "10.0.2.2"}
+_OWN_PAGES = r"http://(localhost|127\.0\.0\.1)(:\d+)?$"
+
+
+def create_app(stack: LocalStack) -> Flask:
+    app = Flask(__name__, static_folder="playground", static_url_path="/_local/playground")
+    app.register_blueprint(controls(stack))
+    app.add_url_rule("/", "playground", lambda: app.send_static_file("index.html"))
+    CORS(app, resources={"/_local/*": {"origins": [_OWN_PAGES]}})
+    gateway = Gateway(stack)
+
+    @app.before_request
+    def route() -> Response | None:
+        # A page that rebinds its own name to 127.0.0.1 could otherwise read the inbox.
+        if urlsplit(request.host_url).hostname not in _OWN_HOSTS:
+            return Response("Reach the local stack as 127.0.0.1 or localhost.\n", 421)
+        if request.headers.get("Authorization", "").startswith("AWS4-HMAC-SHA256"):
+            return stack.providers(request)
+        return gateway(request) if request.routing_exception else None
+
+    return app

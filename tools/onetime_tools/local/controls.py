@@ -1,0 +1,83 @@
+"""The routes under /_local, with which a developer looks inside the stack and bends it."""
+
+from typing import Any
+
+from flask import Blueprint, Response, request
+from pydantic import Field, ValidationError
+
+from onetime import wiring
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.models import Request
+from onetime.web.problems import problem
+from onetime_tools.local.providers import Fault
+from onetime_tools.local.stack import LocalStack
+
+
+class Advance(Request):
+    advance: int = Field(ge=0, le=10**9)
+
+
+class Faults(Request):
+    sms: Fault = "ok"
+    email: Fault = "ok"
+
+
+def controls(stack: LocalStack) -> Blueprint:
+    routes = Blueprint("controls", __name__, url_prefix="/_local")
+
+    @routes.get("/config")
+    def config() -> dict[str, Any]:
+        return {
+            "admin_key": wiring.admin_secret().current(),
+            "issuer": stack.url,
+            "app_name": wiring.settings().app_name,
+            "countries": wiring.settings().sms_countries,
+            "now": stack.clock.now(),
+            "faults": stack.providers.faults,
+        }
+
+    @routes.get("/env")
+    def variables_for_sam_local() -> dict[str, Any]:
+        endpoint = request.args.get("endpoint", stack.url)
+        return {"Parameters": {**stack.environment, "AWS_ENDPOINT_URL": endpoint}}
+
+    @routes.get("/messages")
+    def messages() -> list[dict[str, Any]]:
+        to = request.args.get("to") and _address(request.args["to"])
+        return [message for message in stack.providers.inbox if not to or message["to"] == to]
+
+    @routes.post("/clock")
+    def clock() -> dict[str, int]:
+        stack.clock.advance(Advance.model_validate_json(request.get_data()).advance)
+        stack.warm_up()
+        return {"now": stack.clock.now()}
+
+    @routes.post("/faults")
+    def faults() -> dict[str, Fault]:
+        changes = Faults.model_validate_json(request.get_data())
+        stack.providers.faults.update(changes.model_dump(exclude_unset=True))
+        return stack.providers.faults
+
+    @routes.post("/invoke/<operation>")
+    def invoke(operation: str) -> dict[str, Any]:
+        return {"result": stack.invoke(operation, request.get_json(force=True))[0]}
+
+    routes.add_url_rule("/table", view_func=stack.items)
+    routes.register_error_handler(ValidationError, _invalid)
+    return routes
+
+
+def _address(typed: str) -> str:
+    # An unescaped + in a query string arrives as a space.
+    typed = typed.strip().replace(" ", "+") if "@" in typed else typed
+    typed = "+" + typed[1:] if typed.startswith(" ") else typed
+    try:
+        return wiring.recipients().parse("email" if "@" in typed else "sms", typed).address
+    except RefusedError:
+        return typed
+
+
+def _invalid(error: ValidationError) -> Response:
+    faults = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}." for e in error.errors())
+    answer = problem(RefusedError(Refusal.INVALID_REQUEST, " ".join(faults)))
+    return Response(answer.body, answer.status, answer.headers)

@@ -1,0 +1,72 @@
+"""The phone network and the mail: what SNS and SES are given lands in an inbox."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import parse_qsl
+
+from werkzeug import Request, Response
+
+from onetime.core.clock import Clock
+from onetime_tools.local.emulators import Emulator
+
+Fault = Literal["ok", "refuse", "timeout"]
+
+_SMS_REFUSAL = """<ErrorResponse><Error><Type>Sender</Type><Code>InvalidParameter</Code>
+<Message>Refused by /_local/faults</Message></Error></ErrorResponse>"""
+
+
+@dataclass
+class Providers:
+    """Stands in front of the emulator, and passes on everything that is not a message."""
+
+    emulator: Emulator
+    clock: Clock
+    faults: dict[str, Fault] = field(default_factory=lambda: {"sms": "ok", "email": "ok"})
+    inbox: list[dict[str, Any]] = field(default_factory=list)
+
+    def __call__(self, request: Request) -> Response:
+        message = _message_in(request)
+        if message is None:
+            return self.emulator(request)
+        fault = self.faults[message["channel"]]
+        if fault == "refuse":
+            return _refusal(message["channel"])
+        response = self.emulator(request)
+        if response.status_code == 200:
+            self.inbox.append({**message, **_secrets_in(message["text"]), "at": self.clock.now()})
+        return Response(status=504) if fault == "timeout" else response
+
+
+def _message_in(request: Request) -> dict[str, Any] | None:
+    if request.path == "/v2/email/outbound-emails":
+        mail = request.get_json(force=True)
+        content = mail["Content"]["Simple"]
+        return {
+            "channel": "email",
+            "to": mail["Destination"]["ToAddresses"][0],
+            "text": content["Body"]["Text"]["Data"],
+            "subject": content["Subject"]["Data"],
+            "html": content["Body"]["Html"]["Data"],
+        }
+    if request.mimetype == "application/x-www-form-urlencoded":
+        form = dict(parse_qsl(request.get_data(as_text=True)))
+        if form.get("Action") == "Publish" and "PhoneNumber" in form:
+            sms = {"channel": "sms", "to": form["PhoneNumber"], "text": form["Message"]}
+            return {**sms, "subject": None, "html": None}
+    return None
+
+
+def _secrets_in(text: str) -> dict[str, str | None]:
+    if link := re.search(r"\S+#token=[\w-]+", text):
+        return {"code": None, "link": link[0]}
+    # An app's name can hold a number as well; the code is the longest, and the later of equals.
+    numbers = re.findall(r"(?<![A-Za-z0-9+/])[0-9]{4,14}(?![A-Za-z0-9+/])", text)
+    return {"code": max(reversed(numbers), key=len, default=None), "link": None}
+
+
+def _refusal(channel: str) -> Response:
+    if channel == "sms":
+        return Response(_SMS_REFUSAL, 400, content_type="text/xml")
+    headers = {"X-Amzn-ErrorType": "MessageRejected"}
+    return Response('{"message": "Refused by /_local/faults"}', 400, headers)

@@ -1,0 +1,140 @@
+"""A whole Onetime in this process: the template's resources, and its real handlers."""
+
+import importlib
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from onetime import preflight, wiring
+from onetime.core import aws
+from onetime.core.clock import Clock, SystemClock
+from onetime.core.errors import ConfigurationError
+from onetime.core.items import Item, from_wire
+from onetime_tools import project
+from onetime_tools.errors import CommandError
+from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
+from onetime_tools.local.providers import Providers
+from onetime_tools.local.provision import provision
+from onetime_tools.local.template import REGION, Template
+from onetime_tools.local.wire import Invocation, Wire, connected, current_invocation
+
+STACK_NAME = "onetime-local"
+_PARAMETERS = {
+    "EmailSender": "verify@example.com",
+    "SmsCountries": "KR,US",
+    "AllowedOrigins": "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*",
+}
+
+
+@dataclass
+class MovableClock:
+    base: Clock
+    offset: int = 0
+
+    def now(self) -> int:
+        return self.base.now() + self.offset
+
+    def advance(self, seconds: int) -> None:
+        self.offset += seconds
+
+
+@dataclass(frozen=True)
+class LocalStack:
+    url: str
+    template: Template
+    environment: Mapping[str, str]
+    clock: MovableClock
+    providers: Providers
+    wire: Wire
+
+    def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
+        """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""
+        handler = importlib.import_module(self.template.functions[operation].module).handler
+        invocation = Invocation(operation)
+        token = current_invocation.set(invocation)
+        try:
+            return handler(event, None), invocation
+        finally:
+            current_invocation.reset(token)
+
+    def items(self) -> list[Item]:
+        scan = aws.client("dynamodb").get_paginator("scan")
+        pages = scan.paginate(TableName=self.environment["TABLE_NAME"])
+        return [from_wire(item) for page in pages for item in page["Items"]]
+
+    def cold_start(self) -> None:
+        """Forget all that the functions have cached, as a new execution environment would."""
+        for factory in vars(wiring).values():
+            if hasattr(factory, "cache_clear"):
+                factory.cache_clear()
+
+    def warm_up(self) -> None:
+        """Fetch the keys, so that a request's calls are the ones that a warm function makes."""
+        wiring.root_key()
+        wiring.admin_secret().current()
+        wiring.tokens().signing_key()
+
+
+@contextmanager
+def local_stack(
+    url: str = "http://127.0.0.1:8080",
+    *,
+    parameters: Mapping[str, str] | None = None,
+    policy: Path | None = None,
+    aws_endpoint: str | None = None,
+    clock: Clock | None = None,
+) -> Iterator[LocalStack]:
+    """Run a stack. There can be one at a time, because it owns the process's environment."""
+    with ExitStack() as cleanup:
+        # An emulator outlives this process, so each run there gets resources of its own.
+        name = f"{STACK_NAME}-{secrets.token_hex(3)}" if aws_endpoint else STACK_NAME
+        template = Template(name, {**_PARAMETERS, "PublicUrl": url, **(parameters or {})})
+        cleanup.enter_context(mock.patch.dict(os.environ))
+        _leave_the_users_aws_account(url)
+
+        emulator: Emulator = (
+            cleanup.enter_context(closing(RemoteEmulator(aws_endpoint)))
+            if aws_endpoint
+            else EmbeddedMoto()
+        )
+        movable = MovableClock(clock or SystemClock())
+        providers = Providers(emulator, movable)
+        wire = Wire(providers)
+        cleanup.enter_context(connected(wire))
+        cleanup.enter_context(mock.patch.object(wiring, "clock", lambda: movable))
+        try:
+            provision(template)
+        except aws.AWS_ERRORS as error:
+            detail = f"The emulator at {aws_endpoint} failed ({aws.error_name(error)})."
+            raise CommandError(f"{detail} Is it running?") from error
+
+        stack = LocalStack(url, template, template.environment(), movable, providers, wire)
+        files = [project.POLICY, *([policy] if policy else [])]
+        os.environ.update(stack.environment, POLICY_PATH=os.pathsep.join(map(str, files)))
+        stack.cold_start()
+        try:
+            preflight.check(wiring.policy())
+        except ConfigurationError as error:
+            raise CommandError(f"The policy is refused: {error}") from None
+        stack.warm_up()
+        yield stack
+
+
+def _leave_the_users_aws_account(url: str) -> None:
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(
+        AWS_ACCESS_KEY_ID="test",
+        AWS_SECRET_ACCESS_KEY="test",  # noqa: S106
+        AWS_REGION=REGION,
+        AWS_DEFAULT_REGION=REGION,
+        AWS_ENDPOINT_URL=url,
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        AWS_EC2_METADATA_DISABLED="true",
+    )

@@ -1,0 +1,98 @@
+"""Carries the functions' AWS calls to the emulator without a socket, and takes note of them.
+
+It sits below the SDK's signing, retries and parsing, so those run as they do on AWS.
+"""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+from urllib.parse import urlsplit
+
+from botocore.awsrequest import AWSResponse
+from urllib3 import HTTPResponse
+from werkzeug import Request, Response
+
+from onetime.core import aws
+from onetime_tools.local.emulators import Emulator
+
+_IAM_PREFIXES = {"secrets-manager": "secretsmanager", "sesv2": "ses", "eventbridge": "events"}
+
+
+@dataclass(frozen=True)
+class Call:
+    action: str
+    """Such as `dynamodb:UpdateItem`."""
+    request: Request
+
+
+@dataclass
+class Invocation:
+    operation: str
+    calls: list[Call] = field(default_factory=list)
+
+
+Interceptor = Callable[[Call, Callable[[], Response]], Response]
+"""Gets a function's call and the means to make it. It may answer in its place, or raise."""
+
+current_invocation: ContextVar[Invocation | None] = ContextVar("invocation", default=None)
+
+
+@dataclass
+class Wire:
+    emulator: Emulator
+    interceptors: list[Interceptor] = field(default_factory=list)
+
+    def carry(self, call: Call) -> Response:
+        proceed: Callable[[], Response] = partial(self.emulator, call.request)
+        if invocation := current_invocation.get():
+            invocation.calls.append(call)
+            for interceptor in self.interceptors:
+                proceed = partial(interceptor, call, proceed)
+        return proceed()
+
+
+_connected: list[Wire] = []
+
+
+@contextmanager
+def connected(wire: Wire) -> Iterator[None]:
+    _hook_into_the_sdk()
+    _connected.append(wire)
+    try:
+        yield
+    finally:
+        _connected.remove(wire)
+
+
+@cache
+def _hook_into_the_sdk() -> None:
+    # Clients copy their hooks when they are made, and are too slow to make again for each stack.
+    aws.client.cache_clear()
+    aws.session.cache_clear()
+    aws.session().register("before-send", _send)  # type: ignore[arg-type]
+
+
+def _send(request: Any, event_name: str, **_: object) -> AWSResponse:
+    service, operation = event_name.split(".")[1:]
+    url = urlsplit(request.url)
+    headers = {
+        name: value.decode() if isinstance(value, bytes) else value
+        for name, value in request.headers.items()
+    }
+    inner = Request.from_values(
+        path=url.path,
+        query_string=url.query,
+        method=request.method,
+        headers=headers,
+        data=request.body,
+    )
+    response = _connected[-1].carry(
+        Call(f"{_IAM_PREFIXES.get(service, service)}:{operation}", inner)
+    )
+    raw = HTTPResponse(io.BytesIO(response.get_data()), preload_content=False)
+    answer_headers: Any = dict(response.headers)
+    return AWSResponse(request.url, response.status_code, answer_headers, raw)
