@@ -1,0 +1,86 @@
+import os
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import botocore.endpoint
+import pytest
+
+from onetime.core import table, telemetry
+from onetime_tools.local.server import served_stack
+from onetime_tools.local.stack import STACK_NAME, local_stack
+from onetime_tools.local.wire import current_invocation
+from tests.support.app import App, LogLines, StoppedClock
+from tests.support.invariants import assert_nothing_leaked, is_granted, permissions_needed
+
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test",
+    AWS_SECRET_ACCESS_KEY="test",
+    AWS_EC2_METADATA_DISABLED="true",
+    POWERTOOLS_SERVICE_NAME=STACK_NAME,
+    SAM_CLI_TELEMETRY="0",
+)
+os.environ.pop("AWS_PROFILE", None)
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting_between_retries(monkeypatch):
+    for module in (botocore.endpoint, table):
+        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=lambda seconds: None))
+
+
+@pytest.fixture
+def stack_options(request, tmp_path):
+    """Gather the `stack` marks of a test, its class and its module; the nearest wins."""
+    options = {"parameters": {}, "clock": StoppedClock()}
+    for mark in reversed(list(request.node.iter_markers("stack"))):
+        options["parameters"] |= mark.kwargs
+        if mark.args:
+            options["policy"] = tmp_path / "policy.toml"
+            options["policy"].write_text(mark.args[0], encoding="utf-8")
+    return options
+
+
+@contextmanager
+def watched(stack):
+    """Make a client for the stack, and check the invariants when the test is done with it."""
+    needed = set()
+
+    def note_permissions(call, proceed):
+        operation = current_invocation.get().operation
+        needed.update((operation, *need) for need in permissions_needed(call))
+        return proceed()
+
+    stack.wire.interceptors.append(note_permissions)
+    logs = LogLines()
+    telemetry.logger().addHandler(logs)
+    app = App(stack, logs.lines)
+    try:
+        yield app
+    finally:
+        telemetry.logger().removeHandler(logs)
+    assert [line for line in app.logged("fault") if line["reason"] == "bug"] == []
+    assert [need for need in needed if not is_granted(stack.template, *need)] == []
+    assert_nothing_leaked(app)
+
+
+@pytest.fixture
+def app(stack_options):
+    """The real handlers on an empty stack, with a clock that moves only when told to."""
+    with local_stack(**stack_options) as stack, watched(stack) as app:
+        yield app
+
+
+@pytest.fixture
+def served(stack_options):
+    """Like `app`, and also listening at `served.stack.url`, on the real clock."""
+    with served_stack(**stack_options | {"clock": None}) as stack, watched(stack) as app:
+        yield app
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium."""
+    from tests.support.browser import open_page
+
+    with open_page() as page:
+        yield page

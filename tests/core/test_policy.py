@@ -1,0 +1,49 @@
+import pytest
+
+from onetime import wiring
+from onetime_tools.errors import CommandError
+from onetime_tools.local.stack import local_stack
+
+
+def start_with(tmp_path, content):
+    path = tmp_path / "policy.toml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return local_stack(policy=path)
+
+
+@pytest.mark.parametrize(
+    ("policy", "cause"),
+    [
+        ("[codes.sms]\nwindow = 601", "codes.sms: .*may not be longer than life"),
+        ("[codes.sms]\ndigits = 3", "codes.sms.digits"),
+        ('[codes.sms]\ndigits = "6"', "codes.sms.digits"),
+        ("[codes.sms]\ndigit = 6", "codes.sms.digit: Extra"),
+        ("[codes.sms", "line 1|end of document"),
+        ("# 인증".encode("cp949"), "UTF-8"),
+        ('[messages]\ndefault_locale = "fr"', "default locale needs every text"),
+        ('[messages]\nandroid_app_hash = "short"', "android_app_hash"),
+        ('[texts.en.code_sms]\ntext = "Hello"', "must contain {code}"),
+        ('[texts.en.code_sms]\ntext = "{code} {app.__class__}"', "only placeholders"),
+        ('[texts.en.code_sms]\ntext = "{code"', "unmatched"),
+        ('[texts.en.code_smss]\ntext = "{code}"', "no such text"),
+        ('[texts.ko.code_mail]\nsubject = "{code}"', "texts.ko.code_mail.subject"),
+        (f'[texts.ko.code_sms]\ntext = "{"가" * 61}{{code}}"', "does not fit one SMS"),
+        (
+            f'[messages]\nandroid_app_hash = "FA+9qCX9VSu"\n'
+            f'[texts.ko.code_sms]\ntext = "{"가" * 40}{{code}}"',
+            "does not fit one SMS",
+        ),
+        (
+            '[[codes.test_recipients]]\nto = "+82 10-2345-6789"\ncode = "1234"\nuntil = 2030-01-01',
+            r"as \+821023456789",
+        ),
+    ],
+)
+def test_a_policy_that_cannot_work_is_refused_before_any_request(tmp_path, policy, cause):
+    with pytest.raises(CommandError, match=cause), start_with(tmp_path, policy):
+        pass
+
+
+def test_a_policy_saved_on_windows_reads_like_any_other(tmp_path):
+    with start_with(tmp_path, "[codes.sms]\r\ndigits = 8\r\n".encode("utf-8-sig")):
+        assert (wiring.policy().codes.sms.digits, wiring.policy().codes.sms.life) == (8, 600)

@@ -1,0 +1,84 @@
+import pytest
+
+from onetime.delivery.segments import fits_one_segment
+from tests.support.app import EMAIL
+
+AUTOFILL = '[messages]\nautofill_host = "example.com"\nandroid_app_hash = "FA+9qCX9VSu"'
+
+
+@pytest.mark.parametrize(
+    ("fields", "accept", "word"),
+    [
+        ({}, "", "code"),
+        ({}, "ko-KR,ko;q=0.9", "인증번호"),
+        ({}, "fr, en;q=0.5, ko;q=0.8", "인증번호"),
+        ({}, "ko;q=0, fr", "code"),
+        ({}, ";;q=1.2.3,*", "code"),
+        ({"locale": "ko_KR"}, "en", "인증번호"),
+        ({"locale": "xx"}, "", "code"),
+    ],
+)
+def test_a_message_is_in_the_callers_language(app, fields, accept, word):
+    app.send(headers={"Accept-Language": accept}, **fields)
+
+    assert word in app.messages()[0]["text"]
+
+
+@pytest.mark.stack('[texts.fr.code_mail]\nsubject = "Votre code {app}"')
+def test_a_team_can_add_a_language_one_text_at_a_time(app):
+    app.send(EMAIL, locale="fr-CA")
+
+    (mail,) = app.messages()
+    assert mail["subject"] == "Votre code Onetime"
+    assert "within 10 minutes" in mail["text"]
+
+
+@pytest.mark.parametrize("locale", ["en", "ko"])
+def test_a_mail_has_the_code_in_both_bodies_and_not_in_its_subject(app, locale):
+    app.send(EMAIL, locale=locale)
+
+    (mail,) = app.messages()
+    assert mail["code"] in mail["html"]
+    assert f'lang="{locale}"' in mail["html"]
+    assert mail["code"] not in mail["subject"]
+
+
+@pytest.mark.stack(AppName="<b>{code}</b> & Co")
+def test_an_app_name_stays_text(app):
+    app.send(EMAIL)
+
+    (mail,) = app.messages()
+    assert mail["subject"] == "Your <b>{code}</b> & Co verification code"
+    assert "&lt;b&gt;{code}&lt;/b&gt; &amp; Co" in mail["html"]
+    assert "<b>" not in mail["html"]
+
+
+@pytest.mark.stack(
+    AUTOFILL, AppName="아주 길고 긴 이름을 가진 우리 동네 온라인 장보기 서비스 주식회사"
+)
+@pytest.mark.parametrize("locale", ["en", "ko"])
+def test_a_long_name_gives_way_to_the_origin_line_and_the_app_hash(app, locale):
+    sent = app.send(locale=locale)
+
+    text = app.messages()[0]["text"]
+    assert text.endswith(f"\n@example.com #{app.code()} FA+9qCX9VSu")
+    assert "아주 길고" in text
+    assert len(text) <= 70
+    assert len(text.encode()) <= 140
+    assert app.check(sent).status == 200
+
+
+@pytest.mark.parametrize(
+    ("longest", "retriever"),
+    [
+        ("a" * 160, False),
+        ("€" * 80, False),
+        ("가" * 70, False),
+        ("😀" * 35, False),
+        ("a" * 140, True),
+        ("가" * 46 + "aa", True),
+    ],
+)
+def test_the_size_of_one_segment_depends_on_the_alphabet(longest, retriever):
+    assert fits_one_segment(longest, for_sms_retriever=retriever)
+    assert not fits_one_segment(longest + "a", for_sms_retriever=retriever)

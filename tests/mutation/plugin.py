@@ -1,0 +1,65 @@
+"""A pytest plugin that notes which tests meet which conditions, or weakens one condition.
+
+A site is the file and line that builds a write. MUTATION_NOTES names a folder for the notes, and
+MUTANT is the JSON of a site and one of its clauses.
+"""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from onetime.core import table, writes
+
+_met = []
+
+
+def general(clause):
+    """A list index in a clause comes from the policy, so it does not make another clause."""
+    return re.sub(r"\[[1-9]\d*\]", "[n]", clause)
+
+
+def _watch(write_class, mutant):
+    build = write_class.__init__
+
+    def build_and_watch(self, *arguments, when=(), **options):
+        frame = sys._getframe(1)
+        site = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+        object.__setattr__(self, "site", site)
+        _met.extend((site, general(clause), False) for clause in when)
+        kept = [clause for clause in when if [site, general(clause)] != mutant]
+        build(self, *arguments, when=kept, **options)
+
+    write_class.__init__ = build_and_watch
+
+
+def _watch_refusals():
+    call = table.Table._call
+
+    def call_and_watch(self, method, *made, **parameters):
+        try:
+            return call(self, method, *made, **parameters)
+        except table.ConditionFailedError as error:
+            refused = [write for write in made if write.key in error.found]
+            _met.extend((write.site, general(c), True) for write in refused for c in write.when)
+            raise
+
+    table.Table._call = call_and_watch
+
+
+def pytest_configure():
+    for write_class in writes.Write.__subclasses__():
+        _watch(write_class, json.loads(os.environ.get("MUTANT", "null")))
+    _watch_refusals()
+
+
+@pytest.fixture(autouse=True)
+def _take_notes(request):
+    _met.clear()
+    yield
+    if folder := os.environ.get("MUTATION_NOTES"):
+        with (Path(folder) / str(os.getpid())).open("a") as notes:
+            notes.writelines(json.dumps([request.node.nodeid, *met]) + "\n" for met in set(_met))

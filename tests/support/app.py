@@ -1,0 +1,157 @@
+"""The service as its clients see it: HTTP in, and an inbox to read."""
+
+import json
+import logging
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from werkzeug.test import Client
+
+from onetime.core import telemetry
+from onetime_tools.local.app import create_app
+from onetime_tools.local.gateway import CALLS_HEADER
+from onetime_tools.local.provision import ADMIN_KEY
+
+PHONE = "+821023456789"
+EMAIL = "kim@example.com"
+START = int(datetime(2026, 3, 2, 14, 20, tzinfo=UTC).timestamp())
+
+
+class StoppedClock:
+    def now(self):
+        return START
+
+
+class LogLines(logging.Handler):
+    """What the functions would write to CloudWatch."""
+
+    def __init__(self):
+        super().__init__()
+        self.setFormatter(telemetry.logger().registered_formatter)
+        self.lines = []
+
+    def emit(self, record):
+        self.lines.append(json.loads(self.format(record)))
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: dict
+    text: str
+
+    def __getitem__(self, name):
+        return self.json[name]
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+    @property
+    def outcome(self):
+        """The status of a success, or the code of a refusal."""
+        return self.status if self.status < 400 else self["code"]
+
+    @property
+    def calls(self):
+        return [call for call in self.headers[CALLS_HEADER].split(",") if call]
+
+    @property
+    def table_calls(self):
+        return [call for call in self.calls if call.startswith("dynamodb:")]
+
+
+class App:
+    def __init__(self, stack, logs):
+        self.stack = stack
+        self.logs = logs
+        self.faults = stack.providers.faults
+        self.advance = stack.clock.advance
+        self._client = Client(create_app(stack), use_cookies=False)
+
+    def request(
+        self,
+        method,
+        path,
+        body=None,
+        *,
+        headers=(),
+        data=None,
+        ip="203.0.113.7",
+        bearer=None,
+        key=None,
+    ):
+        headers = dict(headers)
+        if bearer:
+            headers["Authorization"] = f"Bearer {bearer}"
+        if key:
+            headers["Idempotency-Key"] = key
+        response = self._client.open(
+            path,
+            method=method,
+            data=data if body is None else json.dumps(body),
+            headers=headers,
+            environ_base={"REMOTE_ADDR": ip},
+            buffered=True,
+        )
+        return Reply(response.status_code, dict(response.headers), response.text)
+
+    def get(self, path, **options):
+        return self.request("GET", path, **options)
+
+    def post(self, path, body=None, **options):
+        return self.request("POST", path, body, **options)
+
+    def admin(self, method, path, body=None, **options):
+        return self.request(method, f"/v1/admin{path}", body, bearer=ADMIN_KEY, **options)
+
+    def _post_fields(self, path, body, **more):
+        options = {
+            name: more.pop(name) for name in ("headers", "ip", "bearer", "key") if name in more
+        }
+        return self.post(path, body | more, **options)
+
+    def send(self, to=PHONE, **more):
+        channel = "email" if "@" in to else "sms"
+        return self._post_fields("/v1/codes", {"channel": channel, "to": to}, **more)
+
+    def check(self, sent, code=None, **more):
+        """Type a code; by default, the one in the newest message."""
+        code = self.code(sent["to"]) if code is None else code
+        body = {"verification_id": sent["verification_id"], "code": code}
+        return self._post_fields("/v1/codes/check", body, **more)
+
+    def guess_wrong(self, sent, times=1, **more):
+        """Return the answer to the last of the guesses. No code has five digits."""
+        return [self.check(sent, "00000", **more) for _ in range(times)][-1]
+
+    def proof(self, to=PHONE, **more):
+        return self.check(self.send(to, **more))["proof"]
+
+    def messages(self, to=None):
+        return [m for m in self.stack.providers.inbox if to in (None, m["to"])]
+
+    def code(self, to=PHONE):
+        return self.messages(to)[-1]["code"]
+
+    def logged(self, step):
+        return [line for line in self.logs if line["message"] == step]
+
+
+def at_once(count, action):
+    """Run action(0) to action(count - 1) in threads that are released together."""
+    barrier = threading.Barrier(count)
+
+    def run(number):
+        barrier.wait()
+        return action(number)
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(run, range(count)))
+
+
+def outcomes(replies):
+    return dict(Counter(reply.outcome for reply in replies))

@@ -1,0 +1,30 @@
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+_PATIENCE_MS = 60_000
+
+
+@contextmanager
+def open_page():
+    browser_path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
+    if not browser_path:
+        give_up = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
+        give_up("No browser: put Chromium on PATH, or name it in CHROMIUM.")
+    expect.set_options(timeout=_PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=browser_path, args=[_ONLY_LOOPBACK, "--disable-quic"]
+        )
+        page = browser.new_context(locale="en-US").new_page()
+        page.set_default_timeout(_PATIENCE_MS)
+        script_errors = []
+        page.on("pageerror", lambda error: script_errors.append(error))
+        yield page
+        browser.close()
+    assert script_errors == []

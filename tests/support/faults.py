@@ -1,0 +1,88 @@
+"""Things that go wrong between a function and AWS, injected below the SDK's retries."""
+
+import contextvars
+import json
+from contextlib import contextmanager
+
+from botocore.exceptions import ReadTimeoutError
+from werkzeug import Response
+
+
+class Crash(BaseException):
+    """The execution environment is gone: no handler of exceptions gets to run."""
+
+
+@contextmanager
+def fault(app, action, effect, *, nth=None):
+    """Apply an effect to the calls whose action starts so, or only to the nth of them."""
+    seen = []
+
+    def interceptor(call, proceed):
+        if not call.action.startswith(action):
+            return proceed()
+        seen.append(call)
+        return effect(call, proceed) if nth in (None, len(seen)) else proceed()
+
+    app.stack.wire.interceptors.append(interceptor)
+    try:
+        yield
+    finally:
+        app.stack.wire.interceptors.remove(interceptor)
+    assert len(seen) >= (nth or 1), f"The fault at {action} was never reached."
+
+
+def aws_error(code, status=400, **fields):
+    def effect(call, proceed):
+        if call.action.startswith("sns:"):
+            xml = f"<ErrorResponse><Error><Code>{code}</Code></Error></ErrorResponse>"
+            return Response(xml, status)
+        body = json.dumps({"__type": code, "message": "Injected.", **fields})
+        return Response(body, status, {"X-Amzn-ErrorType": code})
+
+    return effect
+
+
+def raises(error):
+    def effect(call, proceed):
+        raise error
+
+    return effect
+
+
+outage = aws_error("InternalServerError", 500)
+crash = raises(Crash())
+
+
+def conflict(call, proceed):
+    """The write met another transaction, which no emulator does by itself."""
+    actions = call.request.get_json(force=True).get("TransactItems")
+    if actions is None:
+        return aws_error("TransactionConflictException")(call, proceed)
+    reasons = [{"Code": "TransactionConflict"}] + [{"Code": "None"}] * (len(actions) - 1)
+    return aws_error("TransactionCanceledException", CancellationReasons=reasons)(call, proceed)
+
+
+def lost_answer(call, proceed):
+    proceed()
+    raise ReadTimeoutError(endpoint_url="")
+
+
+def lost_answer_then(meanwhile):
+    """The call takes effect, something else happens, and only then does the SDK time out."""
+
+    def effect(call, proceed):
+        proceed()
+        contextvars.Context().run(meanwhile)
+        raise ReadTimeoutError(endpoint_url="")
+
+    return effect
+
+
+def after(meanwhile):
+    """Something else happens just before the call."""
+
+    def effect(call, proceed):
+        contextvars.Context().run(meanwhile)
+        return proceed()
+
+    return effect

@@ -1,0 +1,60 @@
+"""What has to hold after every test that ran a stack, whatever the test was about."""
+
+import json
+import re
+from fnmatch import fnmatchcase
+
+_IN_TRANSACTIONS = {
+    "Put": "dynamodb:PutItem",
+    "Update": "dynamodb:UpdateItem",
+    "Delete": "dynamodb:DeleteItem",
+}
+_IAM_NAMES = {"lambda:Invoke": "lambda:InvokeFunction", "sqs:SendMessageBatch": "sqs:SendMessage"}
+
+
+def permissions_needed(call):
+    """Yield IAM actions, with the secret's name where one is read."""
+    if call.action == "dynamodb:TransactWriteItems":
+        for action in call.request.get_json(force=True)["TransactItems"]:
+            yield _IN_TRANSACTIONS[next(iter(action))], None
+    elif call.action == "secretsmanager:GetSecretValue":
+        yield call.action, call.request.get_json(force=True)["SecretId"]
+    else:
+        yield _IAM_NAMES.get(call.action, call.action), None
+
+
+def is_granted(template, operation, action, secret):
+    policies = template.resources("AWS::IAM::ManagedPolicy")
+    statements = [
+        statement
+        for name in template.functions[operation].properties.get("Policies", [])
+        for statement in policies[name]["PolicyDocument"]["Statement"]
+    ]
+    return any(
+        action in _listed(statement["Action"])
+        and (
+            secret is None
+            or any(
+                fnmatchcase(f"{secret}-AbCdEf", arn.partition(":secret:")[2])
+                for arn in _listed(statement["Resource"])
+            )
+        )
+        for statement in statements
+    )
+
+
+def assert_nothing_leaked(app):
+    logs = json.dumps([line | {"timestamp": None} for line in app.logs], ensure_ascii=False)
+    items = app.stack.items()
+    table = json.dumps(items, ensure_ascii=False)
+    keys = json.dumps([(item["pk"], item["sk"]) for item in items])
+    for message in app.messages():
+        address = message["to"].lstrip("+")
+        assert address not in logs
+        assert address not in keys
+        if secret := message["code"] or (message["link"] or "").partition("#token=")[2]:
+            assert not re.search(rf"(?<![\w-]){re.escape(secret)}(?![\w-])", logs + table)
+
+
+def _listed(value):
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,89 @@
+"""The template, the handlers and the event files describe the same operations."""
+
+import importlib
+import json
+import re
+
+import pytest
+
+from onetime.codes.store import LEASE_SECONDS
+from onetime.core.errors import Refusal
+from onetime.web.problems import STATUS
+from onetime_tools import project
+from onetime_tools.local.template import Template, document
+
+TEMPLATE = Template("onetime", {})
+FUNCTIONS = TEMPLATE.functions.values()
+ENDPOINTS = [function for function in FUNCTIONS if function.route]
+
+
+def names(pattern):
+    return sorted(path.stem for path in project.ROOT.glob(pattern) if path.stem != "__init__")
+
+
+def test_an_operation_has_one_name_as_handler_resource_and_event():
+    resources = sorted(re.sub(r"\B(?=[A-Z])", "_", f.resource).lower() for f in FUNCTIONS)
+
+    assert resources == names("functions/onetime_handlers/*/*.py") == names("events/*.json")
+    assert all(f.resource.lower() == f.operation.replace("_", "") for f in FUNCTIONS)
+
+
+@pytest.mark.parametrize("function", ENDPOINTS, ids=lambda function: function.operation)
+def test_an_endpoint_accepts_its_event_from_a_cold_start(app, function):
+    event = json.loads((project.ROOT / "events" / f"{function.operation}.json").read_text())
+    handler = importlib.import_module(function.module).handler
+    app.stack.cold_start()
+
+    result, _ = app.stack.invoke(function.operation, event)
+
+    assert (event["httpMethod"], event["resource"]) == (function.route.method, function.route.path)
+    assert handler.admin == function.route.path.startswith("/v1/admin/")
+    assert result["statusCode"] < 500
+    assert "INVALID_REQUEST" not in result["body"]
+
+
+def test_gateway_errors_are_problems_like_the_functions_own():
+    for spec in TEMPLATE.api["GatewayResponses"].values():
+        problem = json.loads(spec["ResponseTemplates"]["application/json"])
+        headers = spec["ResponseParameters"]["Headers"]
+
+        assert problem["status"] == spec["StatusCode"] == STATUS[Refusal(problem["code"])]
+        assert headers["Content-Type"] == "'application/problem+json'"
+        assert (
+            ("Retry-After" in headers) == ("retry_after" in problem) == (problem["status"] == 429)
+        )
+
+
+def test_each_throttled_method_exists():
+    routes = {(f.route.method, f.route.path) for f in ENDPOINTS} | {("*", "*")}
+
+    for setting in TEMPLATE.api["MethodSettings"]:
+        assert (setting["HttpMethod"], setting["ResourcePath"][1:].replace("~1", "/")) in routes
+
+
+def test_a_lease_outlasts_every_function_that_sends():
+    default = document()["Globals"]["Function"]["Timeout"]
+    senders = [f for f in FUNCTIONS if "SendMessages" in f.properties.get("Policies", [])]
+
+    assert max(f.properties.get("Timeout", default) for f in senders) < LEASE_SECONDS
+
+
+def test_the_table_and_the_secrets_outlive_the_stack():
+    kinds = ("AWS::DynamoDB::Table", "AWS::SecretsManager::Secret")
+    kept = [r for r in document()["Resources"].values() if r["Type"] in kinds]
+
+    assert [(r["DeletionPolicy"], r["UpdateReplacePolicy"]) for r in kept] == [
+        ("RetainExceptOnCreate", "Retain")
+    ] * 4
+
+
+def test_every_refusal_has_a_status():
+    assert set(STATUS) == set(Refusal)
+
+
+def test_packages_load_nothing_when_imported():
+    inits = [
+        p for top in ("functions", "layers") for p in (project.ROOT / top).rglob("__init__.py")
+    ]
+
+    assert {path.read_text() for path in inits} == {""}

@@ -1,0 +1,84 @@
+import os
+
+import botocore.session
+import httpx
+import pytest
+
+from onetime_tools.errors import CommandError
+from onetime_tools.local.server import listen
+from onetime_tools.local.stack import local_stack
+from tests.support.app import EMAIL, PHONE
+
+
+@pytest.mark.parametrize("query", ["%2B821023456789", "+821023456789", "010-2345-6789"])
+def test_the_inbox_is_filtered_by_any_spelling(app, query):
+    app.send(EMAIL)
+    app.send(PHONE)
+
+    (sms,) = app.get(f"/_local/messages?to={query}").json
+
+    assert sms["text"] == f"Onetime code: {sms['code']}"
+    assert [message["to"] for message in app.get("/_local/messages").json] == [EMAIL, PHONE]
+
+
+def test_the_clock_moves_forward_only(app):
+    sent = app.send()
+
+    assert app.post("/_local/clock", {"advance": -1}).outcome == "INVALID_REQUEST"
+    app.post("/_local/clock", {"advance": 600})
+    late = app.check(sent)
+    assert (late.outcome, late.calls) == ("EXPIRED", ["dynamodb:UpdateItem"])
+
+
+def test_a_fault_holds_until_it_is_changed(app):
+    app.post("/_local/faults", {"sms": "refuse"})
+    app.post("/_local/faults", {"email": "timeout"})
+
+    assert app.send(PHONE).outcome == "DELIVERY_FAILED"
+    assert app.send(EMAIL)["delivery"] == "unconfirmed"
+    assert [message["to"] for message in app.messages()] == [EMAIL]
+    assert app.post("/_local/faults", {"sms": "broken"}).status == 422
+
+
+def test_the_config_and_the_table_can_be_read(app):
+    config = app.get("/_local/config")
+    body = {"proof": app.proof(), "purpose": "verify"}
+
+    assert app.post("/v1/admin/proofs/consume", body, bearer=config["admin_key"]).status == 200
+    assert config["issuer"] == app.stack.url
+    assert {"to", "proof"} <= {item["pk"].split("#")[0] for item in app.get("/_local/table").json}
+
+
+def test_a_foreign_page_cannot_read_the_inbox(app):
+    rebound = app.get("/_local/messages", headers={"Host": "evil.example"})
+    foreign = app.get("/_local/messages", headers={"Origin": "http://localhost.evil.example"})
+
+    assert rebound.status == 421
+    assert "Access-Control-Allow-Origin" not in foreign.headers
+
+
+def test_another_process_can_use_the_stack_as_its_aws_endpoint(served):
+    variables = httpx.get(f"{served.stack.url}/_local/env").json()["Parameters"]
+    session, endpoint = botocore.session.get_session(), variables["AWS_ENDPOINT_URL"]
+
+    session.create_client("sns", endpoint_url=endpoint).publish(PhoneNumber=PHONE, Message="Hi")
+    dynamodb = session.create_client("dynamodb", endpoint_url=endpoint)
+
+    assert dynamodb.list_tables()["TableNames"] == [variables["TABLE_NAME"]]
+    assert served.messages()[0]["text"] == "Hi"
+
+
+def test_the_users_aws_profile_is_ignored_and_given_back(monkeypatch):
+    monkeypatch.setenv("AWS_PROFILE", "production")
+
+    with local_stack():
+        assert "AWS_PROFILE" not in os.environ
+    assert os.environ["AWS_PROFILE"] == "production"
+
+
+def test_an_emulator_that_is_not_running_is_one_clear_error():
+    closed, url = listen()
+    closed.close()
+
+    with pytest.raises(CommandError, match="Is it running"), local_stack(aws_endpoint=url):
+        pass
