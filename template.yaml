@@ -48,10 +48,110 @@ Parameters:
     Default: ""
     AllowedPattern: "(arn:[a-z-]+:lambda:[a-z0-9-]+:[0-9]{12}:function:.+)?"
     Description: Your own Lambda function that sends SMS in place of SNS.
+  SmsPerHour:
+    Type: Number
+    Default: 1000
+    MinValue: 1
+    Description: The most SMS that the stack hands over in a clock hour.
+  SmsPerDay:
+    Type: Number
+    Default: 5000
+    MinValue: 1
+    Description: The same for a UTC day.
+  MailsPerHour:
+    Type: Number
+    Default: 10000
+    MinValue: 1
+    Description: The most mails that the stack hands over in a clock hour.
+  AlarmEmail:
+    Type: String
+    Default: ""
+    Description: Who is told of alarms.
+  PublicSending:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: With false, only a backend with the admin key can ask for a message.
+  TurnstileSiteKey:
+    Type: String
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9_-]*"
+    Description: Set both Turnstile keys to turn the captcha on.
+  TurnstileSecretKey:
+    Type: String
+    Default: ""
+    NoEcho: true
+    AllowedPattern: "[A-Za-z0-9_-]*"
+  Waf:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether a WAF rate rule per address stands before the API.
+  WafRequestsPerMinute:
+    Type: Number
+    Default: 300
+    MinValue: 10
+  WafExemptAddresses:
+    Type: String
+    Default: ""
+    AllowedPattern: "([0-9.]+/[0-9]+(,[0-9.]+/[0-9]+)*)?"
+    Description: IPv4 ranges that the rate rule spares, such as your backend's, with commas between.
+  TrustedProxy:
+    Type: String
+    Default: ""
+    AllowedPattern: "(cloudflare|[0-9.]+/[0-9]+(,[0-9.]+/[0-9]+)*)?"
+    Description: The word cloudflare, or the IPv4 ranges of another proxy in front of the API.
+  ProxyAddressHeader:
+    Type: String
+    Default: cf-connecting-ip
+    AllowedPattern: "[a-z0-9-]+"
+    Description: The header that the proxy overwrites with the visitor's one address.
+  OriginSecret:
+    Type: String
+    Default: ""
+    NoEcho: true
+    AllowedPattern: "([A-Za-z0-9_-]{32,128})?"
+    Description: What the proxy sends as X-Origin-Secret. At least 32 characters.
+  CertificateArn:
+    Type: String
+    Default: ""
+    Description: An ACM certificate in this region, to serve PublicUrl's host as a custom domain.
+
+Rules:
+  CaptchaNeedsBothKeys:
+    RuleCondition: !Not [!Equals [!Ref TurnstileSiteKey, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref TurnstileSecretKey, ""]]
+        AssertDescription: TurnstileSiteKey needs TurnstileSecretKey.
+  ProxyNeedsItsSecret:
+    RuleCondition: !Not [!Equals [!Ref TrustedProxy, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref OriginSecret, ""]]
+        AssertDescription: TrustedProxy needs OriginSecret.
+  DomainNeedsItsUrl:
+    RuleCondition: !Not [!Equals [!Ref CertificateArn, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref PublicUrl, ""]]
+        AssertDescription: CertificateArn needs PublicUrl.
+
+Mappings:
+  Proxies:
+    cloudflare: # From cloudflare.com/ips. The API has no IPv6 address, so only these reach it.
+      Ranges: "173.245.48.0/20,103.21.244.0/22,103.22.200.0/22,103.31.4.0/22,141.101.64.0/18,\
+        108.162.192.0/18,190.93.240.0/20,188.114.96.0/20,197.234.240.0/22,198.41.128.0/17,\
+        162.158.0.0/15,104.16.0.0/13,104.24.0.0/14,172.64.0.0/13,131.0.72.0/22"
 
 Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasCaptcha: !Not [!Equals [!Ref TurnstileSiteKey, ""]]
+  HasDomain: !Not [!Equals [!Ref CertificateArn, ""]]
+  HasWaf: !Equals [!Ref Waf, "true"]
+  HasWafExemptions: !Not [!Equals [!Ref WafExemptAddresses, ""]]
+  HasProxy: !Not [!Equals [!Ref TrustedProxy, ""]]
+  HasWafAndProxy: !And [!Condition HasWaf, !Condition HasProxy]
+  ProxyIsCloudflare: !Equals [!Ref TrustedProxy, cloudflare]
 
 Globals:
   Function:
@@ -75,6 +175,16 @@ Globals:
         SMS_SENDER_ID: !Ref SmsSenderId
         SMS_ORIGINATION_NUMBER: !Ref SmsOriginationNumber
         SMS_FUNCTION: !Ref SmsFunctionArn
+        SMS_PER_HOUR: !Ref SmsPerHour
+        SMS_PER_DAY: !Ref SmsPerDay
+        MAILS_PER_HOUR: !Ref MailsPerHour
+        PUBLIC_SENDING: !Ref PublicSending
+        TURNSTILE_URL: https://challenges.cloudflare.com
+        TURNSTILE_SITE_KEY: !Ref TurnstileSiteKey
+        TURNSTILE_SECRET: !If [HasCaptcha, !Ref TurnstileSecret, ""]
+        TRUSTED_PROXIES: !If [ProxyIsCloudflare, !FindInMap [Proxies, cloudflare, Ranges], !Ref TrustedProxy]
+        PROXY_ADDRESS_HEADER: !Ref ProxyAddressHeader
+        ORIGIN_SECRET: !Ref OriginSecret
         TABLE_NAME: !Ref Table
         ROOT_SECRET: !Ref RootSecret
         SIGNING_SECRET: !Ref SigningSecret
@@ -89,7 +199,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.codes.send_code.handler
-      Policies: [!Ref UseKeys, !Ref UpdateItems, !Ref SendMessages]
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref SendMessages]
       Events:
         Http:
           Type: Api
@@ -124,6 +234,16 @@ Resources:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/proofs/consume }
+
+  ShowCaptcha:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.abuse.show_captcha.handler
+      Policies: [!Ref UseKeys]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /captcha }
 
   # ---- The API
 
@@ -172,6 +292,18 @@ Resources:
             application/json: >-
               {"title": "Too Many Requests", "status": 429, "code": "RATE_LIMITED",
               "detail": "The service is busy. Try again in a second.", "retry_after": 1}
+        WAF_FILTERED:
+          StatusCode: 429
+          ResponseParameters:
+            Headers:
+              Content-Type: "'application/problem+json'"
+              Cache-Control: "'no-store'"
+              Access-Control-Allow-Origin: "'*'"
+              Retry-After: "'60'"
+          ResponseTemplates:
+            application/json: >-
+              {"title": "Too Many Requests", "status": 429, "code": "RATE_LIMITED",
+              "detail": "Too many requests from this address. Try again in a minute.", "retry_after": 60}
         DEFAULT_4XX:
           StatusCode: 422
           ResponseParameters: *problem-headers
@@ -186,6 +318,161 @@ Resources:
             application/json: >-
               {"title": "Service Unavailable", "status": 503, "code": "UNAVAILABLE",
               "detail": "The service cannot decide this right now. Try again in a moment."}
+
+  Domain:
+    Type: AWS::ApiGateway::DomainName
+    Condition: HasDomain
+    Properties:
+      DomainName: !Select [2, !Split [/, !Sub "${PublicUrl}//"]]
+      RegionalCertificateArn: !Ref CertificateArn
+      EndpointConfiguration: { Types: [REGIONAL] }
+      SecurityPolicy: TLS_1_2
+
+  DomainMapping:
+    Type: AWS::ApiGateway::BasePathMapping
+    Condition: HasDomain
+    Properties: { DomainName: !Ref Domain, RestApiId: !Ref Api, Stage: !Ref Api.Stage }
+
+  # ---- The edge: API Gateway throttles methods but cannot see addresses, so a WAF counts those.
+
+  Firewall:
+    Type: AWS::WAFv2::WebACL
+    Condition: HasWaf
+    Properties:
+      Scope: REGIONAL
+      DefaultAction: { Allow: {} }
+      # Sampled requests would show the admin key and session tokens in the console.
+      VisibilityConfig: &unsampled
+        { MetricName: !Ref AWS::StackName, CloudWatchMetricsEnabled: true, SampledRequestsEnabled: false }
+      Rules:
+        - !If
+          - HasProxy
+          - Name: Proxied # Labels what the functions, too, accept as coming through the proxy.
+            Priority: 0
+            Action: { Count: {} }
+            RuleLabels: [{ Name: proxied }]
+            VisibilityConfig: *unsampled
+            Statement:
+              AndStatement:
+                Statements:
+                  - IPSetReferenceStatement: { Arn: !GetAtt ProxyAddresses.Arn }
+                  - ByteMatchStatement:
+                      FieldToMatch: { SingleHeader: { Name: x-origin-secret } }
+                      PositionalConstraint: EXACTLY
+                      SearchString: !Ref OriginSecret
+                      TextTransformations: [{ Priority: 0, Type: NONE }]
+                  - SizeConstraintStatement: # A rule on a forwarded address skips requests without one.
+                      FieldToMatch: { SingleHeader: { Name: !Ref ProxyAddressHeader } }
+                      ComparisonOperator: GT
+                      Size: 0
+                      TextTransformations: [{ Priority: 0, Type: NONE }]
+          - !Ref AWS::NoValue
+        - Name: PerAddress
+          Priority: 1
+          Action: { Block: {} }
+          VisibilityConfig: *unsampled
+          Statement:
+            RateBasedStatement:
+              AggregateKeyType: IP
+              Limit: !Ref WafRequestsPerMinute
+              EvaluationWindowSec: 60
+              ScopeDownStatement:
+                NotStatement:
+                  Statement:
+                    OrStatement:
+                      Statements:
+                        - IPSetReferenceStatement: { Arn: !GetAtt ExemptAddresses.Arn }
+                        - LabelMatchStatement: { Scope: LABEL, Key: proxied }
+        - !If
+          - HasProxy
+          - Name: PerForwardedAddress
+            Priority: 2
+            Action: { Block: {} }
+            VisibilityConfig: *unsampled
+            Statement:
+              RateBasedStatement:
+                AggregateKeyType: FORWARDED_IP
+                ForwardedIPConfig: { HeaderName: !Ref ProxyAddressHeader, FallbackBehavior: MATCH }
+                Limit: !Ref WafRequestsPerMinute
+                EvaluationWindowSec: 60
+                ScopeDownStatement:
+                  AndStatement:
+                    Statements:
+                      - LabelMatchStatement: { Scope: LABEL, Key: proxied }
+                      - NotStatement:
+                          Statement:
+                            IPSetReferenceStatement:
+                              Arn: !GetAtt ExemptAddresses.Arn
+                              IPSetForwardedIPConfig:
+                                { HeaderName: !Ref ProxyAddressHeader, Position: FIRST, FallbackBehavior: NO_MATCH }
+          - !Ref AWS::NoValue
+
+  FirewallAssociation:
+    Type: AWS::WAFv2::WebACLAssociation
+    Condition: HasWaf
+    Properties:
+      WebACLArn: !GetAtt Firewall.Arn
+      ResourceArn: !Sub
+        - arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis/${Api}/stages/${Stage}
+        - Stage: !Ref Api.Stage
+
+  ExemptAddresses:
+    Type: AWS::WAFv2::IPSet
+    Condition: HasWaf
+    Properties:
+      Scope: REGIONAL
+      IPAddressVersion: IPV4
+      Addresses: !If [HasWafExemptions, !Split [",", !Ref WafExemptAddresses], []]
+
+  ProxyAddresses:
+    Type: AWS::WAFv2::IPSet
+    Condition: HasWafAndProxy
+    Properties:
+      Scope: REGIONAL
+      IPAddressVersion: IPV4
+      Addresses: !Split
+        - ","
+        - !If [ProxyIsCloudflare, !FindInMap [Proxies, cloudflare, Ranges], !Ref TrustedProxy]
+
+  # ---- Alarms
+
+  Alarms:
+    Type: AWS::SNS::Topic
+
+  AlarmMail:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties: { TopicArn: !Ref Alarms, Protocol: email, Endpoint: !Ref AlarmEmail }
+
+  SmsBudgetAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: 80% of an SMS budget is spent. At 100%, sending stops.
+      Namespace: Onetime
+      MetricName: BudgetUsed
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: sms }]
+      Statistic: Maximum
+      Threshold: 80
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  MailBudgetAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: 80% of the mail budget is spent. At 100%, sending stops.
+      Namespace: Onetime
+      MetricName: BudgetUsed
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: email }]
+      Statistic: Maximum
+      Threshold: 80
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
 
   # ---- Code and logs
 
@@ -253,6 +540,13 @@ Resources:
       Description: The bearer key of your backend.
       GenerateSecretString: { SecretStringTemplate: "{}", GenerateStringKey: key, PasswordLength: 48, ExcludePunctuation: true }
 
+  TurnstileSecret:
+    Type: AWS::SecretsManager::Secret
+    Condition: HasCaptcha
+    Properties:
+      Name: !Sub ${AWS::StackName}/turnstile-key
+      SecretString: !Sub '{"key": "${TurnstileSecretKey}"}'
+
   # ---- Permissions. Each function lists the ones that it uses.
 
   UseKeys:
@@ -266,6 +560,7 @@ Resources:
             Resource:
               - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/root-key-??????
               - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/admin-key-??????
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/turnstile-key-??????
 
   UseSigningKey:
     Type: AWS::IAM::ManagedPolicy
@@ -276,6 +571,13 @@ Resources:
           - Effect: Allow
             Action: secretsmanager:GetSecretValue
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/signing-key-??????
+
+  ReadItems:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "dynamodb:GetItem", Resource: !GetAtt Table.Arn }]
 
   UpdateItems:
     Type: AWS::IAM::ManagedPolicy
@@ -321,3 +623,7 @@ Outputs:
   AdminSecret:
     Description: The secret whose `key` is the admin key.
     Value: !Ref AdminSecret
+  DomainTarget:
+    Condition: HasDomain
+    Description: Point your domain's CNAME here.
+    Value: !GetAtt Domain.RegionalDomainName

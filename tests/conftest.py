@@ -6,7 +6,7 @@ import botocore.endpoint
 import pytest
 
 from onetime.core import table, telemetry
-from onetime_tools.local.server import served_stack
+from onetime_tools.local.app import served_stack
 from onetime_tools.local.stack import STACK_NAME, local_stack
 from onetime_tools.local.wire import current_invocation
 from tests.support.app import App, LogLines, StoppedClock

@@ -70,7 +70,8 @@ def test_a_lease_outlasts_every_function_that_sends():
 
 def test_the_table_and_the_secrets_outlive_the_stack():
     kinds = ("AWS::DynamoDB::Table", "AWS::SecretsManager::Secret")
-    kept = [r for r in document()["Resources"].values() if r["Type"] in kinds]
+    resources = document()["Resources"].values()
+    kept = [r for r in resources if r["Type"] in kinds and "SecretString" not in r["Properties"]]
 
     assert [(r["DeletionPolicy"], r["UpdateReplacePolicy"]) for r in kept] == [
         ("RetainExceptOnCreate", "Retain")

@@ -18,6 +18,8 @@ def start_with(tmp_path, content):
         ("[codes.sms]\ndigits = 3", "codes.sms.digits"),
         ('[codes.sms]\ndigits = "6"', "codes.sms.digits"),
         ("[codes.sms]\ndigit = 6", "codes.sms.digit: Extra"),
+        ("[limits]\nmessages_per_source.limit = 601", "with_captcha may not be lower"),
+        ("[limits]\nmessages_per_ip = {limit = 1, window = 1, with_captcha = 1}", "no such limit"),
         ("[codes.sms", "line 1|end of document"),
         ("# 인증".encode("cp949"), "UTF-8"),
         ('[messages]\ndefault_locale = "fr"', "default locale needs every text"),

@@ -12,7 +12,8 @@ def test_each_step_is_logged_with_its_reason_under_one_correlation_id(app):
     app.advance(600)
     app.check(late)
 
-    assert [(line["message"], line.get("reason")) for line in app.logs] == [
+    steps = [line for line in app.logs if line["message"].startswith("challenge_")]
+    assert [(line["message"], line.get("reason")) for line in steps] == [
         ("challenge_requested", None),
         ("challenge_sent", None),
         ("challenge_rejected", "wrong_code"),
@@ -22,7 +23,7 @@ def test_each_step_is_logged_with_its_reason_under_one_correlation_id(app):
         ("challenge_expired", "expired"),
     ]
     assert len({line["to"] for line in app.logs}) == 1
-    assert len({line["verification"] for line in app.logs[1:4]}) == 1
+    assert len({line["verification"] for line in steps[1:4]}) == 1
 
 
 def test_a_step_carries_its_metrics(app):

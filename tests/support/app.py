@@ -8,16 +8,27 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+import pytest
 from werkzeug.test import Client
 
 from onetime.core import telemetry
 from onetime_tools.local.app import create_app
 from onetime_tools.local.gateway import CALLS_HEADER
 from onetime_tools.local.provision import ADMIN_KEY
+from onetime_tools.local.turnstile import CAPTCHA_ON
 
 PHONE = "+821023456789"
 EMAIL = "kim@example.com"
 START = int(datetime(2026, 3, 2, 14, 20, tzinfo=UTC).timestamp())
+
+
+with_captcha = pytest.mark.stack(**CAPTCHA_ON)
+
+
+def limits(**changes):
+    """Mark a test to run with lower limits, each given as (limit, with_captcha)."""
+    lines = (f"{name} = {{ limit = {a}, with_captcha = {b} }}" for name, (a, b) in changes.items())
+    return pytest.mark.stack("[limits]\n" + "\n".join(lines))
 
 
 class StoppedClock:
@@ -130,6 +141,9 @@ class App:
 
     def proof(self, to=PHONE, **more):
         return self.check(self.send(to, **more))["proof"]
+
+    def solve(self, action, **more):
+        return self.post("/_local/captcha", {"action": action, **more})["token"]
 
     def messages(self, to=None):
         return [m for m in self.stack.providers.inbox if to in (None, m["to"])]

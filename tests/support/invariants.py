@@ -48,12 +48,13 @@ def assert_nothing_leaked(app):
     items = app.stack.items()
     table = json.dumps(items, ensure_ascii=False)
     keys = json.dumps([(item["pk"], item["sk"]) for item in items])
+    words = set(re.findall(r"[\w-]+", logs + table))
     for message in app.messages():
         address = message["to"].lstrip("+")
         assert address not in logs
         assert address not in keys
-        if secret := message["code"] or (message["link"] or "").partition("#token=")[2]:
-            assert not re.search(rf"(?<![\w-]){re.escape(secret)}(?![\w-])", logs + table)
+        assert message["code"] not in words
+        assert (message["link"] or "").partition("#token=")[2] not in words
 
 
 def _listed(value):

@@ -1,6 +1,8 @@
 """Checks the policy when the layer is built, so that a bad value never fails a request."""
 
+import re
 import sys
+from pathlib import Path
 
 from onetime.core.errors import ConfigurationError, RefusedError
 from onetime.core.policy import Policy, load_policy
@@ -12,6 +14,22 @@ from onetime.delivery.texts import Texts
 
 def check(policy: Policy) -> None:
     """Raise ConfigurationError for what a policy of the right shape can still get wrong."""
+    _check_limits(policy)
+    _check_texts(policy)
+    _check_test_recipients(policy)
+
+
+def _check_limits(policy: Policy) -> None:
+    """A limit is declared by using it, so the source is the list of the names that exist."""
+    source = "".join(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
+    used = set(re.findall(r'\.hit\(\s*"(\w+)"', source))
+    if unknown := policy.limits.keys() - used:
+        raise ConfigurationError(f"limits.{min(unknown)}: there is no such limit")
+    if missing := used - policy.limits.keys():
+        raise ConfigurationError(f"limits.{min(missing)}: it is missing")
+
+
+def _check_texts(policy: Policy) -> None:
     texts = Texts(policy.texts, policy.messages.default_locale)
     texts.validate()
 
@@ -20,6 +38,8 @@ def check(policy: Policy) -> None:
     for locale in texts.locales:
         composer.code(Recipient("sms", ""), locale, longest_code, life=policy.codes.sms.life)
 
+
+def _check_test_recipients(policy: Policy) -> None:
     for listed in policy.codes.test_recipients:
         try:
             to = parse_email(listed.to) if "@" in listed.to else parse_phone(listed.to, None)

@@ -10,13 +10,16 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from onetime.core import aws
-from onetime.core.clock import Clock, SystemClock
+from onetime.core.clock import DAY, HOUR, Clock, SystemClock
 from onetime.core.keys import RootKey, Secret
 from onetime.core.policy import Policy, load_policy
 from onetime.core.settings import Settings
 from onetime.core.table import Table
 
 if TYPE_CHECKING:
+    from onetime.abuse.captcha import Gate
+    from onetime.abuse.limiter import Limiter
+    from onetime.abuse.message_guard import MessageGuard
     from onetime.codes.check import CodeChecker
     from onetime.codes.proofs import ProofConsumer
     from onetime.codes.send import CodeSender
@@ -103,6 +106,43 @@ def sender() -> Sender:
 
 
 @cache
+def gate() -> Gate:
+    from onetime.abuse.captcha import Gate
+    from onetime.abuse.turnstile import Turnstile
+
+    stack = settings()
+    if not stack.turnstile_site_key:
+        return Gate(None, root_key())
+    secret = _secret(stack.turnstile_secret)
+    captcha = Turnstile(
+        stack.turnstile_url, stack.turnstile_site_key, secret, stack.allowed_origins
+    )
+    return Gate(captcha, root_key())
+
+
+@cache
+def limiter() -> Limiter:
+    from onetime.abuse.limiter import TableLimiter
+
+    return TableLimiter(table(), policy().limits, root_key(), clock())
+
+
+@cache
+def message_guard() -> MessageGuard:
+    from onetime.abuse.budgets import Budgets
+    from onetime.abuse.message_guard import MessageGuard
+
+    stack = settings()
+    budgets = {
+        "sms": {HOUR: stack.sms_per_hour, DAY: stack.sms_per_day},
+        "email": {HOUR: stack.mails_per_hour},
+    }
+    return MessageGuard(
+        limiter(), Budgets(table(), budgets, clock()), table(), stack.public_sending
+    )
+
+
+@cache
 def code_store() -> CodeStore:
     from onetime.codes.store import CodeStore
 
@@ -114,7 +154,15 @@ def code_sender() -> CodeSender:
     from onetime.codes.send import CodeSender
 
     return CodeSender(
-        code_store(), recipients(), composer(), sender(), policy().codes, root_key(), clock()
+        code_store(),
+        recipients(),
+        composer(),
+        sender(),
+        gate(),
+        message_guard(),
+        policy().codes,
+        root_key(),
+        clock(),
     )
 
 
@@ -122,7 +170,7 @@ def code_sender() -> CodeSender:
 def code_checker() -> CodeChecker:
     from onetime.codes.check import CodeChecker
 
-    return CodeChecker(code_store(), tokens(), policy().codes, root_key(), clock())
+    return CodeChecker(code_store(), tokens(), gate(), policy().codes, root_key(), clock())
 
 
 @cache

@@ -15,7 +15,7 @@ from onetime_tools.output import AsJson, console, print_json
 
 def demo(as_json: AsJson = False) -> None:
     """Start a local stack, verify a phone number over HTTP, and exit."""
-    from onetime_tools.local.server import served_stack
+    from onetime_tools.local.app import served_stack
 
     with served_stack() as stack, httpx.Client(base_url=stack.url, trust_env=False) as http:
         telemetry.logger().setLevel(logging.ERROR)

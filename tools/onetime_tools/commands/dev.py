@@ -19,6 +19,9 @@ def dev(
     countries: Annotated[
         str, typer.Option(help="Where SMS may go. National numbers use the first.")
     ] = "KR,US",
+    captcha: Annotated[
+        bool, typer.Option("--captcha", help="Turn the captcha on, with a stand-in for Turnstile.")
+    ] = False,
     policy: Annotated[
         Path | None, typer.Option(help="A TOML file whose settings replace those of policy.toml.")
     ] = None,
@@ -28,13 +31,14 @@ def dev(
     as_json: AsJson = False,
 ) -> None:
     """Serve the API and a playground on 127.0.0.1. Nothing reaches AWS or a real phone."""
+    from onetime_tools.local.app import served_stack
     from onetime_tools.local.provision import ADMIN_KEY
-    from onetime_tools.local.server import served_stack
+    from onetime_tools.local.turnstile import CAPTCHA_ON
 
     regions = countries.upper().replace(",", " ").split()
     if not regions or not set(regions) <= phonenumbers.SUPPORTED_REGIONS:
         raise CommandError(f"--countries takes two-letter codes such as KR,US, not '{countries}'.")
-    parameters = {"SmsCountries": ",".join(regions)}
+    parameters = {"SmsCountries": ",".join(regions), **(CAPTCHA_ON if captcha else {})}
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (

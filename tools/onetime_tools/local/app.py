@@ -1,5 +1,8 @@
 """Everything on the local stack's one port: the API, the playground, the controls and AWS."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Flask, request
@@ -8,7 +11,8 @@ from werkzeug import Response
 
 from onetime_tools.local.controls import controls
 from onetime_tools.local.gateway import Gateway
-from onetime_tools.local.stack import LocalStack
+from onetime_tools.local.server import listen, serving
+from onetime_tools.local.stack import LocalStack, local_stack
 
 # 10.0.2.2 is how the Android emulator reaches its host.
 _OWN_HOSTS = {"127.0.0.1", "localhost", "host.docker.internal", "10.0.2.2"}
@@ -32,3 +36,11 @@ def create_app(stack: LocalStack) -> Flask:
         return gateway(request) if request.routing_exception else None
 
     return app
+
+
+@contextmanager
+def served_stack(port: int = 0, **options: Any) -> Iterator[LocalStack]:
+    """Run a local stack, with the options of `local_stack`, and serve it over HTTP."""
+    listener, url = listen(port)
+    with listener, local_stack(url, **options) as stack, serving(create_app(stack), listener):
+        yield stack

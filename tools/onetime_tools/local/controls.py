@@ -20,6 +20,12 @@ class Advance(Request):
 class Faults(Request):
     sms: Fault = "ok"
     email: Fault = "ok"
+    captcha: Fault = "ok"
+
+
+class Solve(Request):
+    action: str
+    hostname: str = "127.0.0.1"
 
 
 def controls(stack: LocalStack) -> Blueprint:
@@ -32,6 +38,7 @@ def controls(stack: LocalStack) -> Blueprint:
             "issuer": stack.url,
             "app_name": wiring.settings().app_name,
             "countries": wiring.settings().sms_countries,
+            "captcha": bool(wiring.settings().turnstile_site_key),
             "now": stack.clock.now(),
             "faults": stack.providers.faults,
         }
@@ -57,6 +64,11 @@ def controls(stack: LocalStack) -> Blueprint:
         changes = Faults.model_validate_json(request.get_data())
         stack.providers.faults.update(changes.model_dump(exclude_unset=True))
         return stack.providers.faults
+
+    @routes.post("/captcha")
+    def captcha() -> dict[str, str]:
+        solve = Solve.model_validate_json(request.get_data())
+        return {"token": stack.turnstile.solve(solve.action, solve.hostname)}
 
     @routes.post("/invoke/<operation>")
     def invoke(operation: str) -> dict[str, Any]:

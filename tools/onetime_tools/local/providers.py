@@ -22,7 +22,7 @@ class Providers:
 
     emulator: Emulator
     clock: Clock
-    faults: dict[str, Fault] = field(default_factory=lambda: {"sms": "ok", "email": "ok"})
+    faults: dict[str, Fault]
     inbox: list[dict[str, Any]] = field(default_factory=list)
 
     def __call__(self, request: Request) -> Response:

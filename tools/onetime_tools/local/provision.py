@@ -40,8 +40,8 @@ def _create_table(template: Template) -> None:
 def _create_secrets(template: Template) -> None:
     for resource, spec in template.resources("AWS::SecretsManager::Secret").items():
         key = ADMIN_KEY if resource == "AdminSecret" else secrets.token_urlsafe(48)
-        value = {spec["GenerateSecretString"]["GenerateStringKey"]: key}
-        aws.client("secretsmanager").create_secret(
-            Name=spec["Name"], SecretString=json.dumps(value)
+        value = spec.get("SecretString") or json.dumps(
+            {spec["GenerateSecretString"]["GenerateStringKey"]: key}
         )
+        aws.client("secretsmanager").create_secret(Name=spec["Name"], SecretString=value)
         template.physical[resource] = spec["Name"]

@@ -11,8 +11,6 @@ from waitress.server import create_server
 from waitress.wasyncore import close_all
 
 from onetime_tools.errors import CommandError
-from onetime_tools.local.app import create_app
-from onetime_tools.local.stack import LocalStack, local_stack
 
 
 def listen(port: int = 0) -> tuple[socket.socket, str]:
@@ -47,11 +45,3 @@ def serving(app: Any, listener: socket.socket, threads: int = 64) -> Iterator[No
         server.task_dispatcher.shutdown()
         server.trigger.pull_trigger(lambda: close_all(channels))
         thread.join()
-
-
-@contextmanager
-def served_stack(port: int = 0, **options: Any) -> Iterator[LocalStack]:
-    """Run a local stack, with the options of `local_stack`, and serve it over HTTP."""
-    listener, url = listen(port)
-    with listener, local_stack(url, **options) as stack, serving(create_app(stack), listener):
-        yield stack

@@ -18,9 +18,11 @@ from onetime.core.items import Item, from_wire
 from onetime_tools import project
 from onetime_tools.errors import CommandError
 from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
-from onetime_tools.local.providers import Providers
+from onetime_tools.local.providers import Fault, Providers
 from onetime_tools.local.provision import provision
+from onetime_tools.local.server import listen, serving
 from onetime_tools.local.template import REGION, Template
+from onetime_tools.local.turnstile import TurnstileStandIn
 from onetime_tools.local.wire import Invocation, Wire, connected, current_invocation
 
 STACK_NAME = "onetime-local"
@@ -50,6 +52,7 @@ class LocalStack:
     environment: Mapping[str, str]
     clock: MovableClock
     providers: Providers
+    turnstile: TurnstileStandIn
     wire: Wire
 
     def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
@@ -103,7 +106,8 @@ def local_stack(
             else EmbeddedMoto()
         )
         movable = MovableClock(clock or SystemClock())
-        providers = Providers(emulator, movable)
+        faults: dict[str, Fault] = {"sms": "ok", "email": "ok", "captcha": "ok"}
+        providers = Providers(emulator, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
         cleanup.enter_context(mock.patch.object(wiring, "clock", lambda: movable))
@@ -113,10 +117,16 @@ def local_stack(
             detail = f"The emulator at {aws_endpoint} failed ({aws.error_name(error)})."
             raise CommandError(f"{detail} Is it running?") from error
 
-        stack = LocalStack(url, template, template.environment(), movable, providers, wire)
+        environment = template.environment()
+        turnstile = TurnstileStandIn(movable, faults)
+        if template.parameters["TurnstileSiteKey"]:
+            listener, environment["TURNSTILE_URL"] = listen()
+            cleanup.enter_context(serving(turnstile.app(), listener, threads=8))
+        stack = LocalStack(url, template, environment, movable, providers, turnstile, wire)
         files = [project.POLICY, *([policy] if policy else [])]
         os.environ.update(stack.environment, POLICY_PATH=os.pathsep.join(map(str, files)))
         stack.cold_start()
+        cleanup.callback(stack.cold_start)
         try:
             preflight.check(wiring.policy())
         except ConfigurationError as error:

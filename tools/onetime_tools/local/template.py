@@ -110,7 +110,7 @@ class Template:
             return node
         if len(node) == 1:
             ((name, argument),) = node.items()
-            if name == "Ref" or name.startswith("Fn::"):
+            if name in ("Ref", "Condition") or name.startswith("Fn::"):
                 return self._call(name.removeprefix("Fn::"), argument)
         resolved = {name: self.resolve(value) for name, value in node.items()}
         return {name: value for name, value in resolved.items() if value is not _NO_VALUE}
@@ -127,6 +127,12 @@ class Template:
                 return str(self.resolve(argument[0])) == str(self.resolve(argument[1]))
             case "Not":
                 return not self.resolve(argument[0])
+            case "And":
+                return all(self.resolve(argument))
+            case "Condition":
+                return self._holds(argument)
+            case "FindInMap":
+                return document()["Mappings"][argument[0]][argument[1]][argument[2]]
             case "Split":
                 return self.resolve(argument[1]).split(argument[0])
         raise NotImplementedError(f"The local stack cannot evaluate Fn::{function}.")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from onetime.abuse.captcha import Clearance, Gate
 from onetime.codes.proofs import proof_claims
 from onetime.codes.state import Code, RecipientState
 from onetime.codes.store import CodeStore
@@ -13,7 +14,7 @@ from onetime.codes.verification import Verification
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
-from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import Channel, Model, PublicRequest
 from onetime.core.policy import ChannelPolicy, CodePolicy
@@ -48,6 +49,7 @@ class Verified(Model):
 class CodeChecker:
     store: CodeStore
     tokens: Tokens
+    gate: Gate
     policy: CodePolicy
     root: RootKey
     clock: Clock
@@ -61,7 +63,8 @@ class CodeChecker:
         telemetry.bind(**to.log_fields(self.root), purpose=purpose, verification=verification.nonce)
 
         signing_key = self.tokens.signing_key()
-        code = self._judge(verification, request.code, caller)
+        clearance = self.gate.clearance("check_code", request.captcha_token, caller)
+        code = self._judge(verification, request.code, caller, clearance)
         claims = proof_claims(
             verification, caller.public_url, issued_at=code.guessed_at, life=self.policy.proof_life
         )
@@ -69,9 +72,14 @@ class CodeChecker:
             proof=signing_key.sign(claims), channel=to.channel, to=to.address, purpose=purpose
         )
 
-    def _judge(self, verification: Verification, digits: str, caller: Caller) -> Code:
+    def _judge(
+        self, verification: Verification, digits: str, caller: Caller, clearance: Clearance
+    ) -> Code:
         """Return the code if this request used it up, now or under the same key before."""
         policy = self.policy.of(verification.to.channel)
+        limit = policy.guesses
+        if clearance.lacks_captcha:
+            limit = min(limit, policy.guesses_before_captcha)
         now, marker = self.clock.now(), new_marker()
         guess = verification.digest_of(digits, self.root)
         key = caller.idempotency_key and self.root.digest(
@@ -83,7 +91,7 @@ class CodeChecker:
             guess,
             marker=marker,
             key=key,
-            limit=policy.guesses,
+            limit=limit,
             now=now,
         )
 
@@ -100,7 +108,7 @@ class CodeChecker:
                 return code
             if code.used:
                 return self._replay(code, guess, key, now)
-        raise _not_judged(state, verification, policy, now)
+        raise _not_judged(state, verification, policy, now, clearance)
 
     def _replay(self, used: Code, guess: str, key: str | None, now: int) -> Code:
         if not key or key != used.guess_key or now >= used.guessed_at + self.policy.proof_life:
@@ -121,16 +129,22 @@ def _wrong(attempts_left: int, superseded: bool) -> RefusedError:
 
 
 def _not_judged(
-    state: RecipientState, verification: Verification, policy: ChannelPolicy, now: int
+    state: RecipientState,
+    verification: Verification,
+    policy: ChannelPolicy,
+    now: int,
+    clearance: Clearance,
 ) -> RefusedError:
     if not state.code or state.code.nonce != verification.nonce:
         return _expired("replaced")
     if state.code.expires_at <= now:
         return _expired("expired")
+    if len(state.code.guesses) < policy.guesses:
+        return clearance.demand("guesses") if clearance.could_solve else UnavailableError("captcha")
     return RefusedError(
         Refusal.ATTEMPTS_EXCEEDED,
         "This code has had too many wrong guesses. Ask for a new one.",
-        resend_in=state.wait_to_send(policy, policy.sends, now),
+        resend_in=state.wait_to_send(policy, now, with_captcha=bool(clearance.site_key)),
     )
 
 

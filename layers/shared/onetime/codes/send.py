@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
+from onetime.abuse.captcha import Clearance, Gate
+from onetime.abuse.message_guard import MessageGuard
 from onetime.codes.state import Code, Delivery, RecipientState, Send
 from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
 from onetime.codes.verification import Verification
@@ -27,7 +29,7 @@ from onetime.core.models import (
     PublicRequest,
     Purpose,
 )
-from onetime.core.policy import CodePolicy
+from onetime.core.policy import ChannelPolicy, CodePolicy
 from onetime.core.table import new_marker
 from onetime.core.telemetry import Metric
 from onetime.delivery.composer import Composer
@@ -59,33 +61,58 @@ class CodeSender:
     recipients: Recipients
     composer: Composer
     sender: Sender
+    gate: Gate
+    guard: MessageGuard
     policy: CodePolicy
     root: RootKey
     clock: Clock
 
     def send(self, request: SendCode, caller: Caller) -> CodeSent:
         telemetry.bind(kind="code", channel=request.channel, purpose=request.purpose)
+        self.guard.require_may_ask(caller)
         to = self.recipients.parse(request.channel, request.to, request.country)
         telemetry.bind(**to.log_fields(self.root))
-        telemetry.record("challenge_requested")
-        send = self._identify(request, to, caller)
-        fixed_code = self._test_code(to, send.at)
+        fixed_code = self._test_code(to)
         if not fixed_code:
             self.recipients.require_allowed(to)
+        clearance = self.gate.clearance("send_code", request.captcha_token, caller)
+        telemetry.record("challenge_requested")
 
-        policy = self.policy.of(to.channel)
-        try:
-            slot = self.store.take_slot(to.id(self.root), send, policy, policy.sends)
-        except NotAllowedError as error:
-            if replay := self._replay(error.state, send, to):
-                return replay
-            raise self._too_soon(error.state, send, to) from None
-
+        slot = self._take_slot(self._identify(request, to, caller), to, caller, clearance)
+        if isinstance(slot, CodeSent):
+            return slot
         if fixed_code:
             state, code = self._commit(slot, to, request.purpose, fixed_code, "accepted")
             telemetry.record("test_code_issued", verification=code.nonce)
             return self._reply(state, code, to)
+        self.guard.count_message(
+            to.channel,
+            to.address,
+            clearance,
+            anonymous=not caller.is_backend,
+            undo=slot.refunding(),
+        )
         return self._deliver(slot, to, request.purpose, caller)
+
+    def _take_slot(
+        self, send: Send, to: Recipient, caller: Caller, clearance: Clearance
+    ) -> Slot | CodeSent:
+        """Return a slot, or the earlier answer if this request repeats a success."""
+        policy, recipient_id = self.policy.of(to.channel), to.id(self.root)
+        try:
+            asked = self.guard.count_ask(caller, clearance)
+        except RefusedError:
+            if send.key and (replay := self._replay(self.store.read(recipient_id), send, to)):
+                return replay
+            raise
+        try:
+            limit = policy.sends_with_captcha if clearance.solved else policy.sends
+            return self.store.take_slot(recipient_id, send, policy, limit)
+        except NotAllowedError as error:
+            if replay := self._replay(error.state, send, to):
+                self.guard.limiter.refund(asked)
+                return replay
+            raise _too_soon(error.state, policy, send.at, clearance) from None
 
     def _identify(self, request: SendCode, to: Recipient, caller: Caller) -> Send:
         key = body = None
@@ -95,8 +122,8 @@ class CodeSender:
             body = self.root.digest("request", normal.fingerprint(), size=12)
         return Send(marker=new_marker(), at=self.clock.now(), key=key, body=body)
 
-    def _test_code(self, to: Recipient, now: int) -> str | None:
-        today = datetime.fromtimestamp(now, UTC).date()
+    def _test_code(self, to: Recipient) -> str | None:
+        today = datetime.fromtimestamp(self.clock.now(), UTC).date()
         for listed in self.policy.test_recipients:
             if listed.to == to.address and today <= listed.until:
                 return listed.code
@@ -161,20 +188,6 @@ class CodeSender:
             raise IdempotencyConflictError(in_flight=True)
         return None
 
-    def _too_soon(self, state: RecipientState, send: Send, to: Recipient) -> RefusedError:
-        policy = self.policy.of(to.channel)
-        wait = state.wait_to_send(policy, policy.sends, send.at)
-        if state.lease and send.at - state.lease.at >= policy.pause:
-            # A send that outlives the pause has probably crashed, and its lease has to run out.
-            wait = max(wait, state.lease.at + LEASE_SECONDS - send.at)
-        window_is_full = len(state.sends_in_window(policy, send.at)) >= policy.sends
-        return RefusedError(
-            Refusal.SEND_LIMIT_EXCEEDED,
-            f"A code was sent to this address recently. Use it, or ask again in {wait} seconds.",
-            reason="send_window" if window_is_full else "send_pause",
-            retry_after=wait,
-        )
-
     def _reply(self, state: RecipientState, code: Code, to: Recipient) -> CodeSent:
         """Describe the send as of its own moment, so that a replay is the same answer."""
         policy, sent_at = self.policy.of(to.channel), code.send.at
@@ -184,11 +197,30 @@ class CodeSender:
             to=to.address,
             code_length=code.length,
             expires_in=code.expires_at - sent_at,
-            resend_in=then.wait_to_send(policy, policy.sends, sent_at),
+            resend_in=then.wait_to_send(
+                policy, sent_at, with_captcha=self.gate.captcha is not None
+            ),
             sends_left=max(0, policy.sends - len(then.sends_in_window(policy, sent_at))),
             attempts_left=policy.guesses,
             delivery=code.delivery,
         )
+
+
+def _too_soon(
+    state: RecipientState, policy: ChannelPolicy, now: int, clearance: Clearance
+) -> RefusedError:
+    wait = state.wait_to_send(policy, now, with_captcha=clearance.solved or clearance.could_solve)
+    if state.lease and now - state.lease.at >= policy.pause:
+        # A send that outlives the pause has probably crashed, and its lease has to run out.
+        wait = max(wait, state.lease.at + LEASE_SECONDS - now)
+    if not wait:
+        return clearance.demand("send_window")
+    return RefusedError(
+        Refusal.SEND_LIMIT_EXCEEDED,
+        f"A code was sent to this address recently. Use it, or ask again in {wait} seconds.",
+        reason="send_window" if wait > policy.pause else "send_pause",
+        retry_after=wait,
+    )
 
 
 def random_digits(length: int) -> str:

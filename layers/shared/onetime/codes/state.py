@@ -66,8 +66,9 @@ class RecipientState(Model):
     def sends_in_window(self, policy: ChannelPolicy, now: int) -> list[int]:
         return [at for at in self.sends if at > now - policy.window]
 
-    def wait_to_send(self, policy: ChannelPolicy, limit: int, now: int) -> int:
-        """Count the seconds until both the pause and a window of `limit` sends allow another."""
+    def wait_to_send(self, policy: ChannelPolicy, now: int, *, with_captcha: bool) -> int:
+        """Count the seconds until both the pause and the window allow another send."""
+        limit = policy.sends_with_captcha if with_captcha else policy.sends
         free_at = [at + policy.pause for at in self.sends[:1]]
         free_at += [at + policy.window for at in self.sends[limit - 1 : limit]]
         return max([now, *free_at]) - now

@@ -32,6 +32,15 @@ class Slot:
     state: RecipientState
     policy: ChannelPolicy
 
+    def refunding(self) -> Update:
+        """Make the write that gives back the slot and the pause, because nothing was sent."""
+        return Update(
+            self.key,
+            "SET #sends = :earlier REMOVE #lease",
+            when=[_HOLDS_LEASE],
+            values={"earlier": self.state.sends[1:], "marker": self.send.marker},
+        )
+
 
 @dataclass(frozen=True)
 class CodeStore:
@@ -107,15 +116,7 @@ class CodeStore:
         raise UnavailableError("lease_lost")
 
     def refund(self, slot: Slot) -> None:
-        """Give back the slot and the pause, because nothing was sent."""
-        self._attempt(
-            Update(
-                slot.key,
-                "SET #sends = :earlier REMOVE #lease",
-                when=[_HOLDS_LEASE],
-                values={"earlier": slot.state.sends[1:], "marker": slot.send.marker},
-            )
-        )
+        self._attempt(slot.refunding())
 
     def record_guess(
         self,

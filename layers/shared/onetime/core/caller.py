@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 class Caller:
     public_url: str
     """Where the caller reached this stack; the issuer of its tokens."""
+    source: str | None = field(default=None, repr=False)
+    """The end user's address or network. None if a backend calls without naming one."""
     is_backend: bool = False
     """The request carried the admin key."""
     locales: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ class Refusal(StrEnum):
 
     ALREADY_USED = "ALREADY_USED"
     ATTEMPTS_EXCEEDED = "ATTEMPTS_EXCEEDED"
+    CAPTCHA_REQUIRED = "CAPTCHA_REQUIRED"
     DELIVERY_FAILED = "DELIVERY_FAILED"
     DESTINATION_NOT_ALLOWED = "DESTINATION_NOT_ALLOWED"
     EXPIRED = "EXPIRED"
@@ -48,6 +49,12 @@ class UnavailableError(RefusedError):
     def __init__(self, reason: str) -> None:
         detail = "The service cannot decide this right now. Try again in a moment."
         super().__init__(Refusal.UNAVAILABLE, detail, reason=reason)
+
+
+class RateLimitedError(RefusedError):
+    def __init__(self, reason: str, *, wait: int) -> None:
+        detail = f"There have been too many requests like this one. Try again in {wait} seconds."
+        super().__init__(Refusal.RATE_LIMITED, detail, reason=reason, retry_after=wait)
 
 
 class IdempotencyConflictError(RefusedError):

@@ -27,9 +27,14 @@ class ChannelPolicy(Section):
     digits: int = Field(ge=4, le=10)
     life: int = Field(ge=60, le=DAY)
     guesses: int = Field(ge=1, le=20)
+    guesses_before_captcha: int = Field(ge=1)
     sends: int = Field(ge=1, le=20)
     window: Seconds
     pause: int = Field(ge=0)
+
+    @property
+    def sends_with_captcha(self) -> int:
+        return 2 * self.sends
 
     @model_validator(mode="after")
     def _nobody_is_stranded(self) -> Self:
@@ -64,6 +69,18 @@ class CodePolicy(Section):
         return self.sms if channel == "sms" else self.email
 
 
+class Limit(Section):
+    limit: Count
+    window: Seconds
+    with_captcha: Count
+
+    @model_validator(mode="after")
+    def _a_captcha_does_no_harm(self) -> Self:
+        if self.with_captcha < self.limit:
+            raise ValueError("with_captcha may not be lower than limit")
+        return self
+
+
 class MessagePolicy(Section):
     default_locale: str
     autofill_host: str = Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")
@@ -72,6 +89,7 @@ class MessagePolicy(Section):
 
 class Policy(Section):
     codes: CodePolicy
+    limits: dict[str, Limit]
     messages: MessagePolicy
     texts: dict[str, dict[str, dict[str, str]]]
     """By locale, then message, then part."""

@@ -1,7 +1,7 @@
 """The stack's parameters and resources, as template.yaml passes them to every function."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 
@@ -16,6 +16,16 @@ class Settings:
     sms_sender_id: str
     sms_origination_number: str
     sms_function: str
+    sms_per_hour: int
+    sms_per_day: int
+    mails_per_hour: int
+    public_sending: bool
+    turnstile_url: str
+    turnstile_site_key: str
+    turnstile_secret: str
+    trusted_proxies: tuple[str, ...]
+    proxy_address_header: str
+    origin_secret: str = field(repr=False)
     region: str
     table_name: str
     root_secret: str
@@ -37,6 +47,16 @@ class Settings:
             sms_sender_id=environment["SMS_SENDER_ID"],
             sms_origination_number=environment["SMS_ORIGINATION_NUMBER"],
             sms_function=environment["SMS_FUNCTION"],
+            sms_per_hour=int(environment["SMS_PER_HOUR"]),
+            sms_per_day=int(environment["SMS_PER_DAY"]),
+            mails_per_hour=int(environment["MAILS_PER_HOUR"]),
+            public_sending=environment["PUBLIC_SENDING"] == "true",
+            turnstile_url=environment["TURNSTILE_URL"],
+            turnstile_site_key=environment["TURNSTILE_SITE_KEY"],
+            turnstile_secret=environment["TURNSTILE_SECRET"],
+            trusted_proxies=listed("TRUSTED_PROXIES"),
+            proxy_address_header=environment["PROXY_ADDRESS_HEADER"].lower(),
+            origin_secret=environment["ORIGIN_SECRET"],
             region=environment["AWS_REGION"],
             table_name=environment["TABLE_NAME"],
             root_secret=environment["ROOT_SECRET"],

@@ -29,6 +29,7 @@ class Metric(Enum):
     SENT = "Sent", "Count", ("kind", "channel")
     CONFIRMED = "Confirmed", "Count", ("kind", "channel")
     TIME_TO_CONFIRM = "TimeToConfirm", "Seconds", ("kind", "channel")
+    BUDGET_USED = "BudgetUsed", "Percent", ("channel",)
     REJECTED = "Rejected", "Count", ()
     FAULTS = "Faults", "Count", ()
 

@@ -8,6 +8,7 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import MessageRequest, Request
 from onetime.web.http import HttpRequest
+from onetime.web.sources import source_of
 
 _LANGUAGE = re.compile(r"([A-Za-z][\w-]*)\s*(?:;\s*q=([01](?:\.[0-9]*)?))?")
 
@@ -42,6 +43,7 @@ def identify(http: HttpRequest, request: Request, *, backend: bool) -> Caller:
     chosen = [request.locale] if isinstance(request, MessageRequest) and request.locale else []
     return Caller(
         public_url=public_url(http),
+        source=source_of(http, wiring.settings(), backend=backend),
         is_backend=backend,
         locales=(*chosen, *_accepted_languages(http)),
         idempotency_key=_idempotency_key(http),

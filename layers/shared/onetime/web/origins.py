@@ -7,6 +7,15 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.web.http import HttpRequest
 
 
+def own_origin(public_url: str) -> str:
+    parts = urlsplit(public_url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def is_allowed(origin: str, public_url: str, allowed: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(origin, pattern) for pattern in (own_origin(public_url), *allowed))
+
+
 def cors_headers(http: HttpRequest, public_url: str, allowed: tuple[str, ...]) -> dict[str, str]:
     """Return the headers that let an allowed page read the answer.
 
@@ -16,8 +25,7 @@ def cors_headers(http: HttpRequest, public_url: str, allowed: tuple[str, ...]) -
     origin = http.headers.get("origin")
     if origin is None:
         return {"Vary": "Origin"}
-    own = urlsplit(public_url)
-    if any(fnmatchcase(origin, pattern) for pattern in (f"{own.scheme}://{own.netloc}", *allowed)):
+    if is_allowed(origin, public_url, allowed):
         return {
             "Vary": "Origin",
             "Access-Control-Allow-Origin": origin,

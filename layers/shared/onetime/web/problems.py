@@ -10,6 +10,7 @@ STATUS = {
     Refusal.PROOF_INVALID: 400,
     Refusal.WRONG_CODE: 400,
     Refusal.UNAUTHORIZED: 401,
+    Refusal.CAPTCHA_REQUIRED: 403,
     Refusal.DESTINATION_NOT_ALLOWED: 403,
     Refusal.ORIGIN_NOT_ALLOWED: 403,
     Refusal.NOT_FOUND: 404,

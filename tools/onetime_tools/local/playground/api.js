@@ -10,15 +10,30 @@ export async function control(name, body) {
 /** The stack's settings and time; main.js keeps it current. */
 export const config = await control("config");
 
-/** Resolve with the answer, or throw the problem. */
+/** Resolve with the answer, after a captcha if one is asked for, or throw the problem. */
 export async function call(method, path, body, bearer) {
   const headers = { "Content-Type": "application/json" };
   if (bearer) headers.Authorization = `Bearer ${bearer}`;
   const response = await fetch(path, { method, headers, body: body && JSON.stringify(body) });
   const answer = response.status === 204 ? {} : await response.json();
   note(`${method} ${path}`, response, answer);
+  if (answer.code === "CAPTCHA_REQUIRED") {
+    return call(method, path, { ...body, captcha_token: await solveCaptcha(answer.action) }, bearer);
+  }
   if (!response.ok) throw answer;
   return answer;
+}
+
+/** Slide the stack's own widget page over the screen, as an app does with a WebView. */
+function solveCaptcha(action) {
+  const frame = h("iframe", { title: "Captcha page", src: `/captcha?${new URLSearchParams({ action, origin })}` });
+  const sheet = h("div", { class: "sheet" }, h("div", {}, h("strong", {}, "One more step"), frame));
+  document.querySelector("#screen").append(sheet);
+  return new Promise((resolve) => addEventListener("message", (event) => {
+    if (event.source !== frame.contentWindow) return;
+    sheet.remove();
+    resolve(event.data.token);
+  }));
 }
 
 function note(request, response, answer) {

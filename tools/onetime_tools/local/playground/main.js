@@ -7,7 +7,7 @@ import { choices, h } from "./ui.js";
 const FLOWS = {
   codes: ["Codes", askForAddress],
 };
-const PROVIDERS = { sms: "SMS", email: "E-mail" };
+const PROVIDERS = { sms: "SMS", email: "E-mail", ...(config.captcha && { captcha: "Captcha" }) };
 const FAULTS = { ok: "Works", refuse: "Refuses", timeout: "Times out" };
 const JUMPS = { 60: "+1 min", 600: "+10 min", 3600: "+1 hour", 86400: "+1 day" };
 

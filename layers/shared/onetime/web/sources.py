@@ -1,0 +1,50 @@
+"""Whose address a request counts against. A header is believed only from a proven sender."""
+
+import hmac
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
+
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.settings import Settings
+from onetime.web.http import HttpRequest
+
+
+def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | None:
+    if backend:
+        # Its own address stands for all of its users, so that is never counted.
+        named = http.headers.get("x-end-user-ip")
+        try:
+            return None if named is None else _source(named)
+        except ValueError:
+            detail = "`X-End-User-IP` must be one IPv4 or IPv6 address."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail) from None
+
+    peer = http.context["identity"]["sourceIp"]
+    try:
+        if _is_trusted_proxy(peer, http, settings):
+            with suppress(KeyError, ValueError):
+                return _source(http.headers[settings.proxy_address_header])
+        return _source(peer)
+    except ValueError:
+        return str(peer)  # The console's test button sends a word.
+
+
+def _is_trusted_proxy(peer: str, http: HttpRequest, settings: Settings) -> bool:
+    # A CDN's ranges are shared with its other customers, so the address alone proves nothing.
+    presented = http.headers.get("x-origin-secret", "").encode(errors="replace")
+    return (
+        bool(settings.origin_secret)
+        and hmac.compare_digest(presented, settings.origin_secret.encode())
+        and any(_address(peer) in ip_network(n, strict=False) for n in settings.trusted_proxies)
+    )
+
+
+def _source(text: str) -> str:
+    address = _address(text)
+    # One subscriber has at least a /64, and can use any address in it.
+    return str(address if address.version == 4 else IPv6Network((int(address), 64), strict=False))
+
+
+def _address(text: str) -> IPv4Address | IPv6Address:
+    address = ip_address(text.strip())
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

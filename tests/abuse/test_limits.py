@@ -1,0 +1,158 @@
+import pytest
+
+from onetime.core.clock import HOUR
+from onetime_tools.local.provision import ADMIN_KEY
+from tests.support.app import EMAIL, PHONE, at_once, limits, outcomes
+from tests.support.faults import fault, lost_answer, lost_answer_then, outage
+
+
+def mailbox(number):
+    return f"user{number}@example.com"
+
+
+def scattered(number):
+    """A number in a block of its own."""
+    return f"+82102{number:04}001"
+
+
+def budget_spent(app):
+    return sum(item["day"] for item in app.stack.items() if item["pk"] == "budget#sms")
+
+
+def test_a_source_may_ask_for_sixty_messages_in_ten_minutes(app):
+    assert outcomes(app.send(mailbox(n)) for n in range(60)) == {201: 60}
+
+    app.advance(100)
+    refused = app.send(EMAIL)
+    assert (refused.status, refused.outcome, refused["retry_after"]) == (429, "RATE_LIMITED", 500)
+    assert app.send(EMAIL, ip="198.51.100.1").status == 201
+
+    app.advance(499)
+    assert app.send()["retry_after"] == 1
+    app.advance(1)
+    assert app.send().status == 201
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [
+        pytest.param(
+            lambda n: {"to": mailbox(n)}, marks=limits(messages_per_source=(7, 7)), id="source"
+        ),
+        pytest.param(
+            lambda n: {"to": f"+821023456{n:03}", "ip": f"198.51.100.{n}"},
+            marks=limits(sms_per_number_block=(7, 7)),
+            id="block",
+        ),
+        pytest.param(
+            lambda n: {"to": scattered(n)}, marks=pytest.mark.stack(SmsPerHour="7"), id="hour"
+        ),
+        pytest.param(
+            lambda n: {"to": scattered(n)}, marks=pytest.mark.stack(SmsPerDay="7"), id="day"
+        ),
+        pytest.param(
+            lambda n: {"to": mailbox(n)}, marks=pytest.mark.stack(MailsPerHour="7"), id="mail"
+        ),
+    ],
+)
+def test_fifty_simultaneous_requests_overshoot_no_limit(app, requests):
+    replies = at_once(50, lambda number: app.send(**requests(number)))
+
+    assert outcomes(replies) == {201: 7, "RATE_LIMITED": 43}
+    assert len(app.messages()) == 7
+    assert max(len(reply.table_calls) for reply in replies) <= 5
+
+
+def test_pumping_stops_at_the_block_limit_and_spares_everyone_else(app):
+    blocks = ["+821055501", "+821055502", "+821055503", "+821055504"]
+
+    replies = [
+        app.send(f"{blocks[n % 4]}{n // 4:03}", ip=f"198.51.100.{n % 200}") for n in range(1000)
+    ]
+
+    assert outcomes(replies) == {201: 200, "RATE_LIMITED": 800}
+    assert len(app.messages()) == budget_spent(app) == 200
+    assert app.check(app.send(PHONE)).status == 200
+
+
+@pytest.mark.stack(SmsPerHour="2", SmsPerDay="3")
+def test_the_wait_is_for_the_budget_that_is_spent(app):
+    assert [app.send(scattered(n)).status for n in range(2)] == [201, 201]
+    assert app.send()["retry_after"] == 40 * 60
+
+    app.advance(40 * 60)  # 15:00
+    assert app.send().status == 201
+    assert app.send(scattered(3))["retry_after"] == 9 * HOUR
+    assert app.send(EMAIL).status == 201
+
+
+@pytest.mark.stack(SmsPerHour="5")
+def test_the_share_of_the_budget_is_a_metric(app):
+    for number in range(4):
+        app.send(scattered(number))
+
+    assert [line["BudgetUsed"] for line in app.logged("budget_spent")] == [[20], [40], [60], [80]]
+
+
+@limits(sms_per_number_block=(1, 1))
+@pytest.mark.stack(SmsPerDay="1")
+def test_a_refused_request_costs_the_recipient_and_its_block_nothing(app):
+    app.send(scattered(1))
+
+    assert [app.send().outcome for _ in range(4)] == ["RATE_LIMITED"] * 4
+    assert {line["reason"] for line in app.logged("challenge_rejected")} == {"sms_budget"}
+    assert budget_spent(app) == 1
+
+
+def test_a_send_refused_by_its_own_limit_spends_no_budget(app):
+    app.send()
+    app.send()
+
+    assert budget_spent(app) == 1
+
+
+def test_a_send_makes_five_table_calls_for_sms_and_four_for_mail(app):
+    assert [len(app.send(to).table_calls) for to in (PHONE, EMAIL)] == [5, 4]
+
+
+@pytest.mark.parametrize("nth", range(1, 5))
+def test_nothing_is_sent_when_any_count_is_unknown(app, nth):
+    calls = []
+
+    def outage_from_then_on(call, proceed):
+        calls.append(call)
+        return outage(call, proceed) if len(calls) >= nth else proceed()
+
+    with fault(app, "dynamodb:", outage_from_then_on):
+        assert app.send().outcome == "UNAVAILABLE"
+
+    assert app.messages() == []
+
+
+@limits(messages_per_source=(4, 4))
+def test_a_count_whose_answer_is_lost_is_applied_once_even_with_others_between(app):
+    others = lost_answer_then(lambda: [app.send(mailbox(n)) for n in range(2)])
+    with fault(app, "dynamodb:", others, nth=1):
+        app.send()
+
+    assert [app.send(mailbox(n)).status for n in (2, 3)] == [201, 429]
+
+
+@limits(messages_per_source=(2, 2))
+def test_a_replay_is_not_counted_and_passes_at_the_limit(app):
+    first = app.send(key="k")
+    with fault(app, "dynamodb:", lost_answer, nth=3):  # The refund.
+        assert app.send(key="k").json == first.json
+
+    assert [app.send(mailbox(n)).status for n in range(2)] == [201, 429]
+    assert app.send(key="k").json == first.json
+    assert budget_spent(app) == 1
+
+
+@pytest.mark.stack(PublicSending="false")
+def test_sending_can_be_reserved_for_the_backend(app):
+    refused = app.send()
+    sent = app.send(bearer=ADMIN_KEY)
+
+    assert (refused.outcome, refused.calls) == ("UNAUTHORIZED", [])
+    assert app.check(sent).status == 200
