@@ -72,6 +72,16 @@ Parameters:
     Default: "true"
     AllowedValues: ["true", "false"]
     Description: With false, only a backend with the admin key can ask for a message.
+  PublicSignUp:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether anyone can make an account.
+  LinkUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: "(https://[^#\\s]+)?"
+    Description: Your own page or app link for mailed links to open. Empty for the stack's page.
   TurnstileSiteKey:
     Type: String
     Default: ""
@@ -179,6 +189,8 @@ Globals:
         SMS_PER_DAY: !Ref SmsPerDay
         MAILS_PER_HOUR: !Ref MailsPerHour
         PUBLIC_SENDING: !Ref PublicSending
+        PUBLIC_SIGN_UP: !Ref PublicSignUp
+        LINK_URL: !Ref LinkUrl
         TURNSTILE_URL: https://challenges.cloudflare.com
         TURNSTILE_SITE_KEY: !Ref TurnstileSiteKey
         TURNSTILE_SECRET: !If [HasCaptcha, !Ref TurnstileSecret, ""]
@@ -186,6 +198,8 @@ Globals:
         PROXY_ADDRESS_HEADER: !Ref ProxyAddressHeader
         ORIGIN_SECRET: !Ref OriginSecret
         TABLE_NAME: !Ref Table
+        JOB_QUEUE: !Ref Jobs
+        EVENT_BUS: !Ref Events
         ROOT_SECRET: !Ref RootSecret
         SIGNING_SECRET: !Ref SigningSecret
         ADMIN_SECRET: !Ref AdminSecret
@@ -245,6 +259,265 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: GET, Path: /captcha }
 
+  # ---- Operations: links
+
+  ShowLinkPage:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.links.show_link_page.handler
+      Policies: [!Ref UseKeys]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /verify-email }
+        Scanners: # They report a link that fails HEAD as broken.
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: HEAD, Path: /verify-email }
+
+  ConfirmLink:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.links.confirm_link.handler
+      MemorySize: 1769 # A whole core, for Argon2.
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/links/confirm }
+
+  ResendLink:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.links.resend_link.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/links/resend }
+
+  CreateLink:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.links.create_link.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/links }
+
+  GetLink:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.links.get_link.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: "/v1/admin/links/{link_id}" }
+
+  # ---- Operations: accounts
+
+  SignUp:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.sign_up.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/accounts }
+
+  GetMe:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.get_me.handler
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/me }
+
+  ChangePassword:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.change_password.handler
+      MemorySize: 1769 # A whole core, for Argon2.
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/password }
+
+  ChangeEmail:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.change_email.handler
+      MemorySize: 1769 # A whole core, for Argon2.
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/email }
+
+  ChangePhone:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.change_phone.handler
+      MemorySize: 1769 # A whole core, for Argon2.
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/phone }
+
+  CreateAccount:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.create_account.handler
+      MemorySize: 1769 # A whole core, for Argon2.
+      Policies: [!Ref UseKeys, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/accounts }
+
+  GetAccount:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.get_account.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: "/v1/admin/accounts/{account_id}" }
+
+  UpdateAccount:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.update_account.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: PATCH, Path: "/v1/admin/accounts/{account_id}" }
+
+  DeleteAccount:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.delete_account.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: DELETE, Path: "/v1/admin/accounts/{account_id}" }
+
+  # ---- Operations: login and recovery
+
+  LogIn:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.sessions.log_in.handler
+      MemorySize: 1769 # A whole core, for Argon2.
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/sessions }
+
+  RefreshSession:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.sessions.refresh_session.handler
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/sessions/refresh }
+
+  RevokeSession:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.sessions.revoke_session.handler
+      Policies: [!Ref UseKeys, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/sessions/revoke }
+
+  RecoverBySms:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.recovery.recover_by_sms.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/recovery/sms }
+
+  RecoverByEmail:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.recovery.recover_by_email.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/recovery/email }
+
+  # ---- The outbox: table, stream, relay, queue, worker
+
+  RelayStream:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.outbox.relay_stream.handler
+      Policies: [!Ref QueueJobs, !Ref PublishEvents]
+      Events:
+        Stream:
+          Type: DynamoDB
+          Properties:
+            Stream: !GetAtt Table.StreamArn
+            StartingPosition: TRIM_HORIZON
+            BatchSize: 100
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            BisectBatchOnFunctionError: true
+            MaximumRecordAgeInSeconds: 72000 # Leaves four of the stream's 24 hours to read it.
+            DestinationConfig:
+              OnFailure: { Type: SQS, Destination: !GetAtt DeadLetters.Arn }
+            FilterCriteria:
+              Filters:
+                - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "job#"}, {"prefix": "event#"}]}}}}'
+                - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"NewImage": {"code": {"M": {"guessed_at": {"N": [{"exists": true}]}}}}}}'
+
+  RunJobs:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.outbox.run_jobs.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref PublishEvents]
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Jobs.Arn
+            BatchSize: 1 # So that a slow provider call delays no other job.
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 5 } # Raise it with your SES sending rate.
+
+  Jobs:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 120
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 6 }
+
+  DeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+
+  Events:
+    Type: AWS::Events::EventBus
+    Properties:
+      Name: !Ref AWS::StackName
+
   # ---- The API
 
   Api:
@@ -256,6 +529,7 @@ Resources:
       MethodSettings:
         - { HttpMethod: "*", ResourcePath: "/*", ThrottlingRateLimit: 200, ThrottlingBurstLimit: 400 }
         - { HttpMethod: POST, ResourcePath: /~1v1~1codes, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
+        - { HttpMethod: POST, ResourcePath: /~1v1~1sessions, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
       # A preflight can name only one origin, so it admits all and the functions enforce the list.
       Cors:
         AllowOrigin: "'*'"
@@ -593,6 +867,27 @@ Resources:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt Table.Arn }]
 
+  DeleteItems:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "dynamodb:DeleteItem", Resource: !GetAtt Table.Arn }]
+
+  QueueJobs:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt Jobs.Arn }]
+
+  PublishEvents:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }]
+
   SendMessages:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -623,6 +918,9 @@ Outputs:
   AdminSecret:
     Description: The secret whose `key` is the admin key.
     Value: !Ref AdminSecret
+  EventBus:
+    Description: Where the stack's events go.
+    Value: !Ref Events
   DomainTarget:
     Condition: HasDomain
     Description: Point your domain's CNAME here.

@@ -8,6 +8,7 @@ import pytest
 
 from onetime.codes.store import LEASE_SECONDS
 from onetime.core.errors import Refusal
+from onetime.delivery.jobs import CLAIM_SECONDS
 from onetime.web.problems import STATUS
 from onetime_tools import project
 from onetime_tools.local.template import Template, document
@@ -42,6 +43,17 @@ def test_an_endpoint_accepts_its_event_from_a_cold_start(app, function):
     assert "INVALID_REQUEST" not in result["body"]
 
 
+@pytest.mark.parametrize("operation", [f.operation for f in FUNCTIONS if not f.route])
+def test_a_worker_accepts_its_event_from_a_cold_start(app, operation):
+    event = json.loads((project.ROOT / "events" / f"{operation}.json").read_text())
+    app.stack.cold_start()
+
+    result, invocation = app.stack.invoke(operation, event)
+
+    assert result == {"batchItemFailures": []}
+    assert invocation.calls
+
+
 def test_gateway_errors_are_problems_like_the_functions_own():
     for spec in TEMPLATE.api["GatewayResponses"].values():
         problem = json.loads(spec["ResponseTemplates"]["application/json"])
@@ -65,7 +77,9 @@ def test_a_lease_outlasts_every_function_that_sends():
     default = document()["Globals"]["Function"]["Timeout"]
     senders = [f for f in FUNCTIONS if "SendMessages" in f.properties.get("Policies", [])]
 
-    assert max(f.properties.get("Timeout", default) for f in senders) < LEASE_SECONDS
+    assert max(f.properties.get("Timeout", default) for f in senders) < min(
+        LEASE_SECONDS, CLAIM_SECONDS
+    )
 
 
 def test_the_table_and_the_secrets_outlive_the_stack():

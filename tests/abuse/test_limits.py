@@ -63,6 +63,7 @@ def test_fifty_simultaneous_requests_overshoot_no_limit(app, requests):
     assert max(len(reply.table_calls) for reply in replies) <= 5
 
 
+@pytest.mark.slow
 def test_pumping_stops_at_the_block_limit_and_spares_everyone_else(app):
     blocks = ["+821055501", "+821055502", "+821055503", "+821055504"]
 

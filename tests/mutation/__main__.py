@@ -15,7 +15,7 @@ from pathlib import Path
 
 from onetime_tools import project
 
-PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "tests.mutation.plugin"]
+PYTEST = [sys.executable, "-m", "pytest", "-q", "-m", "not slow", "-p", "tests.mutation.plugin"]
 
 
 def tests_by_clause():

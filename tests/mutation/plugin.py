@@ -18,8 +18,8 @@ _met = []
 
 
 def general(clause):
-    """A list index in a clause comes from the policy, so it does not make another clause."""
-    return re.sub(r"\[[1-9]\d*\]", "[n]", clause)
+    """A list index comes from the policy and an hour from the clock: neither is a new clause."""
+    return re.sub(r"(?<=\[)[1-9]\d*|(?<=[#:]h)\d+", "N", clause)
 
 
 def _watch(write_class, mutant):

@@ -19,6 +19,8 @@ from onetime_tools.local.turnstile import CAPTCHA_ON
 
 PHONE = "+821023456789"
 EMAIL = "kim@example.com"
+PASSWORD = "correct horse battery"
+NEW_PASSWORD = "a different long phrase"
 START = int(datetime(2026, 3, 2, 14, 20, tzinfo=UTC).timestamp())
 
 
@@ -69,6 +71,11 @@ class Reply:
     @property
     def calls(self):
         return [call for call in self.headers[CALLS_HEADER].split(",") if call]
+
+    @property
+    def everything(self):
+        """All that a caller can see, and the AWS calls that were made."""
+        return self.status, self.text, sorted(self.headers.items())
 
     @property
     def table_calls(self):
@@ -141,6 +148,41 @@ class App:
 
     def proof(self, to=PHONE, **more):
         return self.check(self.send(to, **more))["proof"]
+
+    def drain(self):
+        self.stack.sources.drain()
+
+    def token(self, to=EMAIL):
+        """Run the workers, and read the token in the newest mail."""
+        self.drain()
+        return self.messages(to)[-1]["link"].partition("#token=")[2]
+
+    def confirm(self, token, **more):
+        return self._post_fields("/v1/links/confirm", {"token": token}, **more)
+
+    def link(self, to=EMAIL, subject="user-1", **more):
+        body = {"to": to, "subject": subject}
+        return self._post_fields("/v1/admin/links", body, bearer=ADMIN_KEY, **more)
+
+    def link_status(self, created):
+        return self.admin("GET", f"/links/{created['link_id']}")["status"]
+
+    def account(self, **changes):
+        """Create an active account with everything filled in, and return its path."""
+        fields = {"username": "kim", "email": EMAIL, "phone": PHONE, "password": PASSWORD}
+        created = self.admin("POST", "/accounts", fields | {"email_verified": True} | changes)
+        return f"/accounts/{created['account_id']}"
+
+    def log_in(self, password=PASSWORD, login=EMAIL, **more):
+        return self._post_fields("/v1/sessions", {"login": login, "password": password}, **more)
+
+    def me(self, session, path="", **body):
+        method = "POST" if path else "GET"
+        return self.request(method, f"/v1/me{path}", body or None, bearer=session["token"])
+
+    def events(self, kind=None):
+        self.drain()
+        return [e["detail"] for e in self.stack.providers.events if kind in (None, e["type"])]
 
     def solve(self, action, **more):
         return self.post("/_local/captcha", {"action": action, **more})["token"]

@@ -1,10 +1,15 @@
-"""The `onetime` command in a process of its own."""
+"""The `onetime` command, in this process or in one of its own."""
 
+import json
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
-from onetime_tools import project
+from typer.testing import CliRunner
+
+from onetime_tools import cli, project
+from onetime_tools.errors import CommandError
 
 ONETIME = str(Path(sys.executable).with_name("onetime"))
 
@@ -18,3 +23,22 @@ def run(*arguments, **options):
         timeout=600,
         **options,
     )
+
+
+@dataclass
+class Result:
+    status: int
+    output: str
+
+    @property
+    def json(self):
+        return json.loads(self.output)
+
+
+def onetime(*arguments):
+    result = CliRunner().invoke(cli.app, list(map(str, arguments)))
+    if isinstance(result.exception, CommandError):
+        return Result(1, str(result.exception))
+    if not isinstance(result.exception, SystemExit | None):
+        raise result.exception
+    return Result(result.exit_code, result.stdout)

@@ -30,6 +30,8 @@ def is_granted(template, operation, action, secret):
         for name in template.functions[operation].properties.get("Policies", [])
         for statement in policies[name]["PolicyDocument"]["Statement"]
     ]
+    if template.functions[operation].triggers("SQS"):  # SAM grants what polling a queue takes.
+        statements.append({"Action": "sqs:ChangeMessageVisibility"})
     return any(
         action in _listed(statement["Action"])
         and (
@@ -46,7 +48,7 @@ def is_granted(template, operation, action, secret):
 def assert_nothing_leaked(app):
     logs = json.dumps([line | {"timestamp": None} for line in app.logs], ensure_ascii=False)
     items = app.stack.items()
-    table = json.dumps(items, ensure_ascii=False)
+    table = json.dumps([items, app.stack.providers.events], ensure_ascii=False)
     keys = json.dumps([(item["pk"], item["sk"]) for item in items])
     words = set(re.findall(r"[\w-]+", logs + table))
     for message in app.messages():

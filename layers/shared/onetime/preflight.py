@@ -34,9 +34,12 @@ def _check_texts(policy: Policy) -> None:
     texts.validate()
 
     composer = Composer(texts, policy.messages, app_name="")
-    longest_code = "0" * (policy.codes.sms.digits + 4)
+    phone, codes, recovery = Recipient("sms", ""), policy.codes.sms, policy.recovery
     for locale in texts.locales:
-        composer.code(Recipient("sms", ""), locale, longest_code, life=policy.codes.sms.life)
+        composer.code(phone, locale, "0" * (codes.digits + 4), life=codes.life)
+        composer.temporary_password(phone, locale, "0" * (recovery.digits + 4), life=recovery.life)
+        composer.notice(phone, locale, "phone_changed")
+        composer.notice(phone, locale, "password_changed")
 
 
 def _check_test_recipients(policy: Policy) -> None:

@@ -6,7 +6,7 @@ Factories import what they build, so a cold start loads only what its own operat
 from __future__ import annotations
 
 import os
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from onetime.core import aws
@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from onetime.abuse.captcha import Gate
     from onetime.abuse.limiter import Limiter
     from onetime.abuse.message_guard import MessageGuard
+    from onetime.accounts.admin import AccountAdmin
+    from onetime.accounts.anonymous import AnonymousRequests
+    from onetime.accounts.confirm import LinkConfirmer
+    from onetime.accounts.login import Authenticator
+    from onetime.accounts.passwords import Passwords
+    from onetime.accounts.self_service import SelfService
+    from onetime.accounts.sessions import Sessions
+    from onetime.accounts.store import AccountStore
     from onetime.codes.check import CodeChecker
     from onetime.codes.proofs import ProofConsumer
     from onetime.codes.send import CodeSender
@@ -28,6 +36,11 @@ if TYPE_CHECKING:
     from onetime.delivery.composer import Composer
     from onetime.delivery.messages import Sender
     from onetime.delivery.recipients import Recipients
+    from onetime.delivery.relay import Relay
+    from onetime.delivery.worker import Worker
+    from onetime.links.mailer import LinkIssuer
+    from onetime.links.store import LinkStore
+    from onetime.links.team_links import TeamLinks
 
 
 @cache
@@ -138,7 +151,7 @@ def message_guard() -> MessageGuard:
         "email": {HOUR: stack.mails_per_hour},
     }
     return MessageGuard(
-        limiter(), Budgets(table(), budgets, clock()), table(), stack.public_sending
+        gate(), limiter(), Budgets(table(), budgets, clock()), table(), stack.public_sending
     )
 
 
@@ -158,7 +171,6 @@ def code_sender() -> CodeSender:
         recipients(),
         composer(),
         sender(),
-        gate(),
         message_guard(),
         policy().codes,
         root_key(),
@@ -178,3 +190,175 @@ def proof_consumer() -> ProofConsumer:
     from onetime.codes.proofs import ProofConsumer
 
     return ProofConsumer(table(), tokens(), root_key())
+
+
+@cache
+def link_store() -> LinkStore:
+    from onetime.links.store import LinkStore
+
+    return LinkStore(table(), root_key())
+
+
+@cache
+def link_issuer() -> LinkIssuer:
+    from onetime.delivery.pace import Pace
+    from onetime.links.mailer import LinkIssuer
+
+    return LinkIssuer(link_store(), Pace(table(), policy().links), root_key())
+
+
+@cache
+def team_links() -> TeamLinks:
+    from onetime.links.team_links import TeamLinks
+
+    return TeamLinks(
+        link_issuer(), table(), recipients(), message_guard(), policy().links, root_key(), clock()
+    )
+
+
+@cache
+def accounts() -> AccountStore:
+    from onetime.accounts.store import AccountStore
+
+    return AccountStore(table(), root_key(), clock())
+
+
+@cache
+def passwords() -> Passwords:
+    from onetime.accounts.passwords import Passwords
+
+    return Passwords(root_key(), policy().accounts.min_password_length)
+
+
+@cache
+def sessions() -> Sessions:
+    from onetime.accounts.sessions import Sessions
+
+    return Sessions(
+        accounts(), table(), tokens(), policy().accounts, policy().recovery, root_key(), clock()
+    )
+
+
+@cache
+def authenticator() -> Authenticator:
+    from onetime.accounts.login import Authenticator
+
+    return Authenticator(
+        accounts(),
+        sessions(),
+        passwords(),
+        gate(),
+        limiter(),
+        table(),
+        policy().recovery,
+        root_key(),
+    )
+
+
+@cache
+def anonymous_requests() -> AnonymousRequests:
+    from onetime.accounts.anonymous import AnonymousRequests
+
+    return AnonymousRequests(
+        accounts(),
+        table(),
+        recipients(),
+        message_guard(),
+        policy().links,
+        policy().recovery,
+        settings().public_sign_up,
+        root_key(),
+        clock(),
+    )
+
+
+@cache
+def link_confirmer() -> LinkConfirmer:
+    from onetime.accounts.confirm import LinkConfirmer
+
+    return LinkConfirmer(
+        link_store(),
+        accounts(),
+        sessions(),
+        passwords(),
+        table(),
+        settings().public_sign_up,
+        root_key(),
+        clock(),
+    )
+
+
+@cache
+def self_service() -> SelfService:
+    from onetime.accounts.self_service import SelfService
+
+    return SelfService(
+        accounts(),
+        sessions(),
+        authenticator(),
+        passwords(),
+        recipients(),
+        message_guard(),
+        policy().links,
+        clock(),
+    )
+
+
+@cache
+def account_admin() -> AccountAdmin:
+    from onetime.accounts.admin import AccountAdmin
+
+    return AccountAdmin(accounts(), passwords(), recipients(), policy().links, clock())
+
+
+@cache
+def relay() -> Relay:
+    from onetime.codes.events import code_verified
+    from onetime.delivery.events import EventBus
+    from onetime.delivery.queue import Queue
+    from onetime.delivery.relay import Relay
+
+    queue = Queue(aws.client("sqs"), settings().job_queue)
+    return Relay(queue, EventBus(aws.client("events"), settings().event_bus), code_verified)
+
+
+@cache
+def worker() -> Worker:
+    from onetime.accounts.mails import AccountMails
+    from onetime.accounts.notices import NoticeSender
+    from onetime.accounts.sms_recovery import SmsRecovery
+    from onetime.delivery.courier import Courier
+    from onetime.delivery.jobs import JobStore
+    from onetime.delivery.worker import JobHandler, Worker
+    from onetime.links.mailer import LinkMailer
+    from onetime.links.team_links import mail_team_link
+
+    jobs, root, rules = JobStore(table()), root_key(), policy()
+    courier = Courier(recipients(), message_guard(), sender(), root)
+    mailer = LinkMailer(
+        link_issuer(), table(), composer(), courier, rules.links, settings().link_url, clock()
+    )
+    notices = NoticeSender(table(), jobs, link_issuer().pace, composer(), courier, root)
+    mails = AccountMails(accounts(), mailer, notices, root)
+    recovery = SmsRecovery(
+        accounts(),
+        code_store(),
+        jobs,
+        composer(),
+        courier,
+        rules.recovery,
+        rules.codes,
+        root,
+        clock(),
+    )
+    handlers: dict[str, JobHandler] = {
+        "team_link": partial(mail_team_link, mailer),
+        "sign_up": mails.sign_up,
+        "resend_link": mails.resend_link,
+        "invite": mails.invite,
+        "change_email": mails.change_email,
+        "recover_by_email": mails.recover_by_email,
+        "recover_by_sms": recovery.run,
+        "notice": notices.run,
+    }
+    return Worker(handlers, jobs, relay().queue, relay().bus, clock())

@@ -40,7 +40,12 @@ def create_app(stack: LocalStack) -> Flask:
 
 @contextmanager
 def served_stack(port: int = 0, **options: Any) -> Iterator[LocalStack]:
-    """Run a local stack, with the options of `local_stack`, and serve it over HTTP."""
+    """Run a `local_stack` with its workers and its HTTP server."""
     listener, url = listen(port)
-    with listener, local_stack(url, **options) as stack, serving(create_app(stack), listener):
+    with (
+        listener,
+        local_stack(url, **options) as stack,
+        stack.sources.running(stack.providers.written),
+        serving(create_app(stack), listener),
+    ):
         yield stack

@@ -11,6 +11,7 @@ from onetime.core.models import Request
 from onetime.web.problems import problem
 from onetime_tools.local.providers import Fault
 from onetime_tools.local.stack import LocalStack
+from onetime_tools.local.template import REGION
 
 
 class Advance(Request):
@@ -36,6 +37,10 @@ def controls(stack: LocalStack) -> Blueprint:
         return {
             "admin_key": wiring.admin_secret().current(),
             "issuer": stack.url,
+            "stack": stack.template.stack_name,
+            "region": REGION,
+            "parameters": stack.template.parameters,
+            "outputs": stack.template.outputs(),
             "app_name": wiring.settings().app_name,
             "countries": wiring.settings().sms_countries,
             "captcha": bool(wiring.settings().turnstile_site_key),
@@ -52,6 +57,15 @@ def controls(stack: LocalStack) -> Blueprint:
     def messages() -> list[dict[str, Any]]:
         to = request.args.get("to") and _address(request.args["to"])
         return [message for message in stack.providers.inbox if not to or message["to"] == to]
+
+    @routes.get("/events")
+    def events() -> list[dict[str, Any]]:
+        return stack.providers.events
+
+    @routes.post("/drain")
+    def drain() -> dict[str, int]:
+        stack.sources.drain()
+        return {"waiting": len(stack.sources.queue.hidden_until)}
 
     @routes.post("/clock")
     def clock() -> dict[str, int]:

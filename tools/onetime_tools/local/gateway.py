@@ -63,7 +63,7 @@ def _event(request: Request, route: Route, parameters: Mapping[str, str]) -> dic
     return {
         "resource": route.path,
         "path": request.path,
-        "httpMethod": route.method,
+        "httpMethod": request.method,
         "headers": dict(request.headers) or None,
         "queryStringParameters": request.args.to_dict() or None,
         "pathParameters": dict(parameters) or None,

@@ -1,6 +1,8 @@
-"""The phone network and the mail: what SNS and SES are given lands in an inbox."""
+"""The world outside: what SNS and SES are given lands in an inbox, and events in a list."""
 
+import json
 import re
+import threading
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import parse_qsl
@@ -24,11 +26,14 @@ class Providers:
     clock: Clock
     faults: dict[str, Fault]
     inbox: list[dict[str, Any]] = field(default_factory=list)
+    events: list[dict[str, Any]] = field(default_factory=list)
+    written: threading.Event = field(default_factory=threading.Event)
+    """Set whenever the table may have changed."""
 
     def __call__(self, request: Request) -> Response:
         message = _message_in(request)
         if message is None:
-            return self.emulator(request)
+            return self._pass_on(request)
         fault = self.faults[message["channel"]]
         if fault == "refuse":
             return _refusal(message["channel"])
@@ -36,6 +41,18 @@ class Providers:
         if response.status_code == 200:
             self.inbox.append({**message, **_secrets_in(message["text"]), "at": self.clock.now()})
         return Response(status=504) if fault == "timeout" else response
+
+    def _pass_on(self, request: Request) -> Response:
+        response = self.emulator(request)
+        operation = request.headers.get("X-Amz-Target", "").rpartition(".")[2]
+        if operation in ("PutItem", "UpdateItem", "TransactWriteItems"):
+            self.written.set()
+        if operation == "PutEvents" and response.status_code == 200:
+            self.events += [
+                {"type": entry["DetailType"], "detail": json.loads(entry["Detail"])}
+                for entry in request.get_json(force=True)["Entries"]
+            ]
+        return response
 
 
 def _message_in(request: Request) -> dict[str, Any] | None:

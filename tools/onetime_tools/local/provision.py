@@ -13,6 +13,10 @@ ADMIN_KEY = "local-admin-key"
 def provision(template: Template) -> None:
     _create_table(template)
     _create_secrets(template)
+    _create_queues(template)
+    for resource, spec in template.resources("AWS::Events::EventBus").items():
+        aws.client("events").create_event_bus(Name=spec["Name"])
+        template.physical[resource] = spec["Name"]
     if sender := template.parameters["EmailSender"]:
         ses = aws.client("sesv2")
         known = ses.list_email_identities()["EmailIdentities"]
@@ -24,7 +28,7 @@ def _create_table(template: Template) -> None:
     dynamodb = aws.client("dynamodb")
     for resource, spec in template.resources("AWS::DynamoDB::Table").items():
         name = f"{template.stack_name}-{resource}"
-        dynamodb.create_table(
+        created = dynamodb.create_table(
             TableName=name,
             BillingMode=spec["BillingMode"],
             AttributeDefinitions=spec["AttributeDefinitions"],
@@ -35,6 +39,7 @@ def _create_table(template: Template) -> None:
             TableName=name, TimeToLiveSpecification=spec["TimeToLiveSpecification"]
         )
         template.physical[resource] = name
+        template.physical[f"{resource}.StreamArn"] = created["TableDescription"]["LatestStreamArn"]
 
 
 def _create_secrets(template: Template) -> None:
@@ -45,3 +50,15 @@ def _create_secrets(template: Template) -> None:
         )
         aws.client("secretsmanager").create_secret(Name=spec["Name"], SecretString=value)
         template.physical[resource] = spec["Name"]
+
+
+def _create_queues(template: Template) -> None:
+    sqs = aws.client("sqs")
+    for resource in template.resources("AWS::SQS::Queue"):
+        url = sqs.create_queue(QueueName=f"{template.stack_name}-{resource}")["QueueUrl"]
+        answer = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
+        template.physical |= {resource: url, f"{resource}.Arn": answer["Attributes"]["QueueArn"]}
+    # Their properties name one another, so these can be resolved only now.
+    for resource, spec in template.resources("AWS::SQS::Queue").items():
+        attributes = {name: json.dumps(value) for name, value in spec.items()}
+        sqs.set_queue_attributes(QueueUrl=template.physical[resource], Attributes=attributes)

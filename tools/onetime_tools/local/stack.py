@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,6 +19,7 @@ from onetime.core.items import Item, from_wire
 from onetime_tools import project
 from onetime_tools.errors import CommandError
 from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
+from onetime_tools.local.event_sources import EventSources
 from onetime_tools.local.providers import Fault, Providers
 from onetime_tools.local.provision import provision
 from onetime_tools.local.server import listen, serving
@@ -28,6 +30,7 @@ from onetime_tools.local.wire import Invocation, Wire, connected, current_invoca
 STACK_NAME = "onetime-local"
 _PARAMETERS = {
     "EmailSender": "verify@example.com",
+    "PublicSignUp": "true",
     "SmsCountries": "KR,US",
     "AllowedOrigins": "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*",
 }
@@ -54,6 +57,10 @@ class LocalStack:
     providers: Providers
     turnstile: TurnstileStandIn
     wire: Wire
+
+    @cached_property
+    def sources(self) -> EventSources:
+        return EventSources(self.template, self.invoke, self.clock)
 
     def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
         """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""

@@ -103,6 +103,10 @@ class Template:
             variables = function.properties.get("Environment", {}).get("Variables", {}) | variables
         return {name: str(value) for name, value in variables.items()}
 
+    def outputs(self) -> dict[str, str]:
+        outputs = document()["Outputs"].items()
+        return {name: self.resolve(o["Value"]) for name, o in outputs if "Condition" not in o}
+
     def resolve(self, node: Any) -> Any:
         if isinstance(node, list):
             return [entry for entry in map(self.resolve, node) if entry is not _NO_VALUE]

@@ -51,6 +51,14 @@ class Budgets:
         percent = max(100 * spent[period.counter] // period.budget for period in periods)
         telemetry.record("budget_spent", {Metric.BUDGET_USED: percent}, channel=channel)
 
+    def demand_captcha_if_low(self, channel: Channel, clearance: Clearance) -> None:
+        """Tell a caller now what `spend` would tell a worker later, when nobody is listening."""
+        if clearance.lacks_captcha:
+            now = self.clock.now()
+            periods, spent = self._periods(channel, now), self.table.get(_key(channel, now))
+            if any(spent.get(period.counter, 0) >= period.half for period in periods):
+                raise _refusal(channel, periods, spent, clearance)
+
     def _periods(self, channel: Channel, now: int) -> list[_Period]:
         return [
             _Period(

@@ -1,7 +1,7 @@
 """Human proof: the provider's port, and what a solved captcha is worth to a request."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import Protocol
 
 from onetime.core import telemetry
@@ -27,7 +27,7 @@ class Captcha(Protocol):
         """
 
 
-class Standing(Enum):
+class Standing(StrEnum):
     NO_CAPTCHA = auto()
     """The stack has none."""
     UNSOLVED = auto()

@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
-from onetime.abuse.captcha import Clearance, Gate
+from onetime.abuse.captcha import Clearance
 from onetime.abuse.message_guard import MessageGuard
+from onetime.codes.lengthening import lengthened
 from onetime.codes.state import Code, Delivery, RecipientState, Send
 from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
 from onetime.codes.verification import Verification
@@ -31,8 +32,8 @@ from onetime.core.models import (
 )
 from onetime.core.policy import ChannelPolicy, CodePolicy
 from onetime.core.table import new_marker
-from onetime.core.telemetry import Metric
 from onetime.delivery.composer import Composer
+from onetime.delivery.courier import record_sent
 from onetime.delivery.messages import Outcome, Recipient, Sender
 from onetime.delivery.recipients import Recipients
 
@@ -61,7 +62,6 @@ class CodeSender:
     recipients: Recipients
     composer: Composer
     sender: Sender
-    gate: Gate
     guard: MessageGuard
     policy: CodePolicy
     root: RootKey
@@ -75,7 +75,7 @@ class CodeSender:
         fixed_code = self._test_code(to)
         if not fixed_code:
             self.recipients.require_allowed(to)
-        clearance = self.gate.clearance("send_code", request.captcha_token, caller)
+        clearance = self.guard.gate.clearance("send_code", request.captcha_token, caller)
         telemetry.record("challenge_requested")
 
         slot = self._take_slot(self._identify(request, to, caller), to, caller, clearance)
@@ -90,7 +90,7 @@ class CodeSender:
             to.address,
             clearance,
             anonymous=not caller.is_backend,
-            undo=slot.refunding(),
+            undo=[slot.refunding()],
         )
         return self._deliver(slot, to, request.purpose, caller)
 
@@ -130,8 +130,9 @@ class CodeSender:
         return None
 
     def _deliver(self, slot: Slot, to: Recipient, purpose: str, caller: Caller) -> CodeSent:
-        length = slot.state.code_length(slot.policy.digits, self.policy.lengthening, slot.send.at)
-        digits = random_digits(length)
+        lengthening = self.policy.lengthening
+        misses = slot.state.recent_misses(lengthening, slot.send.at)
+        digits = random_digits(lengthened(slot.policy.digits, misses, lengthening))
         locale = self.composer.texts.choose(caller.locales)
         receipt = self.sender.send(self.composer.code(to, locale, digits, life=slot.policy.life))
         if receipt.outcome is Outcome.REFUSED:
@@ -145,14 +146,8 @@ class CodeSender:
 
         delivery: Delivery = "accepted" if receipt.outcome is Outcome.ACCEPTED else "unconfirmed"
         state, code = self._commit(slot, to, purpose, digits, delivery)
-        telemetry.record(
-            "challenge_sent",
-            {Metric.SENT: 1},
-            verification=code.nonce,
-            delivery=delivery,
-            provider_id=receipt.provider_id,
-            reason=receipt.reason,
-        )
+        telemetry.bind(verification=code.nonce)
+        record_sent(receipt)
         return self._reply(state, code, to)
 
     def _commit(
@@ -161,6 +156,7 @@ class CodeSender:
         def commit_as(verification: Verification) -> tuple[RecipientState, Code]:
             code = Code(
                 nonce=verification.nonce,
+                channel=to.channel,
                 purpose=purpose,
                 answer=verification.digest_of(digits, self.root),
                 length=len(digits),
@@ -198,7 +194,7 @@ class CodeSender:
             code_length=code.length,
             expires_in=code.expires_at - sent_at,
             resend_in=then.wait_to_send(
-                policy, sent_at, with_captcha=self.gate.captcha is not None
+                policy, sent_at, with_captcha=self.guard.gate.captcha is not None
             ),
             sends_left=max(0, policy.sends - len(then.sends_in_window(policy, sent_at))),
             attempts_left=policy.guesses,

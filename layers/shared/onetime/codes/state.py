@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from onetime.core.clock import DAY
-from onetime.core.models import Model
+from onetime.codes.lengthening import NO_MISSES, Misses, tallied
+from onetime.core.models import Channel, Model
 from onetime.core.policy import ChannelPolicy, LengtheningPolicy
 
 Delivery = Literal["accepted", "unconfirmed"]
@@ -22,6 +22,7 @@ class Send(Model):
 
 class Code(Model):
     nonce: str
+    channel: Channel
     purpose: str
     answer: str
     """Digest of the code."""
@@ -42,15 +43,8 @@ class Code(Model):
         return self.last_guess == self.answer
 
     @property
-    def wrong_guesses(self) -> int:
-        return len(self.guesses) - self.used
-
-
-class Misses(Model):
-    """One day's wrong guesses at a recipient's older codes."""
-
-    last_at: int
-    count: int
+    def misses(self) -> Misses:
+        return Misses(last_at=self.guessed_at, count=len(self.guesses) - self.used)
 
 
 class RecipientState(Model):
@@ -73,24 +67,11 @@ class RecipientState(Model):
         free_at += [at + policy.window for at in self.sends[limit - 1 : limit]]
         return max([now, *free_at]) - now
 
-    def code_length(self, digits: int, policy: LengtheningPolicy, now: int) -> int:
-        """Choose the next code's length: longer for a recipient whose codes are guessed at."""
-        tally = _with_misses(self.tally_with_previous(policy, now), self.code, policy, now)
-        misses = sum(day.count for day in tally)
-        if misses >= policy.four_more_digits_from:
-            return digits + 4
-        return digits + 2 if misses >= policy.two_more_digits_from else digits
+    def recent_misses(self, policy: LengtheningPolicy, now: int) -> list[Misses]:
+        earlier = self.tally_with_previous(policy, now)
+        return tallied(earlier, self.code.misses if self.code else NO_MISSES, policy, now)
 
     def tally_with_previous(self, policy: LengtheningPolicy, now: int) -> list[Misses]:
-        return _with_misses(self.tally, self.previous, policy, now)
-
-
-def _with_misses(
-    tally: list[Misses], code: Code | None, policy: LengtheningPolicy, now: int
-) -> list[Misses]:
-    days = {misses.last_at // DAY: misses for misses in tally}
-    if code and code.wrong_guesses:
-        day = code.guessed_at // DAY
-        earlier = days[day].count if day in days else 0
-        days[day] = Misses(last_at=code.guessed_at, count=earlier + code.wrong_guesses)
-    return [misses for misses in days.values() if misses.last_at > now - policy.memory]
+        return tallied(
+            self.tally, self.previous.misses if self.previous else NO_MISSES, policy, now
+        )

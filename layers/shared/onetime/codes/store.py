@@ -34,11 +34,14 @@ class Slot:
 
     def refunding(self) -> Update:
         """Make the write that gives back the slot and the pause, because nothing was sent."""
+        return self.settling(self.state.sends[1:])
+
+    def settling(self, sends: list[int]) -> Update:
         return Update(
             self.key,
-            "SET #sends = :earlier REMOVE #lease",
+            "SET #sends = :sends REMOVE #lease",
             when=[_HOLDS_LEASE],
-            values={"earlier": self.state.sends[1:], "marker": self.send.marker},
+            values={"sends": sends, "marker": self.send.marker},
         )
 
 
@@ -101,7 +104,8 @@ class CodeStore:
             when=[_HOLDS_LEASE, still_open],
             values={
                 "nothing": None,
-                "code": code.model_dump(exclude_none=True),
+                # The stream's filter passes only codes that have a `guessed_at`.
+                "code": code.model_dump(exclude_none=True, exclude={"guessed_at"}),
                 "sends": slot.state.sends_in_window(slot.policy, now),
                 "tally": [misses.model_dump() for misses in tally],
                 "marker": slot.send.marker,
@@ -114,6 +118,11 @@ class CodeStore:
         if state.lease == slot.send:
             raise NotAllowedError(state)
         raise UnavailableError("lease_lost")
+
+    def release(self, slot: Slot) -> None:
+        """Keep the slot and give up the lease, after a message that was not a code."""
+        sends = slot.state.sends_in_window(slot.policy, slot.send.at)
+        self._attempt(slot.settling(sends))
 
     def refund(self, slot: Slot) -> None:
         self._attempt(slot.refunding())

@@ -11,6 +11,8 @@ class Caller:
     """The end user's address or network. None if a backend calls without naming one."""
     is_backend: bool = False
     """The request carried the admin key."""
+    session_token: str = field(default="", repr=False)
+    """As presented, and not yet verified."""
     locales: tuple[str, ...] = ()
     """The languages that the caller reads, best first."""
     idempotency_key: str | None = field(default=None, repr=False)

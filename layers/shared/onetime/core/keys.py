@@ -30,10 +30,12 @@ class RootKey:
     def key(self, use: str) -> bytes:
         return derive(self.secret, use)
 
+    def mac(self, use: str, *parts: str) -> bytes:
+        return hmac.digest(self.key(use), json.dumps(parts).encode(), "sha256")
+
     def digest(self, use: str, *parts: str, size: int = 16) -> str:
         """Make a keyed digest, which a copy of the table is not enough to reverse."""
-        message = json.dumps(parts).encode()
-        return base64url(hmac.digest(self.key(use), message, "sha256")[:size])
+        return base64url(self.mac(use, *parts)[:size])
 
 
 class Secret:

@@ -12,6 +12,11 @@ Purpose = Annotated[
 ]
 Country = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$"), AfterValidator(str.upper)]
 Address = Annotated[str, StringConstraints(max_length=320)]
+Subject = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=200),
+    Field(description="Your own id for the user. It appears in events, so not an address."),
+]
 
 
 class Model(BaseModel):
@@ -39,3 +44,9 @@ class MessageRequest(Request):
     locale: str | None = Field(
         None, max_length=35, description="The message's language. Default: `Accept-Language`."
     )
+
+
+class Accepted(Model):
+    """The one answer of an operation that must not reveal what it found."""
+
+    status: Literal["accepted"] = "accepted"

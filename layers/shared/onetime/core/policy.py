@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
@@ -81,6 +81,30 @@ class Limit(Section):
         return self
 
 
+class LinkPolicy(Section):
+    life: int = Field(ge=60, le=14 * DAY)
+    reset_life: int = Field(ge=60, le=DAY)
+    grace: int = Field(ge=0, le=HOUR)
+    pause: int = Field(ge=0, le=HOUR)
+    mails_per_hour: int = Field(ge=1, le=60)
+
+
+class AccountPolicy(Section):
+    min_password_length: int = Field(ge=8, le=64)
+    session_life: int = Field(ge=60, le=DAY)
+    refresh_life: Seconds
+
+
+class RecoveryPolicy(Section):
+    sms: bool
+    digits: int = Field(ge=6, le=10)
+    life: int = Field(ge=60, le=7 * DAY)
+    failures: int = Field(ge=1, le=20)
+    pause: int = Field(ge=0, le=HOUR)
+    revoke_password: Literal["on_use", "on_issue"]
+    change_within: int = Field(ge=60, le=HOUR)
+
+
 class MessagePolicy(Section):
     default_locale: str
     autofill_host: str = Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")
@@ -89,6 +113,9 @@ class MessagePolicy(Section):
 
 class Policy(Section):
     codes: CodePolicy
+    links: LinkPolicy
+    accounts: AccountPolicy
+    recovery: RecoveryPolicy
     limits: dict[str, Limit]
     messages: MessagePolicy
     texts: dict[str, dict[str, dict[str, str]]]

@@ -20,6 +20,8 @@ class Settings:
     sms_per_day: int
     mails_per_hour: int
     public_sending: bool
+    public_sign_up: bool
+    link_url: str
     turnstile_url: str
     turnstile_site_key: str
     turnstile_secret: str
@@ -28,6 +30,8 @@ class Settings:
     origin_secret: str = field(repr=False)
     region: str
     table_name: str
+    job_queue: str
+    event_bus: str
     root_secret: str
     signing_secret: str
     admin_secret: str
@@ -38,7 +42,7 @@ class Settings:
             return tuple(environment[name].replace(",", " ").split())
 
         return cls(
-            app_name=environment["APP_NAME"],
+            app_name=" ".join(environment["APP_NAME"].split()),  # It goes into headers.
             public_url=environment["PUBLIC_URL"],
             allowed_origins=listed("ALLOWED_ORIGINS"),
             email_sender=environment["EMAIL_SENDER"],
@@ -51,6 +55,8 @@ class Settings:
             sms_per_day=int(environment["SMS_PER_DAY"]),
             mails_per_hour=int(environment["MAILS_PER_HOUR"]),
             public_sending=environment["PUBLIC_SENDING"] == "true",
+            public_sign_up=environment["PUBLIC_SIGN_UP"] == "true",
+            link_url=environment["LINK_URL"],
             turnstile_url=environment["TURNSTILE_URL"],
             turnstile_site_key=environment["TURNSTILE_SITE_KEY"],
             turnstile_secret=environment["TURNSTILE_SECRET"],
@@ -59,6 +65,8 @@ class Settings:
             origin_secret=environment["ORIGIN_SECRET"],
             region=environment["AWS_REGION"],
             table_name=environment["TABLE_NAME"],
+            job_queue=environment["JOB_QUEUE"],
+            event_bus=environment["EVENT_BUS"],
             root_secret=environment["ROOT_SECRET"],
             signing_secret=environment["SIGNING_SECRET"],
             admin_secret=environment["ADMIN_SECRET"],

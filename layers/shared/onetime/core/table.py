@@ -2,17 +2,20 @@
 
 import secrets
 import time
-from typing import Any
+from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
 
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.errors import UnavailableError
 from onetime.core.items import Item, from_wire, to_wire
+from onetime.core.models import Model
 from onetime.core.writes import Delete, Key, Put, Update, Write
 
 _CONTENTION_TRIES = 7
 _CONTENTION = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
+
+ModelT = TypeVar("ModelT", bound=Model)
 
 
 class ConditionFailedError(Exception):
@@ -44,6 +47,10 @@ class Table:
         """Read an item as of now; empty if there is none."""
         answer = self._call("get_item", Key=to_wire(key._asdict()), ConsistentRead=True)
         return from_wire(answer.get("Item", {}))
+
+    def find(self, model: type[ModelT], key: Key) -> ModelT | None:
+        item = self.get(key)
+        return model.model_validate(item) if item else None
 
     def update(self, write: Update) -> Item:
         """Return the item as the write left it, or raise ConditionFailedError."""

@@ -30,6 +30,9 @@ class Metric(Enum):
     CONFIRMED = "Confirmed", "Count", ("kind", "channel")
     TIME_TO_CONFIRM = "TimeToConfirm", "Seconds", ("kind", "channel")
     BUDGET_USED = "BudgetUsed", "Percent", ("channel",)
+    UNDELIVERED = "Undelivered", "Count", ("channel",)
+    FAILED_LOGINS = "FailedLogins", "Count", ()
+    ACCOUNT_CHANGES = "AccountChanges", "Count", ()
     REJECTED = "Rejected", "Count", ()
     FAULTS = "Faults", "Count", ()
 

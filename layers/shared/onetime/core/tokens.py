@@ -19,6 +19,8 @@ _P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 
 class Audience(StrEnum):
     PROOF = "onetime:proof"
+    SESSION = "onetime:session"
+    PASSWORD_CHANGE = "onetime:password-change"  # noqa: S105
 
 
 class TokenInvalidError(Exception):

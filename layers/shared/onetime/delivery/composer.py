@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from onetime.core.clock import HOUR, MINUTE
 from onetime.core.errors import ConfigurationError
 from onetime.core.policy import MessagePolicy
 from onetime.delivery import mail_layout
@@ -18,12 +19,35 @@ class Composer:
     app_name: str
 
     def code(self, to: Recipient, locale: str, code: str, *, life: int) -> Message:
-        minutes = life // 60
+        minutes = life // MINUTE
         if to.channel == "sms":
             last_line = self._autofill_line(code)
             return self._sms(to, "code_sms", locale, last_line, code=code, minutes=minutes)
         parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
         return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
+
+    def link(self, to: Recipient, locale: str, message: str, url: str, *, life: int) -> Message:
+        values = {"app": self.app_name, "life": self._duration(life, locale)}
+        parts = self.texts.render(message, locale, **values)
+        parts |= self.texts.render("link_mail", locale, **values)
+        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
+
+    def notice(self, to: Recipient, locale: str, topic: str) -> Message:
+        if to.channel == "sms":
+            return self._sms(to, f"{topic}_sms", locale)
+        parts = self.texts.render(f"{topic}_mail", locale, app=self.app_name)
+        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name)
+
+    def temporary_password(self, to: Recipient, locale: str, code: str, *, life: int) -> Message:
+        duration = self._duration(life, locale)
+        return self._sms(to, "temporary_password_sms", locale, code=code, life=duration)
+
+    def _duration(self, seconds: int, locale: str) -> str:
+        unit, count = (
+            ("minutes", seconds // MINUTE) if seconds % HOUR else ("hours", seconds // HOUR)
+        )
+        texts = self.texts.render("duration", locale, app=self.app_name, count=count)
+        return texts["hour" if seconds == HOUR else unit]
 
     def _autofill_line(self, code: str) -> str:
         """One last line serves both iOS and WebOTP, which read its start, and Android."""

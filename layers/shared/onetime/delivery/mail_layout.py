@@ -29,17 +29,32 @@ font:16px/1.55 -apple-system,'Segoe UI',Roboto,'Noto Sans KR',sans-serif;word-br
 _CODE = """\
 <p style="margin:24px 0 0;padding:16px;background:#f4f4f5;border-radius:8px;text-align:center;\
 font:600 30px/1.2 ui-monospace,Menlo,Consolas,monospace;letter-spacing:4px">{code}</p>"""
+# SES's click tracking would send the link, token and all, through a server.
+_BUTTON = """\
+<p style="margin:24px 0 0"><a ses:no-track href="{url}" style="display:block;padding:14px 20px;\
+background:#4338ca;border-radius:10px;color:#fff;font-weight:600;text-align:center;\
+text-decoration:none">{button}</a></p>"""
 
 
 def mail(
-    to: Recipient, parts: Mapping[str, str], *, locale: str, app_name: str, code: str
+    to: Recipient,
+    parts: Mapping[str, str],
+    *,
+    locale: str,
+    app_name: str,
+    code: str = "",
+    url: str = "",
 ) -> Message:
     subject = " ".join(parts["subject"].split())  # A line break would start another header.
     texts = {**parts, "subject": subject, "locale": locale, "app_name": app_name}
-    escaped = {name: escape(text).replace("\n", "<br>") for name, text in texts.items()}
+    escaped = {
+        name: escape(text).replace("\n", "<br>")
+        for name, text in {**texts, "code": code, "url": url}.items()
+    }
+    secret = _CODE if code else _BUTTON if url else ""
     return Message(
         to,
-        text="\n\n".join([parts["intro"], code, parts["outro"]]),
+        text="\n\n".join(filter(None, [parts["intro"], code, url, parts["outro"]])),
         subject=subject,
-        html=_PAGE.format(secret=_CODE.format(code=code), **escaped),
+        html=_PAGE.format(secret=secret.format_map(escaped), **escaped),
     )

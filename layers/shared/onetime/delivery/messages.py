@@ -46,6 +46,8 @@ class Receipt:
     outcome: Outcome
     provider_id: str | None = None
     reason: str | None = None
+    passing: bool = False
+    """The refusal was for load or the network, and says nothing about the message."""
 
 
 class Sender(Protocol):

@@ -113,11 +113,15 @@ def _accepted(answer: Mapping[str, str]) -> Receipt:
 
 def _failure(error: Exception) -> Receipt:
     """Only a 4xx answer, or a request that never left, proves that nothing was sent."""
+    reason = error_name(error)
+    if isinstance(error, _NEVER_LEFT):
+        return Receipt(Outcome.REFUSED, reason=reason, passing=True)
     if isinstance(error, exceptions.ClientError):
-        refused = 400 <= error.response["ResponseMetadata"]["HTTPStatusCode"] < 500
-    else:
-        refused = isinstance(error, _NEVER_LEFT)
-    return Receipt(Outcome.REFUSED if refused else Outcome.UNKNOWN, reason=error_name(error))
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        if 400 <= status < 500:
+            throttled = status == 429 or reason.startswith("Throttl")
+            return Receipt(Outcome.REFUSED, reason=reason, passing=throttled)
+    return Receipt(Outcome.UNKNOWN, reason=reason)
 
 
 def _if_shaped(value: object, pattern: str) -> str | None:

@@ -17,11 +17,31 @@ class Slots:
 
 _PLAIN = Slots()
 _MINUTES = Slots(optional=frozenset({"minutes"}))
+_COUNT = Slots(frozenset({"count"}))
+_LINK_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "button": _PLAIN}
+_NOTICE_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "outro": _PLAIN}
+_PAGE_PARTS = """title intro button password_title password_label password_show password_button
+done_title done_text invalid_title invalid_text trouble no_script"""
 
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.
 CATALOGUE: dict[str, dict[str, Slots]] = {
     "code_sms": {"text": Slots(frozenset({"code"}), frozenset({"minutes"}))},
     "code_mail": {"subject": _PLAIN, "intro": _MINUTES, "outro": _MINUTES},
+    "duration": {"hour": _PLAIN, "hours": _COUNT, "minutes": _COUNT},
+    "link_mail": {"outro": Slots(optional=frozenset({"life"}))},
+    "confirm_mail": _LINK_MAIL,
+    "sign_up_mail": _LINK_MAIL,
+    "invitation_mail": _LINK_MAIL,
+    "change_email_mail": _LINK_MAIL,
+    "reset_mail": _LINK_MAIL,
+    "already_signed_up_mail": _NOTICE_MAIL,
+    "email_changed_mail": _NOTICE_MAIL,
+    "phone_changed_mail": _NOTICE_MAIL,
+    "password_changed_mail": _NOTICE_MAIL,
+    "phone_changed_sms": {"text": _PLAIN},
+    "password_changed_sms": {"text": _PLAIN},
+    "temporary_password_sms": {"text": Slots(frozenset({"code"}), frozenset({"life"}))},
+    "link_page": {**dict.fromkeys(_PAGE_PARTS.split(), _PLAIN), "password_hint": _COUNT},
 }
 
 

@@ -45,7 +45,8 @@ def identify(http: HttpRequest, request: Request, *, backend: bool) -> Caller:
         public_url=public_url(http),
         source=source_of(http, wiring.settings(), backend=backend),
         is_backend=backend,
-        locales=(*chosen, *_accepted_languages(http)),
+        session_token="" if backend else _bearer(http),
+        locales=(*chosen, *_accepted_languages(http)[:4]),
         idempotency_key=_idempotency_key(http),
     )
 

@@ -31,7 +31,7 @@ def cors_headers(http: HttpRequest, public_url: str, allowed: tuple[str, ...]) -
             "Access-Control-Allow-Origin": origin,
             "Access-Control-Expose-Headers": "Retry-After",
         }
-    if http.method == "GET":
+    if http.method in ("GET", "HEAD"):
         return {"Vary": "Origin"}
     detail = "Pages at this origin may not call the service. Add it to the stack's AllowedOrigins."
     raise RefusedError(Refusal.ORIGIN_NOT_ALLOWED, detail)

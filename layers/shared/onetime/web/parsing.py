@@ -22,7 +22,7 @@ def parse(model: type[RequestT], http: HttpRequest, body_limit: int) -> RequestT
         detail = f"The body is larger than {body_limit // 1024} KiB. Send less."
         raise RefusedError(Refusal.TOO_LARGE, detail)
     try:
-        if http.method in ("GET", "DELETE"):
+        if http.method in ("GET", "HEAD", "DELETE"):
             # Links and caches add parameters of their own, so unknown ones are no mistake here.
             return model.model_validate(http.query, strict=False, extra="ignore")
         if not body.strip():

@@ -1,11 +1,15 @@
 // The page around the phone: the choice of flow, the inbox and the conditions.
 
+import { signUp } from "./accounts.js";
 import { config, control } from "./api.js";
 import { askForAddress } from "./codes.js";
+import { askForLink } from "./links.js";
 import { choices, h } from "./ui.js";
 
 const FLOWS = {
   codes: ["Codes", askForAddress],
+  links: ["Links", askForLink],
+  accounts: ["Accounts", signUp],
 };
 const PROVIDERS = { sms: "SMS", email: "E-mail", ...(config.captcha && { captcha: "Captcha" }) };
 const FAULTS = { ok: "Works", refuse: "Refuses", timeout: "Times out" };

@@ -35,6 +35,8 @@ def page(
         "Content-Security-Policy": "; ".join(f"{rule} {value}" for rule, value in policy.items()),
         "Referrer-Policy": "no-referrer",
     }
+    if "frame-ancestors" not in allow:
+        headers["X-Frame-Options"] = "DENY"
     return HttpResponse(200, body, headers)
 
 

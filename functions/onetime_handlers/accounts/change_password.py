@@ -1,0 +1,12 @@
+"""Set a new password, which ends every other session."""
+
+from onetime import wiring
+from onetime.accounts.self_service import ChangePassword
+from onetime.accounts.sessions import Session
+from onetime.core.caller import Caller
+from onetime.web.endpoint import endpoint
+
+
+@endpoint(ChangePassword)
+def handler(request: ChangePassword, caller: Caller) -> Session:
+    return wiring.self_service().change_password(request, caller)

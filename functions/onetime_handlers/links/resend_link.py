@@ -1,0 +1,12 @@
+"""Mail a new link to a sign-up or an invitation that is not yet confirmed."""
+
+from onetime import wiring
+from onetime.accounts.anonymous import AskForLink
+from onetime.core.caller import Caller
+from onetime.core.models import Accepted
+from onetime.web.endpoint import endpoint
+
+
+@endpoint(AskForLink, status=202)
+def handler(request: AskForLink, caller: Caller) -> Accepted:
+    return wiring.anonymous_requests().resend_link(request, caller)

@@ -1,0 +1,12 @@
+"""Log in with a password or a temporary password."""
+
+from onetime import wiring
+from onetime.accounts.login import LogIn
+from onetime.accounts.sessions import Session
+from onetime.core.caller import Caller
+from onetime.web.endpoint import endpoint
+
+
+@endpoint(LogIn)
+def handler(request: LogIn, caller: Caller) -> Session:
+    return wiring.authenticator().log_in(request, caller)

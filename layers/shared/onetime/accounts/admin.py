@@ -1,0 +1,121 @@
+"""What the team's backend does with accounts."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from onetime.accounts.account import Account, AccountView
+from onetime.accounts.logins import Username
+from onetime.accounts.passwords import Passwords
+from onetime.accounts.store import AccountStore
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.clock import Clock
+from onetime.core.documents import until_settled
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.models import Address, Country, MessageRequest, Request
+from onetime.core.policy import LinkPolicy
+from onetime.core.writes import Write
+from onetime.delivery.jobs import Job
+from onetime.delivery.messages import Recipient
+from onetime.delivery.recipients import Recipients
+
+
+class CreateAccount(MessageRequest):
+    username: Username | None = None
+    email: Address | None = None
+    email_verified: bool = Field(False, description="You vouch for the address; nothing is mailed.")
+    phone: Address | None = None
+    country: Country | None = Field(None, description="The country of a national phone number.")
+    password: str | None = Field(None, repr=False)
+
+    @model_validator(mode="after")
+    def _has_a_login(self) -> Self:
+        if self.username is None and self.email is None:
+            raise ValueError("An account needs `username` or `email`")
+        return self
+
+
+class UpdateAccount(Request):
+    status: Literal["ACTIVE", "SUSPENDED"] | None = None
+    email: Address | None = Field(None, description="Takes effect at once. Null removes it.")
+    phone: Address | None = Field(None, description="Null removes it.")
+    country: Country | None = None
+
+
+@dataclass(frozen=True)
+class AccountAdmin:
+    accounts: AccountStore
+    passwords: Passwords
+    recipients: Recipients
+    links: LinkPolicy
+    clock: Clock
+
+    def create(self, request: CreateAccount, caller: Caller) -> AccountView:
+        unverified = request.email is not None and not request.email_verified
+        account = Account(
+            status="PENDING_EMAIL_VERIFICATION" if unverified else "ACTIVE",
+            username=request.username,
+            email=self._email(request.email),
+            locales=list(caller.locales),
+            created_at=self.clock.now(),
+        ).with_phone(self._phone(request.phone, request.country))
+        if request.password is not None:
+            account = account.but(password_hash=self.passwords.hash(request.password))
+        self.accounts.save(None, account, *self._inviting(account, caller))
+        telemetry.record("account_created", account=account.id)
+        return AccountView.of(account)
+
+    def get(self, account_id: str) -> Account:
+        account = self.accounts.get(account_id[:64])
+        if account is None:
+            raise RefusedError(Refusal.NOT_FOUND, "There is no account with this id.")
+        telemetry.bind(account=account.id)
+        return account
+
+    def update(self, account_id: str, request: UpdateAccount, caller: Caller) -> AccountView:
+        def attempt() -> AccountView:
+            old = self.get(account_id)
+            new = self._updated(old, request)
+            invitation = self._inviting(new, caller) if new.email != old.email else []
+            self.accounts.save(old, new, *invitation)
+            telemetry.record("account_updated", status=new.status)
+            return AccountView.of(new)
+
+        return until_settled(attempt)
+
+    def delete(self, account_id: str) -> None:
+        until_settled(lambda: self.accounts.delete(self.get(account_id)))
+        telemetry.record("account_deleted")
+
+    def _updated(self, account: Account, request: UpdateAccount) -> Account:
+        if (
+            "email" in request.model_fields_set
+            and (email := self._email(request.email)) != account.email
+        ):
+            account = account.but(email=email, pending_email=None)
+        if "phone" in request.model_fields_set:
+            account = account.with_phone(self._phone(request.phone, request.country))
+        if request.status == "SUSPENDED":
+            account = account.suspended()
+        elif request.status:
+            account = account.but(status=request.status)
+        if not account.email and (not account.username or account.status.startswith("PENDING")):
+            detail = "`email` cannot be removed: the account could never log in."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        return account
+
+    def _inviting(self, account: Account, caller: Caller) -> list[Write]:
+        if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:
+            return []
+        self.recipients.require_allowed(account.mailbox)
+        data, now = {"account_id": account.id}, self.clock.now()
+        job = Job.asked_by(caller, "invite", data, now=now, life=self.links.life)
+        return [job.model_copy(update={"locales": account.locales}).recording()]
+
+    def _email(self, typed: str | None) -> str | None:
+        return None if typed is None else self.recipients.parse("email", typed).address
+
+    def _phone(self, typed: str | None, country: str | None) -> Recipient | None:
+        return None if typed is None else self.recipients.parse("sms", typed, country)

@@ -1,0 +1,47 @@
+"""Who hears of a change to an account. Read off the change itself, so no flow can forget one."""
+
+from collections.abc import Iterator
+
+from onetime.accounts.account import Account
+from onetime.core.clock import DAY
+from onetime.core.writes import Write
+from onetime.delivery.events import DomainEvent
+from onetime.delivery.jobs import Job
+from onetime.delivery.messages import Recipient
+
+
+def changes(old: Account, new: Account) -> list[str]:
+    if old.status == "PENDING_EMAIL_VERIFICATION":
+        return ["activated"] if new.active else []
+    happened = {
+        "email_changed": new.email != old.email,
+        "phone_changed": new.phone != old.phone,
+        "password_changed": new.password_hash not in (None, old.password_hash),
+    }
+    return [change for change, did in happened.items() if did]
+
+
+def announcing(old: Account, new: Account, now: int, link_id: str | None) -> Iterator[Write]:
+    """Yield the events for the team and the notices for the owner."""
+    to_tell = {
+        "activated": [],
+        "email_changed": [old.mailbox],
+        "phone_changed": [old.mobile, old.mailbox],
+        "password_changed": [old.mailbox or old.mobile],
+    }
+    for change in changes(old, new):
+        event = DomainEvent.of(f"account.{change}", at=now, account_id=new.id, link_id=link_id)
+        yield event.recording()
+        for to in filter(None, to_tell[change]):
+            yield notice(change, to, new, now).recording()
+
+
+def notice(topic: str, to: Recipient, account: Account, now: int) -> Job:
+    data = {"channel": to.channel, "address": to.address, "country": to.country}
+    return Job(
+        kind="notice",
+        data={**data, "topic": topic, "account_id": account.id},
+        created_at=now,
+        expires_at=now + DAY,
+        locales=account.locales,
+    )

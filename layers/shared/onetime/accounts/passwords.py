@@ -1,0 +1,40 @@
+"""Password rules and hashing."""
+
+from dataclasses import dataclass
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerifyMismatchError
+
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+
+MAX_LENGTH = 128
+
+# One of OWASP's settings for Argon2id. A function has one core, so lanes would gain nothing.
+_MEMORY_KIB, _PASSES = 19 * 1024, 2
+_hasher = PasswordHasher(memory_cost=_MEMORY_KIB, time_cost=_PASSES, parallelism=1)
+_NOBODYS_HASH = f"$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1${'A' * 22}${'A' * 43}"
+
+
+@dataclass(frozen=True)
+class Passwords:
+    root: RootKey
+    min_length: int
+
+    def hash(self, password: str) -> str:
+        """Hash a new password, or refuse it as WEAK_PASSWORD."""
+        if not self.min_length <= len(password) <= MAX_LENGTH:
+            detail = f"A password has {self.min_length} to {MAX_LENGTH} characters, of any kind."
+            raise RefusedError(Refusal.WEAK_PASSWORD, detail, min_length=self.min_length)
+        return _hasher.hash(self._keyed(password))
+
+    def matches(self, password: str, password_hash: str | None) -> bool:
+        """Compare, taking as long when there is nothing to compare with."""
+        try:
+            return _hasher.verify(password_hash or _NOBODYS_HASH, self._keyed(password))
+        except VerifyMismatchError:
+            return False
+
+    def _keyed(self, password: str) -> str:
+        # So that a copy of the table is not enough to start guessing.
+        return self.root.digest("password", password, size=32)

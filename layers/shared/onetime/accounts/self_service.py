@@ -1,0 +1,115 @@
+"""What owners change themselves. Each change asks for the password again."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from onetime.abuse.message_guard import MessageGuard
+from onetime.accounts.account import Account, AccountView
+from onetime.accounts.login import Authenticator
+from onetime.accounts.passwords import Passwords
+from onetime.accounts.sessions import Session, Sessions
+from onetime.accounts.store import AccountStore
+from onetime.codes.proofs import read_proof
+from onetime.core.caller import Caller
+from onetime.core.clock import Clock
+from onetime.core.documents import until_settled
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.models import Accepted, Address, MessageRequest, PublicRequest
+from onetime.core.policy import LinkPolicy
+from onetime.core.table import ConditionFailedError, new_marker
+from onetime.core.tokens import Audience
+from onetime.delivery.jobs import Job
+from onetime.delivery.recipients import Recipients
+
+
+class ChangePassword(PublicRequest):
+    new_password: str = Field(repr=False)
+    current_password: str | None = Field(
+        None, repr=False, description="Not needed after logging in with a temporary password."
+    )
+
+
+class ChangeEmail(PublicRequest, MessageRequest):
+    email: Address
+    password: str = Field(repr=False)
+
+
+class ChangePhone(PublicRequest):
+    proof: str = Field(max_length=4096, description="For the new number, purpose `change_phone`.")
+    password: str = Field(repr=False)
+
+
+@dataclass(frozen=True)
+class SelfService:
+    """Each write authenticates afresh, so a password change in between ends the request too."""
+
+    accounts: AccountStore
+    sessions: Sessions
+    authenticator: Authenticator
+    passwords: Passwords
+    recipients: Recipients
+    guard: MessageGuard
+    links: LinkPolicy
+    clock: Clock
+
+    def change_password(self, request: ChangePassword, caller: Caller) -> Session:
+        def bearer() -> tuple[Account, Audience]:
+            return self.sessions.bearer(caller, Audience.SESSION, Audience.PASSWORD_CHANGE)
+
+        account, audience = bearer()
+        if audience is Audience.SESSION:
+            clearance = self.guard.gate.clearance("change_password", request.captcha_token, caller)
+            self.authenticator.confirm_password(account, request.current_password, clearance)
+        password_hash = self.passwords.hash(request.new_password)
+
+        def attempt() -> Session:
+            old, _ = bearer()
+            new = old.with_password(password_hash)
+            session, start = self.sessions.starting(new, caller)
+            self.accounts.save(old, new, start)
+            return session
+
+        return until_settled(attempt)
+
+    def change_email(self, request: ChangeEmail, caller: Caller) -> Accepted:
+        """Answers alike whether or not another account has the address."""
+        account = self.sessions.authenticate(caller)
+        to = self.recipients.parse("email", request.email)
+        self.recipients.require_allowed(to)
+        clearance = self.guard.gate.clearance("change_email", request.captcha_token, caller)
+        self.guard.count_ask(caller, clearance)
+        self.authenticator.confirm_password(account, request.password, clearance)
+        data = {"account_id": account.id, "email": to.address}
+        job = Job.asked_by(caller, "change_email", data, now=self.clock.now(), life=self.links.life)
+
+        def attempt() -> None:
+            old = self.sessions.authenticate(caller)
+            pending = None if to.address == old.email else to.address
+            self.accounts.save(old, old.but(pending_email=pending), job.recording())
+
+        until_settled(attempt)
+        return Accepted()
+
+    def change_phone(self, request: ChangePhone, caller: Caller) -> AccountView:
+        account = self.sessions.authenticate(caller)
+        clearance = self.guard.gate.clearance("change_phone", request.captcha_token, caller)
+        self.authenticator.confirm_password(account, request.password, clearance)
+        proof = read_proof(request.proof, "change_phone", self.sessions.tokens)
+        if proof.channel != "sms":
+            raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
+        phone, spending = self.recipients.parse("sms", proof.sub), proof.spending(new_marker())
+
+        def attempt() -> AccountView:
+            old = self.sessions.authenticate(caller)
+            new = old.with_phone(phone).but(verified_at=self.clock.now())
+            try:
+                self.accounts.save(old, new, spending)
+            except ConditionFailedError as error:
+                if spending.key not in error.found:
+                    raise
+                detail = "This proof has been used. Verify the number again."
+                raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:used") from None
+            return AccountView.of(new)
+
+        return until_settled(attempt)

@@ -1,0 +1,131 @@
+"""The worker's side of SMS recovery: text a temporary password, and only then store it.
+
+Whatever fails, less is done, and nothing that let the owner in is taken away.
+"""
+
+from dataclasses import dataclass
+
+from onetime.abuse.captcha import Standing
+from onetime.accounts.account import Account, TemporaryPassword
+from onetime.accounts.login import temporary_password_digest
+from onetime.accounts.store import AccountStore
+from onetime.codes.lengthening import lengthened
+from onetime.codes.state import Send
+from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime.core.documents import until_settled
+from onetime.core.keys import RootKey
+from onetime.core.policy import CodePolicy, RecoveryPolicy
+from onetime.core.table import new_marker
+from onetime.delivery.composer import Composer
+from onetime.delivery.courier import Courier
+from onetime.delivery.jobs import (
+    Job,
+    JobDroppedError,
+    JobStore,
+    RetryLaterError,
+    UndeliverableError,
+)
+from onetime.delivery.messages import Outcome, Recipient
+
+
+@dataclass(frozen=True)
+class SmsRecovery:
+    accounts: AccountStore
+    codes: CodeStore
+    jobs: JobStore
+    composer: Composer
+    courier: Courier
+    policy: RecoveryPolicy
+    code_policy: CodePolicy
+    root: RootKey
+    clock: Clock
+
+    def run(self, job: Job) -> None:
+        telemetry.bind(kind="temporary_password", channel="sms", to=job.data["phone"])
+        if job.handed_over is not None:
+            # An earlier attempt broke off, so the SMS may have gone.
+            until_settled(lambda: self._store(job, accepted=False))
+            return
+
+        self._due(job)
+        slot = self._take_slot(job)
+        try:
+            account, to = self._due(job)  # Again under the lease: a twin job may just have sent.
+        except JobDroppedError:
+            self.codes.refund(slot)
+            raise
+        lengthening, now = self.code_policy.lengthening, slot.send.at
+        misses = account.recent_misses(lengthening, now) + slot.state.recent_misses(
+            lengthening, now
+        )
+        length = lengthened(self.policy.digits, misses, lengthening)
+        locale = self.composer.texts.choose(job.locales)
+        message = self.composer.temporary_password(
+            to, locale, self._digits(job, length), life=self.policy.life
+        )
+
+        receipt = self.courier.refusal(job, message, kind="temporary_password")
+        if receipt is None:
+            sent = self.jobs.mark_handed_over(job, length=length, epoch=account.epoch, at=now)
+            receipt = self.courier.hand_over(message)
+        if receipt.outcome is Outcome.REFUSED:
+            # First, so that no retry can take this for an SMS that may have gone.
+            self.jobs.finish(job)
+            self.codes.refund(slot)
+            raise UndeliverableError(str(receipt.reason), channel="sms", account_id=account.id)
+        until_settled(lambda: self._store(sent, accepted=receipt.outcome is Outcome.ACCEPTED))
+        self.codes.release(slot)
+
+    def _match(self, job: Job) -> tuple[Account, Recipient]:
+        account = self.accounts.find(job.data["login"])
+        if account is None or not account.active:
+            raise JobDroppedError("no_active_account")
+        telemetry.bind(account=account.id)
+        if account.mobile is None or account.mobile.id(self.root) != job.data["phone"]:
+            raise JobDroppedError("wrong_phone" if account.mobile else "no_phone")
+        return account, account.mobile
+
+    def _due(self, job: Job) -> tuple[Account, Recipient]:
+        account, to = self._match(job)
+        if account.temporary and job.created_at < account.temporary.issued_at + self.policy.pause:
+            raise JobDroppedError("recovery_pause")
+        return account, to
+
+    def _take_slot(self, job: Job) -> Slot:
+        """Share the number's window with its codes, so recovery is no second way to flood it."""
+        policy, now = self.code_policy.sms, self.clock.now()
+        solved = job.standing is Standing.SOLVED
+        limit = policy.sends_with_captcha if solved else policy.sends
+        try:
+            send = Send(marker=new_marker(), at=now)
+            return self.codes.take_slot(job.data["phone"], send, policy, limit)
+        except NotAllowedError as error:
+            if error.state.wait_to_send(policy, now, with_captcha=solved) <= LEASE_SECONDS:
+                raise RetryLaterError("send_pause") from None
+            raise JobDroppedError("send_window") from None
+
+    def _store(self, job: Job, *, accepted: bool) -> None:
+        sent = job.handed_over or {}
+        account, _ = self._match(job)
+        earlier = account.temporary
+        if account.epoch != sent["epoch"] or (earlier and earlier.issued_at >= sent["at"]):
+            return  # It is stored already, or has been overtaken.
+        temporary = TemporaryPassword(
+            answer=temporary_password_digest(
+                self.root, account.id, self._digits(job, sent["length"])
+            ),
+            issued_at=sent["at"],
+            expires_at=sent["at"] + self.policy.life,
+        )
+        tally = account.recent_misses(self.code_policy.lengthening, sent["at"])
+        issued = account.but(temporary=temporary, tally=tally)
+        if accepted and self.policy.revoke_password == "on_issue":  # noqa: S105
+            issued = issued.but(password_hash=None)
+        self.accounts.save(account, issued)
+
+    def _digits(self, job: Job, length: int) -> str:
+        """Derive the password, so that a retry can store the one that was sent."""
+        number = int.from_bytes(self.root.mac("temporary-seed", job.seed))
+        return f"{number % 10**length:0{length}}"

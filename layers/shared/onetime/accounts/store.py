@@ -1,0 +1,125 @@
+"""Accounts in the table, and the items that give each login to one of them."""
+
+from dataclasses import dataclass
+
+from onetime.accounts.account import Account
+from onetime.accounts.announcements import announcing, changes
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.table import ConditionFailedError, Table, new_marker
+from onetime.core.telemetry import Metric
+from onetime.core.writes import ABSENT, Delete, Key, Put, Update, Write
+
+
+class LoginTakenError(RefusedError):
+    def __init__(self, owners: dict[str, str]) -> None:
+        detail = f"Another account has this {' and '.join(owners)}."
+        super().__init__(Refusal.LOGIN_TAKEN, detail, taken=owners)
+
+
+@dataclass(frozen=True)
+class AccountStore:
+    table: Table
+    root: RootKey
+    clock: Clock
+
+    def login_id(self, login: str) -> str:
+        return self.root.digest("login", login)
+
+    def get(self, account_id: str) -> Account | None:
+        return self.table.find(Account, account_key(account_id))
+
+    def find(self, login_id: str) -> Account | None:
+        """Find an account by a login's digest, with two reads whether or not there is one."""
+        owner = self.table.get(Key(f"login#{login_id}")).get("account_id")
+        return self.get(owner or login_id)
+
+    def save(
+        self, old: Account | None, new: Account, *also: Write, link_id: str | None = None
+    ) -> None:
+        """Store a change with its logins, events and notices, all or nothing.
+
+        Raises:
+            LoginTakenError: Another account has one of the new logins.
+            ConditionFailedError: The account has changed since it was read, or `also` failed.
+        """
+        now, before = self.clock.now(), old or new
+        held = old.logins if old and old.version else set()
+        claims = {
+            self._login_key(login): "email" if login == new.email else "username"
+            for login in new.logins - held
+        }
+        try:
+            self.table.transact(
+                new.saving(account_key(new.id)),
+                *(Put(key, {"account_id": new.id}, when=[ABSENT]) for key in claims),
+                *(Delete(self._login_key(login)) for login in held - new.logins),
+                *announcing(before, new, now, link_id),
+                *also,
+            )
+        except ConditionFailedError as error:
+            if error.found.keys() <= claims.keys():
+                owners = {claims[key]: item["account_id"] for key, item in error.found.items()}
+                raise LoginTakenError(owners) from None
+            raise
+        for change in changes(before, new):
+            since = None if before.verified_at is None else now - before.verified_at
+            telemetry.record(
+                "account_changed",
+                {Metric.ACCOUNT_CHANGES: 1},
+                account=new.id,
+                change=change,
+                since_verified=since,
+            )
+
+    def delete(self, account: Account) -> None:
+        logins = (Delete(self._login_key(login)) for login in account.logins)
+        self.table.transact(account.deleting(account_key(account.id)), *logins)
+
+    def try_temporary_password(
+        self, account_id: str, guess: str, *, failures: int
+    ) -> Account | None:
+        """Judge a guess, and count it in the same write if it is wrong.
+
+        Returns the account if the guess is its live temporary password.
+        """
+        now, marker = self.clock.now(), new_marker()
+        alive = "size(#temporary.#failures) < :failures"
+        unexpired = "#temporary.#expires_at > :now"
+        wrong = "#temporary.#answer <> :guess"
+        not_counted_yet = "NOT contains(#temporary.#failures, :marker)"
+        write = Update(
+            account_key(account_id),
+            "SET #temporary.#failures = list_append(#temporary.#failures, :markers),"
+            " #temporary.#failed_at = :now, #version = :marker",
+            when=[unexpired, alive, wrong, not_counted_yet],
+            values={
+                "markers": [marker],
+                "marker": marker,
+                "failures": failures,
+                "guess": guess,
+                "now": now,
+            },
+        )
+        try:
+            self.table.update(write)
+        except ConditionFailedError as error:
+            account = Account.model_validate(error.item) if error.item else None
+            kept = account and account.temporary
+            if (
+                kept
+                and kept.answer == guess
+                and len(kept.failures) < failures
+                and kept.expires_at > now
+            ):
+                return account
+        return None
+
+    def _login_key(self, login: str) -> Key:
+        return Key(f"login#{self.login_id(login)}")
+
+
+def account_key(account_id: str) -> Key:
+    return Key(f"account#{account_id}")

@@ -1,0 +1,68 @@
+"""Domain events: stored with the change that they report, and published from the stream."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Self
+
+from onetime.core import telemetry
+from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime.core.clock import DAY
+from onetime.core.models import Model
+from onetime.core.writes import Key, Put
+
+EVENT_PREFIX = "event#"
+_ENTRIES_PER_CALL = 10
+
+
+class DomainEvent(Model):
+    id: str
+    type: str
+    at: int
+    detail: str
+    """JSON, with ids and never an address or a secret."""
+
+    @classmethod
+    def of(cls, kind: str, *, at: int, event_id: str | None = None, **about: object) -> Self:
+        event_id = event_id or secrets.token_hex(16)
+        when = datetime.fromtimestamp(at, UTC).isoformat().replace("+00:00", "Z")
+        known = {name: value for name, value in about.items() if value is not None}
+        detail = json.dumps({"id": event_id, "at": when, **known}, ensure_ascii=False)
+        return cls(id=event_id, type=kind, at=at, detail=detail)
+
+    def recording(self) -> Put:
+        """Make the write for the change's own transaction."""
+        return Put(Key(EVENT_PREFIX + self.id), self.model_dump() | {"ttl": self.at + 14 * DAY})
+
+
+@dataclass(frozen=True)
+class EventBus:
+    client: Client
+    name: str
+
+    def publish(self, events: Sequence[DomainEvent]) -> list[DomainEvent]:
+        """Return the events that may not have been published."""
+        failed: list[DomainEvent] = []
+        for start in range(0, len(events), _ENTRIES_PER_CALL):
+            batch = events[start : start + _ENTRIES_PER_CALL]
+            try:
+                results = self.client.put_events(Entries=list(map(self._entry, batch)))["Entries"]
+            except AWS_ERRORS as error:
+                telemetry.record("publishing_failed", reason=error_name(error))
+                return [*failed, *events[start:]]
+            # An entry's failure raises nothing.
+            for event, result in zip(batch, results, strict=True):
+                if reason := result.get("ErrorCode"):
+                    telemetry.record("publishing_failed", reason=reason, event=event.id)
+                    failed.append(event)
+        return failed
+
+    def _entry(self, event: DomainEvent) -> dict[str, str]:
+        return {
+            "EventBusName": self.name,
+            "Source": "onetime",
+            "DetailType": event.type,
+            "Detail": event.detail,
+        }

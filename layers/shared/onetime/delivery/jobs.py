@@ -1,0 +1,117 @@
+"""Jobs: work that a request leaves in the table for the worker, in its own transaction."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import Field
+
+from onetime.abuse.captcha import Clearance, Standing
+from onetime.core.caller import Caller
+from onetime.core.clock import DAY
+from onetime.core.models import Model
+from onetime.core.table import ConditionFailedError, Table, new_marker
+from onetime.core.writes import PRESENT, Delete, Key, Put, Update, Write
+
+JOB_PREFIX = "job#"
+CLAIM_SECONDS = 30
+"""Longer than the worker can run."""
+
+
+class RetryLaterError(Exception):
+    """The job is not done, and may go through later. Says why."""
+
+
+class JobDroppedError(Exception):
+    """There is nothing to do, or no longer. Says why."""
+
+
+class UndeliverableError(JobDroppedError):
+    """A message was due and will never go, which the team hears of as `delivery.failed`."""
+
+    def __init__(self, reason: str, **about: str | None) -> None:
+        super().__init__(reason)
+        self.about = about
+
+
+class Job(Model):
+    id: str = Field(default_factory=lambda: secrets.token_hex(16))
+    kind: str
+    data: dict[str, str]
+    created_at: int
+    expires_at: int
+    seed: str = Field(default_factory=lambda: secrets.token_urlsafe(32), repr=False)
+    """With the root key, this yields the same secret on every attempt."""
+    public_url: str = ""
+    locales: list[str] = []
+    anonymous: bool = False
+    standing: Standing = Standing.NO_CAPTCHA
+    handed_over: dict[str, int] | None = None
+    """Set just before a message that must not be repeated leaves, with what a retry needs."""
+
+    @classmethod
+    def asked_by(
+        cls,
+        caller: Caller,
+        kind: str,
+        data: dict[str, str],
+        *,
+        now: int,
+        life: int,
+        public: Clearance | None = None,
+    ) -> Self:
+        """Make a job for a caller. `public` is the clearance of a request that needs no login."""
+        return cls(
+            kind=kind,
+            data=data,
+            created_at=now,
+            expires_at=now + life,
+            public_url=caller.public_url,
+            locales=list(caller.locales),
+            anonymous=public is not None and not caller.is_backend,
+            standing=public.standing if public else Standing.NO_CAPTCHA,
+        )
+
+    def recording(self) -> Put:
+        """Make the write for a transaction. Repeated alone, it could revive a finished job."""
+        item = self.model_dump(exclude_none=True) | {"ttl": self.expires_at + DAY}
+        return Put(_key(self.id), item)
+
+
+@dataclass(frozen=True)
+class JobStore:
+    table: Table
+
+    def claim(self, job_id: str, now: int) -> Job | None:
+        """Take a job, or return None if it is done. SQS can hand one to two workers at once."""
+        marker = new_marker()
+        unclaimed = "attribute_not_exists(#claim) OR #claimed_until <= :now OR #claim = :marker"
+        write = Update(
+            _key(job_id),
+            "SET #claim = :marker, #claimed_until = :until",
+            when=[PRESENT, unclaimed],
+            values={"marker": marker, "until": now + CLAIM_SECONDS, "now": now},
+        )
+        try:
+            return Job.model_validate(self.table.update(write))
+        except ConditionFailedError as error:
+            if error.item:
+                raise RetryLaterError("claimed") from None
+            return None
+
+    def mark_handed_over(self, job: Job, **notes: int) -> Job:
+        self.table.update(
+            Update(_key(job.id), "SET #handed_over = :notes", values={"notes": notes})
+        )
+        return job.model_copy(update={"handed_over": notes})
+
+    def finish(self, job: Job, *also: Write) -> None:
+        """Delete the job, and any address in it."""
+        if also:
+            self.table.transact(Delete(_key(job.id)), *also)
+        else:
+            self.table.delete(Delete(_key(job.id)))
+
+
+def _key(job_id: str) -> Key:
+    return Key(JOB_PREFIX + job_id)

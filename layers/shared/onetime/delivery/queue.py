@@ -1,0 +1,52 @@
+"""The SQS queue between the relay and the worker."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from onetime.core import telemetry
+from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime.core.clock import MINUTE
+from onetime.core.models import Model
+from onetime.delivery.events import DomainEvent
+from onetime.delivery.jobs import CLAIM_SECONDS
+
+_ENTRIES_PER_CALL = 10
+
+
+class Task(Model):
+    """A message on the queue: a job's id, or an event that the relay could not publish."""
+
+    job: str | None = None
+    event: DomainEvent | None = None
+
+
+@dataclass(frozen=True)
+class Queue:
+    client: Client
+    url: str
+
+    def send(self, tasks: Mapping[str, Task]) -> list[str]:
+        """Return the names of the tasks that may not have been queued."""
+        entries = [
+            {"Id": name, "MessageBody": task.model_dump_json(exclude_none=True)}
+            for name, task in tasks.items()
+        ]
+        failed: list[str] = []
+        for start in range(0, len(entries), _ENTRIES_PER_CALL):
+            batch = entries[start : start + _ENTRIES_PER_CALL]
+            try:
+                answer = self.client.send_message_batch(QueueUrl=self.url, Entries=batch)
+            except AWS_ERRORS as error:
+                telemetry.record_fault(error, f"queue:{error_name(error)}")
+                return failed + [entry["Id"] for entry in entries[start:]]
+            failed += [entry["Id"] for entry in answer.get("Failed", [])]
+        return failed
+
+    def back_off(self, receipt_handle: str, attempts: int) -> None:
+        """Have a task come back later: first when its claim has lapsed, then ever less often."""
+        wait = min(CLAIM_SECONDS << (attempts - 1), 15 * MINUTE)
+        with suppress(*AWS_ERRORS):  # The queue's own timeout brings it back anyway.
+            self.client.change_message_visibility(
+                QueueUrl=self.url, ReceiptHandle=receipt_handle, VisibilityTimeout=wait
+            )

@@ -1,0 +1,54 @@
+"""Links and their series in the table. Changes are writes for the caller's transaction."""
+
+from dataclasses import dataclass
+
+from onetime.core.clock import DAY
+from onetime.core.keys import RootKey
+from onetime.core.table import Table
+from onetime.core.writes import Key, Put, Write
+from onetime.delivery.jobs import Job
+from onetime.links.state import Kind, Link, Series
+
+_KEPT_AFTER_EXPIRY = 7 * DAY
+
+
+@dataclass(frozen=True)
+class LinkStore:
+    table: Table
+    root: RootKey
+
+    def token_of(self, job: Job) -> str:
+        """Derive the 256-bit token, so that a retried job sends the same link."""
+        return self.root.digest("link-token", job.seed, size=32)
+
+    def id_of(self, token: str) -> str:
+        return self.root.digest("link", token)
+
+    def find(self, link_id: str) -> Link | None:
+        return self.table.find(Link, Key(f"link#{link_id}"))
+
+    def made_by(self, job: Job) -> Link | None:
+        return self.find(self.id_of(self.token_of(job)))
+
+    def series(self, kind: Kind, subject: str, purpose: str = "") -> Series:
+        return Series.model_validate(self.table.get(self._series_key(kind, subject, purpose)))
+
+    def series_of(self, link: Link) -> Series:
+        return self.series(link.kind, link.subject, link.purpose)
+
+    def saving(self, link: Link) -> Put:
+        item = link.model_dump(exclude_none=True) | {"ttl": link.expires_at + _KEPT_AFTER_EXPIRY}
+        return Put(Key(f"link#{link.id}"), item)
+
+    def saving_series(self, link: Link, series: Series) -> Put:
+        last = max([link.expires_at, *(place.until for place in series.places)])
+        key = self._series_key(link.kind, link.subject, link.purpose)
+        return series.saving(key, keep_until=last + _KEPT_AFTER_EXPIRY)
+
+    def consuming(self, link: Link, series: Series, now: int) -> list[Write]:
+        """Use a link up and close the rest, provided that the series is still as it was read."""
+        confirmed = link.model_copy(update={"confirmed_at": now})
+        return [self.saving_series(link, series.closed()), self.saving(confirmed)]
+
+    def _series_key(self, kind: Kind, subject: str, purpose: str) -> Key:
+        return Key(f"series#{self.root.digest('series', kind, subject, purpose)}")

@@ -1,0 +1,52 @@
+// Mail scanners load this page and run its scripts, so nothing is sent until a button is pressed.
+
+const texts = JSON.parse(document.body.dataset.page);
+const byId = (id) => document.getElementById(id);
+let token;
+
+function show(step) {
+  for (const part of document.querySelectorAll("form, section")) part.hidden = part.id !== step;
+  byId(step).querySelector("h1").focus(); // So that a screen reader announces the change.
+}
+
+function takeToken() {
+  // The tab keeps it across a reload, which phones do while a password manager is open.
+  token = new URLSearchParams(location.hash.slice(1)).get("token") ?? history.state;
+  history.replaceState(token, "", location.pathname);
+  show(token ? "ask" : "invalid");
+}
+
+function finish(step) {
+  history.replaceState(null, "");
+  show(step);
+}
+
+async function confirmLink(form) {
+  const password = form.id === "choose" ? byId("password").value : undefined;
+  const response = await fetch("v1/links/confirm", {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ token, password }),
+    referrer: "",
+    referrerPolicy: "same-origin", // Under no-referrer, some browsers send "Origin: null".
+  });
+  const { code } = await response.json();
+  if (response.ok) finish("done");
+  else if (code === "LINK_INVALID") finish("invalid");
+  else if (code === "PASSWORD_REQUIRED") show("choose");
+  else return code === "WEAK_PASSWORD" ? texts.weak : texts.trouble;
+}
+
+for (const form of document.forms) {
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    const [alert, button] = form.querySelectorAll("[role=alert], button");
+    alert.textContent = "";
+    button.disabled = true;
+    alert.textContent = await confirmLink(form).catch(() => texts.trouble) ?? "";
+    button.disabled = false;
+  };
+}
+byId("show").onchange = (event) => (byId("password").type = event.target.checked ? "text" : "password");
+addEventListener("hashchange", takeToken);
+takeToken();

@@ -1,0 +1,164 @@
+"""Lambda's event source mappings: the stream and the queue, on the local stack's clock."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from onetime.core import aws
+from onetime.core.clock import HOUR, Clock
+from onetime_tools.local.template import Template
+from onetime_tools.local.wire import Invocation
+
+Invoke = Callable[[str, object], tuple[Any, Invocation]]
+
+
+class StreamSource:
+    def __init__(self, operation: str, trigger: dict[str, Any], invoke: Invoke) -> None:
+        self._operation = operation
+        self._trigger = trigger
+        self._invoke = invoke
+        self._patterns = [json.loads(f["Pattern"]) for f in trigger["FilterCriteria"]["Filters"]]
+        self._read_up_to: dict[str, str] = {}
+        self._waiting: list[dict[str, Any]] = []
+
+    def poll(self) -> bool:
+        """Deliver one batch. Returns whether that moved things on."""
+        self._waiting += [r for r in self.read() if any(matches(p, r) for p in self._patterns)]
+        batch = self._waiting[: self._trigger["BatchSize"]]
+        if not batch:
+            return False
+        result, _ = self._invoke(self._operation, {"Records": batch})
+        failed = {failure["itemIdentifier"] for failure in result["batchItemFailures"]}
+        numbers = [record["dynamodb"]["SequenceNumber"] for record in batch]
+        done = min(map(numbers.index, failed), default=len(batch))
+        del self._waiting[:done]
+        return done > 0
+
+    def rewind(self) -> None:
+        """Deliver the whole stream again, as Lambda may."""
+        self._read_up_to.clear()
+
+    def read(self) -> Iterator[dict[str, Any]]:
+        streams, arn = aws.client("dynamodbstreams"), self._trigger["Stream"]
+        for shard in streams.describe_stream(StreamArn=arn)["StreamDescription"]["Shards"]:
+            name = shard["ShardId"]
+            start = {"ShardIteratorType": "TRIM_HORIZON"}
+            if last := self._read_up_to.get(name):
+                start = {"ShardIteratorType": "AFTER_SEQUENCE_NUMBER", "SequenceNumber": last}
+            position = streams.get_shard_iterator(StreamArn=arn, ShardId=name, **start)[
+                "ShardIterator"
+            ]
+            while (page := streams.get_records(ShardIterator=position))["Records"]:
+                for record in page["Records"]:
+                    change = record["dynamodb"]
+                    created = change["ApproximateCreationDateTime"]
+                    change["ApproximateCreationDateTime"] = int(created.timestamp())
+                    self._read_up_to[name] = change["SequenceNumber"]
+                    yield record
+                position = page["NextShardIterator"]
+
+
+class QueueSource:
+    """The emulator counts receives and dead-letters. Only the waiting is on the stack's clock."""
+
+    def __init__(
+        self, operation: str, url: str, timeout: int, invoke: Invoke, clock: Clock
+    ) -> None:
+        self._operation = operation
+        self._url = url
+        self._timeout = timeout
+        self._invoke = invoke
+        self._clock = clock
+        self.hidden_until: dict[str, int] = {}
+
+    def poll(self) -> bool:
+        for handle, until in list(self.hidden_until.items()):
+            if until <= self._clock.now():
+                del self.hidden_until[handle]
+                self._hide(handle, 0)
+        answer = aws.client("sqs").receive_message(
+            QueueUrl=self._url, VisibilityTimeout=HOUR, MessageSystemAttributeNames=["All"]
+        )
+        for message in answer.get("Messages", []):
+            self._deliver(message)
+        return bool(answer.get("Messages"))
+
+    def _deliver(self, message: dict[str, Any]) -> None:
+        handle = message["ReceiptHandle"]
+        record = {
+            "messageId": message["MessageId"],
+            "receiptHandle": handle,
+            "body": message["Body"],
+            "attributes": message["Attributes"],
+        }
+        self.hidden_until[handle] = self._clock.now() + self._timeout
+        result, invocation = self._invoke(self._operation, {"Records": [record]})
+        if not result["batchItemFailures"]:
+            del self.hidden_until[handle]
+            aws.client("sqs").delete_message(QueueUrl=self._url, ReceiptHandle=handle)
+        for call in invocation.calls:
+            if call.action == "sqs:ChangeMessageVisibility":
+                wait = call.request.get_json(force=True)["VisibilityTimeout"]
+                self.hidden_until[handle] = self._clock.now() + wait
+                self._hide(handle, HOUR)
+
+    def _hide(self, handle: str, seconds: int) -> None:
+        aws.client("sqs").change_message_visibility(
+            QueueUrl=self._url, ReceiptHandle=handle, VisibilityTimeout=seconds
+        )
+
+
+class EventSources:
+    def __init__(self, template: Template, invoke: Invoke, clock: Clock) -> None:
+        self._lock = threading.Lock()
+        queues = template.resources("AWS::SQS::Queue")
+        by_arn = {template.physical[f"{name}.Arn"]: name for name in queues}
+        for function in template.functions.values():
+            for trigger in function.triggers("DynamoDB"):
+                self.stream = StreamSource(function.operation, trigger, invoke)
+            for trigger in function.triggers("SQS"):
+                name = by_arn[trigger["Queue"]]
+                url, timeout = template.physical[name], queues[name]["VisibilityTimeout"]
+                self.queue = QueueSource(function.operation, url, timeout, invoke, clock)
+
+    def drain(self) -> None:
+        """Return when every record, job and event that is due has been handled."""
+        with self._lock:
+            while self.queue.poll() or self.stream.poll():
+                pass
+
+    @contextmanager
+    def running(self, woken: threading.Event) -> Iterator[None]:
+        """Drain in the background, when woken and for as long as a job waits for its retry."""
+        stopping = threading.Event()
+
+        def run() -> None:
+            while not stopping.is_set():
+                if woken.wait(timeout=1) or self.queue.hidden_until:
+                    woken.clear()
+                    self.drain()
+                    stopping.wait(0.1)  # Lambda, too, polls only a few times a second.
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            woken.set()
+            thread.join()
+
+
+def matches(pattern: Any, value: Any) -> bool:
+    """Apply a Lambda event filter, as far as the template uses their syntax."""
+    if isinstance(pattern, list):
+        return any(matches(option, value) for option in pattern)
+    if not isinstance(pattern, dict):
+        return bool(pattern == value)
+    if "exists" in pattern:
+        return bool(pattern["exists"] == (value is not None))
+    if "prefix" in pattern:
+        return isinstance(value, str) and value.startswith(pattern["prefix"])
+    return all(matches(inner, (value or {}).get(name)) for name, inner in pattern.items())
