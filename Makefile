@@ -8,7 +8,7 @@ SAM := $(UV) tool run --quiet --python 3.13 --from aws-sam-cli==1.170.0 sam
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: dev demo test lint format validate build setup
+.PHONY: dev demo test check lint format validate build setup
 
 dev: setup ## Serve the API and the playground on 127.0.0.1
 	$(BIN)/onetime dev $(ARGS)
@@ -17,7 +17,11 @@ demo: setup ## Walk through a verification and exit
 	$(BIN)/onetime demo
 
 test: setup ## Run the tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow" $(ARGS)
+
+check: setup ## Run the slow suites
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow $(ARGS)
+	$(BIN)/python -m tests.mutation
 
 lint: setup ## Ruff, strict mypy and the import rules
 	$(BIN)/ruff check

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from onetime_tools.commands import demo, dev, invoke
+from onetime_tools.commands import accounts, demo, dev, invoke
 from onetime_tools.errors import CommandError
 from onetime_tools.output import errors
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(dev.dev)
 app.command()(demo.demo)
 app.command()(invoke.invoke)
+app.add_typer(accounts.app, name="accounts")
 
 
 def main() -> None:

@@ -3,10 +3,12 @@
 import json
 import logging
 import sys
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Console
+from rich.progress import track
 
 from onetime.core import telemetry
 
@@ -14,6 +16,11 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+T = TypeVar("T")
+
+
+def progress(steps: Iterable[T], title: str, total: int) -> Iterable[T]:
+    return track(steps, title, total, console=errors, disable=not errors.is_terminal)
 
 
 def print_json(document: object) -> None:
