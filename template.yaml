@@ -464,13 +464,75 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/recovery/email }
 
+  # ---- Operations: redeem codes
+
+  CreateCampaign:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.create_campaign.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/campaigns }
+
+  GetCampaign:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.get_campaign.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: "/v1/admin/campaigns/{campaign_id}" }
+
+  UpdateCampaign:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.update_campaign.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: PATCH, Path: "/v1/admin/campaigns/{campaign_id}" }
+
+  IssueCodes:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.issue_codes.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/admin/campaigns/{campaign_id}/codes" }
+
+  RevokeCode:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.revoke_code.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/redeem-codes/revoke }
+
+  RedeemCode:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.redeem_code.handler
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/redemptions }
+
   # ---- The outbox: table, stream, relay, queue, worker
 
   RelayStream:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.outbox.relay_stream.handler
-      Policies: [!Ref QueueJobs, !Ref PublishEvents]
+      Policies: [!Ref QueueJobs, !Ref PublishEvents, !Ref UpdateItems]
       Events:
         Stream:
           Type: DynamoDB
@@ -742,6 +804,21 @@ Resources:
       Dimensions: [{ Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: email }]
       Statistic: Maximum
       Threshold: 80
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  MassGuessingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Redeem codes are being guessed at, past a campaign's or the stack's count.
+      Namespace: Onetime
+      MetricName: MassGuessing
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Threshold: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Period: 300
       EvaluationPeriods: 1

@@ -23,7 +23,9 @@ def test_an_account_is_created_in_normal_form(app):
 
 
 def test_a_username_may_be_in_any_script(app):
-    assert outcomes(create(app, username=name) for name in ("김민수", "किरण", "zoë.o-k")) == {201: 3}
+    assert outcomes(create(app, username=name) for name in ("김민수", "किरण", "zoë.o-k")) == {
+        201: 3
+    }
 
 
 def test_an_unverified_address_is_pending_until_its_link_is_confirmed(app):

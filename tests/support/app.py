@@ -180,6 +180,32 @@ class App:
         method = "POST" if path else "GET"
         return self.request(method, f"/v1/me{path}", body or None, bearer=session["token"])
 
+    def campaign(self, name="spring", **changes):
+        fields = {
+            "id": name,
+            "benefit": {"credit": 5},
+            "expires_at": "2099-01-01T00:00:00Z",
+            "size": 1000,
+        }
+        return self.admin("POST", "/campaigns", fields | changes)
+
+    def issue(self, count=1, campaign="spring", *, bindings=None, key=None):
+        body = {"bindings": bindings} if bindings else {"count": count}
+        return self.admin("POST", f"/campaigns/{campaign}/codes", body, key=key)
+
+    def coupons(self, count=1, **changes):
+        """Create a campaign, and return codes of it."""
+        return codes_in(self.issue(count, self.campaign(**changes)["id"]))
+
+    def redeem(self, code, subject="user-1", **more):
+        body = {"code": code, "subject": subject}
+        return self._post_fields("/v1/redemptions", body, bearer=ADMIN_KEY, **more)
+
+    def totals(self, campaign="spring"):
+        self.drain()
+        view = self.admin("GET", f"/campaigns/{campaign}")
+        return view["issued"], view["redeemed"]
+
     def events(self, kind=None):
         self.drain()
         return [e["detail"] for e in self.stack.providers.events if kind in (None, e["type"])]
@@ -207,6 +233,10 @@ def at_once(count, action):
 
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(run, range(count)))
+
+
+def codes_in(batch):
+    return [issued["code"] for issued in batch["codes"]]
 
 
 def outcomes(replies):

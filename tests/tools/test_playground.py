@@ -78,3 +78,13 @@ def test_an_account_is_made_given_a_phone_and_recovered(served, page):
     press(page, "Save")
 
     expect(page.get_by_role("heading", name="Your account")).to_be_visible()
+
+
+def test_a_coupon_is_redeemed_once(served, page):
+    page.goto(f"{served.stack.url}/#redeem")
+    press(page, "Issue me a code")
+    expect(page.get_by_label("Coupon code")).not_to_have_value("")
+    for button in ("Redeem", "Back", "Redeem"):
+        press(page, button)
+
+    expect(page.get_by_role("alert")).to_contain_text("redeemed this code already")

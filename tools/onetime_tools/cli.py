@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from onetime_tools.commands import accounts, demo, dev, invoke
+from onetime_tools.commands import accounts, demo, dev, invoke, redeem
 from onetime_tools.errors import CommandError
 from onetime_tools.output import errors
 
@@ -18,6 +18,7 @@ app.command()(dev.dev)
 app.command()(demo.demo)
 app.command()(invoke.invoke)
 app.add_typer(accounts.app, name="accounts")
+app.add_typer(redeem.app, name="redeem")
 
 
 def main() -> None:

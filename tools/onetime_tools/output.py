@@ -3,12 +3,13 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Console
 from rich.progress import track
+from rich.text import Text
 
 from onetime.core import telemetry
 
@@ -25,6 +26,13 @@ def progress(steps: Iterable[T], title: str, total: int) -> Iterable[T]:
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, ensure_ascii=False))
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        console.print(Text(f"{name:{width}}  ", style="dim"), Text(shown), sep="")
 
 
 def send_function_logs_to_stderr() -> None:

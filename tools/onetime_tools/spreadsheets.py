@@ -19,6 +19,13 @@ EncodingOption = Annotated[
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
+_MONTHS = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_VALUE = re.compile(
+    rf"(?=.*\d)[\d\s.,:/%$()+-]*(e(?=[+-]?\d)|[ap]m|{_MONTHS})?[\d\s.,:/+-]*", re.IGNORECASE
+)
+ROUNDED_NUMBER = re.compile(r"[0-9][.,][0-9]+[Ee]\+?[0-9]+")
+"""What is left of a long number that a spreadsheet has saved, such as 8.21023E+11."""
+ROUNDED = "the spreadsheet has rounded it; format the column as text and type it again"
 
 
 @dataclass(frozen=True)
@@ -122,3 +129,14 @@ def _text(cell: str) -> str:
     """Undo the ="..." by which a file keeps a cell from being read as a number or a formula."""
     guarded = re.fullmatch(r'="((?:[^"]|"")*)"', cell)
     return guarded[1].replace('""', '"') if guarded else cell
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula, or change as a number."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    is_small_integer = re.fullmatch(r"0|[1-9][0-9]{0,10}", cell)
+    return f"'{cell}" if is_formula or (looks_like_a_value(cell) and not is_small_integer) else cell
+
+
+def looks_like_a_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell))

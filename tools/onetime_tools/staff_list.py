@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from onetime.accounts.logins import normal_username
 from onetime.core.errors import RefusedError
 from onetime.delivery.recipients import parse_email, parse_phone
-from onetime_tools.spreadsheets import Row, Sheet
+from onetime_tools.spreadsheets import ROUNDED, ROUNDED_NUMBER, Row, Sheet
 
 HEADINGS = {
     "username": ["username", "login", "loginid", "userid", "아이디", "사용자명"],
@@ -65,10 +65,8 @@ def _normal(name: str, cell: str, country: str | None) -> str:
         return normal_username(cell)
     if name == "email":
         return parse_email(cell).address
-    if re.fullmatch(r"[0-9][.,][0-9]+[Ee]\+?[0-9]+", cell):
-        raise ValueError(
-            "the spreadsheet has rounded it; format the column as text and type it again"
-        )
+    if ROUNDED_NUMBER.fullmatch(cell):
+        raise ValueError(ROUNDED)
     if country is None and "+" not in cell:
         raise ValueError("a number without + and a country code needs --country")
     # A cell that was taken for a number can end in .0, and one kept as text can start with '.

@@ -22,7 +22,7 @@ def check(policy: Policy) -> None:
 def _check_limits(policy: Policy) -> None:
     """A limit is declared by using it, so the source is the list of the names that exist."""
     source = "".join(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
-    used = set(re.findall(r'\.hit\(\s*"(\w+)"', source))
+    used = set(re.findall(r'limiter\.(?:hit|check)\(\s*"(\w+)"', source))
     if unknown := policy.limits.keys() - used:
         raise ConfigurationError(f"limits.{min(unknown)}: there is no such limit")
     if missing := used - policy.limits.keys():

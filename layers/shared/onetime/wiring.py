@@ -41,6 +41,10 @@ if TYPE_CHECKING:
     from onetime.links.mailer import LinkIssuer
     from onetime.links.store import LinkStore
     from onetime.links.team_links import TeamLinks
+    from onetime.redeem.campaigns import Campaigns
+    from onetime.redeem.issuing import CodeIssuer
+    from onetime.redeem.redeeming import Redeemer
+    from onetime.redeem.store import RedeemStore
 
 
 @cache
@@ -312,14 +316,46 @@ def account_admin() -> AccountAdmin:
 
 
 @cache
+def redeem_store() -> RedeemStore:
+    from onetime.redeem.store import RedeemStore
+
+    return RedeemStore(table(), root_key())
+
+
+@cache
+def campaigns() -> Campaigns:
+    from onetime.redeem.campaigns import Campaigns
+
+    return Campaigns(redeem_store(), table(), clock())
+
+
+@cache
+def code_issuer() -> CodeIssuer:
+    from onetime.redeem.issuing import CodeIssuer
+
+    return CodeIssuer(redeem_store(), table(), policy().redeem, root_key(), clock())
+
+
+@cache
+def redeemer() -> Redeemer:
+    from onetime.redeem.guessing import GuessGuard
+    from onetime.redeem.redeeming import Redeemer
+
+    guard = GuessGuard(limiter(), policy().limits)
+    return Redeemer(redeem_store(), table(), gate(), guard, root_key(), clock())
+
+
+@cache
 def relay() -> Relay:
     from onetime.codes.events import code_verified
     from onetime.delivery.events import EventBus
     from onetime.delivery.queue import Queue
     from onetime.delivery.relay import Relay
+    from onetime.redeem.totals import count_redemptions
 
     queue = Queue(aws.client("sqs"), settings().job_queue)
-    return Relay(queue, EventBus(aws.client("events"), settings().event_bus), code_verified)
+    bus = EventBus(aws.client("events"), settings().event_bus)
+    return Relay(queue, bus, code_verified, partial(count_redemptions, table()))
 
 
 @cache

@@ -60,5 +60,5 @@ class MessageGuard:
         except RefusedError:
             if undo or hits:
                 with suppress(ConditionFailedError):
-                    self.table.transact(*undo, *map(uncounting, hits))
+                    self.table.transact(*undo, *(uncounting(hit.key) for hit in hits))
             raise

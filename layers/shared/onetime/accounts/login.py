@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from onetime.abuse.captcha import Clearance, Gate
-from onetime.abuse.limiter import Hits, Limiter
+from onetime.abuse.limiter import Hits, Limiter, all_or_none
 from onetime.accounts.account import Account
 from onetime.accounts.logins import Login
 from onetime.accounts.passwords import Passwords
@@ -108,15 +108,11 @@ class Authenticator:
         return self.limiter.hit("failed_logins_per_device", f"{account.id} {device}", clearance)
 
     def _count_for_stranger(self, login_id: str, source: str | None, clearance: Clearance) -> Hits:
-        hits: Hits = []
-        try:
+        with all_or_none(self.limiter) as hits:
             pair = source and f"{login_id} {source}"
             hits += self.limiter.hit("failed_logins_per_login_and_source", pair, clearance)
             hits += self.limiter.hit("failed_logins_per_login", login_id, clearance)
             hits += self.limiter.hit("failed_logins_per_source", source, clearance)
-        except RefusedError:
-            self.limiter.refund(hits)  # No password was judged.
-            raise
         return hits
 
 

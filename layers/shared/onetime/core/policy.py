@@ -105,6 +105,10 @@ class RecoveryPolicy(Section):
     change_within: int = Field(ge=60, le=HOUR)
 
 
+class RedeemPolicy(Section):
+    ff1_key_version: Count
+
+
 class MessagePolicy(Section):
     default_locale: str
     autofill_host: str = Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")
@@ -116,6 +120,7 @@ class Policy(Section):
     links: LinkPolicy
     accounts: AccountPolicy
     recovery: RecoveryPolicy
+    redeem: RedeemPolicy
     limits: dict[str, Limit]
     messages: MessagePolicy
     texts: dict[str, dict[str, dict[str, str]]]

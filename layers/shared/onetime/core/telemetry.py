@@ -33,6 +33,10 @@ class Metric(Enum):
     UNDELIVERED = "Undelivered", "Count", ("channel",)
     FAILED_LOGINS = "FailedLogins", "Count", ()
     ACCOUNT_CHANGES = "AccountChanges", "Count", ()
+    REDEMPTIONS = "Redemptions", "Count", ()
+    REDEMPTION_MISSES = "RedemptionMisses", "Count", ()
+    MASS_GUESSING = "MassGuessing", "Count", ()
+    CODE_SPACE_OCCUPANCY = "CodeSpaceOccupancy", "Percent", ()
     REJECTED = "Rejected", "Count", ()
     FAULTS = "Faults", "Count", ()
 
@@ -65,7 +69,7 @@ def bind(**fields: object) -> None:
 
 def record(
     step: str,
-    metrics: Mapping[Metric, int] | None = None,
+    metrics: Mapping[Metric, float] | None = None,
     *,
     level: int = logging.INFO,
     **fields: object,

@@ -32,9 +32,13 @@ class DomainEvent(Model):
         detail = json.dumps({"id": event_id, "at": when, **known}, ensure_ascii=False)
         return cls(id=event_id, type=kind, at=at, detail=detail)
 
+    @property
+    def key(self) -> Key:
+        return Key(EVENT_PREFIX + self.id)
+
     def recording(self) -> Put:
         """Make the write for the change's own transaction."""
-        return Put(Key(EVENT_PREFIX + self.id), self.model_dump() | {"ttl": self.at + 14 * DAY})
+        return Put(self.key, self.model_dump() | {"ttl": self.at + 14 * DAY})
 
 
 @dataclass(frozen=True)

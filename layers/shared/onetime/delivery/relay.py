@@ -1,13 +1,14 @@
 """The stream's one reader: jobs go on to the queue, and events to EventBridge.
 
 Lambda replays a shard from its first failed record, holding up all that follows. So an event that
-cannot be published goes to the queue as well, and a record fails only if the queue does.
+cannot be published goes to the queue as well, and only the queue or the table fails a record.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from onetime.core import telemetry
+from onetime.core.errors import UnavailableError
 from onetime.core.items import Item, from_wire
 from onetime.delivery.events import EVENT_PREFIX, DomainEvent, EventBus
 from onetime.delivery.jobs import JOB_PREFIX
@@ -22,6 +23,8 @@ class Relay:
     queue: Queue
     bus: EventBus
     read_event: EventReader
+    count_events: Callable[[Sequence[DomainEvent]], None]
+    """Keeps totals. It is given an event again when its record is replayed."""
 
     def relay(self, records: Sequence[Item]) -> list[str]:
         """Return the sequence numbers of the records that have to be replayed."""
@@ -32,14 +35,21 @@ class Relay:
             except ValueError as error:  # No replay could mend it.
                 telemetry.record_fault(error, "unreadable_record")
 
-        unpublished = self.bus.publish([task.event for task in tasks.values() if task.event])
-        return self.queue.send(
+        events = {number: task.event for number, task in tasks.items() if task.event}
+        unpublished = self.bus.publish(list(events.values()))
+        failed = self.queue.send(
             {
                 number: task
                 for number, task in tasks.items()
                 if task.job or task.event in unpublished
             }
         )
+        try:
+            self.count_events(list(events.values()))
+        except UnavailableError as error:
+            telemetry.record_fault(error, error.reason)
+            failed += events
+        return sorted(set(failed), key=int)
 
     def _read(self, change: Item) -> Task:
         old, new = (from_wire(change.get(image, {})) for image in ("OldImage", "NewImage"))

@@ -7,6 +7,7 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.web.http import HttpResponse
 
 STATUS = {
+    Refusal.CODE_INVALID: 400,
     Refusal.LINK_INVALID: 400,
     Refusal.PROOF_INVALID: 400,
     Refusal.WRONG_CODE: 400,
@@ -17,10 +18,15 @@ STATUS = {
     Refusal.ORIGIN_NOT_ALLOWED: 403,
     Refusal.SIGN_UP_CLOSED: 403,
     Refusal.NOT_FOUND: 404,
+    Refusal.ALREADY_REDEEMED: 409,
     Refusal.ALREADY_USED: 409,
+    Refusal.CAMPAIGN_EXISTS: 409,
+    Refusal.CAMPAIGN_FULL: 409,
+    Refusal.CODE_SPACE_EXHAUSTED: 409,
     Refusal.IDEMPOTENCY_CONFLICT: 409,
     Refusal.LOGIN_TAKEN: 409,
     Refusal.SUPERSEDED: 409,
+    Refusal.TOO_GUESSABLE: 409,
     Refusal.ATTEMPTS_EXCEEDED: 410,
     Refusal.EXPIRED: 410,
     Refusal.TOO_LARGE: 413,

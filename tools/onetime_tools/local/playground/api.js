@@ -24,6 +24,8 @@ export async function call(method, path, body, bearer) {
   return answer;
 }
 
+export const callAsBackend = (method, path, body) => call(method, `/v1/admin${path}`, body, config.admin_key);
+
 /** Slide the stack's own widget page over the screen, as an app does with a WebView. */
 function solveCaptcha(action) {
   const frame = h("iframe", { title: "Captcha page", src: `/captcha?${new URLSearchParams({ action, origin })}` });

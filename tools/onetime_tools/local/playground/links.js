@@ -1,9 +1,7 @@
 // A team with its own user table: its backend asks for a link, and polls for the result.
 
-import { call, config } from "./api.js";
+import { callAsBackend } from "./api.js";
 import { facts, field, screen, tick } from "./ui.js";
-
-const backend = (method, path, body) => call(method, `/v1/admin${path}`, body, config.admin_key);
 
 export function askForLink() {
   screen({
@@ -14,12 +12,12 @@ export function askForLink() {
       field("Your id for the user", "subject", { value: "user-1042" }),
     ],
     button: "Send link",
-    submit: async (request) => showStatus((await backend("POST", "/links", request)).link_id),
+    submit: async (request) => showStatus((await callAsBackend("POST", "/links", request)).link_id),
   });
 }
 
 async function showStatus(id) {
-  const link = await backend("GET", `/links/${id}`);
+  const link = await callAsBackend("GET", `/links/${id}`);
   const pending = link.status === "pending";
   screen({
     icon: link.status === "confirmed" && tick(),

@@ -4,12 +4,14 @@ import { signUp } from "./accounts.js";
 import { config, control } from "./api.js";
 import { askForAddress } from "./codes.js";
 import { askForLink } from "./links.js";
+import { askForCoupon } from "./redeem.js";
 import { choices, h } from "./ui.js";
 
 const FLOWS = {
   codes: ["Codes", askForAddress],
   links: ["Links", askForLink],
   accounts: ["Accounts", signUp],
+  redeem: ["Redeem", askForCoupon],
 };
 const PROVIDERS = { sms: "SMS", email: "E-mail", ...(config.captcha && { captcha: "Captcha" }) };
 const FAULTS = { ok: "Works", refuse: "Refuses", timeout: "Times out" };

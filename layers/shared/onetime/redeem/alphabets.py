@@ -1,0 +1,50 @@
+"""How redeem codes are spelt, and how they are read as people type them."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from onetime.core.typed_text import without_separators
+
+Alphabet = Literal["base36", "unambiguous"]
+
+CHARACTERS: dict[Alphabet, str] = {
+    "base36": "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+    "unambiguous": "0123456789ABCDEFGHJKMNPQRSTVWXYZ",  # Crockford's: no I, L, O or U.
+}
+LENGTHS = range(6, 17)
+
+_LOOK_ALIKES = str.maketrans("OIL", "011")
+
+
+def possible_codes(alphabet: Alphabet, length: int) -> int:
+    count: int = len(CHARACTERS[alphabet]) ** length
+    return count
+
+
+def spell(number: int, alphabet: Alphabet, length: int) -> str:
+    """Write the number's last `length` digits in the alphabet."""
+    characters, code = CHARACTERS[alphabet], ""
+    for _ in range(length):
+        number, digit = divmod(number, len(characters))
+        code = characters[digit] + code
+    return code
+
+
+def normal_code(typed: str) -> str:
+    code = without_separators(typed)
+    # Checked before upper(), which would turn ß into SS.
+    if not (code.isascii() and code.isalnum()):
+        raise ValueError("a code has only the letters A to Z and digits")
+    return code.upper()
+
+
+def without_look_alikes(code: str) -> str:
+    return code.translate(_LOOK_ALIKES)
+
+
+TypedCode = Annotated[
+    str,
+    Field(max_length=64, repr=False, description="As typed: case, spaces and hyphens are ignored."),
+    AfterValidator(normal_code),
+]

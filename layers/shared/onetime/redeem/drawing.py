@@ -1,0 +1,86 @@
+"""The two ways to come up with a code. Asked again, each gives the same one, so a batch resumes."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from fastfpe import ff1
+
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.table import ConditionFailedError, Table
+from onetime.core.writes import ABSENT, Key, Put, Update
+from onetime.redeem.alphabets import CHARACTERS, possible_codes, spell
+from onetime.redeem.state import Batch, Campaign
+
+FF1_TWEAK = b"onetime"
+
+
+class Drawing(Protocol):
+    def code(self, place: int, attempt: int) -> str:
+        """Propose the code for a place in the batch. Each collision makes another attempt."""
+
+
+@dataclass(frozen=True)
+class RandomDrawing:
+    campaign: Campaign
+    batch: Batch
+    root: RootKey
+
+    def code(self, place: int, attempt: int) -> str:
+        # 256 bits for at most 83 leave no bias that could be measured.
+        bits = self.root.mac("redeem-draw", self.batch.seed, str(place), str(attempt))
+        return spell(int.from_bytes(bits), self.campaign.alphabet, self.campaign.length)
+
+
+@dataclass(frozen=True)
+class Ff1Drawing:
+    campaign: Campaign
+    batch: Batch
+    first_number: int
+    table: Table
+    root: RootKey
+
+    def code(self, place: int, attempt: int) -> str:
+        number = self._spare_number(place, attempt) if attempt else self.first_number + place
+        key = self.root.key(f"redeem-ff1/{self.batch.key_version}")
+        plain = spell(number, self.campaign.alphabet, self.campaign.length)
+        return encrypt(key, FF1_TWEAK, CHARACTERS[self.campaign.alphabet], plain)
+
+    def _spare_number(self, place: int, attempt: int) -> int:
+        """Take a new number and note it, or find the one that an earlier run noted."""
+        key = Key(f"spare#{self.batch.nonce}", f"{place}#{attempt}")
+        if noted := self.table.get(key):
+            return int(noted["number"])
+        number = reserve_numbers(self.table, self.campaign, self.batch.key_version, 1)
+        try:
+            note = {"number": number, "ttl": self.batch.readable_until}
+            self.table.put(Put(key, note, when=[ABSENT]))
+        except ConditionFailedError as error:
+            return int(error.item["number"])
+        return number
+
+
+def encrypt(key: bytes, tweak: bytes, characters: str, plain: str) -> str:
+    return str(ff1.encrypt(key.hex(), tweak.hex(), characters, plain))
+
+
+def reserve_numbers(table: Table, campaign: Campaign, key_version: int, count: int) -> int:
+    """Return the first of `count` numbers that nobody else gets. A lost answer leaves a gap."""
+    write = Update(
+        Key(f"sequence#{key_version}#{campaign.alphabet}#{campaign.length}"),
+        "ADD #used :count",
+        when=["attribute_not_exists(#used) OR #used <= :last_start"],
+        values={
+            "count": count,
+            "last_start": possible_codes(campaign.alphabet, campaign.length) - count,
+        },
+    )
+    try:
+        return int(table.update(write)["used"]) - count
+    except ConditionFailedError:
+        raise space_exhausted() from None
+
+
+def space_exhausted() -> RefusedError:
+    detail = "No unused code of this length could be found. Make a campaign with longer codes."
+    return RefusedError(Refusal.CODE_SPACE_EXHAUSTED, detail)

@@ -1,0 +1,50 @@
+"""Limits on guessing redeem codes, which never stop someone who has not missed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from onetime.abuse.captcha import Clearance, Standing
+from onetime.abuse.limiter import Hits, Limiter, all_or_none
+from onetime.core import telemetry
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.policy import Limit
+from onetime.core.telemetry import Metric
+
+_EVERYONE = "everyone"
+
+
+@dataclass(frozen=True)
+class GuessGuard:
+    limiter: Limiter
+    limits: Mapping[str, Limit]
+
+    def count_attempt(
+        self, identities: list[str], source: str | None, campaign: str | None, clearance: Clearance
+    ) -> Hits:
+        """Count an attempt as a miss before it is judged. The caller refunds one that was not."""
+        with all_or_none(self.limiter) as hits:
+            for identity in identities:
+                hits += self.limiter.hit("missed_redemptions_per_caller", identity, clearance)
+            # A source is shared, so a miss there is not the caller's own.
+            has_missed = any(hit.count > 1 for hit in hits)
+            hits += self.limiter.hit("missed_redemptions_per_source", source, clearance)
+            if has_missed:
+                self.limiter.check("missed_redemptions_per_campaign", campaign, clearance)
+                self.limiter.check("missed_redemptions_per_stack", _EVERYONE, clearance)
+        return hits
+
+    def count_miss(self, campaign: str | None) -> None:
+        """Add to the counts that everyone shares. They are hot, so they may fall short."""
+        in_full = Clearance(Standing.SOLVED)
+        overrun = False
+        for name, subject in (
+            ("missed_redemptions_per_campaign", campaign),
+            ("missed_redemptions_per_stack", _EVERYONE),
+        ):
+            try:
+                hits = self.limiter.hit(name, subject, in_full)
+                overrun |= any(hit.count >= self.limits[name].limit for hit in hits)
+            except RefusedError as error:
+                overrun |= error.code is Refusal.RATE_LIMITED
+        metrics = {Metric.REDEMPTION_MISSES: 1, **({Metric.MASS_GUESSING: 1} if overrun else {})}
+        telemetry.record("redemption_missed", metrics)

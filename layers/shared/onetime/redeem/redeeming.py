@@ -1,0 +1,170 @@
+"""Redeem a code. One transaction decides, counts the use and records the grant's event."""
+
+import json
+import secrets
+from dataclasses import dataclass
+
+from pydantic import Field, JsonValue
+
+from onetime.abuse.captcha import Gate
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.clock import Clock
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.models import Model, PublicRequest, Subject
+from onetime.core.table import ConditionFailedError, Table
+from onetime.core.telemetry import Metric
+from onetime.delivery.events import DomainEvent
+from onetime.redeem.alphabets import TypedCode
+from onetime.redeem.campaigns import CampaignId
+from onetime.redeem.guessing import GuessGuard
+from onetime.redeem.state import Campaign, Grant, IssuedCode
+from onetime.redeem.store import RedeemStore
+from onetime.redeem.totals import GRANTED
+
+
+class Redeem(PublicRequest):
+    code: TypedCode
+    campaign: CampaignId | None = Field(None, description="Only this campaign's codes match.")
+    device_id: Subject | None = Field(None, description="Misses are counted against it too.")
+    subject: Subject | None = Field(None, description="With the admin key: who redeems.")
+    order_id: Subject | None = Field(None, description="With the admin key.")
+    session_id: Subject | None = Field(None, description="With the admin key; like `device_id`.")
+
+
+class Redemption(Model):
+    redemption_id: str
+    campaign: str
+    benefit: JsonValue
+
+
+class _MissError(RefusedError):
+    """One answer for every reason, so that a guesser cannot tell a near miss."""
+
+    def __init__(self, reason: str) -> None:
+        detail = "This code cannot be redeemed. Check that it is typed correctly."
+        super().__init__(Refusal.CODE_INVALID, detail, reason=reason)
+
+
+@dataclass(frozen=True)
+class Redeemer:
+    store: RedeemStore
+    table: Table
+    gate: Gate
+    guard: GuessGuard
+    root: RootKey
+    clock: Clock
+
+    def redeem(self, request: Redeem, caller: Caller, account_id: str | None) -> Redemption:
+        """`account_id` is the caller's session, or None for the backend."""
+        subject = _subject(request, account_id)
+        telemetry.bind(kind="redeem", subject=self.store.binding_id(subject))
+        clearance = self.gate.clearance("redeem", request.captcha_token, caller)
+        grant = self._grant(request, caller)
+        named = {"subject": subject, "device": request.device_id, "session": request.session_id}
+        identities = [f"{kind} {name}" for kind, name in named.items() if name]
+        try:
+            hits = self.guard.count_attempt(identities, caller.source, request.campaign, clearance)
+        except RefusedError:
+            if grant.key and (replay := self._replay_at_the_limit(request, subject, grant)):
+                return replay
+            raise
+
+        try:
+            redemption = self._redeem(request, subject, grant)
+        except _MissError:
+            self.guard.count_miss(request.campaign)
+            raise
+        except RefusedError as error:
+            if error.code is not Refusal.UNAVAILABLE:  # That may hide a miss, so its count stays.
+                self.guard.limiter.refund(hits)
+            raise
+        self.guard.limiter.refund(hits)
+        return redemption
+
+    def _grant(self, request: Redeem, caller: Caller) -> Grant:
+        key = body = None
+        if caller.idempotency_key:
+            key = self.root.digest("idempotency", caller.idempotency_key)
+            body = self.root.digest("request", request.fingerprint())
+        return Grant(id=secrets.token_hex(16), at=self.clock.now(), key=key, body=body)
+
+    def _redeem(self, request: Redeem, subject: str, grant: Grant) -> Redemption:
+        code = self.store.find(request.code)
+        if code is None or request.campaign not in (None, code.campaign):
+            raise _MissError("other_campaign" if code else "unknown")
+        telemetry.bind(campaign=code.campaign, redeem_code=code.id)
+        # Read, not checked in the transaction: there it would make all redemptions conflict.
+        campaign = self.store.campaign(code.campaign)
+        if not campaign.paused and self._try_to_grant(
+            grant, code, campaign, subject, request.order_id
+        ):
+            return _reply(grant, campaign)
+
+        earlier = self.store.grant_to(subject, code)
+        if earlier is None:
+            raise _MissError(self._why_not(request, subject, campaign, grant.at))
+        if not grant.key or earlier.key != grant.key:
+            detail = "You have redeemed this code already."
+            raise RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=earlier.id)
+        if earlier.body != grant.body:
+            raise IdempotencyConflictError
+        return _reply(earlier, campaign)
+
+    def _try_to_grant(
+        self, grant: Grant, code: IssuedCode, campaign: Campaign, subject: str, order_id: str | None
+    ) -> bool:
+        event = DomainEvent.of(
+            GRANTED,
+            event_id=grant.id,
+            at=grant.at,
+            subject=subject,
+            order_id=order_id,
+            **_reply(grant, campaign).model_dump(),
+        )
+        try:
+            granting = self.store.granting(grant, code, campaign, subject, order_id)
+            self.table.transact(*granting, event.recording())
+        except ConditionFailedError:
+            return False
+        telemetry.record("challenge_confirmed", {Metric.REDEMPTIONS: 1}, redemption=grant.id)
+        return True
+
+    def _replay_at_the_limit(
+        self, request: Redeem, subject: str, grant: Grant
+    ) -> Redemption | None:
+        code = self.store.find(request.code)
+        earlier = code and self.store.grant_to(subject, code)
+        if code and earlier and (earlier.key, earlier.body) == (grant.key, grant.body):
+            return _reply(earlier, self.store.campaign(code.campaign))
+        return None
+
+    def _why_not(self, request: Redeem, subject: str, campaign: Campaign, now: int) -> str:
+        """Name the reason for the logs, from the code as it is after the race."""
+        code = self.store.find(request.code)
+        if code and (state := code.state(campaign, now)) != "live":
+            return state
+        if code and code.subject not in (None, self.store.binding_id(subject)):
+            return "other_subject"
+        if code and code.order not in (None, self.store.binding_id(request.order_id)):
+            return "other_order"
+        return "subject_limit"
+
+
+def _subject(request: Redeem, account_id: str | None) -> str:
+    if account_id and not (request.subject or request.order_id or request.session_id):
+        return account_id
+    if not account_id and request.subject:
+        return request.subject
+    detail = (
+        "`subject`, `order_id` and `session_id` need the admin key: a session redeems for itself."
+        if account_id
+        else "`subject` is required with the admin key."
+    )
+    raise RefusedError(Refusal.INVALID_REQUEST, detail)
+
+
+def _reply(grant: Grant, campaign: Campaign) -> Redemption:
+    benefit = json.loads(campaign.benefit)
+    return Redemption(redemption_id=grant.id, campaign=campaign.id, benefit=benefit)
