@@ -8,7 +8,7 @@ SAM := $(UV) tool run --quiet --python 3.13 --from aws-sam-cli==1.170.0 sam
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: dev demo test check lint format validate build setup
+.PHONY: dev demo test check lint openapi format validate build setup
 
 dev: setup ## Serve the API and the playground on 127.0.0.1
 	$(BIN)/onetime dev $(ARGS)
@@ -28,6 +28,9 @@ lint: setup ## Ruff, strict mypy and the import rules
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+openapi: setup ## Regenerate docs/openapi.json
+	$(BIN)/python -m onetime_tools.openapi
 
 format: setup
 	$(BIN)/ruff check --fix-only --quiet

@@ -67,6 +67,21 @@ Parameters:
     Type: String
     Default: ""
     Description: Who is told of alarms.
+  SmsSpendAlarmUsd:
+    Type: Number
+    Default: 0.8
+    Description: The month's SMS spend that raises an alarm. Keep it near 80% of SNS's limit.
+  MinConfirmationPercent:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    MaxValue: 100
+    Description: Alarm when fewer of an hour's SMS codes are confirmed. Set it below your usual rate.
+  SmsDeliveryLogs:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", create, existing]
+    Description: Read SNS's delivery logs, whose groups the whole account shares. Create them once.
   PublicSending:
     Type: String
     Default: "true"
@@ -138,6 +153,11 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref OriginSecret, ""]]
         AssertDescription: TrustedProxy needs OriginSecret.
+  SmsLogsAreRegional:
+    RuleCondition: !Not [!Equals [!Ref SmsDeliveryLogs, "off"]]
+    Assertions:
+      - Assert: !Equals [!Ref SmsRegion, ""]
+        AssertDescription: SmsDeliveryLogs can be read only if SMS leave from the stack's own region.
   DomainNeedsItsUrl:
     RuleCondition: !Not [!Equals [!Ref CertificateArn, ""]]
     Assertions:
@@ -154,6 +174,10 @@ Mappings:
 Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
+  HasSmsRegion: !Not [!Equals [!Ref SmsRegion, ""]]
+  ReadsSmsLogs: !Not [!Equals [!Ref SmsDeliveryLogs, "off"]]
+  CreatesSmsLogs: !Equals [!Ref SmsDeliveryLogs, create]
+  WatchesConfirmations: !Not [!Equals [!Ref MinConfirmationPercent, "0"]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasCaptcha: !Not [!Equals [!Ref TurnstileSiteKey, ""]]
   HasDomain: !Not [!Equals [!Ref CertificateArn, ""]]
@@ -198,6 +222,7 @@ Globals:
         PROXY_ADDRESS_HEADER: !Ref ProxyAddressHeader
         ORIGIN_SECRET: !Ref OriginSecret
         TABLE_NAME: !Ref Table
+        MAIL_CONFIGURATION: !Ref MailConfiguration
         JOB_QUEUE: !Ref Jobs
         EVENT_BUS: !Ref Events
         ROOT_SECRET: !Ref RootSecret
@@ -526,6 +551,28 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/redemptions }
 
+  # ---- Operations: support
+
+  LookUp:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.support.look_up.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref QueryItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/lookup }
+
+  GetStatus:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.support.get_status.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/status }
+
   # ---- The outbox: table, stream, relay, queue, worker
 
   RelayStream:
@@ -580,11 +627,91 @@ Resources:
     Properties:
       Name: !Ref AWS::StackName
 
+  # ---- Feedback: what became of a message after the provider took it
+
+  RecordMailFeedback:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.feedback.record_mail_feedback.handler
+      Policies: [!Ref UseKeys, !Ref PutItems]
+      Events:
+        Ses:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              source: [aws.ses]
+              detail: { mail: { tags: { "ses:configuration-set": [!Ref MailConfiguration] } } }
+
+  MailConfiguration:
+    Type: AWS::SES::ConfigurationSet
+    Properties:
+      Name: !Ref AWS::StackName
+
+  MailEvents:
+    Type: AWS::SES::ConfigurationSetEventDestination
+    Properties:
+      ConfigurationSetName: !Ref MailConfiguration
+      EventDestination:
+        Enabled: true
+        # Never open or click: tracking would rewrite the links.
+        MatchingEventTypes: [delivery, deliveryDelay, bounce, complaint, reject]
+        EventBridgeDestination: # SES publishes only to the default bus.
+          EventBusArn: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+
+  RecordSmsFeedback:
+    Type: AWS::Serverless::Function
+    Condition: ReadsSmsLogs
+    Properties:
+      Handler: onetime_handlers.feedback.record_sms_feedback.handler
+      Policies: [!Ref UseKeys, !Ref QueryItems, !Ref PutItems]
+      Events:
+        Successes:
+          Type: CloudWatchLogs
+          Properties:
+            FilterPattern: ""
+            LogGroupName: !If
+              - CreatesSmsLogs
+              - !Ref SmsSuccessLogs
+              - !Sub sns/${AWS::Region}/${AWS::AccountId}/DirectPublishToPhoneNumber
+        Failures:
+          Type: CloudWatchLogs
+          Properties:
+            FilterPattern: ""
+            LogGroupName: !If
+              - CreatesSmsLogs
+              - !Ref SmsFailureLogs
+              - !Sub sns/${AWS::Region}/${AWS::AccountId}/DirectPublishToPhoneNumber/Failure
+
+  # SNS writes phone numbers into these, so they are kept only briefly.
+  SmsSuccessLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: CreatesSmsLogs
+    Properties:
+      LogGroupName: !Sub sns/${AWS::Region}/${AWS::AccountId}/DirectPublishToPhoneNumber
+      RetentionInDays: 3
+
+  SmsFailureLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: CreatesSmsLogs
+    Properties:
+      LogGroupName: !Sub sns/${AWS::Region}/${AWS::AccountId}/DirectPublishToPhoneNumber/Failure
+      RetentionInDays: 3
+
+  SmsLoggingRole:
+    Type: AWS::IAM::Role
+    Condition: CreatesSmsLogs
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: sns.amazonaws.com } }]
+      ManagedPolicyArns: [!Sub "arn:${AWS::Partition}:iam::aws:policy/service-role/AmazonSNSRole"]
+
   # ---- The API
 
   Api:
     Type: AWS::Serverless::Api
     Properties:
+      Name: !Ref AWS::StackName
       StageName: live
       OpenApiVersion: 3.0.1 # Without it, SAM adds a second stage named Stage.
       EndpointConfiguration: { Type: REGIONAL }
@@ -770,7 +897,7 @@ Resources:
         - ","
         - !If [ProxyIsCloudflare, !FindInMap [Proxies, cloudflare, Ranges], !Ref TrustedProxy]
 
-  # ---- Alarms
+  # ---- Alarms and the dashboard
 
   Alarms:
     Type: AWS::SNS::Topic
@@ -786,7 +913,7 @@ Resources:
       AlarmDescription: 80% of an SMS budget is spent. At 100%, sending stops.
       Namespace: Onetime
       MetricName: BudgetUsed
-      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: sms }]
+      Dimensions: [&this-stack { Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: sms }]
       Statistic: Maximum
       Threshold: 80
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -801,9 +928,83 @@ Resources:
       AlarmDescription: 80% of the mail budget is spent. At 100%, sending stops.
       Namespace: Onetime
       MetricName: BudgetUsed
-      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: email }]
+      Dimensions: [*this-stack, { Name: channel, Value: email }]
       Statistic: Maximum
       Threshold: 80
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SmsSpendAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The account's SMS spend this month is near its limit.
+      Namespace: AWS/SNS
+      MetricName: SMSMonthToDateSpentUSD
+      Statistic: Maximum
+      Threshold: !Ref SmsSpendAlarmUsd
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SpendLimitAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: SNS is accepting SMS and dropping them, because its spend limit is reached.
+      Namespace: Onetime
+      MetricName: SpendLimitDrops
+      Dimensions: [*this-stack, { Name: channel, Value: sms }]
+      Statistic: Sum
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SmsUndeliveredAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: SMS are being refused or are not arriving.
+      Namespace: Onetime
+      MetricName: Undelivered
+      Dimensions: [*this-stack, { Name: channel, Value: sms }]
+      Statistic: Sum
+      Threshold: 5
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  MailUndeliveredAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Mails are being refused or are bouncing.
+      Namespace: Onetime
+      MetricName: Undelivered
+      Dimensions: [*this-stack, { Name: channel, Value: email }]
+      Statistic: Sum
+      Threshold: 10
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  FailedLoginsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Passwords are being guessed at.
+      Namespace: Onetime
+      MetricName: FailedLogins
+      Dimensions: [*this-stack]
+      Statistic: Sum
+      Threshold: 500
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Period: 300
       EvaluationPeriods: 1
@@ -816,7 +1017,7 @@ Resources:
       AlarmDescription: Redeem codes are being guessed at, past a campaign's or the stack's count.
       Namespace: Onetime
       MetricName: MassGuessing
-      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Dimensions: [*this-stack]
       Statistic: Sum
       Threshold: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -824,6 +1025,157 @@ Resources:
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
+
+  FaultsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Functions are failing, or cannot reach the table, the keys or the captcha.
+      Namespace: Onetime
+      MetricName: Faults
+      Dimensions: [*this-stack]
+      Statistic: Sum
+      Threshold: 5
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The API is answering 5xx, perhaps before any function runs.
+      Namespace: AWS/ApiGateway
+      MetricName: 5XXError
+      Dimensions: [{ Name: ApiName, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Threshold: 10
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  RelayLagAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The stream is five minutes behind, and with it every link and event.
+      Namespace: AWS/Lambda
+      MetricName: IteratorAge
+      Dimensions: [{ Name: FunctionName, Value: !Ref RelayStream }]
+      Statistic: Maximum
+      Threshold: 300000
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A job or an event has failed for good.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt DeadLetters.QueueName }]
+      Statistic: Maximum
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ConfirmationRateAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: WatchesConfirmations
+    Properties:
+      AlarmDescription: Too few of an hour's SMS codes were confirmed. Suspect pumping or a carrier.
+      Metrics:
+        - { Id: rate, Expression: "IF(sent >= 50, 100 * FILL(confirmed, 0) / sent, 100)" }
+        - Id: sent
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Onetime
+              MetricName: Sent
+              Dimensions: &sms-codes [*this-stack, { Name: kind, Value: code }, { Name: channel, Value: sms }]
+            Period: 3600
+            Stat: Sum
+        - Id: confirmed
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: Onetime, MetricName: Confirmed, Dimensions: *sms-codes }
+            Period: 3600
+            Stat: Sum
+      Threshold: !Ref MinConfirmationPercent
+      ComparisonOperator: LessThanThreshold
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub
+        - |
+          {"widgets": [
+            {"type": "metric", "width": 8, "properties": {"title": "Confirmed, % of sent", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "metrics": [
+              [{"expression": "100 * c0 / s0", "label": "sms code"}],
+              ["Onetime", "Sent", "service", "${AWS::StackName}", "kind", "code", "channel", "sms", {"id": "s0", "visible": false}],
+              ["Onetime", "Confirmed", "service", "${AWS::StackName}", "kind", "code", "channel", "sms", {"id": "c0", "visible": false}],
+              [{"expression": "100 * c1 / s1", "label": "email code"}],
+              ["Onetime", "Sent", "service", "${AWS::StackName}", "kind", "code", "channel", "email", {"id": "s1", "visible": false}],
+              ["Onetime", "Confirmed", "service", "${AWS::StackName}", "kind", "code", "channel", "email", {"id": "c1", "visible": false}],
+              [{"expression": "100 * c2 / s2", "label": "email link"}],
+              ["Onetime", "Sent", "service", "${AWS::StackName}", "kind", "link", "channel", "email", {"id": "s2", "visible": false}],
+              ["Onetime", "Confirmed", "service", "${AWS::StackName}", "kind", "link", "channel", "email", {"id": "c2", "visible": false}]]}},
+            {"type": "metric", "width": 8, "properties": {"title": "Seconds to confirm", "region": "${AWS::Region}", "stat": "p50", "period": 300, "metrics": [
+              ["Onetime", "TimeToConfirm", "service", "${AWS::StackName}", "kind", "code", "channel", "sms", {"stat": "p50", "label": "sms code p50"}],
+              ["Onetime", "TimeToConfirm", "service", "${AWS::StackName}", "kind", "code", "channel", "sms", {"stat": "p95", "label": "sms code p95"}],
+              ["Onetime", "TimeToConfirm", "service", "${AWS::StackName}", "kind", "code", "channel", "email", {"stat": "p50", "label": "email code p50"}],
+              ["Onetime", "TimeToConfirm", "service", "${AWS::StackName}", "kind", "code", "channel", "email", {"stat": "p95", "label": "email code p95"}],
+              ["Onetime", "TimeToConfirm", "service", "${AWS::StackName}", "kind", "link", "channel", "email", {"stat": "p50", "label": "email link p50"}],
+              ["Onetime", "TimeToConfirm", "service", "${AWS::StackName}", "kind", "link", "channel", "email", {"stat": "p95", "label": "email link p95"}]]}},
+            {"type": "log", "width": 8, "properties": {"title": "Rejections by reason", "region": "${AWS::Region}", "view": "table",
+              "query": "SOURCE '${Logs}' | filter message in ['challenge_rejected', 'challenge_expired'] | stats count(*) as n by operation, reason | sort n desc"}},
+            {"type": "metric", "width": 8, "properties": {"title": "Undelivered", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "sms"],
+              ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "email"],
+              ["Onetime", "SpendLimitDrops", "service", "${AWS::StackName}", "channel", "sms"]]}},
+            {"type": "log", "width": 8, "properties": {"title": "Bounces and deferrals by domain", "region": "${AWS::Region}", "view": "table",
+              "query": "SOURCE '${Logs}' | filter message in ['delivery_failed', 'delivery_delayed'] and channel = 'email' | stats count(*) as n by domain, reason | sort n desc | limit 20"}},
+            {"type": "metric", "width": 8, "properties": {"title": "Feedback lag, p95 seconds", "region": "${AWS::Region}", "stat": "p95", "period": 300, "metrics": [
+              ["Onetime", "FeedbackLag", "service", "${AWS::StackName}", "channel", "sms"],
+              ["Onetime", "FeedbackLag", "service", "${AWS::StackName}", "channel", "email"]]}},
+            {"type": "metric", "width": 8, "properties": {"title": "Budget used, %", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              ["Onetime", "BudgetUsed", "service", "${AWS::StackName}", "channel", "sms"],
+              ["Onetime", "BudgetUsed", "service", "${AWS::StackName}", "channel", "email"]]}},
+            {"type": "metric", "width": 8, "properties": {"title": "SMS spend this month, USD", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              ["AWS/SNS", "SMSMonthToDateSpentUSD", {"region": "${SendingRegion}"}]]}},
+            {"type": "log", "width": 8, "properties": {"title": "Busiest sources", "region": "${AWS::Region}", "view": "table",
+              "query": "SOURCE '${Logs}' | filter ispresent(source) | stats count_distinct(request_id) as n by source | sort n desc | limit 20"}},
+            {"type": "metric", "width": 8, "properties": {"title": "Failed logins and account changes", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Onetime", "FailedLogins", "service", "${AWS::StackName}"],
+              ["Onetime", "AccountChanges", "service", "${AWS::StackName}"]]}},
+            {"type": "log", "width": 8, "properties": {"title": "Busiest accounts", "region": "${AWS::Region}", "view": "table",
+              "query": "SOURCE '${Logs}' | filter ispresent(account) | stats count(*) as n by account | sort n desc | limit 20"}},
+            {"type": "log", "width": 8, "properties": {"title": "Resets and address changes within a day of a verification", "region": "${AWS::Region}", "view": "table",
+              "query": "SOURCE '${Logs}' | filter message = 'account_changed' and since_verified < 86400 | fields account, change, since_verified | limit 50"}},
+            {"type": "metric", "width": 8, "properties": {"title": "Redemptions", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Onetime", "Redemptions", "service", "${AWS::StackName}"],
+              ["Onetime", "RedemptionMisses", "service", "${AWS::StackName}"],
+              ["Onetime", "MassGuessing", "service", "${AWS::StackName}"]]}},
+            {"type": "log", "width": 8, "properties": {"title": "Code-space occupancy, %", "region": "${AWS::Region}", "view": "table",
+              "query": "SOURCE '${Logs}' | filter message = 'campaign_created' | stats max(occupancy) by length"}},
+            {"type": "metric", "width": 8, "properties": {"title": "Errors and dead letters", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Onetime", "Faults", "service", "${AWS::StackName}"],
+              ["Onetime", "Rejected", "service", "${AWS::StackName}"],
+              ["AWS/ApiGateway", "5XXError", "ApiName", "${AWS::StackName}"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetters.QueueName}", {"stat": "Maximum"}]]}}
+          ]}
+        - SendingRegion: !If [HasSmsRegion, !Ref SmsRegion, !Ref AWS::Region]
 
   # ---- Code and logs
 
@@ -930,6 +1282,13 @@ Resources:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "dynamodb:GetItem", Resource: !GetAtt Table.Arn }]
 
+  QueryItems:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "dynamodb:Query", Resource: !GetAtt Table.Arn }]
+
   UpdateItems:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -995,6 +1354,18 @@ Outputs:
   AdminSecret:
     Description: The secret whose `key` is the admin key.
     Value: !Ref AdminSecret
+  TableName:
+    Value: !Ref Table
+  LogGroup:
+    Value: !Ref Logs
+  ApiId:
+    Value: !Ref Api
+  SigningSecret:
+    Value: !Ref SigningSecret
+  SmsLoggingRole:
+    Condition: CreatesSmsLogs
+    Description: Give this to SNS as DeliveryStatusIAMRole.
+    Value: !GetAtt SmsLoggingRole.Arn
   EventBus:
     Description: Where the stack's events go.
     Value: !Ref Events

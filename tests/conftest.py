@@ -1,16 +1,23 @@
 import os
+import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 import botocore.endpoint
 import pytest
 
-from onetime.core import table, telemetry
+from onetime.core import table
+from onetime_tools import connection
 from onetime_tools.local.app import served_stack
 from onetime_tools.local.stack import STACK_NAME, local_stack
 from onetime_tools.local.wire import current_invocation
-from tests.support.app import App, LogLines, StoppedClock
-from tests.support.invariants import assert_nothing_leaked, is_granted, permissions_needed
+from tests.support.app import App, StoppedClock
+from tests.support.invariants import (
+    assert_nothing_leaked,
+    assert_refusals_are_documented,
+    is_granted,
+    permissions_needed,
+)
 
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",
@@ -24,8 +31,8 @@ os.environ.pop("AWS_PROFILE", None)
 
 @pytest.fixture(autouse=True)
 def _no_waiting_between_retries(monkeypatch):
-    for module in (botocore.endpoint, table):
-        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=lambda seconds: None))
+    for module in (botocore.endpoint, table, connection):
+        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=lambda _: None, time=time.time))
 
 
 @pytest.fixture
@@ -51,16 +58,12 @@ def watched(stack):
         return proceed()
 
     stack.wire.interceptors.append(note_permissions)
-    logs = LogLines()
-    telemetry.logger().addHandler(logs)
-    app = App(stack, logs.lines)
-    try:
-        yield app
-    finally:
-        telemetry.logger().removeHandler(logs)
+    app = App(stack)
+    yield app
     assert [line for line in app.logged("fault") if line["reason"] == "bug"] == []
     assert [need for need in needed if not is_granted(stack.template, *need)] == []
     assert_nothing_leaked(app)
+    assert_refusals_are_documented(app)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from onetime.web.problems import STATUS
 from onetime_tools import project
 from onetime_tools.local.template import Template, document
 
-TEMPLATE = Template("onetime", {})
+TEMPLATE = Template("onetime", {"SmsDeliveryLogs": "create"})
 FUNCTIONS = TEMPLATE.functions.values()
 ENDPOINTS = [function for function in FUNCTIONS if function.route]
 
@@ -50,7 +50,7 @@ def test_a_worker_accepts_its_event_from_a_cold_start(app, operation):
 
     result, invocation = app.stack.invoke(operation, event)
 
-    assert result == {"batchItemFailures": []}
+    assert result in ({"batchItemFailures": []}, None)
     assert invocation.calls
 
 

@@ -133,7 +133,7 @@ def test_a_poison_job_reaches_the_dead_letter_queue_and_delays_no_other(app):
     retry_for(app, 6)
     assert dead_letters(app) == [{"job": "poison"}]
     assert len(app.logged("fault")) == 6
-    app.logs.clear()
+    app.forget_logs()
 
 
 def test_a_job_in_two_workers_at_once_is_run_by_one(app):

@@ -1,7 +1,6 @@
 """The service as its clients see it: HTTP in, and an inbox to read."""
 
 import json
-import logging
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,6 @@ from datetime import UTC, datetime
 import pytest
 from werkzeug.test import Client
 
-from onetime.core import telemetry
 from onetime_tools.local.app import create_app
 from onetime_tools.local.gateway import CALLS_HEADER
 from onetime_tools.local.provision import ADMIN_KEY
@@ -36,18 +34,6 @@ def limits(**changes):
 class StoppedClock:
     def now(self):
         return START
-
-
-class LogLines(logging.Handler):
-    """What the functions would write to CloudWatch."""
-
-    def __init__(self):
-        super().__init__()
-        self.setFormatter(telemetry.logger().registered_formatter)
-        self.lines = []
-
-    def emit(self, record):
-        self.lines.append(json.loads(self.format(record)))
 
 
 @dataclass
@@ -83,12 +69,19 @@ class Reply:
 
 
 class App:
-    def __init__(self, stack, logs):
+    def __init__(self, stack):
         self.stack = stack
-        self.logs = logs
         self.faults = stack.providers.faults
         self.advance = stack.clock.advance
         self._client = Client(create_app(stack), use_cookies=False)
+
+    @property
+    def logs(self):
+        """What the functions would have written to CloudWatch."""
+        return [json.loads(event["message"]) for event in list(self.stack.account.logs.events)]
+
+    def forget_logs(self):
+        self.stack.account.logs.events.clear()
 
     def request(
         self,

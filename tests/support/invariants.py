@@ -3,7 +3,12 @@
 import json
 import re
 from fnmatch import fnmatchcase
+from functools import cache
 
+from onetime_tools.openapi.document import endpoints
+from onetime_tools.openapi.problems import ANYWHERE
+
+_endpoints = cache(endpoints)
 _IN_TRANSACTIONS = {
     "Put": "dynamodb:PutItem",
     "Update": "dynamodb:UpdateItem",
@@ -57,6 +62,12 @@ def assert_nothing_leaked(app):
         assert address not in keys
         assert message["code"] not in words
         assert (message["link"] or "").partition("#token=")[2] not in words
+
+
+def assert_refusals_are_documented(app):
+    documented = {e.name: {*e.refusals, *ANYWHERE} for _, e in _endpoints()}
+    given = {(line["operation"], line["code"]) for line in app.logs if "code" in line}
+    assert [(name, code) for name, code in given if code not in documented[name]] == []
 
 
 def _listed(value):

@@ -95,7 +95,8 @@ def test_a_bug_is_a_500_whose_text_is_neither_shown_nor_logged(app, monkeypatch)
 
     assert (reply.status, reply.outcome) == (500, "INTERNAL_ERROR")
     assert PHONE not in reply.text + json.dumps(app.logs)
-    assert app.logs.pop()["error"] == "ValueError"
+    assert app.logs[-1]["error"] == "ValueError"
+    app.forget_logs()
 
 
 @pytest.mark.stack(AllowedOrigins="https://shop.example, https://*.preview.example")

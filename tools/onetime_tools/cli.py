@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from onetime_tools.commands import accounts, demo, dev, invoke, redeem
+from onetime_tools.commands import accounts, demo, dev, doctor, invoke, keys, lookup, redeem, report
 from onetime_tools.errors import CommandError
 from onetime_tools.output import errors
 
@@ -17,8 +17,12 @@ app = typer.Typer(
 app.command()(dev.dev)
 app.command()(demo.demo)
 app.command()(invoke.invoke)
+app.command()(doctor.doctor)
+app.command()(lookup.lookup)
+app.command()(report.report)
 app.add_typer(accounts.app, name="accounts")
 app.add_typer(redeem.app, name="redeem")
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

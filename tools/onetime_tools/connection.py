@@ -48,11 +48,19 @@ class Connection:
     aws_options: Mapping[str, str] | None = None
     """How to make clients for the stack's account. None if only its API can be reached."""
     session: botocore.session.Session = field(default_factory=botocore.session.get_session)
+    clock_offset: int = 0
+    """A local stack's clock may have been moved."""
 
-    def aws(self, service: str, region: str | None = None) -> Client:
+    def now(self) -> int:
+        return int(time.time()) + self.clock_offset
+
+    def require_the_account(self) -> Mapping[str, str]:
         if self.aws_options is None:
             raise CommandError("This command reads the AWS account. Name the stack with --stack.")
-        options: Any = {**self.aws_options, **({"region_name": region} if region else {})}
+        return self.aws_options
+
+    def aws(self, service: str, region: str | None = None) -> Client:
+        options: Any = {**self.require_the_account(), **({"region_name": region} if region else {})}
         return self.session.create_client(service, config=_AWS_CONFIG, **options)
 
     @property
@@ -69,6 +77,12 @@ class Connection:
         if key := os.environ.get("ONETIME_ADMIN_KEY"):
             return key
         raise CommandError("Set ONETIME_ADMIN_KEY, or name the stack with --stack.")
+
+    def how_to_read_the_admin_key(self) -> str:
+        if self.aws_options:
+            return f"curl -s {self.url}/_local/config | jq -r .admin_key"
+        secret = f"aws secretsmanager get-secret-value --secret-id {self.outputs['AdminSecret']}"
+        return f"{secret} --query SecretString --output text | jq -r .key"
 
     def admin(self, method: str, path: str, body: object = None, *, key: str = "") -> Any:
         """Call an admin operation that is safe to repeat, waiting out throttling and outages.
@@ -158,7 +172,14 @@ def _local(url: str, http: httpx.Client) -> Connection | None:
     # The user's profile has no part in this, and may not even exist.
     session = botocore.session.Session({"profile": (None, [], None, None)})
     return Connection(
-        url, http, config["stack"], config["parameters"], config["outputs"], options, session
+        url,
+        http,
+        config["stack"],
+        config["parameters"],
+        config["outputs"],
+        options,
+        session,
+        config["now"] - int(time.time()),
     )
 
 

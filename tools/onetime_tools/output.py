@@ -3,12 +3,13 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Console
 from rich.progress import track
+from rich.table import Table
 from rich.text import Text
 
 from onetime.core import telemetry
@@ -33,6 +34,17 @@ def print_facts(facts: Mapping[str, object]) -> None:
     for name, value in facts.items():
         shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         console.print(Text(f"{name:{width}}  ", style="dim"), Text(shown), sep="")
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for name, value in rows[0].items():
+        table.add_column(
+            name, justify="right" if isinstance(value, int) else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text("" if value is None else str(value)) for value in row.values()))
+    console.print(table, soft_wrap=False)
 
 
 def send_function_logs_to_stderr() -> None:

@@ -8,3 +8,4 @@ _INSTALLED = _PACKAGE.parent / "onetime_project"
 ROOT = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parents[1]
 TEMPLATE = ROOT / "template.yaml"
 POLICY = ROOT / "layers" / "shared" / "policy.toml"
+OPENAPI = ROOT / "docs" / "openapi.json"

@@ -3,10 +3,20 @@
 from onetime import wiring
 from onetime.accounts.anonymous import AskForLink
 from onetime.core.caller import Caller
+from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(AskForLink, status=202)
+@endpoint(
+    AskForLink,
+    status=202,
+    refusals=[
+        Refusal.SIGN_UP_CLOSED,
+        Refusal.INVALID_RECIPIENT,
+        Refusal.DESTINATION_NOT_ALLOWED,
+        Refusal.CAPTCHA_REQUIRED,
+    ],
+)
 def handler(request: AskForLink, caller: Caller) -> Accepted:
     return wiring.anonymous_requests().sign_up(request, caller)

@@ -3,9 +3,12 @@
 from onetime import wiring
 from onetime.accounts.confirm import Confirmation, ConfirmLink
 from onetime.core.caller import Caller
+from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(ConfirmLink)
+@endpoint(
+    ConfirmLink, refusals=[Refusal.LINK_INVALID, Refusal.PASSWORD_REQUIRED, Refusal.WEAK_PASSWORD]
+)
 def handler(request: ConfirmLink, caller: Caller) -> Confirmation:
     return wiring.link_confirmer().confirm(request, caller)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from onetime import wiring
 from onetime.core.items import Item
-from onetime.web.batches import batch
+from onetime.web.workers import batch
 
 
 @batch

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from onetime.codes.store import CodeStore
     from onetime.core.tokens import Tokens
     from onetime.delivery.composer import Composer
+    from onetime.delivery.feedback import FeedbackRecorder
     from onetime.delivery.messages import Sender
     from onetime.delivery.recipients import Recipients
     from onetime.delivery.relay import Relay
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from onetime.redeem.issuing import CodeIssuer
     from onetime.redeem.redeeming import Redeemer
     from onetime.redeem.store import RedeemStore
+    from onetime.support.lookup import Lookup
 
 
 @cache
@@ -117,7 +119,9 @@ def sender() -> Sender:
         return SnsSender(client, stack.sms_sender_id, stack.sms_origination_number)
 
     def email() -> Sender:
-        return SesSender(aws.client("sesv2"), stack.email_sender, stack.app_name)
+        return SesSender(
+            aws.client("sesv2"), stack.email_sender, stack.app_name, stack.mail_configuration
+        )
 
     return SenderByChannel({"sms": sms, "email": email})
 
@@ -364,13 +368,14 @@ def worker() -> Worker:
     from onetime.accounts.notices import NoticeSender
     from onetime.accounts.sms_recovery import SmsRecovery
     from onetime.delivery.courier import Courier
+    from onetime.delivery.history import History
     from onetime.delivery.jobs import JobStore
     from onetime.delivery.worker import JobHandler, Worker
     from onetime.links.mailer import LinkMailer
     from onetime.links.team_links import mail_team_link
 
     jobs, root, rules = JobStore(table()), root_key(), policy()
-    courier = Courier(recipients(), message_guard(), sender(), root)
+    courier = Courier(recipients(), message_guard(), sender(), History(table()), root, clock())
     mailer = LinkMailer(
         link_issuer(), table(), composer(), courier, rules.links, settings().link_url, clock()
     )
@@ -398,3 +403,20 @@ def worker() -> Worker:
         "notice": notices.run,
     }
     return Worker(handlers, jobs, relay().queue, relay().bus, clock())
+
+
+@cache
+def feedback_recorder() -> FeedbackRecorder:
+    from onetime.delivery.feedback import FeedbackRecorder
+    from onetime.delivery.history import History
+
+    return FeedbackRecorder(History(table()), table(), root_key(), clock())
+
+
+@cache
+def lookup() -> Lookup:
+    from onetime.delivery.history import History
+    from onetime.support.lookup import Lookup
+
+    stores = accounts(), code_store(), link_store(), redeem_store(), History(table())
+    return Lookup(*stores, recipients(), policy(), root_key(), clock())

@@ -47,7 +47,7 @@ def invoke(
 def _operation(name: str) -> str:
     from onetime_tools.local.template import Template
 
-    functions = Template("", {}).functions.values()
+    functions = Template("", {"SmsDeliveryLogs": "existing"}).functions.values()
     for function in functions:
         if name in (function.resource, function.operation):
             return function.operation
@@ -60,7 +60,12 @@ def _read_event(path: Path, fields: list[str]) -> dict[str, Any]:
         event = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise CommandError(f"{path} cannot be read as JSON: {error}") from None
-    if not isinstance(event, dict) or not event.keys() & {"requestContext", "Records", "awslogs"}:
+    if not isinstance(event, dict) or not event.keys() & {
+        "requestContext",
+        "Records",
+        "awslogs",
+        "detail",
+    }:
         raise CommandError(f"{path} is not a Lambda event. Start from a file in events/.")
     if fields:
         if not all("=" in field for field in fields):

@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Flask, request
+from flask import Flask, request, send_file
 from flask_cors import CORS
+from flask_swagger_ui import get_swaggerui_blueprint
 from werkzeug import Response
 
+from onetime_tools import project
 from onetime_tools.local.controls import controls
 from onetime_tools.local.gateway import Gateway
 from onetime_tools.local.server import listen, serving
@@ -23,6 +25,11 @@ def create_app(stack: LocalStack) -> Flask:
     app = Flask(__name__, static_folder="playground", static_url_path="/_local/playground")
     app.register_blueprint(controls(stack))
     app.add_url_rule("/", "playground", lambda: app.send_static_file("index.html"))
+    app.add_url_rule("/_local/openapi.json", "openapi", lambda: send_file(project.OPENAPI))
+    reference = {"app_name": "Onetime API", "validatorUrl": None, "layout": "BaseLayout"}
+    app.register_blueprint(
+        get_swaggerui_blueprint("/_local/docs", "/_local/openapi.json", reference)
+    )
     CORS(app, resources={"/_local/*": {"origins": [_OWN_PAGES]}})
     gateway = Gateway(stack)
 
@@ -32,7 +39,10 @@ def create_app(stack: LocalStack) -> Flask:
         if urlsplit(request.host_url).hostname not in _OWN_HOSTS:
             return Response("Reach the local stack as 127.0.0.1 or localhost.\n", 421)
         if request.headers.get("Authorization", "").startswith("AWS4-HMAC-SHA256"):
-            return stack.providers(request)
+            response = stack.providers(request)
+            if request.headers.get("X-Amz-Target") == "secretsmanager.PutSecretValue":
+                stack.cold_start()  # A rotation shows at once, not after the cache's five minutes.
+            return response
         return gateway(request) if request.routing_exception else None
 
     return app

@@ -1,6 +1,6 @@
 """The routes under /_local, with which a developer looks inside the stack and bends it."""
 
-from typing import Any
+from typing import Any, Literal
 
 from flask import Blueprint, Response, request
 from pydantic import Field, ValidationError
@@ -21,7 +21,7 @@ class Advance(Request):
 class Faults(Request):
     sms: Fault = "ok"
     email: Fault = "ok"
-    captcha: Fault = "ok"
+    captcha: Literal["ok", "refuse", "timeout"] = "ok"
 
 
 class Solve(Request):

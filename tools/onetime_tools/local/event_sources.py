@@ -1,13 +1,15 @@
-"""Lambda's event source mappings: the stream and the queue, on the local stack's clock."""
+"""What triggers the workers: the stream, the queue and providers' reports, on the stack's clock."""
 
 import json
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from onetime.core import aws
 from onetime.core.clock import HOUR, Clock
+from onetime.web.workers import WorkerFailedError
 from onetime_tools.local.template import Template
 from onetime_tools.local.wire import Invocation
 
@@ -111,8 +113,12 @@ class QueueSource:
 
 
 class EventSources:
-    def __init__(self, template: Template, invoke: Invoke, clock: Clock) -> None:
+    def __init__(
+        self, template: Template, invoke: Invoke, clock: Clock, reports: deque[tuple[str, Any]]
+    ) -> None:
         self._lock = threading.Lock()
+        self._invoke = invoke
+        self._reports = reports
         queues = template.resources("AWS::SQS::Queue")
         by_arn = {template.physical[f"{name}.Arn"]: name for name in queues}
         for function in template.functions.values():
@@ -126,8 +132,18 @@ class EventSources:
     def drain(self) -> None:
         """Return when every record, job and event that is due has been handled."""
         with self._lock:
-            while self.queue.poll() or self.stream.poll():
+            while self.queue.poll() or self._deliver_report() or self.stream.poll():
                 pass
+
+    def _deliver_report(self) -> bool:
+        if not self._reports:
+            return False
+        try:
+            self._invoke(*self._reports[0])
+        except WorkerFailedError:
+            return False
+        self._reports.popleft()
+        return True
 
     @contextmanager
     def running(self, woken: threading.Event) -> Iterator[None]:

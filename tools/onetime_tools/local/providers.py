@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import parse_qsl
@@ -10,9 +11,10 @@ from urllib.parse import parse_qsl
 from werkzeug import Request, Response
 
 from onetime.core.clock import Clock
+from onetime_tools.local import feedback
 from onetime_tools.local.emulators import Emulator
 
-Fault = Literal["ok", "refuse", "timeout"]
+Fault = Literal["ok", "refuse", "timeout", "drop"]
 
 _SMS_REFUSAL = """<ErrorResponse><Error><Type>Sender</Type><Code>InvalidParameter</Code>
 <Message>Refused by /_local/faults</Message></Error></ErrorResponse>"""
@@ -27,6 +29,8 @@ class Providers:
     faults: dict[str, Fault]
     inbox: list[dict[str, Any]] = field(default_factory=list)
     events: list[dict[str, Any]] = field(default_factory=list)
+    reports: deque[tuple[str, dict[str, Any]]] = field(default_factory=deque)
+    """Feedback on its way: the operation that it is for, and the event."""
     written: threading.Event = field(default_factory=threading.Event)
     """Set whenever the table may have changed."""
 
@@ -39,8 +43,22 @@ class Providers:
             return _refusal(message["channel"])
         response = self.emulator(request)
         if response.status_code == 200:
-            self.inbox.append({**message, **_secrets_in(message["text"]), "at": self.clock.now()})
+            if fault != "drop":
+                self.inbox.append(
+                    {**message, **_secrets_in(message["text"]), "at": self.clock.now()}
+                )
+            self._report(message, response, dropped=fault == "drop")
         return Response(status=504) if fault == "timeout" else response
+
+    def _report(self, message: dict[str, Any], answer: Response, *, dropped: bool) -> None:
+        message_id = re.findall(r'MessageId(?:>|": ?")([\w@.-]+)', answer.get_data(as_text=True))[0]
+        about = message_id, message["to"], self.clock.now()
+        if message["channel"] == "sms":
+            line = feedback.sms_log_line(*about, feedback.SPEND_LIMIT_RESPONSE if dropped else None)
+            self.reports.append(("record_sms_feedback", feedback.sms_logs_event([line], about[2])))
+        else:
+            event = feedback.mail_event(*about, "Bounce" if dropped else "Delivery")
+            self.reports.append(("record_mail_feedback", event))
 
     def _pass_on(self, request: Request) -> Response:
         response = self.emulator(request)

@@ -17,6 +17,9 @@ def provision(template: Template) -> None:
     for resource, spec in template.resources("AWS::Events::EventBus").items():
         aws.client("events").create_event_bus(Name=spec["Name"])
         template.physical[resource] = spec["Name"]
+    for resource, spec in template.resources("AWS::SES::ConfigurationSet").items():
+        aws.client("sesv2").create_configuration_set(ConfigurationSetName=spec["Name"])
+        template.physical[resource] = spec["Name"]
     if sender := template.parameters["EmailSender"]:
         ses = aws.client("sesv2")
         known = ses.list_email_identities()["EmailIdentities"]

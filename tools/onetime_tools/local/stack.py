@@ -1,6 +1,7 @@
 """A whole Onetime in this process: the template's resources, and its real handlers."""
 
 import importlib
+import logging
 import os
 import secrets
 from collections.abc import Iterator, Mapping
@@ -12,12 +13,13 @@ from typing import Any
 from unittest import mock
 
 from onetime import preflight, wiring
-from onetime.core import aws
+from onetime.core import aws, telemetry
 from onetime.core.clock import Clock, SystemClock
 from onetime.core.errors import ConfigurationError
 from onetime.core.items import Item, from_wire
 from onetime_tools import project
 from onetime_tools.errors import CommandError
+from onetime_tools.local.account import Account, LogGroup
 from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
 from onetime_tools.local.event_sources import EventSources
 from onetime_tools.local.providers import Fault, Providers
@@ -31,6 +33,8 @@ STACK_NAME = "onetime-local"
 _PARAMETERS = {
     "EmailSender": "verify@example.com",
     "PublicSignUp": "true",
+    "SmsSpendAlarmUsd": "800",
+    "SmsDeliveryLogs": "existing",
     "SmsCountries": "KR,US",
     "AllowedOrigins": "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*",
 }
@@ -54,13 +58,14 @@ class LocalStack:
     template: Template
     environment: Mapping[str, str]
     clock: MovableClock
+    account: Account
     providers: Providers
     turnstile: TurnstileStandIn
     wire: Wire
 
     @cached_property
     def sources(self) -> EventSources:
-        return EventSources(self.template, self.invoke, self.clock)
+        return EventSources(self.template, self.invoke, self.clock, self.providers.reports)
 
     def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
         """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""
@@ -114,7 +119,9 @@ def local_stack(
         )
         movable = MovableClock(clock or SystemClock())
         faults: dict[str, Fault] = {"sms": "ok", "email": "ok", "captcha": "ok"}
-        providers = Providers(emulator, movable, faults)
+        os.environ["POWERTOOLS_SERVICE_NAME"] = name  # The logger reads it once, when it is made.
+        account = Account(emulator, LogGroup(movable))
+        providers = Providers(account, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
         cleanup.enter_context(mock.patch.object(wiring, "clock", lambda: movable))
@@ -129,9 +136,10 @@ def local_stack(
         if template.parameters["TurnstileSiteKey"]:
             listener, environment["TURNSTILE_URL"] = listen()
             cleanup.enter_context(serving(turnstile.app(), listener, threads=8))
-        stack = LocalStack(url, template, environment, movable, providers, turnstile, wire)
+        stack = LocalStack(url, template, environment, movable, account, providers, turnstile, wire)
         files = [project.POLICY, *([policy] if policy else [])]
         os.environ.update(stack.environment, POLICY_PATH=os.pathsep.join(map(str, files)))
+        cleanup.enter_context(_logging_to(account.logs))
         stack.cold_start()
         cleanup.callback(stack.cold_start)
         try:
@@ -140,6 +148,16 @@ def local_stack(
             raise CommandError(f"The policy is refused: {error}") from None
         stack.warm_up()
         yield stack
+
+
+@contextmanager
+def _logging_to(logs: LogGroup) -> Iterator[None]:
+    logger = logging.getLogger(telemetry.logger().name)
+    logger.addHandler(logs)
+    try:
+        yield
+    finally:
+        logger.removeHandler(logs)
 
 
 def _leave_the_users_aws_account(url: str) -> None:

@@ -124,7 +124,10 @@ class Template:
             case "Ref" | "GetAtt":
                 return self._reference(argument)
             case "Sub":
-                return re.sub(r"\$\{([\w:.]+)\}", lambda name: self._reference(name[1]), argument)
+                text, own = (argument, {}) if isinstance(argument, str) else self.resolve(argument)
+                return re.sub(
+                    r"\$\{([\w:.]+)\}", lambda m: own.get(m[1]) or self._reference(m[1]), text
+                )
             case "If":
                 return self.resolve(argument[1] if self._holds(argument[0]) else argument[2])
             case "Equals":

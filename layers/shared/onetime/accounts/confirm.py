@@ -58,7 +58,7 @@ class LinkConfirmer:
         link = self.links.find(link_id)
         if link is None:
             raise _LinkInvalidError("unknown_token")
-        telemetry.bind(link=link.id, link_kind=link.kind, to=link.recipient_id)
+        telemetry.bind(link=link.id, purpose=link.purpose or link.kind, to=link.recipient_id)
         try:
             until_settled(lambda: self._consume(link, request.password, caller))
         except _LinkInvalidError:

@@ -1,6 +1,7 @@
 """Tells an owner what has happened to the account. A notice holds no secret."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from onetime.core import telemetry
 from onetime.core.documents import until_settled
@@ -46,11 +47,8 @@ class NoticeSender:
             raise JobDroppedError("mail_pace") from None
 
         message = self.composer.notice(to, self.composer.texts.choose(job.locales), topic)
-        receipt = self.courier.refusal(job, message, kind="notice")
-        if receipt is None:
-            if to.channel == "sms":
-                self.jobs.mark_handed_over(job)
-            receipt = self.courier.hand_over(message)
+        mark = partial(self.jobs.mark_handed_over, job, {}) if to.channel == "sms" else None
+        receipt = self.courier.send(job, message, kind="notice", before_leaving=mark)
         if to.channel == "email" and (receipt.passing or receipt.outcome is Outcome.UNKNOWN):
             raise RetryLaterError(receipt.reason)
         if receipt.outcome is Outcome.REFUSED:

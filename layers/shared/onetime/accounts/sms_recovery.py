@@ -4,6 +4,7 @@ Whatever fails, less is done, and nothing that let the owner in is taken away.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from onetime.abuse.captcha import Standing
 from onetime.accounts.account import Account, TemporaryPassword
@@ -46,7 +47,7 @@ class SmsRecovery:
         telemetry.bind(kind="temporary_password", channel="sms", to=job.data["phone"])
         if job.handed_over is not None:
             # An earlier attempt broke off, so the SMS may have gone.
-            until_settled(lambda: self._store(job, accepted=False))
+            until_settled(partial(self._store, job, job.handed_over, accepted=False))
             return
 
         self._due(job)
@@ -66,16 +67,15 @@ class SmsRecovery:
             to, locale, self._digits(job, length), life=self.policy.life
         )
 
-        receipt = self.courier.refusal(job, message, kind="temporary_password")
-        if receipt is None:
-            sent = self.jobs.mark_handed_over(job, length=length, epoch=account.epoch, at=now)
-            receipt = self.courier.hand_over(message)
+        sent = {"length": length, "epoch": account.epoch, "at": now}
+        mark = partial(self.jobs.mark_handed_over, job, sent)
+        receipt = self.courier.send(job, message, kind="temporary_password", before_leaving=mark)
         if receipt.outcome is Outcome.REFUSED:
             # First, so that no retry can take this for an SMS that may have gone.
             self.jobs.finish(job)
             self.codes.refund(slot)
             raise UndeliverableError(str(receipt.reason), channel="sms", account_id=account.id)
-        until_settled(lambda: self._store(sent, accepted=receipt.outcome is Outcome.ACCEPTED))
+        until_settled(partial(self._store, job, sent, accepted=receipt.outcome is Outcome.ACCEPTED))
         self.codes.release(slot)
 
     def _match(self, job: Job) -> tuple[Account, Recipient]:
@@ -106,8 +106,7 @@ class SmsRecovery:
                 raise RetryLaterError("send_pause") from None
             raise JobDroppedError("send_window") from None
 
-    def _store(self, job: Job, *, accepted: bool) -> None:
-        sent = job.handed_over or {}
+    def _store(self, job: Job, sent: dict[str, int], *, accepted: bool) -> None:
         account, _ = self._match(job)
         earlier = account.temporary
         if account.epoch != sent["epoch"] or (earlier and earlier.issued_at >= sent["at"]):

@@ -6,7 +6,6 @@ fails, and so costs nothing, would hand out a fresh set of guesses.
 
 import secrets
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from pydantic import Field
 
@@ -32,10 +31,14 @@ from onetime.core.models import (
 )
 from onetime.core.policy import ChannelPolicy, CodePolicy
 from onetime.core.table import new_marker
+from onetime.core.telemetry import Metric
 from onetime.delivery.composer import Composer
 from onetime.delivery.courier import record_sent
-from onetime.delivery.messages import Outcome, Recipient, Sender
+from onetime.delivery.history import Handover, pack
+from onetime.delivery.messages import Outcome, Receipt, Recipient, Sender
 from onetime.delivery.recipients import Recipients
+
+_NOTHING_SENT = Receipt(Outcome.ACCEPTED, reason="test_recipient")
 
 
 class SendCode(PublicRequest, MessageRequest):
@@ -82,7 +85,7 @@ class CodeSender:
         if isinstance(slot, CodeSent):
             return slot
         if fixed_code:
-            state, code = self._commit(slot, to, request.purpose, fixed_code, "accepted")
+            state, code = self._commit(slot, to, request.purpose, fixed_code, _NOTHING_SENT)
             telemetry.record("test_code_issued", verification=code.nonce)
             return self._reply(state, code, to)
         self.guard.count_message(
@@ -123,11 +126,8 @@ class CodeSender:
         return Send(marker=new_marker(), at=self.clock.now(), key=key, body=body)
 
     def _test_code(self, to: Recipient) -> str | None:
-        today = datetime.fromtimestamp(self.clock.now(), UTC).date()
-        for listed in self.policy.test_recipients:
-            if listed.to == to.address and today <= listed.until:
-                return listed.code
-        return None
+        listed = self.policy.live_test_recipients(self.clock.now())
+        return next((recipient.code for recipient in listed if recipient.to == to.address), None)
 
     def _deliver(self, slot: Slot, to: Recipient, purpose: str, caller: Caller) -> CodeSent:
         lengthening = self.policy.lengthening
@@ -136,7 +136,8 @@ class CodeSender:
         locale = self.composer.texts.choose(caller.locales)
         receipt = self.sender.send(self.composer.code(to, locale, digits, life=slot.policy.life))
         if receipt.outcome is Outcome.REFUSED:
-            self.store.refund(slot)
+            telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=receipt.reason)
+            self.store.refund(slot, _history_with(receipt, slot))
             raise RefusedError(
                 Refusal.DELIVERY_FAILED,
                 "The provider refused the message. An earlier code still works, and you can ask "
@@ -144,14 +145,13 @@ class CodeSender:
                 reason=f"provider:{receipt.reason}",
             )
 
-        delivery: Delivery = "accepted" if receipt.outcome is Outcome.ACCEPTED else "unconfirmed"
-        state, code = self._commit(slot, to, purpose, digits, delivery)
+        state, code = self._commit(slot, to, purpose, digits, receipt)
         telemetry.bind(verification=code.nonce)
         record_sent(receipt)
         return self._reply(state, code, to)
 
     def _commit(
-        self, slot: Slot, to: Recipient, purpose: str, digits: str, delivery: Delivery
+        self, slot: Slot, to: Recipient, purpose: str, digits: str, receipt: Receipt
     ) -> tuple[RecipientState, Code]:
         def commit_as(verification: Verification) -> tuple[RecipientState, Code]:
             code = Code(
@@ -162,9 +162,9 @@ class CodeSender:
                 length=len(digits),
                 expires_at=slot.send.at + slot.policy.life,
                 send=slot.send,
-                delivery=delivery,
+                delivery="accepted" if receipt.outcome is Outcome.ACCEPTED else "unconfirmed",
             )
-            return self.store.commit(slot, code), code
+            return self.store.commit(slot, code, _history_with(receipt, slot)), code
 
         live = slot.state.code
         if live and live.purpose == purpose and not live.used and live.expires_at > slot.send.at:
@@ -200,6 +200,10 @@ class CodeSender:
             attempts_left=policy.guesses,
             delivery=code.delivery,
         )
+
+
+def _history_with(receipt: Receipt, slot: Slot) -> str:
+    return pack(slot.state.history, Handover.of(receipt, "code", slot.send.at))
 
 
 def _too_soon(

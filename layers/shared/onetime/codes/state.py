@@ -56,6 +56,8 @@ class RecipientState(Model):
     """The code that `code` replaced. It never changes, and never succeeds again."""
     tally: list[Misses] = []
     """Wrong guesses at the codes before `previous`, oldest first."""
+    history: str = ""
+    """What the providers answered, packed."""
 
     def sends_in_window(self, policy: ChannelPolicy, now: int) -> list[int]:
         return [at for at in self.sends if at > now - policy.window]

@@ -32,16 +32,20 @@ class Slot:
     state: RecipientState
     policy: ChannelPolicy
 
-    def refunding(self) -> Update:
+    def refunding(self, history: str | None = None) -> Update:
         """Make the write that gives back the slot and the pause, because nothing was sent."""
-        return self.settling(self.state.sends[1:])
+        return self.settling(self.state.sends[1:], history)
 
-    def settling(self, sends: list[int]) -> Update:
+    def settling(self, sends: list[int], history: str | None = None) -> Update:
         return Update(
             self.key,
-            "SET #sends = :sends REMOVE #lease",
+            "SET #sends = :sends, #history = :history REMOVE #lease",
             when=[_HOLDS_LEASE],
-            values={"sends": sends, "marker": self.send.marker},
+            values={
+                "sends": sends,
+                "history": history or self.state.history,
+                "marker": self.send.marker,
+            },
         )
 
 
@@ -86,7 +90,7 @@ class CodeStore:
             raise NotAllowedError(state)
         return Slot(write.key, send, state, policy)
 
-    def commit(self, slot: Slot, code: Code) -> RecipientState:
+    def commit(self, slot: Slot, code: Code, history: str) -> RecipientState:
         """Make `code` the live one, with fresh attempts, and give up the lease.
 
         Without the lease in the condition, a repeat of this write would reset the attempts again.
@@ -100,7 +104,7 @@ class CodeStore:
         write = Update(
             slot.key,
             "SET #previous = if_not_exists(#code, :nothing), #code = :code, #sends = :sends,"
-            " #tally = :tally REMOVE #lease",
+            " #tally = :tally, #history = :history REMOVE #lease",
             when=[_HOLDS_LEASE, still_open],
             values={
                 "nothing": None,
@@ -108,6 +112,7 @@ class CodeStore:
                 "code": code.model_dump(exclude_none=True, exclude={"guessed_at"}),
                 "sends": slot.state.sends_in_window(slot.policy, now),
                 "tally": [misses.model_dump() for misses in tally],
+                "history": history,
                 "marker": slot.send.marker,
                 "nonce": code.nonce,
             },
@@ -124,8 +129,8 @@ class CodeStore:
         sends = slot.state.sends_in_window(slot.policy, slot.send.at)
         self._attempt(slot.settling(sends))
 
-    def refund(self, slot: Slot) -> None:
-        self._attempt(slot.refunding())
+    def refund(self, slot: Slot, history: str | None = None) -> None:
+        self._attempt(slot.refunding(history))
 
     def record_guess(
         self,

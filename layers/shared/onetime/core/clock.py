@@ -1,6 +1,7 @@
 """Time, in whole seconds since the epoch."""
 
 import time
+from datetime import UTC, datetime
 from typing import Protocol
 
 MINUTE = 60
@@ -15,3 +16,7 @@ class Clock(Protocol):
 class SystemClock:
     def now(self) -> int:
         return int(time.time())
+
+
+def moment(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

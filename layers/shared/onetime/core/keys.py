@@ -3,13 +3,16 @@
 import base64
 import hmac
 import json
+import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.clock import MINUTE, Clock
 from onetime.core.errors import UnavailableError
 
 SECRET_CACHE_SECONDS = 5 * MINUTE
+_LOOK_AGAIN_SECONDS = 10  # So that wrong keys cannot run up calls to Secrets Manager.
 
 
 def base64url(data: bytes) -> str:
@@ -39,21 +42,36 @@ class RootKey:
 
 
 class Secret:
-    """One secret in Secrets Manager, read again every few minutes."""
+    """One secret in Secrets Manager, read again every few minutes.
+
+    Its JSON has a `key`. After a rotation it also has the moment `used_from`, and `retired`: the
+    earlier keys, newest first, each with the moment `until` which it is accepted.
+    Every method raises UnavailableError if the secret cannot be read.
+    """
 
     def __init__(self, client: Client, secret_id: str, clock: Clock) -> None:
         self._client = client
         self._secret_id = secret_id
         self._clock = clock
-        self._cached: tuple[int, str] | None = None
+        self._cached: tuple[int, list[dict[str, Any]]] | None = None
 
     def current(self) -> str:
-        """Return the key, or raise UnavailableError."""
+        """Return the key to use. A new one waits until every verifier has had time to learn it."""
+        versions, now = self._versions(SECRET_CACHE_SECONDS), self._clock.now()
+        return str(next((v for v in versions if v.get("used_from", 0) <= now), versions[-1])["key"])
+
+    def accepted(self, *, look_again: bool = False) -> list[str]:
+        """Return the keys that count. Look again before refusing one: it may be brand new."""
+        versions = self._versions(_LOOK_AGAIN_SECONDS if look_again else SECRET_CACHE_SECONDS)
+        return [v["key"] for v in versions if v.get("until", math.inf) > self._clock.now()]
+
+    def _versions(self, max_age: int) -> list[dict[str, Any]]:
         now = self._clock.now()
-        if self._cached is None or now >= self._cached[0] + SECRET_CACHE_SECONDS:
+        if self._cached is None or now >= self._cached[0] + max_age:
             try:
                 answer = self._client.get_secret_value(SecretId=self._secret_id)
             except AWS_ERRORS as error:
                 raise UnavailableError(f"keys:{error_name(error)}") from error
-            self._cached = now, json.loads(answer["SecretString"])["key"]
+            document = json.loads(answer["SecretString"])
+            self._cached = now, [document, *document.get("retired", [])]
         return self._cached[1]

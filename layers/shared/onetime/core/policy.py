@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
-from onetime.core.clock import DAY, HOUR
+from onetime.core.clock import DAY, HOUR, moment
 from onetime.core.errors import ConfigurationError
 from onetime.core.models import Channel, Model
 
@@ -64,6 +64,9 @@ class CodePolicy(Section):
     lengthening: LengtheningPolicy
     proof_life: int = Field(ge=60, le=HOUR)
     test_recipients: list[TestRecipient]
+
+    def live_test_recipients(self, now: int) -> list[TestRecipient]:
+        return [listed for listed in self.test_recipients if moment(now).date() <= listed.until]
 
     def of(self, channel: Channel) -> ChannelPolicy:
         return self.sms if channel == "sms" else self.email

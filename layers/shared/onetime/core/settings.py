@@ -30,6 +30,7 @@ class Settings:
     origin_secret: str = field(repr=False)
     region: str
     table_name: str
+    mail_configuration: str
     job_queue: str
     event_bus: str
     root_secret: str
@@ -65,6 +66,7 @@ class Settings:
             origin_secret=environment["ORIGIN_SECRET"],
             region=environment["AWS_REGION"],
             table_name=environment["TABLE_NAME"],
+            mail_configuration=environment["MAIL_CONFIGURATION"],
             job_queue=environment["JOB_QUEUE"],
             event_bus=environment["EVENT_BUS"],
             root_secret=environment["ROOT_SECRET"],

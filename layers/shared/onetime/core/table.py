@@ -52,6 +52,16 @@ class Table:
         item = self.get(key)
         return model.model_validate(item) if item else None
 
+    def query(self, pk: str) -> list[Item]:
+        """Read the items that share a partition key, up to DynamoDB's megabyte."""
+        answer = self._call(
+            "query",
+            KeyConditionExpression="pk = :pk",
+            ExpressionAttributeValues=to_wire({":pk": pk}),
+            ConsistentRead=True,
+        )
+        return [from_wire(item) for item in answer["Items"]]
+
     def update(self, write: Update) -> Item:
         """Return the item as the write left it, or raise ConditionFailedError."""
         answer = self._call("update_item", write, ReturnValues="ALL_NEW", **write.parameters())

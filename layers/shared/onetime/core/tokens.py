@@ -65,8 +65,8 @@ class Tokens:
         """Fetch the key. Do so before spending what the token is for: it can be unavailable."""
         return _signing_key(self._secret.current())
 
-    def published_keys(self) -> list[SigningKey]:
-        return [self.signing_key()]
+    def published_keys(self, *, look_again: bool = False) -> list[SigningKey]:
+        return list(map(_signing_key, self._secret.accepted(look_again=look_again)))
 
     def verify(self, token: str, *audiences: Audience) -> dict[str, Any]:
         """Return the claims of a live token for one of the audiences.
@@ -76,14 +76,10 @@ class Tokens:
         """
         import jwt
 
-        keys = {key.id: key.public for key in self.published_keys()}
         try:
-            key = keys.get(jwt.get_unverified_header(token).get("kid", ""))
-            if key is None:
-                raise TokenInvalidError("unknown_key")
             claims = jwt.decode(
                 token,
-                key,
+                self._key_named(jwt.get_unverified_header(token).get("kid")).public,
                 algorithms=["ES256"],
                 audience=audiences,
                 options={"verify_exp": False, "verify_iat": False},  # Judged by our clock below.
@@ -93,6 +89,13 @@ class Tokens:
         if claims["exp"] <= self._clock.now():
             raise TokenInvalidError("expired")
         return claims
+
+    def _key_named(self, key_id: object) -> SigningKey:
+        for look_again in (False, True):
+            for key in self.published_keys(look_again=look_again):
+                if key.id == key_id:
+                    return key
+        raise TokenInvalidError("unknown_key")
 
 
 _signing_key = cache(SigningKey)

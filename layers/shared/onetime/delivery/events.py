@@ -4,12 +4,11 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Self
 
 from onetime.core import telemetry
 from onetime.core.aws import AWS_ERRORS, Client, error_name
-from onetime.core.clock import DAY
+from onetime.core.clock import DAY, moment
 from onetime.core.models import Model
 from onetime.core.writes import Key, Put
 
@@ -27,7 +26,7 @@ class DomainEvent(Model):
     @classmethod
     def of(cls, kind: str, *, at: int, event_id: str | None = None, **about: object) -> Self:
         event_id = event_id or secrets.token_hex(16)
-        when = datetime.fromtimestamp(at, UTC).isoformat().replace("+00:00", "Z")
+        when = moment(at).isoformat().replace("+00:00", "Z")
         known = {name: value for name, value in about.items() if value is not None}
         detail = json.dumps({"id": event_id, "at": when, **known}, ensure_ascii=False)
         return cls(id=event_id, type=kind, at=at, detail=detail)

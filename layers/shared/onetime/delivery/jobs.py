@@ -99,11 +99,10 @@ class JobStore:
                 raise RetryLaterError("claimed") from None
             return None
 
-    def mark_handed_over(self, job: Job, **notes: int) -> Job:
+    def mark_handed_over(self, job: Job, notes: dict[str, int]) -> None:
         self.table.update(
             Update(_key(job.id), "SET #handed_over = :notes", values={"notes": notes})
         )
-        return job.model_copy(update={"handed_over": notes})
 
     def finish(self, job: Job, *also: Write) -> None:
         """Delete the job, and any address in it."""

@@ -52,6 +52,7 @@ class SesSender:
     client: Client
     address: str
     name: str
+    configuration_set: str
 
     def send(self, message: Message) -> Receipt:
         def utf8(text: str) -> dict[str, str]:
@@ -61,6 +62,7 @@ class SesSender:
         try:
             answer = self.client.send_email(
                 FromEmailAddress=formataddr((self.name, self.address)),
+                ConfigurationSetName=self.configuration_set,
                 Destination={"ToAddresses": [message.to.address]},
                 Content={"Simple": {"Subject": utf8(message.subject), "Body": body}},
             )

@@ -68,6 +68,7 @@ class LinkMailer:
     def mail(self, job: Job, draft: Link, to: Recipient, message: str) -> None:
         store = self.issuer.store
         telemetry.bind(kind="link", channel="email", link=draft.id, to=draft.recipient_id)
+        telemetry.bind(purpose=draft.purpose or draft.kind)
         link = store.find(draft.id) or self._list(job, draft, to)
         if link.refused:  # By an earlier attempt, which ended before it could say so.
             raise _undeliverable(link, "refused")

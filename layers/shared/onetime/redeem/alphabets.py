@@ -45,6 +45,6 @@ def without_look_alikes(code: str) -> str:
 
 TypedCode = Annotated[
     str,
-    Field(max_length=64, repr=False, description="As typed: case, spaces and hyphens are ignored."),
+    Field(max_length=64, description="As typed: case, spaces and hyphens are ignored."),
     AfterValidator(normal_code),
 ]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from fractions import Fraction
 from functools import cache
 from typing import Annotated
@@ -11,12 +11,11 @@ from typing import Annotated
 from pydantic import AfterValidator, AwareDatetime, Field, JsonValue
 
 from onetime.core import telemetry
-from onetime.core.clock import Clock
+from onetime.core.clock import Clock, moment
 from onetime.core.documents import until_settled
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Model, Request
 from onetime.core.table import Table
-from onetime.core.telemetry import Metric
 from onetime.core.writes import ABSENT, Key, Put
 from onetime.redeem.alphabets import LENGTHS, Alphabet, TypedCode, possible_codes
 from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS, shortest_length
@@ -157,8 +156,8 @@ class Campaigns:
             Put(campaign_key(campaign.id), campaign.model_dump(exclude_none=True), when=[ABSENT]),
             reserved.saving(_space_key(length)),
         )
-        occupancy = {Metric.CODE_SPACE_OCCUPANCY: 100 * reserved.taken / possible}
-        telemetry.record("campaign_created", occupancy, campaign=campaign.id, length=length)
+        percent = 100 * reserved.taken / possible
+        telemetry.record("campaign_created", campaign=campaign.id, length=length, occupancy=percent)
         return campaign
 
     def _view(self, campaign: Campaign) -> CampaignView:
@@ -166,7 +165,7 @@ class Campaigns:
         return CampaignView(
             **campaign.model_dump(exclude={"benefit", "expires_at"}),
             benefit=json.loads(campaign.benefit),
-            expires_at=datetime.fromtimestamp(campaign.expires_at, UTC),
+            expires_at=moment(campaign.expires_at),
             remaining=campaign.size - totals.reserved,
             issued=totals.issued,
             redeemed=totals.redeemed,

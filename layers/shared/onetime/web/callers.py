@@ -31,10 +31,10 @@ def is_backend(http: HttpRequest, *, required: bool) -> bool:
     # Apps often put their own JWT on every request. It is not an attempt at the admin key.
     if not required and (not credential or credential.count(".") == 2):
         return False
-    if credential and hmac.compare_digest(
-        credential.encode(errors="replace"), wiring.admin_secret().current().encode()
-    ):
-        return True
+    for look_again in (False, True) if credential else ():
+        for key in wiring.admin_secret().accepted(look_again=look_again):
+            if hmac.compare_digest(credential.encode(errors="replace"), key.encode()):
+                return True
     detail = "The admin key is missing or wrong. Send it as `Authorization: Bearer <key>`."
     raise RefusedError(Refusal.UNAUTHORIZED, detail, reason="admin_key")
 

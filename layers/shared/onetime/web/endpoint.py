@@ -1,6 +1,6 @@
 """The decorator that makes a typed function into a Lambda handler for API Gateway."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,8 @@ class Endpoint:
     request: type[Request]
     status: int
     admin: bool
+    refusals: Sequence[Refusal]
+    """Its own, beyond those that any operation can give. The OpenAPI file lists them."""
 
     @property
     def name(self) -> str:
@@ -61,9 +63,13 @@ class Endpoint:
 
 
 def endpoint(
-    request: type[Request] = Request, *, status: int = 200, admin: bool = False
+    request: type[Request] = Request,
+    *,
+    status: int = 200,
+    admin: bool = False,
+    refusals: Sequence[Refusal] = (),
 ) -> Callable[[Operation], Endpoint]:
-    return lambda operation: Endpoint(operation, request, status, admin)
+    return lambda operation: Endpoint(operation, request, status, admin, refusals)
 
 
 def _record(error: RefusedError) -> None:

@@ -1,7 +1,6 @@
 """Refusals as RFC 9457 problems. This is the only place that gives them a status."""
 
 import json
-from http import HTTPStatus
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.web.http import HttpResponse
@@ -40,12 +39,27 @@ STATUS = {
     Refusal.DELIVERY_FAILED: 502,
     Refusal.UNAVAILABLE: 503,
 }
+# RFC 9110's phrases. Python's differ between its versions.
+TITLES = {
+    400: "Bad Request",
+    401: "Unauthorized",
+    403: "Forbidden",
+    404: "Not Found",
+    409: "Conflict",
+    410: "Gone",
+    413: "Content Too Large",
+    422: "Unprocessable Content",
+    429: "Too Many Requests",
+    500: "Internal Server Error",
+    502: "Bad Gateway",
+    503: "Service Unavailable",
+}
 
 
 def problem(error: RefusedError) -> HttpResponse:
     status = STATUS[error.code]
     body = {
-        "title": HTTPStatus(status).phrase,
+        "title": TITLES[status],
         "status": status,
         "code": error.code,
         "detail": error.detail,
@@ -54,6 +68,6 @@ def problem(error: RefusedError) -> HttpResponse:
     headers = {"Content-Type": "application/problem+json"}
     if "retry_after" in error.fields:
         headers["Retry-After"] = str(error.fields["retry_after"])
-    if status == HTTPStatus.UNAUTHORIZED:
+    if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     return HttpResponse(status, json.dumps(body), headers)

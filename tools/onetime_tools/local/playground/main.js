@@ -36,7 +36,7 @@ function showConditions() {
   $("#conditions").replaceChildren(
     ...Object.entries(PROVIDERS).flatMap(([provider, title]) => [
       h("span", {}, title),
-      choices(FAULTS, config.faults[provider], (fault) => change("faults", { [provider]: fault })),
+      choices({ ...FAULTS, ...(provider !== "captcha" && { drop: "Drops" }) }, config.faults[provider], (fault) => change("faults", { [provider]: fault })),
     ]),
     h("span", {}, "Clock"),
     choices(JUMPS, null, (seconds) => change("clock", { advance: Number(seconds) })),

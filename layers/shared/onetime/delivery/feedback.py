@@ -1,0 +1,74 @@
+"""Records what providers report. Reports come late, twice and out of order; each counts once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime.core.keys import RootKey
+from onetime.core.table import ConditionFailedError, Table, new_marker
+from onetime.core.telemetry import Metric
+from onetime.delivery.events import DomainEvent
+from onetime.delivery.history import History
+from onetime.delivery.messages import Recipient
+from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
+
+
+@dataclass(frozen=True)
+class FeedbackRecorder:
+    history: History
+    table: Table
+    root: RootKey
+    clock: Clock
+
+    def record(self, reports: Iterable[Feedback]) -> None:
+        """Raises UnavailableError, so that Lambda delivers the reports again."""
+        for feedback in reports:
+            to = feedback.address and Recipient(feedback.channel, feedback.address).id(self.root)
+            # SNS logs every SMS of the account, whoever sent it.
+            if (
+                feedback.channel == "sms"
+                and to
+                and not self.history.could_have_sent(to, feedback.report.provider_id)
+            ):
+                continue
+            if self._is_new(feedback, to):
+                self._log(feedback, to)
+
+    def _is_new(self, feedback: Feedback, to: str | None) -> bool:
+        report, now = feedback.report, self.clock.now()
+        recording = report.recording(new_marker(), now)
+        try:
+            if report.fate == "failed":
+                event = DomainEvent.of(
+                    "delivery.failed",
+                    event_id=f"failed-{report.provider_id}",
+                    at=now,
+                    channel=feedback.channel,
+                    reason=report.reason,
+                    provider_id=report.provider_id,
+                    correlation_id=to,
+                )
+                self.table.transact(recording, event.recording())
+            else:
+                self.table.put(recording)
+        except ConditionFailedError:
+            return False
+        return True
+
+    def _log(self, feedback: Feedback, to: str | None) -> None:
+        report = feedback.report
+        metrics = {Metric.FEEDBACK_LAG: max(0, self.clock.now() - feedback.sent_at)}
+        if report.fate == "failed":
+            metrics[Metric.UNDELIVERED] = 1
+        if report.reason == SPEND_LIMIT:
+            metrics[Metric.SPEND_LIMIT_DROPS] = 1
+        telemetry.record(
+            "challenge_delivered" if report.fate == "delivered" else f"delivery_{report.fate}",
+            metrics,
+            channel=feedback.channel,
+            to=to,
+            domain=(feedback.address or "").partition("@")[2] or None,
+            provider_id=report.provider_id,
+            reason=report.reason,
+        )

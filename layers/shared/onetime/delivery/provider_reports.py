@@ -1,0 +1,90 @@
+"""Reads SES's events and SNS's delivery logs. Their free text quotes addresses, so none is kept."""
+
+import base64
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from onetime.core import telemetry
+from onetime.core.items import Item
+from onetime.core.models import Channel
+from onetime.delivery.history import Fate, Report
+
+SPEND_LIMIT = "spend_limit"
+
+# By a word of SNS's `providerResponse`. The first that matches holds.
+_SMS_REASONS = {
+    "quota": SPEND_LIMIT,
+    "opted out": "opted_out",
+    "max price": "max_price",
+    "spam": "blocked_as_spam",
+    "block": "blocked",
+    "blacklist": "blocked",
+    "invalid": "invalid",
+    "unreachable": "unreachable",
+    "sandbox": "sandbox",
+}
+_MAIL_FATES: dict[str, tuple[Fate, str, tuple[str, ...]]] = {
+    "Delivery": ("delivered", "delivery", ()),
+    "DeliveryDelay": ("delayed", "deliveryDelay", ("delayType",)),
+    "Bounce": ("failed", "bounce", ("bounceType", "bounceSubType")),
+    "Reject": ("failed", "reject", ("reason",)),
+    "Complaint": ("complained", "complaint", ()),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Feedback:
+    report: Report
+    channel: Channel
+    address: str | None
+    sent_at: int
+
+
+def from_mail_event(event: Item) -> Iterator[Feedback]:
+    record = event["detail"]
+    if record.get("eventType") not in _MAIL_FATES:
+        return
+    fate, part, causes = _MAIL_FATES[record["eventType"]]
+    mail, details = record["mail"], record.get(part, {})
+    words = [re.sub(r"\W", "_", details[cause]) for cause in causes if details.get(cause)]
+    report = Report(
+        provider_id=mail["messageId"],
+        fate=fate,
+        reason=":".join([part, *words]) if words else None,
+        at=_seconds(details.get("timestamp") or mail["timestamp"]),
+    )
+    yield Feedback(report, "email", mail["destination"][0].lower(), _seconds(mail["timestamp"]))
+
+
+def from_sms_logs(event: Item) -> Iterator[Feedback]:
+    logs = json.loads(gzip.decompress(base64.b64decode(event["awslogs"]["data"])))
+    if logs["messageType"] != "DATA_MESSAGE":  # CloudWatch checking that we are reachable.
+        return
+    for entry in logs["logEvents"]:
+        try:
+            yield _from_sms_line(json.loads(entry["message"]), entry["timestamp"] // 1000)
+        except (ValueError, LookupError, TypeError) as error:
+            telemetry.record_fault(error, "unreadable_sms_log")
+
+
+def _from_sms_line(line: Item, logged_at: int) -> Feedback:
+    notification, delivery = line["notification"], line.get("delivery", {})
+    response = delivery.get("providerResponse", "").lower()
+    reason = next((name for word, name in _SMS_REASONS.items() if word in response), "carrier")
+    delivered = line["status"] == "SUCCESS"
+    report = Report(
+        provider_id=notification["messageId"],
+        fate="delivered" if delivered else "failed",
+        reason=None if delivered else reason,
+        at=logged_at,
+    )
+    return Feedback(report, "sms", delivery.get("destination"), _seconds(notification["timestamp"]))
+
+
+def _seconds(timestamp: str) -> int:
+    moment = datetime.fromisoformat(timestamp)
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())

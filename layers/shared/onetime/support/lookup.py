@@ -1,0 +1,207 @@
+"""For support: the exact state behind answers that are vague on purpose, and what was sent."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from onetime.accounts.account import Account, AccountView
+from onetime.accounts.logins import Login
+from onetime.accounts.store import AccountStore
+from onetime.codes.store import CodeStore
+from onetime.core import telemetry
+from onetime.core.clock import Clock, moment
+from onetime.core.keys import RootKey
+from onetime.core.models import Address, Channel, Country, Model, Request
+from onetime.core.policy import Policy
+from onetime.delivery.history import Handover, History
+from onetime.delivery.messages import Recipient
+from onetime.delivery.recipients import Recipients
+from onetime.links.store import LinkStore
+from onetime.redeem.alphabets import TypedCode
+from onetime.redeem.store import RedeemStore
+
+_MOST_SENDS = 50
+
+
+class LookUp(Request):
+    to: Address | None = None
+    country: Country | None = None
+    login: Login | None = None
+    redeem_code: TypedCode | None = None
+
+    @model_validator(mode="after")
+    def _one_of_the_three(self) -> Self:
+        if [self.to, self.login, self.redeem_code].count(None) != 2:
+            raise ValueError("Send one of `to`, `login` and `redeem_code`")
+        return self
+
+
+class SentMessage(Model):
+    at: datetime
+    kind: str
+    provider_id: str | None
+    outcome: Literal[
+        "accepted", "refused", "unknown", "delayed", "delivered", "failed", "complained"
+    ]
+    reason: str | None
+
+
+class CodeState(Model):
+    state: Literal["live", "used", "expired", "attempts_exceeded"]
+    purpose: str
+    length: int
+    attempts_left: int
+    expires_at: datetime
+
+
+class RecipientReport(Model):
+    to: str
+    channel: Channel
+    correlation_id: str
+    code: CodeState | None
+    resend_in: int = Field(description="Until a code can be sent without a captcha.")
+    signing_up: bool = Field(description="A sign-up link was mailed and is not yet confirmed.")
+    sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
+
+
+class TemporaryPasswordState(Model):
+    state: Literal["live", "expired", "attempts_exceeded"]
+    issued_at: datetime
+    failures: int
+
+
+class AccountReport(AccountView):
+    has_password: bool
+    temporary_password: TemporaryPasswordState | None
+
+
+class RedeemCodeReport(Model):
+    state: str = Field(description="`live`, `used_up`, `expired`, `revoked` or `paused`.")
+    campaign: str
+    uses: int
+    bound: bool
+
+
+class Findings(Model):
+    correlation_id: str = Field(description="Search the logs for this.")
+    account: AccountReport | None = None
+    recipients: list[RecipientReport] = []
+    redeem_code: RedeemCodeReport | None = None
+
+
+@dataclass(frozen=True)
+class Lookup:
+    accounts: AccountStore
+    codes: CodeStore
+    links: LinkStore
+    redeem: RedeemStore
+    history: History
+    recipients: Recipients
+    policy: Policy
+    root: RootKey
+    clock: Clock
+
+    def look_up(self, request: LookUp) -> Findings:
+        if request.redeem_code is not None:
+            findings = self._redeem_code(request.redeem_code)
+        elif request.login is not None:
+            findings = self._login(request.login)
+        else:
+            findings = self._address(request.to or "", request.country)
+        telemetry.record("looked_up", about=findings.correlation_id)
+        return findings
+
+    def _address(self, typed: str, country: str | None) -> Findings:
+        to = self.recipients.parse("email" if "@" in typed else "sms", typed, country)
+        account = self.accounts.find(self.accounts.login_id(to.address)) if "@" in typed else None
+        return Findings(
+            correlation_id=to.id(self.root),
+            account=self._account(account) if account else None,
+            recipients=[self._recipient(to)],
+        )
+
+    def _login(self, login: str) -> Findings:
+        login_id = self.accounts.login_id(login)
+        account = self.accounts.find(login_id)
+        if account is None:
+            mailbox = [self._recipient(Recipient("email", login))] if "@" in login else []
+            return Findings(correlation_id=login_id, recipients=mailbox)
+        pending = Recipient("email", account.pending_email) if account.pending_email else None
+        addresses = filter(None, [account.mailbox, pending, account.mobile])
+        return Findings(
+            correlation_id=login_id,
+            account=self._account(account),
+            recipients=list(map(self._recipient, addresses)),
+        )
+
+    def _redeem_code(self, typed: str) -> Findings:
+        code = self.redeem.find(typed)
+        if code is None:
+            return Findings(correlation_id=self.redeem.code_id(typed))
+        campaign = self.redeem.campaign(code.campaign)
+        state = code.state(campaign, self.clock.now())
+        report = RedeemCodeReport(
+            state=state, campaign=campaign.id, uses=code.uses, bound=campaign.bound
+        )
+        return Findings(correlation_id=code.id, redeem_code=report)
+
+    def _account(self, account: Account) -> AccountReport:
+        temporary = None
+        if kept := account.temporary:
+            temporary = TemporaryPasswordState(
+                state=self._liveness(
+                    kept.expires_at, self.policy.recovery.failures - len(kept.failures)
+                ),
+                issued_at=moment(kept.issued_at),
+                failures=len(kept.failures),
+            )
+        return AccountReport(
+            **AccountView.of(account).model_dump(),
+            has_password=account.password_hash is not None,
+            temporary_password=temporary,
+        )
+
+    def _recipient(self, to: Recipient) -> RecipientReport:
+        recipient_id, policy, now = (
+            to.id(self.root),
+            self.policy.codes.of(to.channel),
+            self.clock.now(),
+        )
+        state, code_state = self.codes.read(recipient_id), None
+        if code := state.code:
+            left = max(0, policy.guesses - len(code.guesses))
+            code_state = CodeState(
+                state="used" if code.used else self._liveness(code.expires_at, left),
+                purpose=code.purpose,
+                length=code.length,
+                attempts_left=left,
+                expires_at=moment(code.expires_at),
+            )
+        return RecipientReport(
+            to=to.address,
+            channel=to.channel,
+            correlation_id=recipient_id,
+            code=code_state,
+            resend_in=state.wait_to_send(policy, now, with_captcha=False),
+            signing_up=self.links.series("sign_up", recipient_id).address is not None,
+            sends=list(map(self._sent, self.history.handovers(recipient_id, now)[-_MOST_SENDS:])),
+        )
+
+    def _sent(self, handover: Handover) -> SentMessage:
+        report = self.history.latest_report(handover.provider_id) if handover.provider_id else None
+        return SentMessage(
+            at=moment(handover.at),
+            kind=handover.kind,
+            provider_id=handover.provider_id,
+            outcome=report.fate if report else handover.outcome.value,
+            reason=(report or handover).reason,
+        )
+
+    def _liveness(
+        self, expires_at: int, attempts_left: int
+    ) -> Literal["live", "expired", "attempts_exceeded"]:
+        if expires_at <= self.clock.now():
+            return "expired"
+        return "live" if attempts_left > 0 else "attempts_exceeded"

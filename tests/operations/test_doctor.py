@@ -1,0 +1,141 @@
+import os
+
+import httpx
+import pytest
+from werkzeug import Response
+
+from onetime.core import aws
+from tests.support.app import with_captcha
+from tests.support.command import onetime, run
+from tests.support.faults import fault, outage
+
+pytestmark = [with_captcha, pytest.mark.stack(AlarmEmail="ops@example.com")]
+
+
+@pytest.fixture
+def healthy(served):
+    served.stack.account.firewall_rules = [{"Statement": {"RateBasedStatement": {}}}]
+    return served
+
+
+def examine(app, *options):
+    return onetime("doctor", "--url", app.stack.url, *options)
+
+
+def test_a_healthy_stack_has_no_findings_and_is_told_how_to_call_it(healthy):
+    result = examine(healthy, "--strict", "--json")
+
+    assert (result.status, result.json["findings"], len(result.json["passed"])) == (0, [], 14)
+    curl, url = result.json["try"].split()[:2]
+    key = healthy.get("/_local/config")["admin_key"]
+    assert (curl, httpx.get(url, headers={"Authorization": f"Bearer {key}"}).status_code) == (
+        "curl",
+        200,
+    )
+
+
+def turn_ttl_off(app):
+    off = {"Enabled": False, "AttributeName": "ttl"}
+    table = app.stack.environment["TABLE_NAME"]
+    aws.client("dynamodb").update_time_to_live(TableName=table, TimeToLiveSpecification=off)
+
+
+def case(check, level, spoil=lambda app: None, *policy, **parameters):
+    return pytest.param(
+        check, level, spoil, id=check, marks=pytest.mark.stack(*policy, **parameters)
+    )
+
+
+@pytest.mark.parametrize(
+    ("check", "level", "spoil"),
+    [
+        case("channels", "error", SmsCountries="", EmailSender=""),
+        case("sms_sandbox", "error", lambda app: setattr(app.stack.account, "sms_sandbox", True)),
+        case(
+            "sms_spend_limit",
+            "error",
+            lambda app: app.stack.account.sms_attributes.pop("MonthlySpendLimit"),
+        ),
+        case("sms_spend_limit", "warning", SmsSpendAlarmUsd="0.8"),
+        case("sms_delivery_logging", "warning", SmsDeliveryLogs="off"),
+        case(
+            "sms_delivery_logging",
+            "warning",
+            lambda app: app.stack.account.sms_attributes.pop("DeliveryStatusIAMRole"),
+        ),
+        case(
+            "ses_sandbox",
+            "error",
+            lambda app: app.stack.account.ses.update(ProductionAccessEnabled=False),
+        ),
+        case(
+            "ses_sandbox", "error", lambda app: app.stack.account.ses.update(SendingEnabled=False)
+        ),
+        case(
+            "sending_quota",
+            "error",
+            lambda app: app.stack.account.ses["SendQuota"].update(SentLast24Hours=500_000),
+        ),
+        case("sending_quota", "warning", MailsPerHour="60000"),
+        case(
+            "sender_identity",
+            "error",
+            lambda app: app.stack.template.parameters.update(EmailSender="a@example.org"),
+        ),
+        case("ttl", "error", turn_ttl_off),
+        case("edge", "warning", lambda app: setattr(app.stack.account, "firewall_rules", None)),
+        case("edge", "warning", lambda app: app.stack.account.firewall_rules.clear()),
+        case("captcha", "warning", TurnstileSiteKey=""),
+        case("alarms", "warning", AlarmEmail=""),
+        case(
+            "test_recipients",
+            "warning",
+            lambda app: None,
+            '[[codes.test_recipients]]\nto = "+12025550143"\ncode = "1234"\nuntil = 2999-01-01',
+        ),
+        case("accounts_without_a_phone", "warning", lambda app: app.account(phone=None)),
+    ],
+)
+def test_each_fault_is_found_with_its_remedy(healthy, check, level, spoil):
+    spoil(healthy)
+
+    result = examine(healthy, "--json")
+
+    (finding,) = result.json["findings"]
+    assert (finding["check"], finding["level"], bool(finding["remedy"])) == (check, level, True)
+    assert result.status == (level == "error")
+
+
+def test_strict_fails_on_a_warning(served):
+    result = examine(served, "--strict")
+
+    assert result.status == 1
+    assert "Deploy with Waf=true." in result.output
+
+
+def test_an_api_that_cannot_reach_its_table_is_an_error(healthy):
+    with fault(healthy, "dynamodb:", outage):
+        result = examine(healthy, "--json")
+
+    assert (result.status, result.json["findings"][0]["check"]) == (1, "api")
+
+
+@pytest.mark.parametrize(
+    ("without", "cause"),
+    [
+        ("AWS_ACCESS_KEY_ID", "no AWS credentials"),
+        ("AWS_DEFAULT_REGION", "no AWS region"),
+        ("", "no stack typo"),
+    ],
+)
+def test_missing_credentials_or_a_wrong_name_give_one_line(served, monkeypatch, without, cause):
+    missing = "<ErrorResponse><Error><Code>ValidationError</Code></Error></ErrorResponse>"
+    monkeypatch.setattr(served.stack.account, "emulator", lambda request: Response(missing, 400))
+
+    result = run(
+        "doctor", "--stack", "typo", env={n: v for n, v in os.environ.items() if n != without}
+    )
+    monkeypatch.undo()
+
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert cause in result.stderr

@@ -1,0 +1,95 @@
+"""The parts of an AWS account that `doctor` and `report` read and that emulators lack."""
+
+import json
+import logging
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl
+
+from werkzeug import Request, Response
+
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime_tools.local.emulators import Emulator
+
+_LOG_PAGE = 1000
+
+
+class LogGroup(logging.Handler):
+    """The functions' log lines, dated by the stack's clock."""
+
+    def __init__(self, clock: Clock) -> None:
+        super().__init__()
+        self.setFormatter(telemetry.logger().registered_formatter)
+        self._clock = clock
+        self.events: deque[dict[str, Any]] = deque(maxlen=200_000)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.events.append({"timestamp": self._clock.now() * 1000, "message": self.format(record)})
+
+
+@dataclass
+class Account:
+    """Answers as an account with production access would, and passes on everything else."""
+
+    emulator: Emulator
+    logs: LogGroup
+    sms_sandbox: bool = False
+    sms_attributes: dict[str, str] = field(
+        default_factory=lambda: {
+            "MonthlySpendLimit": "1000",
+            "DeliveryStatusIAMRole": "arn:aws:iam::123456789012:role/local",
+        }
+    )
+    ses: dict[str, Any] = field(
+        default_factory=lambda: {
+            "ProductionAccessEnabled": True,
+            "SendingEnabled": True,
+            "SendQuota": {"Max24HourSend": 500_000, "MaxSendRate": 14, "SentLast24Hours": 0},
+        }
+    )
+    verified_identities: tuple[str, ...] = ("example.com",)
+    firewall_rules: list[Any] | None = None
+    """None for no firewall."""
+
+    def __call__(self, request: Request) -> Response:
+        if request.mimetype == "application/x-www-form-urlencoded":
+            action = dict(parse_qsl(request.get_data(as_text=True))).get("Action", "")
+            if (result := self._sns(action)) is not None:
+                xml = f"<Response><{action}Result>{result}</{action}Result></Response>"
+                return Response(xml, content_type="text/xml")
+        elif (answer := self._json(request)) is not None:
+            return Response(json.dumps(answer), content_type="application/json")
+        return self.emulator(request)
+
+    def _sns(self, action: str) -> str | None:
+        if action == "GetSMSSandboxAccountStatus":
+            return f"<IsInSandbox>{str(self.sms_sandbox).lower()}</IsInSandbox>"
+        if action == "GetSMSAttributes":
+            pairs = self.sms_attributes.items()
+            entries = (f"<entry><key>{k}</key><value>{v}</value></entry>" for k, v in pairs)
+            return f"<attributes>{''.join(entries)}</attributes>"
+        return None
+
+    def _json(self, request: Request) -> Any:
+        if request.path == "/v2/email/account":
+            return self.ses
+        if request.path.removeprefix("/v2/email/identities/") in self.verified_identities:
+            return {"VerifiedForSendingStatus": True}
+        match request.headers.get("X-Amz-Target", "").rpartition(".")[2]:
+            case "GetWebACLForResource":
+                return (
+                    {}
+                    if self.firewall_rules is None
+                    else {"WebACL": {"Rules": self.firewall_rules}}
+                )
+            case "FilterLogEvents":
+                return self._log_page(request.get_json(force=True))
+        return None
+
+    def _log_page(self, query: dict[str, Any]) -> dict[str, Any]:
+        events = [e for e in list(self.logs.events) if e["timestamp"] >= query["startTime"]]
+        end = int(query.get("nextToken", 0)) + _LOG_PAGE
+        more = {"nextToken": str(end)} if end < len(events) else {}
+        return {"events": events[end - _LOG_PAGE : end], **more}

@@ -1,0 +1,59 @@
+"""What SES and SNS report about a message afterwards, in the shapes that they use."""
+
+import base64
+import gzip
+import json
+from typing import Any
+
+from onetime.core.clock import moment
+from onetime_tools.local.template import ACCOUNT, REGION
+
+SPEND_LIMIT_RESPONSE = "No quota left for account"
+
+
+def sms_log_line(message_id: str, to: str, at: int, failure: str | None = None) -> dict[str, Any]:
+    return {
+        "notification": {
+            "messageId": message_id,
+            "timestamp": f"{moment(at):%Y-%m-%d %H:%M:%S}.000",
+        },
+        "delivery": {
+            "destination": to,
+            "smsType": "Transactional",
+            "providerResponse": failure or "Message has been accepted by phone",
+        },
+        "status": "FAILURE" if failure else "SUCCESS",
+    }
+
+
+def sms_logs_event(lines: list[Any], at: int) -> dict[str, Any]:
+    logs = {
+        "messageType": "DATA_MESSAGE",
+        "logGroup": f"sns/{REGION}/{ACCOUNT}/DirectPublishToPhoneNumber",
+        "logEvents": [{"timestamp": at * 1000, "message": json.dumps(line)} for line in lines],
+    }
+    packed = gzip.compress(json.dumps(logs).encode(), mtime=0)
+    return {"awslogs": {"data": base64.b64encode(packed).decode()}}
+
+
+def mail_event(message_id: str, to: str, at: int, kind: str = "Delivery") -> dict[str, Any]:
+    timestamp = f"{moment(at):%Y-%m-%dT%H:%M:%S}.000Z"
+    shapes: dict[str, tuple[str, dict[str, Any]]] = {
+        "Delivery": ("Email Delivered", {"recipients": [to], "smtpResponse": "250 OK"}),
+        "DeliveryDelay": ("Email Delivery Delayed", {"delayType": "MailboxFull"}),
+        "Bounce": ("Email Bounced", {"bounceType": "Permanent", "bounceSubType": "General"}),
+        "Complaint": ("Email Complaint Received", {"complainedRecipients": [{"emailAddress": to}]}),
+    }
+    title, details = shapes[kind]
+    mail = {"messageId": message_id, "timestamp": timestamp, "destination": [to]}
+    return {
+        "source": "aws.ses",
+        "detail-type": title,
+        "account": ACCOUNT,
+        "region": REGION,
+        "detail": {
+            "eventType": kind,
+            "mail": mail,
+            kind[0].lower() + kind[1:]: {"timestamp": timestamp, **details},
+        },
+    }
