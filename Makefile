@@ -20,7 +20,7 @@ test: setup ## Run the tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow" $(ARGS)
 
 check: setup ## Run the slow suites
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m slow $(ARGS)
 	$(BIN)/python -m tests.mutation
 
 lint: setup ## Ruff, strict mypy and the import rules

@@ -1315,7 +1315,7 @@ Resources:
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt Jobs.Arn }]
+        Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Jobs.Arn }]
 
   PublishEvents:
     Type: AWS::IAM::ManagedPolicy
@@ -1342,7 +1342,7 @@ Resources:
           - Effect: Allow
             Action: ses:SendEmail
             Resource: "*" # The identity may be the address or its domain; the condition narrows it.
-            Condition: { StringEquals: { "ses:FromAddress": !Ref EmailSender } }
+            Condition: { StringEqualsIfExists: { "ses:FromAddress": !Ref EmailSender } }
 
 Outputs:
   Url:

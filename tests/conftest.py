@@ -1,6 +1,5 @@
 import os
 import time
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import botocore.endpoint
@@ -10,14 +9,9 @@ from onetime.core import table
 from onetime_tools import connection
 from onetime_tools.local.app import served_stack
 from onetime_tools.local.stack import STACK_NAME, local_stack
-from onetime_tools.local.wire import current_invocation
-from tests.support.app import App, StoppedClock
-from tests.support.invariants import (
-    assert_nothing_leaked,
-    assert_refusals_are_documented,
-    is_granted,
-    permissions_needed,
-)
+from tests.support.app import StoppedClock
+from tests.support.browser import open_page
+from tests.support.invariants import watched
 
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",
@@ -47,25 +41,6 @@ def stack_options(request, tmp_path):
     return options
 
 
-@contextmanager
-def watched(stack):
-    """Make a client for the stack, and check the invariants when the test is done with it."""
-    needed = set()
-
-    def note_permissions(call, proceed):
-        operation = current_invocation.get().operation
-        needed.update((operation, *need) for need in permissions_needed(call))
-        return proceed()
-
-    stack.wire.interceptors.append(note_permissions)
-    app = App(stack)
-    yield app
-    assert [line for line in app.logged("fault") if line["reason"] == "bug"] == []
-    assert [need for need in needed if not is_granted(stack.template, *need)] == []
-    assert_nothing_leaked(app)
-    assert_refusals_are_documented(app)
-
-
 @pytest.fixture
 def app(stack_options):
     """The real handlers on an empty stack, with a clock that moves only when told to."""
@@ -83,7 +58,5 @@ def served(stack_options):
 @pytest.fixture
 def page():
     """A page in headless Chromium."""
-    from tests.support.browser import open_page
-
     with open_page() as page:
         yield page

@@ -2,11 +2,14 @@
 
 import json
 import re
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import cache
 
+from onetime_tools.local.wire import current_invocation
 from onetime_tools.openapi.document import endpoints
 from onetime_tools.openapi.problems import ANYWHERE
+from tests.support.app import App
 
 _endpoints = cache(endpoints)
 _IN_TRANSACTIONS = {
@@ -15,6 +18,25 @@ _IN_TRANSACTIONS = {
     "Delete": "dynamodb:DeleteItem",
 }
 _IAM_NAMES = {"lambda:Invoke": "lambda:InvokeFunction", "sqs:SendMessageBatch": "sqs:SendMessage"}
+
+
+@contextmanager
+def watched(stack):
+    """Make a client for the stack, and check the invariants when the test is done with it."""
+    needed = set()
+
+    def note_permissions(call, proceed):
+        operation = current_invocation.get().operation
+        needed.update((operation, *need) for need in permissions_needed(call))
+        return proceed()
+
+    stack.wire.interceptors.append(note_permissions)
+    app = App(stack)
+    yield app
+    assert [line for line in app.logged("fault") if line["reason"] == "bug"] == []
+    assert [need for need in needed if not is_granted(stack.template, *need)] == []
+    assert_nothing_leaked(app)
+    assert_refusals_are_documented(app)
 
 
 def permissions_needed(call):
@@ -38,7 +60,7 @@ def is_granted(template, operation, action, secret):
     if template.functions[operation].triggers("SQS"):  # SAM grants what polling a queue takes.
         statements.append({"Action": "sqs:ChangeMessageVisibility"})
     return any(
-        action in _listed(statement["Action"])
+        any(fnmatchcase(action, granted) for granted in _listed(statement["Action"]))
         and (
             secret is None
             or any(

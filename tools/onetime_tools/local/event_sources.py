@@ -23,19 +23,19 @@ class StreamSource:
         self._invoke = invoke
         self._patterns = [json.loads(f["Pattern"]) for f in trigger["FilterCriteria"]["Filters"]]
         self._read_up_to: dict[str, str] = {}
-        self._waiting: list[dict[str, Any]] = []
+        self.waiting: list[dict[str, Any]] = []
 
     def poll(self) -> bool:
         """Deliver one batch. Returns whether that moved things on."""
-        self._waiting += [r for r in self.read() if any(matches(p, r) for p in self._patterns)]
-        batch = self._waiting[: self._trigger["BatchSize"]]
+        self.waiting += [r for r in self.read() if any(matches(p, r) for p in self._patterns)]
+        batch = self.waiting[: self._trigger["BatchSize"]]
         if not batch:
             return False
         result, _ = self._invoke(self._operation, {"Records": batch})
         failed = {failure["itemIdentifier"] for failure in result["batchItemFailures"]}
         numbers = [record["dynamodb"]["SequenceNumber"] for record in batch]
         done = min(map(numbers.index, failed), default=len(batch))
-        del self._waiting[:done]
+        del self.waiting[:done]
         return done > 0
 
     def rewind(self) -> None:
@@ -134,6 +134,12 @@ class EventSources:
         with self._lock:
             while self.queue.poll() or self._deliver_report() or self.stream.poll():
                 pass
+
+    @property
+    def idle(self) -> bool:
+        """Nothing is waiting for a retry."""
+        with self._lock:
+            return not (self.stream.waiting or self.queue.hidden_until or self._reports)
 
     def _deliver_report(self) -> bool:
         if not self._reports:

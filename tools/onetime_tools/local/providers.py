@@ -45,7 +45,7 @@ class Providers:
         if response.status_code == 200:
             if fault != "drop":
                 self.inbox.append(
-                    {**message, **_secrets_in(message["text"]), "at": self.clock.now()}
+                    {**message, **secrets_in(message["text"]), "at": self.clock.now()}
                 )
             self._report(message, response, dropped=fault == "drop")
         return Response(status=504) if fault == "timeout" else response
@@ -92,7 +92,7 @@ def _message_in(request: Request) -> dict[str, Any] | None:
     return None
 
 
-def _secrets_in(text: str) -> dict[str, str | None]:
+def secrets_in(text: str) -> dict[str, str | None]:
     if link := re.search(r"\S+#token=[\w-]+", text):
         return {"code": None, "link": link[0]}
     # An app's name can hold a number as well; the code is the longest, and the later of equals.

@@ -1,0 +1,129 @@
+"""template.yaml, built and deployed by SAM to ministack with IAM enforced."""
+
+import json
+import subprocess
+import time
+
+import botocore.session
+import httpx
+import pytest
+
+from onetime.core.items import from_wire
+from onetime_tools import project
+from onetime_tools.bench import programs
+from onetime_tools.local.providers import secrets_in
+from tests.support.app import Reply
+
+# ministack cannot attach a WAF to an API.
+PARAMETERS = (
+    "Waf=false SmsCountries=KR EmailSender=verify@example.com "
+    "PublicSignUp=true SmsDeliveryLogs=create"
+)
+PATIENCE = 180
+
+
+class DeployedWorld:
+    def __init__(self, endpoint, built, http):
+        self.endpoint = endpoint
+        self.built = built
+        self._http = http
+        self._session = botocore.session.get_session()
+        (stack,) = self.aws("cloudformation").describe_stacks(StackName="onetime")["Stacks"]
+        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+        self.url = f"{endpoint}/_aws/execute-api/{self.outputs['ApiId']}/live"
+        secret = self.aws("secretsmanager").get_secret_value(SecretId=self.outputs["AdminSecret"])
+        self.admin_key = json.loads(secret["SecretString"])["key"]
+        self.aws("sesv2").create_email_identity(EmailIdentity="verify@example.com")
+        self._events, self._subscriber = [], self._subscribe()
+
+    def aws(self, service):
+        keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+        return self._session.create_client(service, "us-east-1", endpoint_url=self.endpoint, **keys)
+
+    def _subscribe(self):
+        """Listen to the bus as a team's backend would."""
+        sqs, events, bus = self.aws("sqs"), self.aws("events"), self.outputs["EventBus"]
+        url = sqs.create_queue(QueueName="backend")["QueueUrl"]
+        arn = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"][
+            "QueueArn"
+        ]
+        allow = {
+            "Effect": "Allow",
+            "Principal": {"Service": "events.amazonaws.com"},
+            "Action": "sqs:SendMessage",
+            "Resource": arn,
+        }
+        sqs.set_queue_attributes(
+            QueueUrl=url, Attributes={"Policy": json.dumps({"Statement": [allow]})}
+        )
+        events.put_rule(Name="backend", EventBusName=bus, EventPattern='{"source": ["onetime"]}')
+        events.put_targets(Rule="backend", EventBusName=bus, Targets=[{"Id": "queue", "Arn": arn}])
+        return sqs, url
+
+    def request(self, method, path, body=None, *, bearer=None, key="", ip=None):
+        headers = {
+            "Idempotency-Key": key,
+            **({"Authorization": f"Bearer {bearer}"} if bearer else {}),
+        }
+        response = self._http.request(method, self.url + path, json=body, headers=headers)
+        return Reply(response.status_code, dict(response.headers), response.text)
+
+    def wait(self, seconds):
+        """This clock is real, and a journey without faults has nothing to wait out."""
+
+    def settle(self, until=None):
+        deadline = time.monotonic() + PATIENCE
+        while until and time.monotonic() < deadline:
+            if found := until():
+                return found
+            time.sleep(0.2)  # Lambda's pollers run in another process.
+        assert until is None, "What was waited for never came."
+        return None
+
+    def messages(self, to=None):
+        texts = self._http.get(f"{self.endpoint}/_ministack/sns/sms-messages").json()[
+            "sms_messages"
+        ]
+        mails = self._http.get(f"{self.endpoint}/_ministack/ses/messages").json()["messages"]
+        found = [("sms", number, sms["Message"]) for number, sent in texts.items() for sms in sent]
+        found += [
+            ("email", mail["To"][0], mail["BodyText"]) for sent in mails.values() for mail in sent
+        ]
+        return [
+            {"channel": channel, "to": address, "text": text, **secrets_in(text)}
+            for channel, address, text in found
+            if to in (None, address)
+        ]
+
+    def events(self):
+        sqs, url = self._subscriber
+        while batch := sqs.receive_message(
+            QueueUrl=url, MaxNumberOfMessages=10, VisibilityTimeout=3600
+        ).get("Messages"):
+            bodies = [json.loads(message["Body"]) for message in batch]
+            self._events += [
+                {"type": body["detail-type"], "detail": body["detail"]} for body in bodies
+            ]
+        return self._events
+
+    def items(self):
+        pages = (
+            self.aws("dynamodb").get_paginator("scan").paginate(TableName=self.outputs["TableName"])
+        )
+        return [from_wire(item) for page in pages for item in page["Items"]]
+
+
+@pytest.fixture(scope="package")
+def deployed(tmp_path_factory):
+    built = tmp_path_factory.mktemp("build")
+    with programs.ministack(enforce_iam=True) as endpoint, httpx.Client(timeout=PATIENCE) as http:
+        programs.build(built, endpoint)
+        deploy = ["deploy", "--template-file", built / "template.yaml", "--no-confirm-changeset"]
+        deploy += [
+            "--config-file",
+            project.ROOT / "samconfig.toml",
+            "--parameter-overrides",
+            PARAMETERS,
+        ]
+        subprocess.run([*programs.SAM, *deploy], env=programs.environment(endpoint), check=True)
+        yield DeployedWorld(endpoint, built, http)

@@ -1,0 +1,90 @@
+import json
+import queue
+
+import pytest
+from flask import Flask, request
+
+from onetime_tools import project
+from onetime_tools.bench import programs
+from onetime_tools.local.feedback import mail_event
+from onetime_tools.local.server import listen, serving
+from tests.deployment.conftest import PATIENCE
+from tests.journeys.audit import audit
+from tests.journeys.journeys import JOURNEYS
+from tests.journeys.person import Person
+from tests.support.command import run
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("deployed")]
+
+
+def test_every_journey_works_through_the_gateway_the_stream_and_the_queue(deployed):
+    people = [Person(deployed, number) for number in range(len(JOURNEYS))]
+
+    for journey, person in zip(JOURNEYS, people, strict=True):
+        journey(person)
+
+    due = sum(len(person.expected_events) for person in people)
+    deployed.settle(
+        until=lambda: len({event["detail"]["id"] for event in deployed.events()}) >= due
+    )
+    deployed.settle(
+        until=lambda: not any(item["pk"].startswith("job#") for item in deployed.items())
+    )
+    audit(people, deployed.items(), deployed.messages(), deployed.events())
+
+
+def test_an_ses_event_reaches_the_lookup_through_its_rule(deployed):
+    person = Person(deployed, 100)
+    person.post("/v1/codes", {"channel": "email", "to": person.email}, expect=201)
+
+    def sent():
+        return person.post("/v1/admin/lookup", {"to": person.email}, expect=200)["recipients"][0][
+            "sends"
+        ][0]
+
+    detail = mail_event(sent()["provider_id"], person.email, 0, "Bounce")["detail"]
+    detail["mail"]["tags"] = {"ses:configuration-set": ["onetime"]}
+    entry = {"Source": "aws.ses", "DetailType": "Email Bounced", "Detail": json.dumps(detail)}
+    deployed.aws("events").put_events(Entries=[entry])
+
+    assert deployed.settle(until=lambda: sent()["outcome"] == "failed")
+
+
+def test_a_command_finds_the_stack_by_name(deployed):
+    variables = programs.environment(deployed.endpoint)
+
+    rotated = run("keys", "rotate", "signing", "--stack", "onetime", "--json", env=variables)
+    mistyped = run("keys", "rotate", "signing", "--stack", "typo", env=variables)
+
+    assert json.loads(rotated.stdout)["secret"] == deployed.outputs["SigningSecret"]
+    assert "no stack typo" in mistyped.stderr
+
+
+def test_a_built_function_runs_under_lambdas_own_runtime_client(deployed):
+    events, answers, api = queue.Queue(), queue.Queue(), Flask(__name__)
+    events.put((project.ROOT / "events/send_code.json").read_text())
+
+    @api.get("/2018-06-01/runtime/invocation/next")
+    def next_event():
+        headers = {"Lambda-Runtime-Aws-Request-Id": "1", "Lambda-Runtime-Deadline-Ms": str(2**42)}
+        return events.get(timeout=PATIENCE), {**headers, "Content-Type": "application/json"}
+
+    @api.post("/2018-06-01/runtime/<path:outcome>")
+    def answer(outcome):
+        answers.put((outcome, request.get_json(force=True)))
+        return "", 202
+
+    functions = deployed.aws("lambda").list_functions()["Functions"]
+    (function,) = [f for f in functions if f["Handler"].endswith("send_code.handler")]
+    listener, url = listen()
+    variables = function["Environment"]["Variables"] | programs.environment(deployed.endpoint)
+    variables["AWS_LAMBDA_RUNTIME_API"] = url.removeprefix("http://")
+    variables["PYTHONPATH"] = f"{deployed.built}/SendCode:{deployed.built}/SharedLayer/python"
+
+    with serving(api, listener, threads=2):
+        with programs.running([*programs.RUNTIME_CLIENT, function["Handler"]], variables):
+            outcome, result = answers.get(timeout=PATIENCE)
+        events.put("{}")  # Frees the request that was waiting for another event.
+
+    assert (outcome, result["statusCode"]) == ("invocation/1/response", 201)
+    assert "인증번호" in deployed.messages("+821023456789")[0]["text"]

@@ -1,0 +1,61 @@
+"""Saves a table of everything that Onetime stores, with the secrets that its users would hold.
+
+Usage: python -m tests.formats NUMBER, once for each new format. A saved file is never changed.
+"""
+
+import json
+import logging
+import sys
+from pathlib import Path
+
+from onetime import wiring
+from onetime.core import aws, telemetry
+from onetime_tools.local.stack import local_stack
+from tests.support.app import EMAIL, PHONE, App, StoppedClock, codes_in
+
+
+def fill(app):
+    held = {}
+    app.account()
+    held["session"] = app.log_in().json
+    for _ in range(4):
+        app.log_in("a wrong guess", "nobody")
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    app.post("/v1/recovery/email", {"login": "kim"})
+    held["reset_token"], held["temporary_password"] = app.token(), app.code(PHONE)
+    app.post("/v1/accounts", {"email": "new@example.com"})
+    held["sign_up_token"] = app.token("new@example.com")
+    held["team_link"] = app.link("team@example.com", key="link-key").json
+    held["team_token"] = app.token("team@example.com")
+
+    held["spent_proof"] = app.proof("spent@example.com")
+    app.admin("POST", "/proofs/consume", {"proof": held["spent_proof"], "purpose": "verify"})
+    app.send(EMAIL)
+    held["older_code"] = app.code(EMAIL)
+    app.advance(5)
+    held["sent"], held["code"] = app.send(EMAIL, key="send-key").json, app.code(EMAIL)
+    app.guess_wrong(held["sent"])
+
+    app.campaign(method="ff1", max_per_subject=1)
+    held["ff1_codes"] = codes_in(app.issue(3, key="batch-key"))
+    held["redemption"] = app.redeem(held["ff1_codes"][0], key="redeem-key").json
+    app.campaign("bound", bound=True, alphabet="unambiguous")
+    held["bound_code"] = codes_in(
+        app.issue(campaign="bound", bindings=[{"subject": "owner"}], key="bound-key")
+    )[0]
+    app.drain()
+    app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
+    return held
+
+
+with local_stack(clock=StoppedClock()) as stack:
+    telemetry.logger().setLevel(logging.ERROR)
+    saved = {"held_by_users": fill(App(stack)), "now": stack.clock.now()}
+    saved["secrets"] = {"ROOT_SECRET": wiring.root_key().secret}
+    signing = aws.client("secretsmanager").get_secret_value(
+        SecretId=stack.environment["SIGNING_SECRET"]
+    )
+    saved["secrets"]["SIGNING_SECRET"] = json.loads(signing["SecretString"])["key"]
+    saved["items"] = sorted(stack.items(), key=lambda item: (item["pk"], item["sk"]))
+with Path(__file__).with_name(f"format-{int(sys.argv[1])}.json").open("x") as file:
+    json.dump(saved, file, indent=1, sort_keys=True)

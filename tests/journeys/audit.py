@@ -1,0 +1,70 @@
+"""Checks what journeys have left behind against the promises."""
+
+import json
+import re
+from collections import Counter, defaultdict
+
+
+def audit(people, items, messages, events):
+    by_kind = defaultdict(list)
+    for item in items:
+        by_kind[item["pk"].partition("#")[0]].append(item)
+
+    _each_change_had_one_event(people, events)
+    _no_secret_is_stored(items, events, messages)
+    _logins_and_accounts_agree(by_kind)
+    _totals_are_exact(by_kind)
+    assert by_kind["job"] == [], "A job was left undone."
+    assert all(counter["count"] >= 0 for counter in by_kind["limit"]), "A refund was repeated."
+    assert all(len(item["code"]["guesses"]) <= 5 for item in by_kind["to"] if "code" in item)
+
+    sms = Counter((m["to"], m["text"]) for m in messages if m["channel"] == "sms")
+    assert set(sms.values()) <= {1}, "An SMS was sent twice."
+    counted = sum(
+        v for item in by_kind["budget"] for name, v in item.items() if re.fullmatch(r"h\d+", name)
+    )
+    assert counted >= len(messages), "A message went outside the budget."
+
+
+def _each_change_had_one_event(people, events):
+    by_id = {}
+    for event in events:
+        assert by_id.setdefault(event["detail"]["id"], event) == event, "One id, two events."
+    happened = [event for event in by_id.values() if event["type"] != "delivery.failed"]
+    expected = Counter((kind, *about.items()) for p in people for kind, about in p.expected_events)
+    naming = {kind: name for kind, (name, _) in expected}
+
+    def key(event):
+        name = naming.get(event["type"], "id")
+        return event["type"], (name, event["detail"][name])
+
+    assert Counter(map(key, happened)) == expected
+
+
+def _no_secret_is_stored(items, events, messages):
+    # An epoch second or a count could equal a code, so only text is looked at.
+    words = set(re.findall(r'(?<=["=#])[\w-]+', json.dumps([items, events])))
+    secrets = {m["code"] or (m["link"] or "").partition("#token=")[2] for m in messages}
+    assert not secrets & words
+    assert "@" not in json.dumps(events)
+
+
+def _logins_and_accounts_agree(by_kind):
+    held = Counter(login["account_id"] for login in by_kind["login"])
+    logins = {a["id"]: ("username" in a) + ("email" in a) for a in by_kind["account"]}
+    assert held == Counter(logins)
+
+
+def _totals_are_exact(by_kind):
+    issued, redeemed = Counter(), Counter()
+    for code in by_kind["redeem"]:
+        issued[code["campaign"]] += 1
+        redeemed[code["campaign"]] += code["uses"]
+    for totals in by_kind["totals"]:
+        campaign = totals["pk"].partition("#")[2]
+        assert (totals.get("issued", 0), totals.get("redeemed", 0)) == (
+            issued[campaign],
+            redeemed[campaign],
+        )
+    grants = [item for item in by_kind["subject"] if item["sk"].startswith("grant#")]
+    assert len(grants) == redeemed.total()

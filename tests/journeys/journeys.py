@@ -1,0 +1,193 @@
+"""One journey for each feature, shared by the fault sweep, the deployment and the load run."""
+
+import jwt
+
+from tests.support.app import NEW_PASSWORD, PASSWORD, codes_in
+
+
+def _prove(person, channel, to, purpose):
+    send = {"channel": channel, "to": to, "purpose": purpose}
+    sent, code = person.receive(to, "code", lambda: person.post("/v1/codes", send, expect=201))
+    check = {"verification_id": sent["verification_id"], "code": code}
+    wrong = person.post("/v1/codes/check", check | {"code": "00000"}, expect="WRONG_CODE")
+    assert wrong["attempts_left"] in (4, 3)  # A refusal is not remembered, so a retry counts.
+    proof = person.post("/v1/codes/check", check, expect=200)["proof"]
+    person.post("/v1/codes/check", check, expect="ALREADY_USED")
+    person.will_cause(
+        "code.verified", jti=jwt.decode(proof, options={"verify_signature": False})["jti"]
+    )
+    return proof
+
+
+def _create_account(person, **fields):
+    body = {"username": person.name, "email": person.email, "phone": person.phone, **fields}
+    created = person.post("/v1/admin/accounts", body, expect=201, if_done="LOGIN_TAKEN")
+    return created["account_id"] if created.status == 201 else created["taken"]["username"]
+
+
+def _active_account(person):
+    return _create_account(person, email_verified=True, password=PASSWORD)
+
+
+def _log_in(person, password=PASSWORD, expect=200, login=None):
+    body = {"login": login or person.email, "password": password}
+    return person.post("/v1/sessions", body, expect=expect)
+
+
+def _follow(person, token, **more):
+    person.post("/v1/links/confirm", {"token": token, **more}, expect=200, if_done="LINK_INVALID")
+    person.post("/v1/links/confirm", {"token": token, **more}, expect="LINK_INVALID")
+
+
+def sms_code(person):
+    spend = {"proof": _prove(person, "sms", person.phone, "sign_up"), "purpose": "sign_up"}
+    assert person.post("/v1/admin/proofs/consume", spend, expect=200)["to"] == person.phone
+    person.post("/v1/admin/proofs/consume", spend, expect="ALREADY_USED")
+    assert person.post("/v1/admin/lookup", {"to": person.phone}, expect=200)["recipients"][0][
+        "sends"
+    ]
+
+
+def mail_code(person):
+    proof = _prove(person, "email", person.email, "verify")
+    (key,) = person.call("GET", "/.well-known/jwks.json", expect=200)["keys"]
+    assert key["kid"] == jwt.get_unverified_header(proof)["kid"]
+
+
+def team_link(person):
+    body = {"to": person.email, "subject": person.name}
+    created, token = person.receive(
+        person.email, "link", lambda: person.post("/v1/admin/links", body, expect=202)
+    )
+    person.call("GET", "/verify-email", expect=200)
+    _follow(person, token)
+    assert (
+        person.call("GET", f"/v1/admin/links/{created['link_id']}", expect=200)["status"]
+        == "confirmed"
+    )
+    person.will_cause("link.confirmed", link_id=created["link_id"])
+
+
+def sign_up(person):
+    body = {"email": person.email}
+    _, token = person.receive(
+        person.email, "link", lambda: person.post("/v1/accounts", body, expect=202)
+    )
+    _follow(person, token, password=PASSWORD)
+    me = person.call("GET", "/v1/me", expect=200, bearer=_log_in(person)["token"])
+    person.will_cause("account.activated", account_id=me["account_id"])
+
+
+def invitation(person):
+    made = []
+
+    def invite_or_ask_again():
+        if made:
+            person.post("/v1/links/resend", {"email": person.email}, expect=202)
+        else:
+            made.append(_create_account(person))
+
+    _follow(person, person.receive(person.email, "link", invite_or_ask_again)[1], password=PASSWORD)
+    person.will_cause("account.activated", account_id=made[0])
+    path = f"/v1/admin/accounts/{made[0]}"
+    person.call("PATCH", path, {"status": "SUSPENDED"}, expect=200)
+    _log_in(person, expect="INVALID_CREDENTIALS")
+    person.call("DELETE", path, expect=204, if_done="NOT_FOUND")
+    person.call("GET", path, expect="NOT_FOUND")
+
+
+def session(person):
+    _active_account(person)
+    first = {"refresh_token": _log_in(person)["refresh_token"]}
+    second = person.post("/v1/sessions/refresh", first, expect=200, if_done="UNAUTHORIZED")
+    person.post("/v1/sessions/refresh", first, expect="UNAUTHORIZED")
+    last = {"refresh_token": (second if second.status == 200 else _log_in(person))["refresh_token"]}
+    person.post("/v1/sessions/revoke", last, expect=204)
+    person.post("/v1/sessions/refresh", last, expect="UNAUTHORIZED")
+
+
+def new_addresses(person):
+    account_id, token = _active_account(person), _log_in(person)["token"]
+    change = {"email": f"new.{person.email}", "password": PASSWORD}
+    _, link = person.receive(
+        change["email"],
+        "link",
+        lambda: person.post("/v1/me/email", change, expect=202, bearer=token),
+    )
+    _follow(person, link)
+    phone = {
+        "proof": _prove(person, "sms", person.other_phone, "change_phone"),
+        "password": PASSWORD,
+    }
+    person.post("/v1/me/phone", phone, expect=200, if_done="PROOF_INVALID", bearer=token)
+    me = person.call("GET", "/v1/me", expect=200, bearer=token)
+    assert (me["email"], me["phone"]) == (change["email"], person.other_phone)
+    person.will_cause("account.email_changed", account_id=account_id)
+    person.will_cause("account.phone_changed", account_id=account_id)
+
+
+def sms_recovery(person):
+    person.will_cause("account.password_changed", account_id=_active_account(person))
+    body = {"login": person.name, "phone": person.phone}
+    _, code = person.receive(
+        person.phone, "code", lambda: person.post("/v1/recovery/sms", body, expect=202)
+    )
+    person.world.settle(until=lambda: _has_temporary_password(person))
+    _log_in(person)
+    token = _log_in(person, code)["token"]
+    new = {"new_password": NEW_PASSWORD}
+    person.post("/v1/me/password", new, expect=200, if_done="UNAUTHORIZED", bearer=token)
+    _log_in(person, code, expect="INVALID_CREDENTIALS")
+    _log_in(person, NEW_PASSWORD)
+
+
+def _has_temporary_password(person):
+    return person.post("/v1/admin/lookup", {"login": person.name}, expect=200)["account"][
+        "temporary_password"
+    ]
+
+
+def mail_recovery(person):
+    person.will_cause("account.password_changed", account_id=_active_account(person))
+    body = {"login": person.name}
+    _, token = person.receive(
+        person.email, "link", lambda: person.post("/v1/recovery/email", body, expect=202)
+    )
+    _follow(person, token, password=NEW_PASSWORD)
+    _log_in(person, expect="INVALID_CREDENTIALS")
+    _log_in(person, NEW_PASSWORD)
+
+
+def coupon(person):
+    path = f"/v1/admin/campaigns/{person.name}"
+    terms = {"id": person.name, "benefit": 1, "expires_at": "2099-01-01T00:00:00Z", "size": 2}
+    terms |= {"method": "ff1", "max_per_subject": 1, "length": 7 + person.number // 10 % 10}
+    person.post("/v1/admin/campaigns", terms, expect=201, if_done="CAMPAIGN_EXISTS")
+    code, revoked = codes_in(person.post(f"{path}/codes", {"count": 2}, expect=201))
+    person.post("/v1/admin/redeem-codes/revoke", {"code": revoked}, expect=200)
+
+    def redeem(code, subject, expect):
+        body = {"code": code, "subject": subject}
+        return person.post("/v1/redemptions", body, expect=expect, bearer=person.world.admin_key)
+
+    redeem(revoked, person.name, "CODE_INVALID")
+    person.will_cause("redemption.granted", id=redeem(code, person.name, 201)["redemption_id"])
+    redeem(code, f"other-{person.name}", "CODE_INVALID")
+    person.call("PATCH", path, {"paused": True}, expect=200)
+    person.world.settle(until=lambda: person.call("GET", path, expect=200)["redeemed"])
+    totals = person.call("GET", path, expect=200)
+    assert (totals["issued"], totals["redeemed"]) == (2, 1)
+
+
+JOURNEYS = [
+    sms_code,
+    mail_code,
+    team_link,
+    sign_up,
+    invitation,
+    session,
+    new_addresses,
+    sms_recovery,
+    mail_recovery,
+    coupon,
+]

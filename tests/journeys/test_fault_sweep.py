@@ -1,0 +1,126 @@
+"""A fault at every AWS call of every function, then the retries, then the promises.
+
+Nothing here names an operation or a call. Each scenario runs once cleanly to find its calls, and
+then once for each fault at each of them. A function is swept through its file in events/ from the
+day that it is in the template, and more deeply wherever a journey passes through it.
+"""
+
+import json
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from onetime.web.workers import WorkerFailedError
+from onetime_tools import project
+from onetime_tools.local.stack import local_stack
+from onetime_tools.local.template import Template
+from onetime_tools.local.wire import current_invocation
+from tests.journeys.journeys import JOURNEYS
+from tests.journeys.local_world import LocalWorld
+from tests.journeys.person import Person
+from tests.support.app import StoppedClock
+from tests.support.faults import Crash, aws_error, conflict, lost_answer
+from tests.support.invariants import watched
+
+WRITES = tuple(f"dynamodb:{name}" for name in ("Put", "Update", "Delete", "Transact"))
+refusal = aws_error("AccessDeniedException", 403)
+
+
+def crash_after(call, proceed):
+    proceed()
+    raise Crash
+
+
+def every_answer_lost(call, proceed):
+    """The write is applied, and the SDK gives up without having heard so."""
+    proceed()
+    return refusal(call, proceed)
+
+
+def faults_for(action):
+    if action.startswith(WRITES):
+        return [refusal, lost_answer, every_answer_lost, conflict, crash_after]
+    is_read = action.startswith(("dynamodb:", "secretsmanager:"))
+    return [refusal] if is_read else [refusal, lost_answer, crash_after]
+
+
+@contextmanager
+def stack_with(effect=None, at=None):
+    """Yield an app and the list of its calls, each with the calls before it in its invocation."""
+    calls = []
+
+    def interceptor(call, proceed):
+        invocation = current_invocation.get()
+        calls.append((invocation.operation, *(made.action for made in invocation.calls)))
+        return effect(call, proceed) if len(calls) - 1 == at else proceed()
+
+    with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
+        stack.wire.interceptors.append(interceptor)
+        yield app, calls
+
+
+def sweep(scenario):
+    with stack_with() as (app, calls):
+        expected = scenario(app)
+    first_of_its_kind = {call: at for at, call in reversed(list(enumerate(calls)))}
+    failures = []
+    for call, at in first_of_its_kind.items():
+        for effect in faults_for(call[-1]):
+            try:
+                with stack_with(effect, at) as (app, made):
+                    assert scenario(app) in expected_after_a_fault(expected)
+                    assert made[at] == call, "The scenario does not repeat itself."
+            except AssertionError as error:
+                failures.append(
+                    f"{effect.__name__} at {call[0]} call {len(call) - 1}, {call[-1]}: {error}"
+                )
+    assert failures == []
+
+
+def expected_after_a_fault(outcome):
+    # A retry of a request that had gone through is told that the thing exists.
+    return [outcome, 409] if outcome == 201 else [outcome]
+
+
+@pytest.mark.parametrize("journey", JOURNEYS)
+def test_a_journey_keeps_the_promises(app, journey):
+    travel(journey)(app)
+
+    assert app.logged("fault") == []
+
+
+def travel(journey):
+    def scenario(app):
+        world = LocalWorld(app)
+        person = Person(world, 1)
+        journey(person)
+        world.audit([person])
+
+    return scenario
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("journey", JOURNEYS)
+def test_a_journey_keeps_the_promises_through_any_fault(journey):
+    sweep(travel(journey))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("operation", Template("", {"SmsDeliveryLogs": "existing"}).functions)
+def test_a_cold_function_gets_to_the_same_answer_through_any_fault(operation):
+    event = json.loads((project.ROOT / "events" / f"{operation}.json").read_text())
+
+    def scenario(app):
+        app.stack.cold_start()
+        for _ in range(2):
+            with suppress(Crash, WorkerFailedError):
+                result = app.stack.invoke(operation, event)[0] or {}
+                if result.get("statusCode") not in (502, 503) and not result.get(
+                    "batchItemFailures"
+                ):
+                    LocalWorld(app).settle()
+                    return result.get("statusCode")
+            app.advance(31)
+        raise AssertionError("The retry failed too.")
+
+    sweep(scenario)
