@@ -8,7 +8,7 @@ SAM := $(UV) tool run --quiet --python 3.13 --from aws-sam-cli==1.170.0 sam
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: dev demo test check lint openapi format validate build setup
+.PHONY: dev demo test check load bench lint openapi format validate build setup
 
 dev: setup ## Serve the API and the playground on 127.0.0.1
 	$(BIN)/onetime dev $(ARGS)
@@ -19,9 +19,15 @@ demo: setup ## Walk through a verification and exit
 test: setup ## Run the tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow" $(ARGS)
 
-check: setup ## Run the slow suites
+check: setup ## Run the slow suites (needs Python 3.13)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m slow $(ARGS)
 	$(BIN)/python -m tests.mutation
+
+load: setup ## Run 10,000 journeys on ministack, and audit what they leave (needs Python 3.13)
+	LOAD_JOURNEYS=10000 $(BIN)/pytest -s tests/journeys/test_load.py
+
+bench: setup ## Measure cost, cold starts, speed and scale (needs Python 3.13)
+	$(BIN)/python -m onetime_tools.bench $(ARGS)
 
 lint: setup ## Ruff, strict mypy and the import rules
 	$(BIN)/ruff check

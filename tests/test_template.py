@@ -3,6 +3,7 @@
 import importlib
 import json
 import re
+import runpy
 
 import pytest
 
@@ -90,6 +91,14 @@ def test_the_table_and_the_secrets_outlive_the_stack():
     assert [(r["DeletionPolicy"], r["UpdateReplacePolicy"]) for r in kept] == [
         ("RetainExceptOnCreate", "Retain")
     ] * 4
+
+
+def test_the_layer_keeps_the_model_of_each_service_that_it_calls():
+    layer = project.ROOT / "layers/shared"
+    kept = runpy.run_path(str(layer / "trim_sdk.py"))["SERVICES"]
+    source = "".join(path.read_text() for path in layer.rglob("*.py"))
+
+    assert kept == set(re.findall(r'aws\.client\("(\w+)"', source))
 
 
 def test_every_refusal_has_a_status():

@@ -5,14 +5,16 @@ PROJECT := $(abspath $(LAYER)../..)
 TARGET = $(ARTIFACTS_DIR)/python
 LAYER_ARCHITECTURE ?= arm64
 UV ?= $(firstword $(wildcard $(PROJECT)/.tools/bin/uv) uv)
+PYTHON = "$(UV)" run --no-project --python 3.13 python
 
 build-SharedLayer:
 	"$(UV)" run --project "$(PROJECT)" --frozen --quiet python -m onetime.preflight
 	"$(UV)" export --project "$(PROJECT)" --frozen --quiet --only-group layer --output-file requirements.txt
 	"$(UV)" pip install --quiet --requirements requirements.txt --target "$(TARGET)" --only-binary :all: \
 		--python-version 3.13 --python-platform $(LAYER_ARCHITECTURE:arm64=aarch64)-manylinux_2_34 --link-mode copy
+	$(PYTHON) trim_sdk.py "$(TARGET)/botocore/data"
 	cp -R onetime policy.toml "$(TARGET)"
 	find "$(TARGET)" -name __pycache__ -prune -exec rm -r {} +
 	@# SAM dates every file 1980, which would void bytecode that is checked by timestamp.
-	"$(UV)" run --no-project --python 3.13 python -m compileall -q -j 0 \
+	$(PYTHON) -m compileall -q -j 0 \
 		--invalidation-mode unchecked-hash -s "$(ARTIFACTS_DIR)" -p /opt "$(TARGET)"

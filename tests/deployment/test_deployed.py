@@ -42,12 +42,18 @@ def test_an_ses_event_reaches_the_lookup_through_its_rule(deployed):
             "sends"
         ][0]
 
-    detail = mail_event(sent()["provider_id"], person.email, 0, "Bounce")["detail"]
-    detail["mail"]["tags"] = {"ses:configuration-set": ["onetime"]}
-    entry = {"Source": "aws.ses", "DetailType": "Email Bounced", "Detail": json.dumps(detail)}
-    deployed.aws("events").put_events(Entries=[entry])
+    event = mail_event(sent()["provider_id"], person.email, 0, "Bounce")
+    event["detail"]["mail"]["tags"] = {"ses:configuration-set": ["onetime"]}
+    event = json.dumps({"id": "1", "time": "2026-03-02T14:20:00Z", "resources": [], **event})
 
-    assert deployed.settle(until=lambda: sent()["outcome"] == "failed")
+    # Only AWS may publish as aws.ses, so the rule and its target are tried one after the other.
+    events = deployed.aws("events")
+    (rule,) = events.list_rules()["Rules"]
+    assert events.test_event_pattern(EventPattern=rule["EventPattern"], Event=event)["Result"]
+    (target,) = events.list_targets_by_rule(Rule=rule["Name"])["Targets"]
+    deployed.aws("lambda").invoke(FunctionName=target["Arn"], Payload=event)["Payload"].read()
+
+    assert sent()["outcome"] == "failed"
 
 
 def test_a_command_finds_the_stack_by_name(deployed):

@@ -109,6 +109,7 @@ def test_a_journey_keeps_the_promises_through_any_fault(journey):
 @pytest.mark.parametrize("operation", Template("", {"SmsDeliveryLogs": "existing"}).functions)
 def test_a_cold_function_gets_to_the_same_answer_through_any_fault(operation):
     event = json.loads((project.ROOT / "events" / f"{operation}.json").read_text())
+    event.get("headers", {}).setdefault("Idempotency-Key", "k")
 
     def scenario(app):
         app.stack.cold_start()

@@ -1,11 +1,13 @@
 """Mixed journeys, fifty at a time, on ministack, and then the audit. `make load` runs 10,000."""
 
+import logging
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from onetime.core import telemetry
 from onetime_tools.bench.programs import ministack
 from onetime_tools.local.stack import local_stack
 from tests.journeys.journeys import JOURNEYS
@@ -33,7 +35,8 @@ class BusyWorld(LocalWorld):
 
 
 @pytest.mark.slow
-def test_the_promises_hold_under_load():
+def test_the_promises_hold_under_load(caplog):
+    caplog.set_level(logging.ERROR, telemetry.logger().name)
     with (
         ministack() as endpoint,
         local_stack(parameters=BUDGETS, aws_endpoint=endpoint, clock=StoppedClock()) as stack,

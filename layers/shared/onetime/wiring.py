@@ -9,6 +9,7 @@ import os
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from onetime import cold_start  # noqa: F401
 from onetime.core import aws
 from onetime.core.clock import DAY, HOUR, Clock, SystemClock
 from onetime.core.keys import RootKey, Secret
@@ -129,11 +130,12 @@ def sender() -> Sender:
 @cache
 def gate() -> Gate:
     from onetime.abuse.captcha import Gate
-    from onetime.abuse.turnstile import Turnstile
 
     stack = settings()
     if not stack.turnstile_site_key:
         return Gate(None, root_key())
+    from onetime.abuse.turnstile import Turnstile
+
     secret = _secret(stack.turnstile_secret)
     captcha = Turnstile(
         stack.turnstile_url, stack.turnstile_site_key, secret, stack.allowed_origins

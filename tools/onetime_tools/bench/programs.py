@@ -50,7 +50,11 @@ def build(folder: Path, endpoint: str) -> None:
     """Run `sam build`, with wheels for this machine so that the result can run here."""
     variables = environment(endpoint) | {"LAYER_ARCHITECTURE": platform.machine()}
     command = [*SAM, "build", "--build-dir", str(folder)]
-    subprocess.run(command, cwd=project.ROOT, env=variables, check=True, stdout=subprocess.DEVNULL)
+    result = subprocess.run(
+        command, cwd=project.ROOT, env=variables, capture_output=True, text=True
+    )
+    if result.returncode:
+        raise RuntimeError(result.stderr)
 
 
 @contextmanager

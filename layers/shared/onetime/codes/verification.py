@@ -4,6 +4,7 @@ import base64
 import json
 import secrets
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 from cryptography.exceptions import InvalidTag
@@ -50,5 +51,6 @@ class Verification:
         return root.digest("code", self.nonce, code)
 
 
+@cache
 def _cipher(root: RootKey) -> AESSIV:
     return AESSIV(root.key("verification-id"))

@@ -18,7 +18,10 @@ AWS_ERRORS = (BotoCoreError, ClientError)
 # Legacy mode backs off from 50 ms for DynamoDB; standard mode may wait a second with a person
 # watching the screen.
 _SAFE_TO_REPEAT = Config(
-    connect_timeout=1, read_timeout=2, retries={"mode": "legacy", "total_max_attempts": 3}
+    connect_timeout=1,
+    read_timeout=2,
+    retries={"mode": "legacy", "total_max_attempts": 3},
+    parameter_validation=False,  # It walks every item, and the service checks again anyway.
 )
 # Sending has no idempotency token, so a retry after a lost answer is a second message.
 _AT_MOST_ONCE = Config(connect_timeout=2, read_timeout=6, retries={"total_max_attempts": 1})

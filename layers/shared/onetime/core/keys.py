@@ -5,6 +5,7 @@ import hmac
 import json
 import math
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from onetime.core.aws import AWS_ERRORS, Client, error_name
@@ -19,6 +20,7 @@ def base64url(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
 
 
+@cache
 def derive(secret: str, use: str) -> bytes:
     """Derive the 256-bit key for one use. Stored items depend on this, so it never changes."""
     return hmac.digest(secret.encode(), f"onetime/1/{use}".encode(), "sha256")

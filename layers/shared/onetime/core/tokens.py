@@ -43,16 +43,16 @@ class SigningKey:
         }
         self.id = base64url(hashlib.sha256(_compact(members)).digest())  # RFC 7638
         self.jwk = {**members, "kid": self.id, "alg": "ES256", "use": "sig"}
+        self._header = base64url(_compact({"alg": "ES256", "kid": self.id, "typ": "JWT"}))
+        self._algorithm = ec.ECDSA(SHA256(), deterministic_signing=True)
 
     def sign(self, claims: Mapping[str, object]) -> str:
         """Sign the same claims to the same token, so that a replayed success is identical.
 
         PyJWT's signatures are randomised, and importing it would slow the check's cold start.
         """
-        header = {"alg": "ES256", "kid": self.id, "typ": "JWT"}
-        content = f"{base64url(_compact(header))}.{base64url(_compact(claims))}"
-        algorithm = ec.ECDSA(SHA256(), deterministic_signing=True)
-        r, s = utils.decode_dss_signature(self._private.sign(content.encode(), algorithm))
+        content = f"{self._header}.{base64url(_compact(claims))}"
+        r, s = utils.decode_dss_signature(self._private.sign(content.encode(), self._algorithm))
         return f"{content}.{base64url(r.to_bytes(32) + s.to_bytes(32))}"
 
 
