@@ -81,7 +81,7 @@ Parameters:
     Type: String
     Default: "off"
     AllowedValues: ["off", create, existing]
-    Description: Read SNS's delivery logs, whose groups the whole account shares. Create them once.
+    Description: Read SNS's delivery logs, whose groups the whole account shares. `create` makes them.
   PublicSending:
     Type: String
     Default: "true"
@@ -174,6 +174,7 @@ Mappings:
 Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
+  HasEmail: !Not [!Equals [!Ref EmailSender, ""]]
   HasSmsRegion: !Not [!Equals [!Ref SmsRegion, ""]]
   ReadsSmsLogs: !Not [!Equals [!Ref SmsDeliveryLogs, "off"]]
   CreatesSmsLogs: !Equals [!Ref SmsDeliveryLogs, create]
@@ -222,7 +223,7 @@ Globals:
         PROXY_ADDRESS_HEADER: !Ref ProxyAddressHeader
         ORIGIN_SECRET: !Ref OriginSecret
         TABLE_NAME: !Ref Table
-        MAIL_CONFIGURATION: !Ref MailConfiguration
+        MAIL_CONFIGURATION: !If [HasEmail, !Ref MailConfiguration, ""]
         JOB_QUEUE: !Ref Jobs
         EVENT_BUS: !Ref Events
         ROOT_SECRET: !Ref RootSecret
@@ -631,6 +632,7 @@ Resources:
 
   RecordMailFeedback:
     Type: AWS::Serverless::Function
+    Condition: HasEmail
     Properties:
       Handler: onetime_handlers.feedback.record_mail_feedback.handler
       Policies: [!Ref UseKeys, !Ref PutItems]
@@ -644,11 +646,13 @@ Resources:
 
   MailConfiguration:
     Type: AWS::SES::ConfigurationSet
+    Condition: HasEmail
     Properties:
       Name: !Ref AWS::StackName
 
   MailEvents:
     Type: AWS::SES::ConfigurationSetEventDestination
+    Condition: HasEmail
     Properties:
       ConfigurationSetName: !Ref MailConfiguration
       EventDestination:
@@ -682,10 +686,13 @@ Resources:
               - !Ref SmsFailureLogs
               - !Sub sns/${AWS::Region}/${AWS::AccountId}/DirectPublishToPhoneNumber/Failure
 
-  # SNS writes phone numbers into these, so they are kept only briefly.
+  # These three serve the whole account, so they outlive the stack. The logs hold phone numbers,
+  # so they are kept only briefly.
   SmsSuccessLogs:
     Type: AWS::Logs::LogGroup
     Condition: CreatesSmsLogs
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       LogGroupName: !Sub sns/${AWS::Region}/${AWS::AccountId}/DirectPublishToPhoneNumber
       RetentionInDays: 3
@@ -693,6 +700,8 @@ Resources:
   SmsFailureLogs:
     Type: AWS::Logs::LogGroup
     Condition: CreatesSmsLogs
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       LogGroupName: !Sub sns/${AWS::Region}/${AWS::AccountId}/DirectPublishToPhoneNumber/Failure
       RetentionInDays: 3
@@ -700,6 +709,8 @@ Resources:
   SmsLoggingRole:
     Type: AWS::IAM::Role
     Condition: CreatesSmsLogs
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -725,7 +736,7 @@ Resources:
         AllowHeaders: "'Authorization,Content-Type,Idempotency-Key'"
         MaxAge: "'7200'"
       GatewayResponses:
-        MISSING_AUTHENTICATION_TOKEN: # API Gateway's name for an unknown route.
+        MISSING_AUTHENTICATION_TOKEN: &no-such-route # API Gateway's name for an unknown route.
           StatusCode: 404
           ResponseParameters: &problem-headers
             Headers:
@@ -736,6 +747,7 @@ Resources:
             application/json: >-
               {"title": "Not Found", "status": 404, "code": "NOT_FOUND",
               "detail": "There is no such operation. Check the method and the path."}
+        INVALID_SIGNATURE: *no-such-route # The same, for a request with an Authorization header.
         REQUEST_TOO_LARGE:
           StatusCode: 413
           ResponseParameters: *problem-headers
@@ -841,11 +853,13 @@ Resources:
               EvaluationWindowSec: 60
               ScopeDownStatement:
                 NotStatement:
-                  Statement:
-                    OrStatement:
-                      Statements:
-                        - IPSetReferenceStatement: { Arn: !GetAtt ExemptAddresses.Arn }
-                        - LabelMatchStatement: { Scope: LABEL, Key: proxied }
+                  Statement: !If
+                    - HasProxy
+                    - OrStatement:
+                        Statements:
+                          - IPSetReferenceStatement: { Arn: !GetAtt ExemptAddresses.Arn }
+                          - LabelMatchStatement: { Scope: LABEL, Key: proxied }
+                    - IPSetReferenceStatement: { Arn: !GetAtt ExemptAddresses.Arn }
         - !If
           - HasProxy
           - Name: PerForwardedAddress

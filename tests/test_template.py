@@ -12,9 +12,9 @@ from onetime.core.errors import Refusal
 from onetime.delivery.jobs import CLAIM_SECONDS
 from onetime.web.problems import STATUS
 from onetime_tools import project
-from onetime_tools.local.template import Template, document
+from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template, document
 
-TEMPLATE = Template("onetime", {"SmsDeliveryLogs": "create"})
+TEMPLATE = Template("onetime", WITH_EVERY_FUNCTION)
 FUNCTIONS = TEMPLATE.functions.values()
 ENDPOINTS = [function for function in FUNCTIONS if function.route]
 

@@ -1,10 +1,9 @@
 # `sam build` runs this to assemble the layer: the locked dependencies, the code and the policy.
 
-LAYER := $(dir $(abspath $(lastword $(MAKEFILE_LIST))))
-PROJECT := $(abspath $(LAYER)../..)
+PROJECT := $(shell cd "$$(dirname "$(strip $(MAKEFILE_LIST))")/../.." && pwd)
 TARGET = $(ARTIFACTS_DIR)/python
 LAYER_ARCHITECTURE ?= arm64
-UV ?= $(firstword $(wildcard $(PROJECT)/.tools/bin/uv) uv)
+UV ?= $(shell command -v "$(PROJECT)/.tools/bin/uv" || echo uv)
 PYTHON = "$(UV)" run --no-project --python 3.13 python
 
 build-SharedLayer:

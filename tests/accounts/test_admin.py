@@ -129,6 +129,17 @@ def test_a_new_address_frees_the_old_one_tells_it_and_ends_its_links(app):
     assert create(app, email=EMAIL).status == 201
 
 
+def test_a_link_stays_ended_when_its_address_is_restored(app):
+    path = app.account()
+    app.post("/v1/recovery/email", {"login": "kim"})
+    reset = app.token()
+
+    for email in ("new@example.com", EMAIL):
+        app.admin("PATCH", path, {"email": email})
+
+    assert app.confirm(reset, password=NEW_PASSWORD).outcome == "LINK_INVALID"
+
+
 def test_correcting_an_invitations_address_mails_the_new_one(app):
     path = app.account(email_verified=False)
     mistaken = app.token()

@@ -138,6 +138,19 @@ class TestPassword:
         assert len(app.events("account.password_changed")) == 1
         assert app.messages(EMAIL)[-1]["subject"] == "Your Onetime password was changed"
 
+    def test_a_thiefs_guesses_do_not_keep_the_owner_from_changing_it(self, app, session):
+        for _ in range(5):
+            change_email(app, session, password="a wrong guess")
+        refreshed = app.post("/v1/sessions/refresh", {"refresh_token": session["refresh_token"]})
+        assert change_email(app, refreshed).outcome == "RATE_LIMITED"
+
+        owner = app.log_in(device_token=session["device_token"])
+        change = {"current_password": PASSWORD, "new_password": NEW_PASSWORD, "locale": "ko"}
+
+        assert app.me(owner, "/password", **change).status == 200
+        app.drain()
+        assert "비밀번호" in app.messages(EMAIL)[0]["subject"]
+
     def test_any_characters_will_do_and_are_compared_unmodified(self, app, session):
         password = " 열두 글자가 넘는 Ａ비밀번호 \x00"
         app.me(session, "/password", current_password=PASSWORD, new_password=password)

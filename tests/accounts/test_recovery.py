@@ -3,7 +3,7 @@ import pytest
 
 from onetime.core.clock import DAY, HOUR
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
-from tests.support.faults import Crash, after, crash, fault, lost_answer
+from tests.support.faults import Crash, after, crash, fault, lost_answer, outage
 
 ON_ISSUE = pytest.mark.stack('[recovery]\nrevoke_password = "on_issue"')
 under_both_policies = pytest.mark.parametrize(
@@ -261,3 +261,40 @@ class TestResetLink:
 
         assert all(reply.everything == replies[0].everything for reply in replies)
         assert len(app.messages()) == 1
+
+
+def test_a_token_that_a_phone_change_ended_is_not_revived_by_the_next_recovery(app, account):
+    limited = app.log_in(texted(app))
+    app.admin("PATCH", account, {"phone": "+821099998888"})
+
+    ask(app, phone="+821099998888")
+
+    assert app.me(limited, "/password", new_password=NEW_PASSWORD).status == 401
+
+
+def test_an_sms_that_may_not_have_gone_does_not_replace_the_only_password(app, account):
+    code = texted(app)
+    app.log_in(code)
+    app.advance(60)
+    with fault(app, "sns:", crash), pytest.raises(Crash):
+        ask(app)
+
+    app.advance(120)
+    app.drain()
+
+    assert works(app, code) == [True]
+
+
+def test_retries_through_an_outage_do_not_use_up_the_numbers_window(app, account):
+    def budget_is_down(call, proceed):
+        return outage(call, proceed) if b"budget#" in call.request.get_data() else proceed()
+
+    with fault(app, "dynamodb:UpdateItem", budget_is_down):
+        ask(app)
+        for wait in (30, 60):
+            app.advance(wait)
+            app.drain()
+    app.advance(120)
+    app.drain()
+
+    assert works(app, app.code()) == [True]

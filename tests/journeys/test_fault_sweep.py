@@ -6,14 +6,16 @@ day that it is in the template, and more deeply wherever a journey passes throug
 """
 
 import json
+import re
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import pytest
 
 from onetime.web.workers import WorkerFailedError
 from onetime_tools import project
 from onetime_tools.local.stack import local_stack
-from onetime_tools.local.template import Template
+from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template
 from onetime_tools.local.wire import current_invocation
 from tests.journeys.journeys import JOURNEYS
 from tests.journeys.local_world import LocalWorld
@@ -44,6 +46,15 @@ def faults_for(action):
     return [refusal] if is_read else [refusal, lost_answer, crash_after]
 
 
+def shape(call):
+    """Tell calls apart by their action, and the kinds of item, job and event that they write."""
+    body = call.request.get_data(as_text=True)
+    kinds = re.findall(r'"S": ?"([a-z]+)#', body) + re.findall(
+        r'"(?:kind|type)": ?{"S": ?"([\w.]+)', body
+    )
+    return " ".join([call.action, *sorted(set(kinds))])
+
+
 @contextmanager
 def stack_with(effect=None, at=None):
     """Yield an app and the list of its calls, each with the calls before it in its invocation."""
@@ -51,7 +62,7 @@ def stack_with(effect=None, at=None):
 
     def interceptor(call, proceed):
         invocation = current_invocation.get()
-        calls.append((invocation.operation, *(made.action for made in invocation.calls)))
+        calls.append((invocation.operation, *map(shape, invocation.calls)))
         return effect(call, proceed) if len(calls) - 1 == at else proceed()
 
     with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
@@ -59,22 +70,25 @@ def stack_with(effect=None, at=None):
         yield app, calls
 
 
-def sweep(scenario):
+@cache
+def clean_run(scenario):
     with stack_with() as (app, calls):
-        expected = scenario(app)
-    first_of_its_kind = {call: at for at, call in reversed(list(enumerate(calls)))}
+        return scenario(app), calls
+
+
+def sweep(scenario, swept_elsewhere=()):
+    expected, calls = clean_run(scenario)
     failures = []
-    for call, at in first_of_its_kind.items():
+    for call in sorted(set(calls) - set(swept_elsewhere)):
+        at = calls.index(call)
         for effect in faults_for(call[-1]):
             try:
                 with stack_with(effect, at) as (app, made):
                     assert scenario(app) in expected_after_a_fault(expected)
                     assert made[at] == call, "The scenario does not repeat itself."
             except AssertionError as error:
-                failures.append(
-                    f"{effect.__name__} at {call[0]} call {len(call) - 1}, {call[-1]}: {error}"
-                )
-    assert failures == []
+                failures.append(f"{effect.__name__} after {call}: {error}")
+    assert not failures, "\n".join(failures)
 
 
 def expected_after_a_fault(outcome):
@@ -89,6 +103,7 @@ def test_a_journey_keeps_the_promises(app, journey):
     assert app.logged("fault") == []
 
 
+@cache
 def travel(journey):
     def scenario(app):
         world = LocalWorld(app)
@@ -102,11 +117,13 @@ def travel(journey):
 @pytest.mark.slow
 @pytest.mark.parametrize("journey", JOURNEYS)
 def test_a_journey_keeps_the_promises_through_any_fault(journey):
-    sweep(travel(journey))
+    earlier = JOURNEYS[: JOURNEYS.index(journey)]
+
+    sweep(travel(journey), [call for other in earlier for call in clean_run(travel(other))[1]])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("operation", Template("", {"SmsDeliveryLogs": "existing"}).functions)
+@pytest.mark.parametrize("operation", Template("", WITH_EVERY_FUNCTION).functions)
 def test_a_cold_function_gets_to_the_same_answer_through_any_fault(operation):
     event = json.loads((project.ROOT / "events" / f"{operation}.json").read_text())
     event.get("headers", {}).setdefault("Idempotency-Key", "k")

@@ -71,6 +71,7 @@ def test_a_link_lives_24_hours(app, seconds, status):
     app.advance(seconds)
 
     assert (app.confirm(token).status == 200) == (status == "confirmed")
+    mailed(app)
     assert app.link_status(created) == status
 
 

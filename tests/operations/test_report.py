@@ -65,6 +65,15 @@ def test_it_stops_when_a_resend_takes_over_ten_minutes_to_confirm(served, second
     assert verdict(served, 90, 0) == reasons
 
 
+def test_people_whose_message_was_refused_count_as_not_confirmed(served):
+    served.proof(PHONE)
+    served.faults["sms"] = "refuse"
+    served.send(US)
+    served.advance(600)
+
+    assert verdict(served, 92, 2) == ["Confirmation"]
+
+
 def test_without_data_there_is_no_verdict(served):
     assert "No code or link" in report(served).output
     assert (

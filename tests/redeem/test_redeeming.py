@@ -194,6 +194,14 @@ class TestGuessing:
         refused = app.redeem(codes[2], "guesser")
         assert (refused.outcome, refused["retry_after"]) == ("RATE_LIMITED", 40 * 60)
 
+    def test_at_the_limit_a_real_code_cannot_be_told_by_the_work_done(self, app, monkeypatch):
+        issue_exactly(app, monkeypatch, "ABCDEF")
+        miss(app, 10)
+
+        real, unknown = (app.redeem(code, "guesser", key="k") for code in ("ABCDEF", "ABCDEG"))
+
+        assert real.everything == unknown.everything
+
     def test_of_fifty_simultaneous_guesses_ten_are_judged(self, app):
         assert outcomes(at_once(50, lambda _: miss(app, 1))) == {
             "CODE_INVALID": 10,

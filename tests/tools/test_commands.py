@@ -63,6 +63,8 @@ def test_invoke_runs_an_edited_event_on_a_running_stack(served):
     [
         (["invoke", "Nothing", "-e", "events/send_code.json"], "There are: SendCode"),
         (["invoke", "SendCode", "-e", "README.md"], "cannot be read as JSON"),
+        (["invoke", "SendCode", "-e", "events/run_jobs.json"], "another kind of event"),
+        (["lookup", "kim@example.com", "--url", "localhost:8080"], "takes a URL"),
         (["dev", "--countries", "Korea"], "two-letter codes"),
         (["dev", "--port", "{taken}"], "Choose another with --port"),
     ],

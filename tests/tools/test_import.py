@@ -77,6 +77,7 @@ def test_errors_are_listed_by_row_and_the_rest_is_imported(served, run_import):
     rows = {
         "a,a@example.com,8.21023E+11,": "rounded",
         "b,not-an-address,,": "'not-an-address'",
+        "g,,,": "nobody could log in",
         ",,010-2345-6789,": "neither",
         "KIM,c@example.com,,": "in row 2 as well",
         "taken,d@example.com,,": "Another account has this username",
@@ -89,7 +90,7 @@ def test_errors_are_listed_by_row_and_the_rest_is_imported(served, run_import):
     )
 
     assert (result.status, result.json["created"]) == (1, 1)
-    assert [error["row"] for error in result.json["errors"]] == list(range(3, 10))
+    assert [error["row"] for error in result.json["errors"]] == list(range(3, 11))
     for error, cause in zip(result.json["errors"], rows.values(), strict=True):
         assert cause in error["error"]
     assert served.log_in(login="kim").status == 200
@@ -103,6 +104,14 @@ def test_running_it_again_changes_nothing_and_invites_nobody_twice(served, run_i
     served.drain()
     assert (again.status, again.json["created"], again.json["existing"]) == (0, 0, 2)
     assert len(served.messages()) == 2
+
+
+def test_a_number_that_a_second_run_does_not_apply_is_an_error(run_import):
+    run_import(CLEAN)
+
+    again = run_import(CLEAN.replace("example.com,\n", "example.com,010-9999-8888\n"), "--json")
+
+    assert [error["row"] for error in again.json["errors"]] == [3]
 
 
 def test_a_dry_run_only_checks(served, run_import):

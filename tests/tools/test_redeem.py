@@ -83,6 +83,19 @@ def test_an_interrupted_run_resumes_without_a_lost_or_extra_code(
     assert served.totals() == (len(written), 0) == (25, 0)
 
 
+def test_a_run_that_stopped_over_a_day_ago_mints_nothing(served, redeem, tmp_path, monkeypatch):
+    served.campaign()
+    command = "issue", "spring", "--count", 5, "--out", tmp_path / "codes.csv"
+    with monkeypatch.context() as disk:
+        disk.setattr(code_export.os, "fsync", lambda file: code_export.os.stat("/no/such/disk"))
+        assert "cannot be written" in redeem(*command).output
+
+    served.advance(86400)
+
+    assert "over a day ago" in redeem(*command).output
+    assert served.totals() == (5, 0)
+
+
 def test_codes_are_bound_from_an_excel_file_and_the_export_stays_text(served, redeem, tmp_path):
     served.campaign(bound=True)
     source, out = tmp_path / "orders.csv", tmp_path / "codes.csv"

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from onetime.core.clock import DAY, MINUTE
 from onetime.redeem.issuing import BATCH_LIMIT
 from onetime_tools.connection import Connection
 from onetime_tools.errors import CommandError
@@ -34,8 +35,11 @@ _BATCH_BYTES = 200_000  # Within the API's limit for a body.
 class _Note:
     order: str
     """Digest of what was asked for."""
+    at: int
+    """No later than when the next batch was first asked for."""
     run: str = field(default_factory=lambda: secrets.token_hex(16))
     batches: int = 0
+    codes: int = 0
     size: int = 0
     """Of the file after those batches, in bytes."""
 
@@ -77,6 +81,8 @@ class CodeExport:
                 file.flush()
                 os.fsync(file.fileno())
                 note.batches += 1
+                note.codes += len(codes)
+                note.at = self._connection.now()
                 self._save(note)
                 yield
         self._note_path.unlink()
@@ -94,6 +100,12 @@ class CodeExport:
             raise CommandError(
                 f"{self._out} has lost codes that were written to it. "
                 "Put it back, or choose another --out."
+            )
+        if note.batches < self.batches and self._connection.now() >= note.at + DAY - MINUTE:
+            raise CommandError(
+                f"This run stopped over a day ago. The first {note.codes:,} codes in {self._out} "
+                f"are good, and up to {BATCH_LIMIT:,} more may be lost. "
+                "Issue the rest to another --out."
             )
         return note
 
@@ -113,7 +125,7 @@ class CodeExport:
                 f"{self.total:,} codes were asked for; "
                 f"the campaign has room for {campaign['remaining']:,}."
             )
-        note = _Note(order)
+        note = _Note(order, self._connection.now())
         self._save(note)
         return note
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -120,6 +121,8 @@ def connect(stack: str | None, url: str | None) -> Iterator[Connection]:
     """Connect, and turn any failure of AWS inside the block into one line."""
     if bool(stack) == bool(url):
         raise CommandError("Name one stack: --stack NAME, or --url for `onetime dev`.")
+    if url and not re.fullmatch(r"https?://[\w.-]+(:[0-9]{1,5})?(/\S*)?", url):
+        raise CommandError(f"--url takes a URL such as http://127.0.0.1:8080, not {url}.")
     is_local = urlsplit(url or "").hostname in ("127.0.0.1", "localhost")
     with httpx.Client(timeout=35, trust_env=not is_local) as http:
         try:

@@ -33,7 +33,9 @@ class Doctor:
         given = self.stack.parameters
         checks: list[Callable[[], Findings]] = [self.api, self.channels]
         if given["SmsCountries"] and not given["SmsFunctionArn"]:
-            checks += [self.sms_sandbox, self.sms_spend_limit, self.sms_delivery_logging]
+            checks += [self.sms_sandbox, self.sms_spend_limit]
+            if not given["SmsRegion"]:  # Another region's logs cannot be read.
+                checks.append(self.sms_delivery_logging)
         if given["EmailSender"]:
             checks += [self.ses_sandbox, self.sending_quota, self.sender_identity]
         checks += [self.ttl, self.edge, self.captcha, self.alarms]
@@ -195,7 +197,5 @@ def _run(check: Callable[[], Findings]) -> list[Finding]:
     except (*AWS_ERRORS, CommandError) as error:
         cause = "the API does not work" if isinstance(error, CommandError) else error_name(error)
         return [
-            Finding(
-                "warning", f"This could not be checked: {cause}.", "Mend that, and run it again."
-            )
+            Finding("error", f"This could not be checked: {cause}.", "Mend that, and run it again.")
         ]

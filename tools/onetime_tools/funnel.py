@@ -8,7 +8,7 @@ from typing import Any
 
 from onetime.core.clock import DAY, MINUTE, moment
 
-STEPS = ("challenge_sent", "challenge_confirmed", "challenge_expired")
+STEPS = ("challenge_sent", "delivery_refused", "challenge_confirmed", "challenge_expired")
 _STILL_OPEN = 10 * MINUTE
 _SLOWEST_RESEND = 10 * MINUTE
 _CONFIRMATION_DROP = 5
@@ -20,6 +20,8 @@ class Journey:
 
     channel: str
     country: str
+    started_at: int
+    last_tried_at: int
     sends: dict[object, int] = field(default_factory=dict)
     """When each message went. A mail that is retried is one message."""
     confirmed_at: int | None = None
@@ -39,11 +41,13 @@ def journeys(lines: Iterable[tuple[int, dict[str, Any]]]) -> list[Journey]:
             continue
         key = line["kind"], line.get("to"), line.get("purpose")
         journey = under_way.get(key)
-        if line["message"] == "challenge_sent":
-            if journey is None or at - journey.times[-1] > DAY:
-                journey = under_way[key] = Journey(line["channel"], line.get("country", ""))
+        if line["message"] in ("challenge_sent", "delivery_refused"):
+            if journey is None or at - journey.last_tried_at > DAY:
+                journey = under_way[key] = Journey(line["channel"], line.get("country", ""), at, at)
                 found.append(journey)
-            journey.sends.setdefault(line.get("link") or line["request_id"], at)
+            journey.last_tried_at = at
+            if line["message"] == "challenge_sent":
+                journey.sends.setdefault(line.get("link") or line["request_id"], at)
         elif journey and line["message"] == "challenge_confirmed":
             under_way.pop(key).confirmed_at = at
         elif journey:
@@ -54,7 +58,7 @@ def journeys(lines: Iterable[tuple[int, dict[str, Any]]]) -> list[Journey]:
 def rows(found: list[Journey]) -> list[dict[str, Any]]:
     groups: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
     for journey in found:
-        groups[f"{moment(journey.times[0]):%Y-%m-%d}", journey.channel, journey.country].update(
+        groups[f"{moment(journey.started_at):%Y-%m-%d}", journey.channel, journey.country].update(
             sent=len(journey.sends),
             people=1,
             confirmed=int(journey.confirmed_at is not None),
@@ -91,7 +95,9 @@ class Rates:
 
 def rates(found: list[Journey], now: int) -> Rates | None:
     """Leave out those who are still waiting for their message. None if that is everyone."""
-    settled = [j for j in found if j.confirmed_at is not None or j.times[-1] <= now - _STILL_OPEN]
+    settled = [
+        j for j in found if j.confirmed_at is not None or j.last_tried_at <= now - _STILL_OPEN
+    ]
     if not settled:
         return None
     confirmed = [(j.confirmed_at, j.times) for j in settled if j.confirmed_at is not None]

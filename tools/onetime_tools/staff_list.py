@@ -57,6 +57,8 @@ def _account(row: Row, country: str | None) -> dict[str, str]:
             account[name] = cell if name == "password" else _normal(name, cell.strip(), country)
         except (RefusedError, ValueError) as error:
             raise ValueError(f"{name} {cell.strip()!r}: {error}") from None
+    if account.keys() == {"username"}:
+        raise ValueError("without an e-mail address, a phone or a password, nobody could log in")
     return account
 
 

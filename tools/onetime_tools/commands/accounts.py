@@ -78,7 +78,12 @@ def _create(connection: Connection, invite: bool, account: dict[str, str]) -> st
         taken = error.problem.get("taken", {})
         logins = account.keys() & {"username", "email"}
         is_same_account = taken.keys() == logins and len(set(taken.values())) == 1
-        return "existing" if is_same_account else str(error.problem["detail"])
+        if not is_same_account:
+            return str(error.problem["detail"])
+        existing = connection.admin("GET", f"/accounts/{taken[logins.pop()]}")
+        if account.get("phone") not in (None, existing["phone"]):
+            return "The account exists with another phone number or none, and was not changed."
+        return "existing"
     return "created"
 
 

@@ -8,6 +8,7 @@ import httpx
 import typer
 
 from onetime_tools.errors import CommandError
+from onetime_tools.local.template import WITH_EVERY_FUNCTION, Function, Template
 from onetime_tools.output import AsJson, console, print_json, send_function_logs_to_stderr
 
 
@@ -19,14 +20,19 @@ def invoke(
     ] = None,
     fields: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=TEXT", help="Replace a field of the request's body."),
+        typer.Option("--set", metavar="NAME=TEXT", help="Replace a field of the body or the path."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one function on an event file. Logs go to standard error."""
     from onetime_tools.local.stack import local_stack
 
-    operation, event = _operation(function), _read_event(event_file, fields or [])
+    found, event = _function(function), _read_event(event_file, fields or [])
+    operation = found.operation
+    if bool(found.route) != ("requestContext" in event):
+        raise CommandError(
+            f"{event_file} is another kind of event. Start from events/{operation}.json."
+        )
     if url:
         result = _invoke_at(url, operation, event)
     else:
@@ -44,13 +50,11 @@ def invoke(
         print(result["body"])
 
 
-def _operation(name: str) -> str:
-    from onetime_tools.local.template import Template
-
-    functions = Template("", {"SmsDeliveryLogs": "existing"}).functions.values()
+def _function(name: str) -> Function:
+    functions = Template("", WITH_EVERY_FUNCTION).functions.values()
     for function in functions:
         if name in (function.resource, function.operation):
-            return function.operation
+            return function
     known = ", ".join(function.resource for function in functions)
     raise CommandError(f"There is no function {name}. There are: {known}.")
 
@@ -67,17 +71,31 @@ def _read_event(path: Path, fields: list[str]) -> dict[str, Any]:
         "detail",
     }:
         raise CommandError(f"{path} is not a Lambda event. Start from a file in events/.")
-    if fields:
-        if not all("=" in field for field in fields):
-            raise CommandError("--set takes NAME=TEXT, such as --set code=012345.")
-        changes = dict(field.split("=", 1) for field in fields)
-        event["body"] = json.dumps(json.loads(event.get("body") or "{}") | changes)
+    for field in fields:
+        _set(event, *field.partition("="))
     return event
+
+
+def _set(event: dict[str, Any], name: str, equals: str, text: str) -> None:
+    if not equals:
+        raise CommandError("--set takes NAME=TEXT, such as --set code=012345.")
+    if name in (event.get("pathParameters") or {}):
+        event["pathParameters"][name] = text
+        return
+    try:
+        body = json.loads(event.get("body") or "{}")
+        body[name] = text if isinstance(body.get(name, ""), str) else json.loads(text)
+    except (ValueError, AttributeError):
+        raise CommandError(f"--set {name}: the body or the new value is not JSON.") from None
+    event["body"] = json.dumps(body)
 
 
 def _invoke_at(url: str, operation: str, event: dict[str, Any]) -> Any:
     try:
         address = f"{url.rstrip('/')}/_local/invoke/{operation}"
-        return httpx.post(address, json=event, trust_env=False).raise_for_status().json()["result"]
-    except httpx.HTTPError:
+        response = httpx.post(address, json=event, timeout=60, trust_env=False)
+    except (httpx.TransportError, httpx.InvalidURL):
         raise CommandError(f"No local stack answers at {url}. Start `onetime dev`.") from None
+    if not response.is_success:
+        raise CommandError("The function failed; the stack's output says where.")
+    return response.json()["result"]

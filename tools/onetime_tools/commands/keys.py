@@ -25,7 +25,7 @@ def rotate(
     stack: StackOption = None,
     url: UrlOption = None,
     overlap_hours: Annotated[
-        int, typer.Option(min=1, help="How long the old admin key keeps working.")
+        int, typer.Option(min=1, max=90 * 24, help="How long the old admin key keeps working.")
     ] = 24,
     leaked: Annotated[
         bool,

@@ -95,6 +95,7 @@ def create(
     """Create a campaign."""
     try:
         parsed_benefit = json.loads(benefit)
+        json.dumps(parsed_benefit, allow_nan=False)
     except ValueError as error:
         raise CommandError(f"--benefit is not JSON: {error}.") from None
     try:
@@ -122,7 +123,9 @@ def create(
 @app.command()
 def issue(
     campaign: Annotated[str, typer.Argument(help="Its id.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The CSV file to write.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", dir_okay=False, help="The CSV file to write.")
+    ],
     count: Annotated[int | None, typer.Option(min=1, help="For an unbound campaign.")] = None,
     bindings: Annotated[
         Path | None, typer.Option(help="For a bound one: a CSV with subject, order_id or both.")
@@ -132,7 +135,7 @@ def issue(
     encoding: EncodingOption = "utf-8-sig",
     as_json: AsJson = False,
 ) -> None:
-    """Issue codes to a CSV file. After an interruption, run the same command again."""
+    """Issue codes to a CSV file. After an interruption, run the same command within a day."""
     wanted = Sheet(bindings, encoding, HEADINGS) if bindings else count
     if wanted is None or (bindings and count):
         raise CommandError("Give either --count or --bindings.")

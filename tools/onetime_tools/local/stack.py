@@ -25,16 +25,15 @@ from onetime_tools.local.event_sources import EventSources
 from onetime_tools.local.providers import Fault, Providers
 from onetime_tools.local.provision import provision
 from onetime_tools.local.server import listen, serving
-from onetime_tools.local.template import REGION, Template
+from onetime_tools.local.template import REGION, WITH_EVERY_FUNCTION, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
 from onetime_tools.local.wire import Invocation, Wire, connected, current_invocation
 
 STACK_NAME = "onetime-local"
 _PARAMETERS = {
-    "EmailSender": "verify@example.com",
+    **WITH_EVERY_FUNCTION,
     "PublicSignUp": "true",
     "SmsSpendAlarmUsd": "800",
-    "SmsDeliveryLogs": "existing",
     "SmsCountries": "KR,US",
     "AllowedOrigins": "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*",
 }

@@ -13,6 +13,8 @@ from onetime_tools import project
 REGION = "us-east-1"
 ACCOUNT = "123456789012"
 
+WITH_EVERY_FUNCTION = {"EmailSender": "verify@example.com", "SmsDeliveryLogs": "existing"}
+
 _NO_VALUE = object()
 
 

@@ -23,6 +23,9 @@ class TemporaryPassword(Model):
     """One marker for each failed login since it was issued."""
     failed_at: int = 0
 
+    def is_alive(self, most_failures: int, now: int) -> bool:
+        return len(self.failures) < most_failures and self.expires_at > now
+
     @property
     def misses(self) -> Misses:
         return Misses(last_at=self.failed_at, count=len(self.failures))
@@ -43,6 +46,8 @@ class Account(Document):
     """Wrong guesses at earlier temporary passwords."""
     epoch: int = 0
     """Sessions and links hold the epoch that they were made in, and end with it."""
+    email_changes: int = 0
+    phone_changes: int = 0
     created_at: int
     verified_at: int | None = None
     """When the owner last proved an address."""
@@ -50,6 +55,16 @@ class Account(Document):
     @property
     def active(self) -> bool:
         return self.status == "ACTIVE"
+
+    @property
+    def link_epoch(self) -> int:
+        """A link also ends when the address changes, even if that is later changed back."""
+        return self.epoch + self.email_changes
+
+    @property
+    def recovery_epoch(self) -> int:
+        """Likewise what a temporary password has opened, when the phone changes."""
+        return self.epoch + self.phone_changes
 
     @property
     def logins(self) -> set[str]:
@@ -77,12 +92,19 @@ class Account(Document):
     def suspended(self) -> Self:
         return self._in_a_new_epoch().but(status="SUSPENDED")
 
+    def with_email(self, email: str | None) -> Self:
+        if email == self.email:
+            return self
+        return self.but(email=email, pending_email=None, email_changes=self.email_changes + 1)
+
     def with_phone(self, phone: Recipient | None) -> Self:
         if phone == self.mobile:
             return self
         # A temporary password has gone to the old number.
         number, country = (phone.address, phone.country) if phone else (None, "")
-        return self._without_temporary_password().but(phone=number, phone_country=country)
+        return self._without_temporary_password().but(
+            phone=number, phone_country=country, phone_changes=self.phone_changes + 1
+        )
 
     def _in_a_new_epoch(self) -> Self:
         """End whatever someone who had the old password could have begun."""

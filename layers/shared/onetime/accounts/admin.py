@@ -90,11 +90,8 @@ class AccountAdmin:
         telemetry.record("account_deleted")
 
     def _updated(self, account: Account, request: UpdateAccount) -> Account:
-        if (
-            "email" in request.model_fields_set
-            and (email := self._email(request.email)) != account.email
-        ):
-            account = account.but(email=email, pending_email=None)
+        if "email" in request.model_fields_set:
+            account = account.with_email(self._email(request.email))
         if "phone" in request.model_fields_set:
             account = account.with_phone(self._phone(request.phone, request.country))
         if request.status == "SUSPENDED":

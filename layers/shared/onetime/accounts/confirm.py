@@ -107,7 +107,7 @@ class LinkConfirmer:
             )
         account = self.accounts.get(link.subject)
         expected = "PENDING_EMAIL_VERIFICATION" if link.kind == "activation" else "ACTIVE"
-        if account is None or (account.status, account.epoch) != (expected, link.epoch):
+        if account is None or (account.status, account.link_epoch) != (expected, link.epoch):
             raise _LinkInvalidError("account_changed")
         address = account.pending_email if link.kind == "change_email" else account.email
         if not self._went_to(link, address):
@@ -116,7 +116,7 @@ class LinkConfirmer:
 
     def _confirmed(self, link: Link, account: Account, password: str | None) -> Account:
         if link.kind == "change_email":
-            return account.but(email=account.pending_email, pending_email=None)
+            return account.with_email(account.pending_email)
         if password is not None:
             account = account.with_password(self.passwords.hash(password))
         elif link.kind == "reset" or not account.password_hash:

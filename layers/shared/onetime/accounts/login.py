@@ -9,7 +9,7 @@ from onetime.abuse.limiter import Hits, Limiter, all_or_none
 from onetime.accounts.account import Account
 from onetime.accounts.logins import Login
 from onetime.accounts.passwords import Passwords
-from onetime.accounts.sessions import EARLIER_DEVICES, Session, Sessions
+from onetime.accounts.sessions import EARLIER_DEVICES, Bearer, Session, Sessions
 from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.caller import Caller
@@ -72,13 +72,11 @@ class Authenticator:
         self.limiter.refund(hits)
         return session
 
-    def confirm_password(
-        self, account: Account, password: str | None, clearance: Clearance
-    ) -> None:
-        """Ask a session for the password again. Its guesses have a counter of their own."""
-        hits = self._count_for_device(account, "session", clearance)
-        if not self.passwords.matches(password or "", account.password_hash):
-            raise _invalid_credentials("wrong_password", account)
+    def confirm_password(self, bearer: Bearer, password: str | None, clearance: Clearance) -> None:
+        """Ask for the password again. Each session has a counter, so a thief blocks only itself."""
+        hits = self._count_for_device(bearer.account, f"session {bearer.session_id}", clearance)
+        if not self.passwords.matches(password or "", bearer.account.password_hash):
+            raise _invalid_credentials("wrong_password", bearer.account)
         self.limiter.refund(hits)
 
     def _with_temporary_password(

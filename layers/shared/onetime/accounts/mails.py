@@ -75,7 +75,7 @@ class AccountMails:
 
     def _link(self, job: Job, account: Account, to: Recipient, kind: Kind, message: str) -> None:
         telemetry.bind(account=account.id)
-        link = self.mailer.issuer.draft(job, to, kind, account.id, epoch=account.epoch)
+        link = self.mailer.issuer.draft(job, to, kind, account.id, epoch=account.link_epoch)
         self.mailer.mail(job, link, to, message)
 
 

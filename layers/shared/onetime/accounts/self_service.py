@@ -23,7 +23,7 @@ from onetime.delivery.jobs import Job
 from onetime.delivery.recipients import Recipients
 
 
-class ChangePassword(PublicRequest):
+class ChangePassword(PublicRequest, MessageRequest):
     new_password: str = Field(repr=False)
     current_password: str | None = Field(
         None, repr=False, description="Not needed after logging in with a temporary password."
@@ -35,7 +35,7 @@ class ChangeEmail(PublicRequest, MessageRequest):
     password: str = Field(repr=False)
 
 
-class ChangePhone(PublicRequest):
+class ChangePhone(PublicRequest, MessageRequest):
     proof: str = Field(max_length=4096, description="For the new number, purpose `change_phone`.")
     password: str = Field(repr=False)
 
@@ -54,18 +54,16 @@ class SelfService:
     clock: Clock
 
     def change_password(self, request: ChangePassword, caller: Caller) -> Session:
-        def bearer() -> tuple[Account, Audience]:
-            return self.sessions.bearer(caller, Audience.SESSION, Audience.PASSWORD_CHANGE)
-
-        account, audience = bearer()
-        if audience is Audience.SESSION:
+        audiences = Audience.SESSION, Audience.PASSWORD_CHANGE
+        bearer = self.sessions.bearer(caller, *audiences)
+        if bearer.session_id:
             clearance = self.guard.gate.clearance("change_password", request.captcha_token, caller)
-            self.authenticator.confirm_password(account, request.current_password, clearance)
+            self.authenticator.confirm_password(bearer, request.current_password, clearance)
         password_hash = self.passwords.hash(request.new_password)
 
         def attempt() -> Session:
-            old, _ = bearer()
-            new = old.with_password(password_hash)
+            old = self.sessions.bearer(caller, *audiences).account
+            new = _in_the_language_of(request, old).with_password(password_hash)
             session, start = self.sessions.starting(new, caller)
             self.accounts.save(old, new, start)
             return session
@@ -74,13 +72,13 @@ class SelfService:
 
     def change_email(self, request: ChangeEmail, caller: Caller) -> Accepted:
         """Answers alike whether or not another account has the address."""
-        account = self.sessions.authenticate(caller)
+        bearer = self.sessions.bearer(caller, Audience.SESSION)
         to = self.recipients.parse("email", request.email)
         self.recipients.require_allowed(to)
         clearance = self.guard.gate.clearance("change_email", request.captcha_token, caller)
         self.guard.count_ask(caller, clearance)
-        self.authenticator.confirm_password(account, request.password, clearance)
-        data = {"account_id": account.id, "email": to.address}
+        self.authenticator.confirm_password(bearer, request.password, clearance)
+        data = {"account_id": bearer.account.id, "email": to.address}
         job = Job.asked_by(caller, "change_email", data, now=self.clock.now(), life=self.links.life)
 
         def attempt() -> None:
@@ -92,9 +90,9 @@ class SelfService:
         return Accepted()
 
     def change_phone(self, request: ChangePhone, caller: Caller) -> AccountView:
-        account = self.sessions.authenticate(caller)
+        bearer = self.sessions.bearer(caller, Audience.SESSION)
         clearance = self.guard.gate.clearance("change_phone", request.captcha_token, caller)
-        self.authenticator.confirm_password(account, request.password, clearance)
+        self.authenticator.confirm_password(bearer, request.password, clearance)
         proof = read_proof(request.proof, "change_phone", self.sessions.tokens)
         if proof.channel != "sms":
             raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
@@ -102,7 +100,11 @@ class SelfService:
 
         def attempt() -> AccountView:
             old = self.sessions.authenticate(caller)
-            new = old.with_phone(phone).but(verified_at=self.clock.now())
+            new = (
+                _in_the_language_of(request, old)
+                .with_phone(phone)
+                .but(verified_at=self.clock.now())
+            )
             try:
                 self.accounts.save(old, new, spending)
             except ConditionFailedError as error:
@@ -113,3 +115,8 @@ class SelfService:
             return AccountView.of(new)
 
         return until_settled(attempt)
+
+
+def _in_the_language_of(request: MessageRequest, account: Account) -> Account:
+    """Notices are in the account's language, which only an explicit `locale` changes."""
+    return account.but(locales=[request.locale]) if request.locale else account

@@ -38,6 +38,13 @@ class UseRefreshToken(PublicRequest):
     refresh_token: str = Field(max_length=256)
 
 
+@dataclass(frozen=True)
+class Bearer:
+    account: Account
+    session_id: str | None
+    """The same across refreshes. None for the token from a temporary password."""
+
+
 class _Chain(Model):
     account_id: str
     epoch: int
@@ -57,17 +64,15 @@ class Sessions:
 
     def authenticate(self, caller: Caller) -> Account:
         """Return the account of the caller's session, or refuse as UNAUTHORIZED."""
-        return self.bearer(caller, Audience.SESSION)[0]
+        return self.bearer(caller, Audience.SESSION).account
 
-    def bearer(self, caller: Caller, *audiences: Audience) -> tuple[Account, Audience]:
+    def bearer(self, caller: Caller, *audiences: Audience) -> Bearer:
         try:
             claims = self.tokens.verify(caller.session_token, *audiences)
         except TokenInvalidError as error:
             raise _unauthorized(f"session:{error}") from None
-        account, audience = self._still_in(claims["sub"], claims["epoch"]), Audience(claims["aud"])
-        if audience is Audience.PASSWORD_CHANGE and account.temporary is None:
-            raise _unauthorized("session:phone_changed")
-        return account, audience
+        account = self._still_in(claims["sub"], claims["epoch"], Audience(claims["aud"]))
+        return Bearer(account, claims.get("sid"))
 
     def starting(
         self, account: Account, caller: Caller, device: str | None = None
@@ -86,7 +91,7 @@ class Sessions:
 
     def for_password_change(self, account: Account, caller: Caller) -> Session:
         life, key = self.recovery.change_within, self.tokens.signing_key()
-        token = self._sign(key, account, caller, Audience.PASSWORD_CHANGE, life)
+        token = key.sign(self._claims(account, caller, Audience.PASSWORD_CHANGE, life))
         return Session(token=token, expires_in=life, must_change_password=True)
 
     def refresh(self, request: UseRefreshToken, caller: Caller) -> Session:
@@ -133,10 +138,12 @@ class Sessions:
         # before a change share one counter, which still no stranger can touch.
         return device if epoch == str(account.epoch) else EARLIER_DEVICES
 
-    def _still_in(self, account_id: str, epoch: int) -> Account:
+    def _still_in(
+        self, account_id: str, epoch: int, audience: Audience = Audience.SESSION
+    ) -> Account:
         account = self.accounts.get(account_id)
         telemetry.bind(account=account_id)
-        if account is None or not account.active or account.epoch != epoch:
+        if account is None or not account.active or _epoch(account, audience) != epoch:
             raise _unauthorized("session:ended")
         return account
 
@@ -144,30 +151,43 @@ class Sessions:
         self, key: SigningKey, account: Account, caller: Caller, chain: _Chain, refresh_token: str
     ) -> Session:
         life = self.policy.session_life
+        claims = self._claims(account, caller, Audience.SESSION, life)
         return Session(
-            token=self._sign(key, account, caller, Audience.SESSION, life),
+            token=key.sign(claims | {"sid": self._chain_id(refresh_token)}),
             expires_in=life,
             refresh_token=refresh_token,
             device_token=self._device_token(account.id, chain.device, str(account.epoch)),
         )
 
-    def _sign(
-        self, key: SigningKey, account: Account, caller: Caller, audience: Audience, life: int
-    ) -> str:
+    def _claims(
+        self, account: Account, caller: Caller, audience: Audience, life: int
+    ) -> dict[str, object]:
         now = self.clock.now()
-        claims = {"iss": caller.public_url, "aud": audience, "sub": account.id, "iat": now}
-        return key.sign(
-            {**claims, "exp": now + life, "jti": secrets.token_urlsafe(16), "epoch": account.epoch}
-        )
+        return {
+            "iss": caller.public_url,
+            "aud": audience,
+            "sub": account.id,
+            "iat": now,
+            "exp": now + life,
+            "jti": secrets.token_urlsafe(16),
+            "epoch": _epoch(account, audience),
+        }
 
     def _device_token(self, account_id: str, device: str, epoch: str) -> str:
         return f"{device}.{epoch}.{self.root.digest('device', account_id, device, epoch)}"
 
     def _chain_key(self, refresh_token: str) -> Key:
-        return Key(f"chain#{self._digest(refresh_token.partition('.')[0])}")
+        return Key(f"chain#{self._chain_id(refresh_token)}")
+
+    def _chain_id(self, refresh_token: str) -> str:
+        return self._digest(refresh_token.partition(".")[0])
 
     def _digest(self, text: str) -> str:
         return self.root.digest("refresh", text)
+
+
+def _epoch(account: Account, audience: Audience) -> int:
+    return account.epoch if audience is Audience.SESSION else account.recovery_epoch
 
 
 def _unauthorized(reason: str) -> RefusedError:

@@ -16,6 +16,7 @@ from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.documents import until_settled
+from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.policy import CodePolicy, RecoveryPolicy
 from onetime.core.table import new_marker
@@ -28,7 +29,7 @@ from onetime.delivery.jobs import (
     RetryLaterError,
     UndeliverableError,
 )
-from onetime.delivery.messages import Outcome, Recipient
+from onetime.delivery.messages import Outcome, Receipt, Recipient
 
 
 @dataclass(frozen=True)
@@ -46,30 +47,22 @@ class SmsRecovery:
     def run(self, job: Job) -> None:
         telemetry.bind(kind="temporary_password", channel="sms", to=job.data["phone"])
         if job.handed_over is not None:
-            # An earlier attempt broke off, so the SMS may have gone.
-            until_settled(partial(self._store, job, job.handed_over, accepted=False))
+            until_settled(partial(self._resume, job, job.handed_over))
             return
 
         self._due(job)
         slot = self._take_slot(job)
         try:
             account, to = self._due(job)  # Again under the lease: a twin job may just have sent.
-        except JobDroppedError:
+            sent = {
+                "length": self._length(account, slot),
+                "epoch": account.epoch,
+                "at": slot.send.at,
+            }
+            receipt = self._text(job, to, sent)
+        except (JobDroppedError, UnavailableError):  # Neither comes once the SMS has left.
             self.codes.refund(slot)
             raise
-        lengthening, now = self.code_policy.lengthening, slot.send.at
-        misses = account.recent_misses(lengthening, now) + slot.state.recent_misses(
-            lengthening, now
-        )
-        length = lengthened(self.policy.digits, misses, lengthening)
-        locale = self.composer.texts.choose(job.locales)
-        message = self.composer.temporary_password(
-            to, locale, self._digits(job, length), life=self.policy.life
-        )
-
-        sent = {"length": length, "epoch": account.epoch, "at": now}
-        mark = partial(self.jobs.mark_handed_over, job, sent)
-        receipt = self.courier.send(job, message, kind="temporary_password", before_leaving=mark)
         if receipt.outcome is Outcome.REFUSED:
             # First, so that no retry can take this for an SMS that may have gone.
             self.jobs.finish(job)
@@ -77,6 +70,29 @@ class SmsRecovery:
             raise UndeliverableError(str(receipt.reason), channel="sms", account_id=account.id)
         until_settled(partial(self._store, job, sent, accepted=receipt.outcome is Outcome.ACCEPTED))
         self.codes.release(slot)
+
+    def _resume(self, job: Job, sent: dict[str, int]) -> None:
+        """An earlier attempt broke off, and nothing says whether its SMS went."""
+        account, _ = self._match(job)
+        earlier = account.temporary
+        if (
+            earlier
+            and earlier.is_alive(self.policy.failures, self.clock.now())
+            and not account.password_hash
+        ):
+            raise JobDroppedError("kept_the_only_password")
+        self._store(job, sent, accepted=False)
+
+    def _length(self, account: Account, slot: Slot) -> int:
+        policy, now = self.code_policy.lengthening, slot.send.at
+        misses = account.recent_misses(policy, now) + slot.state.recent_misses(policy, now)
+        return lengthened(self.policy.digits, misses, policy)
+
+    def _text(self, job: Job, to: Recipient, sent: dict[str, int]) -> Receipt:
+        locale, digits = self.composer.texts.choose(job.locales), self._digits(job, sent["length"])
+        message = self.composer.temporary_password(to, locale, digits, life=self.policy.life)
+        mark = partial(self.jobs.mark_handed_over, job, sent)
+        return self.courier.send(job, message, kind="temporary_password", before_leaving=mark)
 
     def _match(self, job: Job) -> tuple[Account, Recipient]:
         account = self.accounts.find(job.data["login"])

@@ -108,12 +108,7 @@ class AccountStore:
         except ConditionFailedError as error:
             account = Account.model_validate(error.item) if error.item else None
             kept = account and account.temporary
-            if (
-                kept
-                and kept.answer == guess
-                and len(kept.failures) < failures
-                and kept.expires_at > now
-            ):
+            if kept and kept.answer == guess and kept.is_alive(failures, now):
                 return account
         return None
 

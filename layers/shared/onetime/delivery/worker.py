@@ -69,7 +69,7 @@ class Worker:
                 "delivery.failed", event_id=f"failed-{job.id}", at=now, reason=reason, **error.about
             )
             self.jobs.finish(job, failure.recording())
-            telemetry.record("challenge_rejected", {Metric.UNDELIVERED: 1}, reason=reason)
+            telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=reason)
         except JobDroppedError as error:
             self.jobs.finish(job)
             telemetry.record("challenge_rejected", reason=str(error))

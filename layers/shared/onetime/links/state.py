@@ -8,6 +8,8 @@ from onetime.core.models import Model
 Kind = Literal["team", "sign_up", "activation", "change_email", "reset"]
 Status = Literal["pending", "confirmed", "expired", "superseded"]
 
+_PLACES_KEPT = 20  # Ended ones too, so that an expired link does not turn into a superseded one.
+
 
 class Link(Model):
     id: str
@@ -34,7 +36,7 @@ class Place(Model):
 
 
 class Series(Document):
-    """The links that one subject may use for one purpose. A link works only while it is listed.
+    """The links that one subject may use for one purpose. A link works only while its place does.
 
     A link is listed before its mail leaves, so it works however that ends, and displaces the
     earlier ones only once the provider may have it.
@@ -64,10 +66,9 @@ class Series(Document):
             return self
         position = names.index(link.id)
         earlier = [
-            place.model_copy(update={"until": until})
+            place.model_copy(update={"until": min(place.until, now + grace)})
             for place in self.places[:position]
-            if (until := min(place.until, now + grace)) > now
-        ]
+        ][-_PLACES_KEPT:]
         own = self.places[position].model_copy(update={"mailed": True})
         return self.model_copy(update={"places": [*earlier, own, *self.places[position + 1 :]]})
 

@@ -10,7 +10,7 @@ DEFAULT_MIN_GUESS_ODDS = 1_000_000
 
 
 def chance_of_any_collision(draws: int, possible: int) -> float:
-    return -math.expm1(-draws * (draws - 1) / (2 * possible))
+    return abs(math.expm1(-draws * (draws - 1) / (2 * possible)))
 
 
 def draws_to_even_odds_of_a_collision(possible: int) -> int:

@@ -16,7 +16,7 @@ from onetime.core.models import Model, PublicRequest, Subject
 from onetime.core.table import ConditionFailedError, Table
 from onetime.core.telemetry import Metric
 from onetime.delivery.events import DomainEvent
-from onetime.redeem.alphabets import TypedCode
+from onetime.redeem.alphabets import TypedCode, without_look_alikes
 from onetime.redeem.campaigns import CampaignId
 from onetime.redeem.guessing import GuessGuard
 from onetime.redeem.state import Campaign, Grant, IssuedCode
@@ -102,7 +102,7 @@ class Redeemer:
         ):
             return _reply(grant, campaign)
 
-        earlier = self.store.grant_to(subject, code)
+        earlier = self.store.grant_to(subject, code.id)
         if earlier is None:
             raise _MissError(self._why_not(request, subject, campaign, grant.at))
         if not grant.key or earlier.key != grant.key:
@@ -134,10 +134,12 @@ class Redeemer:
     def _replay_at_the_limit(
         self, request: Redeem, subject: str, grant: Grant
     ) -> Redemption | None:
-        code = self.store.find(request.code)
-        earlier = code and self.store.grant_to(subject, code)
-        if code and earlier and (earlier.key, earlier.body) == (grant.key, grant.body):
-            return _reply(earlier, self.store.campaign(code.campaign))
+        """Look only at the subject's own grants: looking at the code would be a free guess."""
+        for spelling in {request.code, without_look_alikes(request.code)}:
+            earlier = self.store.grant_to(subject, self.store.code_id(spelling))
+            if earlier and (earlier.key, earlier.body) == (grant.key, grant.body):
+                code = self.store.find(spelling)
+                return _reply(earlier, self.store.campaign(code.campaign)) if code else None
         return None
 
     def _why_not(self, request: Redeem, subject: str, campaign: Campaign, now: int) -> str:

@@ -72,8 +72,8 @@ class RedeemStore:
         write = Update(_code_key(code.id), "SET #revoked = :yes", values={"yes": True})
         return IssuedCode.model_validate(self.table.update(write))
 
-    def grant_to(self, subject: str, code: IssuedCode) -> Grant | None:
-        return self.table.find(Grant, self._grant_key(code, subject))
+    def grant_to(self, subject: str, code_id: str) -> Grant | None:
+        return self.table.find(Grant, self._grant_key(code_id, subject))
 
     def granting(
         self, grant: Grant, code: IssuedCode, campaign: Campaign, subject: str, order_id: str | None
@@ -98,7 +98,11 @@ class RedeemStore:
                     "order": self.binding_id(order_id),
                 },
             ),
-            Put(self._grant_key(code, subject), grant.model_dump(exclude_none=True), when=[ABSENT]),
+            Put(
+                self._grant_key(code.id, subject),
+                grant.model_dump(exclude_none=True),
+                when=[ABSENT],
+            ),
         ]
         if campaign.max_per_subject:
             counting = Update(
@@ -110,8 +114,8 @@ class RedeemStore:
             writes.append(counting)
         return writes
 
-    def _grant_key(self, code: IssuedCode, subject: str) -> Key:
-        return Key(f"subject#{self.binding_id(subject)}", f"grant#{code.id}")
+    def _grant_key(self, code_id: str, subject: str) -> Key:
+        return Key(f"subject#{self.binding_id(subject)}", f"grant#{code_id}")
 
 
 def _code_key(code_id: str) -> Key:
