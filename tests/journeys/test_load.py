@@ -37,9 +37,10 @@ class BusyWorld(LocalWorld):
 @pytest.mark.slow
 def test_the_promises_hold_under_load(caplog):
     caplog.set_level(logging.ERROR, telemetry.logger().name)
+    clock = StoppedClock(int(time.time()))  # ministack deletes by TTL, on the real clock.
     with (
         ministack() as endpoint,
-        local_stack(parameters=BUDGETS, aws_endpoint=endpoint, clock=StoppedClock()) as stack,
+        local_stack(parameters=BUDGETS, aws_endpoint=endpoint, clock=clock) as stack,
     ):
         app = App(stack)
         people = [Person(BusyWorld(app), number) for number in range(COUNT)]

@@ -31,9 +31,12 @@ def limits(**changes):
     return pytest.mark.stack("[limits]\n" + "\n".join(lines))
 
 
+@dataclass
 class StoppedClock:
+    at: int = START
+
     def now(self):
-        return START
+        return self.at
 
 
 @dataclass
