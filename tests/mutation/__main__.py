@@ -37,11 +37,16 @@ def sites_in_the_source():
                 yield f"{path}:{node.lineno}"
 
 
+def promise_first(test):
+    """Try the long journeys and state machines last."""
+    return test.startswith(("tests/journeys", "tests/models")), test
+
+
 def is_noticed(mutant, tests):
     if not tests:
         return False
     # A race may or may not expose a missing clause, so only orderly tests count.
-    command = [*PYTEST, "-x", "-k", "not simultaneous", *tests]
+    command = [*PYTEST, "-x", "-k", "not simultaneous", *sorted(tests, key=promise_first)]
     environment = os.environ | {"MUTANT": json.dumps(mutant)}
     result = subprocess.run(command, env=environment, capture_output=True, check=False)
     return result.returncode == 1
