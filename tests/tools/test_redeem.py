@@ -115,7 +115,9 @@ def test_codes_are_bound_from_an_excel_file_and_the_export_stays_text(served, re
     assert served.redeem(first["code"], "=1+1", order_id="001234").status == 201
 
 
-@pytest.mark.parametrize(("row", "cause"), [("a,1.23457E+15", "rounded"), (",,note", "neither")])
+@pytest.mark.parametrize(
+    ("row", "cause"), [("a,1.23457E+15", "rounded"), (",,note", "neither"), ("a\x00,2", "control")]
+)
 def test_a_bad_binding_stops_the_run_before_any_code(served, redeem, tmp_path, row, cause):
     served.campaign(bound=True)
     (tmp_path / "orders.csv").write_text(f"subject,order_id,remark\na,1\n{row}\n")

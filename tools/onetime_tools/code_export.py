@@ -9,6 +9,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -176,6 +177,8 @@ def _bindings(sheet: Sheet) -> Iterator[dict[str, str]]:
             not binding and "it has neither a subject nor an order id",
             any(map(ROUNDED_NUMBER.fullmatch, binding.values())) and f"an id is lost: {ROUNDED}",
             any(len(cell) > _LONGEST_ID for cell in binding.values()) and "an id is too long",
+            re.search(r"[\x00-\x1f]", "".join(binding.values()))
+            and "an id has a control character",
         ]
         if fault := next(filter(None, faults), None):
             raise CommandError(f"Row {row.number}: {fault}. No code was issued.")
