@@ -305,7 +305,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.links.confirm_link.handler
       MemorySize: 1769 # A whole core, for Argon2.
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -580,7 +580,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.outbox.relay_stream.handler
-      Policies: [!Ref QueueJobs, !Ref PublishEvents, !Ref UpdateItems]
+      Policies: [!Ref UseOutbox, !Ref UpdateItems]
       Events:
         Stream:
           Type: DynamoDB
@@ -597,12 +597,14 @@ Resources:
               Filters:
                 - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "job#"}, {"prefix": "event#"}]}}}}'
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"NewImage": {"code": {"M": {"guessed_at": {"N": [{"exists": true}]}}}}}}'
+                # The backend's codes are under their purposes' names, which a pattern cannot know.
+                - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"Keys": {"sk": {"S": ["code#backend"]}}}}'
 
   RunJobs:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.outbox.run_jobs.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref PublishEvents]
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref UseOutbox]
       Events:
         Queue:
           Type: SQS
@@ -635,7 +637,7 @@ Resources:
     Condition: HasEmail
     Properties:
       Handler: onetime_handlers.feedback.record_mail_feedback.handler
-      Policies: [!Ref UseKeys, !Ref PutItems]
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Ses:
           Type: EventBridgeRule
@@ -924,12 +926,12 @@ Resources:
   SmsBudgetAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: 80% of an SMS budget is spent. At 100%, sending stops.
+      AlarmDescription: 60% of an SMS budget is spent. At 80%, public sending stops.
       Namespace: Onetime
       MetricName: BudgetUsed
       Dimensions: [&this-stack { Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: sms }]
       Statistic: Maximum
-      Threshold: 80
+      Threshold: 60
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Period: 300
       EvaluationPeriods: 1
@@ -939,12 +941,12 @@ Resources:
   MailBudgetAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: 80% of the mail budget is spent. At 100%, sending stops.
+      AlarmDescription: 60% of the mail budget is spent. At 80%, public sending stops.
       Namespace: Onetime
       MetricName: BudgetUsed
       Dimensions: [*this-stack, { Name: channel, Value: email }]
       Statistic: Maximum
-      Threshold: 80
+      Threshold: 60
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Period: 300
       EvaluationPeriods: 1
@@ -1324,19 +1326,14 @@ Resources:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "dynamodb:DeleteItem", Resource: !GetAtt Table.Arn }]
 
-  QueueJobs:
+  UseOutbox:
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Jobs.Arn }]
-
-  PublishEvents:
-    Type: AWS::IAM::ManagedPolicy
-    Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }]
+        Statement:
+          - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Jobs.Arn }
+          - { Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }
 
   SendMessages:
     Type: AWS::IAM::ManagedPolicy

@@ -45,13 +45,13 @@ def test_a_source_may_ask_for_sixty_messages_in_ten_minutes(app):
             id="block",
         ),
         pytest.param(
-            lambda n: {"to": scattered(n)}, marks=pytest.mark.stack(SmsPerHour="7"), id="hour"
+            lambda n: {"to": scattered(n)}, marks=pytest.mark.stack(SmsPerHour="8"), id="hour"
         ),
         pytest.param(
-            lambda n: {"to": scattered(n)}, marks=pytest.mark.stack(SmsPerDay="7"), id="day"
+            lambda n: {"to": scattered(n)}, marks=pytest.mark.stack(SmsPerDay="8"), id="day"
         ),
         pytest.param(
-            lambda n: {"to": mailbox(n)}, marks=pytest.mark.stack(MailsPerHour="7"), id="mail"
+            lambda n: {"to": mailbox(n)}, marks=pytest.mark.stack(MailsPerHour="8"), id="mail"
         ),
     ],
 )
@@ -130,13 +130,33 @@ def test_nothing_is_sent_when_any_count_is_unknown(app, nth):
     assert app.messages() == []
 
 
-@limits(messages_per_source=(4, 4))
-def test_a_count_whose_answer_is_lost_is_applied_once_even_with_others_between(app):
-    others = lost_answer_then(lambda: [app.send(mailbox(n)) for n in range(2)])
-    with fault(app, "dynamodb:", others, nth=1):
-        app.send()
+@pytest.mark.parametrize(
+    "counter",
+    [
+        pytest.param(b"messages_per_source", marks=limits(messages_per_source=(12, 12))),
+        pytest.param(b"sms_per_number_block", marks=limits(sms_per_number_block=(12, 12))),
+        pytest.param(b"budget#", marks=pytest.mark.stack(SmsPerHour="15")),
+    ],
+)
+def test_a_count_whose_answer_is_lost_is_applied_once_however_many_come_between(app, counter):
+    numbers = (f"+821023456{n:03}" for n in range(13))
+    others = lost_answer_then(lambda: [app.send(next(numbers)) for _ in range(10)])
 
-    assert [app.send(mailbox(n)).status for n in (2, 3)] == [201, 429]
+    with fault(app, "dynamodb:", others, nth=1, containing=counter):
+        app.send(next(numbers))
+
+    assert [app.send(number).status for number in numbers] == [201, 429]
+
+
+def test_a_busy_counter_stays_small(app):
+    for number in range(20):
+        app.send(scattered(number))
+        if number < 10:
+            app.stack.cold_start()  # The instance is gone, and leaves its mark behind.
+        app.advance(7)
+
+    (budget,) = [item for item in app.stack.items() if item["pk"] == "budget#sms"]
+    assert sum(name.startswith("~") for name in budget) <= 2
 
 
 @limits(messages_per_source=(2, 2))

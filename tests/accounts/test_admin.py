@@ -90,6 +90,21 @@ def test_an_old_link_does_not_revive_a_suspended_account(app):
     assert (app.admin("GET", path)["status"], len(app.messages())) == ("SUSPENDED", 1)
 
 
+def test_a_pending_account_is_pending_again_after_a_suspension(app):
+    path = app.account(email_verified=False)
+    app.drain()
+    app.advance(60)
+    for _ in range(2):
+        app.admin("PATCH", path, {"status": "SUSPENDED"})
+
+    retried = [app.admin("PATCH", path, {"status": "ACTIVE"}, key="k") for _ in range(2)]
+
+    assert [reply["status"] for reply in retried] == [PENDING] * 2
+    assert (app.log_in().status, app.events()) == (401, [])
+    assert app.confirm(app.token()).status == app.log_in().status == 200
+    assert len(app.events("account.activated")) == 1
+
+
 def test_a_suspension_during_a_confirmation_wins(app):
     path = app.account(email_verified=False)
     token = app.token()

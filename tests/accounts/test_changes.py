@@ -2,6 +2,7 @@ import pytest
 
 from onetime.core.clock import DAY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
+from tests.support.faults import after, fault
 
 NEW_EMAIL, NEW_PHONE = "new@example.com", "+821099998888"
 
@@ -58,6 +59,55 @@ class TestEmail:
 
         assert outcomes(replies) == {200: 1, "LINK_INVALID": 1}
         assert [app.me(racer)["email"] for racer in sessions].count(NEW_EMAIL) == 1
+
+    @pytest.mark.parametrize("target", ["lee@example.com", "free@example.com"])
+    def test_an_earlier_links_fate_does_not_show_whether_an_address_is_taken(
+        self, app, session, target
+    ):
+        app.account(username="lee", email="lee@example.com")
+        for email in (NEW_EMAIL, target, NEW_EMAIL):
+            change_email(app, session, email)
+            app.drain()
+
+        assert app.confirm(app.token(NEW_EMAIL)).outcome == "LINK_INVALID"
+        app.advance(60)
+        assert app.confirm(app.token(NEW_EMAIL)).status == 200
+
+    def test_a_stranger_who_asks_for_an_address_neither_delays_nor_fools_its_owner(
+        self, app, session
+    ):
+        app.account(username="lee", email="lee@example.com")
+        stranger = app.log_in(login="lee")
+        for _ in range(5):
+            app.advance(60)
+            change_email(app, stranger)
+        theirs = app.token(NEW_EMAIL)
+
+        change_email(app, session)
+        own = app.token(NEW_EMAIL)
+
+        first, *_, last = app.messages(NEW_EMAIL)
+        assert "The account is lee / lee@example.com." in first["text"]
+        assert f"The account is kim / {EMAIL}." in last["html"]
+        assert app.confirm(theirs, bearer=session["token"]).outcome == "LINK_INVALID"
+        app.advance(3600)  # An app may well send a token that has expired.
+        assert app.confirm(theirs, bearer=session["token"]).outcome == "LINK_INVALID"
+        assert app.confirm(own, bearer=session["token"]).status == 200
+
+    @pytest.mark.parametrize("call", ["dynamodb:Transact", "ses:"])
+    def test_a_slow_worker_for_a_mistyped_address_does_not_end_the_right_link(
+        self, app, session, call
+    ):
+        change_email(app, session, "mistyped@example.com")
+
+        def correct_it():
+            change_email(app, session)
+            app.run_another_worker()
+
+        with fault(app, call, after(correct_it), nth=1):
+            app.drain()
+
+        assert app.confirm(app.token(NEW_EMAIL)).status == 200
 
     def test_asking_for_the_current_address_withdraws_the_change(self, app, session):
         change_email(app, session)

@@ -37,8 +37,8 @@ def use_up_the_logins_limit(app, login=EMAIL):
     assert outcomes(replies) == {"INVALID_CREDENTIALS": 20}
 
 
-def refresh(app, session):
-    return app.post("/v1/sessions/refresh", {"refresh_token": session["refresh_token"]})
+def refresh(app, session, key=None):
+    return app.post("/v1/sessions/refresh", {"refresh_token": session["refresh_token"]}, key=key)
 
 
 def test_a_login_yields_a_token_that_any_backend_can_verify(served):
@@ -160,6 +160,26 @@ class TestKnownDevice:
         assert outcomes(guesses) == {"INVALID_CREDENTIALS": 5, "RATE_LIMITED": 1}
         assert app.log_in(NEW_PASSWORD, device_token=renewed).status == 200
 
+    def test_a_former_intruders_token_cannot_make_the_owners_worse_than_none(self, app):
+        app.account()
+        intruder, owner = app.log_in(), app.log_in()
+        app.me(owner, "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+
+        for _ in range(5):
+            app.log_in(WRONG, device_token=intruder["device_token"], ip="192.0.2.1")
+
+        assert app.log_in(NEW_PASSWORD, device_token=owner["device_token"]).status == 200
+
+    def test_a_former_intruders_token_does_not_show_the_owners_new_address(self, app):
+        path, old = app.account(), app.log_in()
+        app.me(old, "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+        app.admin("PATCH", path, {"email": "new@example.com"})
+
+        def tries(login):
+            return [app.log_in(WRONG, login, device_token=old["device_token"]) for _ in range(7)]
+
+        assert outcomes(tries("new@example.com")) == outcomes(tries("nobody@example.com"))
+
 
 @with_captcha
 def test_a_captcha_lets_the_owner_in_from_a_new_device_and_comes_before_any_hash(app, hashes):
@@ -178,18 +198,48 @@ class TestRefreshToken:
         app.account()
         return app.log_in()
 
-    def test_it_works_once_and_reuse_ends_its_chain_and_no_other(self, app, session):
-        other, second = app.log_in(), refresh(app, session)
+    @pytest.mark.parametrize("later", ["a minute has passed", "its successor has been used"])
+    def test_reuse_ends_its_chain_and_no_other(self, app, session, later):
+        other, second = app.log_in(), refresh(app, session, key="k")
         assert second["device_token"] == session["device_token"]
         assert app.me(second).status == 200
+        if later == "a minute has passed":
+            app.advance(60)
+            key = "another"
+        else:
+            second, key = refresh(app, second), "k"
 
-        assert [refresh(app, s).status for s in (session, second, other)] == [401, 401, 200]
+        assert [refresh(app, s, key).status for s in (session, second, other)] == [401, 401, 200]
+        assert app.me(second).status == 401
 
-    def test_of_twenty_simultaneous_uses_one_succeeds(self, app, session):
-        assert outcomes(at_once(20, lambda _: refresh(app, session))) == {
-            200: 1,
-            "UNAUTHORIZED": 19,
-        }
+    def test_twenty_simultaneous_uses_get_one_successor(self, app, session):
+        replies = at_once(20, lambda _: refresh(app, session))
+
+        assert (outcomes(replies), len({reply.text for reply in replies})) == ({200: 20}, 1)
+        assert refresh(app, replies[0]).status == 200
+
+    def test_a_repeat_gets_the_same_answer_for_a_minute(self, app, session):
+        first = refresh(app, session)
+        app.advance(59)
+
+        assert refresh(app, session).json == first.json
+
+    def test_a_repeat_under_the_same_key_gets_the_same_successor_at_any_time(self, app, session):
+        first = refresh(app, session, key="k")
+        app.advance(DAY)
+
+        again = refresh(app, session, key="k")
+
+        assert again["refresh_token"] == first["refresh_token"]
+        assert app.me(again).status == refresh(app, again).status == 200
+
+    def test_logging_out_ends_the_access_token_and_no_other(self, app, session):
+        (coupon,), other = app.coupons(), app.log_in()
+
+        app.post("/v1/sessions/revoke", {"refresh_token": session["refresh_token"]})
+
+        assert app.post("/v1/redemptions", {"code": coupon}, bearer=session["token"]).status == 401
+        assert [app.me(session).status, app.me(other).status] == [401, 200]
 
     def test_each_lives_thirty_days(self, app, session):
         for _ in range(2):
@@ -206,6 +256,7 @@ class TestRefreshToken:
         assert [app.post("/v1/sessions/revoke", body).status for _ in range(2)] == [204, 204]
         assert refresh(app, session).status == 401
 
+    @pytest.mark.stack("[accounts]\nrefresh_grace = 0")
     def test_neither_a_lost_answer_nor_an_outage_counts_as_reuse(self, app, session):
         with fault(app, "dynamodb:UpdateItem", lost_answer, nth=1):
             session = refresh(app, session)

@@ -7,7 +7,7 @@ from tests.support.faults import Crash, after, crash, fault, lost_answer, outage
 
 ON_ISSUE = pytest.mark.stack('[recovery]\nrevoke_password = "on_issue"')
 under_both_policies = pytest.mark.parametrize(
-    "policy", ["on_use", pytest.param("on_issue", marks=ON_ISSUE)]
+    "policy", ["on_change", pytest.param("on_issue", marks=ON_ISSUE)]
 )
 without_login_limits = limits(
     failed_logins_per_login_and_source=(99, 99), failed_logins_per_login=(99, 99)
@@ -54,15 +54,44 @@ def test_a_temporary_password_is_good_only_for_setting_a_new_one(served):
     assert works(served, served.code(), PASSWORD, NEW_PASSWORD) == [False, False, True]
 
 
-def test_the_old_password_works_until_the_temporary_one_is_used_which_then_lasts(app, account):
+def test_a_temporary_password_works_once_and_the_old_one_until_a_new_one_is_saved(app, account):
     code = texted(app)
 
-    assert works(app, PASSWORD, code, PASSWORD, f"{code[:3]} {code[3:]}") == [
-        True,
-        True,
-        False,
-        True,
-    ]
+    assert works(app, f"{code[:3]} {code[3:]}", code, PASSWORD) == [True, False, True]
+    assert (
+        app.admin("POST", "/lookup", {"login": "kim"})["account"]["temporary_password"]["state"]
+        == "used"
+    )
+
+
+def test_of_twenty_simultaneous_logins_with_it_one_succeeds(app, account):
+    code = texted(app)
+
+    assert outcomes(at_once(20, lambda _: app.log_in(code)))[200] == 1
+
+
+def test_a_retry_of_that_login_gets_the_same_token_while_that_lasts(app, account):
+    code = texted(app)
+    first = app.log_in(code, key="k")
+
+    app.advance(899)
+    assert app.log_in(code, key="k").json == first.json
+    assert app.log_in(code, key="other").status == 401
+    app.advance(1)
+    assert app.log_in(code, key="k").status == 401
+
+
+@without_login_limits
+def test_that_logins_key_gives_no_free_guesses(app, account):
+    code = texted(app)
+    app.log_in(code, key="k")
+
+    assert [app.log_in(typed, key="k").status for typed in ["00000"] * 5 + [code]] == [401] * 6
+
+
+@pytest.mark.stack('[recovery]\nrevoke_password = "on_use"')
+def test_on_use_the_old_password_ends_with_that_login(app, account):
+    assert works(app, PASSWORD, texted(app), PASSWORD) == [True, True, False]
 
 
 @ON_ISSUE
@@ -134,10 +163,10 @@ def test_a_temporary_password_lives_24_hours(app, account, seconds, alive):
 @pytest.mark.parametrize(("failures", "alive"), [(4, True), (5, False)])
 def test_it_dies_at_the_fifth_failure_and_the_old_password_lives(app, account, failures, alive):
     code = texted(app)
-    with fault(app, "dynamodb:UpdateItem", lost_answer, nth=4):  # The one that counts the failure.
+    with fault(app, "dynamodb:UpdateItem", lost_answer, nth=1, containing=b"#temporary"):
         works(app, *["00000"] * failures)
 
-    assert works(app, PASSWORD, code, code) == [True, alive, alive]
+    assert works(app, PASSWORD, code) == [True, alive]
 
 
 @without_login_limits
@@ -165,35 +194,82 @@ def test_one_is_issued_a_minute_and_only_the_newest_works(app, account):
     assert works(app, second, first) == [True, first == second]
 
 
-def test_it_shares_the_numbers_window_with_codes_and_leaves_the_code_alone(app, account):
-    sent = app.send()
-    code = app.code()
-    ask(app)  # Within the pause, so it waits.
-    app.advance(60)
-    app.drain()
-    app.advance(60)
+def test_an_account_gets_three_in_ten_minutes_and_the_newest_goes_on_working(app, account):
+    for _ in range(10):
+        ask(app)
+        app.advance(60)
+    assert (len(app.messages()), works(app, app.code())) == (3, [True])
+
     ask(app)
-    app.advance(60)
+    assert len(app.messages()) == 4
+
+
+def test_a_request_that_comes_too_soon_waits_if_the_last_password_is_spent(app, account):
+    app.log_in(texted(app))
     ask(app)
 
-    assert len(app.messages()) == 3
-    assert app.send().outcome == "SEND_LIMIT_EXCEEDED"
-    assert app.check(sent, code).status == 200
+    for seconds, messages in ((59, 1), (1, 2)):
+        app.advance(seconds)
+        app.drain()
+        assert len(app.messages()) == messages
+    assert works(app, app.code()) == [True]
+
+
+@limits(sms_per_number_block=(3, 3))
+def test_codes_to_the_number_neither_hold_it_up_nor_show_it(app, account):
+    ask(app)
+    left = []
+    for _ in range(3):
+        app.advance(20)
+        left.append(app.send()["sends_left"])
+
+    ask(app)
+
+    assert left == [2, 1, 0]
+    assert works(app, app.code()) == [True]
+
+
+def test_another_account_on_the_number_does_not_hold_it_up(app, account):
+    app.account(username="lee", email=None)
+    for _ in range(3):
+        app.advance(60)
+        ask(app, "lee")
+
+    assert works(app, texted(app)) == [True]
+
+
+def test_it_is_judged_when_the_logins_limits_are_spent_and_a_miss_looks_the_same(app, account):
+    works(app, *["a wrong guess"] * 5)
+    before, code = app.log_in("000000"), texted(app)
+
+    miss = app.log_in("00000")
+    assert (miss.outcome, miss.everything) == ("RATE_LIMITED", before.everything)
+    session = app.me(app.log_in(code), "/password", new_password=NEW_PASSWORD)
+
+    assert (session.status, works(app, NEW_PASSWORD)) == (200, [True])
+
+
+def test_misses_behind_the_logins_limits_still_count_against_it(app, account):
+    works(app, *["a wrong guess"] * 5)
+    code = texted(app)
+
+    assert works(app, *["00000"] * 5, code) == [False] * 6
 
 
 @without_login_limits
-def test_it_grows_when_it_is_guessed_at_but_not_when_an_expired_one_is(app, account):
+def test_after_five_failures_in_thirty_days_it_has_14_digits_and_no_failure_ends_it(app, account):
     ask(app)
     app.advance(DAY)
-    works(app, *["00000"] * 5)
+    works(app, *["00000"] * 5)  # Nothing is live, so these are no guesses.
     lengths = []
-
-    for _ in range(6):
+    for failures in (3, 1, 1, 20):
         lengths.append(len(texted(app)))
-        works(app, *["00000"] * 5)
+        works(app, *["00000"] * failures)
         app.advance(600)
 
-    assert lengths == [6, 6, 6, 6, 6, 8]
+    assert (lengths, works(app, app.code())) == ([6, 6, 6, 14], [True])
+    app.advance(30 * DAY)
+    assert len(texted(app)) == 6
 
 
 def test_changing_the_phone_ends_the_temporary_password_and_its_token(app, account):
@@ -244,6 +320,72 @@ class TestResetLink:
         assert works(app, PASSWORD, code, NEW_PASSWORD) == [False, False, True]
         assert app.me(session).status == 401
 
+    def reset(self, app, **more):
+        self.ask(app)
+        return app.confirm(app.token(), password=NEW_PASSWORD, **more)
+
+    @limits(failed_logins_per_login=(5, 5), failed_logins_per_source=(5, 5))
+    def test_its_source_and_its_device_token_each_have_a_fresh_counter(self, app, account):
+        intruder = app.log_in()["device_token"]
+        works(app, *["a wrong guess"] * 5)
+        device = self.reset(app)["device_token"]
+        for _ in range(6):
+            app.log_in("a wrong guess", device_token=intruder, ip="192.0.2.1")
+
+        assert app.log_in(NEW_PASSWORD, ip="192.0.2.2").status == 429
+        assert app.log_in(NEW_PASSWORD, device_token=intruder).status == 200
+        guesses = [app.log_in("a wrong guess").status for _ in range(6)]
+        assert guesses == [401] * 5 + [429]
+        assert app.log_in(NEW_PASSWORD, device_token=device).status == 200
+
+    @limits(failed_logins_per_login=(1, 1))
+    def test_its_source_is_like_any_other_after_a_day(self, app, account):
+        self.reset(app)
+        app.advance(DAY - 1)
+        app.log_in("a wrong guess", ip="192.0.2.1")
+
+        assert works(app, NEW_PASSWORD) == [True]
+        app.advance(1)
+        assert works(app, NEW_PASSWORD) == [False]
+
+    def test_a_retry_under_the_same_key_is_the_same_success(self, app, account):
+        self.ask(app)
+        token = app.token()
+
+        def confirm(password=NEW_PASSWORD, key="k"):
+            return app.confirm(token, password=password, key=key)
+
+        assert len({(r.status, r.text) for r in at_once(5, lambda _: confirm())}) == 1
+        assert (confirm().status, confirm(key="other").outcome) == (200, "LINK_INVALID")
+        assert len(app.events("account.password_changed")) == 1
+        guesses = [confirm(f"a wrong guess {n}") for n in range(6)]
+        assert outcomes(guesses) == {"IDEMPOTENCY_CONFLICT": 5, "RATE_LIMITED": 1}
+
+    def test_that_retry_yields_no_device_token_once_the_password_has_changed(self, app, account):
+        self.reset(app, key="k")
+        token = app.messages()[0]["link"].partition("#token=")[2]
+        for old, new in ((NEW_PASSWORD, PASSWORD), (PASSWORD, NEW_PASSWORD)):
+            app.me(app.log_in(old), "/password", current_password=old, new_password=new)
+
+        assert app.confirm(token, password=NEW_PASSWORD, key="k").outcome == "LINK_INVALID"
+
+    def test_a_strangers_requests_do_not_delay_the_link_after_a_password_change(self, app, account):
+        for _ in range(5):
+            self.ask(app)
+            app.drain()
+            app.advance(60)
+        app.me(app.log_in(), "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+        app.drain()
+
+        assert self.reset(app).status == 200
+
+    def test_the_owner_of_a_pending_account_gets_its_link(self, app):
+        app.account(email_verified=False)
+        app.drain()
+        app.advance(DAY)
+
+        assert (self.reset(app).status, works(app, NEW_PASSWORD)) == (200, [True])
+
     @pytest.mark.parametrize(("seconds", "status"), [(HOUR - 1, 200), (HOUR, 400)])
     def test_it_lives_one_hour(self, app, account, seconds, status):
         self.ask(app)
@@ -272,9 +414,9 @@ def test_a_token_that_a_phone_change_ended_is_not_revived_by_the_next_recovery(a
     assert app.me(limited, "/password", new_password=NEW_PASSWORD).status == 401
 
 
+@ON_ISSUE
 def test_an_sms_that_may_not_have_gone_does_not_replace_the_only_password(app, account):
     code = texted(app)
-    app.log_in(code)
     app.advance(60)
     with fault(app, "sns:", crash), pytest.raises(Crash):
         ask(app)
@@ -285,11 +427,8 @@ def test_an_sms_that_may_not_have_gone_does_not_replace_the_only_password(app, a
     assert works(app, code) == [True]
 
 
-def test_retries_through_an_outage_do_not_use_up_the_numbers_window(app, account):
-    def budget_is_down(call, proceed):
-        return outage(call, proceed) if b"budget#" in call.request.get_data() else proceed()
-
-    with fault(app, "dynamodb:UpdateItem", budget_is_down):
+def test_retries_through_an_outage_do_not_use_up_the_window(app, account):
+    with fault(app, "dynamodb:UpdateItem", outage, containing=b"budget#"):
         ask(app)
         for wait in (30, 60):
             app.advance(wait)

@@ -1,7 +1,7 @@
 import pytest
 
 from onetime.core.clock import DAY
-from tests.support.app import EMAIL, PASSWORD, at_once, limits, outcomes, with_captcha
+from tests.support.app import EMAIL, PASSWORD, PHONE, at_once, limits, outcomes, with_captcha
 from tests.support.faults import after, fault
 
 SIGN_UP, RESEND = "/v1/accounts", "/v1/links/resend"
@@ -83,6 +83,26 @@ def test_the_owner_of_an_active_address_is_told_and_not_flooded(app):
     assert [mail["subject"] for mail in app.messages()] == [
         "You already have an account with Onetime"
     ]
+
+
+@pytest.mark.parametrize(("owners", "strangers"), [("ko", "en"), ("en", "ko"), (None, "ko")])
+def test_a_stranger_does_not_pick_the_language_of_the_owners_notice(app, owners, strangers):
+    app.account(locale=owners)
+
+    ask(app, locale=strangers)
+
+    assert app.messages()[0]["subject"].isascii() == (owners != "ko")
+
+
+@pytest.mark.parametrize(("owners", "asked_for"), [("ko", "en"), (None, "ko")])
+def test_recovery_is_in_the_accounts_language_if_it_has_one(app, owners, asked_for):
+    app.account(locale=owners)
+
+    app.post("/v1/recovery/email", {"login": "kim", "locale": asked_for})
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE, "locale": asked_for})
+    app.drain()
+
+    assert ["비밀번호" in message["text"] for message in app.messages()] == [True, True]
 
 
 def test_an_unconfirmed_sign_up_holds_no_address(app):

@@ -3,7 +3,7 @@ import pytest
 from onetime.codes import send
 from onetime.core.clock import DAY
 from tests.support.app import at_once, outcomes
-from tests.support.faults import conflict, fault, lost_answer, lost_answer_then, outage
+from tests.support.faults import after, conflict, fault, lost_answer, lost_answer_then, outage
 
 
 def test_a_code_works_once(app):
@@ -172,6 +172,38 @@ class TestIdempotencyKey:
 
         assert app.guess_wrong(sent, key="k").outcome == "IDEMPOTENCY_CONFLICT"
         assert app.check(sent, key="other").outcome == "ALREADY_USED"
+
+    @pytest.mark.parametrize("replaced", [False, True])
+    @pytest.mark.parametrize(("more", "outcome"), [(2, 200), (3, "ALREADY_USED")])
+    def test_guesses_at_a_used_code_count_with_the_earlier_ones(self, app, replaced, more, outcome):
+        sent = app.send()
+        code = app.code()
+        app.guess_wrong(sent, times=2)
+        app.check(sent, key="k")
+        if replaced:
+            app.advance(5)
+            app.send()
+
+        with fault(app, "dynamodb:", lost_answer, nth=1, containing=b"wrong_replays"):
+            assert app.guess_wrong(sent, times=more, key="k").outcome == "IDEMPOTENCY_CONFLICT"
+
+        assert [app.check(sent, code, key="k").outcome for _ in range(7)] == [outcome] * 7
+
+    def test_of_fifty_simultaneous_guesses_at_a_used_code_five_are_judged(self, app):
+        sent = app.send()
+        app.check(sent, key="k")
+
+        replies = at_once(50, lambda number: app.check(sent, f"{number:05}", key="k"))
+
+        assert outcomes(replies) == {"IDEMPOTENCY_CONFLICT": 5, "ALREADY_USED": 45}
+
+    def test_a_guess_at_a_used_code_is_not_counted_against_its_successor(self, app):
+        sent = app.send()
+        app.check(sent, key="k")
+        app.advance(5)
+
+        with fault(app, "dynamodb:", after(app.send), nth=1, containing=b"wrong_replays"):
+            assert app.guess_wrong(sent, key="k").outcome == "UNAVAILABLE"
 
     def test_it_gives_no_free_guesses(self, app):
         sent = app.send()

@@ -140,7 +140,7 @@ def test_a_refused_resend_leaves_the_code_its_attempts_and_the_slots(app, to, ch
 
     assert app.guess_wrong(sent)["attempts_left"] == 2
     assert app.check(sent).status == 200
-    assert app.send(to)["sends_left"] == sent["sends_left"] - 1
+    assert app.send(to)["sends_left"] == sent["sends_left"]  # The first was confirmed.
 
 
 def test_a_code_cannot_be_guessed_at_before_the_provider_has_taken_it(app):
@@ -174,7 +174,7 @@ def test_a_crash_costs_the_slot_and_keeps_the_previous_code(app):
     assert app.send()["retry_after"] == 1
     assert app.check(sent).status == 200
     app.advance(1)
-    assert app.send()["sends_left"] == 0
+    assert app.send()["sends_left"] == 1  # Of three, this one and the crashed one are gone.
 
 
 @pytest.mark.parametrize("provider", ["ok", "refuse"])

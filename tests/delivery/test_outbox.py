@@ -105,12 +105,14 @@ def test_a_worker_that_crashes_after_sending_has_sent_a_working_link(app):
     assert app.confirm(app.token()).status == 200
 
 
-def test_a_job_that_has_expired_is_dropped(app):
-    app.link()
+def test_a_job_that_has_expired_is_dropped_with_an_event(app):
+    created = app.link()
     app.advance(DAY)
-    app.drain()
 
-    assert (app.messages(), jobs(app)) == ([], [])
+    (event,) = app.events("delivery.failed")
+
+    assert (event["link_id"], event["reason"]) == (created["link_id"], "expired")
+    assert (app.messages(), jobs(app), app.link_status(created)) == ([], [], "expired")
 
 
 @pytest.mark.stack(MailsPerHour="1")

@@ -16,7 +16,8 @@ def audit(people, items, messages, events):
     _totals_are_exact(by_kind)
     assert by_kind["job"] == [], "A job was left undone."
     assert all(counter["count"] >= 0 for counter in by_kind["limit"]), "A refund was repeated."
-    assert all(len(item["code"]["guesses"]) <= 5 for item in by_kind["to"] if "code" in item)
+    codes = (v for item in by_kind["to"] for name, v in item.items() if name.startswith("code"))
+    assert all(len(code["guesses"]) <= 5 for code in codes)
 
     sms = Counter((m["to"], m["text"]) for m in messages if m["channel"] == "sms")
     assert set(sms.values()) <= {1}, "An SMS was sent twice."

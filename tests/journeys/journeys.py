@@ -6,17 +6,23 @@ from tests.support.app import NEW_PASSWORD, PASSWORD, codes_in
 
 
 def _prove(person, channel, to, purpose):
-    send = {"channel": channel, "to": to, "purpose": purpose}
-    sent, code = person.receive(to, "code", lambda: person.post("/v1/codes", send, expect=201))
+    return _verify(person, {"channel": channel, "to": to, "purpose": purpose})["proof"]
+
+
+def _verify(person, send, bearer=None):
+    sent, code = person.receive(
+        send["to"], "code", lambda: person.post("/v1/codes", send, expect=201, bearer=bearer)
+    )
     check = {"verification_id": sent["verification_id"], "code": code}
     wrong = person.post("/v1/codes/check", check | {"code": "00000"}, expect="WRONG_CODE")
     assert wrong["attempts_left"] in (4, 3)  # A refusal is not remembered, so a retry counts.
-    proof = person.post("/v1/codes/check", check, expect=200)["proof"]
+    verified = person.post("/v1/codes/check", check, expect=200)
     person.post("/v1/codes/check", check, expect="ALREADY_USED")
     person.will_cause(
-        "code.verified", jti=jwt.decode(proof, options={"verify_signature": False})["jti"]
+        "code.verified",
+        jti=jwt.decode(verified["proof"], options={"verify_signature": False})["jti"],
     )
-    return proof
+    return verified
 
 
 def _create_account(person, **fields):
@@ -35,7 +41,7 @@ def _log_in(person, password=PASSWORD, expect=200, login=None):
 
 
 def _follow(person, token, **more):
-    person.post("/v1/links/confirm", {"token": token, **more}, expect=200, if_done="LINK_INVALID")
+    person.post("/v1/links/confirm", {"token": token, **more}, expect=200)
     person.post("/v1/links/confirm", {"token": token, **more}, expect="LINK_INVALID")
 
 
@@ -52,6 +58,12 @@ def mail_code(person):
     proof = _prove(person, "email", person.email, "verify")
     (key,) = person.call("GET", "/.well-known/jwks.json", expect=200)["keys"]
     assert key["kid"] == jwt.get_unverified_header(proof)["kid"]
+
+
+def other_lanes(person):
+    send = {"channel": "sms", "to": person.phone}
+    token = _verify(person, send, bearer=person.world.admin_key)["recipient_token"]
+    _verify(person, send | {"recipient_token": token})
 
 
 def team_link(person):
@@ -97,13 +109,19 @@ def invitation(person):
 
 
 def session(person):
+    def refresh(session, expect):
+        body = {"refresh_token": session["refresh_token"]}
+        return person.post("/v1/sessions/refresh", body, expect=expect)
+
     _active_account(person)
-    first = {"refresh_token": _log_in(person)["refresh_token"]}
-    second = person.post("/v1/sessions/refresh", first, expect=200, if_done="UNAUTHORIZED")
-    person.post("/v1/sessions/refresh", first, expect="UNAUTHORIZED")
-    last = {"refresh_token": (second if second.status == 200 else _log_in(person))["refresh_token"]}
-    person.post("/v1/sessions/revoke", last, expect=204)
-    person.post("/v1/sessions/refresh", last, expect="UNAUTHORIZED")
+    first = _log_in(person)
+    third = refresh(refresh(first, 200), 200)
+    refresh(first, "UNAUTHORIZED")
+    refresh(third, "UNAUTHORIZED")
+    last = _log_in(person)
+    person.post("/v1/sessions/revoke", {"refresh_token": last["refresh_token"]}, expect=204)
+    refresh(last, "UNAUTHORIZED")
+    person.call("GET", "/v1/me", expect="UNAUTHORIZED", bearer=last["token"])
 
 
 def new_addresses(person):
@@ -135,6 +153,7 @@ def sms_recovery(person):
     person.world.settle(until=lambda: _has_temporary_password(person))
     _log_in(person)
     token = _log_in(person, code)["token"]
+    _log_in(person, code, expect="INVALID_CREDENTIALS")
     new = {"new_password": NEW_PASSWORD}
     person.post("/v1/me/password", new, expect=200, if_done="UNAUTHORIZED", bearer=token)
     _log_in(person, code, expect="INVALID_CREDENTIALS")
@@ -182,6 +201,7 @@ def coupon(person):
 JOURNEYS = [
     sms_code,
     mail_code,
+    other_lanes,
     team_link,
     sign_up,
     invitation,

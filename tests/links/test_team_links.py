@@ -10,6 +10,10 @@ def mailed(app, **more):
     return created, app.token(more.get("to", EMAIL))
 
 
+def delivery(app, created):
+    return app.admin("GET", f"/links/{created['link_id']}")["delivery"]
+
+
 def test_a_confirmed_link_is_heard_of_by_event_and_by_polling(app):
     created = app.link(" Kim@Example.com", purpose="billing")
     assert (created.status, app.link_status(created)) == (202, "pending")
@@ -18,7 +22,7 @@ def test_a_confirmed_link_is_heard_of_by_event_and_by_polling(app):
 
     about = {"link_id": created["link_id"], "subject": "user-1", "purpose": "billing"}
     polled = app.admin("GET", f"/links/{created['link_id']}")
-    assert polled.json == {**about, "status": "confirmed", "to": EMAIL}
+    assert polled.json == {**about, "status": "confirmed", "delivery": "delivered", "to": EMAIL}
     (event,) = app.events("link.confirmed")
     assert event.items() >= about.items()
 
@@ -73,6 +77,55 @@ def test_a_link_lives_24_hours(app, seconds, status):
     assert (app.confirm(token).status == 200) == (status == "confirmed")
     mailed(app)
     assert app.link_status(created) == status
+
+
+def test_an_expired_link_stays_expired_until_it_is_forgotten(app):
+    expired, _ = mailed(app)
+    app.advance(DAY)
+
+    for number in range(22):
+        _, token = mailed(app, to=f"kim{number}@example.com")
+        app.advance(1)
+    assert app.link_status(expired) == "expired"
+    app.confirm(token)
+    assert app.link_status(expired) == "expired"
+
+    app.advance(7 * DAY)
+    assert app.admin("GET", f"/links/{expired['link_id']}").outcome == "NOT_FOUND"
+
+
+def test_a_bounce_names_its_link_and_leaves_the_earlier_one_working(app):
+    first, token = mailed(app)
+    app.faults["email"] = "drop"
+
+    bounced = app.link("mistyped@example.com")
+
+    (event,) = app.events("delivery.failed")
+    assert (event["link_id"], event["subject"]) == (bounced["link_id"], "user-1")
+    assert [delivery(app, link) for link in (first, bounced)] == ["delivered", "failed"]
+    assert app.confirm(token).status == 200
+
+
+def test_a_links_delivery_can_be_followed(app):
+    created = app.link()
+    assert delivery(app, created) == "queued"
+    app.run_another_worker()
+    assert delivery(app, created) == "accepted"
+    app.drain()
+    assert delivery(app, created) == "delivered"
+
+    app.faults["email"] = "refuse"
+    refused = app.link("kim@example.org")
+    app.drain()
+    assert delivery(app, refused) == "failed"
+
+
+def test_a_confirmation_can_be_retried_under_the_same_key(app):
+    _, token = mailed(app)
+
+    replies = [app.confirm(token, key=key).outcome for key in ("k", "k", "other", None)]
+
+    assert (replies, len(app.events())) == ([200, 200, "LINK_INVALID", "LINK_INVALID"], 1)
 
 
 def test_only_the_newest_link_works_even_at_another_address(app):

@@ -39,8 +39,9 @@ class Codes(Machine):
         reply = self.app.send(purpose=purpose)
 
         times = [code.expires_at - 600 for code in self.codes]
+        counted = [code.expires_at - 600 for code in self.codes if not code.used]
         free_at = max(
-            [self.now, *(at + 5 for at in times[-1:]), *(at + 600 for at in times[-3:-2])]
+            [self.now, *(at + 5 for at in times[-1:]), *(at + 600 for at in counted[-3:-2])]
         )
         if free_at > self.now:
             assert reply["retry_after"] == free_at - self.now

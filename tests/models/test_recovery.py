@@ -12,6 +12,7 @@ POLICY = """
 revoke_password = "{}"
 [limits]
 failed_logins_per_login_and_source = {{ limit = 99, with_captcha = 99 }}
+failed_logins_per_device = {{ limit = 99, with_captcha = 99 }}
 failed_logins_per_login = {{ limit = 99, with_captcha = 99 }}
 """
 
@@ -21,6 +22,8 @@ class Temporary:
     digits: str
     issued_at: int
     failures: int = 0
+    accepted: bool = True
+    used: bool = False
 
 
 class Recovery(Machine):
@@ -29,45 +32,55 @@ class Recovery(Machine):
         self.app.account()
         self.password, self.temporary, self.limited = PASSWORD, None, None
         self.known, self.texted_at = [PASSWORD], []
+        self.guessed = 0
 
     @rule(seconds=sampled_from([59, 60, 600, 86340, 86400]))
     def time_passes(self, seconds):
         self.app.advance(seconds)
 
+    @property
+    def takes_guesses(self):
+        kept = self.temporary
+        has_attempts = kept and (kept.failures < 5 or len(kept.digits) == 14)
+        return has_attempts and self.now < kept.issued_at + 86400
+
     @rule(provider=sampled_from(["ok", "ok", "refuse", "timeout"]))
     def ask(self, provider):
-        self.app.advance(31)  # A shorter wait for the number's window postpones a job.
-        recent = [at for at in self.texted_at if at > self.now - 600]
-        if len(recent) == 3 and recent[0] + 600 - self.now <= 30:
-            return
+        recent, kept = [at for at in self.texted_at if at > self.now - 600], self.temporary
+        too_soon = len(recent) == 3 or (recent and self.now < recent[-1] + 60)
+        as_good_as_new = self.takes_guesses and kept.accepted and not kept.used
+        if too_soon and not (as_good_as_new and (self.guessed < 5 or len(kept.digits) == 14)):
+            return  # The request would wait its turn, which other tests follow.
         self.app.faults["sms"] = provider
         self.app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
         self.app.drain()
 
-        too_soon = self.temporary and self.now < self.temporary.issued_at + 60
-        if provider != "refuse" and not too_soon and len(recent) < 3:
-            self.temporary = Temporary(self.app.code(), self.now)
+        if provider != "refuse" and not too_soon:
+            self.temporary = Temporary(self.app.code(), self.now, accepted=provider == "ok")
+            assert len(self.temporary.digits) == (14 if self.guessed >= 5 else 6)
             self.known.append(self.temporary.digits)
             self.texted_at.append(self.now)
             if provider == "ok" and "on_issue" in self.policy.read_text():
                 self.password = None
         assert len(self.app.messages(PHONE)) == len(self.texted_at)
 
-    @rule(which=sampled_from([0, -1, -1, -2, None]))
+    @rule(which=sampled_from([0, -1, -1, -2, None, None]))
     def log_in(self, which):
         typed = "00000" if which is None else self.known[max(which, -len(self.known))]
-        reply, temporary = self.app.log_in(typed), self.temporary
-        alive = temporary and temporary.failures < 5 and self.now < temporary.issued_at + 86400
+        reply, kept = self.app.log_in(typed), self.temporary
 
         if typed == self.password:
             assert reply["must_change_password"] is False
-        elif alive and typed == temporary.digits:
+        elif self.takes_guesses and typed == kept.digits and not kept.used:
             assert reply["must_change_password"] is True
-            self.password, self.limited = None, (reply, self.now + 900)
+            kept.used, self.limited = True, (reply, self.now + 900)
+            if "on_change" not in self.policy.read_text():
+                self.password = None
         else:
             assert reply.outcome == "INVALID_CREDENTIALS"
-            if alive:
-                temporary.failures += 1
+            if self.takes_guesses and typed != kept.digits:
+                kept.failures += 1
+                self.guessed += 1
 
     @precondition(lambda self: self.limited)
     @rule()
@@ -82,7 +95,7 @@ class Recovery(Machine):
             self.known.append(new)
 
 
-@pytest.mark.parametrize("revoke", ["on_use", "on_issue"])
+@pytest.mark.parametrize("revoke", ["on_change", "on_use", "on_issue"])
 @pytest.mark.parametrize("examples", QUICK_AND_THOROUGH)
 def test_recovery_behaves_like_its_model(examples, revoke, tmp_path):
     (tmp_path / "policy.toml").write_text(POLICY.format(revoke))

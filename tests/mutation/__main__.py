@@ -38,8 +38,8 @@ def sites_in_the_source():
 
 
 def promise_first(test):
-    """Try the long journeys and state machines last."""
-    return test.startswith(("tests/journeys", "tests/models")), test
+    """Try the long journeys, state machines and strangers' scripts last."""
+    return test.startswith(("tests/journeys", "tests/models", "tests/strangers")), test
 
 
 def is_noticed(mutant, tests):

@@ -109,13 +109,13 @@ class TestLookup:
         app.faults["sms"] = "ok"
         app.guess_wrong(app.send(), times=5)
         app.account()
-        app.advance(5)
+        app.advance(1)
         app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
         app.drain()
 
         (found,) = look_up(app, to="010-2345-6789")["recipients"]
 
-        assert (found["code"]["state"], found["resend_in"]) == ("attempts_exceeded", 5)
+        assert (found["code"]["state"], found["resend_in"]) == ("attempts_exceeded", 4)
         assert [(send["kind"], send["outcome"]) for send in found["sends"]] == [
             ("code", "refused"),
             ("code", "delivered"),

@@ -216,6 +216,20 @@ class TestGuessing:
     def test_new_subjects_do_not_escape_their_device_session_or_source(self, app, shared):
         assert [miss(app, 1, f"user-{n}", **shared).status for n in range(3)] == [400, 400, 429]
 
+    def test_a_stranger_cannot_use_up_a_device_by_naming_it(self, app):
+        (code,) = app.coupons()
+        app.account()
+        app.account(username="lee", email=None)
+
+        def redeem(code, login, ip):
+            body = {"code": code, "device_id": "kims-phone"}
+            return app.post("/v1/redemptions", body, bearer=tokens[login], ip=ip).status
+
+        tokens = {login: app.log_in(login=login)["token"] for login in ("kim", "lee")}
+        assert [redeem("NOSUCH", "lee", "192.0.2.1") for _ in range(11)] == [400] * 10 + [429]
+
+        assert redeem(code, "kim", "192.0.2.2") == 201
+
     @pytest.mark.parametrize(
         "named",
         [

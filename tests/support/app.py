@@ -148,6 +148,12 @@ class App:
     def drain(self):
         self.stack.sources.drain()
 
+    def run_another_worker(self):
+        """Like `drain`, for use while a worker is held up in the middle of its job."""
+        sources = self.stack.sources
+        while sources.queue.poll() or sources.stream.poll():
+            pass
+
     def token(self, to=EMAIL):
         """Run the workers, and read the token in the newest mail."""
         self.drain()

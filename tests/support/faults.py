@@ -13,12 +13,15 @@ class Crash(BaseException):
 
 
 @contextmanager
-def fault(app, action, effect, *, nth=None):
-    """Apply an effect to the calls whose action starts so, or only to the nth of them."""
+def fault(app, action, effect, *, nth=None, containing=b""):
+    """Apply an effect to the calls whose action starts so, or only to the nth of them.
+
+    `containing` narrows them to those with these bytes in their body.
+    """
     seen = []
 
     def interceptor(call, proceed):
-        if not call.action.startswith(action):
+        if not (call.action.startswith(action) and containing in call.request.get_data()):
             return proceed()
         seen.append(call)
         return effect(call, proceed) if nth in (None, len(seen)) else proceed()

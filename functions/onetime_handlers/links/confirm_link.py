@@ -8,7 +8,13 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    ConfirmLink, refusals=[Refusal.LINK_INVALID, Refusal.PASSWORD_REQUIRED, Refusal.WEAK_PASSWORD]
+    ConfirmLink,
+    refusals=[
+        Refusal.LINK_INVALID,
+        Refusal.PASSWORD_REQUIRED,
+        Refusal.WEAK_PASSWORD,
+        Refusal.IDEMPOTENCY_CONFLICT,
+    ],
 )
 def handler(request: ConfirmLink, caller: Caller) -> Confirmation:
     return wiring.link_confirmer().confirm(request, caller)

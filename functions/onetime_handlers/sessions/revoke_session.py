@@ -1,4 +1,4 @@
-"""Log out: end a refresh token's chain."""
+"""Log out: end a refresh token's chain, and its access tokens."""
 
 from onetime import wiring
 from onetime.accounts.sessions import UseRefreshToken

@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+from onetime.accounts.temporary_password import LONG_DIGITS
 from onetime.core.errors import ConfigurationError, RefusedError
 from onetime.core.policy import Policy, load_policy
 from onetime.delivery.composer import Composer
@@ -22,7 +23,7 @@ def check(policy: Policy) -> None:
 def _check_limits(policy: Policy) -> None:
     """A limit is declared by using it, so the source is the list of the names that exist."""
     source = "".join(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
-    used = set(re.findall(r'limiter\.(?:hit|check)\(\s*"(\w+)"', source))
+    used = set(re.findall(r'(?:limiter\.hit|limiter\.check|attempt\.count)\(\s*"(\w+)"', source))
     if unknown := policy.limits.keys() - used:
         raise ConfigurationError(f"limits.{min(unknown)}: there is no such limit")
     if missing := used - policy.limits.keys():
@@ -37,7 +38,7 @@ def _check_texts(policy: Policy) -> None:
     phone, codes, recovery = Recipient("sms", ""), policy.codes.sms, policy.recovery
     for locale in texts.locales:
         composer.code(phone, locale, "0" * (codes.digits + 4), life=codes.life)
-        composer.temporary_password(phone, locale, "0" * (recovery.digits + 4), life=recovery.life)
+        composer.temporary_password(phone, locale, "0" * LONG_DIGITS, life=recovery.life)
         composer.notice(phone, locale, "phone_changed")
         composer.notice(phone, locale, "password_changed")
 

@@ -18,12 +18,16 @@ from onetime.core.settings import Settings
 from onetime.core.table import Table
 
 if TYPE_CHECKING:
+    from onetime.abuse.attempts import Attempts
+    from onetime.abuse.budgets import Budgets
     from onetime.abuse.captcha import Gate
+    from onetime.abuse.counters import Counters
     from onetime.abuse.limiter import Limiter
     from onetime.abuse.message_guard import MessageGuard
     from onetime.accounts.admin import AccountAdmin
     from onetime.accounts.anonymous import AnonymousRequests
     from onetime.accounts.confirm import LinkConfirmer
+    from onetime.accounts.devices import Devices
     from onetime.accounts.login import Authenticator
     from onetime.accounts.passwords import Passwords
     from onetime.accounts.self_service import SelfService
@@ -144,25 +148,43 @@ def gate() -> Gate:
 
 
 @cache
-def limiter() -> Limiter:
-    from onetime.abuse.limiter import TableLimiter
+def counters() -> Counters:
+    from onetime.abuse.counters import Counters
 
-    return TableLimiter(table(), policy().limits, root_key(), clock())
+    return Counters(table(), clock())
+
+
+@cache
+def limiter() -> Limiter:
+    from onetime.abuse.limiter import Limiter
+
+    return Limiter(table(), counters(), policy().limits, root_key(), clock())
+
+
+@cache
+def attempts() -> Attempts:
+    from onetime.abuse.attempts import Attempts
+
+    return Attempts(limiter(), table(), clock())
+
+
+@cache
+def budgets() -> Budgets:
+    from onetime.abuse.budgets import Budgets
+
+    stack = settings()
+    by_channel = {
+        "sms": {HOUR: stack.sms_per_hour, DAY: stack.sms_per_day},
+        "email": {HOUR: stack.mails_per_hour},
+    }
+    return Budgets(table(), counters(), limiter(), by_channel, clock())
 
 
 @cache
 def message_guard() -> MessageGuard:
-    from onetime.abuse.budgets import Budgets
     from onetime.abuse.message_guard import MessageGuard
 
-    stack = settings()
-    budgets = {
-        "sms": {HOUR: stack.sms_per_hour, DAY: stack.sms_per_day},
-        "email": {HOUR: stack.mails_per_hour},
-    }
-    return MessageGuard(
-        gate(), limiter(), Budgets(table(), budgets, clock()), table(), stack.public_sending
-    )
+    return MessageGuard(gate(), limiter(), budgets(), table(), settings().public_sending)
 
 
 @cache
@@ -175,9 +197,11 @@ def code_store() -> CodeStore:
 @cache
 def code_sender() -> CodeSender:
     from onetime.codes.send import CodeSender
+    from onetime.codes.slots import Slots
 
     return CodeSender(
         code_store(),
+        Slots(code_store(), message_guard()),
         recipients(),
         composer(),
         sender(),
@@ -214,7 +238,7 @@ def link_issuer() -> LinkIssuer:
     from onetime.delivery.pace import Pace
     from onetime.links.mailer import LinkIssuer
 
-    return LinkIssuer(link_store(), Pace(table(), policy().links), root_key())
+    return LinkIssuer(link_store(), Pace(table()), policy().links, root_key())
 
 
 @cache
@@ -237,7 +261,14 @@ def accounts() -> AccountStore:
 def passwords() -> Passwords:
     from onetime.accounts.passwords import Passwords
 
-    return Passwords(root_key(), policy().accounts.min_password_length)
+    return Passwords(root_key(), policy().accounts.min_password_length, settings().app_name)
+
+
+@cache
+def devices() -> Devices:
+    from onetime.accounts.devices import Devices
+
+    return Devices(root_key(), clock())
 
 
 @cache
@@ -245,23 +276,25 @@ def sessions() -> Sessions:
     from onetime.accounts.sessions import Sessions
 
     return Sessions(
-        accounts(), table(), tokens(), policy().accounts, policy().recovery, root_key(), clock()
+        accounts(),
+        devices(),
+        table(),
+        tokens(),
+        policy().accounts,
+        policy().recovery,
+        root_key(),
+        clock(),
     )
 
 
 @cache
 def authenticator() -> Authenticator:
     from onetime.accounts.login import Authenticator
+    from onetime.accounts.temporary_login import TemporaryLogin
 
+    temporary = TemporaryLogin(accounts(), sessions(), policy().recovery, root_key(), clock())
     return Authenticator(
-        accounts(),
-        sessions(),
-        passwords(),
-        gate(),
-        limiter(),
-        table(),
-        policy().recovery,
-        root_key(),
+        accounts(), sessions(), devices(), passwords(), temporary, gate(), attempts(), table()
     )
 
 
@@ -290,6 +323,8 @@ def link_confirmer() -> LinkConfirmer:
         link_store(),
         accounts(),
         sessions(),
+        devices(),
+        authenticator(),
         passwords(),
         table(),
         settings().public_sign_up,
@@ -305,6 +340,7 @@ def self_service() -> SelfService:
     return SelfService(
         accounts(),
         sessions(),
+        devices(),
         authenticator(),
         passwords(),
         recipients(),
@@ -318,7 +354,7 @@ def self_service() -> SelfService:
 def account_admin() -> AccountAdmin:
     from onetime.accounts.admin import AccountAdmin
 
-    return AccountAdmin(accounts(), passwords(), recipients(), policy().links, clock())
+    return AccountAdmin(accounts(), passwords(), recipients(), policy().links, root_key(), clock())
 
 
 @cache
@@ -348,7 +384,7 @@ def redeemer() -> Redeemer:
     from onetime.redeem.redeeming import Redeemer
 
     guard = GuessGuard(limiter(), policy().limits)
-    return Redeemer(redeem_store(), table(), gate(), guard, root_key(), clock())
+    return Redeemer(redeem_store(), table(), gate(), attempts(), guard, root_key(), clock())
 
 
 @cache
@@ -372,25 +408,33 @@ def worker() -> Worker:
     from onetime.delivery.courier import Courier
     from onetime.delivery.history import History
     from onetime.delivery.jobs import JobStore
+    from onetime.delivery.pace import Pace
     from onetime.delivery.worker import JobHandler, Worker
     from onetime.links.mailer import LinkMailer
     from onetime.links.team_links import mail_team_link
 
     jobs, root, rules = JobStore(table()), root_key(), policy()
-    courier = Courier(recipients(), message_guard(), sender(), History(table()), root, clock())
+    courier = Courier(recipients(), budgets(), sender(), History(table()), root, clock())
     mailer = LinkMailer(
-        link_issuer(), table(), composer(), courier, rules.links, settings().link_url, clock()
+        link_issuer(),
+        link_store(),
+        table(),
+        composer(),
+        courier,
+        rules.links,
+        settings().link_url,
+        clock(),
     )
-    notices = NoticeSender(table(), jobs, link_issuer().pace, composer(), courier, root)
-    mails = AccountMails(accounts(), mailer, notices, root)
+    notices = NoticeSender(jobs, Pace(table()), composer(), courier, rules.links, root)
+    mails = AccountMails(accounts(), link_store(), link_issuer(), mailer, notices, root)
     recovery = SmsRecovery(
         accounts(),
-        code_store(),
+        Pace(table()),
         jobs,
         composer(),
         courier,
         rules.recovery,
-        rules.codes,
+        rules.codes.lengthening,
         root,
         clock(),
     )
@@ -411,8 +455,10 @@ def worker() -> Worker:
 def feedback_recorder() -> FeedbackRecorder:
     from onetime.delivery.feedback import FeedbackRecorder
     from onetime.delivery.history import History
+    from onetime.links.reports import LinkReports
 
-    return FeedbackRecorder(History(table()), table(), root_key(), clock())
+    tell_link = LinkReports(link_store(), table()).note
+    return FeedbackRecorder(History(table()), tell_link, table(), root_key(), clock())
 
 
 @cache

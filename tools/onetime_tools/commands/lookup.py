@@ -38,7 +38,9 @@ def lookup(
 
 def _show_recipient(recipient: dict[str, Any]) -> None:
     console.print(f"\n{recipient['to']}", style="bold")
-    print_facts({name: recipient[name] for name in ("code", "resend_in", "signing_up")})
+    print_facts({name: recipient[name] for name in ("resend_in", "signing_up")})
+    if recipient["codes"]:
+        print_table(recipient["codes"])
     if recipient["sends"]:
         print_table(recipient["sends"])
     else:

@@ -10,6 +10,7 @@ from typing import Any
 from onetime.core import aws
 from onetime.core.clock import HOUR, Clock
 from onetime.web.workers import WorkerFailedError
+from onetime_tools.local.queue_delays import QueueDelays
 from onetime_tools.local.template import Template
 from onetime_tools.local.wire import Invocation
 
@@ -114,11 +115,17 @@ class QueueSource:
 
 class EventSources:
     def __init__(
-        self, template: Template, invoke: Invoke, clock: Clock, reports: deque[tuple[str, Any]]
+        self,
+        template: Template,
+        invoke: Invoke,
+        clock: Clock,
+        reports: deque[tuple[str, Any]],
+        delays: QueueDelays,
     ) -> None:
         self._lock = threading.Lock()
         self._invoke = invoke
         self._reports = reports
+        self._delays = delays
         queues = template.resources("AWS::SQS::Queue")
         by_arn = {template.physical[f"{name}.Arn"]: name for name in queues}
         for function in template.functions.values():
@@ -132,14 +139,22 @@ class EventSources:
     def drain(self) -> None:
         """Return when every record, job and event that is due has been handled."""
         with self._lock:
-            while self.queue.poll() or self._deliver_report() or self.stream.poll():
+            while (
+                self._delays.release()
+                or self.queue.poll()
+                or self._deliver_report()
+                or self.stream.poll()
+            ):
                 pass
 
     @property
     def idle(self) -> bool:
-        """Nothing is waiting for a retry."""
+        """Nothing is waiting for a retry or for its turn."""
         with self._lock:
-            return not (self.stream.waiting or self.queue.hidden_until or self._reports)
+            return not (self.stream.waiting or self._has_waiting_jobs() or self._reports)
+
+    def _has_waiting_jobs(self) -> bool:
+        return bool(self.queue.hidden_until or self._delays.waiting)
 
     def _deliver_report(self) -> bool:
         if not self._reports:
@@ -153,12 +168,12 @@ class EventSources:
 
     @contextmanager
     def running(self, woken: threading.Event) -> Iterator[None]:
-        """Drain in the background, when woken and for as long as a job waits for its retry."""
+        """Drain in the background, when woken and for as long as a job is waiting."""
         stopping = threading.Event()
 
         def run() -> None:
             while not stopping.is_set():
-                if woken.wait(timeout=1) or self.queue.hidden_until:
+                if woken.wait(timeout=1) or self._has_waiting_jobs():
                     woken.clear()
                     self.drain()
                     stopping.wait(0.1)  # Lambda, too, polls only a few times a second.

@@ -24,6 +24,7 @@ from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
 from onetime_tools.local.event_sources import EventSources
 from onetime_tools.local.providers import Fault, Providers
 from onetime_tools.local.provision import provision
+from onetime_tools.local.queue_delays import QueueDelays
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.template import REGION, WITH_EVERY_FUNCTION, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
@@ -59,12 +60,15 @@ class LocalStack:
     clock: MovableClock
     account: Account
     providers: Providers
+    delays: QueueDelays
     turnstile: TurnstileStandIn
     wire: Wire
 
     @cached_property
     def sources(self) -> EventSources:
-        return EventSources(self.template, self.invoke, self.clock, self.providers.reports)
+        return EventSources(
+            self.template, self.invoke, self.clock, self.providers.reports, self.delays
+        )
 
     def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
         """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""
@@ -120,7 +124,8 @@ def local_stack(
         faults: dict[str, Fault] = {"sms": "ok", "email": "ok", "captcha": "ok"}
         os.environ["POWERTOOLS_SERVICE_NAME"] = name  # The logger reads it once, when it is made.
         account = Account(emulator, LogGroup(movable))
-        providers = Providers(account, movable, faults)
+        delays = QueueDelays(account, movable)
+        providers = Providers(delays, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
         cleanup.enter_context(mock.patch.object(wiring, "clock", lambda: movable))
@@ -135,7 +140,9 @@ def local_stack(
         if template.parameters["TurnstileSiteKey"]:
             listener, environment["TURNSTILE_URL"] = listen()
             cleanup.enter_context(serving(turnstile.app(), listener, threads=8))
-        stack = LocalStack(url, template, environment, movable, account, providers, turnstile, wire)
+        stack = LocalStack(
+            url, template, environment, movable, account, providers, delays, turnstile, wire
+        )
         files = [project.POLICY, *([policy] if policy else [])]
         os.environ.update(stack.environment, POLICY_PATH=os.pathsep.join(map(str, files)))
         cleanup.enter_context(_logging_to(account.logs))

@@ -23,6 +23,7 @@ _VALUES: dict[str, Any] = {
     "phone": "+821023456789",
     "proof": _TOKEN,
     "purpose": "sign_up",
+    "recipient_token": "1772461200000.Zk3vYq8nT1wLc5Rr0XaB7g",
     "redemption_id": "9d1b6c0e4f7a42d3b58e0c6a1f2d7e93",
     "refresh_token": "Zk3vYq8nT1wLc5Rr0XaB7g.q3Jv0n8m…",
     "remaining": 200_000,

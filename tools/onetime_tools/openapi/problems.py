@@ -28,7 +28,10 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     ),
     Refusal.CODE_INVALID: ("This code cannot be redeemed.", {}),
     Refusal.CODE_SPACE_EXHAUSTED: ("No unused code of this length could be found.", {}),
-    Refusal.DELIVERY_FAILED: ("The provider refused the message. Nothing has changed.", {}),
+    Refusal.DELIVERY_FAILED: (
+        "The provider refused the message. Nothing has changed.",
+        {"code_is_live": True},
+    ),
     Refusal.DESTINATION_NOT_ALLOWED: ("The stack does not send to this country or channel.", {}),
     Refusal.EXPIRED: ("It has expired.", {}),
     Refusal.IDEMPOTENCY_CONFLICT: ("The key has another body, or is still in flight.", {}),
@@ -43,17 +46,23 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     Refusal.PASSWORD_REQUIRED: ("Repeat with `password`.", {"min_length": 12}),
     Refusal.PROOF_INVALID: ("The proof is expired, spent, foreign or for another purpose.", {}),
     Refusal.RATE_LIMITED: ("A limit is reached.", {"retry_after": 500}),
-    Refusal.SEND_LIMIT_EXCEEDED: ("The address had a message too recently.", {"retry_after": 5}),
+    Refusal.SEND_LIMIT_EXCEEDED: (
+        "The address had a message too recently.",
+        {"retry_after": 5, "code_is_live": True},
+    ),
     Refusal.SIGN_UP_CLOSED: ("The stack takes no public sign-ups.", {}),
     Refusal.SUPERSEDED: ("A newer code has replaced this one.", {"attempts_left": 4}),
     Refusal.TOO_GUESSABLE: ("Codes of this length would be too easy to guess.", {"length": 8}),
     Refusal.TOO_LARGE: ("The body is too large.", {}),
     Refusal.UNAUTHORIZED: ("The key or token is missing, wrong or ended.", {}),
     Refusal.UNAVAILABLE: ("The service cannot decide right now. Retry.", {}),
-    Refusal.WEAK_PASSWORD: ("The password is too short or too long.", {"min_length": 12}),
+    Refusal.WEAK_PASSWORD: (
+        "`reason` is too_short, too_long, common, repetitive or login.",
+        {"min_length": 12, "reason": "common"},
+    ),
     Refusal.WRONG_CODE: ("This is not the code.", {"attempts_left": 4}),
 }
-_TYPES = {str: "string", int: "integer", dict: "object"}
+_TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object"}
 
 
 def example(code: Refusal) -> dict[str, Any]:

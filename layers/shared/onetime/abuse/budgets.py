@@ -2,17 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from onetime.abuse.captcha import Clearance
-from onetime.abuse.counters import CounterFullError, count_one
+from onetime.abuse.counters import CounterFullError, Counters
+from onetime.abuse.limiter import Limiter
 from onetime.core import telemetry
 from onetime.core.clock import DAY, HOUR, Clock
-from onetime.core.errors import RateLimitedError
+from onetime.core.errors import RateLimitedError, RefusedError
 from onetime.core.items import Item
 from onetime.core.models import Channel
 from onetime.core.table import Table
 from onetime.core.telemetry import Metric
 from onetime.core.writes import Key
+
+
+class Spender(Enum):
+    """Whose message it is. That decides whether it may use the reserve, a budget's last fifth."""
+
+    PUBLIC = auto()
+    """Anyone could have asked for it, to any address. It may not."""
+    OWNER = auto()
+    """It goes to an address that is on an account or has a recipient token. A few a day may."""
+    BACKEND = auto()
 
 
 @dataclass(frozen=True)
@@ -22,8 +34,14 @@ class _Period:
     wait: int
 
     @property
-    def half(self) -> int:
-        return (self.budget + 1) // 2
+    def before_reserve(self) -> int:
+        return self.budget - self.budget // 5
+
+    def share(self, spender: Spender, *, lacks_captcha: bool = False) -> int:
+        """Where there is a captcha, bots get only half, so they cannot spend what people need."""
+        if lacks_captcha:
+            return (self.budget + 1) // 2
+        return self.before_reserve if spender is Spender.PUBLIC else self.budget
 
 
 @dataclass(frozen=True)
@@ -31,33 +49,44 @@ class Budgets:
     """One item holds a channel's day and each of its hours, so one write spends from both."""
 
     table: Table
+    counters: Counters
+    limiter: Limiter
     budgets: Mapping[str, Mapping[int, int]]
     """By channel, then by the period's length."""
     clock: Clock
 
-    def spend(self, channel: Channel, clearance: Clearance) -> None:
-        """Count a message that is about to be handed to a provider, or refuse it.
-
-        A request that lacks the stack's captcha may use only the first half of a budget, so that
-        bots cannot spend what people need.
-        """
+    def spend(self, channel: Channel, address: str, spender: Spender, clearance: Clearance) -> None:
+        """Count a message that is about to be handed to a provider, or refuse it."""
+        if spender is not Spender.PUBLIC:
+            clearance = Clearance()
         now = self.clock.now()
-        periods = self._periods(channel, now)
-        limits = {p.counter: p.half if clearance.lacks_captcha else p.budget for p in periods}
+        key, keep_until, periods = _key(channel, now), now + 2 * DAY, self._periods(channel, now)
+        limits = {
+            p.counter: p.share(spender, lacks_captcha=clearance.lacks_captcha) for p in periods
+        }
         try:
-            spent = count_one(self.table, _key(channel, now), limits, keep_until=now + 2 * DAY)
+            spent = self.counters.count(key, limits, keep_until=keep_until)
         except CounterFullError as full:
-            raise _refusal(channel, periods, full.counts, clearance) from None
+            raise _refusal(channel, periods, full.counts, spender, clearance) from None
+
+        if spender is Spender.OWNER and any(spent[p.counter] > p.before_reserve for p in periods):
+            try:
+                self.limiter.hit("reserve_messages_per_address", address, clearance)
+            except RefusedError:
+                self.counters.take_back(key, limits, keep_until=keep_until)
+                raise
         percent = max(100 * spent[period.counter] // period.budget for period in periods)
         telemetry.record("budget_spent", {Metric.BUDGET_USED: percent}, channel=channel)
 
-    def demand_captcha_if_low(self, channel: Channel, clearance: Clearance) -> None:
-        """Tell a caller now what `spend` would tell a worker later, when nobody is listening."""
-        if clearance.lacks_captcha:
+    def demand_captcha_if_low(
+        self, channel: Channel, spender: Spender, clearance: Clearance
+    ) -> None:
+        """Ask for the captcha during the request. The worker that spends the budget cannot ask."""
+        if spender is not Spender.BACKEND and clearance.lacks_captcha:
             now = self.clock.now()
             periods, spent = self._periods(channel, now), self.table.get(_key(channel, now))
-            if any(spent.get(period.counter, 0) >= period.half for period in periods):
-                raise _refusal(channel, periods, spent, clearance)
+            if _used_up(periods, spent, spender, lacks_captcha=True):
+                raise _refusal(channel, periods, spent, spender, clearance)
 
     def _periods(self, channel: Channel, now: int) -> list[_Period]:
         return [
@@ -68,16 +97,24 @@ class Budgets:
         ]
 
 
+def _used_up(
+    periods: list[_Period], spent: Item, spender: Spender, *, lacks_captcha: bool
+) -> list[_Period]:
+    return [
+        period
+        for period in periods
+        if spent.get(period.counter, 0) >= period.share(spender, lacks_captcha=lacks_captcha)
+    ]
+
+
 def _refusal(
-    channel: Channel, periods: list[_Period], spent: Item, clearance: Clearance
-) -> Exception:
+    channel: Channel, periods: list[_Period], spent: Item, spender: Spender, clearance: Clearance
+) -> RefusedError:
     reason = f"{channel}_budget"
-    empty = [p for p in periods if spent.get(p.counter, 0) >= p.budget]
-    if clearance.could_solve and not empty:
-        return clearance.demand(reason)
-    if clearance.lacks_captcha and not clearance.could_solve:
-        empty = [p for p in periods if spent.get(p.counter, 0) >= p.half]
-    return RateLimitedError(reason, wait=max(period.wait for period in empty))
+    cannot_solve = clearance.lacks_captcha and not clearance.could_solve
+    if used_up := _used_up(periods, spent, spender, lacks_captcha=cannot_solve):
+        return RateLimitedError(reason, wait=max(period.wait for period in used_up))
+    return clearance.demand(reason)
 
 
 def _key(channel: Channel, now: int) -> Key:

@@ -1,16 +1,22 @@
-"""Counting up to a limit, exactly, however many instances count at once."""
+"""Counting up to a limit, exactly, however many instances count at once.
 
-from collections.abc import Mapping
-from contextlib import suppress
+The SDK repeats a write whose answer was lost. So each write leaves a mark on the item, and applies
+only if its mark is not there yet. An instance removes its old marks with its next write, which
+keeps a busy item small.
+"""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from onetime.core.clock import MINUTE, Clock
 from onetime.core.items import Item
 from onetime.core.table import ConditionFailedError, Table, new_marker
 from onetime.core.writes import Key, Update
 
-# A counter keeps the markers of its last three writes, so a write that the SDK repeats is applied
-# once. If more than two others land in between, it is applied twice.
-_REMEMBER = "#w3 = if_not_exists(#w2, :none), #w2 = if_not_exists(#w1, :none), #w1 = :marker"
-_NOT_APPLIED_YET = "NOT (#w1 = :marker OR #w2 = :marker OR #w3 = :marker)"
+_MARK = "~"
+_MARK_LIFE = MINUTE  # No function runs that long, so nobody can still be repeating the write.
+_MOST_REMOVED = 10
+_MOST_ITEMS_REMEMBERED = 1000
 
 
 class CounterFullError(Exception):
@@ -21,34 +27,44 @@ class CounterFullError(Exception):
         self.counts = counts
 
 
-def count_one(table: Table, key: Key, limits: Mapping[str, int], *, keep_until: int) -> Item:
-    """Add one to each of an item's named counters, or to none and raise CounterFullError."""
-    marker = new_marker()
-    has_room = [f"attribute_not_exists(#{name}) OR #{name} < :{name}" for name in limits]
-    write = Update(
-        key,
-        f"SET #ttl = :ttl, {_REMEMBER} ADD " + ", ".join(f"#{name} :one" for name in limits),
-        when=[*has_room, _NOT_APPLIED_YET],
-        values={**limits, "one": 1, "ttl": keep_until, "marker": marker, "none": None},
-    )
-    try:
-        return table.update(write)
-    except ConditionFailedError as error:
-        if marker in error.item.values():
-            return error.item
-        raise CounterFullError(error.item) from None
+@dataclass(frozen=True)
+class Counters:
+    table: Table
+    clock: Clock
+    _old_marks: dict[Key, list[str]] = field(default_factory=dict, init=False)
 
+    def count(self, key: Key, limits: Mapping[str, int], *, keep_until: int) -> Item:
+        """Add one to each of an item's named counters, or to none and raise CounterFullError."""
+        return self._add(key, dict.fromkeys(limits, 1), limits, keep_until)
 
-def uncounting(key: Key) -> Update:
-    """Make the write that takes back one of `count`."""
-    return Update(
-        key,
-        f"SET {_REMEMBER} ADD #count :minus_one",
-        when=[_NOT_APPLIED_YET],
-        values={"minus_one": -1, "marker": new_marker(), "none": None},
-    )
+    def take_back(self, key: Key, names: Iterable[str], *, keep_until: int) -> None:
+        self._add(key, dict.fromkeys(names, -1), {}, keep_until)
 
+    def _add(
+        self, key: Key, amounts: Mapping[str, int], limits: Mapping[str, int], keep_until: int
+    ) -> Item:
+        now, mark = self.clock.now(), _MARK + new_marker()
+        old = {f"old{n}": name for n, name in enumerate(self._old_marks.get(key, []))}
+        has_room = [f"attribute_not_exists(#{name}) OR #{name} < :{name}" for name in limits]
+        write = Update(
+            key,
+            "SET #ttl = :ttl, #mark = :now ADD "
+            + ", ".join(f"#{name} :add_{name}" for name in amounts),
+            remove=list(old),
+            when=[*has_room, "attribute_not_exists(#mark)"],
+            names={"mark": mark, **old},
+            values={"ttl": keep_until, "now": now, **limits}
+            | {f"add_{name}": amount for name, amount in amounts.items()},
+        )
+        try:
+            item = self.table.update(write)
+        except ConditionFailedError as error:
+            if mark not in error.item:
+                raise CounterFullError(error.item) from None
+            item = error.item
 
-def uncount(table: Table, key: Key) -> None:
-    with suppress(ConditionFailedError):  # Its own first attempt was applied.
-        table.update(uncounting(key))
+        if len(self._old_marks) >= _MOST_ITEMS_REMEMBERED:
+            self._old_marks.clear()
+        abandoned = [n for n, at in item.items() if n.startswith(_MARK) and at < now - _MARK_LIFE]
+        self._old_marks[key] = [mark, *abandoned][:_MOST_REMOVED]
+        return item

@@ -1,12 +1,10 @@
 """The checks that stand between any request and a message that costs money."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from onetime.abuse.budgets import Budgets
+from onetime.abuse.budgets import Budgets, Spender
 from onetime.abuse.captcha import Clearance, Gate
-from onetime.abuse.counters import uncounting
 from onetime.abuse.limiter import Hits, Limiter
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
@@ -32,33 +30,45 @@ class MessageGuard:
         """Count the asking, whatever comes of it, before anything is looked up."""
         return self.limiter.hit("messages_per_source", caller.source, clearance)
 
-    def admit(self, channel: Channel, action: str, token: str | None, caller: Caller) -> Clearance:
-        """Pass a public request whose message, if there is to be one, a worker will send."""
-        self.require_may_ask(caller)
+    def refund_ask(self, asked: Hits) -> None:
+        self.limiter.refund(asked)
+
+    def admit(
+        self, channel: Channel, spender: Spender, action: str, token: str | None, caller: Caller
+    ) -> Clearance:
+        """Pass a request whose message, if there is to be one, a worker will send."""
         clearance = self.gate.clearance(action, token, caller)
         self.count_ask(caller, clearance)
-        if not caller.is_backend:
-            self.budgets.demand_captcha_if_low(channel, clearance)
+        self.budgets.demand_captcha_if_low(channel, spender, clearance)
         return clearance
 
-    def count_message(
+    def count_code(
         self,
         channel: Channel,
         address: str,
+        spender: Spender,
         clearance: Clearance,
         *,
-        anonymous: bool,
-        undo: Sequence[Write] = (),
+        undo: Write,
     ) -> None:
-        """Count a message that is about to leave. If it may not, undo its earlier steps too."""
-        # SMS pumping works through ranges of numbers that one carrier pays out on.
-        block = address[:-3] if channel == "sms" else None
+        """Count a code that is about to leave. If it may not, undo its earlier step too."""
         hits: Hits = []
         try:
+            block = _number_block(address, spender) if channel == "sms" else None
             hits = self.limiter.hit("sms_per_number_block", block, clearance)
-            self.budgets.spend(channel, clearance if anonymous else Clearance())
+            self.budgets.spend(channel, address, spender, clearance)
         except RefusedError:
-            if undo or hits:
-                with suppress(ConditionFailedError):
-                    self.table.transact(*undo, *(uncounting(hit.key) for hit in hits))
+            with suppress(ConditionFailedError):
+                self.table.transact(undo, *(hit.undoing() for hit in hits))
             raise
+
+
+def _number_block(number: str, spender: Spender) -> str | None:
+    """SMS pumping works through ranges of numbers that one carrier pays out on.
+
+    The backend has its own count for a range, which the public cannot use up or watch. A number
+    with a recipient token has been confirmed, so its range says nothing about it.
+    """
+    if spender is Spender.OWNER:
+        return None
+    return f"backend {number[:-3]}" if spender is Spender.BACKEND else number[:-3]

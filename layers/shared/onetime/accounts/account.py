@@ -5,35 +5,31 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from onetime.codes.lengthening import NO_MISSES, Misses, tallied
+from onetime.accounts.temporary_password import TemporaryPassword
+from onetime.codes.lengthening import Misses, tallied
 from onetime.core.documents import Document
 from onetime.core.models import Model
 from onetime.core.policy import LengtheningPolicy
 from onetime.delivery.messages import Recipient
+from onetime.links.state import Kind
 
 Status = Literal["PENDING_EMAIL_VERIFICATION", "ACTIVE", "SUSPENDED"]
 
 
-class TemporaryPassword(Model):
-    answer: str
+class Recovered(Model):
+    """Where the owner was when they last proved an address to get in."""
+
+    source: str
     """Its digest."""
-    issued_at: int
-    expires_at: int
-    failures: list[str] = []
-    """One marker for each failed login since it was issued."""
-    failed_at: int = 0
-
-    def is_alive(self, most_failures: int, now: int) -> bool:
-        return len(self.failures) < most_failures and self.expires_at > now
-
-    @property
-    def misses(self) -> Misses:
-        return Misses(last_at=self.failed_at, count=len(self.failures))
+    until: int
 
 
 class Account(Document):
     id: str = Field(default_factory=lambda: secrets.token_hex(16))
     status: Status
+    suspended_while_pending: bool = False
+    reinstated_key: str | None = None
+    """Digest of the Idempotency-Key that made it pending again, so a retry does not activate it."""
     username: str | None = None
     email: str | None = None
     pending_email: str | None = None
@@ -47,23 +43,34 @@ class Account(Document):
     epoch: int = 0
     """Sessions and links hold the epoch that they were made in, and end with it."""
     email_changes: int = 0
+    email_requests: int = 0
+    """How often the owner has changed `pending_email`."""
     phone_changes: int = 0
     created_at: int
     verified_at: int | None = None
     """When the owner last proved an address."""
+    recovered: Recovered | None = None
 
     @property
     def active(self) -> bool:
         return self.status == "ACTIVE"
 
     @property
-    def link_epoch(self) -> int:
-        """A link also ends when the address changes, even if that is later changed back."""
-        return self.epoch + self.email_changes
+    def never_activated(self) -> bool:
+        return self.status == "PENDING_EMAIL_VERIFICATION" or self.suspended_while_pending
+
+    def link_epoch(self, kind: Kind) -> int:
+        """A link also ends when the address changes, even if that is later changed back.
+
+        A link for a new address ends with the request for another. If it ended only when the next
+        link was mailed, its fate would show whether that other address is taken.
+        """
+        requests = self.email_requests if kind == "change_email" else 0
+        return self.epoch + self.email_changes + requests
 
     @property
     def recovery_epoch(self) -> int:
-        """Likewise what a temporary password has opened, when the phone changes."""
+        """What a temporary password has opened also ends when the phone changes."""
         return self.epoch + self.phone_changes
 
     @property
@@ -79,9 +86,11 @@ class Account(Document):
         return Recipient("sms", self.phone, self.phone_country) if self.phone else None
 
     def recent_misses(self, policy: LengtheningPolicy, now: int) -> list[Misses]:
-        return tallied(
-            self.tally, self.temporary.misses if self.temporary else NO_MISSES, policy, now
-        )
+        return tallied(self.tally, [self.temporary.misses] if self.temporary else [], policy, now)
+
+    def languages(self, asked_for: list[str]) -> list[str]:
+        """Rank the languages for a message that anyone can ask for. The owner's own come first."""
+        return [*self.locales, *asked_for]
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -90,7 +99,15 @@ class Account(Document):
         return self._in_a_new_epoch().but(password_hash=password_hash)
 
     def suspended(self) -> Self:
-        return self._in_a_new_epoch().but(status="SUSPENDED")
+        return self._in_a_new_epoch().but(
+            status="SUSPENDED", suspended_while_pending=self.never_activated
+        )
+
+    def asking_for_email(self, email: str) -> Self:
+        pending = None if email == self.email else email
+        if pending == self.pending_email:
+            return self
+        return self.but(pending_email=pending, email_requests=self.email_requests + 1)
 
     def with_email(self, email: str | None) -> Self:
         if email == self.email:
@@ -108,7 +125,9 @@ class Account(Document):
 
     def _in_a_new_epoch(self) -> Self:
         """End whatever someone who had the old password could have begun."""
-        return self._without_temporary_password().but(epoch=self.epoch + 1, pending_email=None)
+        return self._without_temporary_password().but(
+            epoch=self.epoch + 1, pending_email=None, recovered=None
+        )
 
     def _without_temporary_password(self) -> Self:
         misses = [self.temporary.misses] if self.temporary and self.temporary.failures else []

@@ -14,6 +14,7 @@ from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.documents import until_settled
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
 from onetime.core.models import Address, Country, MessageRequest, Request
 from onetime.core.policy import LinkPolicy
 from onetime.core.writes import Write
@@ -50,6 +51,7 @@ class AccountAdmin:
     passwords: Passwords
     recipients: Recipients
     links: LinkPolicy
+    root: RootKey
     clock: Clock
 
     def create(self, request: CreateAccount, caller: Caller) -> AccountView:
@@ -62,7 +64,9 @@ class AccountAdmin:
             created_at=self.clock.now(),
         ).with_phone(self._phone(request.phone, request.country))
         if request.password is not None:
-            account = account.but(password_hash=self.passwords.hash(request.password))
+            account = account.but(
+                password_hash=self.passwords.hash(request.password, account.logins)
+            )
         self.accounts.save(None, account, *self._inviting(account, caller))
         telemetry.record("account_created", account=account.id)
         return AccountView.of(account)
@@ -77,8 +81,9 @@ class AccountAdmin:
     def update(self, account_id: str, request: UpdateAccount, caller: Caller) -> AccountView:
         def attempt() -> AccountView:
             old = self.get(account_id)
-            new = self._updated(old, request)
-            invitation = self._inviting(new, caller) if new.email != old.email else []
+            new = self._updated(old, request, caller)
+            link_ended = (new.email, new.status) != (old.email, old.status)
+            invitation = self._inviting(new, caller) if link_ended else []
             self.accounts.save(old, new, *invitation)
             telemetry.record("account_updated", status=new.status)
             return AccountView.of(new)
@@ -89,7 +94,7 @@ class AccountAdmin:
         until_settled(lambda: self.accounts.delete(self.get(account_id)))
         telemetry.record("account_deleted")
 
-    def _updated(self, account: Account, request: UpdateAccount) -> Account:
+    def _updated(self, account: Account, request: UpdateAccount, caller: Caller) -> Account:
         if "email" in request.model_fields_set:
             account = account.with_email(self._email(request.email))
         if "phone" in request.model_fields_set:
@@ -97,11 +102,21 @@ class AccountAdmin:
         if request.status == "SUSPENDED":
             account = account.suspended()
         elif request.status:
-            account = account.but(status=request.status)
-        if not account.email and (not account.username or account.status.startswith("PENDING")):
+            account = self._reinstated_or_activated(account, caller)
+        if not account.email and (not account.username or account.never_activated):
             detail = "`email` cannot be removed: the account could never log in."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
         return account
+
+    def _reinstated_or_activated(self, account: Account, caller: Caller) -> Account:
+        """Lifting a suspension vouches for no address, so a pending account is pending again."""
+        key = caller.idempotency_key and self.root.digest("idempotency", caller.idempotency_key)
+        if account.suspended_while_pending:
+            pending = "PENDING_EMAIL_VERIFICATION"
+            return account.but(status=pending, suspended_while_pending=False, reinstated_key=key)
+        if key and key == account.reinstated_key:
+            return account
+        return account.but(status="ACTIVE")
 
     def _inviting(self, account: Account, caller: Caller) -> list[Write]:
         if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:

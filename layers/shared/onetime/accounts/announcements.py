@@ -11,7 +11,7 @@ from onetime.delivery.messages import Recipient
 
 
 def changes(old: Account, new: Account) -> list[str]:
-    if old.status == "PENDING_EMAIL_VERIFICATION":
+    if old.never_activated:
         return ["activated"] if new.active else []
     happened = {
         "email_changed": new.email != old.email,
@@ -44,4 +44,5 @@ def notice(topic: str, to: Recipient, account: Account, now: int) -> Job:
         created_at=now,
         expires_at=now + DAY,
         locales=account.locales,
+        anonymous=True,
     )

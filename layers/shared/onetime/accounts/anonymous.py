@@ -19,7 +19,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Accepted, Address, Channel, Country, MessageRequest, PublicRequest
 from onetime.core.policy import LinkPolicy, RecoveryPolicy
 from onetime.core.table import Table
-from onetime.delivery.jobs import Job
+from onetime.delivery.jobs import Job, spender_of
 from onetime.delivery.messages import Recipient
 from onetime.delivery.recipients import Recipients
 
@@ -85,8 +85,10 @@ class AnonymousRequests:
         self, kind: str, data: dict[str, str], request: PublicRequest, caller: Caller, life: int
     ) -> Accepted:
         channel: Channel = "sms" if "phone" in data else "email"
-        clearance = self.guard.admit(channel, kind, request.captcha_token, caller)
-        job = Job.asked_by(caller, kind, data, now=self.clock.now(), life=life, public=clearance)
+        self.guard.require_may_ask(caller)
+        spender = spender_of(kind, anonymous=not caller.is_backend)
+        clearance = self.guard.admit(channel, spender, kind, request.captcha_token, caller)
+        job = Job.asked_by(caller, kind, data, now=self.clock.now(), life=life, clearance=clearance)
         self.table.transact(job.recording())
         telemetry.record("challenge_requested", job=job.id, login=data.get("login"))
         return Accepted()

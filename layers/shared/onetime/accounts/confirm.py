@@ -1,11 +1,16 @@
 """Confirm a link. Using it up, changing the account and recording the event are one write."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from pydantic import Field
 
+from onetime.abuse.captcha import Clearance
 from onetime.accounts.account import Account
+from onetime.accounts.devices import Devices
+from onetime.accounts.login import Authenticator
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.sessions import Sessions
 from onetime.accounts.store import AccountStore, LoginTakenError
@@ -13,15 +18,18 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.documents import until_settled
-from onetime.core.errors import Refusal, RefusedError, UnavailableError
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest
 from onetime.core.table import Table
 from onetime.core.telemetry import Metric
 from onetime.delivery.events import DomainEvent
 from onetime.delivery.messages import Recipient
-from onetime.links.state import Link, Series
+from onetime.links.state import Confirmed, Link, Series
 from onetime.links.store import LinkStore
+
+_Hasher = Callable[[frozenset[str]], str | None]
+"""Hashes the request's password, if it has one, for an account with these logins."""
 
 
 class ConfirmLink(PublicRequest):
@@ -31,6 +39,11 @@ class ConfirmLink(PublicRequest):
 
 class Confirmation(Model):
     status: Literal["VERIFIED", "ALREADY_VERIFIED", "EXPIRED_REISSUE_AVAILABLE"]
+    device_token: str | None = Field(
+        None,
+        exclude_if=lambda token: token is None,
+        description="After a reset, sign-up or invitation. Keep it, and send it with each login.",
+    )
 
 
 class _LinkInvalidError(RefusedError):
@@ -46,6 +59,8 @@ class LinkConfirmer:
     links: LinkStore
     accounts: AccountStore
     sessions: Sessions
+    devices: Devices
+    authenticator: Authenticator
     passwords: Passwords
     table: Table
     sign_up_open: bool
@@ -59,23 +74,34 @@ class LinkConfirmer:
         if link is None:
             raise _LinkInvalidError("unknown_token")
         telemetry.bind(link=link.id, purpose=link.purpose or link.kind, to=link.recipient_id)
+
+        @cache  # Hashing again on each try would give other writers time to get in between.
+        def password_hash(logins: frozenset[str]) -> str | None:
+            return (
+                None if request.password is None else self.passwords.hash(request.password, logins)
+            )
+
         try:
-            until_settled(lambda: self._consume(link, request.password, caller))
+            account = until_settled(lambda: self._consume(link, password_hash, caller))
         except _LinkInvalidError:
-            if advice := self._advice_for_the_owner(link, caller):
-                return advice
+            if answer := self._replay(link_id, request, caller) or self._advice_for_the_owner(
+                link, caller
+            ):
+                return answer
             raise
         waited = self.clock.now() - link.issued_at
         telemetry.record(
             "challenge_confirmed", {Metric.CONFIRMED: 1, Metric.TIME_TO_CONFIRM: waited}
         )
-        return Confirmation(status="VERIFIED")
+        return self._verified(link, account)
 
-    def _consume(self, link: Link, password: str | None, caller: Caller) -> None:
-        now, series = self.clock.now(), self.links.series_of(link)
+    def _consume(self, link: Link, password_hash: _Hasher, caller: Caller) -> Account | None:
+        """Use the link up, and return the account as it leaves it."""
+        now, series, key = self.clock.now(), self.links.series_of(link), self._key(caller)
+        # Read even for a dead link, so that the time taken does not show why it is dead.
+        account = None if link.kind in ("team", "sign_up") else self.accounts.get(link.subject)
         if (status := series.status_of(link, now)) != "pending":
             raise _LinkInvalidError(status)
-        consuming = self.links.consuming(link, series, now)
         if link.kind == "team":
             event = DomainEvent.of(
                 "link.confirmed",
@@ -84,17 +110,29 @@ class LinkConfirmer:
                 subject=link.subject,
                 purpose=link.purpose,
             )
-            self.table.transact(*consuming, event.recording())
-            return
+            how = Confirmed(key=key) if key else None
+            self.table.transact(*self.links.consuming(link, series, now, how), event.recording())
+            return None
 
-        old = self._account_of(link, series, caller)
-        new = self._confirmed(link, old, password).but(verified_at=now)
+        old = self._account_of(link, series, account, caller)
+        new = self._confirmed(link, old, password_hash, caller).but(verified_at=now)
+        set_password = new.password_hash != old.password_hash
+        how = (
+            Confirmed(key=key, account_id=new.id, epoch=new.epoch, set_password=set_password)
+            if key
+            else None
+        )
         try:
-            self.accounts.save(old, new, *consuming, link_id=link.id)
+            self.accounts.save(
+                old, new, *self.links.consuming(link, series, now, how), link_id=link.id
+            )
         except LoginTakenError:
             raise _LinkInvalidError("login_taken") from None
+        return new
 
-    def _account_of(self, link: Link, series: Series, caller: Caller) -> Account:
+    def _account_of(
+        self, link: Link, series: Series, account: Account | None, caller: Caller
+    ) -> Account:
         """Return the account, provided that it is still as the link expects it."""
         if link.kind == "sign_up":
             if not self.sign_up_open:
@@ -105,26 +143,63 @@ class LinkConfirmer:
                 locales=list(caller.locales),
                 created_at=self.clock.now(),
             )
-        account = self.accounts.get(link.subject)
         expected = "PENDING_EMAIL_VERIFICATION" if link.kind == "activation" else "ACTIVE"
-        if account is None or (account.status, account.link_epoch) != (expected, link.epoch):
+        if account is None or (account.status, account.link_epoch(link.kind)) != (
+            expected,
+            link.epoch,
+        ):
             raise _LinkInvalidError("account_changed")
         address = account.pending_email if link.kind == "change_email" else account.email
         if not self._went_to(link, address):
             raise _LinkInvalidError("address_changed")
+        if link.kind == "change_email" and self.sessions.is_of_another_account(caller, account.id):
+            raise _LinkInvalidError("another_accounts_session")
         return account
 
-    def _confirmed(self, link: Link, account: Account, password: str | None) -> Account:
+    def _confirmed(
+        self, link: Link, account: Account, password_hash: _Hasher, caller: Caller
+    ) -> Account:
         if link.kind == "change_email":
             return account.with_email(account.pending_email)
-        if password is not None:
-            account = account.with_password(self.passwords.hash(password))
+        if chosen := password_hash(frozenset(account.logins)):
+            account = account.with_password(chosen)
         elif link.kind == "reset" or not account.password_hash:
             detail = "This link sets a password. Repeat the request with `password`."
             raise RefusedError(
                 Refusal.PASSWORD_REQUIRED, detail, min_length=self.passwords.min_length
             )
-        return account.but(status="ACTIVE")
+        return self.devices.recovered_by(account.but(status="ACTIVE"), caller)
+
+    def _verified(self, link: Link, account: Account | None) -> Confirmation:
+        if account is None or link.kind == "change_email":
+            return Confirmation(status="VERIFIED")
+        token = self.devices.token(account, self.devices.new_name(account, link.id))
+        return Confirmation(status="VERIFIED", device_token=token)
+
+    def _replay(self, link_id: str, request: ConfirmLink, caller: Caller) -> Confirmation | None:
+        """Repeat the answer that this Idempotency-Key got, while the account is as it was left."""
+        key = self._key(caller)
+        link = self.links.find(link_id) if key else None
+        if not (link and link.confirmed and link.confirmed.key == key):
+            return None
+        if link.confirmed.account_id is None:
+            return self._verified(link, None)
+        account = self.accounts.get(link.confirmed.account_id)
+        if account is None or account.epoch != link.confirmed.epoch:
+            return None
+        if link.confirmed.set_password:
+            # Whoever has the link and the key could test passwords here, so it counts as a guess.
+            same_body = self.authenticator.is_password(
+                account, request.password or "", f"link {link.id}", Clearance()
+            )
+        else:
+            same_body = request.password is None or link.kind == "change_email"
+        if not same_body:
+            raise IdempotencyConflictError
+        return self._verified(link, account)
+
+    def _key(self, caller: Caller) -> str | None:
+        return caller.idempotency_key and self.root.digest("idempotency", caller.idempotency_key)
 
     def _advice_for_the_owner(self, link: Link, caller: Caller) -> Confirmation | None:
         if link.kind == "team" or not caller.session_token:

@@ -3,19 +3,22 @@
 from dataclasses import dataclass
 
 from onetime.accounts.account import Account
-from onetime.accounts.notices import NoticeSender
+from onetime.accounts.notices import ALREADY_SIGNED_UP, NoticeSender
 from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.keys import RootKey
 from onetime.delivery.jobs import Job, JobDroppedError
 from onetime.delivery.messages import Recipient
-from onetime.links.mailer import LinkMailer
-from onetime.links.state import Kind
+from onetime.links.mailer import LinkIssuer, LinkMailer
+from onetime.links.state import Kind, Link
+from onetime.links.store import LinkStore
 
 
 @dataclass(frozen=True)
 class AccountMails:
     accounts: AccountStore
+    links: LinkStore
+    issuer: LinkIssuer
     mailer: LinkMailer
     notices: NoticeSender
     root: RootKey
@@ -24,10 +27,10 @@ class AccountMails:
         """No account exists until its link is confirmed, so nobody can hold another's address."""
         to, account = self._by_address(job)
         # A retry may find the account that its own link has made in the meantime.
-        if account is None or (account.active and self.mailer.issuer.store.made_by(job)):
+        if account is None or (account.active and self.links.made_by(job)):
             self._sign_up_link(job, to)
         elif account.active:
-            self.notices.send(job, to, "already_signed_up", account.id)
+            self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
         else:
             self._activation_link(job, account)
 
@@ -35,7 +38,7 @@ class AccountMails:
         to, account = self._by_address(job)
         if account:
             self._activation_link(job, account)
-        elif self.mailer.issuer.store.series("sign_up", to.id(self.root)).address:
+        elif self.links.series("sign_up", to.id(self.root)).address:
             self._sign_up_link(job, to)
         else:
             raise JobDroppedError("no_account")
@@ -50,13 +53,19 @@ class AccountMails:
         to, owner = self._by_address(job)
         if owner:
             raise JobDroppedError("login_taken")
-        self._link(job, account, to, "change_email", "change_email_mail")
+        # Any account can ask for any address, so its owner has to see which one this is.
+        name = " / ".join(filter(None, [account.username, account.email]))
+        link = self._draft(job, account, to, "change_email")
+        self.mailer.mail(job, link, to, "change_email_mail", {"account": name})
 
     def recover_by_email(self, job: Job) -> None:
         account = _existing(self.accounts.find(job.data["login"]))
-        if not account.active or account.mailbox is None:
+        if account.status == "PENDING_EMAIL_VERIFICATION":
+            self._activation_link(job, account)  # That is how this owner gets in.
+        elif account.active and account.mailbox:
+            self._link(job, account, account.mailbox, "reset", "reset_mail")
+        else:
             raise JobDroppedError("no_email" if account.active else "not_active")
-        self._link(job, account, account.mailbox, "reset", "reset_mail")
 
     def _by_address(self, job: Job) -> tuple[Recipient, Account | None]:
         to = Recipient("email", job.data["email"])
@@ -64,7 +73,7 @@ class AccountMails:
         return to, self.accounts.find(self.accounts.login_id(to.address))
 
     def _sign_up_link(self, job: Job, to: Recipient) -> None:
-        link = self.mailer.issuer.draft(job, to, "sign_up", to.id(self.root))
+        link = self.issuer.draft(job, to, "sign_up", to.id(self.root))
         self.mailer.mail(job, link, to, "sign_up_mail")
 
     def _activation_link(self, job: Job, account: Account) -> None:
@@ -74,9 +83,12 @@ class AccountMails:
         self._link(job, account, account.mailbox, "activation", message)
 
     def _link(self, job: Job, account: Account, to: Recipient, kind: Kind, message: str) -> None:
+        job = job.model_copy(update={"locales": account.languages(job.locales)})
+        self.mailer.mail(job, self._draft(job, account, to, kind), to, message)
+
+    def _draft(self, job: Job, account: Account, to: Recipient, kind: Kind) -> Link:
         telemetry.bind(account=account.id)
-        link = self.mailer.issuer.draft(job, to, kind, account.id, epoch=account.link_epoch)
-        self.mailer.mail(job, link, to, message)
+        return self.issuer.draft(job, to, kind, account.id, epoch=account.link_epoch(kind))
 
 
 def _existing(account: Account | None) -> Account:

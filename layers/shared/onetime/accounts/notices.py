@@ -4,52 +4,61 @@ from dataclasses import dataclass
 from functools import partial
 
 from onetime.core import telemetry
-from onetime.core.documents import until_settled
 from onetime.core.keys import RootKey
 from onetime.core.models import Channel
-from onetime.core.table import Table
+from onetime.core.policy import LinkPolicy
 from onetime.delivery.composer import Composer
 from onetime.delivery.courier import Courier
 from onetime.delivery.jobs import (
     Job,
     JobDroppedError,
     JobStore,
-    RetryLaterError,
+    SendAgainError,
     UndeliverableError,
+    WaitForTurnError,
 )
 from onetime.delivery.messages import Outcome, Recipient
-from onetime.delivery.pace import Pace, TooSoonError
+from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
+
+ALREADY_SIGNED_UP = "already_signed_up"
 
 
 @dataclass(frozen=True)
 class NoticeSender:
-    table: Table
     jobs: JobStore
     pace: Pace
     composer: Composer
     courier: Courier
+    policy: LinkPolicy
     root: RootKey
 
     def run(self, job: Job) -> None:
         channel: Channel = "sms" if job.data["channel"] == "sms" else "email"
         to = Recipient(channel, job.data["address"], job.data["country"])
-        self.send(job, to, job.data["topic"], job.data["account_id"])
+        self.send(job, to, job.data["topic"], job.data["account_id"], job.locales)
 
-    def send(self, job: Job, to: Recipient, topic: str, account_id: str) -> None:
+    def send(
+        self, job: Job, to: Recipient, topic: str, account_id: str, locales: list[str]
+    ) -> None:
         telemetry.bind(account=account_id, topic=topic)
         if job.handed_over is not None:
             raise JobDroppedError("sms_not_repeated")
+        about = {"channel": to.channel, "account_id": account_id}
+        turn = Turn(to.id(self.root), topic, job.id, job.due_at, Rate.of_mails(self.policy))
         try:
-            until_settled(
-                lambda: self.table.transact(self.pace.taking(to.id(self.root), topic, job))
-            )
-        except TooSoonError:
-            raise JobDroppedError("mail_pace") from None
+            self.pace.take(turn)
+        except TooSoonError as error:
+            # Each change is news. Another answer to anyone's sign-up would only repeat the last.
+            if topic == ALREADY_SIGNED_UP:
+                raise JobDroppedError("inbox_has_the_notice") from None
+            raise WaitForTurnError(error.free_at, about) from None
 
-        message = self.composer.notice(to, self.composer.texts.choose(job.locales), topic)
+        message = self.composer.notice(to, self.composer.texts.choose(locales), topic)
         mark = partial(self.jobs.mark_handed_over, job, {}) if to.channel == "sms" else None
-        receipt = self.courier.send(job, message, kind="notice", before_leaving=mark)
+        receipt = self.courier.send(job, message, kind="notice", about=about, before_leaving=mark)
         if to.channel == "email" and (receipt.passing or receipt.outcome is Outcome.UNKNOWN):
-            raise RetryLaterError(receipt.reason)
+            raise SendAgainError(str(receipt.reason), about)
         if receipt.outcome is Outcome.REFUSED:
-            raise UndeliverableError(str(receipt.reason), channel=to.channel, account_id=account_id)
+            self.jobs.unmark_handed_over(job)
+            self.pace.refund(turn)
+            raise UndeliverableError(str(receipt.reason), about)

@@ -1,14 +1,13 @@
-"""Password rules and hashing."""
+"""Password hashing."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
-from onetime.core.errors import Refusal, RefusedError
+from onetime.accounts.password_rules import require_strong
 from onetime.core.keys import RootKey
-
-MAX_LENGTH = 128
 
 # One of OWASP's settings for Argon2id. A function has one core, so lanes would gain nothing.
 _MEMORY_KIB, _PASSES = 19 * 1024, 2
@@ -20,12 +19,11 @@ _NOBODYS_HASH = f"$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1${'A' * 22}${'A'
 class Passwords:
     root: RootKey
     min_length: int
+    app_name: str
 
-    def hash(self, password: str) -> str:
-        """Hash a new password, or refuse it as WEAK_PASSWORD."""
-        if not self.min_length <= len(password) <= MAX_LENGTH:
-            detail = f"A password has {self.min_length} to {MAX_LENGTH} characters, of any kind."
-            raise RefusedError(Refusal.WEAK_PASSWORD, detail, min_length=self.min_length)
+    def hash(self, password: str, logins: Collection[str]) -> str:
+        """Hash a new password for an account with these logins, or refuse it as WEAK_PASSWORD."""
+        require_strong(password, logins, self.app_name, self.min_length)
         return _hasher.hash(self._keyed(password))
 
     def matches(self, password: str, password_hash: str | None) -> bool:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from onetime.abuse.budgets import Spender
 from onetime.abuse.message_guard import MessageGuard
 from onetime.accounts.account import Account, AccountView
+from onetime.accounts.devices import Devices
 from onetime.accounts.login import Authenticator
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.sessions import Session, Sessions
@@ -46,6 +48,7 @@ class SelfService:
 
     accounts: AccountStore
     sessions: Sessions
+    devices: Devices
     authenticator: Authenticator
     passwords: Passwords
     recipients: Recipients
@@ -59,11 +62,13 @@ class SelfService:
         if bearer.session_id:
             clearance = self.guard.gate.clearance("change_password", request.captcha_token, caller)
             self.authenticator.confirm_password(bearer, request.current_password, clearance)
-        password_hash = self.passwords.hash(request.new_password)
+        password_hash = self.passwords.hash(request.new_password, bearer.account.logins)
 
         def attempt() -> Session:
             old = self.sessions.bearer(caller, *audiences).account
             new = _in_the_language_of(request, old).with_password(password_hash)
+            if not bearer.session_id:
+                new = self.devices.recovered_by(new, caller)
             session, start = self.sessions.starting(new, caller)
             self.accounts.save(old, new, start)
             return session
@@ -75,16 +80,23 @@ class SelfService:
         bearer = self.sessions.bearer(caller, Audience.SESSION)
         to = self.recipients.parse("email", request.email)
         self.recipients.require_allowed(to)
-        clearance = self.guard.gate.clearance("change_email", request.captcha_token, caller)
-        self.guard.count_ask(caller, clearance)
+        clearance = self.guard.admit(
+            "email", Spender.PUBLIC, "change_email", request.captcha_token, caller
+        )
         self.authenticator.confirm_password(bearer, request.password, clearance)
         data = {"account_id": bearer.account.id, "email": to.address}
-        job = Job.asked_by(caller, "change_email", data, now=self.clock.now(), life=self.links.life)
+        job = Job.asked_by(
+            caller,
+            "change_email",
+            data,
+            now=self.clock.now(),
+            life=self.links.life,
+            clearance=clearance,
+        )
 
         def attempt() -> None:
             old = self.sessions.authenticate(caller)
-            pending = None if to.address == old.email else to.address
-            self.accounts.save(old, old.but(pending_email=pending), job.recording())
+            self.accounts.save(old, old.asking_for_email(to.address), job.recording())
 
         until_settled(attempt)
         return Accepted()

@@ -1,12 +1,12 @@
-"""Session tokens, the chains of refresh tokens behind them, and device tokens."""
+"""Session tokens, and the chains of refresh tokens behind them."""
 
-import hmac
 import secrets
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from onetime.accounts.account import Account
+from onetime.accounts.devices import Devices
 from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.caller import Caller
@@ -16,10 +16,8 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest
 from onetime.core.policy import AccountPolicy, RecoveryPolicy
 from onetime.core.table import ConditionFailedError, Table
-from onetime.core.tokens import Audience, SigningKey, TokenInvalidError, Tokens
+from onetime.core.tokens import Audience, TokenInvalidError, Tokens
 from onetime.core.writes import Delete, Key, Put, Update
-
-EARLIER_DEVICES = "earlier"
 
 
 class Session(Model):
@@ -45,16 +43,34 @@ class Bearer:
     """The same across refreshes. None for the token from a temporary password."""
 
 
+class _Refresh(Model):
+    """A chain's latest refresh, kept so that a repeat of it gets the same successor."""
+
+    used: str
+    """Digest of the token that it used."""
+    seed: str
+    """With that token and the root key, this yields the successor."""
+    at: int
+    key: str | None = None
+    """Digest of its Idempotency-Key."""
+
+    def is_repeated_by(self, other: "_Refresh", grace: int) -> bool:
+        same_request = other.seed == self.seed or (other.key and other.key == self.key)
+        return other.used == self.used and bool(same_request or other.at < self.at + grace)
+
+
 class _Chain(Model):
     account_id: str
     epoch: int
     device: str
     expires_at: int
+    latest: _Refresh | None = None
 
 
 @dataclass(frozen=True)
 class Sessions:
     accounts: AccountStore
+    devices: Devices
     table: Table
     tokens: Tokens
     policy: AccountPolicy
@@ -72,71 +88,99 @@ class Sessions:
         except TokenInvalidError as error:
             raise _unauthorized(f"session:{error}") from None
         account = self._still_in(claims["sub"], claims["epoch"], Audience(claims["aud"]))
-        return Bearer(account, claims.get("sid"))
+        session_id = claims.get("sid")
+        if session_id and not self.table.get(_chain_key(session_id)):
+            raise _unauthorized("session:logged_out")
+        return Bearer(account, session_id)
+
+    def is_of_another_account(self, caller: Caller, account_id: str) -> bool:
+        """Say whether the caller holds another account's token, even one that has ended."""
+        audiences = Audience.SESSION, Audience.PASSWORD_CHANGE
+        try:
+            return bool(self.tokens.read(caller.session_token, *audiences)["sub"] != account_id)
+        except TokenInvalidError:
+            return False
+
+    def require_signing_key(self) -> None:
+        """Raise UnavailableError now, before anything is spent on a token that cannot be made."""
+        self.tokens.signing_key()
 
     def starting(
         self, account: Account, caller: Caller, device: str | None = None
     ) -> tuple[Session, Put]:
-        """Make a session, and the write without which its refresh token is worthless."""
+        """Make a session, and the write without which its tokens are worthless."""
         refresh_token = f"{secrets.token_urlsafe(16)}.{secrets.token_urlsafe(32)}"
+        now = self.clock.now()
         chain = _Chain(
             account_id=account.id,
             epoch=account.epoch,
-            device=device or secrets.token_urlsafe(12),
-            expires_at=self.clock.now() + self.policy.refresh_life,
+            device=device or self.devices.new_name(account, secrets.token_urlsafe(12)),
+            expires_at=now + self.policy.refresh_life,
         )
-        item = {"current": self._digest(refresh_token), "ttl": chain.expires_at}
-        session = self._session(self.tokens.signing_key(), account, caller, chain, refresh_token)
-        return session, Put(self._chain_key(refresh_token), chain.model_dump() | item)
+        item = {"current": self._digest(refresh_token), "ttl": self._keep_until(now)}
+        start = Put(self._key_of(refresh_token), chain.model_dump(exclude_none=True) | item)
+        return self._session(account, caller, chain, refresh_token, now), start
 
-    def for_password_change(self, account: Account, caller: Caller) -> Session:
-        life, key = self.recovery.change_within, self.tokens.signing_key()
-        token = key.sign(self._claims(account, caller, Audience.PASSWORD_CHANGE, life))
+    def for_password_change(self, account: Account, caller: Caller, *, issued_at: int) -> Session:
+        life = self.recovery.change_within
+        claims = _claims(account, caller, Audience.PASSWORD_CHANGE, issued_at, life)
+        token = self._sign(claims, unique_by=account.id)
         return Session(token=token, expires_in=life, must_change_password=True)
 
     def refresh(self, request: UseRefreshToken, caller: Caller) -> Session:
         # Whatever can fail comes first, so that an outage does not spend the token.
-        key, now = self._chain_key(request.refresh_token), self.clock.now()
-        signing_key, chain = self.tokens.signing_key(), self.table.find(_Chain, key)
+        self.require_signing_key()
+        token, key, now = request.refresh_token, caller.idempotency_key, self.clock.now()
+        chain = self.table.find(_Chain, self._key_of(token))
         if chain is None:
             raise _unauthorized("refresh:unknown")
         account = self._still_in(chain.account_id, chain.epoch)
 
-        successor = f"{request.refresh_token.partition('.')[0]}.{secrets.token_urlsafe(32)}"
+        asked = _Refresh(
+            used=self._digest(token),
+            seed=secrets.token_urlsafe(16),
+            at=now,
+            key=key and self.root.digest("idempotency", key),
+        )
+        made = self._rotate(token, asked)
+        # A prompt repeat gets the very same answer. A late one needs a fresh access token.
+        issued_at = made.at if now < made.at + self.policy.refresh_grace else now
+        return self._session(account, caller, chain, self._successor(token, made), issued_at)
+
+    def revoke(self, request: UseRefreshToken) -> None:
+        self.table.delete(Delete(self._key_of(request.refresh_token)))
+
+    def _rotate(self, token: str, asked: _Refresh) -> _Refresh:
+        """Return the refresh that used the token: this one, or an earlier one that it repeats."""
         write = Update(
-            key,
-            "SET #current = :next, #expires_at = :later, #ttl = :later",
-            when=["#current = :used OR #current = :next", "#expires_at > :now"],
+            self._key_of(token),
+            "SET #current = :next, #latest = :latest, #expires_at = :later, #ttl = :ttl",
+            when=["#current = :used", "#expires_at > :now"],
             values={
-                "used": self._digest(request.refresh_token),
-                "next": self._digest(successor),
-                "later": now + self.policy.refresh_life,
-                "now": now,
+                "used": asked.used,
+                "next": self._digest(self._successor(token, asked)),
+                "latest": asked.model_dump(exclude_none=True),
+                "later": asked.at + self.policy.refresh_life,
+                "ttl": self._keep_until(asked.at),
+                "now": asked.at,
             },
         )
         try:
             self.table.update(write)
-        except ConditionFailedError:
+        except ConditionFailedError as error:
+            chain = _Chain.model_validate(error.item) if error.item else None
+            if chain is None or chain.expires_at <= asked.at:
+                raise _unauthorized("refresh:expired" if chain else "refresh:unknown") from None
+            if chain.latest and chain.latest.is_repeated_by(asked, self.policy.refresh_grace):
+                return chain.latest
             # Two parties hold tokens of this chain, and nothing says which is the owner.
-            self.table.delete(Delete(key))
-            reason = "refresh:reused" if chain.expires_at > now else "refresh:expired"
-            raise _unauthorized(reason) from None
-        return self._session(signing_key, account, caller, chain, successor)
+            self.table.delete(Delete(write.key))
+            raise _unauthorized("refresh:reused") from None
+        return asked
 
-    def revoke(self, request: UseRefreshToken) -> None:
-        self.table.delete(Delete(self._chain_key(request.refresh_token)))
-
-    def device_of(self, device_token: str | None, account: Account | None) -> str | None:
-        """Name the device, if it has logged in to this account before."""
-        if not device_token or not account:
-            return None
-        device, epoch, *_ = *device_token.split("."), ""
-        expected = self._device_token(account.id, device, epoch)
-        if not hmac.compare_digest(device_token.encode(), expected.encode()):
-            return None
-        # Whoever knew an earlier password could have made any number of tokens. So those from
-        # before a change share one counter, which still no stranger can touch.
-        return device if epoch == str(account.epoch) else EARLIER_DEVICES
+    def _successor(self, token: str, refresh: _Refresh) -> str:
+        secret = self.root.digest("refresh-successor", token, refresh.seed, size=32)
+        return f"{token.partition('.')[0]}.{secret}"
 
     def _still_in(
         self, account_id: str, epoch: int, audience: Audience = Audience.SESSION
@@ -148,42 +192,52 @@ class Sessions:
         return account
 
     def _session(
-        self, key: SigningKey, account: Account, caller: Caller, chain: _Chain, refresh_token: str
+        self, account: Account, caller: Caller, chain: _Chain, refresh_token: str, issued_at: int
     ) -> Session:
         life = self.policy.session_life
-        claims = self._claims(account, caller, Audience.SESSION, life)
+        claims = _claims(account, caller, Audience.SESSION, issued_at, life)
+        claims["sid"] = self._chain_id(refresh_token)
         return Session(
-            token=key.sign(claims | {"sid": self._chain_id(refresh_token)}),
+            token=self._sign(claims, unique_by=refresh_token),
             expires_in=life,
             refresh_token=refresh_token,
-            device_token=self._device_token(account.id, chain.device, str(account.epoch)),
+            device_token=self.devices.token(account, chain.device),
         )
 
-    def _claims(
-        self, account: Account, caller: Caller, audience: Audience, life: int
-    ) -> dict[str, object]:
-        now = self.clock.now()
-        return {
-            "iss": caller.public_url,
-            "aud": audience,
-            "sub": account.id,
-            "iat": now,
-            "exp": now + life,
-            "jti": secrets.token_urlsafe(16),
-            "epoch": _epoch(account, audience),
-        }
+    def _sign(self, claims: dict[str, object], *, unique_by: str) -> str:
+        """Derive the token's id, so that a repeated request gets the same token."""
+        token_id = self.root.digest("token-id", unique_by, str(claims["iat"]))
+        return self.tokens.signing_key().sign(claims | {"jti": token_id})
 
-    def _device_token(self, account_id: str, device: str, epoch: str) -> str:
-        return f"{device}.{epoch}.{self.root.digest('device', account_id, device, epoch)}"
+    def _keep_until(self, now: int) -> int:
+        """An access token works only while its chain is stored, so that outlasts both kinds."""
+        return now + self.policy.refresh_life + self.policy.session_life
 
-    def _chain_key(self, refresh_token: str) -> Key:
-        return Key(f"chain#{self._chain_id(refresh_token)}")
+    def _key_of(self, refresh_token: str) -> Key:
+        return _chain_key(self._chain_id(refresh_token))
 
     def _chain_id(self, refresh_token: str) -> str:
         return self._digest(refresh_token.partition(".")[0])
 
     def _digest(self, text: str) -> str:
         return self.root.digest("refresh", text)
+
+
+def _chain_key(chain_id: str) -> Key:
+    return Key(f"chain#{chain_id}")
+
+
+def _claims(
+    account: Account, caller: Caller, audience: Audience, issued_at: int, life: int
+) -> dict[str, object]:
+    return {
+        "iss": caller.public_url,
+        "aud": audience,
+        "sub": account.id,
+        "iat": issued_at,
+        "exp": issued_at + life,
+        "epoch": _epoch(account, audience),
+    }
 
 
 def _epoch(account: Account, audience: Audience) -> int:

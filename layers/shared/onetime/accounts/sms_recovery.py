@@ -1,46 +1,47 @@
 """The worker's side of SMS recovery: text a temporary password, and only then store it.
 
-Whatever fails, less is done, and nothing that let the owner in is taken away.
+Whatever fails, less is done, and nothing that let the owner in is taken away. Nothing here touches
+the number's codes or their limits, where a stranger could see that a request had matched.
 """
 
 from dataclasses import dataclass
 from functools import partial
 
-from onetime.abuse.captcha import Standing
-from onetime.accounts.account import Account, TemporaryPassword
-from onetime.accounts.login import temporary_password_digest
+from onetime.accounts.account import Account
 from onetime.accounts.store import AccountStore
-from onetime.codes.lengthening import lengthened
-from onetime.codes.state import Send
-from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
+from onetime.accounts.temporary_password import (
+    LONG_DIGITS,
+    TemporaryPassword,
+    temporary_password_digest,
+)
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.documents import until_settled
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
-from onetime.core.policy import CodePolicy, RecoveryPolicy
-from onetime.core.table import new_marker
+from onetime.core.policy import LengtheningPolicy, RecoveryPolicy
 from onetime.delivery.composer import Composer
 from onetime.delivery.courier import Courier
 from onetime.delivery.jobs import (
     Job,
     JobDroppedError,
     JobStore,
-    RetryLaterError,
     UndeliverableError,
+    WaitForTurnError,
 )
 from onetime.delivery.messages import Outcome, Receipt, Recipient
+from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
 
 
 @dataclass(frozen=True)
 class SmsRecovery:
     accounts: AccountStore
-    codes: CodeStore
+    pace: Pace
     jobs: JobStore
     composer: Composer
     courier: Courier
     policy: RecoveryPolicy
-    code_policy: CodePolicy
+    lengthening: LengtheningPolicy
     root: RootKey
     clock: Clock
 
@@ -50,49 +51,66 @@ class SmsRecovery:
             until_settled(partial(self._resume, job, job.handed_over))
             return
 
-        self._due(job)
-        slot = self._take_slot(job)
+        account, to = self._match(job)
+        turn = self._take_turn(job, account)
+        length = LONG_DIGITS if self._is_guessed_at(account) else self.policy.digits
+        sent = {"length": length, "epoch": account.epoch, "at": turn.at}
         try:
-            account, to = self._due(job)  # Again under the lease: a twin job may just have sent.
-            sent = {
-                "length": self._length(account, slot),
-                "epoch": account.epoch,
-                "at": slot.send.at,
-            }
-            receipt = self._text(job, to, sent)
-        except (JobDroppedError, UnavailableError):  # Neither comes once the SMS has left.
-            self.codes.refund(slot)
+            receipt = self._text(job, account, to, sent)
+        except UnavailableError:  # This never comes once the SMS has left.
+            self.pace.refund(turn)
             raise
         if receipt.outcome is Outcome.REFUSED:
             # First, so that no retry can take this for an SMS that may have gone.
-            self.jobs.finish(job)
-            self.codes.refund(slot)
-            raise UndeliverableError(str(receipt.reason), channel="sms", account_id=account.id)
+            self.jobs.unmark_handed_over(job)
+            self.pace.refund(turn)
+            raise UndeliverableError(str(receipt.reason), _about(account))
         until_settled(partial(self._store, job, sent, accepted=receipt.outcome is Outcome.ACCEPTED))
-        self.codes.release(slot)
+
+    def _take_turn(self, job: Job, account: Account) -> Turn:
+        """Each account has its own turns, since two accounts can share a number."""
+        rate = Rate(self.policy.pause, self.policy.sends, self.policy.window)
+        turn = Turn(job.data["phone"], f"recovery#{account.id}", job.id, self.clock.now(), rate)
+        usable = self._usable_password(account)
+        if usable and job.due_at < usable.issued_at + self.policy.pause:
+            raise JobDroppedError("phone_has_the_password")
+        try:
+            self.pace.take(turn)
+        except TooSoonError as error:
+            if usable and usable.expires_at > error.free_at:
+                raise JobDroppedError("phone_has_the_password") from None
+            raise WaitForTurnError(error.free_at, _about(account)) from None
+        return turn
+
+    def _usable_password(self, account: Account) -> TemporaryPassword | None:
+        """Return the temporary password if it has gone out, and a new one would be no better."""
+        kept = account.temporary
+        if kept and kept.accepted and kept.works(self.policy.failures, self.clock.now()):
+            return kept if kept.long or not self._is_guessed_at(account) else None
+        return None
+
+    def _is_guessed_at(self, account: Account) -> bool:
+        tally = account.recent_misses(self.lengthening, self.clock.now())
+        return sum(misses.count for misses in tally) >= self.policy.failures
 
     def _resume(self, job: Job, sent: dict[str, int]) -> None:
         """An earlier attempt broke off, and nothing says whether its SMS went."""
         account, _ = self._match(job)
-        earlier = account.temporary
-        if (
-            earlier
-            and earlier.is_alive(self.policy.failures, self.clock.now())
-            and not account.password_hash
-        ):
+        earlier, now = account.temporary, self.clock.now()
+        if earlier and earlier.works(self.policy.failures, now) and not account.password_hash:
             raise JobDroppedError("kept_the_only_password")
         self._store(job, sent, accepted=False)
 
-    def _length(self, account: Account, slot: Slot) -> int:
-        policy, now = self.code_policy.lengthening, slot.send.at
-        misses = account.recent_misses(policy, now) + slot.state.recent_misses(policy, now)
-        return lengthened(self.policy.digits, misses, policy)
-
-    def _text(self, job: Job, to: Recipient, sent: dict[str, int]) -> Receipt:
-        locale, digits = self.composer.texts.choose(job.locales), self._digits(job, sent["length"])
-        message = self.composer.temporary_password(to, locale, digits, life=self.policy.life)
-        mark = partial(self.jobs.mark_handed_over, job, sent)
-        return self.courier.send(job, message, kind="temporary_password", before_leaving=mark)
+    def _text(self, job: Job, account: Account, to: Recipient, sent: dict[str, int]) -> Receipt:
+        locale = self.composer.texts.choose(account.languages(job.locales))
+        digits = self._digits(job, sent["length"])
+        return self.courier.send(
+            job,
+            self.composer.temporary_password(to, locale, digits, life=self.policy.life),
+            kind="temporary_password",
+            about=_about(account),
+            before_leaving=partial(self.jobs.mark_handed_over, job, sent),
+        )
 
     def _match(self, job: Job) -> tuple[Account, Recipient]:
         account = self.accounts.find(job.data["login"])
@@ -103,38 +121,21 @@ class SmsRecovery:
             raise JobDroppedError("wrong_phone" if account.mobile else "no_phone")
         return account, account.mobile
 
-    def _due(self, job: Job) -> tuple[Account, Recipient]:
-        account, to = self._match(job)
-        if account.temporary and job.created_at < account.temporary.issued_at + self.policy.pause:
-            raise JobDroppedError("recovery_pause")
-        return account, to
-
-    def _take_slot(self, job: Job) -> Slot:
-        """Share the number's window with its codes, so recovery is no second way to flood it."""
-        policy, now = self.code_policy.sms, self.clock.now()
-        solved = job.standing is Standing.SOLVED
-        limit = policy.sends_with_captcha if solved else policy.sends
-        try:
-            send = Send(marker=new_marker(), at=now)
-            return self.codes.take_slot(job.data["phone"], send, policy, limit)
-        except NotAllowedError as error:
-            if error.state.wait_to_send(policy, now, with_captcha=solved) <= LEASE_SECONDS:
-                raise RetryLaterError("send_pause") from None
-            raise JobDroppedError("send_window") from None
-
     def _store(self, job: Job, sent: dict[str, int], *, accepted: bool) -> None:
         account, _ = self._match(job)
-        earlier = account.temporary
-        if account.epoch != sent["epoch"] or (earlier and earlier.issued_at >= sent["at"]):
-            return  # It is stored already, or has been overtaken.
+        earlier, digits = account.temporary, self._digits(job, sent["length"])
         temporary = TemporaryPassword(
-            answer=temporary_password_digest(
-                self.root, account.id, self._digits(job, sent["length"])
-            ),
+            answer=temporary_password_digest(self.root, account.id, digits),
             issued_at=sent["at"],
             expires_at=sent["at"] + self.policy.life,
+            long=len(digits) == LONG_DIGITS,
+            accepted=accepted,
         )
-        tally = account.recent_misses(self.code_policy.lengthening, sent["at"])
+        if account.epoch != sent["epoch"] or (earlier and earlier.issued_at > sent["at"]):
+            return  # It has been overtaken.
+        if earlier and (earlier.issued_at, earlier.answer) == (sent["at"], temporary.answer):
+            return  # An earlier attempt has stored it.
+        tally = account.recent_misses(self.lengthening, sent["at"])
         issued = account.but(temporary=temporary, tally=tally)
         if accepted and self.policy.revoke_password == "on_issue":  # noqa: S105
             issued = issued.but(password_hash=None)
@@ -144,3 +145,7 @@ class SmsRecovery:
         """Derive the password, so that a retry can store the one that was sent."""
         number = int.from_bytes(self.root.mac("temporary-seed", job.seed))
         return f"{number % 10**length:0{length}}"
+
+
+def _about(account: Account) -> dict[str, str]:
+    return {"channel": "sms", "account_id": account.id}

@@ -83,10 +83,11 @@ class AccountStore:
     ) -> Account | None:
         """Judge a guess, and count it in the same write if it is wrong.
 
-        Returns the account if the guess is its live temporary password.
+        Returns the account if the guess is its temporary password, used or not. Counting stops at
+        `failures`, so a stranger cannot keep changing the account under its owner's writes.
         """
         now, marker = self.clock.now(), new_marker()
-        alive = "size(#temporary.#failures) < :failures"
+        has_room = "size(#temporary.#failures) < :failures"
         unexpired = "#temporary.#expires_at > :now"
         wrong = "#temporary.#answer <> :guess"
         not_counted_yet = "NOT contains(#temporary.#failures, :marker)"
@@ -94,7 +95,7 @@ class AccountStore:
             account_key(account_id),
             "SET #temporary.#failures = list_append(#temporary.#failures, :markers),"
             " #temporary.#failed_at = :now, #version = :marker",
-            when=[unexpired, alive, wrong, not_counted_yet],
+            when=[unexpired, has_room, wrong, not_counted_yet],
             values={
                 "markers": [marker],
                 "marker": marker,
@@ -108,7 +109,7 @@ class AccountStore:
         except ConditionFailedError as error:
             account = Account.model_validate(error.item) if error.item else None
             kept = account and account.temporary
-            if kept and kept.answer == guess and kept.is_alive(failures, now):
+            if kept and kept.answer == guess and kept.takes_guesses(failures, now):
                 return account
         return None
 

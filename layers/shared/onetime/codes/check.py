@@ -7,8 +7,10 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from onetime.abuse.captcha import Clearance, Gate
+from onetime.codes import recipient_tokens
+from onetime.codes.lanes import CodeLocation
 from onetime.codes.proofs import proof_claims
-from onetime.codes.state import Code, RecipientState
+from onetime.codes.state import Code, LaneState
 from onetime.codes.store import CodeStore
 from onetime.codes.verification import Verification
 from onetime.core import telemetry
@@ -43,6 +45,9 @@ class Verified(Model):
     channel: Channel
     to: str
     purpose: str
+    recipient_token: str = Field(
+        description="Keep it on the device, and send it with the next request for a code."
+    )
 
 
 @dataclass(frozen=True)
@@ -61,19 +66,30 @@ class CodeChecker:
             raise _expired("unknown_id")
         to, purpose = verification.to, verification.purpose
         telemetry.bind(**to.log_fields(self.root), purpose=purpose, verification=verification.nonce)
+        telemetry.bind(lane=verification.lane)
 
         signing_key = self.tokens.signing_key()
         clearance = self.gate.clearance("check_code", request.captcha_token, caller)
-        code = self._judge(verification, request.code, caller, clearance)
+        location = verification.location(self.root)
+        code = self._judge(verification, location, request.code, caller, clearance)
         claims = proof_claims(
             verification, caller.public_url, issued_at=code.guessed_at, life=self.policy.proof_life
         )
         return Verified(
-            proof=signing_key.sign(claims), channel=to.channel, to=to.address, purpose=purpose
+            proof=signing_key.sign(claims),
+            channel=to.channel,
+            to=to.address,
+            purpose=purpose,
+            recipient_token=recipient_tokens.token_for(code, location.recipient_id, self.root),
         )
 
     def _judge(
-        self, verification: Verification, digits: str, caller: Caller, clearance: Clearance
+        self,
+        verification: Verification,
+        location: CodeLocation,
+        digits: str,
+        caller: Caller,
+        clearance: Clearance,
     ) -> Code:
         """Return the code if this request used it up, now or under the same key before."""
         policy = self.policy.of(verification.to.channel)
@@ -86,7 +102,7 @@ class CodeChecker:
             "idempotency", caller.idempotency_key, size=12
         )
         state = self.store.record_guess(
-            verification.to.id(self.root),
+            location,
             verification.nonce,
             guess,
             marker=marker,
@@ -95,11 +111,11 @@ class CodeChecker:
             now=now,
         )
 
-        codes = [c for c in (state.code, state.previous) if c and c.nonce == verification.nonce]
-        for code in codes:
+        codes = {name: c for name, c in state.codes.items() if c.nonce == verification.nonce}
+        for attribute, code in codes.items():
             if marker in code.guesses:
                 if guess != code.answer:
-                    superseded = any(guess == other.answer for other in codes)
+                    superseded = any(guess == other.answer for other in codes.values())
                     raise _wrong(policy.guesses - code.guesses.index(marker) - 1, superseded)
                 telemetry.record(
                     "challenge_confirmed",
@@ -107,11 +123,22 @@ class CodeChecker:
                 )
                 return code
             if code.used:
-                return self._replay(code, guess, key, now)
-        raise _not_judged(state, verification, policy, now, clearance)
+                return self._replay(location, attribute, code, guess, key)
+        raise _not_judged(state, codes.get(location.current), policy, now, clearance)
 
-    def _replay(self, used: Code, guess: str, key: str | None, now: int) -> Code:
-        if not key or key != used.guess_key or now >= used.guessed_at + self.policy.proof_life:
+    def _replay(
+        self, location: CodeLocation, attribute: str, used: Code, guess: str, key: str | None
+    ) -> Code:
+        """Repeat a success. Whoever has its id and key can still guess, so this counts too."""
+        proof_is_live = self.clock.now() < used.guessed_at + self.policy.proof_life
+        # The guess that won was no miss, so it is available again.
+        limit = used.attempts_left(self.policy.of(used.channel)) + 1
+        if not (
+            key
+            and key == used.guess_key
+            and proof_is_live
+            and self.store.record_replay(location, attribute, used, guess, limit=limit)
+        ):
             raise RefusedError(Refusal.ALREADY_USED, "This code has been used. Ask for a new one.")
         if guess != used.answer:
             raise IdempotencyConflictError
@@ -129,17 +156,17 @@ def _wrong(attempts_left: int, superseded: bool) -> RefusedError:
 
 
 def _not_judged(
-    state: RecipientState,
-    verification: Verification,
+    state: LaneState,
+    code: Code | None,
     policy: ChannelPolicy,
     now: int,
     clearance: Clearance,
 ) -> RefusedError:
-    if not state.code or state.code.nonce != verification.nonce:
+    if code is None:
         return _expired("replaced")
-    if state.code.expires_at <= now:
+    if code.expires_at <= now:
         return _expired("expired")
-    if len(state.code.guesses) < policy.guesses:
+    if code.attempts_left(policy):
         return clearance.demand("guesses") if clearance.could_solve else UnavailableError("captcha")
     return RefusedError(
         Refusal.ATTEMPTS_EXCEEDED,

@@ -1,13 +1,15 @@
 """`code.verified` is read off the stream, so that a check stays one write."""
 
-from onetime.codes.state import RecipientState
+from onetime.codes.state import LaneState
 from onetime.core.items import Item
 from onetime.delivery.events import DomainEvent
 
 
 def code_verified(old: Item, new: Item) -> DomainEvent | None:
-    before, code = (RecipientState.model_validate(image).code for image in (old, new))
-    if not code or not code.used or (before and before.used):
+    before, after = (LaneState.of(image).codes.values() for image in (old, new))
+    used_before = {code.nonce for code in before if code.used}
+    code = next((code for code in after if code.used and code.nonce not in used_before), None)
+    if code is None:
         return None
     return DomainEvent.of(
         "code.verified",

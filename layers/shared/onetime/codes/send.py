@@ -9,16 +9,19 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from onetime.abuse.captcha import Clearance
+from onetime.abuse.budgets import Spender
 from onetime.abuse.message_guard import MessageGuard
+from onetime.codes import recipient_tokens
+from onetime.codes.lanes import Lane
 from onetime.codes.lengthening import lengthened
-from onetime.codes.state import Code, Delivery, RecipientState, Send
-from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
+from onetime.codes.slots import Repeat, SlotRequest, Slots, has_live_code
+from onetime.codes.state import Code, Delivery, LaneState, Send
+from onetime.codes.store import CodeStore, NotAllowedError, Slot
 from onetime.codes.verification import Verification
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
-from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import (
     Address,
@@ -29,7 +32,7 @@ from onetime.core.models import (
     PublicRequest,
     Purpose,
 )
-from onetime.core.policy import ChannelPolicy, CodePolicy
+from onetime.core.policy import CodePolicy
 from onetime.core.table import new_marker
 from onetime.core.telemetry import Metric
 from onetime.delivery.composer import Composer
@@ -39,6 +42,7 @@ from onetime.delivery.messages import Outcome, Receipt, Recipient, Sender
 from onetime.delivery.recipients import Recipients
 
 _NOTHING_SENT = Receipt(Outcome.ACCEPTED, reason="test_recipient")
+_SPENDERS = {"public": Spender.PUBLIC, "token": Spender.OWNER, "backend": Spender.BACKEND}
 
 
 class SendCode(PublicRequest, MessageRequest):
@@ -46,6 +50,9 @@ class SendCode(PublicRequest, MessageRequest):
     to: Address = Field(description="A phone number or an e-mail address, as the person typed it.")
     purpose: Purpose = "verify"
     country: Country | None = Field(None, description="The country of a national phone number.")
+    recipient_token: str | None = Field(
+        None, repr=False, description="From this address's last check. A bad one counts as none."
+    )
 
 
 class CodeSent(Model):
@@ -62,6 +69,7 @@ class CodeSent(Model):
 @dataclass(frozen=True)
 class CodeSender:
     store: CodeStore
+    slots: Slots
     recipients: Recipients
     composer: Composer
     sender: Sender
@@ -81,79 +89,65 @@ class CodeSender:
         clearance = self.guard.gate.clearance("send_code", request.captcha_token, caller)
         telemetry.record("challenge_requested")
 
-        slot = self._take_slot(self._identify(request, to, caller), to, caller, clearance)
-        if isinstance(slot, CodeSent):
-            return slot
-        if fixed_code:
-            state, code = self._commit(slot, to, request.purpose, fixed_code, _NOTHING_SENT)
-            telemetry.record("test_code_issued", verification=code.nonce)
-            return self._reply(state, code, to)
-        self.guard.count_message(
-            to.channel,
-            to.address,
-            clearance,
-            anonymous=not caller.is_backend,
-            undo=[slot.refunding()],
+        send, policy = self._identify(request, to, caller), self.policy.of(to.channel)
+        slot = self.slots.take(
+            SlotRequest(to.id(self.root), request.purpose, send, policy, caller, clearance)
         )
-        return self._deliver(slot, to, request.purpose, caller)
-
-    def _take_slot(
-        self, send: Send, to: Recipient, caller: Caller, clearance: Clearance
-    ) -> Slot | CodeSent:
-        """Return a slot, or the earlier answer if this request repeats a success."""
-        policy, recipient_id = self.policy.of(to.channel), to.id(self.root)
-        try:
-            asked = self.guard.count_ask(caller, clearance)
-        except RefusedError:
-            if send.key and (replay := self._replay(self.store.read(recipient_id), send, to)):
-                return replay
-            raise
-        try:
-            limit = policy.sends_with_captcha if clearance.solved else policy.sends
-            return self.store.take_slot(recipient_id, send, policy, limit)
-        except NotAllowedError as error:
-            if replay := self._replay(error.state, send, to):
-                self.guard.limiter.refund(asked)
-                return replay
-            raise _too_soon(error.state, policy, send.at, clearance) from None
+        if isinstance(slot, Repeat):
+            return self._reply(slot.code, to, slot.lane, slot.code.sends or slot.state.sends)
+        lane = slot.location.lane
+        if fixed_code:
+            code = self._commit(slot, to, fixed_code, _NOTHING_SENT)
+            telemetry.record("test_code_issued", verification=code.nonce)
+        else:
+            self.guard.count_code(
+                to.channel, to.address, _SPENDERS[lane], clearance, undo=slot.refunding()
+            )
+            code = self._deliver(slot, to, caller)
+        return self._reply(code, to, lane, slot.window)
 
     def _identify(self, request: SendCode, to: Recipient, caller: Caller) -> Send:
-        key = body = None
+        now, key, body = self.clock.now(), None, None
         if caller.idempotency_key:
             key = self.root.digest("idempotency", caller.idempotency_key, size=12)
             normal = request.model_copy(update={"to": to.address, "country": None})
             body = self.root.digest("request", normal.fingerprint(), size=12)
-        return Send(marker=new_marker(), at=self.clock.now(), key=key, body=body)
+        token = recipient_tokens.serial_of(
+            request.recipient_token, to.id(self.root), self.root, self.policy.recipient_token, now
+        )
+        return Send(marker=new_marker(), at=now, key=key, body=body, token=token)
 
     def _test_code(self, to: Recipient) -> str | None:
         listed = self.policy.live_test_recipients(self.clock.now())
         return next((recipient.code for recipient in listed if recipient.to == to.address), None)
 
-    def _deliver(self, slot: Slot, to: Recipient, purpose: str, caller: Caller) -> CodeSent:
-        lengthening = self.policy.lengthening
-        misses = slot.state.recent_misses(lengthening, slot.send.at)
+    def _deliver(self, slot: Slot, to: Recipient, caller: Caller) -> Code:
+        lengthening, now = self.policy.lengthening, slot.send.at
+        misses = slot.state.possible_misses(slot.location, slot.policy, lengthening, now)
         digits = random_digits(lengthened(slot.policy.digits, misses, lengthening))
         locale = self.composer.texts.choose(caller.locales)
         receipt = self.sender.send(self.composer.code(to, locale, digits, life=slot.policy.life))
         if receipt.outcome is Outcome.REFUSED:
             telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=receipt.reason)
             self.store.refund(slot, _history_with(receipt, slot))
+            live = has_live_code(slot.state, slot.location, slot.policy, now)
             raise RefusedError(
                 Refusal.DELIVERY_FAILED,
-                "The provider refused the message. An earlier code still works, and you can ask "
-                "again at once.",
+                "The provider refused the message. You can ask again at once"
+                + (", and the earlier code still works." if live else "."),
                 reason=f"provider:{receipt.reason}",
+                code_is_live=live,
             )
 
-        state, code = self._commit(slot, to, purpose, digits, receipt)
+        code = self._commit(slot, to, digits, receipt)
         telemetry.bind(verification=code.nonce)
         record_sent(receipt)
-        return self._reply(state, code, to)
+        return code
 
-    def _commit(
-        self, slot: Slot, to: Recipient, purpose: str, digits: str, receipt: Receipt
-    ) -> tuple[RecipientState, Code]:
-        def commit_as(verification: Verification) -> tuple[RecipientState, Code]:
+    def _commit(self, slot: Slot, to: Recipient, digits: str, receipt: Receipt) -> Code:
+        lane, purpose = slot.location.lane, slot.location.purpose
+
+        def commit_as(verification: Verification) -> Code:
             code = Code(
                 nonce=verification.nonce,
                 channel=to.channel,
@@ -162,65 +156,52 @@ class CodeSender:
                 length=len(digits),
                 expires_at=slot.send.at + slot.policy.life,
                 send=slot.send,
+                sends=slot.window if lane == "backend" else None,
                 delivery="accepted" if receipt.outcome is Outcome.ACCEPTED else "unconfirmed",
             )
-            return self.store.commit(slot, code, _history_with(receipt, slot)), code
+            self.store.commit(slot, code, _history_with(receipt, slot))
+            return code
 
-        live = slot.state.code
-        if live and live.purpose == purpose and not live.used and live.expires_at > slot.send.at:
+        if earlier := _continued_by(slot):
             try:
-                return commit_as(Verification(to, purpose, live.nonce))
+                return commit_as(Verification(to, purpose, earlier.nonce, lane))
             except NotAllowedError:
                 pass  # The earlier code was used while this one was on its way.
-        return commit_as(Verification.start(to, purpose))
+        return commit_as(Verification.start(to, purpose, lane))
 
-    def _replay(self, state: RecipientState, send: Send, to: Recipient) -> CodeSent | None:
-        code, lease = state.code, state.lease
-        if send.key and code and code.send.key == send.key and code.expires_at > send.at:
-            if code.send.body != send.body:
-                raise IdempotencyConflictError
-            return self._reply(state, code, to)
-        if send.key and lease and lease.key == send.key and lease.at + LEASE_SECONDS > send.at:
-            raise IdempotencyConflictError(in_flight=True)
-        return None
-
-    def _reply(self, state: RecipientState, code: Code, to: Recipient) -> CodeSent:
+    def _reply(self, code: Code, to: Recipient, lane: Lane, sends: list[int]) -> CodeSent:
         """Describe the send as of its own moment, so that a replay is the same answer."""
         policy, sent_at = self.policy.of(to.channel), code.send.at
-        then = RecipientState(sends=[at for at in state.sends if at <= sent_at])
+        then = LaneState(sends=[at for at in sends if at <= sent_at])
         return CodeSent(
-            verification_id=Verification(to, code.purpose, code.nonce).id(self.root),
+            verification_id=Verification(to, code.purpose, code.nonce, lane).id(self.root),
             to=to.address,
             code_length=code.length,
             expires_in=code.expires_at - sent_at,
             resend_in=then.wait_to_send(
                 policy, sent_at, with_captcha=self.guard.gate.captcha is not None
             ),
-            sends_left=max(0, policy.sends - len(then.sends_in_window(policy, sent_at))),
+            sends_left=max(0, policy.sends - len(then.counted_sends(policy, sent_at))),
             attempts_left=policy.guesses,
             delivery=code.delivery,
         )
 
 
+def _continued_by(slot: Slot) -> Code | None:
+    """Return the code whose verification a resend continues.
+
+    A newer recipient token starts afresh: whoever holds the older one knows the earlier id, and
+    could use up the new code's guesses with it.
+    """
+    code = slot.earlier_code
+    if code is None or code.used or code.expires_at <= slot.send.at:
+        return None
+    same_asker = (code.purpose, code.send.token) == (slot.location.purpose, slot.send.token)
+    return code if same_asker else None
+
+
 def _history_with(receipt: Receipt, slot: Slot) -> str:
     return pack(slot.state.history, Handover.of(receipt, "code", slot.send.at))
-
-
-def _too_soon(
-    state: RecipientState, policy: ChannelPolicy, now: int, clearance: Clearance
-) -> RefusedError:
-    wait = state.wait_to_send(policy, now, with_captcha=clearance.solved or clearance.could_solve)
-    if state.lease and now - state.lease.at >= policy.pause:
-        # A send that outlives the pause has probably crashed, and its lease has to run out.
-        wait = max(wait, state.lease.at + LEASE_SECONDS - now)
-    if not wait:
-        return clearance.demand("send_window")
-    return RefusedError(
-        Refusal.SEND_LIMIT_EXCEEDED,
-        f"A code was sent to this address recently. Use it, or ask again in {wait} seconds.",
-        reason="send_window" if wait > policy.pause else "send_pause",
-        retry_after=wait,
-    )
 
 
 def random_digits(length: int) -> str:

@@ -1,12 +1,17 @@
-"""What is stored for one recipient, and everything that can be read off it."""
+"""What is stored for one of a recipient's lanes, and everything that can be read off it."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from onetime.codes.lengthening import NO_MISSES, Misses, tallied
+from onetime.codes.lanes import CodeLocation, previous_of
+from onetime.codes.lengthening import Misses, tallied
+from onetime.core.items import Item
 from onetime.core.models import Channel, Model
 from onetime.core.policy import ChannelPolicy, LengtheningPolicy
 
 Delivery = Literal["accepted", "unconfirmed"]
+Condition = Literal["live", "used", "expired", "attempts_exceeded"]
+
+_MOST_PURPOSES = 30  # Keeps the backend's item far below DynamoDB's limit.
 
 
 class Send(Model):
@@ -18,6 +23,8 @@ class Send(Model):
     """Digest of the request's Idempotency-Key."""
     body: str | None = None
     """Digest of the request, where there is a key."""
+    token: int | None = None
+    """The serial of its recipient token."""
 
 
 class Code(Model):
@@ -29,6 +36,8 @@ class Code(Model):
     length: int
     expires_at: int
     send: Send
+    sends: list[int] | None = None
+    """The window as this send left it, for a replay. Only where other purposes can change it."""
     delivery: Delivery
     guesses: list[str] = []
     """One marker for each guess that was judged."""
@@ -37,6 +46,8 @@ class Code(Model):
     guessed_at: int = 0
     guess_key: str | None = None
     """Digest of the latest guess's Idempotency-Key."""
+    wrong_replays: list[str] | None = None
+    """One marker for each wrong guess under that key, after the code was used."""
 
     @property
     def used(self) -> bool:
@@ -44,36 +55,84 @@ class Code(Model):
 
     @property
     def misses(self) -> Misses:
-        return Misses(last_at=self.guessed_at, count=len(self.guesses) - self.used)
+        count = len(self.guesses) - self.used + len(self.wrong_replays or [])
+        return Misses(last_at=self.guessed_at, count=count)
+
+    def attempts_left(self, policy: ChannelPolicy) -> int:
+        return max(0, policy.guesses - len(self.guesses))
+
+    def condition(self, policy: ChannelPolicy, now: int) -> Condition:
+        if self.used:
+            return "used"
+        if self.expires_at <= now:
+            return "expired"
+        return "live" if self.attempts_left(policy) else "attempts_exceeded"
 
 
-class RecipientState(Model):
+class LaneState(Model):
     sends: list[int] = []
     """When the recent sends were made, newest first."""
     lease: Send | None = None
-    code: Code | None = None
-    previous: Code | None = None
-    """The code that `code` replaced. It never changes, and never succeeds again."""
+    codes: dict[str, Code] = {}
+    """By the attribute that each is stored in; see CodeLocation."""
     tally: list[Misses] = []
-    """Wrong guesses at the codes before `previous`, oldest first."""
+    """Wrong guesses at codes that the item no longer holds."""
+    token: int = 0
+    """The serial of the newest recipient token that has been used."""
+    token_sends: int = 0
     history: str = ""
     """What the providers answered, packed."""
 
-    def sends_in_window(self, policy: ChannelPolicy, now: int) -> list[int]:
-        return [at for at in self.sends if at > now - policy.window]
+    @classmethod
+    def of(cls, item: Item) -> Self:
+        codes = {n: code for n, code in item.items() if code and n.startswith(("code", "previous"))}
+        return cls.model_validate(item | {"codes": codes})
+
+    @property
+    def current_codes(self) -> dict[str, Code]:
+        return {name: code for name, code in self.codes.items() if name.startswith("code")}
+
+    def counted_sends(self, policy: ChannelPolicy, now: int) -> list[int]:
+        """List the sends that take up the window. One that was confirmed does not."""
+        confirmed = {code.send.at for code in self.codes.values() if code.used}
+        return [at for at in self.sends if at > now - policy.window and at not in confirmed]
 
     def wait_to_send(self, policy: ChannelPolicy, now: int, *, with_captcha: bool) -> int:
         """Count the seconds until both the pause and the window allow another send."""
         limit = policy.sends_with_captcha if with_captcha else policy.sends
-        free_at = [at + policy.pause for at in self.sends[:1]]
-        free_at += [at + policy.window for at in self.sends[limit - 1 : limit]]
-        return max([now, *free_at]) - now
+        counted = self.counted_sends(policy, now)
+        pause_ends = self.sends[0] + policy.pause if self.sends else now
+        window_opens = counted[limit - 1] + policy.window if len(counted) >= limit else now
+        return max(now, pause_ends, window_opens) - now
 
-    def recent_misses(self, policy: LengtheningPolicy, now: int) -> list[Misses]:
-        earlier = self.tally_with_previous(policy, now)
-        return tallied(earlier, self.code.misses if self.code else NO_MISSES, policy, now)
+    def sends_without_success(self, token: int) -> int:
+        succeeded = any(code.used for code in self.current_codes.values())
+        return self.token_sends if token == self.token and not succeeded else 0
 
-    def tally_with_previous(self, policy: LengtheningPolicy, now: int) -> list[Misses]:
-        return tallied(
-            self.tally, self.previous.misses if self.previous else NO_MISSES, policy, now
+    def takes_token(self, token: int, most_sends: int) -> bool:
+        return token >= self.token and self.sends_without_success(token) < most_sends
+
+    def possible_misses(
+        self, location: CodeLocation, policy: ChannelPolicy, memory: LengtheningPolicy, now: int
+    ) -> int:
+        """Count the recent misses, and the guesses that other purposes' live codes still allow.
+
+        Without those, a guesser could collect several short codes before missing at any.
+        """
+        tally = tallied(self.tally, (code.misses for code in self.codes.values()), memory, now)
+        return sum(misses.count for misses in tally) + sum(
+            code.attempts_left(policy)
+            for name, code in self.current_codes.items()
+            if name != location.current and code.condition(policy, now) == "live"
         )
+
+    def finished_codes(self, location: CodeLocation, *, expired_before: int) -> list[str]:
+        """Name the attributes of other purposes that a new code's write should remove."""
+        others = [name for name in self.current_codes if name != location.current]
+        others.sort(key=lambda name: -self.codes[name].expires_at)
+        return [
+            attribute
+            for position, name in enumerate(others, start=1)
+            if position >= _MOST_PURPOSES or self.codes[name].expires_at < expired_before
+            for attribute in (name, previous_of(name))
+        ]

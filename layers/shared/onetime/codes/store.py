@@ -1,48 +1,62 @@
-"""The recipient's item. Each method is one conditional write, and that write is the decision."""
+"""A lane's item. Each decision is one conditional write."""
 
 from dataclasses import dataclass
 
-from onetime.codes.state import Code, RecipientState, Send
+from onetime.codes.lanes import CodeLocation, Lane, lane_key
+from onetime.codes.lengthening import tallied
+from onetime.codes.state import Code, LaneState, Send
 from onetime.core.errors import UnavailableError
 from onetime.core.policy import ChannelPolicy, CodePolicy
-from onetime.core.table import ConditionFailedError, Table
-from onetime.core.writes import Key, Update
+from onetime.core.table import ConditionFailedError, Table, new_marker
+from onetime.core.writes import Update
 
 LEASE_SECONDS = 30
 """Longer than any function that sends can run, so a lease never lapses under a live holder."""
 
 _HOLDS_LEASE = "#lease.#marker = :marker"
+_USED = "#code.#last_guess = #code.#answer"
 _UNUSED = "#code.#last_guess <> #code.#answer"
 
 
 class NotAllowedError(Exception):
     """The write was refused. `state` is the item that refused it."""
 
-    def __init__(self, state: RecipientState) -> None:
-        super().__init__("The recipient's state does not allow this.")
+    def __init__(self, state: LaneState) -> None:
+        super().__init__("The lane's state does not allow this.")
         self.state = state
+
+
+class TokenWornOutError(NotAllowedError):
+    """The recipient token has had its sends, or a newer one has been used."""
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A place in the recipient's send window, held under a lease until it is settled."""
+    """A place in a lane's send window, held under a lease until it is settled."""
 
-    key: Key
+    location: CodeLocation
     send: Send
-    state: RecipientState
+    state: LaneState
     policy: ChannelPolicy
+
+    @property
+    def earlier_code(self) -> Code | None:
+        return self.state.codes.get(self.location.current)
+
+    @property
+    def window(self) -> list[int]:
+        """The sends that count once this one has gone."""
+        earlier = self.state.model_copy(update={"sends": self.state.sends[1:]})
+        return [self.send.at, *earlier.counted_sends(self.policy, self.send.at)]
 
     def refunding(self, history: str | None = None) -> Update:
         """Make the write that gives back the slot and the pause, because nothing was sent."""
-        return self.settling(self.state.sends[1:], history)
-
-    def settling(self, sends: list[int], history: str | None = None) -> Update:
         return Update(
-            self.key,
+            self.location.key,
             "SET #sends = :sends, #history = :history REMOVE #lease",
             when=[_HOLDS_LEASE],
             values={
-                "sends": sends,
+                "sends": self.state.sends[1:],
                 "history": history or self.state.history,
                 "marker": self.send.marker,
             },
@@ -54,43 +68,78 @@ class CodeStore:
     table: Table
     policy: CodePolicy
 
-    def read(self, recipient_id: str) -> RecipientState:
-        return RecipientState.model_validate(self.table.get(_key(recipient_id)))
+    def read(self, recipient_id: str, lane: Lane) -> LaneState:
+        return LaneState.of(self.table.get(lane_key(recipient_id, lane)))
 
-    def take_slot(self, recipient_id: str, send: Send, policy: ChannelPolicy, limit: int) -> Slot:
-        """Count a send and take the lease. The current code is not touched.
+    def take_slot(
+        self, location: CodeLocation, send: Send, policy: ChannelPolicy, *, with_captcha: bool
+    ) -> Slot:
+        """Count a send and take the lease. No code is touched.
 
         Raises:
             NotAllowedError: It is too soon, another send is under way, or this one is a repeat.
+            TokenWornOutError: The send belongs in the public lane.
         """
-        no_other_send = "attribute_not_exists(#lease) OR #lease.#at <= :lease_start"
+        limit = policy.sends_with_captcha if with_captcha else policy.sends
         paused = "attribute_not_exists(#sends[0]) OR #sends[0] <= :pause_start"
-        oldest = f"#sends[{limit - 1}]"
-        window_has_room = f"attribute_not_exists({oldest}) OR {oldest} <= :window_start"
-        not_a_repeat = "NOT (#code.#send.#key = :key AND #code.#expires_at > :now)"
+        latest_was_confirmed = f"{_USED} AND #code.#send.#at = #sends[0]"
+        has_room = (
+            f"{_fewer_than(limit)} OR ({latest_was_confirmed} AND ({_fewer_than(limit + 1)}))"
+        )
+        state = self._lease(location, send, policy, [paused, has_room])
+        if state.lease == send:
+            return Slot(location, send, state, policy)
+        if send.token and not state.takes_token(send.token, self.policy.recipient_token.sends):
+            raise TokenWornOutError(state)
+
+        # That condition can discount only the latest send, and an earlier one may be confirmed.
+        if not state.wait_to_send(policy, send.at, with_captcha=with_captcha):
+            state = self._lease(location, send, policy, ["#sends = :seen"], seen=state.sends)
+        if state.lease != send:
+            raise NotAllowedError(state)
+        return Slot(location, send, state, policy)
+
+    def _lease(
+        self,
+        location: CodeLocation,
+        send: Send,
+        policy: ChannelPolicy,
+        window_allows: list[str],
+        seen: list[int] | None = None,
+    ) -> LaneState:
+        conditions = ["attribute_not_exists(#lease) OR #lease.#at <= :lease_start", *window_allows]
+        if send.key:
+            conditions.append("NOT (#code.#send.#key = :key AND #code.#expires_at > :now)")
+        keep_for = policy.life + self.policy.lengthening.memory
+        if send.token:
+            conditions.append("attribute_not_exists(#token) OR #token <= :token")
+            conditions.append(f"NOT (#token = :token AND #token_sends >= :most AND {_UNUSED})")
+            # A worn-out token would count again if the item went before the token expired.
+            keep_for = max(keep_for, self.policy.recipient_token.life)
         write = Update(
-            _key(recipient_id),
+            location.key,
             "SET #lease = :send, #sends = list_append(:new, if_not_exists(#sends, :none)),"
             " #ttl = :ttl",
-            when=[no_other_send, paused, window_has_room, *([not_a_repeat] if send.key else [])],
+            when=conditions,
+            names={"code": location.current},
             values={
                 "send": send.model_dump(exclude_none=True),
                 "new": [send.at],
                 "none": [],
-                "ttl": send.at + policy.life + self.policy.lengthening.memory,
+                "seen": seen,
+                "ttl": send.at + keep_for,
                 "lease_start": send.at - LEASE_SECONDS,
                 "pause_start": send.at - policy.pause,
                 "window_start": send.at - policy.window,
                 "key": send.key,
+                "token": send.token,
+                "most": self.policy.recipient_token.sends,
                 "now": send.at,
             },
         )
-        state, written = self._attempt(write)
-        if not written and state.lease != send:
-            raise NotAllowedError(state)
-        return Slot(write.key, send, state, policy)
+        return self._attempt(write)
 
-    def commit(self, slot: Slot, code: Code, history: str) -> RecipientState:
+    def commit(self, slot: Slot, code: Code, history: str) -> None:
         """Make `code` the live one, with fresh attempts, and give up the lease.
 
         Without the lease in the condition, a repeat of this write would reset the attempts again.
@@ -98,43 +147,46 @@ class CodeStore:
         Raises:
             NotAllowedError: The verification that `code` continues has just been completed.
         """
+        location, before, now, token = slot.location, slot.state, slot.send.at, slot.send.token
+        # A used code is kept for as long as its check can be replayed.
+        finished = before.finished_codes(location, expired_before=now - self.policy.proof_life)
+        leaving = filter(None, map(before.codes.get, [location.previous, *finished]))
+        tally = tallied(before.tally, (c.misses for c in leaving), self.policy.lengthening, now)
+        removed = {f"finished{number}": name for number, name in enumerate(finished)}
         still_open = f"attribute_not_exists(#code) OR #code.#nonce <> :nonce OR {_UNUSED}"
-        now = slot.send.at
-        tally = slot.state.tally_with_previous(self.policy.lengthening, now)
         write = Update(
-            slot.key,
+            location.key,
             "SET #previous = if_not_exists(#code, :nothing), #code = :code, #sends = :sends,"
-            " #tally = :tally, #history = :history REMOVE #lease",
+            " #tally = :tally, #history = :history"
+            + (", #token = :token, #token_sends = :token_sends" if token else ""),
+            remove=["lease", *removed],
             when=[_HOLDS_LEASE, still_open],
+            names={"code": location.current, "previous": location.previous, **removed},
             values={
                 "nothing": None,
                 # The stream's filter passes only codes that have a `guessed_at`.
                 "code": code.model_dump(exclude_none=True, exclude={"guessed_at"}),
-                "sends": slot.state.sends_in_window(slot.policy, now),
+                "sends": slot.window,
                 "tally": [misses.model_dump() for misses in tally],
                 "history": history,
+                "token": token,
+                "token_sends": token and before.sends_without_success(token) + 1,
                 "marker": slot.send.marker,
                 "nonce": code.nonce,
             },
         )
-        state, written = self._attempt(write)
-        if written or any(kept and kept.send == slot.send for kept in (state.code, state.previous)):
-            return state
+        state = self._attempt(write)
         if state.lease == slot.send:
             raise NotAllowedError(state)
-        raise UnavailableError("lease_lost")
-
-    def release(self, slot: Slot) -> None:
-        """Keep the slot and give up the lease, after a message that was not a code."""
-        sends = slot.state.sends_in_window(slot.policy, slot.send.at)
-        self._attempt(slot.settling(sends))
+        if not any(kept.send == slot.send for kept in state.codes.values()):
+            raise UnavailableError("lease_lost")
 
     def refund(self, slot: Slot, history: str | None = None) -> None:
         self._attempt(slot.refunding(history))
 
     def record_guess(
         self,
-        recipient_id: str,
+        location: CodeLocation,
         nonce: str,
         guess: str,
         *,
@@ -142,7 +194,7 @@ class CodeStore:
         key: str | None,
         limit: int,
         now: int,
-    ) -> RecipientState:
+    ) -> LaneState:
         """Count one guess. A right one uses the code up in the same write.
 
         The guess was judged if, and only if, the returned state has its marker.
@@ -153,10 +205,11 @@ class CodeStore:
         unexpired = "#code.#expires_at > :now"
         not_counted_yet = "NOT contains(#code.#guesses, :marker)"
         write = Update(
-            _key(recipient_id),
+            location.key,
             "SET #code.#guesses = list_append(#code.#guesses, :markers),"
             " #code.#last_guess = :guess, #code.#guessed_at = :now, #code.#guess_key = :key",
             when=[same_verification, has_attempts, unexpired, _UNUSED, not_counted_yet],
+            names={"code": location.current},
             values={
                 "markers": [marker],
                 "marker": marker,
@@ -167,14 +220,51 @@ class CodeStore:
                 "now": now,
             },
         )
-        return self._attempt(write)[0]
+        return self._attempt(write)
 
-    def _attempt(self, write: Update) -> tuple[RecipientState, bool]:
+    def record_replay(
+        self, location: CodeLocation, attribute: str, used: Code, guess: str, *, limit: int
+    ) -> bool:
+        """Count a wrong guess at a used code. Returns whether the guess was within the limit.
+
+        A right guess makes the same write, adding nothing, so it cannot get ahead of wrong ones.
+        """
+        marker = new_marker()
+        write = Update(
+            location.key,
+            "SET #code.#wrong_replays ="
+            " list_append(if_not_exists(#code.#wrong_replays, :none), :new)",
+            when=[
+                "#code.#nonce = :nonce",
+                "attribute_not_exists(#code.#wrong_replays) OR size(#code.#wrong_replays) < :limit",
+                "NOT contains(#code.#wrong_replays, :marker)",
+            ],
+            names={"code": attribute},
+            values={
+                "new": [] if guess == used.answer else [marker],
+                "none": [],
+                "marker": marker,
+                "nonce": used.nonce,
+                "limit": limit,
+            },
+        )
         try:
-            return RecipientState.model_validate(self.table.update(write)), True
+            self.table.update(write)
         except ConditionFailedError as error:
-            return RecipientState.model_validate(error.item), False
+            kept = LaneState.of(error.item).codes.get(attribute)
+            if kept is None or kept.nonce != used.nonce:
+                raise UnavailableError("code_replaced_meanwhile") from None
+            return marker in (kept.wrong_replays or [])
+        return True
+
+    def _attempt(self, write: Update) -> LaneState:
+        """Return the item as it stands after the write, whether or not that was made."""
+        try:
+            return LaneState.of(self.table.update(write))
+        except ConditionFailedError as error:
+            return LaneState.of(error.item)
 
 
-def _key(recipient_id: str) -> Key:
-    return Key(f"to#{recipient_id}", "code")
+def _fewer_than(limit: int) -> str:
+    oldest = f"#sends[{limit - 1}]"
+    return f"attribute_not_exists({oldest}) OR {oldest} <= :window_start"

@@ -10,6 +10,7 @@ from typing import Self
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
+from onetime.codes.lanes import CodeLocation, Lane
 from onetime.core.keys import RootKey, base64url
 from onetime.delivery.messages import Recipient
 
@@ -26,26 +27,31 @@ class Verification:
     purpose: str
     nonce: str
     """Names the verification in the table and the logs, and is its proof's `jti`."""
+    lane: Lane
 
     @classmethod
-    def start(cls, to: Recipient, purpose: str) -> Self:
-        return cls(to, purpose, secrets.token_urlsafe(16))
+    def start(cls, to: Recipient, purpose: str, lane: Lane) -> Self:
+        return cls(to, purpose, secrets.token_urlsafe(16), lane)
 
     @classmethod
     def from_id(cls, verification_id: str, root: RootKey) -> Self | None:
         try:
             sealed = base64.urlsafe_b64decode(verification_id + "==")
-            channel, address, country, purpose, nonce = json.loads(
+            channel, address, country, purpose, nonce, *lane = json.loads(
                 _cipher(root).decrypt(sealed, None)
             )
         except (ValueError, InvalidTag):
             return None
-        return cls(Recipient(channel, address, country), purpose, nonce)
+        return cls(Recipient(channel, address, country), purpose, nonce, *(lane or ["public"]))
 
     def id(self, root: RootKey) -> str:
         fields = [self.to.channel, self.to.address, self.to.country, self.purpose, self.nonce]
+        fields += [] if self.lane == "public" else [self.lane]
         plain = json.dumps(fields, separators=(",", ":")).encode()
         return base64url(_cipher(root).encrypt(plain, None))
+
+    def location(self, root: RootKey) -> CodeLocation:
+        return CodeLocation(self.to.id(root), self.lane, self.purpose)
 
     def digest_of(self, code: str, root: RootKey) -> str:
         return root.digest("code", self.nonce, code)

@@ -31,7 +31,7 @@ class Request(Model):
 
     def fingerprint(self) -> str:
         """Spell out what has to be equal for a repeat to count as the same request."""
-        return self.model_dump_json(exclude={"captcha_token"})
+        return self.model_dump_json(exclude={"captcha_token", "recipient_token"})
 
 
 class PublicRequest(Request):

@@ -52,6 +52,11 @@ class LengtheningPolicy(Section):
     four_more_digits_from: Count
 
 
+class RecipientTokenPolicy(Section):
+    sends: Count
+    life: Seconds
+
+
 class TestRecipient(Section):
     to: str
     code: str = Field(pattern=r"^[0-9]{4,10}$")
@@ -62,6 +67,7 @@ class CodePolicy(Section):
     sms: ChannelPolicy
     email: ChannelPolicy
     lengthening: LengtheningPolicy
+    recipient_token: RecipientTokenPolicy
     proof_life: int = Field(ge=60, le=HOUR)
     test_recipients: list[TestRecipient]
 
@@ -96,6 +102,7 @@ class AccountPolicy(Section):
     min_password_length: int = Field(ge=8, le=64)
     session_life: int = Field(ge=60, le=DAY)
     refresh_life: Seconds
+    refresh_grace: int = Field(ge=0, le=HOUR)
 
 
 class RecoveryPolicy(Section):
@@ -104,7 +111,9 @@ class RecoveryPolicy(Section):
     life: int = Field(ge=60, le=7 * DAY)
     failures: int = Field(ge=1, le=20)
     pause: int = Field(ge=0, le=HOUR)
-    revoke_password: Literal["on_use", "on_issue"]
+    sends: int = Field(ge=1, le=20)
+    window: int = Field(ge=60, le=HOUR)
+    revoke_password: Literal["on_change", "on_use", "on_issue"]
     change_within: int = Field(ge=60, le=HOUR)
 
 

@@ -74,21 +74,25 @@ class Tokens:
         Raises:
             TokenInvalidError: It is anything else.
         """
+        claims = self.read(token, *audiences)
+        if claims["exp"] <= self._clock.now():
+            raise TokenInvalidError("expired")
+        return claims
+
+    def read(self, token: str, *audiences: Audience) -> dict[str, Any]:
+        """Like `verify`, but for a token of any age. That proves whose it was, and no more."""
         import jwt
 
         try:
-            claims = jwt.decode(
+            return jwt.decode(
                 token,
                 self._key_named(jwt.get_unverified_header(token).get("kid")).public,
                 algorithms=["ES256"],
                 audience=audiences,
-                options={"verify_exp": False, "verify_iat": False},  # Judged by our clock below.
+                options={"verify_exp": False, "verify_iat": False},  # `verify` uses our clock.
             )
         except jwt.InvalidTokenError as error:
             raise TokenInvalidError(type(error).__name__) from None
-        if claims["exp"] <= self._clock.now():
-            raise TokenInvalidError("expired")
-        return claims
 
     def _key_named(self, key_id: object) -> SigningKey:
         for look_again in (False, True):

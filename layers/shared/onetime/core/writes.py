@@ -1,7 +1,8 @@
 """Conditional writes as values, so that a store can run one alone or hand it to a transaction.
 
 Expressions are constants in the stores. They name attributes as `#name` and take every value as
-`:name`, so users' text never becomes part of one.
+`:name`, so users' text never becomes part of one. `#name` is the attribute of that name, unless
+the write's `names` gives another.
 """
 
 import re
@@ -28,6 +29,7 @@ class Write:
     key: Key
     _: KW_ONLY
     when: Sequence[str] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, object] = field(default_factory=dict)
 
     def parameters(self) -> Item:
@@ -42,7 +44,9 @@ class Write:
             parameters["ReturnValuesOnConditionCheckFailure"] = "ALL_OLD"
         names, values = _placeholders(" ".join(expressions.values()))
         if names:
-            parameters["ExpressionAttributeNames"] = {f"#{name}": name for name in names}
+            parameters["ExpressionAttributeNames"] = {
+                f"#{name}": self.names.get(name, name) for name in names
+            }
         if values:
             parameters["ExpressionAttributeValues"] = to_wire(
                 {f":{name}": self.values[name] for name in values}
@@ -53,9 +57,12 @@ class Write:
 @dataclass(frozen=True)
 class Update(Write):
     expression: str
+    _: KW_ONLY
+    remove: Sequence[str] = ()
 
     def parameters(self) -> Item:
-        expressions = self._expressions(UpdateExpression=self.expression)
+        removing = " REMOVE " + ", ".join(f"#{name}" for name in self.remove) if self.remove else ""
+        expressions = self._expressions(UpdateExpression=self.expression + removing)
         return {"Key": to_wire(self.key._asdict()), **expressions}
 
 

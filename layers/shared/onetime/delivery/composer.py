@@ -26,10 +26,14 @@ class Composer:
         parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
         return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
 
-    def link(self, to: Recipient, locale: str, message: str, url: str, *, life: int) -> Message:
-        values = {"app": self.app_name, "life": self._duration(life, locale)}
+    def link(
+        self, to: Recipient, locale: str, message: str, url: str, *, life: int, **more: str
+    ) -> Message:
+        values = {"app": self.app_name, "life": self._duration(life, locale), **more}
         parts = self.texts.render(message, locale, **values)
         parts |= self.texts.render("link_mail", locale, **values)
+        if "account" in parts:
+            parts["intro"] += "\n\n" + parts["account"]
         return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
 
     def notice(self, to: Recipient, locale: str, topic: str) -> Message:

@@ -1,25 +1,25 @@
-"""Sends a job's message, within the same limits as a message that a request sends."""
+"""Sends a job's message, within the same budgets as a message that a request sends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from onetime.abuse.budgets import Budgets
 from onetime.abuse.captcha import Clearance
-from onetime.abuse.message_guard import MessageGuard
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
-from onetime.delivery.history import Handover, History
-from onetime.delivery.jobs import Job
-from onetime.delivery.messages import Message, Outcome, Receipt, Sender
+from onetime.delivery.history import Handover, History, new_entry
+from onetime.delivery.jobs import Job, spender_of
+from onetime.delivery.messages import Message, Outcome, Receipt, Recipient, Sender
 from onetime.delivery.recipients import Recipients
 
 
 @dataclass(frozen=True)
 class Courier:
     recipients: Recipients
-    guard: MessageGuard
+    budgets: Budgets
     sender: Sender
     history: History
     root: RootKey
@@ -31,27 +31,41 @@ class Courier:
         message: Message,
         *,
         kind: str,
+        about: Mapping[str, str],
         before_leaving: Callable[[], None] | None = None,
     ) -> Receipt:
         """Hand the message over. Our own limits refuse it just as a provider would."""
-        to = message.to
+        to, now = message.to, self.clock.now()
         telemetry.bind(kind=kind, **to.log_fields(self.root))
-        try:
-            self.recipients.require_allowed(to)
-            clearance = Clearance(job.standing)
-            self.guard.count_message(to.channel, to.address, clearance, anonymous=job.anonymous)
-        except UnavailableError:
-            raise
-        except RefusedError as error:
-            receipt = Receipt(Outcome.REFUSED, reason=error.reason)
-        else:
+        entry = new_entry(to.id(self.root), now)
+        receipt = self._refusal(job, to, now)
+        if receipt is None:
+            # First, so that a bounce can be traced to this message even if it beats the answer.
+            self.history.note(entry, Handover.of(Receipt(Outcome.UNKNOWN), kind, now, about))
             if before_leaving:
                 before_leaving()
             receipt = self.sender.send(message)
         if receipt.outcome is not Outcome.REFUSED:
             record_sent(receipt)
-        self.history.note(to.id(self.root), Handover.of(receipt, kind, self.clock.now()))
+        try:
+            self.history.note(entry, Handover.of(receipt, kind, now, about))
+        except UnavailableError as error:  # Failing here would send the message twice.
+            telemetry.record_fault(error, error.reason)
         return receipt
+
+    def _refusal(self, job: Job, to: Recipient, now: int) -> Receipt | None:
+        """Spend from the budget, or say why the message may not go."""
+        if now >= job.deadline:
+            return Receipt(Outcome.REFUSED, reason="expired")
+        try:
+            self.recipients.require_allowed(to)
+            spender = spender_of(job.kind, anonymous=job.anonymous)
+            self.budgets.spend(to.channel, to.address, spender, Clearance(job.standing))
+        except UnavailableError:
+            raise
+        except RefusedError as error:
+            return Receipt(Outcome.REFUSED, reason=error.reason)
+        return None
 
 
 def record_sent(receipt: Receipt) -> None:

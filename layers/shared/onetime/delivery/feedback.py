@@ -1,6 +1,6 @@
 """Records what providers report. Reports come late, twice and out of order; each counts once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from onetime.core import telemetry
@@ -9,7 +9,7 @@ from onetime.core.keys import RootKey
 from onetime.core.table import ConditionFailedError, Table, new_marker
 from onetime.core.telemetry import Metric
 from onetime.delivery.events import DomainEvent
-from onetime.delivery.history import History
+from onetime.delivery.history import Fate, History
 from onetime.delivery.messages import Recipient
 from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
 
@@ -17,6 +17,8 @@ from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
 @dataclass(frozen=True)
 class FeedbackRecorder:
     history: History
+    tell_link: Callable[[str, Fate], None]
+    """Takes a link's id and what became of its mail, any number of times."""
     table: Table
     root: RootKey
     clock: Clock
@@ -25,17 +27,16 @@ class FeedbackRecorder:
         """Raises UnavailableError, so that Lambda delivers the reports again."""
         for feedback in reports:
             to = feedback.address and Recipient(feedback.channel, feedback.address).id(self.root)
-            # SNS logs every SMS of the account, whoever sent it.
-            if (
-                feedback.channel == "sms"
-                and to
-                and not self.history.could_have_sent(to, feedback.report.provider_id)
-            ):
-                continue
-            if self._is_new(feedback, to):
+            report = feedback.report
+            about = self.history.trace(to, report.provider_id, feedback.sent_at) if to else {}
+            if about is None and feedback.channel == "sms":
+                continue  # SNS logs every SMS of the account, whoever sent it.
+            if about and "link_id" in about:
+                self.tell_link(about["link_id"], report.fate)
+            if self._is_new(feedback, to, about or {}):
                 self._log(feedback, to)
 
-    def _is_new(self, feedback: Feedback, to: str | None) -> bool:
+    def _is_new(self, feedback: Feedback, to: str | None, about: dict[str, str]) -> bool:
         report, now = feedback.report, self.clock.now()
         recording = report.recording(new_marker(), now)
         try:
@@ -44,10 +45,10 @@ class FeedbackRecorder:
                     "delivery.failed",
                     event_id=f"failed-{report.provider_id}",
                     at=now,
-                    channel=feedback.channel,
                     reason=report.reason,
                     provider_id=report.provider_id,
                     correlation_id=to,
+                    **about | {"channel": feedback.channel},
                 )
                 self.table.transact(recording, event.recording())
             else:

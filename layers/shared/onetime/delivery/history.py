@@ -1,11 +1,11 @@
 """What became of the last week's messages, for support. It holds no address and no text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from onetime.core import telemetry
-from onetime.core.clock import DAY
-from onetime.core.errors import UnavailableError
+from onetime.core.clock import DAY, MINUTE
+from onetime.core.items import Item
 from onetime.core.models import Model
 from onetime.core.table import Table, new_marker
 from onetime.core.writes import ABSENT, Key, Put
@@ -25,15 +25,20 @@ class Handover(Model):
     outcome: Outcome
     provider_id: str | None = None
     reason: str | None = None
+    about: dict[str, str] | None = None
+    """The link or account that a worker's message was for."""
 
     @classmethod
-    def of(cls, receipt: Receipt, kind: str, at: int) -> Self:
+    def of(
+        cls, receipt: Receipt, kind: str, at: int, about: Mapping[str, str] | None = None
+    ) -> Self:
         return cls(
             at=at,
             kind=kind,
             outcome=receipt.outcome,
             provider_id=receipt.provider_id,
             reason=receipt.reason,
+            about=dict(about) if about else None,
         )
 
 
@@ -66,32 +71,40 @@ def pack(packed: str, newest: Handover) -> str:
     return "\n".join(handover.model_dump_json(exclude_none=True) for handover in kept)
 
 
+def new_entry(recipient_id: str, now: int) -> Key:
+    return Key(f"to#{recipient_id}", f"sent#{now}#{new_marker()}")
+
+
+def _handovers_in(items: list[Item]) -> list[Handover]:
+    found = (handover for item in items for handover in unpack(item.get("history", "")))
+    return sorted(found, key=lambda handover: handover.at)
+
+
 @dataclass(frozen=True)
 class History:
     table: Table
 
-    def note(self, recipient_id: str, handover: Handover) -> None:
-        """Note a worker's message if the store allows. Failing here would send it twice."""
-        key = Key(f"to#{recipient_id}", f"sent#{handover.at}#{new_marker()}")
+    def note(self, entry: Key, handover: Handover) -> None:
+        """Write a worker's message down, in place of what the entry said before."""
         item = {"history": pack("", handover), "ttl": handover.at + REMEMBERED}
-        try:
-            self.table.put(Put(key, item))
-        except UnavailableError as error:
-            telemetry.record_fault(error, error.reason)
+        self.table.put(Put(entry, item))
 
     def handovers(self, recipient_id: str, now: int) -> list[Handover]:
-        items = self.table.query(f"to#{recipient_id}")
-        found = (handover for item in items for handover in unpack(item.get("history", "")))
-        return sorted((h for h in found if h.at > now - REMEMBERED), key=lambda h: h.at)
+        found = _handovers_in(self.table.query(f"to#{recipient_id}"))
+        return [handover for handover in found if handover.at > now - REMEMBERED]
 
-    def could_have_sent(self, recipient_id: str, provider_id: str) -> bool:
-        """Say whether a message is this stack's, or may be one whose id never came back."""
+    def trace(self, recipient_id: str, provider_id: str, sent_at: int) -> dict[str, str] | None:
+        """Say what a reported message was about, or None if it cannot have been this stack's."""
         items = self.table.query(f"to#{recipient_id}")
-        found = (handover for item in items for handover in unpack(item.get("history", "")))
-        return any("lease" in item for item in items) or any(
-            handover.provider_id == provider_id or handover.outcome is Outcome.UNKNOWN
-            for handover in found
-        )
+        handovers = _handovers_in(items)
+        for handover in handovers:
+            if handover.provider_id == provider_id:
+                return handover.about or {}
+        # Its id may never have come back, or not yet.
+        unanswered = [handover for handover in handovers if handover.outcome is Outcome.UNKNOWN]
+        if nearest := min(unanswered, key=lambda h: abs(h.at - sent_at), default=None):
+            return (nearest.about or {}) if abs(nearest.at - sent_at) < MINUTE else {}
+        return {} if any("lease" in item for item in items) else None
 
     def latest_report(self, provider_id: str) -> Report | None:
         reports = map(Report.model_validate, self.table.query(f"report#{provider_id}"))

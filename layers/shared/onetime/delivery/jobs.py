@@ -1,11 +1,13 @@
 """Jobs: work that a request leaves in the table for the worker, in its own transaction."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from pydantic import Field
 
+from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import Clearance, Standing
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY
@@ -17,6 +19,8 @@ JOB_PREFIX = "job#"
 CLAIM_SECONDS = 30
 """Longer than the worker can run."""
 
+_FOR_OWNERS = ("recover_by_email", "recover_by_sms", "notice")
+
 
 class RetryLaterError(Exception):
     """The job is not done, and may go through later. Says why."""
@@ -26,12 +30,28 @@ class JobDroppedError(Exception):
     """There is nothing to do, or no longer. Says why."""
 
 
-class UndeliverableError(JobDroppedError):
-    """A message was due and will never go, which the team hears of as `delivery.failed`."""
+class NotSentError(Exception):
+    """A message is due and has not gone. `about` names it, for `delivery.failed`."""
 
-    def __init__(self, reason: str, **about: str | None) -> None:
+    def __init__(self, reason: str, about: Mapping[str, str]) -> None:
         super().__init__(reason)
         self.about = about
+
+
+class UndeliverableError(NotSentError):
+    """It will never go."""
+
+
+class SendAgainError(NotSentError):
+    """The provider was busy or gave no answer, so another attempt may do."""
+
+
+class WaitForTurnError(NotSentError):
+    """The address had such a message too recently."""
+
+    def __init__(self, free_at: int, about: Mapping[str, str]) -> None:
+        super().__init__("waited_too_long", about)
+        self.free_at = free_at
 
 
 class Job(Model):
@@ -40,11 +60,14 @@ class Job(Model):
     data: dict[str, str]
     created_at: int
     expires_at: int
+    delay: int = 0
+    """How long it has had to wait for its turn. That moves its deadline too."""
     seed: str = Field(default_factory=lambda: secrets.token_urlsafe(32), repr=False)
     """With the root key, this yields the same secret on every attempt."""
     public_url: str = ""
     locales: list[str] = []
     anonymous: bool = False
+    """It was asked for without the admin key."""
     standing: Standing = Standing.NO_CAPTCHA
     handed_over: dict[str, int] | None = None
     """Set just before a message that must not be repeated leaves, with what a retry needs."""
@@ -58,9 +81,8 @@ class Job(Model):
         *,
         now: int,
         life: int,
-        public: Clearance | None = None,
+        clearance: Clearance | None = None,
     ) -> Self:
-        """Make a job for a caller. `public` is the clearance of a request that needs no login."""
         return cls(
             kind=kind,
             data=data,
@@ -68,14 +90,30 @@ class Job(Model):
             expires_at=now + life,
             public_url=caller.public_url,
             locales=list(caller.locales),
-            anonymous=public is not None and not caller.is_backend,
-            standing=public.standing if public else Standing.NO_CAPTCHA,
+            anonymous=not caller.is_backend,
+            standing=clearance.standing if clearance else Standing.NO_CAPTCHA,
         )
+
+    @property
+    def due_at(self) -> int:
+        return self.created_at + self.delay
+
+    @property
+    def deadline(self) -> int:
+        return self.expires_at + self.delay
 
     def recording(self) -> Put:
         """Make the write for a transaction. Repeated alone, it could revive a finished job."""
-        item = self.model_dump(exclude_none=True) | {"ttl": self.expires_at + DAY}
+        # It outlasts its message in the dead-letter queue, so that a redrive can report on it.
+        item = self.model_dump(exclude_none=True) | {"ttl": self.expires_at + 15 * DAY}
         return Put(_key(self.id), item)
+
+
+def spender_of(kind: str, *, anonymous: bool) -> Spender:
+    """Say whose share of the budget a kind of job spends."""
+    if not anonymous:
+        return Spender.BACKEND
+    return Spender.OWNER if kind in _FOR_OWNERS else Spender.PUBLIC
 
 
 @dataclass(frozen=True)
@@ -103,6 +141,17 @@ class JobStore:
         self.table.update(
             Update(_key(job.id), "SET #handed_over = :notes", values={"notes": notes})
         )
+
+    def unmark_handed_over(self, job: Job) -> None:
+        self.table.update(Update(_key(job.id), "REMOVE #handed_over"))
+
+    def postpone(self, job: Job, until: int) -> None:
+        values = {"delay": until - job.created_at}
+        self.table.update(Update(_key(job.id), "SET #delay = :delay REMOVE #claim", values=values))
+
+    def keep(self, write: Put) -> None:
+        """Store what a job has to report, and leave the job as it is."""
+        self.table.put(write)
 
     def finish(self, job: Job, *also: Write) -> None:
         """Delete the job, and any address in it."""

@@ -1,53 +1,92 @@
-"""How often one address gets one kind of mail, so that nobody can flood an inbox."""
+"""How often one address gets one kind of message, so that nobody can flood it."""
 
 from dataclasses import dataclass
 
 from onetime.core.clock import DAY, HOUR
-from onetime.core.documents import Document
+from onetime.core.documents import Document, until_settled
 from onetime.core.policy import LinkPolicy
 from onetime.core.table import Table
 from onetime.core.writes import Key, Put
-from onetime.delivery.jobs import Job
 
 
 class TooSoonError(Exception):
-    def __init__(self, wait: int) -> None:
-        super().__init__("The address had such a mail recently.")
-        self.wait = wait
+    def __init__(self, free_at: int) -> None:
+        super().__init__("The address had such a message recently.")
+        self.free_at = free_at
 
 
-class _RecentMails(Document):
+@dataclass(frozen=True)
+class Rate:
+    pause: int
+    most: int
+    window: int
+
+    @classmethod
+    def of_mails(cls, policy: LinkPolicy) -> "Rate":
+        return cls(policy.pause, policy.mails_per_hour, HOUR)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One job's claim to send one kind of message to one address, at one moment."""
+
+    recipient_id: str
+    kind: str
+    job_id: str
+    at: int
+    rate: Rate
+    scope: str = ""
+    """When this changes, the earlier messages are of no use, so only their pause still holds."""
+
+    @property
+    def key(self) -> Key:
+        return Key(f"to#{self.recipient_id}", f"pace#{self.kind}")
+
+
+class _RecentTurns(Document):
     asked_at: dict[str, int] = {}
-    """By job, so that a retried job keeps the place that it has."""
+    """By job, so that a retried job does not wait for itself."""
+    scope: str = ""
+
+    def others(self, turn: Turn) -> dict[str, int]:
+        earliest = turn.at - max(turn.rate.window, turn.rate.pause)
+        return {
+            job: at for job, at in self.asked_at.items() if job != turn.job_id and at > earliest
+        }
+
+    def replacing(self, turn: Turn, asked_at: dict[str, int], scope: str) -> Put:
+        updated = self.model_copy(update={"asked_at": asked_at, "scope": scope})
+        return updated.saving(turn.key, keep_until=max([turn.at, *asked_at.values()]) + DAY)
 
 
 @dataclass(frozen=True)
 class Pace:
-    """Goes by when mails were asked for, so that a slow queue changes nobody's limit."""
-
     table: Table
-    policy: LinkPolicy
 
-    def taking(self, recipient_id: str, kind: str, job: Job) -> Put:
-        """Make the write that takes a place for the job's mail, or raise TooSoonError."""
-        key, recent = self._read(recipient_id, kind)
-        now = job.created_at
-        others = {name: at for name, at in recent.asked_at.items() if at > now - HOUR}
-        if job.id not in others:
-            times = sorted(others.values(), reverse=True)
-            free_at = [at + self.policy.pause for at in times if abs(now - at) < self.policy.pause]
-            free_at += [at + HOUR for at in times[self.policy.mails_per_hour - 1 :][:1]]
-            if free_at:
-                raise TooSoonError(max(free_at) - now)
-        updated = recent.model_copy(update={"asked_at": others | {job.id: now}})
-        return updated.saving(key, keep_until=now + DAY)
+    def taking(self, turn: Turn) -> Put:
+        """Make the write that takes the turn, or raise TooSoonError."""
+        recent, rate = self._read(turn), turn.rate
+        others = recent.others(turn)
+        # Jobs run in any order, so another turn can be later than this one.
+        free_at = [at + rate.pause for at in others.values() if abs(turn.at - at) < rate.pause]
+        if recent.scope != turn.scope:
+            others = {}
+        times = sorted((at for at in others.values() if at > turn.at - rate.window), reverse=True)
+        if len(times) >= rate.most:
+            free_at.append(times[rate.most - 1] + rate.window)
+        if free_at:
+            raise TooSoonError(max(free_at))
+        return recent.replacing(turn, others | {turn.job_id: turn.at}, turn.scope)
 
-    def refunding(self, recipient_id: str, kind: str, job: Job) -> Put:
-        key, recent = self._read(recipient_id, kind)
-        others = {name: at for name, at in recent.asked_at.items() if name != job.id}
-        updated = recent.model_copy(update={"asked_at": others})
-        return updated.saving(key, keep_until=job.created_at + DAY)
+    def refunding(self, turn: Turn) -> Put:
+        recent = self._read(turn)
+        return recent.replacing(turn, recent.others(turn), recent.scope)
 
-    def _read(self, recipient_id: str, kind: str) -> tuple[Key, _RecentMails]:
-        key = Key(f"to#{recipient_id}", f"pace#{kind}")
-        return key, _RecentMails.model_validate(self.table.get(key))
+    def take(self, turn: Turn) -> None:
+        until_settled(lambda: self.table.transact(self.taking(turn)))
+
+    def refund(self, turn: Turn) -> None:
+        until_settled(lambda: self.table.transact(self.refunding(turn)))
+
+    def _read(self, turn: Turn) -> _RecentTurns:
+        return _RecentTurns.model_validate(self.table.get(turn.key))

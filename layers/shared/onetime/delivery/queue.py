@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from onetime.core import telemetry
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.clock import MINUTE
+from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.delivery.events import DomainEvent
 from onetime.delivery.jobs import CLAIM_SECONDS
 
+MOST_ATTEMPTS = 6
+"""The queue's `maxReceiveCount`, after which a task is a dead letter."""
+
 _ENTRIES_PER_CALL = 10
+_LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
 
 
 class Task(Model):
@@ -42,6 +47,17 @@ class Queue:
                 return failed + [entry["Id"] for entry in entries[start:]]
             failed += [entry["Id"] for entry in answer.get("Failed", [])]
         return failed
+
+    def send_later(self, task: Task, seconds: int) -> None:
+        """Queue a task for then, or for as late as SQS allows."""
+        try:
+            self.client.send_message(
+                QueueUrl=self.url,
+                MessageBody=task.model_dump_json(exclude_none=True),
+                DelaySeconds=max(0, min(seconds, _LONGEST_DELAY)),
+            )
+        except AWS_ERRORS as error:
+            raise UnavailableError(f"queue:{error_name(error)}") from error
 
     def back_off(self, receipt_handle: str, attempts: int) -> None:
         """Have a task come back later: first when its claim has lapsed, then ever less often."""

@@ -21,7 +21,8 @@ _COUNT = Slots(frozenset({"count"}))
 _LINK_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "button": _PLAIN}
 _NOTICE_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "outro": _PLAIN}
 _PAGE_PARTS = """title intro button password_title password_label password_show password_button
-done_title done_text invalid_title invalid_text trouble no_script"""
+password_common password_repetitive password_login done_title done_text invalid_title invalid_text
+trouble no_script"""
 
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.
 CATALOGUE: dict[str, dict[str, Slots]] = {
@@ -32,7 +33,7 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
     "confirm_mail": _LINK_MAIL,
     "sign_up_mail": _LINK_MAIL,
     "invitation_mail": _LINK_MAIL,
-    "change_email_mail": _LINK_MAIL,
+    "change_email_mail": {**_LINK_MAIL, "account": Slots(frozenset({"account"}))},
     "reset_mail": _LINK_MAIL,
     "already_signed_up_mail": _NOTICE_MAIL,
     "email_changed_mail": _NOTICE_MAIL,

@@ -4,22 +4,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from onetime.core import telemetry
-from onetime.core.clock import Clock
+from onetime.core.clock import DAY, Clock
 from onetime.core.errors import UnavailableError
 from onetime.core.items import Item
 from onetime.core.telemetry import Metric
+from onetime.core.writes import Put
 from onetime.delivery.events import DomainEvent, EventBus
 from onetime.delivery.jobs import (
     Job,
     JobDroppedError,
     JobStore,
+    NotSentError,
     RetryLaterError,
+    SendAgainError,
     UndeliverableError,
+    WaitForTurnError,
 )
-from onetime.delivery.queue import Queue, Task
+from onetime.delivery.queue import MOST_ATTEMPTS, Queue, Task
 
 JobHandler = Callable[[Job], None]
 """Runs at least once for each job, and raises the errors of `jobs` to say how it ended."""
+
+_LONGEST_WAIT = DAY
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,7 @@ class Worker:
         """Return the ids of the messages that have to come back."""
         failed = [record for record in records if not self._attempt(record)]
         for record in failed:
-            attempts = int(record["attributes"]["ApproximateReceiveCount"])
-            self.queue.back_off(record["receiptHandle"], attempts)
+            self.queue.back_off(record["receiptHandle"], _attempts(record))
         return [record["messageId"] for record in failed]
 
     def _attempt(self, record: Item) -> bool:
@@ -46,7 +51,7 @@ class Worker:
                     raise RetryLaterError("publishing_failed")
                 if task.job and (job := self.jobs.claim(task.job, self.clock.now())):
                     telemetry.bind(job=job.id, job_kind=job.kind)
-                    self._run(job)
+                    self._run(job, last_attempt=_attempts(record) >= MOST_ATTEMPTS)
             except RetryLaterError as error:
                 telemetry.record("job_postponed", reason=str(error))
             except UnavailableError as error:
@@ -57,21 +62,49 @@ class Worker:
                 return True
         return False
 
-    def _run(self, job: Job) -> None:
-        now = self.clock.now()
+    def _run(self, job: Job, *, last_attempt: bool) -> None:
+        if job.delay and job.due_at > self.clock.now():  # Its wait is longer than SQS can delay.
+            self._wait(job, job.due_at)
+            return
         try:
-            if now >= job.expires_at:
-                raise JobDroppedError("expired")
             self.handlers[job.kind](job)
+        except WaitForTurnError as error:
+            if error.free_at - job.created_at < _LONGEST_WAIT:
+                self._wait(job, error.free_at)
+            else:
+                self._give_up(job, error)
+        except SendAgainError as error:
+            if last_attempt:  # The job stays, so that a redrive can still send it.
+                self.jobs.keep(self._failure(job, error))
+            raise RetryLaterError(str(error)) from None
         except UndeliverableError as error:
-            reason = str(error)
-            failure = DomainEvent.of(
-                "delivery.failed", event_id=f"failed-{job.id}", at=now, reason=reason, **error.about
-            )
-            self.jobs.finish(job, failure.recording())
-            telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=reason)
+            self._give_up(job, error)
         except JobDroppedError as error:
             self.jobs.finish(job)
             telemetry.record("challenge_rejected", reason=str(error))
         else:
             self.jobs.finish(job)
+
+    def _wait(self, job: Job, until: int) -> None:
+        """Queue the job afresh, so that waiting uses none of its attempts."""
+        self.jobs.postpone(job, until)
+        self.queue.send_later(Task(job=job.id), until - self.clock.now())
+        telemetry.record("job_postponed", reason="pace")
+
+    def _give_up(self, job: Job, error: NotSentError) -> None:
+        self.jobs.finish(job, self._failure(job, error))
+        telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=str(error))
+
+    def _failure(self, job: Job, error: NotSentError) -> Put:
+        telemetry.bind(channel=error.about["channel"])
+        return DomainEvent.of(
+            "delivery.failed",
+            event_id=f"failed-{job.id}",
+            at=self.clock.now(),
+            reason=str(error),
+            **error.about,
+        ).recording()
+
+
+def _attempts(record: Item) -> int:
+    return int(record["attributes"]["ApproximateReceiveCount"])

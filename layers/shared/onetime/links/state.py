@@ -2,13 +2,25 @@
 
 from typing import Literal, Self
 
+from onetime.core.clock import DAY
 from onetime.core.documents import Document
 from onetime.core.models import Model
 
 Kind = Literal["team", "sign_up", "activation", "change_email", "reset"]
 Status = Literal["pending", "confirmed", "expired", "superseded"]
 
-_PLACES_KEPT = 20  # Ended ones too, so that an expired link does not turn into a superseded one.
+KEPT_AFTER_EXPIRY = 7 * DAY
+_SUPERSEDED_KEPT = 20  # One of these works again if the newer mails bounce.
+
+
+class Confirmed(Model):
+    """What a confirmation did, for a repeat under the same Idempotency-Key."""
+
+    key: str
+    account_id: str | None = None
+    epoch: int = 0
+    """The account's, after the confirmation."""
+    set_password: bool = False
 
 
 class Link(Model):
@@ -21,62 +33,110 @@ class Link(Model):
     to: str | None = None
     """Only on a team's link, whose status names it."""
     epoch: int = 0
-    """The account's, when the link was made."""
+    """The account's link epoch when the link was made. The link ends with it."""
     issued_at: int
     expires_at: int
     confirmed_at: int | None = None
+    confirmed: Confirmed | None = None
     refused: bool = False
+    """Its mail certainly never left."""
+    accepted: bool = False
+    delivered: bool = False
+    bounced: bool = False
+
+    @property
+    def about(self) -> dict[str, str]:
+        """Name the link and its owner, as `delivery.failed` does."""
+        owner = {"team": "subject", "sign_up": None}.get(self.kind, "account_id")
+        return {"channel": "email", "link_id": self.id} | ({owner: self.subject} if owner else {})
 
 
 class Place(Model):
     link: str
     until: int
+    epoch: int = 0
+    issued_at: int = 0
     mailed: bool = False
     """The provider has, or may have, taken its mail."""
+    displaces_from: int | None = None
+    """When the links before this one stop working."""
+    bounced: bool = False
 
 
 class Series(Document):
-    """The links that one subject may use for one purpose. A link works only while its place does.
+    """One subject's links for one purpose. A link works only while its series still lists it.
 
-    A link is listed before its mail leaves, so it works however that ends, and displaces the
-    earlier ones only once the provider may have it.
+    A link is listed before its mail leaves, so it works however that ends. It displaces the earlier
+    ones only once the provider may have it, and only as long as it has not bounced.
     """
 
     places: list[Place] = []
-    """Oldest first."""
+    """In the order of their requests, whichever worker ran first."""
     address: str | None = None
     """Of a sign-up, which has no account to keep it until it is confirmed."""
 
     def status_of(self, link: Link, now: int) -> Status:
         if link.confirmed_at is not None:
             return "confirmed"
-        until = next((place.until for place in self.places if place.link == link.id), 0)
-        if until > now:
+        ends_at = self._endings().get(link.id, 0)
+        if ends_at > now:
             return "pending"
-        return "expired" if link.refused or until == link.expires_at else "superseded"
+        return "expired" if link.refused or ends_at == link.expires_at else "superseded"
 
-    def adding(self, link: Link, address: str | None) -> Self:
-        places = [*self.places, Place(link=link.id, until=link.expires_at)]
-        return self.model_copy(update={"places": places, "address": address})
-
-    def led_by(self, link: Link, *, now: int, grace: int) -> Self:
-        """Note that this link was mailed, and leave those before it only their grace period."""
-        names = [place.link for place in self.places]
-        if link.id not in names:
-            return self
-        position = names.index(link.id)
-        earlier = [
-            place.model_copy(update={"until": min(place.until, now + grace)})
-            for place in self.places[:position]
-        ][-_PLACES_KEPT:]
-        own = self.places[position].model_copy(update={"mailed": True})
-        return self.model_copy(update={"places": [*earlier, own, *self.places[position + 1 :]]})
+    def lists(self, link: Link) -> bool:
+        return any(place.link == link.id for place in self.places)
 
     def has_mailed(self, link: Link) -> bool:
         return any(place.link == link.id and place.mailed for place in self.places)
 
+    def inbox_has_link_like(self, link: Link, *, at: int) -> bool:
+        """Say whether a link that does the same has been mailed, and still works at that moment."""
+        endings = self._endings()
+        return any(
+            place.mailed and not place.bounced and place.epoch == link.epoch
+            for place in self.places
+            if endings[place.link] > at
+        )
+
+    def adding(self, link: Link, address: str | None) -> Self:
+        new = Place(link=link.id, until=link.expires_at, epoch=link.epoch, issued_at=link.issued_at)
+        places = sorted([*self._tidied(link.issued_at), new], key=lambda p: (p.epoch, p.issued_at))
+        return self.model_copy(update={"places": places, "address": address})
+
+    def mailed(self, link: Link, *, displaces_from: int) -> Self:
+        if self.has_mailed(link):
+            return self
+        return self._changing(link, mailed=True, displaces_from=displaces_from)
+
+    def bounced(self, link: Link) -> Self:
+        """The link itself goes on working: an out-of-office reply is reported as a bounce too."""
+        return self._changing(link, bounced=True)
+
     def without(self, link: Link) -> Self:
         return self.model_copy(update={"places": [p for p in self.places if p.link != link.id]})
 
-    def closed(self) -> Self:
-        return self.model_copy(update={"places": [], "address": None})
+    def closed(self, now: int) -> Self:
+        """End every link. Those that have expired stay listed, so that their status stays too."""
+        endings = self._endings()
+        expired = [place for place in self.places if endings[place.link] == place.until <= now]
+        return self.model_copy(update={"places": expired, "address": None})
+
+    def _changing(self, link: Link, **changes: object) -> Self:
+        places = [p.model_copy(update=changes) if p.link == link.id else p for p in self.places]
+        return self.model_copy(update={"places": places})
+
+    def _tidied(self, now: int) -> list[Place]:
+        endings = self._endings()
+        superseded = [p for p in self.places if endings[p.link] < min(p.until, now)]
+        forgotten = superseded[:-_SUPERSEDED_KEPT]
+        return [p for p in self.places if p not in forgotten and p.until + KEPT_AFTER_EXPIRY > now]
+
+    def _endings(self) -> dict[str, int]:
+        """Say when each link stops working: at its deadline, or when a later one displaces it."""
+        endings: dict[str, int] = {}
+        displaced_at: list[int] = []
+        for place in reversed(self.places):
+            endings[place.link] = min([place.until, *displaced_at])
+            if place.displaces_from is not None and not place.bounced:
+                displaced_at.append(place.displaces_from)
+        return endings

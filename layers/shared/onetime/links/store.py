@@ -1,15 +1,13 @@
 """Links and their series in the table. Changes are writes for the caller's transaction."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from onetime.core.clock import DAY
 from onetime.core.keys import RootKey
 from onetime.core.table import Table
-from onetime.core.writes import Key, Put, Write
+from onetime.core.writes import Key, Put, Update, Write
 from onetime.delivery.jobs import Job
-from onetime.links.state import Kind, Link, Series
-
-_KEPT_AFTER_EXPIRY = 7 * DAY
+from onetime.links.state import KEPT_AFTER_EXPIRY, Confirmed, Kind, Link, Series
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class LinkStore:
         return self.root.digest("link", token)
 
     def find(self, link_id: str) -> Link | None:
-        return self.table.find(Link, Key(f"link#{link_id}"))
+        return self.table.find(Link, _link_key(link_id))
 
     def made_by(self, job: Job) -> Link | None:
         return self.find(self.id_of(self.token_of(job)))
@@ -37,18 +35,30 @@ class LinkStore:
         return self.series(link.kind, link.subject, link.purpose)
 
     def saving(self, link: Link) -> Put:
-        item = link.model_dump(exclude_none=True) | {"ttl": link.expires_at + _KEPT_AFTER_EXPIRY}
-        return Put(Key(f"link#{link.id}"), item)
+        item = link.model_dump(exclude_none=True) | {"ttl": link.expires_at + KEPT_AFTER_EXPIRY}
+        return Put(_link_key(link.id), item)
+
+    def noting(
+        self, link: Link, fate: Literal["refused", "accepted", "delivered", "bounced"]
+    ) -> Update:
+        """Make the write that notes what became of the link's mail, and touches nothing else."""
+        return Update(
+            _link_key(link.id), "SET #fate = :yes", names={"fate": fate}, values={"yes": True}
+        )
 
     def saving_series(self, link: Link, series: Series) -> Put:
         last = max([link.expires_at, *(place.until for place in series.places)])
         key = self._series_key(link.kind, link.subject, link.purpose)
-        return series.saving(key, keep_until=last + _KEPT_AFTER_EXPIRY)
+        return series.saving(key, keep_until=last + KEPT_AFTER_EXPIRY)
 
-    def consuming(self, link: Link, series: Series, now: int) -> list[Write]:
+    def consuming(self, link: Link, series: Series, now: int, how: Confirmed | None) -> list[Write]:
         """Use a link up and close the rest, provided that the series is still as it was read."""
-        confirmed = link.model_copy(update={"confirmed_at": now})
-        return [self.saving_series(link, series.closed()), self.saving(confirmed)]
+        confirmed = link.model_copy(update={"confirmed_at": now, "confirmed": how})
+        return [self.saving_series(link, series.closed(now)), self.saving(confirmed)]
 
     def _series_key(self, kind: Kind, subject: str, purpose: str) -> Key:
         return Key(f"series#{self.root.digest('series', kind, subject, purpose)}")
+
+
+def _link_key(link_id: str) -> Key:
+    return Key(f"link#{link_id}")

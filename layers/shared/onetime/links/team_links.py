@@ -1,6 +1,7 @@
 """Links for a team with its own user table: ask for one, and hear or poll how it ended."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.message_guard import MessageGuard
@@ -19,7 +20,7 @@ from onetime.delivery.messages import Recipient
 from onetime.delivery.pace import TooSoonError
 from onetime.delivery.recipients import Recipients
 from onetime.links.mailer import LinkIssuer, LinkMailer
-from onetime.links.state import Link, Status
+from onetime.links.state import KEPT_AFTER_EXPIRY, Link, Series, Status
 from onetime.links.store import LinkStore
 
 
@@ -33,9 +34,13 @@ class LinkCreated(Model):
     link_id: str
 
 
+Delivery = Literal["queued", "accepted", "delivered", "failed"]
+
+
 class LinkStatus(Model):
     link_id: str
     status: Status
+    delivery: Delivery
     subject: str
     to: str
     purpose: str
@@ -71,11 +76,12 @@ class TeamLinks:
                 link_id=until_settled(lambda: self._record(request, caller, job, link))
             )
         except TooSoonError as error:
+            wait = error.free_at - job.created_at
             raise RefusedError(
                 Refusal.SEND_LIMIT_EXCEEDED,
-                f"A link was mailed to this address recently. Ask again in {error.wait} seconds.",
+                f"A link was mailed to this address recently. Ask again in {wait} seconds.",
                 reason="mail_pace",
-                retry_after=error.wait,
+                retry_after=wait,
             ) from None
 
     def _record(self, request: CreateLink, caller: Caller, job: Job, link: Link) -> str:
@@ -111,19 +117,35 @@ class TeamLinks:
 
 def link_status(store: LinkStore, link_id: str, now: int) -> LinkStatus:
     link = store.find(link_id[:64])
-    if link is None or link.to is None:
+    if link is None or link.to is None or link.expires_at + KEPT_AFTER_EXPIRY <= now:
         detail = "There is no such link. A link is forgotten a week after it expires."
         raise RefusedError(Refusal.NOT_FOUND, detail)
-    status = store.series_of(link).status_of(link, now)
-    if status == "superseded":  # It may have been confirmed between the two reads.
-        status = "confirmed" if (store.find(link.id) or link).confirmed_at else status
+    series = store.series_of(link)
+    if not series.lists(link):  # It may have been confirmed between the two reads.
+        link = store.find(link.id) or link
+    status = series.status_of(link, now)
     return LinkStatus(
-        link_id=link.id, status=status, subject=link.subject, to=link.to, purpose=link.purpose
+        link_id=link.id,
+        status=status,
+        delivery=_delivery(link, series, status),
+        subject=link.subject,
+        to=str(link.to),
+        purpose=link.purpose,
     )
 
 
+def _delivery(link: Link, series: Series, status: Status) -> Delivery:
+    if status == "confirmed" or (link.delivered and not link.bounced):
+        return "delivered"
+    if link.bounced:
+        return "failed"
+    if link.accepted or series.has_mailed(link):
+        return "accepted"
+    return "queued" if status == "pending" else "failed"
+
+
 def mail_team_link(mailer: LinkMailer, job: Job) -> None:
-    link = mailer.issuer.store.made_by(job)
+    link = mailer.store.made_by(job)
     if link is None or link.to is None:
         raise JobDroppedError("link_gone")
     mailer.mail(job, link, Recipient("email", link.to), "confirm_mail")

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from onetime.abuse.attempts import Attempt
 from onetime.abuse.captcha import Clearance, Standing
-from onetime.abuse.limiter import Hits, Limiter, all_or_none
+from onetime.abuse.limiter import Limiter
 from onetime.core import telemetry
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.policy import Limit
@@ -19,19 +20,15 @@ class GuessGuard:
     limits: Mapping[str, Limit]
 
     def count_attempt(
-        self, identities: list[str], source: str | None, campaign: str | None, clearance: Clearance
-    ) -> Hits:
-        """Count an attempt as a miss before it is judged. The caller refunds one that was not."""
-        with all_or_none(self.limiter) as hits:
-            for identity in identities:
-                hits += self.limiter.hit("missed_redemptions_per_caller", identity, clearance)
-            # A source is shared, so a miss there is not the caller's own.
-            has_missed = any(hit.count > 1 for hit in hits)
-            hits += self.limiter.hit("missed_redemptions_per_source", source, clearance)
-            if has_missed:
-                self.limiter.check("missed_redemptions_per_campaign", campaign, clearance)
-                self.limiter.check("missed_redemptions_per_stack", _EVERYONE, clearance)
-        return hits
+        self, attempt: Attempt, identities: list[str], source: str | None, campaign: str | None
+    ) -> None:
+        """Count an attempt before it is judged, or refuse it."""
+        misses = [attempt.count("missed_redemptions_per_caller", name) for name in identities]
+        attempt.count("missed_redemptions_per_source", source)
+        # A source is shared, so a miss there is not the caller's own.
+        if any(misses):
+            self.limiter.check("missed_redemptions_per_campaign", campaign, attempt.clearance)
+            self.limiter.check("missed_redemptions_per_stack", _EVERYONE, attempt.clearance)
 
     def count_miss(self, campaign: str | None) -> None:
         """Add to the counts that everyone shares. They are hot, so they may fall short."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import Field, JsonValue
 
+from onetime.abuse.attempts import Attempts
 from onetime.abuse.captcha import Gate
 from onetime.core import telemetry
 from onetime.core.caller import Caller
@@ -52,6 +53,7 @@ class Redeemer:
     store: RedeemStore
     table: Table
     gate: Gate
+    attempts: Attempts
     guard: GuessGuard
     root: RootKey
     clock: Clock
@@ -62,26 +64,21 @@ class Redeemer:
         telemetry.bind(kind="redeem", subject=self.store.binding_id(subject))
         clearance = self.gate.clearance("redeem", request.captcha_token, caller)
         grant = self._grant(request, caller)
-        named = {"subject": subject, "device": request.device_id, "session": request.session_id}
-        identities = [f"{kind} {name}" for kind, name in named.items() if name]
-        try:
-            hits = self.guard.count_attempt(identities, caller.source, request.campaign, clearance)
-        except RefusedError:
-            if grant.key and (replay := self._replay_at_the_limit(request, subject, grant)):
-                return replay
-            raise
+        identities = _identities(request, subject, caller)
+        with self.attempts.begin(clearance) as attempt:
+            try:
+                self.guard.count_attempt(attempt, identities, caller.source, request.campaign)
+            except RefusedError:
+                if grant.key and (replay := self._replay_at_the_limit(request, subject, grant)):
+                    return replay
+                raise
 
-        try:
-            redemption = self._redeem(request, subject, grant)
-        except _MissError:
-            self.guard.count_miss(request.campaign)
-            raise
-        except RefusedError as error:
-            if error.code is not Refusal.UNAVAILABLE:  # That may hide a miss, so its count stays.
-                self.guard.limiter.refund(hits)
-            raise
-        self.guard.limiter.refund(hits)
-        return redemption
+            try:
+                return self._redeem(request, subject, grant)
+            except _MissError:
+                attempt.fail()
+                self.guard.count_miss(request.campaign)
+                raise
 
     def _grant(self, request: Redeem, caller: Caller) -> Grant:
         key = body = None
@@ -165,6 +162,16 @@ def _subject(request: Redeem, account_id: str | None) -> str:
         else "`subject` is required with the admin key."
     )
     raise RefusedError(Refusal.INVALID_REQUEST, detail)
+
+
+def _identities(request: Redeem, subject: str, caller: Caller) -> list[str]:
+    """Name everyone that a miss is counted against."""
+    device = request.device_id
+    if device and not caller.is_backend:
+        # Anyone can claim any device's id, so a stranger's misses must not reach its owner.
+        device = f"{device} at {caller.source}"
+    named = {"subject": subject, "device": device, "session": request.session_id}
+    return [f"{kind} {name}" for kind, name in named.items() if name]
 
 
 def _reply(grant: Grant, campaign: Campaign) -> Redemption:

@@ -9,6 +9,9 @@ from pydantic import Field, model_validator
 from onetime.accounts.account import Account, AccountView
 from onetime.accounts.logins import Login
 from onetime.accounts.store import AccountStore
+from onetime.accounts.temporary_password import TemporaryPassword
+from onetime.codes.lanes import LANES, Lane
+from onetime.codes.state import Condition
 from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.clock import Clock, moment
@@ -49,7 +52,8 @@ class SentMessage(Model):
 
 
 class CodeState(Model):
-    state: Literal["live", "used", "expired", "attempts_exceeded"]
+    state: Condition
+    lane: Lane
     purpose: str
     length: int
     attempts_left: int
@@ -60,14 +64,15 @@ class RecipientReport(Model):
     to: str
     channel: Channel
     correlation_id: str
-    code: CodeState | None
-    resend_in: int = Field(description="Until a code can be sent without a captcha.")
+    code: CodeState | None = Field(description="The newest of `codes`.")
+    codes: list[CodeState] = Field(description="Of every lane, oldest first.")
+    resend_in: int = Field(description="Until that code's lane can send without a captcha.")
     signing_up: bool = Field(description="A sign-up link was mailed and is not yet confirmed.")
     sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
 
 
 class TemporaryPasswordState(Model):
-    state: Literal["live", "expired", "attempts_exceeded"]
+    state: Condition
     issued_at: datetime
     failures: int
 
@@ -151,9 +156,7 @@ class Lookup:
         temporary = None
         if kept := account.temporary:
             temporary = TemporaryPasswordState(
-                state=self._liveness(
-                    kept.expires_at, self.policy.recovery.failures - len(kept.failures)
-                ),
+                state=self._condition(kept),
                 issued_at=moment(kept.issued_at),
                 failures=len(kept.failures),
             )
@@ -169,22 +172,30 @@ class Lookup:
             self.policy.codes.of(to.channel),
             self.clock.now(),
         )
-        state, code_state = self.codes.read(recipient_id), None
-        if code := state.code:
-            left = max(0, policy.guesses - len(code.guesses))
-            code_state = CodeState(
-                state="used" if code.used else self._liveness(code.expires_at, left),
+        lanes = {lane: self.codes.read(recipient_id, lane) for lane in LANES}
+        codes = [
+            CodeState(
+                state=code.condition(policy, now),
+                lane=lane,
                 purpose=code.purpose,
                 length=code.length,
-                attempts_left=left,
+                attempts_left=code.attempts_left(policy),
                 expires_at=moment(code.expires_at),
             )
+            for lane, state in lanes.items()
+            for code in state.current_codes.values()
+        ]
+        codes.sort(key=lambda code: code.expires_at)
+        newest = codes[-1] if codes else None
         return RecipientReport(
             to=to.address,
             channel=to.channel,
             correlation_id=recipient_id,
-            code=code_state,
-            resend_in=state.wait_to_send(policy, now, with_captcha=False),
+            code=newest,
+            codes=codes,
+            resend_in=lanes[newest.lane if newest else "public"].wait_to_send(
+                policy, now, with_captcha=False
+            ),
             signing_up=self.links.series("sign_up", recipient_id).address is not None,
             sends=list(map(self._sent, self.history.handovers(recipient_id, now)[-_MOST_SENDS:])),
         )
@@ -199,9 +210,10 @@ class Lookup:
             reason=(report or handover).reason,
         )
 
-    def _liveness(
-        self, expires_at: int, attempts_left: int
-    ) -> Literal["live", "expired", "attempts_exceeded"]:
-        if expires_at <= self.clock.now():
-            return "expired"
-        return "live" if attempts_left > 0 else "attempts_exceeded"
+    def _condition(self, kept: TemporaryPassword) -> Condition:
+        now = self.clock.now()
+        if kept.works(self.policy.recovery.failures, now):
+            return "live"
+        if kept.used_at is not None:
+            return "used"
+        return "expired" if kept.expires_at <= now else "attempts_exceeded"

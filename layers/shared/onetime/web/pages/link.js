@@ -30,11 +30,11 @@ async function confirmLink(form) {
     referrer: "",
     referrerPolicy: "same-origin", // Under no-referrer, some browsers send "Origin: null".
   });
-  const { code } = await response.json();
+  const { code, reason } = await response.json();
   if (response.ok) finish("done");
   else if (code === "LINK_INVALID") finish("invalid");
   else if (code === "PASSWORD_REQUIRED") show("choose");
-  else return code === "WEAK_PASSWORD" ? texts.weak : texts.trouble;
+  else return code === "WEAK_PASSWORD" ? texts.weak[reason] ?? texts.length : texts.trouble;
 }
 
 for (const form of document.forms) {

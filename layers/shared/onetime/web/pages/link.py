@@ -12,9 +12,10 @@ def link_page(caller: Caller, composer: Composer, policy: AccountPolicy) -> Http
     texts = composer.texts.render(
         "link_page", locale, app=composer.app_name, count=policy.min_password_length
     )
+    weak = {reason: texts[f"password_{reason}"] for reason in ("common", "repetitive", "login")}
     return page(
         "link",
         texts={**texts, "locale": locale, "app_name": composer.app_name},
-        data={"weak": texts["password_hint"], "trouble": texts["trouble"]},
+        data={"weak": weak, "length": texts["password_hint"], "trouble": texts["trouble"]},
         allow={"connect-src": "'self'"},
     )

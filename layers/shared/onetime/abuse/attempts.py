@@ -1,0 +1,133 @@
+"""Limits on failures, such as wrong passwords, which only a failure uses up.
+
+An attempt holds a place on each of its counters before it is judged, so that no more guesses are
+judged than the limit allows. A failure keeps the places. Anything else gives them back, and those
+of a function that died lapse. When a counter is full only because of attempts that are still
+running, the next one waits for their verdicts, since they may all be successes.
+"""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from onetime.abuse.captcha import Clearance
+from onetime.abuse.limiter import Limiter, Window
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime.core.errors import UnavailableError
+from onetime.core.items import Item
+from onetime.core.table import ConditionFailedError, Table, new_marker
+from onetime.core.writes import Key, Update
+
+HOLD_SECONDS = 30
+"""Longer than any function can run."""
+
+_HOLD = "hold:"
+_TRIES = 25  # About four seconds in all.
+_LONGEST_PAUSE_MS = 400
+
+
+@dataclass
+class Attempt:
+    limiter: Limiter
+    table: Table
+    clock: Clock
+    clearance: Clearance
+    _hold: str = field(default_factory=lambda: _HOLD + new_marker(), init=False)
+    _held: list[Key] = field(default_factory=list, init=False)
+
+    def count(self, name: str, subject: str | None) -> int:
+        """Hold a place on the subject's counter, and return the failures that it already has.
+
+        Raises:
+            RefusedError: RATE_LIMITED or CAPTCHA_REQUIRED, because of earlier failures.
+            UnavailableError: The count is unknown, which is never a pass.
+        """
+        if subject is None:
+            return 0
+        window = self.limiter.window(name, subject)
+        for tries in range(_TRIES):
+            counter, now = self._take_place(window), self.clock.now()
+            holds = {hold: at for hold, at in counter.items() if hold.startswith(_HOLD)}
+            failures: int = counter["count"] - len(holds)
+            if self._hold in holds:
+                return failures
+            if failures >= window.allowed(self.clearance):
+                raise window.refusal(failures, self.clearance, now)
+            lapsed = [hold for hold, at in holds.items() if at + HOLD_SECONDS <= now]
+            for hold in lapsed:
+                self._free(window.key, hold)
+            if not lapsed:
+                time.sleep(secrets.randbelow(min(25 << tries, _LONGEST_PAUSE_MS)) / 1000)
+        raise UnavailableError("limit:busy")
+
+    def fail(self) -> None:
+        """Keep the places. Call this before telling anyone that the guess was wrong."""
+        held, self._held = self._held, []
+        for key in held:
+            self.table.update(Update(key, "REMOVE #hold", names={"hold": self._hold}))
+
+    def give_back(self) -> None:
+        while self._held:
+            self._free(self._held[-1], self._hold)
+            self._held.pop()
+
+    def _take_place(self, window: Window) -> Item:
+        """Return the counter, which has this attempt's hold if there was room."""
+        write = Update(
+            window.key,
+            "SET #ttl = :ttl, #hold = :now ADD #count :one",
+            when=["attribute_not_exists(#count) OR #count < :limit", "attribute_not_exists(#hold)"],
+            names={"hold": self._hold},
+            values={
+                "ttl": window.keep_until,
+                "now": self.clock.now(),
+                "one": 1,
+                "limit": window.allowed(self.clearance),
+            },
+        )
+        self._held.append(window.key)  # First, because a write that gets no answer may still apply.
+        try:
+            return self.table.update(write)
+        except ConditionFailedError as error:
+            if self._hold not in error.item:
+                self._held.pop()
+            return error.item
+
+    def _free(self, key: Key, hold: str) -> None:
+        write = Update(
+            key,
+            "REMOVE #hold ADD #count :minus_one",
+            when=["attribute_exists(#hold)"],
+            names={"hold": hold},
+            values={"minus_one": -1},
+        )
+        with suppress(ConditionFailedError):  # It is free already.
+            self.table.update(write)
+
+
+@dataclass(frozen=True)
+class Attempts:
+    limiter: Limiter
+    table: Table
+    clock: Clock
+
+    @contextmanager
+    def begin(self, clearance: Clearance) -> Iterator[Attempt]:
+        """Make an attempt, which costs nothing unless its `fail` is called."""
+        attempt = Attempt(self.limiter, self.table, self.clock, clearance)
+        try:
+            yield attempt
+        except Exception:
+            _give_back_or_let_lapse(attempt)
+            raise
+        _give_back_or_let_lapse(attempt)
+
+
+def _give_back_or_let_lapse(attempt: Attempt) -> None:
+    try:
+        attempt.give_back()
+    except UnavailableError as error:
+        telemetry.record_fault(error, error.reason)

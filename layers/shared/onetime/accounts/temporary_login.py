@@ -1,0 +1,71 @@
+"""Logging in with a temporary password, which spends it."""
+
+from dataclasses import dataclass
+
+from onetime.accounts.account import Account
+from onetime.accounts.sessions import Session, Sessions
+from onetime.accounts.store import AccountStore
+from onetime.accounts.temporary_password import TemporaryPassword, temporary_password_digest
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.clock import Clock
+from onetime.core.documents import until_settled
+from onetime.core.keys import RootKey
+from onetime.core.policy import RecoveryPolicy
+from onetime.core.telemetry import Metric
+
+
+@dataclass(frozen=True)
+class TemporaryLogin:
+    accounts: AccountStore
+    sessions: Sessions
+    policy: RecoveryPolicy
+    root: RootKey
+    clock: Clock
+
+    def judge(self, account_id: str, typed: str, caller: Caller) -> Account | None:
+        """Return the account if this is its temporary password. A miss is counted against that."""
+        guess = temporary_password_digest(self.root, account_id, typed)
+        account = self.accounts.try_temporary_password(
+            account_id, guess, failures=self.policy.failures
+        )
+        return account if account and self._opens(account, caller) else None
+
+    def spend(self, judged: Account, caller: Caller) -> Session | None:
+        """Use up the password that `judge` found. Returns None if another request got in first."""
+
+        def attempt() -> Session | None:
+            account = self.accounts.get(judged.id)
+            kept = account and self._opens(account, caller)
+            if not (
+                account and kept and judged.temporary and kept.answer == judged.temporary.answer
+            ):
+                return None
+            used_at = kept.used_at or self._mark_used(account, kept, caller)
+            return self.sessions.for_password_change(account, caller, issued_at=used_at)
+
+        return until_settled(attempt)
+
+    def _opens(self, account: Account, caller: Caller) -> TemporaryPassword | None:
+        """Return the password if it is unused, or if the caller repeats the login that used it."""
+        kept, key = account.temporary, self._key(caller)
+        if kept is None or not account.active:
+            return None
+        if kept.used_at is None:
+            return kept
+        token_is_live = self.clock.now() < kept.used_at + self.policy.change_within
+        return kept if key and key == kept.used_key and token_is_live else None
+
+    def _mark_used(self, account: Account, kept: TemporaryPassword, caller: Caller) -> int:
+        now = self.clock.now()
+        used = kept.model_copy(update={"used_at": now, "used_key": self._key(caller)})
+        changed = account.but(temporary=used)
+        if self.policy.revoke_password != "on_change":  # noqa: S105
+            changed = changed.but(password_hash=None)
+        self.accounts.save(account, changed)
+        telemetry.bind(kind="temporary_password", channel="sms", account=account.id)
+        telemetry.record("challenge_confirmed", {Metric.CONFIRMED: 1})
+        return now
+
+    def _key(self, caller: Caller) -> str | None:
+        return caller.idempotency_key and self.root.digest("idempotency", caller.idempotency_key)

@@ -1,0 +1,123 @@
+"""Decides whether a code may be sent now, and in which lane."""
+
+from dataclasses import dataclass
+
+from onetime.abuse.captcha import Clearance
+from onetime.abuse.message_guard import MessageGuard
+from onetime.codes.lanes import CodeLocation, Lane
+from onetime.codes.state import Code, LaneState, Send
+from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot, TokenWornOutError
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.policy import ChannelPolicy
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """The request repeats the one that sent this code."""
+
+    lane: Lane
+    state: LaneState
+    code: Code
+
+
+@dataclass(frozen=True)
+class SlotRequest:
+    recipient_id: str
+    purpose: str
+    send: Send
+    policy: ChannelPolicy
+    caller: Caller
+    clearance: Clearance
+
+    @property
+    def lanes(self) -> list[Lane]:
+        """Its lane, and then the one that it falls back to if its recipient token is worn out."""
+        if self.caller.is_backend:
+            return ["backend"]
+        return ["token", "public"] if self.send.token else ["public"]
+
+
+@dataclass(frozen=True)
+class Slots:
+    store: CodeStore
+    guard: MessageGuard
+
+    def take(self, request: SlotRequest) -> Slot | Repeat:
+        try:
+            asked = self.guard.count_ask(request.caller, request.clearance)
+        except RefusedError:
+            for lane in request.lanes if request.send.key else []:
+                state = self.store.read(request.recipient_id, lane)
+                if repeat := _repeat(lane, state, request.send):
+                    return repeat
+            raise
+        taken = self._take_in(request.lanes[0], request)
+        if isinstance(taken, Repeat):
+            self.guard.refund_ask(asked)
+        return taken
+
+    def _take_in(self, lane: Lane, request: SlotRequest) -> Slot | Repeat:
+        telemetry.bind(lane=lane)
+        location = CodeLocation(request.recipient_id, lane, request.purpose)
+        send = request.send if lane == "token" else request.send.model_copy(update={"token": None})
+        try:
+            slot = self.store.take_slot(
+                location, send, request.policy, with_captcha=request.clearance.solved
+            )
+        except NotAllowedError as error:
+            if repeat := _repeat(lane, error.state, send):
+                return repeat
+            if isinstance(error, TokenWornOutError):
+                return self._take_in("public", request)
+            raise _too_soon(error.state, location, request) from None
+        if _sent_under_the_key(slot.state, send):  # For another of the backend's purposes.
+            self.store.refund(slot)
+            raise IdempotencyConflictError
+        return slot
+
+
+def has_live_code(
+    state: LaneState, location: CodeLocation, policy: ChannelPolicy, now: int
+) -> bool:
+    """Say whether an earlier code would still do for what is being asked."""
+    code = state.codes.get(location.current)
+    return bool(code and code.purpose == location.purpose and code.condition(policy, now) == "live")
+
+
+def _sent_under_the_key(state: LaneState, send: Send) -> Code | None:
+    for code in state.current_codes.values():
+        if send.key and code.send.key == send.key and code.expires_at > send.at:
+            return code
+    return None
+
+
+def _repeat(lane: Lane, state: LaneState, send: Send) -> Repeat | None:
+    if code := _sent_under_the_key(state, send):
+        if code.send.body != send.body:
+            raise IdempotencyConflictError
+        return Repeat(lane, state, code)
+    lease = state.lease
+    if send.key and lease and lease.key == send.key and lease.at + LEASE_SECONDS > send.at:
+        raise IdempotencyConflictError(in_flight=True)
+    return None
+
+
+def _too_soon(state: LaneState, location: CodeLocation, request: SlotRequest) -> RefusedError:
+    policy, clearance, now = request.policy, request.clearance, request.send.at
+    wait = state.wait_to_send(policy, now, with_captcha=clearance.solved or clearance.could_solve)
+    if state.lease and now - state.lease.at >= policy.pause:
+        # A send that outlives the pause has probably crashed, and its lease has to run out.
+        wait = max(wait, state.lease.at + LEASE_SECONDS - now)
+    if not wait and clearance.could_solve:
+        return clearance.demand("send_window")
+    wait, live = max(1, wait), has_live_code(state, location, policy, now)
+    return RefusedError(
+        Refusal.SEND_LIMIT_EXCEEDED,
+        f"A code was sent to this address recently. {'Use it, or ask' if live else 'Ask'} again "
+        f"in {wait} seconds.",
+        reason="send_window" if wait > policy.pause else "send_pause",
+        retry_after=wait,
+        code_is_live=live,
+    )

@@ -1,0 +1,121 @@
+"""Only a failure uses up a limit on failures."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from onetime.abuse import attempts
+from tests.support.app import NEW_PASSWORD, PASSWORD, at_once, outcomes
+from tests.support.faults import Crash, conflict, crash, fault, lost_answer_then, outage
+
+WRONG = "a wrong guess"
+
+
+@pytest.fixture
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(attempts, "time", SimpleNamespace(sleep=lambda _: None))
+
+
+def wrong_guesses_left(app):
+    return outcomes(app.log_in(WRONG) for _ in range(7)).get("INVALID_CREDENTIALS", 0)
+
+
+@pytest.mark.parametrize("call", ["dynamodb:GetItem", "dynamodb:PutItem", "secretsmanager:"])
+def test_outages_do_not_lock_a_right_password_out(app, call):
+    app.account()
+    app.advance(300)  # The signing key has to be fetched again.
+
+    with fault(app, call, outage):
+        assert outcomes(app.log_in() for _ in range(6)) == {"UNAVAILABLE": 6}
+
+    assert (app.log_in().status, wrong_guesses_left(app)) == (200, 5)
+
+
+@pytest.mark.parametrize("effect", [outage, conflict])
+def test_outages_do_not_lock_a_right_redeem_code_out(app, effect):
+    (code,) = app.coupons()
+
+    with fault(app, "dynamodb:Transact", effect):
+        assert outcomes(app.redeem(code) for _ in range(11)) == {"UNAVAILABLE": 11}
+
+    assert app.redeem(code).status == 201
+
+
+def test_a_count_that_applied_without_any_answer_is_given_back(app):
+    app.account()
+
+    def never_answered(call, proceed):
+        proceed()
+        return outage(call, proceed)
+
+    with fault(app, "dynamodb:UpdateItem", never_answered, containing=b":limit"):
+        assert outcomes(app.log_in() for _ in range(6)) == {"UNAVAILABLE": 6}
+
+    assert wrong_guesses_left(app) == 5
+
+
+def test_the_places_of_functions_that_died_lapse(app, no_waiting):
+    app.account()
+    for _ in range(5):
+        with (
+            fault(app, "dynamodb:UpdateItem", crash, containing=b"minus_one"),
+            pytest.raises(Crash),
+        ):
+            app.log_in()
+
+    app.advance(29)
+    assert app.log_in().outcome == "UNAVAILABLE"
+    app.advance(1)
+    assert (app.log_in().status, wrong_guesses_left(app)) == (200, 5)
+
+
+def test_while_failures_cannot_be_recorded_no_answer_tells_right_from_wrong(app):
+    app.account()
+
+    with fault(app, "dynamodb:UpdateItem", outage, containing=b"REMOVE #hold"):
+        assert app.log_in().text == app.log_in(WRONG).text
+
+
+def test_a_wrong_password_counts_even_if_the_answer_is_then_a_503(app):
+    app.account()
+
+    with fault(app, "dynamodb:UpdateItem", outage, containing=b"#temporary"):
+        assert outcomes(app.log_in(WRONG) for _ in range(2)) == {"UNAVAILABLE": 2}
+
+    assert wrong_guesses_left(app) == 3
+
+
+@pytest.mark.parametrize("write", [b":limit", b"minus_one"], ids=["counting", "giving back"])
+def test_a_lost_answer_changes_no_count_however_many_come_between(app, write):
+    app.account()
+    app.log_in(WRONG)
+    others = lost_answer_then(lambda: [app.log_in() for _ in range(4)])
+
+    with fault(app, "dynamodb:UpdateItem", others, nth=1, containing=write):
+        assert app.log_in().status == 200
+
+    counts = [item["count"] for item in app.stack.items() if item["pk"].startswith("limit#")]
+    assert (counts, wrong_guesses_left(app)) == ([1, 1, 1], 4)
+
+
+def test_ten_simultaneous_right_logins_all_get_in(app):
+    app.account()
+
+    assert outcomes(at_once(10, lambda _: app.log_in())) == {200: 10}
+
+
+def test_twenty_simultaneous_valid_redemptions_are_all_granted(app):
+    codes = app.coupons(20)
+
+    assert outcomes(at_once(20, lambda number: app.redeem(codes[number]))) == {201: 20}
+
+
+def test_asking_for_the_password_again_costs_nothing_if_it_is_right(app):
+    app.account()
+    session = app.log_in()
+
+    def change(new):
+        return app.me(session, "/password", current_password=PASSWORD, new_password=new)
+
+    assert outcomes(at_once(8, lambda _: change("short"))) == {"WEAK_PASSWORD": 8}
+    assert change(NEW_PASSWORD).status == 200
