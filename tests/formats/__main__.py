@@ -10,8 +10,9 @@ from pathlib import Path
 
 from onetime import wiring
 from onetime.core import aws, telemetry
+from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stack import local_stack
-from tests.support.app import EMAIL, PHONE, App, StoppedClock, codes_in
+from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, App, StoppedClock, codes_in
 
 
 def fill(app):
@@ -43,8 +44,30 @@ def fill(app):
     held["bound_code"] = codes_in(
         app.issue(campaign="bound", bindings=[{"subject": "owner"}], key="bound-key")
     )[0]
+    held["since_format_2"] = fill_lanes_and_retries(app)
     app.drain()
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
+    return held
+
+
+def fill_lanes_and_retries(app):
+    held = {"recipient_token": app.check(app.send(PHONE))["recipient_token"]}
+    held["token_sent"] = app.send(PHONE, recipient_token=held["recipient_token"]).json
+    held["token_code"] = app.code(PHONE)
+    held["backend_sent"] = app.send(PHONE, purpose="payment", bearer=ADMIN_KEY).json
+    held["backend_code"] = app.code(PHONE)
+
+    phone = "+821099998888"
+    app.account(username="lee", email="lee@example.com", phone=phone)
+    app.post("/v1/recovery/email", {"login": "lee"})
+    held["used_link"] = app.token("lee@example.com")
+    held["confirmation"] = app.confirm(held["used_link"], password=NEW_PASSWORD, key="k").json
+    held["used_refresh"] = {"refresh_token": app.log_in(NEW_PASSWORD, "lee")["refresh_token"]}
+    held["refreshed"] = app.post("/v1/sessions/refresh", held["used_refresh"], key="k").json
+    app.post("/v1/recovery/sms", {"login": "lee", "phone": phone})
+    app.drain()
+    held["used_password"] = app.code(phone)
+    app.log_in(held["used_password"], "lee")
     return held
 
 

@@ -9,10 +9,10 @@ from onetime.core import aws
 from onetime.core.items import to_wire
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, START, codes_in
 
+SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
 
-@pytest.fixture(
-    params=sorted(Path(__file__).parent.glob("format-*.json")), ids=lambda path: path.stem
-)
+
+@pytest.fixture(params=SAVED, ids=lambda path: path.stem)
 def held(app, request):
     """Load a saved table and its keys, and return what its users hold."""
     saved, names = json.loads(request.param.read_text()), app.stack.environment
@@ -59,6 +59,39 @@ def test_accounts_sessions_and_counters(app, held):
     assert known["device_token"] == session["device_token"]
     assert app.log_in(held["temporary_password"])["must_change_password"] is True
     assert [app.log_in("a wrong guess", "nobody").status for _ in range(2)] == [401, 429]
+
+
+def test_a_device_token_is_still_of_use_after_a_password_change(app, held):
+    app.me(held["session"], "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+    for _ in range(5):
+        app.log_in("a wrong guess")
+
+    tokens = None, held["session"]["device_token"]
+    assert [app.log_in(NEW_PASSWORD, device_token=token).status for token in tokens] == [429, 200]
+
+
+def test_a_saved_link_is_displaced_by_a_new_one(app, held):
+    app.advance(60)
+    app.post("/v1/recovery/email", {"login": "kim"})
+    new = app.token()
+
+    tokens = held["reset_token"], new
+    assert [app.confirm(token, password=NEW_PASSWORD).status for token in tokens] == [400, 200]
+
+
+@pytest.mark.parametrize("held", SAVED[1:], indirect=True, ids=lambda path: path.stem)
+def test_lanes_and_retries(app, held):
+    held = held["since_format_2"]
+
+    assert app.check(held["backend_sent"], held["backend_code"])["purpose"] == "payment"
+    app.advance(5)
+    resent = app.send(recipient_token=held["recipient_token"])
+    assert resent["verification_id"] == held["token_sent"]["verification_id"]
+    assert app.check(resent, held["token_code"]).outcome == "SUPERSEDED"
+    again = app.confirm(held["used_link"], password=NEW_PASSWORD, key="k")
+    assert again.json == held["confirmation"]
+    assert app.post("/v1/sessions/refresh", held["used_refresh"], key="k").json == held["refreshed"]
+    assert app.log_in(held["used_password"], "lee").status == 401
 
 
 def test_campaigns_and_redeem_codes(app, held):

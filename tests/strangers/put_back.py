@@ -1,0 +1,32 @@
+"""Faults that the two properties exist to find, put back in to show that they do."""
+
+from onetime import wiring
+from onetime.accounts.account import Account
+from onetime.accounts.sms_recovery import SmsRecovery
+from onetime.codes.lanes import lane_key
+from onetime.core.writes import Update
+from onetime.delivery.jobs import JobDroppedError
+
+
+def a_link_for_a_new_address_ends_only_when_the_next_is_mailed(monkeypatch):
+    monkeypatch.setattr(Account, "link_epoch", lambda self, kind: self.epoch + self.email_changes)
+
+
+def recovery_shares_the_numbers_window_with_codes(monkeypatch):
+    take_turn = SmsRecovery._take_turn
+
+    def take_a_slot_too(self, job, account):
+        number, now = job.data["phone"], self.clock.now()
+        sends = wiring.code_store().read(number, "public").sends
+        if sum(at > now - 600 for at in sends) >= 3:
+            raise JobDroppedError("send_window")
+        turn = take_turn(self, job, account)
+        slot = Update(lane_key(number, "public"), "SET #sends = :s", values={"s": [now, *sends]})
+        wiring.table().update(slot)
+        return turn
+
+    monkeypatch.setattr(SmsRecovery, "_take_turn", take_a_slot_too)
+
+
+def five_failures_end_every_temporary_password(monkeypatch):
+    monkeypatch.setattr(SmsRecovery, "_is_guessed_at", lambda self, account: False)

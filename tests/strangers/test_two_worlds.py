@@ -1,0 +1,71 @@
+"""A stranger sees the same whether or not the owner has an account, or this number on it."""
+
+import random
+
+import pytest
+
+from onetime_tools.local.stack import local_stack
+from tests.strangers import put_back
+from tests.strangers.stranger import Stranger, operations, steps
+from tests.support.app import StoppedClock
+from tests.support.invariants import watched
+
+OTHER_WORLDS = {
+    "no account": lambda app, owner: app.admin("DELETE", owner),
+    "another number": lambda app, owner: app.admin("PATCH", owner, {"phone": "+821055550000"}),
+    "suspended": lambda app, owner: app.admin("PATCH", owner, {"status": "SUSPENDED"}),
+}
+QUICK = [(0, "no account")]
+THOROUGH = list(enumerate([*OTHER_WORLDS] * 2, start=1))
+
+
+def script(seed):
+    """One burst for each operation: on its own, and then mixed with others.
+
+    A leak tends to need one operation several times within a minute, or two that share a limit.
+    """
+    generator, names = random.Random(seed), sorted(operations())
+    for name in generator.sample(names, len(names)):
+        mixed = steps(generator, generator.sample(names, 3), 3)
+        yield [*steps(generator, [name], 5), *mixed], generator.choice([0, 5, 61, 61, 601])
+
+
+def what_the_stranger_sees(seed, change_the_world=lambda app, owner: None):
+    with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
+        stranger = Stranger(app)
+        change_the_world(app, stranger.owner)
+        for burst, seconds in script(seed):
+            stranger.log_in_as_itself()
+            for step in burst:
+                stranger.play(step)
+            stranger.follow_new_links()
+            app.advance(seconds)
+        return stranger.seen
+
+
+def differences(seed, world):
+    here, there = what_the_stranger_sees(seed), what_the_stranger_sees(seed, OTHER_WORLDS[world])
+    # A step that never gets past validation would show nothing.
+    assert {operation for operation, status, *_ in here if status != 422} == set(operations())
+    return [pair for pair in zip(here, there, strict=False) if pair[0] != pair[1]]
+
+
+@pytest.mark.parametrize(
+    ("seed", "world"), [*QUICK, *(pytest.param(*case, marks=pytest.mark.slow) for case in THOROUGH)]
+)
+def test_a_stranger_sees_no_difference(seed, world):
+    assert differences(seed, world)[:1] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault",
+    [
+        put_back.a_link_for_a_new_address_ends_only_when_the_next_is_mailed,
+        put_back.recovery_shares_the_numbers_window_with_codes,
+    ],
+)
+def test_those_scripts_find_a_leak_that_is_put_back(monkeypatch, fault):
+    fault(monkeypatch)
+
+    assert any(differences(seed, world) for seed, world in [*QUICK, *THOROUGH])
