@@ -27,7 +27,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: "([A-Z]{2}(, ?[A-Z]{2})*)?"
-    Description: Where SMS may go, such as KR,US. National numbers use the first. Empty turns SMS off.
+    Description: Where SMS may go, such as KR,US,PR. National numbers use the first. Empty turns SMS off.
   SmsRegion:
     Type: String
     Default: ""
@@ -63,6 +63,12 @@ Parameters:
     Default: 10000
     MinValue: 1
     Description: The most mails that the stack hands over in a clock hour.
+  PasswordMemoryMb:
+    Type: Number
+    Default: 1769 # A whole core, for Argon2.
+    MinValue: 256
+    MaxValue: 10240
+    Description: Memory of the functions that hash passwords. A new account may allow only 512.
   AlarmEmail:
     Type: String
     Default: ""
@@ -299,12 +305,15 @@ Resources:
         Scanners: # They report a link that fails HEAD as broken.
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: HEAD, Path: /verify-email }
+        Escaped: # For /verify-email%23token=…, since a route cannot match part of a segment.
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: "/{page}" }
 
   ConfirmLink:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.links.confirm_link.handler
-      MemorySize: 1769 # A whole core, for Argon2.
+      MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -367,7 +376,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.change_password.handler
-      MemorySize: 1769 # A whole core, for Argon2.
+      MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -378,7 +387,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.change_email.handler
-      MemorySize: 1769 # A whole core, for Argon2.
+      MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -389,7 +398,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.change_phone.handler
-      MemorySize: 1769 # A whole core, for Argon2.
+      MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -400,7 +409,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.create_account.handler
-      MemorySize: 1769 # A whole core, for Argon2.
+      MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseKeys, !Ref PutItems]
       Events:
         Http:
@@ -443,7 +452,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.sessions.log_in.handler
-      MemorySize: 1769 # A whole core, for Argon2.
+      MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -592,7 +601,7 @@ Resources:
             BisectBatchOnFunctionError: true
             MaximumRecordAgeInSeconds: 72000 # Leaves four of the stream's 24 hours to read it.
             DestinationConfig:
-              OnFailure: { Type: SQS, Destination: !GetAtt DeadLetters.Arn }
+              OnFailure: { Type: SQS, Destination: !GetAtt StreamFailures.Arn }
             FilterCriteria:
               Filters:
                 - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "job#"}, {"prefix": "event#"}]}}}}'
@@ -621,6 +630,11 @@ Resources:
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 6 }
 
   DeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+
+  StreamFailures: # Apart from DeadLetters, where a message with no source queue fails a redrive.
     Type: AWS::SQS::Queue
     Properties:
       MessageRetentionPeriod: 1209600
@@ -1102,6 +1116,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  StreamFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The relay has given up on stream records, which are gone in four hours.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt StreamFailures.QueueName }]
+      Statistic: Maximum
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   ConfirmationRateAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: WatchesConfirmations
@@ -1332,7 +1361,7 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Jobs.Arn }
+          - { Effect: Allow, Action: ["sqs:SendMessage", "sqs:ChangeMessageVisibility"], Resource: !GetAtt Jobs.Arn }
           - { Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }
 
   SendMessages:

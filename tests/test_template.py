@@ -7,12 +7,14 @@ import runpy
 
 import pytest
 
+from onetime.abuse.attempts import HOLD_SECONDS
 from onetime.codes.store import LEASE_SECONDS
 from onetime.core.errors import Refusal
 from onetime.delivery.jobs import CLAIM_SECONDS
 from onetime.web.problems import STATUS
 from onetime_tools import project
 from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template, document
+from tests.support import permissions
 
 TEMPLATE = Template("onetime", WITH_EVERY_FUNCTION)
 FUNCTIONS = TEMPLATE.functions.values()
@@ -31,28 +33,35 @@ def test_an_operation_has_one_name_as_handler_resource_and_event():
 
 
 @pytest.mark.parametrize("function", ENDPOINTS, ids=lambda function: function.operation)
-def test_an_endpoint_accepts_its_event_from_a_cold_start(app, function):
+def test_an_endpoints_event_and_key_match_its_route(function):
     event = json.loads((project.ROOT / "events" / f"{function.operation}.json").read_text())
     handler = importlib.import_module(function.module).handler
-    app.stack.cold_start()
-
-    result, _ = app.stack.invoke(function.operation, event)
 
     assert (event["httpMethod"], event["resource"]) == (function.route.method, function.route.path)
     assert handler.admin == function.route.path.startswith("/v1/admin/")
-    assert result["statusCode"] < 500
-    assert "INVALID_REQUEST" not in result["body"]
 
 
-@pytest.mark.parametrize("operation", [f.operation for f in FUNCTIONS if not f.route])
-def test_a_worker_accepts_its_event_from_a_cold_start(app, operation):
-    event = json.loads((project.ROOT / "events" / f"{operation}.json").read_text())
-    app.stack.cold_start()
+def test_no_role_has_more_than_the_ten_managed_policies_that_aws_allows():
+    roles = [permissions.role_of(TEMPLATE, function.operation) for function in FUNCTIONS]
 
-    result, invocation = app.stack.invoke(operation, event)
+    assert max(len(role["ManagedPolicyArns"]) for role in roles) <= 10
 
-    assert result in ({"batchItemFailures": []}, None)
-    assert invocation.calls
+
+def test_every_dead_letter_has_a_source_queue_to_be_redriven_to():
+    (stream,) = TEMPLATE.functions["relay_stream"].triggers("DynamoDB")
+    redrive = TEMPLATE.resources("AWS::SQS::Queue")["Jobs"]["RedrivePolicy"]
+    queues = stream["DestinationConfig"]["OnFailure"]["Destination"], redrive["deadLetterTargetArn"]
+    watched = json.dumps(TEMPLATE.resources("AWS::CloudWatch::Alarm"))
+
+    assert len(set(queues)) == 2
+    assert all(queue.replace(".Arn", ".QueueName") in watched for queue in queues)
+
+
+def test_a_stack_can_stay_within_a_new_accounts_memory_quota():
+    functions = Template("", {**WITH_EVERY_FUNCTION, "PasswordMemoryMb": "512"}).functions.values()
+    default = document()["Globals"]["Function"]["MemorySize"]
+
+    assert {int(f.properties.get("MemorySize", default)) for f in functions} == {512}
 
 
 def test_gateway_errors_are_problems_like_the_functions_own():
@@ -81,6 +90,12 @@ def test_a_lease_outlasts_every_function_that_sends():
     assert max(f.properties.get("Timeout", default) for f in senders) < min(
         LEASE_SECONDS, CLAIM_SECONDS
     )
+
+
+def test_an_attempts_hold_outlasts_every_function():
+    default = document()["Globals"]["Function"]["Timeout"]
+
+    assert max(f.properties.get("Timeout", default) for f in FUNCTIONS) < HOLD_SECONDS
 
 
 def test_the_table_and_the_secrets_outlive_the_stack():

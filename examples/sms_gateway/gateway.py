@@ -34,6 +34,7 @@ class AccessToken:
 
     def get(self) -> str:
         if time.time() >= self.renew_at:
+            _http.clear()
             answer = _http.request("POST", _url("/token"), json=_credentials())
             grant = answer.json()
             self.value = grant["access_token"]
@@ -50,6 +51,8 @@ def handler(event: dict[str, str], context: object) -> dict[str, str]:
     except (urllib3.exceptions.HTTPError, BotoCoreError, ClientError, ValueError, KeyError):
         return {"outcome": "refused", "reason": "no_token"}
 
+    # Lambda drops idle connections, and a send on one would look as if it might have gone.
+    _http.clear()
     try:
         answer = _http.request(
             "POST",

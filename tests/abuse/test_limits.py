@@ -2,7 +2,7 @@ import pytest
 
 from onetime.core.clock import HOUR
 from onetime_tools.local.provision import ADMIN_KEY
-from tests.support.app import EMAIL, PHONE, at_once, limits, outcomes
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
 from tests.support.faults import fault, lost_answer, lost_answer_then, outage
 
 
@@ -63,6 +63,52 @@ def test_fifty_simultaneous_requests_overshoot_no_limit(app, requests):
     assert max(len(reply.table_calls) for reply in replies) <= 5
 
 
+class TestOneInbox:
+    def spelling(self, number):
+        name = "onetimebox"[: number % 9 + 1] + "." + "onetimebox"[number % 9 + 1 :]
+        return f"{name}+{number}@{'googlemail' if number % 2 else 'gmail'}.com"
+
+    def ask(self, app, number):
+        """Each from a source of its own, and by each public way in turn."""
+        path = ["/v1/codes", "/v1/accounts", "/v1/links/resend"][number % 3]
+        to = self.spelling(number)
+        body = {"channel": "email", "to": to} if path == "/v1/codes" else {"email": to}
+        return app.post(path, body, ip=f"198.51.100.{number}")
+
+    def test_it_takes_thirty_public_requests_an_hour_and_its_owner_is_not_held_up(self, app):
+        inbox = "onetimebox@gmail.com"
+        app.account(email=inbox)
+        token = app.check(app.send(inbox, key="k"))["recipient_token"]
+
+        replies = [self.ask(app, number) for number in range(40)]
+
+        assert [reply.status == 429 for reply in replies] == [False] * 29 + [True] * 11
+        assert app.messages()[1]["to"] == self.spelling(0)
+        assert app.send(inbox, key="k").status == app.send("onetimebox@example.com").status == 201
+        assert app.send(inbox, recipient_token=token).status == 201
+        assert app.send(inbox, bearer=ADMIN_KEY).status == 201
+        app.post("/v1/recovery/email", {"login": inbox})
+        assert app.confirm(app.token(inbox), password=NEW_PASSWORD).status == 200
+
+    @limits(requests_per_inbox=(2, 2))
+    def test_a_request_counts_even_if_nothing_is_sent(self, app):
+        assert [app.send(EMAIL).status for _ in range(2)] == [201, 429]
+
+        assert app.send("kim+1@example.com").outcome == "RATE_LIMITED"
+        assert app.send("k.im@example.com").status == 201
+
+    @limits(requests_per_inbox=(2, 2))
+    def test_an_account_cannot_flood_it_with_changes_nor_block_another_account(self, app):
+        app.account()
+        app.account(username="lee", email=None)
+
+        def change(login, number):
+            session = app.log_in(login=login)
+            return app.me(session, "/email", email=self.spelling(number), password=PASSWORD).status
+
+        assert [change("lee", n) for n in range(3)] + [change("kim", 3)] == [202, 202, 429, 202]
+
+
 @pytest.mark.slow
 def test_pumping_stops_at_the_block_limit_and_spares_everyone_else(app):
     blocks = ["+821055501", "+821055502", "+821055503", "+821055504"]
@@ -112,8 +158,8 @@ def test_a_send_refused_by_its_own_limit_spends_no_budget(app):
     assert budget_spent(app) == 1
 
 
-def test_a_send_makes_five_table_calls_for_sms_and_four_for_mail(app):
-    assert [len(app.send(to).table_calls) for to in (PHONE, EMAIL)] == [5, 4]
+def test_a_send_makes_five_table_calls(app):
+    assert [len(app.send(to).table_calls) for to in (PHONE, EMAIL)] == [5, 5]
 
 
 @pytest.mark.parametrize("nth", range(1, 5))

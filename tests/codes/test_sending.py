@@ -134,7 +134,7 @@ def test_a_refused_resend_leaves_the_code_its_attempts_and_the_slots(app, to, ch
 
     app.faults[channel] = "refuse"
     assert {(r.status, r.outcome) for r in (app.send(to), app.send(to))} == {
-        (502, "DELIVERY_FAILED")
+        (503, "DELIVERY_FAILED")
     }
     app.faults[channel] = "ok"
 

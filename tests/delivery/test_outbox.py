@@ -60,6 +60,32 @@ def test_a_mail_that_times_out_is_retried_with_the_same_link_and_deadline(app, s
     assert app.confirm(app.token(), password=PASSWORD).status == status
 
 
+def test_when_backing_off_is_denied_that_is_logged_and_the_queues_timeout_applies(app):
+    app.faults["email"] = "timeout"
+    app.link()
+    with fault(app, "sqs:ChangeMessageVisibility", aws_error("AccessDenied", 403)):
+        app.drain()
+
+    assert [line["reason"] for line in app.logged("fault")] == ["queue:AccessDenied"]
+    for wait, mails in ((119, 1), (1, 2)):
+        app.advance(wait)
+        app.drain()
+        assert len(app.messages()) == mails
+
+
+def test_records_that_the_relay_gave_up_on_can_be_handed_to_it_unfiltered(app):
+    app.proof()
+    app.link("kim@example.org")
+    app.account(email_verified=False)
+    app.redeem(*app.coupons())
+    records = list(app.stack.sources.stream.read())
+
+    result, _ = app.stack.invoke("relay_stream", {"Records": records})
+
+    assert (result, app.logged("fault")) == ({"batchItemFailures": []}, [])
+    assert (len(app.events()), len(app.messages())) == (2, 3)
+
+
 def test_a_link_whose_mail_timed_out_works_and_is_not_mailed_again_once_used(app):
     app.faults["email"] = "timeout"
     app.post("/v1/accounts", {"email": EMAIL})

@@ -1,8 +1,12 @@
+import phonenumbers
 import pytest
+from phonenumbers import PhoneNumberFormat
 
+from onetime.core.errors import RefusedError
+from onetime.delivery.recipients import parse_phone
 from tests.support.app import PHONE
 
-pytestmark = pytest.mark.stack(SmsCountries="KR,US,MX,BR")
+pytestmark = pytest.mark.stack(SmsCountries="KR,US,MX,BR,JP,IE")
 
 SPELLINGS = {
     PHONE: [
@@ -12,7 +16,33 @@ SPELLINGS = {
         "０１０-２３４５-６７８９",
         "(+82) 10.2345.6789",
         "\u202a+82\u00a010\u20112345\u20116789\u202c",
+        "+82 10\ufe0f-2345\u3164-67\u200b89",
+        "0082 10 2345 6789",
+        "+0082 10 2345 6789",
+        "001 82 10 2345 6789",
+        "tel:+82-10-2345-6789",
+        "TEL:%2B821023456789",
+        "tel:10-2345-6789;phone-context=+82",
+        "sms:010-2345-6789?body=Hello",
+        "TEL;TYPE=CELL:+82 10 2345 6789",
+        "Pat Lee <+82 10 2345 6789>",
     ],
+    "+353850123456": ["00353 85 012 3456", "(00) 353 85 012 3456"],
+    "pat@example.com": [
+        "mailto:pat@example.com",
+        "MAILTO:p%61t@example.com?subject=Hello",
+        "Pat Lee <pat@example.com>",
+        "Lee, Pat J. <pat@example.com>",
+        '"김민수" <mailto:pat@example.com>',
+        "Pat Lee [mailto:pat@example.com]",
+        "'pat@example.com' <pat@example.com>",
+        "<pat@example.com>",
+        "pat@example.com (Pat Lee)",
+        "EMAIL;TYPE=work:pat@example.com",
+        "p\u034fat@exam\ufe0fple.com\u200e",
+    ],
+    "o'neil@example.com": ["o’neil@example.com", "O‘Neil@example.com"],
+    "a" * 64 + "@example.com": ["A" * 64 + "@example.com"],
     "+525512345678": ["+5215512345678", "+52 55 1234 5678"],
     "kim+shop@example.com": [" Kim+shop@Example.COM ", "ｋｉｍ+shop@example.com"],
     "a@xn--bcher-kva.example.com": ["a@bücher.example.com", "a@xn--bcher-kva.example.com"],
@@ -38,6 +68,15 @@ def test_every_spelling_is_one_recipient(app, address, spellings):
         ("+1 800 FLOWERS", "only digits"),
         ("+999123456", "country code"),
         ("", "only digits"),
+        ("0081 90 1234 5678", "with +"),
+        ("010-2345-678", "missing digit"),
+        ("+82 10 2345 678", "missing digit"),
+        ("tel:+821023456789;ext=1", "only digits"),
+        ("010-9999-8888 <010-2345-6789>", "only digits"),
+        ("a" * 65 + "@example.com", "too long"),
+        ("a@example.com <b@example.com>", "cannot be delivered"),
+        ("A <a@example.com>, B <b@example.com>", "cannot be delivered"),
+        ("mailto:a@example.com,b@example.com", "cannot be delivered"),
         ("김@example.com", "cannot be delivered"),
         ("kim@example", "cannot be delivered"),
         ("kim@example.com\r\nBcc: x@example.com", "cannot be delivered"),
@@ -50,6 +89,40 @@ def test_an_address_that_cannot_take_the_message_is_refused(app, typed, cause):
     assert (refused.status, refused.outcome) == (422, "INVALID_RECIPIENT")
     assert cause in refused["detail"]
     assert refused.calls == []
+
+
+@pytest.mark.parametrize("default", "KR US GB JP AU BR SG ID RU MX IT IL TH HK KE".split())  # noqa: SIM905
+def test_every_regions_example_mobile_is_read_as_itself_or_refused(default):
+    def read(typed, country):
+        try:
+            return parse_phone(typed, country).address
+        except RefusedError:
+            return None
+
+    refused = 0
+    for region in phonenumbers.SUPPORTED_REGIONS:
+        number = phonenumbers.example_number_for_type(region, phonenumbers.PhoneNumberType.MOBILE)
+        if number is None:
+            continue
+        itself, international, national = (
+            phonenumbers.format_number(number, spelling)
+            for spelling in (
+                PhoneNumberFormat.E164,
+                PhoneNumberFormat.INTERNATIONAL,
+                PhoneNumberFormat.NATIONAL,
+            )
+        )
+        with_00 = read("00" + international[1:], default)
+
+        assert read(international, default) == read(national, region) == itself
+        assert with_00 in (itself, None), international
+        refused += with_00 is None
+    assert refused < len(phonenumbers.SUPPORTED_REGIONS) / 8
+
+
+@pytest.mark.stack(SmsCountries="KR,GB")
+def test_00_is_read_as_plus(app):
+    assert app.send("0044 7400 123456")["to"] == "+447400123456"
 
 
 def test_a_national_number_can_name_its_country(app):

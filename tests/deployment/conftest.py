@@ -1,6 +1,7 @@
 """template.yaml, built and deployed by SAM to ministack with IAM enforced."""
 
 import json
+import shlex
 import subprocess
 import time
 
@@ -17,7 +18,7 @@ from tests.support.app import Reply
 # ministack cannot attach a WAF to an API.
 PARAMETERS = (
     "Waf=false SmsCountries=KR EmailSender=verify@example.com "
-    "PublicSignUp=true SmsDeliveryLogs=create"
+    "PublicSignUp=true SmsDeliveryLogs=create PasswordMemoryMb=512"
 )
 PATIENCE = 180
 
@@ -113,6 +114,12 @@ class DeployedWorld:
         return [from_wire(item) for page in pages for item in page["Items"]]
 
 
+def app_name_as_the_docs_give_it():
+    page = (project.ROOT / "docs/deploying.md").read_text(encoding="utf-8")
+    (command,) = [line for line in page.splitlines() if line.startswith("sam deploy --param")]
+    return [word for word in shlex.split(command.removesuffix("\\")) if word.startswith("AppName=")]
+
+
 @pytest.fixture(scope="package")
 def deployed(tmp_path_factory):
     built = tmp_path_factory.mktemp("build")
@@ -123,7 +130,8 @@ def deployed(tmp_path_factory):
             "--config-file",
             project.ROOT / "samconfig.toml",
             "--parameter-overrides",
-            PARAMETERS,
+            *app_name_as_the_docs_give_it(),
+            *PARAMETERS.split(),
         ]
         subprocess.run([*programs.SAM, *deploy], env=programs.environment(endpoint), check=True)
         yield DeployedWorld(endpoint, built, http)

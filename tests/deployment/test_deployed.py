@@ -56,6 +56,12 @@ def test_an_ses_event_reaches_the_lookup_through_its_rule(deployed):
     assert sent()["outcome"] == "failed"
 
 
+def test_a_name_with_a_space_arrives_whole_and_an_escaped_link_finds_its_page(deployed):
+    page = deployed.request("GET", "/verify-email%23token=" + "T" * 43, key="k")
+
+    assert (page.status, "<title>My Shop</title>" in page.text) == (200, True)
+
+
 def test_a_command_finds_the_stack_by_name(deployed):
     variables = programs.environment(deployed.endpoint)
 

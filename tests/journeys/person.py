@@ -36,7 +36,7 @@ class Person:
             except Crash:
                 pass
             else:
-                if reply.status not in (502, 503):
+                if reply.status != 503:
                     allowed = [expect, if_done] if is_retry else [expect]
                     assert reply.outcome in allowed, f"{method} {path}: {reply.text}"
                     return reply

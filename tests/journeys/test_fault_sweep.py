@@ -133,9 +133,7 @@ def test_a_cold_function_gets_to_the_same_answer_through_any_fault(operation):
         for _ in range(2):
             with suppress(Crash, WorkerFailedError):
                 result = app.stack.invoke(operation, event)[0] or {}
-                if result.get("statusCode") not in (502, 503) and not result.get(
-                    "batchItemFailures"
-                ):
+                if result.get("statusCode") != 503 and not result.get("batchItemFailures"):
                     LocalWorld(app).settle()
                     return result.get("statusCode")
             app.advance(31)

@@ -1,5 +1,7 @@
 """The confirmation page, in a real browser."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -51,6 +53,52 @@ def test_the_password_form_refuses_a_weak_password_and_keeps_the_link(served, pa
 
     heading(page, "All done")
     assert served.log_in().status == 200
+
+
+def test_a_link_works_wherever_its_token_survives(served, page):
+    bent = [
+        "%23token={0}{1}",
+        "%2523token%253D{0}{1}",
+        "#token={0}{1}.",
+        "#token={0}{1}?utm_source=mail",
+        "#token=3D{0}=%0D%0A{1})",
+        "#token={0}%20{1}",
+        "?utm_source=mail#token={0}{1}&x=1",
+        "?token={0}{1}",
+    ]
+    for number, ending in enumerate(bent):
+        to = f"kim{number}@example.com"
+        created, token = served.link(to), served.token(to)
+
+        page.goto("about:blank")
+        page.goto(f"{served.stack.url}/verify-email" + ending.format(token[:20], token[20:]))
+        page.get_by_role("button", name="Continue").click()
+        heading(page, "All done")
+
+        assert (served.link_status(created), page.url) == (
+            "confirmed",
+            f"{served.stack.url}/verify-email",
+        )
+        assert token[20:] not in json.dumps(served.logs)
+    page.reload()
+    heading(page, "All done")
+
+
+def test_a_link_that_has_lost_its_token_says_that_it_was_cut(served, page):
+    served.link()
+    link = newest_link(served)
+
+    for cut in (link[:-1], link.partition("#")[0], link.replace("#", "%23")[:-20]):
+        page.goto("about:blank")
+        page.goto(cut)
+        heading(page, "This link was cut short")
+
+
+@pytest.mark.parametrize("ending", [".", "?utm_source=mail", "\u200b\n"])
+def test_a_teams_own_page_may_pass_on_what_was_added_to_the_token(app, ending):
+    app.link()
+
+    assert app.confirm(app.token() + ending).status == 200
 
 
 @pytest.mark.parametrize("method", ["HEAD", "GET"])

@@ -25,7 +25,7 @@ def examine(app, *options):
 def test_a_healthy_stack_has_no_findings_and_is_told_how_to_call_it(healthy):
     result = examine(healthy, "--strict", "--json")
 
-    assert (result.status, result.json["findings"], len(result.json["passed"])) == (0, [], 14)
+    assert (result.status, result.json["findings"], len(result.json["passed"])) == (0, [], 16)
     curl, url = result.json["try"].split()[:2]
     key = healthy.get("/_local/config")["admin_key"]
     assert (curl, httpx.get(url, headers={"Authorization": f"Bearer {key}"}).status_code) == (
@@ -50,6 +50,17 @@ def case(check, level, spoil=lambda app: None, *policy, **parameters):
     ("check", "level", "spoil"),
     [
         case("channels", "error", SmsCountries="", EmailSender=""),
+        case("concurrency", "error", lambda app: setattr(app.stack.account, "concurrency", 10)),
+        case("concurrency", "warning", lambda app: setattr(app.stack.account, "concurrency", 50)),
+        case("sms_senders", "error", lambda app: app.stack.account.numbers.clear()),
+        case("sms_senders", "error", lambda app: app.stack.account.shared_with_sns.clear()),
+        case(
+            "sms_senders",
+            "error",
+            lambda app: app.stack.account.numbers[0].update(Status="PENDING"),
+        ),
+        case("sms_senders", "error", SmsCountries="KR,PR,CA"),
+        case("sms_senders", "error", SmsCountries="KR, IN"),
         case("sms_sandbox", "error", lambda app: setattr(app.stack.account, "sms_sandbox", True)),
         case(
             "sms_spend_limit",
@@ -104,6 +115,19 @@ def test_each_fault_is_found_with_its_remedy(healthy, check, level, spoil):
     (finding,) = result.json["findings"]
     assert (finding["check"], finding["level"], bool(finding["remedy"])) == (check, level, True)
     assert result.status == (level == "error")
+
+
+@pytest.mark.stack(SmsCountries="US,IN")
+def test_a_registered_sender_id_and_a_number_in_a_shared_pool_will_do(healthy):
+    account, owner = healthy.stack.account, "arn:aws:sms-voice:us-east-1:123456789012"
+    account.numbers[0]["PoolId"] = "pool-1"
+    sender_id = f"{owner}:sender-id/SHOP/IN"
+    account.sender_ids.append(
+        {"SenderIdArn": sender_id, "IsoCountryCode": "IN", "Registered": True}
+    )
+    account.shared_with_sns = {f"{owner}:pool/pool-1", sender_id}
+
+    assert examine(healthy, "--json").json["findings"] == []
 
 
 def test_strict_fails_on_a_warning(served):

@@ -42,6 +42,26 @@ def test_an_sms_dropped_for_the_spend_limit_shows_and_counts_once_though_logged_
     assert PHONE[3:] not in json.dumps([app.logs, app.stack.items()])
 
 
+def test_the_lookup_names_a_missing_origination_identity(app):
+    app.send()
+    words = "No origination identity available to send to destination number"
+
+    report_sms(app, sms_log_line(sends(app)[0]["provider_id"], PHONE, START, words))
+
+    assert fates(app) == [("failed", "no_origination_identity")]
+
+
+def test_a_report_is_given_up_after_three_tries_as_lambda_does(app):
+    app.send(EMAIL)
+
+    with fault(app, "dynamodb:", outage):
+        for _ in range(3):
+            app.drain()
+    app.drain()
+
+    assert (fates(app, EMAIL), len(app.logged("fault"))) == ([("accepted", None)], 3)
+
+
 def test_a_line_without_a_destination_still_finds_its_message(app):
     app.send()
     line = sms_log_line(sends(app)[0]["provider_id"], PHONE, START, "No quota left for account")

@@ -74,6 +74,17 @@ def test_people_whose_message_was_refused_count_as_not_confirmed(served):
     assert verdict(served, 92, 2) == ["Confirmation"]
 
 
+def test_lines_that_are_not_the_functions_own_are_passed_over(served):
+    served.proof()
+    for line in ("START RequestId: 1 Version: $LATEST", "", "7", '["a"]', '{"message": "cut'):
+        served.stack.account.logs.events.append({"timestamp": 2**42, "message": line})
+
+    result = report(served, "--json")
+    served.forget_logs()
+
+    assert result.json["confirmed_percent"] == 100
+
+
 def test_without_data_there_is_no_verdict(served):
     assert "No code or link" in report(served).output
     assert (

@@ -3,73 +3,42 @@
 import json
 import re
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 
 from onetime_tools.local.wire import current_invocation
 from onetime_tools.openapi.document import endpoints
 from onetime_tools.openapi.problems import ANYWHERE
+from tests.support import permissions
 from tests.support.app import App
+from tests.support.faults import aws_error
 
 _endpoints = cache(endpoints)
-_IN_TRANSACTIONS = {
-    "Put": "dynamodb:PutItem",
-    "Update": "dynamodb:UpdateItem",
-    "Delete": "dynamodb:DeleteItem",
-}
-_IAM_NAMES = {"lambda:Invoke": "lambda:InvokeFunction", "sqs:SendMessageBatch": "sqs:SendMessage"}
+_denial = aws_error("AccessDeniedException", 403)
 
 
 @contextmanager
 def watched(stack):
     """Make a client for the stack, and check the invariants when the test is done with it."""
-    needed = set()
+    denied, statements = [], cache(partial(permissions.statements_of, stack.template))
 
-    def note_permissions(call, proceed):
+    def enforce_permissions(call, proceed):
         operation = current_invocation.get().operation
-        needed.update((operation, *need) for need in permissions_needed(call))
-        return proceed()
+        lacking = [
+            (operation, *need)
+            for need in permissions.needed_by(call)
+            if not permissions.is_granted(statements(operation), *need)
+        ]
+        denied.extend(lacking)
+        return _denial(call, proceed) if lacking else proceed()
 
-    stack.wire.interceptors.append(note_permissions)
+    permissions.translated()
+    stack.wire.interceptors.append(enforce_permissions)
     app = App(stack)
     yield app
     assert [line for line in app.logged("fault") if line["reason"] == "bug"] == []
-    assert [need for need in needed if not is_granted(stack.template, *need)] == []
+    assert denied == []
     assert_nothing_leaked(app)
     assert_refusals_are_documented(app)
-
-
-def permissions_needed(call):
-    """Yield IAM actions, with the secret's name where one is read."""
-    if call.action == "dynamodb:TransactWriteItems":
-        for action in call.request.get_json(force=True)["TransactItems"]:
-            yield _IN_TRANSACTIONS[next(iter(action))], None
-    elif call.action == "secretsmanager:GetSecretValue":
-        yield call.action, call.request.get_json(force=True)["SecretId"]
-    else:
-        yield _IAM_NAMES.get(call.action, call.action), None
-
-
-def is_granted(template, operation, action, secret):
-    policies = template.resources("AWS::IAM::ManagedPolicy")
-    statements = [
-        statement
-        for name in template.functions[operation].properties.get("Policies", [])
-        for statement in policies[name]["PolicyDocument"]["Statement"]
-    ]
-    if template.functions[operation].triggers("SQS"):  # SAM grants what polling a queue takes.
-        statements.append({"Action": "sqs:ChangeMessageVisibility"})
-    return any(
-        any(fnmatchcase(action, granted) for granted in _listed(statement["Action"]))
-        and (
-            secret is None
-            or any(
-                fnmatchcase(f"{secret}-AbCdEf", arn.partition(":secret:")[2])
-                for arn in _listed(statement["Resource"])
-            )
-        )
-        for statement in statements
-    )
 
 
 def assert_nothing_leaked(app):
@@ -90,7 +59,3 @@ def assert_refusals_are_documented(app):
     documented = {e.name: {*e.refusals, *ANYWHERE} for _, e in _endpoints()}
     given = {(line["operation"], line["code"]) for line in app.logs if "code" in line}
     assert [(name, code) for name, code in given if code not in documented[name]] == []
-
-
-def _listed(value):
-    return value if isinstance(value, list) else [value]

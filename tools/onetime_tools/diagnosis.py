@@ -10,8 +10,10 @@ from botocore.exceptions import ClientError
 from onetime.core.aws import AWS_ERRORS, error_name
 from onetime_tools.connection import Connection
 from onetime_tools.errors import CommandError
+from onetime_tools.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID, Senders
 
 _ITEMS_TO_SCAN = 50_000
+_NEW_ACCOUNTS_CONCURRENCY, _COMFORTABLE_CONCURRENCY = 10, 100
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,9 @@ class Doctor:
     def examine(self) -> dict[str, list[Finding]]:
         """Run the checks that apply to the stack, by name."""
         given = self.stack.parameters
-        checks: list[Callable[[], Findings]] = [self.api, self.channels]
+        checks: list[Callable[[], Findings]] = [self.api, self.channels, self.concurrency]
         if given["SmsCountries"] and not given["SmsFunctionArn"]:
-            checks += [self.sms_sandbox, self.sms_spend_limit]
+            checks += [self.sms_sandbox, self.sms_spend_limit, self.sms_senders]
             if not given["SmsRegion"]:  # Another region's logs cannot be read.
                 checks.append(self.sms_delivery_logging)
         if given["EmailSender"]:
@@ -53,6 +55,16 @@ class Doctor:
         if not self.stack.parameters["SmsCountries"] and not self.stack.parameters["EmailSender"]:
             yield Finding("error", "No message can be sent.", "Set SmsCountries or EmailSender.")
 
+    def concurrency(self) -> Findings:
+        limits = self.stack.aws("lambda").get_account_settings()["AccountLimit"]
+        most = limits["UnreservedConcurrentExecutions"]
+        if most < _COMFORTABLE_CONCURRENCY:
+            yield Finding(
+                "error" if most <= _NEW_ACCOUNTS_CONCURRENCY else "warning",
+                f"Only {most} functions can run at once, and the workers may take 5 of those.",
+                "Ask for more concurrent executions for Lambda, in Service Quotas.",
+            )
+
     def sms_sandbox(self) -> Findings:
         if self._sns.get_sms_sandbox_account_status()["IsInSandbox"]:
             remedy = "Ask AWS Support for SMS production access in this region."
@@ -68,6 +80,24 @@ class Doctor:
         elif not 0.1 * limit <= float(self.stack.parameters["SmsSpendAlarmUsd"]) < limit:
             problem = f"The spend alarm does not suit the limit of ${limit:g} a month."
             yield Finding("warning", problem, f"Set SmsSpendAlarmUsd={0.8 * limit:g}.")
+
+    def sms_senders(self) -> Findings:
+        given = self.stack.parameters
+        senders = Senders(self.stack.aws("pinpoint-sms-voice-v2", given["SmsRegion"] or None))
+        listed = set(given["SmsCountries"].replace(",", " ").split())
+        for country in sorted(listed & (NEED_A_NUMBER | NEED_A_SENDER_ID)):
+            kind = "number" if country in NEED_A_NUMBER else "sender ID"
+            found = senders.reaching(country)
+            if not found:
+                problem = f"{country} needs a registered {kind}, and the account has none for it."
+                remedy = (
+                    f"Register one in End User Messaging, or take {country} out of SmsCountries."
+                )
+                yield Finding("error", problem, remedy)
+            elif not any(map(senders.is_shared_with_sns, found)):
+                problem = f"The {kind} for {country} is not shared with SNS, which drops the SMS."
+                remedy = f"Give {found[0]} a resource policy that allows sns.amazonaws.com."
+                yield Finding("error", problem, remedy)
 
     def sms_delivery_logging(self) -> Findings:
         problem = "An SMS that SNS accepts and then drops goes unnoticed."

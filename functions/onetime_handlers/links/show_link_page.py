@@ -2,6 +2,7 @@
 
 from onetime import wiring
 from onetime.core.caller import Caller
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
@@ -9,5 +10,9 @@ from onetime.web.pages.link import link_page
 
 
 @endpoint()
-def handler(request: Request, caller: Caller) -> HttpResponse:
+def handler(request: Request, caller: Caller, page: str = "verify-email") -> HttpResponse:
+    # A mail program that escapes the link's # turns the token into part of the path.
+    if not page.startswith("verify-email"):
+        detail = "There is no such operation. Check the method and the path."
+        raise RefusedError(Refusal.NOT_FOUND, detail)
     return link_page(caller, wiring.composer(), wiring.policy().accounts)

@@ -59,7 +59,12 @@ def _log_lines(connection: Connection, since: int) -> Iterator[tuple[int, dict[s
     )
     for page in pages:
         for event in page["events"]:
-            yield event["timestamp"] // 1000, json.loads(event["message"])
+            try:
+                line = json.loads(event["message"])
+            except ValueError:  # Lambda writes lines of its own to the same group.
+                continue
+            if isinstance(line, dict):
+                yield event["timestamp"] // 1000, line
 
 
 def _show(result: dict[str, Any]) -> None:

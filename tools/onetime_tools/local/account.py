@@ -14,6 +14,14 @@ from onetime.core.clock import Clock
 from onetime_tools.local.emulators import Emulator
 
 _LOG_PAGE = 1000
+_NUMBER_ARN = "arn:aws:sms-voice:us-east-1:123456789012:phone-number/phone-local"
+_AMERICAN_NUMBER = {
+    "PhoneNumberArn": _NUMBER_ARN,
+    "IsoCountryCode": "US",
+    "Status": "ACTIVE",
+    "NumberCapabilities": ["SMS"],
+}
+_FOR_SNS = {"Statement": [{"Effect": "Allow", "Principal": {"Service": "sns.amazonaws.com"}}]}
 
 
 class LogGroup(logging.Handler):
@@ -52,6 +60,10 @@ class Account:
     verified_identities: tuple[str, ...] = ("example.com",)
     firewall_rules: list[Any] | None = None
     """None for no firewall."""
+    concurrency: int = 1000
+    numbers: list[dict[str, Any]] = field(default_factory=lambda: [dict(_AMERICAN_NUMBER)])
+    sender_ids: list[dict[str, Any]] = field(default_factory=list)
+    shared_with_sns: set[str] = field(default_factory=lambda: {_NUMBER_ARN})
 
     def __call__(self, request: Request) -> Response:
         if request.mimetype == "application/x-www-form-urlencoded":
@@ -75,6 +87,8 @@ class Account:
     def _json(self, request: Request) -> Any:
         if request.path == "/v2/email/account":
             return self.ses
+        if request.path.rstrip("/").endswith("/account-settings"):
+            return {"AccountLimit": {"UnreservedConcurrentExecutions": self.concurrency}}
         if request.path.removeprefix("/v2/email/identities/") in self.verified_identities:
             return {"VerifiedForSendingStatus": True}
         match request.headers.get("X-Amz-Target", "").rpartition(".")[2]:
@@ -84,6 +98,13 @@ class Account:
                     if self.firewall_rules is None
                     else {"WebACL": {"Rules": self.firewall_rules}}
                 )
+            case "DescribePhoneNumbers":
+                return {"PhoneNumbers": self.numbers}
+            case "DescribeSenderIds":
+                return {"SenderIds": self.sender_ids}
+            case "GetResourcePolicy":
+                shared = request.get_json(force=True)["ResourceArn"] in self.shared_with_sns
+                return {"Policy": json.dumps(_FOR_SNS)} if shared else {}
             case "FilterLogEvents":
                 return self._log_page(request.get_json(force=True))
         return None

@@ -65,7 +65,7 @@ def controls(stack: LocalStack) -> Blueprint:
     @routes.post("/drain")
     def drain() -> dict[str, int]:
         stack.sources.drain()
-        return {"waiting": len(stack.sources.queue.hidden_until)}
+        return {"waiting": len(stack.queue_timing.hidden_until) + len(stack.queue_timing.waiting)}
 
     @routes.post("/clock")
     def clock() -> dict[str, int]:

@@ -8,13 +8,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from onetime.core import aws
-from onetime.core.clock import HOUR, Clock
+from onetime.core.clock import HOUR
 from onetime.web.workers import WorkerFailedError
-from onetime_tools.local.queue_delays import QueueDelays
+from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.template import Template
 from onetime_tools.local.wire import Invocation
 
 Invoke = Callable[[str, object], tuple[Any, Invocation]]
+
+_ASYNCHRONOUS_TRIES = 3  # Then Lambda drops the event.
 
 
 class StreamSource:
@@ -67,20 +69,22 @@ class QueueSource:
     """The emulator counts receives and dead-letters. Only the waiting is on the stack's clock."""
 
     def __init__(
-        self, operation: str, url: str, timeout: int, invoke: Invoke, clock: Clock
+        self, operation: str, url: str, timeout: int, invoke: Invoke, timing: QueueTiming
     ) -> None:
         self._operation = operation
         self._url = url
         self._timeout = timeout
         self._invoke = invoke
-        self._clock = clock
-        self.hidden_until: dict[str, int] = {}
+        self._clock = timing.clock
+        self.hidden_until = timing.hidden_until
 
     def poll(self) -> bool:
         for handle, until in list(self.hidden_until.items()):
             if until <= self._clock.now():
                 del self.hidden_until[handle]
-                self._hide(handle, 0)
+                aws.client("sqs").change_message_visibility(
+                    QueueUrl=self._url, ReceiptHandle=handle, VisibilityTimeout=0
+                )
         answer = aws.client("sqs").receive_message(
             QueueUrl=self._url, VisibilityTimeout=HOUR, MessageSystemAttributeNames=["All"]
         )
@@ -97,20 +101,10 @@ class QueueSource:
             "attributes": message["Attributes"],
         }
         self.hidden_until[handle] = self._clock.now() + self._timeout
-        result, invocation = self._invoke(self._operation, {"Records": [record]})
+        result, _ = self._invoke(self._operation, {"Records": [record]})
         if not result["batchItemFailures"]:
             del self.hidden_until[handle]
             aws.client("sqs").delete_message(QueueUrl=self._url, ReceiptHandle=handle)
-        for call in invocation.calls:
-            if call.action == "sqs:ChangeMessageVisibility":
-                wait = call.request.get_json(force=True)["VisibilityTimeout"]
-                self.hidden_until[handle] = self._clock.now() + wait
-                self._hide(handle, HOUR)
-
-    def _hide(self, handle: str, seconds: int) -> None:
-        aws.client("sqs").change_message_visibility(
-            QueueUrl=self._url, ReceiptHandle=handle, VisibilityTimeout=seconds
-        )
 
 
 class EventSources:
@@ -118,14 +112,14 @@ class EventSources:
         self,
         template: Template,
         invoke: Invoke,
-        clock: Clock,
         reports: deque[tuple[str, Any]],
-        delays: QueueDelays,
+        timing: QueueTiming,
     ) -> None:
         self._lock = threading.Lock()
         self._invoke = invoke
         self._reports = reports
-        self._delays = delays
+        self._timing = timing
+        self._report_failures = 0
         queues = template.resources("AWS::SQS::Queue")
         by_arn = {template.physical[f"{name}.Arn"]: name for name in queues}
         for function in template.functions.values():
@@ -134,13 +128,13 @@ class EventSources:
             for trigger in function.triggers("SQS"):
                 name = by_arn[trigger["Queue"]]
                 url, timeout = template.physical[name], queues[name]["VisibilityTimeout"]
-                self.queue = QueueSource(function.operation, url, timeout, invoke, clock)
+                self.queue = QueueSource(function.operation, url, timeout, invoke, timing)
 
     def drain(self) -> None:
         """Return when every record, job and event that is due has been handled."""
         with self._lock:
             while (
-                self._delays.release()
+                self._timing.release()
                 or self.queue.poll()
                 or self._deliver_report()
                 or self.stream.poll()
@@ -154,7 +148,7 @@ class EventSources:
             return not (self.stream.waiting or self._has_waiting_jobs() or self._reports)
 
     def _has_waiting_jobs(self) -> bool:
-        return bool(self.queue.hidden_until or self._delays.waiting)
+        return bool(self.queue.hidden_until or self._timing.waiting)
 
     def _deliver_report(self) -> bool:
         if not self._reports:
@@ -162,7 +156,10 @@ class EventSources:
         try:
             self._invoke(*self._reports[0])
         except WorkerFailedError:
-            return False
+            self._report_failures += 1
+            if self._report_failures < _ASYNCHRONOUS_TRIES:
+                return False
+        self._report_failures = 0
         self._reports.popleft()
         return True
 

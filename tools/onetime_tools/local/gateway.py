@@ -4,6 +4,7 @@ import re
 import uuid
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from werkzeug import Request, Response
 from werkzeug.exceptions import MethodNotAllowed, NotFound
@@ -20,12 +21,12 @@ class Gateway:
         self._stack = stack
         rules = [
             Rule(
-                re.sub(r"\{(\w+)\}", r"<\1>", function.route.path),
-                methods=[function.route.method],
-                endpoint=(function.operation, function.route),
+                re.sub(r"\{(\w+)\}", r"<\1>", route.path),
+                methods=[route.method],
+                endpoint=(function.operation, route),
             )
             for function in stack.template.functions.values()
-            if function.route
+            for route in function.routes
         ]
         self._routes = Map(rules, merge_slashes=False).bind("")
 
@@ -66,7 +67,7 @@ def _event(request: Request, route: Route, parameters: Mapping[str, str]) -> dic
         "httpMethod": request.method,
         "headers": dict(request.headers) or None,
         "queryStringParameters": request.args.to_dict() or None,
-        "pathParameters": dict(parameters) or None,
+        "pathParameters": {name: quote(text) for name, text in parameters.items()} or None,
         "requestContext": {
             "accountId": ACCOUNT,
             "apiId": "local",

@@ -24,7 +24,7 @@ from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
 from onetime_tools.local.event_sources import EventSources
 from onetime_tools.local.providers import Fault, Providers
 from onetime_tools.local.provision import provision
-from onetime_tools.local.queue_delays import QueueDelays
+from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.template import REGION, WITH_EVERY_FUNCTION, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
@@ -60,15 +60,13 @@ class LocalStack:
     clock: MovableClock
     account: Account
     providers: Providers
-    delays: QueueDelays
+    queue_timing: QueueTiming
     turnstile: TurnstileStandIn
     wire: Wire
 
     @cached_property
     def sources(self) -> EventSources:
-        return EventSources(
-            self.template, self.invoke, self.clock, self.providers.reports, self.delays
-        )
+        return EventSources(self.template, self.invoke, self.providers.reports, self.queue_timing)
 
     def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
         """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""
@@ -124,8 +122,8 @@ def local_stack(
         faults: dict[str, Fault] = {"sms": "ok", "email": "ok", "captcha": "ok"}
         os.environ["POWERTOOLS_SERVICE_NAME"] = name  # The logger reads it once, when it is made.
         account = Account(emulator, LogGroup(movable))
-        delays = QueueDelays(account, movable)
-        providers = Providers(delays, movable, faults)
+        queue_timing = QueueTiming(account, movable)
+        providers = Providers(queue_timing, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
         cleanup.enter_context(mock.patch.object(wiring, "clock", lambda: movable))
@@ -141,7 +139,7 @@ def local_stack(
             listener, environment["TURNSTILE_URL"] = listen()
             cleanup.enter_context(serving(turnstile.app(), listener, threads=8))
         stack = LocalStack(
-            url, template, environment, movable, account, providers, delays, turnstile, wire
+            url, template, environment, movable, account, providers, queue_timing, turnstile, wire
         )
         files = [project.POLICY, *([policy] if policy else [])]
         os.environ.update(stack.environment, POLICY_PATH=os.pathsep.join(map(str, files)))

@@ -58,8 +58,12 @@ class Function:
 
     @property
     def route(self) -> Route | None:
-        http = self.triggers("Api")
-        return Route(http[0]["Method"], http[0]["Path"]) if http else None
+        """The one that the API documents."""
+        return next(iter(self.routes), None)
+
+    @property
+    def routes(self) -> list[Route]:
+        return [Route(http["Method"], http["Path"]) for http in self.triggers("Api")]
 
     def triggers(self, kind: str) -> list[dict[str, Any]]:
         events = self.properties.get("Events", {}).values()
@@ -124,7 +128,9 @@ class Template:
     def _call(self, function: str, argument: Any) -> Any:
         match function:
             case "Ref" | "GetAtt":
-                return self._reference(argument)
+                return self._reference(
+                    argument if isinstance(argument, str) else ".".join(argument)
+                )
             case "Sub":
                 text, own = (argument, {}) if isinstance(argument, str) else self.resolve(argument)
                 return re.sub(

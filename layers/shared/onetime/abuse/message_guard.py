@@ -1,11 +1,11 @@
 """The checks that stand between any request and a message that costs money."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from onetime.abuse.budgets import Budgets, Spender
 from onetime.abuse.captcha import Clearance, Gate
 from onetime.abuse.limiter import Hits, Limiter
+from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Channel
@@ -29,6 +29,10 @@ class MessageGuard:
     def count_ask(self, caller: Caller, clearance: Clearance) -> Hits:
         """Count the asking, whatever comes of it, before anything is looked up."""
         return self.limiter.hit("messages_per_source", caller.source, clearance)
+
+    def count_inbox(self, inbox: str | None, clearance: Clearance) -> Hits:
+        """Count the asking against an inbox, which has any number of addresses."""
+        return self.limiter.hit("requests_per_inbox", inbox, clearance)
 
     def refund_ask(self, asked: Hits) -> None:
         self.limiter.refund(asked)
@@ -58,8 +62,10 @@ class MessageGuard:
             hits = self.limiter.hit("sms_per_number_block", block, clearance)
             self.budgets.spend(channel, address, spender, clearance)
         except RefusedError:
-            with suppress(ConditionFailedError):
+            try:
                 self.table.transact(undo, *(hit.undoing() for hit in hits))
+            except ConditionFailedError as error:
+                telemetry.record_fault(error, "lease_lost")
             raise
 
 

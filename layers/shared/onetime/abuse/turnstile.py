@@ -59,7 +59,8 @@ class Turnstile:
                 # A 400 carries a verdict as well, so the status says nothing.
                 url = f"{self.url}/turnstile/v0/siteverify"
                 verdict = self._http.request("POST", url, json=question).json()
-            except (urllib3.exceptions.HTTPError, ValueError):
+            except (urllib3.exceptions.HTTPError, ValueError) as error:
+                telemetry.record("captcha_unanswered", reason=type(error).__name__)
                 continue
             if _is_verdict(verdict):
                 return dict(verdict)

@@ -19,6 +19,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Accepted, Address, Channel, Country, MessageRequest, PublicRequest
 from onetime.core.policy import LinkPolicy, RecoveryPolicy
 from onetime.core.table import Table
+from onetime.delivery.inboxes import inbox_of
 from onetime.delivery.jobs import Job, spender_of
 from onetime.delivery.messages import Recipient
 from onetime.delivery.recipients import Recipients
@@ -64,7 +65,7 @@ class AnonymousRequests:
 
     def recover_by_email(self, request: RecoverByEmail, caller: Caller) -> Accepted:
         self.recipients.require_allowed(Recipient("email", ""))
-        data = {"login": self.accounts.login_id(request.login)}
+        data = {"login": self.accounts.stored_login_id(request.login)}
         return self._record("recover_by_email", data, request, caller, self.links.reset_life)
 
     def recover_by_sms(self, request: RecoverBySms, caller: Caller) -> Accepted:
@@ -72,7 +73,7 @@ class AnonymousRequests:
             detail = "This service does not recover accounts by SMS. Ask for a link by e-mail."
             raise RefusedError(Refusal.NOT_FOUND, detail)
         to = self._recipient("sms", request.phone, request.country)
-        data = {"login": self.accounts.login_id(request.login), "phone": to.id(self.root)}
+        data = {"login": self.accounts.stored_login_id(request.login), "phone": to.id(self.root)}
         return self._record("recover_by_sms", data, request, caller, _SMS_JOB_LIFE)
 
     def _recipient(self, channel: Channel, typed: str, country: str | None = None) -> Recipient:
@@ -88,6 +89,8 @@ class AnonymousRequests:
         self.guard.require_may_ask(caller)
         spender = spender_of(kind, anonymous=not caller.is_backend)
         clearance = self.guard.admit(channel, spender, kind, request.captcha_token, caller)
+        if "email" in data and not caller.is_backend:  # Recovery names a login, and is not counted.
+            self.guard.count_inbox(inbox_of(data["email"]), clearance)
         job = Job.asked_by(caller, kind, data, now=self.clock.now(), life=life, clearance=clearance)
         self.table.transact(job.recording())
         telemetry.record("challenge_requested", job=job.id, login=data.get("login"))

@@ -26,7 +26,7 @@ from onetime.core.telemetry import Metric
 from onetime.delivery.events import DomainEvent
 from onetime.delivery.messages import Recipient
 from onetime.links.state import Confirmed, Link, Series
-from onetime.links.store import LinkStore
+from onetime.links.store import LinkStore, token_in
 
 _Hasher = Callable[[frozenset[str]], str | None]
 """Hashes the request's password, if it has one, for an account with these logins."""
@@ -68,7 +68,7 @@ class LinkConfirmer:
     clock: Clock
 
     def confirm(self, request: ConfirmLink, caller: Caller) -> Confirmation:
-        link_id = self.links.id_of(request.token)
+        link_id = self.links.id_of(token_in(request.token))
         telemetry.bind(kind="link", channel="email")
         link = self.links.find(link_id)
         if link is None:

@@ -20,6 +20,7 @@ from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.models import PublicRequest
 from onetime.core.table import Table
 from onetime.core.telemetry import Metric
+from onetime.core.typed_text import fold
 
 
 class LogIn(PublicRequest):
@@ -40,11 +41,11 @@ class Authenticator:
     table: Table
 
     def log_in(self, request: LogIn, caller: Caller) -> Session:
-        login_id = self.accounts.login_id(request.login)
+        login_id = self.accounts.login_id(fold(request.login))
         telemetry.bind(kind="login", login=login_id)
         clearance = self.gate.clearance("log_in", request.captcha_token, caller)
         self.sessions.require_signing_key()
-        account = self.accounts.find(login_id)
+        account = self.accounts.find(self.accounts.stored_login_id(request.login))
         # The same write is tried for a login that nobody has, on an item that does not exist.
         account_id = account.id if account else login_id
 

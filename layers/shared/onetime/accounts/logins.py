@@ -6,15 +6,18 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from onetime.core.errors import RefusedError
-from onetime.core.typed_text import fold
+from onetime.core.typed_text import fold, fold_keeping_blanks
 from onetime.delivery.recipients import parse_email
 
 
 def normal_login(typed: str) -> str:
-    """Never refuses: what cannot be a login is simply one that no account has."""
+    """Never refuses: what cannot be a login is simply one that no account has.
+
+    A username keeps its invisible blanks for now; `AccountStore.stored_login_id` settles those.
+    """
     folded = fold(typed).lower()
     try:
-        return parse_email(folded).address if "@" in folded else folded
+        return parse_email(folded).address if "@" in folded else fold_keeping_blanks(typed).lower()
     except RefusedError:
         return folded
 

@@ -1,5 +1,6 @@
 """Password hashing."""
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -23,11 +24,24 @@ class Passwords:
 
     def hash(self, password: str, logins: Collection[str]) -> str:
         """Hash a new password for an account with these logins, or refuse it as WEAK_PASSWORD."""
+        # Keyboards differ in whether é, or a Hangul syllable, is one character or several.
+        password = unicodedata.normalize("NFC", password)
         require_strong(password, logins, self.app_name, self.min_length)
         return _hasher.hash(self._keyed(password))
 
     def matches(self, password: str, password_hash: str | None) -> bool:
-        """Compare, taking as long when there is nothing to compare with."""
+        """Compare, taking as long when there is nothing to compare with.
+
+        Stored format 1 hashed a password as it was typed, so the other forms are tried as well.
+        """
+        forms = (
+            unicodedata.normalize("NFC", password),
+            password,
+            unicodedata.normalize("NFD", password),
+        )
+        return any(self._is_hash_of(form, password_hash) for form in dict.fromkeys(forms))
+
+    def _is_hash_of(self, password: str, password_hash: str | None) -> bool:
         try:
             return _hasher.verify(password_hash or _NOBODYS_HASH, self._keyed(password))
         except VerifyMismatchError:

@@ -21,6 +21,7 @@ from onetime.core.models import Accepted, Address, MessageRequest, PublicRequest
 from onetime.core.policy import LinkPolicy
 from onetime.core.table import ConditionFailedError, new_marker
 from onetime.core.tokens import Audience
+from onetime.delivery.inboxes import inbox_of
 from onetime.delivery.jobs import Job
 from onetime.delivery.recipients import Recipients
 
@@ -84,6 +85,8 @@ class SelfService:
             "email", Spender.PUBLIC, "change_email", request.captcha_token, caller
         )
         self.authenticator.confirm_password(bearer, request.password, clearance)
+        # For each account apart, so that a stranger cannot keep the inbox's owner from asking.
+        self.guard.count_inbox(f"{bearer.account.id} {inbox_of(to.address)}", clearance)
         data = {"account_id": bearer.account.id, "email": to.address}
         job = Job.asked_by(
             caller,

@@ -10,6 +10,7 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.table import ConditionFailedError, Table, new_marker
 from onetime.core.telemetry import Metric
+from onetime.core.typed_text import fold
 from onetime.core.writes import ABSENT, Delete, Key, Put, Update, Write
 
 
@@ -27,6 +28,15 @@ class AccountStore:
 
     def login_id(self, login: str) -> str:
         return self.root.digest("login", login)
+
+    def stored_login_id(self, login: str) -> str:
+        """Identify a typed login. Its invisible characters count only if an account has them.
+
+        A new username never does, but one from stored format 1 may.
+        """
+        plain = fold(login)
+        is_stored = plain != login and self.table.get(self._login_key(login))
+        return self.login_id(login if is_stored else plain)
 
     def get(self, account_id: str) -> Account | None:
         return self.table.find(Account, account_key(account_id))

@@ -38,6 +38,7 @@ from onetime.core.telemetry import Metric
 from onetime.delivery.composer import Composer
 from onetime.delivery.courier import record_sent
 from onetime.delivery.history import Handover, pack
+from onetime.delivery.inboxes import inbox_of
 from onetime.delivery.messages import Outcome, Receipt, Recipient, Sender
 from onetime.delivery.recipients import Recipients
 
@@ -90,8 +91,9 @@ class CodeSender:
         telemetry.record("challenge_requested")
 
         send, policy = self._identify(request, to, caller), self.policy.of(to.channel)
+        inbox = inbox_of(to.address) if to.channel == "email" else None
         slot = self.slots.take(
-            SlotRequest(to.id(self.root), request.purpose, send, policy, caller, clearance)
+            SlotRequest(to.id(self.root), inbox, request.purpose, send, policy, caller, clearance)
         )
         if isinstance(slot, Repeat):
             return self._reply(slot.code, to, slot.lane, slot.code.sends or slot.state.sends)

@@ -1,8 +1,10 @@
 """Decides whether a code may be sent now, and in which lane."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from onetime.abuse.captcha import Clearance
+from onetime.abuse.limiter import Hits
 from onetime.abuse.message_guard import MessageGuard
 from onetime.codes.lanes import CodeLocation, Lane
 from onetime.codes.state import Code, LaneState, Send
@@ -25,6 +27,8 @@ class Repeat:
 @dataclass(frozen=True)
 class SlotRequest:
     recipient_id: str
+    inbox: str | None
+    """None for a phone number."""
     purpose: str
     send: Send
     policy: ChannelPolicy
@@ -45,20 +49,33 @@ class Slots:
     guard: MessageGuard
 
     def take(self, request: SlotRequest) -> Slot | Repeat:
+        counted: Hits = []
+        taken: Slot | Repeat | None = None
         try:
-            asked = self.guard.count_ask(request.caller, request.clearance)
-        except RefusedError:
-            for lane in request.lanes if request.send.key else []:
-                state = self.store.read(request.recipient_id, lane)
-                if repeat := _repeat(lane, state, request.send):
-                    return repeat
-            raise
-        taken = self._take_in(request.lanes[0], request)
+            counted += self.guard.count_ask(request.caller, request.clearance)
+            if request.lanes[0] != "public":
+                with suppress(TokenWornOutError):
+                    taken = self._take_in(request.lanes[0], request)
+            if taken is None:
+                counted += self.guard.count_inbox(request.inbox, request.clearance)
+                taken = self._take_in("public", request)
+        except RefusedError as error:
+            at_a_limit = error.code in (Refusal.RATE_LIMITED, Refusal.CAPTCHA_REQUIRED)
+            taken = self._find_repeat(request) if at_a_limit else None
+            if taken is None:
+                raise
         if isinstance(taken, Repeat):
-            self.guard.refund_ask(asked)
+            self.guard.refund_ask(counted)
         return taken
 
+    def _find_repeat(self, request: SlotRequest) -> Repeat | None:
+        for lane in request.lanes if request.send.key else []:
+            if repeat := _repeat(lane, self.store.read(request.recipient_id, lane), request.send):
+                return repeat
+        return None
+
     def _take_in(self, lane: Lane, request: SlotRequest) -> Slot | Repeat:
+        """Raises TokenWornOutError if the request belongs in the public lane."""
         telemetry.bind(lane=lane)
         location = CodeLocation(request.recipient_id, lane, request.purpose)
         send = request.send if lane == "token" else request.send.model_copy(update={"token": None})
@@ -70,7 +87,7 @@ class Slots:
             if repeat := _repeat(lane, error.state, send):
                 return repeat
             if isinstance(error, TokenWornOutError):
-                return self._take_in("public", request)
+                raise
             raise _too_soon(error.state, location, request) from None
         if _sent_under_the_key(slot.state, send):  # For another of the backend's purposes.
             self.store.refund(slot)

@@ -39,7 +39,12 @@ def session() -> botocore.session.Session:
 def client(service: str, region: str | None = None) -> Client:
     config = _AT_MOST_ONCE if service in _MESSAGE_SERVICES else _SAFE_TO_REPEAT
     with _session_lock:
-        return session().create_client(service, region_name=region, config=config)
+        made: Client = session().create_client(service, region_name=region, config=config)
+    if service in _MESSAGE_SERVICES:
+        # Lambda drops idle connections. A send on one fails just as if its answer had been lost,
+        # and may not be repeated, so every send gets a new connection.
+        made.meta.events.register("before-call", lambda **_: made.close())
+    return made
 
 
 def error_name(error: Exception) -> str:

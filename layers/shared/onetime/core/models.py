@@ -1,8 +1,17 @@
 """What the models of requests, replies and stored items have in common."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+from onetime.core.typed_text import visible
+
+
+def _not_blank(text: str) -> str:
+    if not any(c.isprintable() and not c.isspace() for c in visible(text)):
+        raise ValueError("it is blank")
+    return text
+
 
 Channel = Literal["sms", "email"]
 Purpose = Annotated[
@@ -15,6 +24,7 @@ Address = Annotated[str, StringConstraints(max_length=320)]
 Subject = Annotated[
     str,
     StringConstraints(min_length=1, max_length=200),
+    AfterValidator(_not_blank),
     Field(description="Your own id for the user. It appears in events, so not an address."),
 ]
 
@@ -29,6 +39,9 @@ class Request(Model):
     # A misspelt field is refused: ignoring it would quietly do something that was not asked for.
     model_config = ConfigDict(extra="forbid", strict=True)
 
+    as_typed: ClassVar[set[str]] = {"password", "new_password", "current_password", "login"}
+    """The fields that keep their invisible characters. A login's are settled when it is found."""
+
     def fingerprint(self) -> str:
         """Spell out what has to be equal for a repeat to count as the same request."""
         return self.model_dump_json(exclude={"captcha_token", "recipient_token"})
@@ -42,7 +55,7 @@ class PublicRequest(Request):
 
 class MessageRequest(Request):
     locale: str | None = Field(
-        None, max_length=35, description="The message's language. Default: `Accept-Language`."
+        None, max_length=255, description="The message's language. Default: `Accept-Language`."
     )
 
 

@@ -1,19 +1,31 @@
 """Text as people type and paste it."""
 
+import re
 import unicodedata
+
+# Unicode files these under marks, letters and symbols, yet nothing is drawn for them: variation
+# selectors, the grapheme joiner, Hangul and Khmer fillers, and the empty Braille cell.
+_BLANKS = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def visible(text: str) -> str:
+    """Drop the characters that cannot be seen, which come along when text is copied."""
+    return text if text.isascii() else _BLANKS.sub("", _without_format_characters(text))
 
 
 def fold(text: str) -> str:
-    """Fold full-width forms and every script's digits to ASCII, and drop invisible marks.
+    """Fold full-width forms and every script's digits to ASCII, and drop what cannot be seen."""
+    return fold_keeping_blanks(visible(text))
 
-    Contact lists and right-to-left keyboards wrap numbers in direction marks. NFKC alone leaves
-    those, and digits such as the Arabic-Indic ones.
-    """
-    return "".join(
-        str(unicodedata.decimal(character, character))
-        for character in unicodedata.normalize("NFKC", text)
-        if unicodedata.category(character) != "Cf"
-    ).strip()
+
+def fold_keeping_blanks(text: str) -> str:
+    """Fold as stored format 1 did, whose usernames may hold a variation selector or a filler."""
+    # NFKC alone leaves digits such as the Arabic-Indic ones.
+    folded = _without_format_characters(unicodedata.normalize("NFKC", text))
+    return "".join(str(unicodedata.decimal(character, character)) for character in folded).strip()
 
 
 def without_separators(text: str) -> str:
@@ -23,3 +35,8 @@ def without_separators(text: str) -> str:
         for character in fold(text)
         if not character.isspace() and unicodedata.category(character) != "Pd" and character != "−"
     )
+
+
+def _without_format_characters(text: str) -> str:
+    """Contact lists and right-to-left keyboards wrap text in these, such as direction marks."""
+    return "".join(character for character in text if unicodedata.category(character) != "Cf")

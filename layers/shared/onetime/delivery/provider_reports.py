@@ -18,6 +18,7 @@ SPEND_LIMIT = "spend_limit"
 # By a word of SNS's `providerResponse`. The first that matches holds.
 _SMS_REASONS = {
     "quota": SPEND_LIMIT,
+    "origination identity": "no_origination_identity",
     "opted out": "opted_out",
     "max price": "max_price",
     "spam": "blocked_as_spam",

@@ -1,7 +1,6 @@
 """The SQS queue between the relay and the worker."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
 from onetime.core import telemetry
@@ -45,7 +44,9 @@ class Queue:
             except AWS_ERRORS as error:
                 telemetry.record_fault(error, f"queue:{error_name(error)}")
                 return failed + [entry["Id"] for entry in entries[start:]]
-            failed += [entry["Id"] for entry in answer.get("Failed", [])]
+            for entry in answer.get("Failed", []):  # An entry's failure raises nothing.
+                telemetry.record("queueing_failed", reason=entry["Code"])
+                failed.append(entry["Id"])
         return failed
 
     def send_later(self, task: Task, seconds: int) -> None:
@@ -62,7 +63,9 @@ class Queue:
     def back_off(self, receipt_handle: str, attempts: int) -> None:
         """Have a task come back later: first when its claim has lapsed, then ever less often."""
         wait = min(CLAIM_SECONDS << (attempts - 1), 15 * MINUTE)
-        with suppress(*AWS_ERRORS):  # The queue's own timeout brings it back anyway.
+        try:
             self.client.change_message_visibility(
                 QueueUrl=self.url, ReceiptHandle=receipt_handle, VisibilityTimeout=wait
             )
+        except AWS_ERRORS as error:  # The queue's own timeout brings it back anyway.
+            telemetry.record_fault(error, f"queue:{error_name(error)}")

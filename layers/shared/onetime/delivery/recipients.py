@@ -3,13 +3,16 @@
 The two parsers are imported where they are used, because a request needs only one of them.
 """
 
-import re
 from dataclasses import dataclass
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Channel
-from onetime.core.typed_text import fold, without_separators
+from onetime.core.typed_text import fold
 from onetime.delivery.messages import Recipient
+from onetime.delivery.pasted import unwrapped
+
+# Phones and word processors put these in place of the ASCII ones that were typed.
+_TYPOGRAPHY = str.maketrans("’‘ʼ′‐", "''''-")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,10 @@ def parse_email(text: str) -> Recipient:
     try:
         # SES takes only ASCII before the @, and the domain as Punycode.
         parsed = email_validator.validate_email(
-            fold(text), allow_smtputf8=False, check_deliverability=False
+            unwrapped(fold(text)).translate(_TYPOGRAPHY),
+            allow_smtputf8=False,
+            check_deliverability=False,
+            strict=True,  # At most 64 characters before the @.
         )
     except email_validator.EmailNotValidError as error:
         raise _invalid(f"Mail cannot be delivered to this address. {error}", "email") from None
@@ -49,32 +55,12 @@ def parse_email(text: str) -> Recipient:
 
 
 def parse_phone(text: str, country: str | None) -> Recipient:
-    import phonenumbers
+    from onetime.delivery.phone_numbers import NotAMobileNumberError, mobile_number
 
-    typed = without_separators(text)
-    # The parser would dial letters as keypad digits and drop an extension: that is guessing.
-    if not re.fullmatch(r"\(?\+?[0-9()./]+", typed):
-        raise _invalid("A phone number has only digits, after an optional +.", "phone_syntax")
     try:
-        number = phonenumbers.parse(typed, country)
-    except phonenumbers.NumberParseException:
-        detail = "This is not a phone number. Write it with + and its country code."
-        raise _invalid(detail, "phone_syntax") from None
-
-    # Mexico retired the 1 before mobile numbers in 2019, and address books still have it.
-    national = str(number.national_number)
-    if number.country_code == 52 and len(national) == 11 and national.startswith("1"):
-        number.national_number = int(national[1:])
-
-    kinds = phonenumbers.PhoneNumberType
-    kind = phonenumbers.number_type(number)
-    if kind == kinds.UNKNOWN:
-        detail = "No such phone number exists. Check the country and look for a missing digit."
-        raise _invalid(detail, "phone_unassigned")
-    if kind not in (kinds.MOBILE, kinds.FIXED_LINE_OR_MOBILE):
-        raise _invalid("This number cannot take an SMS. Use a mobile number.", "phone_not_mobile")
-    e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
-    return Recipient("sms", e164, str(phonenumbers.region_code_for_number(number)))
+        return Recipient("sms", *mobile_number(unwrapped(fold(text)), country))
+    except NotAMobileNumberError as error:
+        raise _invalid(str(error), error.reason) from None
 
 
 def _invalid(detail: str, reason: str) -> RefusedError:

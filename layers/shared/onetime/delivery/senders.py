@@ -16,6 +16,7 @@ _NEVER_LEFT = (
     exceptions.EndpointConnectionError,
     exceptions.NoCredentialsError,
     exceptions.ParamValidationError,
+    exceptions.ProxyConnectionError,
 )
 
 

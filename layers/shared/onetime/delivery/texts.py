@@ -1,5 +1,6 @@
 """The team's wording: which texts exist, what each may mention, and which language to use."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from string import Formatter
@@ -15,6 +16,8 @@ class Slots:
     optional: frozenset[str] = frozenset()
 
 
+_MOST_DISTANT = 10  # Any further, and Ukrainians would get Russian.
+
 _PLAIN = Slots()
 _MINUTES = Slots(optional=frozenset({"minutes"}))
 _COUNT = Slots(frozenset({"count"}))
@@ -22,7 +25,7 @@ _LINK_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "button": _PLAIN}
 _NOTICE_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "outro": _PLAIN}
 _PAGE_PARTS = """title intro button password_title password_label password_show password_button
 password_common password_repetitive password_login done_title done_text invalid_title invalid_text
-trouble no_script"""
+cut_title cut_text trouble no_script"""
 
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.
 CATALOGUE: dict[str, dict[str, Slots]] = {
@@ -56,13 +59,23 @@ class Texts:
         return list(self._texts)
 
     def choose(self, wanted: Iterable[str]) -> str:
-        """Pick the first wanted language that there are texts for; `ko-KR` finds `ko`."""
-        for locale in map(_tag, wanted):
-            while locale:
-                if locale in self._texts:
-                    return locale
-                locale = locale.rpartition("-")[0]
-        return self._default
+        """Pick the texts for the first wanted language that has any, or has a near relative's."""
+        return next(filter(None, map(self._nearest, map(_tag, wanted))), self._default)
+
+    def _nearest(self, locale: str) -> str | None:
+        language = locale.partition("-")[0]
+        if locale in self._texts:
+            return locale
+        # Most requests are like `ko-KR` with only `ko` on offer, and need not import the library.
+        if [known for known in self._texts if known.partition("-")[0] == language] == [language]:
+            return language
+        import langcodes
+
+        try:
+            nearest = langcodes.closest_supported_match(locale, self.locales, _MOST_DISTANT)
+        except ValueError:  # It is no language tag, though it may start like one.
+            nearest = None
+        return nearest or (language if language in self._texts else None)
 
     def render(self, message: str, locale: str, **values: object) -> dict[str, str]:
         """Fill in each part of a message. A part that the locale lacks comes from the default."""
@@ -101,4 +114,5 @@ def _fault(text: str, slots: Slots | None) -> str | None:
 
 
 def _tag(locale: str) -> str:
-    return locale.strip().lower().replace("_", "-")
+    """Also reads a system's spelling, such as `ko_KR.UTF-8`."""
+    return re.split(r"[.@]", locale)[0].strip().lower().replace("_", "-")

@@ -1,5 +1,6 @@
 """Links and their series in the table. Changes are writes for the caller's transaction."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -58,6 +59,12 @@ class LinkStore:
 
     def _series_key(self, kind: Kind, subject: str, purpose: str) -> Key:
         return Key(f"series#{self.root.digest('series', kind, subject, purpose)}")
+
+
+def token_in(text: str) -> str:
+    """Drop what a mail program has added after a token, such as a full stop or a tracking tag."""
+    found = re.match(r"[\w-]{43}", text.strip(), re.ASCII)
+    return found[0] if found else text
 
 
 def _link_key(link_id: str) -> Key:

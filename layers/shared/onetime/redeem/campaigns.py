@@ -37,6 +37,8 @@ def _small_json(benefit: JsonValue) -> JsonValue:
 
 
 class CreateCampaign(Request):
+    as_typed = {"benefit"}  # It is the team's own JSON, and emoji are made with invisible joiners.
+
     id: CampaignId
     benefit: Annotated[JsonValue, AfterValidator(_small_json)] = Field(
         description="Any JSON, up to 4 KiB. It is handed back with each redemption."

@@ -16,6 +16,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest, Subject
 from onetime.core.table import ConditionFailedError, Table
 from onetime.core.telemetry import Metric
+from onetime.core.typed_text import visible
 from onetime.delivery.events import DomainEvent
 from onetime.redeem.alphabets import TypedCode, without_look_alikes
 from onetime.redeem.campaigns import CampaignId
@@ -26,6 +27,8 @@ from onetime.redeem.totals import GRANTED
 
 
 class Redeem(PublicRequest):
+    as_typed = {"subject", "order_id"}  # RedeemStore.spellings needs them.
+
     code: TypedCode
     campaign: CampaignId | None = Field(None, description="Only this campaign's codes match.")
     device_id: Subject | None = Field(None, description="Misses are counted against it too.")
@@ -116,8 +119,8 @@ class Redeemer:
             GRANTED,
             event_id=grant.id,
             at=grant.at,
-            subject=subject,
-            order_id=order_id,
+            subject=visible(subject),
+            order_id=order_id and visible(order_id),
             **_reply(grant, campaign).model_dump(),
         )
         try:
@@ -144,9 +147,9 @@ class Redeemer:
         code = self.store.find(request.code)
         if code and (state := code.state(campaign, now)) != "live":
             return state
-        if code and code.subject not in (None, self.store.binding_id(subject)):
+        if code and code.subject not in (None, *self.store.spellings(subject)):
             return "other_subject"
-        if code and code.order not in (None, self.store.binding_id(request.order_id)):
+        if code and code.order not in (None, *self.store.spellings(request.order_id)):
             return "other_order"
         return "subject_limit"
 
@@ -170,7 +173,7 @@ def _identities(request: Redeem, subject: str, caller: Caller) -> list[str]:
     if device and not caller.is_backend:
         # Anyone can claim any device's id, so a stranger's misses must not reach its owner.
         device = f"{device} at {caller.source}"
-    named = {"subject": subject, "device": device, "session": request.session_id}
+    named = {"subject": visible(subject), "device": device, "session": request.session_id}
     return [f"{kind} {name}" for kind, name in named.items() if name]
 
 

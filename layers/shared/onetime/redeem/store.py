@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.table import ConditionFailedError, Table
+from onetime.core.typed_text import visible
 from onetime.core.writes import ABSENT, Key, Put, Update, Write
 from onetime.redeem.alphabets import without_look_alikes
 from onetime.redeem.state import Campaign, Grant, IssuedCode, Totals
@@ -45,7 +46,14 @@ class RedeemStore:
         return self.root.digest("redeem-code", code)
 
     def binding_id(self, value: str | None) -> str | None:
-        return None if value is None else self.root.digest("redeem-binding", value)
+        return self.spellings(value)[0]
+
+    def spellings(self, value: str | None) -> tuple[str | None, str | None]:
+        """Digest an id as it looks, and as stored format 1 did: with any invisible characters."""
+        if value is None:
+            return None, None
+        plain, as_typed = (self.root.digest("redeem-binding", v) for v in (visible(value), value))
+        return plain, as_typed
 
     def find(self, code: str) -> IssuedCode | None:
         """Find a code in its normal form. Only the item proves that it was ever issued."""
@@ -79,11 +87,12 @@ class RedeemStore:
         self, grant: Grant, code: IssuedCode, campaign: Campaign, subject: str, order_id: str | None
     ) -> list[Write]:
         """Make the writes that decide a redemption. None is to an item that a campaign shares."""
+        (subject_id, typed_subject), (order, typed_order) = map(self.spellings, (subject, order_id))
         in_force = "#revoked = :no"
         unexpired = "#expires_at > :now"
         has_uses = "#uses < :max_uses"
-        own_subject = "attribute_not_exists(#subject) OR #subject = :subject"
-        own_order = "attribute_not_exists(#order) OR #order = :order"
+        own_subject = "attribute_not_exists(#subject) OR #subject IN (:subject, :typed_subject)"
+        own_order = "attribute_not_exists(#order) OR #order IN (:order, :typed_order)"
         writes: list[Write] = [
             Update(
                 _code_key(code.id),
@@ -94,8 +103,10 @@ class RedeemStore:
                     "no": False,
                     "now": grant.at,
                     "max_uses": campaign.max_uses,
-                    "subject": self.binding_id(subject),
-                    "order": self.binding_id(order_id),
+                    "subject": subject_id,
+                    "typed_subject": typed_subject,
+                    "order": order,
+                    "typed_order": typed_order,
                 },
             ),
             Put(

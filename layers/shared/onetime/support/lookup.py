@@ -128,7 +128,7 @@ class Lookup:
         )
 
     def _login(self, login: str) -> Findings:
-        login_id = self.accounts.login_id(login)
+        login_id = self.accounts.stored_login_id(login)
         account = self.accounts.find(login_id)
         if account is None:
             mailbox = [self._recipient(Recipient("email", login))] if "@" in login else []

@@ -7,6 +7,7 @@ from onetime import wiring
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import MessageRequest, Request
+from onetime.core.typed_text import visible
 from onetime.web.http import HttpRequest
 from onetime.web.sources import source_of
 
@@ -33,7 +34,7 @@ def is_backend(http: HttpRequest, *, required: bool) -> bool:
         return False
     for look_again in (False, True) if credential else ():
         for key in wiring.admin_secret().accepted(look_again=look_again):
-            if hmac.compare_digest(credential.encode(errors="replace"), key.encode()):
+            if hmac.compare_digest(credential.encode(), key.encode()):
                 return True
     detail = "The admin key is missing or wrong. Send it as `Authorization: Bearer <key>`."
     raise RefusedError(Refusal.UNAUTHORIZED, detail, reason="admin_key")
@@ -53,7 +54,7 @@ def identify(http: HttpRequest, request: Request, *, backend: bool) -> Caller:
 
 def _bearer(http: HttpRequest) -> str:
     scheme, _, credential = http.headers.get("authorization", "").partition(" ")
-    return credential.strip() if scheme.lower() == "bearer" else ""
+    return visible(credential).strip() if scheme.lower() == "bearer" else ""
 
 
 def _accepted_languages(http: HttpRequest) -> list[str]:

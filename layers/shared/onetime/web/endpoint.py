@@ -12,7 +12,7 @@ from onetime.core.telemetry import Metric
 from onetime.web import callers
 from onetime.web.http import Event, HttpRequest, HttpResponse
 from onetime.web.origins import cors_headers
-from onetime.web.parsing import ADMIN_BODY_LIMIT, PUBLIC_BODY_LIMIT, parse
+from onetime.web.parsing import ADMIN_BODY_LIMIT, PUBLIC_BODY_LIMIT, parse, without_invisibles
 from onetime.web.problems import problem
 
 Operation = Callable[..., Model | HttpResponse | None]
@@ -55,7 +55,7 @@ class Endpoint:
         backend = callers.is_backend(http, required=self.admin)
         request = parse(self.request, http, ADMIN_BODY_LIMIT if self.admin else PUBLIC_BODY_LIMIT)
         caller = callers.identify(http, request, backend=backend)
-        reply = self.operation(request, caller, **http.path_parameters)
+        reply = self.operation(request, caller, **without_invisibles(http.path_parameters))
         if isinstance(reply, Model):
             headers = {"Content-Type": "application/json"}
             return HttpResponse(self.status, reply.model_dump_json(), headers)

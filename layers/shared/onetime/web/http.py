@@ -4,6 +4,7 @@ import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import unquote
 
 Event = Mapping[str, Any]
 
@@ -16,7 +17,7 @@ class HttpRequest:
 
     @classmethod
     def from_event(cls, event: Event) -> "HttpRequest":
-        headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
+        headers = {name.lower(): value for name, value in _texts(event, "headers").items()}
         return cls(event, headers)
 
     @property
@@ -32,16 +33,23 @@ class HttpRequest:
 
     @property
     def query(self) -> dict[str, str]:
-        return self.event.get("queryStringParameters") or {}
+        return _texts(self.event, "queryStringParameters")
 
     @property
     def path_parameters(self) -> dict[str, str]:
-        return self.event.get("pathParameters") or {}
+        """A REST API passes these on with their escapes."""
+        return {name: unquote(text) for name, text in _texts(self.event, "pathParameters").items()}
 
     @property
     def context(self) -> Event:
         context: Event = self.event["requestContext"]
         return context
+
+
+def _texts(event: Event, part: str) -> dict[str, str]:
+    """The event is JSON, which can hold half of a surrogate pair. No library can encode that."""
+    texts = event.get(part) or {}
+    return {name: text.encode(errors="replace").decode() for name, text in texts.items()}
 
 
 @dataclass(frozen=True, repr=False)

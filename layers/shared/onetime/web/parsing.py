@@ -1,12 +1,14 @@
 """From bytes to a typed request, or to a refusal that names the field and never echoes it."""
 
-from typing import TypeVar
+import json
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, from_json
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
+from onetime.core.typed_text import visible
 from onetime.web.http import HttpRequest
 
 PUBLIC_BODY_LIMIT = 16 * 1024
@@ -24,13 +26,40 @@ def parse(model: type[RequestT], http: HttpRequest, body_limit: int) -> RequestT
     try:
         if http.method in ("GET", "HEAD", "DELETE"):
             # Links and caches add parameters of their own, so unknown ones are no mistake here.
-            return model.model_validate(http.query, strict=False, extra="ignore")
+            return model.model_validate(
+                without_invisibles(http.query), strict=False, extra="ignore"
+            )
         if not body.strip():
             raise RefusedError(Refusal.INVALID_REQUEST, "The body is empty. Send a JSON object.")
-        return model.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+        return model.model_validate_json(_cleaned(body.removeprefix(b"\xef\xbb\xbf"), model))
     except ValidationError as error:
         faults = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
         raise RefusedError(Refusal.INVALID_REQUEST, " ".join(map(_describe, faults))) from None
+
+
+def without_invisibles(value: Any) -> Any:
+    """Characters that cannot be seen do not count, in a text or in any text inside a value."""
+    match value:
+        case str():
+            return visible(value)
+        case list():
+            return list(map(without_invisibles, value))
+        case dict():
+            return {name: without_invisibles(inner) for name, inner in value.items()}
+    return value
+
+
+def _cleaned(body: bytes, model: type[Request]) -> bytes:
+    if body.isascii() and b"\\u" not in body:
+        return body
+    try:
+        fields = from_json(body)
+    except ValueError:
+        return body  # Validation says what is wrong with it.
+    if not isinstance(fields, dict):
+        return body
+    cleaned = {n: v if n in model.as_typed else without_invisibles(v) for n, v in fields.items()}
+    return json.dumps(cleaned).encode()
 
 
 def _describe(fault: ErrorDetails) -> str:

@@ -36,7 +36,7 @@ STATUS = {
     Refusal.RATE_LIMITED: 429,
     Refusal.SEND_LIMIT_EXCEEDED: 429,
     Refusal.INTERNAL_ERROR: 500,
-    Refusal.DELIVERY_FAILED: 502,
+    Refusal.DELIVERY_FAILED: 503,  # Cloudflare would put its own page in place of a 502.
     Refusal.UNAVAILABLE: 503,
 }
 # RFC 9110's phrases. Python's differ between its versions.
@@ -51,7 +51,6 @@ TITLES = {
     422: "Unprocessable Content",
     429: "Too Many Requests",
     500: "Internal Server Error",
-    502: "Bad Gateway",
     503: "Service Unavailable",
 }
 

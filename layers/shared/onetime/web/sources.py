@@ -1,9 +1,9 @@
 """Whose address a request counts against. A header is believed only from a proven sender."""
 
 import hmac
-from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
 
+from onetime.core import telemetry
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.settings import Settings
 from onetime.web.http import HttpRequest
@@ -22,8 +22,10 @@ def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | 
     peer = http.context["identity"]["sourceIp"]
     try:
         if _is_trusted_proxy(peer, http, settings):
-            with suppress(KeyError, ValueError):
+            try:
                 return _source(http.headers[settings.proxy_address_header])
+            except (KeyError, ValueError) as error:  # Its visitors now share the proxy's limits.
+                telemetry.record_fault(error, "proxy:no_address")
         return _source(peer)
     except ValueError:
         return str(peer)  # The console's test button sends a word.
@@ -31,7 +33,7 @@ def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | 
 
 def _is_trusted_proxy(peer: str, http: HttpRequest, settings: Settings) -> bool:
     # A CDN's ranges are shared with its other customers, so the address alone proves nothing.
-    presented = http.headers.get("x-origin-secret", "").encode(errors="replace")
+    presented = http.headers.get("x-origin-secret", "").encode()
     return (
         bool(settings.origin_secret)
         and hmac.compare_digest(presented, settings.origin_secret.encode())

@@ -2,6 +2,7 @@
 
 const texts = JSON.parse(document.body.dataset.page);
 const byId = (id) => document.getElementById(id);
+const base = location.pathname.slice(0, location.pathname.indexOf("/verify-email") + 1);
 let token;
 
 function show(step) {
@@ -9,21 +10,30 @@ function show(step) {
   byId(step).querySelector("h1").focus(); // So that a screen reader announces the change.
 }
 
+// Mail programs escape a link's # and =, break its line, and add a full stop or a tracking tag.
+function tokenIn(address) {
+  const unescaped = address.replace(/%(25)*3D/gi, "=").replace(/=?(%(25)*(20|0D|0A))+/gi, "");
+  return unescaped.match(/token=(?:3D(?=[\w-]{43}))?([\w-]{43})/)?.[1];
+}
+
 function takeToken() {
-  // The tab keeps it across a reload, which phones do while a password manager is open.
-  token = new URLSearchParams(location.hash.slice(1)).get("token") ?? history.state;
-  history.replaceState(token, "", location.pathname);
-  show(token ? "ask" : "invalid");
+  // The tab keeps its state across a reload, which phones do while a password manager is open.
+  const found = tokenIn(location.href);
+  const kept = /token/.test(location.href.slice(location.origin.length + base.length)) ? null : history.state;
+  const state = found ? { token: found, step: "ask" } : kept ?? { step: "cut" };
+  token = state.token;
+  history.replaceState(state, "", `${base}verify-email`);
+  show(state.step);
 }
 
 function finish(step) {
-  history.replaceState(null, "");
+  history.replaceState({ step }, "");
   show(step);
 }
 
 async function confirmLink(form) {
   const password = form.id === "choose" ? byId("password").value : undefined;
-  const response = await fetch("v1/links/confirm", {
+  const response = await fetch(`${base}v1/links/confirm`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ token, password }),

@@ -1,4 +1,4 @@
-"""SQS's `DelaySeconds`, on the stack's clock. An emulator would wait on the real one."""
+"""SQS's delays and visibility timeouts, on the stack's clock and not the emulator's."""
 
 import json
 import uuid
@@ -16,16 +16,28 @@ _JSON = "application/x-amz-json-1.0"
 
 
 @dataclass
-class QueueDelays:
-    """Stands in front of the emulator, and holds back each delayed message until it is due."""
+class QueueTiming:
+    """Stands in front of the emulator, so it sees only the calls that get as far as SQS."""
 
     emulator: Emulator
     clock: Clock
     waiting: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    """Delayed messages, each with the moment when it is due."""
+    hidden_until: dict[str, int] = field(default_factory=dict)
+    """When each message that has been received comes back, by its receipt handle."""
 
     def __call__(self, request: Request) -> Response:
-        if request.headers.get("X-Amz-Target") != "AmazonSQS.SendMessage":
-            return self.emulator(request)
+        match request.headers.get("X-Amz-Target"):
+            case "AmazonSQS.SendMessage":
+                return self._send(request)
+            case "AmazonSQS.ChangeMessageVisibility":
+                change = request.get_json(force=True)
+                if (handle := change["ReceiptHandle"]) in self.hidden_until:
+                    self.hidden_until[handle] = self.clock.now() + change["VisibilityTimeout"]
+                    return Response("{}", content_type=_JSON)
+        return self.emulator(request)
+
+    def _send(self, request: Request) -> Response:
         message = dict(request.get_json(force=True))
         delay = message.pop("DelaySeconds", 0)
         if not delay:

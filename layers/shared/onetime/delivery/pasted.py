@@ -1,0 +1,30 @@
+"""Takes an address out of what it was copied with: a contact's name, or a link's scheme."""
+
+import re
+from urllib.parse import unquote
+
+_NAME_FIRST = re.compile(r"(?P<name>[^<>\[\]]*)[<\[](?P<address>[^<>\[\]]+)[>\]]")
+_NAME_LAST = re.compile(r"(?P<address>[^\s()]+@[^\s()]+) +\((?P<name>[^()]*)\)")
+_LINK = re.compile(r"(?:mailto|tel|sms|smsto|callto):/*(?P<address>[^?]*)(?:\?.*)?", re.IGNORECASE)
+_VCARD_LINE = re.compile(r"(?:item\d+\.)?(?:TEL|EMAIL)(?:;[^:]*)?:(?P<address>.*)", re.IGNORECASE)
+_LOCAL_TEL = re.compile(r"(?P<number>[^;+]+);phone-context=(?P<prefix>\+[0-9-]+)")
+_ANOTHER_ADDRESS = re.compile(r"@|(?:[0-9]\W*){6}")
+
+
+def unwrapped(text: str) -> str:
+    """Return the one address in the text. Anything else comes back as it is, to be refused."""
+    if card := _NAME_FIRST.fullmatch(text) or _NAME_LAST.fullmatch(text):
+        address, name = _without_scheme(card["address"].strip()), card["name"].strip(" \"'")
+        # Mail programs repeat the address as its name. A different one leaves two to choose from.
+        is_only_one = name.lower() == address.lower() or not _ANOTHER_ADDRESS.search(name)
+        return address if is_only_one else text
+    return _without_scheme(text)
+
+
+def _without_scheme(text: str) -> str:
+    if (line := _VCARD_LINE.fullmatch(text)) and not _LINK.fullmatch(text):
+        text = line["address"]
+    if link := _LINK.fullmatch(text):
+        text = unquote(link["address"])
+    local = _LOCAL_TEL.fullmatch(text)
+    return local["prefix"] + local["number"] if local else text
