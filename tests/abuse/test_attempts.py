@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from onetime.abuse import attempts
-from tests.support.app import NEW_PASSWORD, PASSWORD, at_once, outcomes
+from tests.support.app import NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
 from tests.support.faults import Crash, conflict, crash, fault, lost_answer_then, outage
 
 WRONG = "a wrong guess"
@@ -67,6 +67,18 @@ def test_the_places_of_functions_that_died_lapse(app, no_waiting):
     assert app.log_in().outcome == "UNAVAILABLE"
     app.advance(1)
     assert (app.log_in().status, wrong_guesses_left(app)) == (200, 5)
+
+
+def test_attempts_that_hold_every_place_do_not_hold_up_a_temporary_password(app, no_waiting):
+    app.account()
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    app.drain()
+    for _ in range(5):
+        with fault(app, "dynamodb:", crash, containing=b"minus_one"), pytest.raises(Crash):
+            app.log_in()
+    assert app.log_in().outcome == "UNAVAILABLE"
+
+    assert app.log_in(app.code()).status == 200
 
 
 def test_while_failures_cannot_be_recorded_no_answer_tells_right_from_wrong(app):

@@ -201,6 +201,15 @@ class TestPassword:
         app.drain()
         assert "비밀번호" in app.messages(EMAIL)[0]["subject"]
 
+    def test_a_thief_who_changes_the_language_too_cannot_hide_the_notice(self, app, session):
+        change = {"current_password": PASSWORD, "new_password": NEW_PASSWORD, "locale": "ko"}
+        app.me(session, "/password", **change)
+        app.drain()
+
+        (mail,) = app.messages()
+        assert mail["subject"].startswith("Your Onetime password was changed / ")
+        assert "If it was not you" in mail["text"]
+
     def test_any_characters_will_do_and_are_compared_unmodified(self, app, session):
         password = " 열두 글자가 넘는 Ａ비밀번호 \x00"
         app.me(session, "/password", current_password=PASSWORD, new_password=password)

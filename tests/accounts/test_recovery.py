@@ -215,6 +215,53 @@ def test_a_request_that_comes_too_soon_waits_if_the_last_password_is_spent(app, 
     assert works(app, app.code()) == [True]
 
 
+def double_tap(app, call, path, body):
+    """The second request's worker runs while the first one's message is on its way."""
+
+    def again():
+        app.post(path, body)
+        app.run_another_worker()
+
+    app.post(path, body)
+    with fault(app, call, after(again), nth=1):
+        app.drain()
+
+
+def test_a_double_tap_sends_one_password_and_one_link(app, account):
+    double_tap(app, "sns:", "/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    double_tap(app, "ses:", "/v1/recovery/email", {"login": "kim"})
+
+    app.advance(60)
+    token = app.token()
+
+    assert (len(app.messages()), works(app, app.code())) == (2, [True])
+    assert app.confirm(token, password=NEW_PASSWORD).status == 200
+
+
+@ON_ISSUE
+def test_a_request_that_waited_does_not_revoke_the_password_chosen_meanwhile(app, account):
+    double_tap(app, "sns:", "/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    app.me(app.log_in(app.code()), "/password", new_password=NEW_PASSWORD)
+
+    app.advance(60)
+    app.drain()
+
+    assert works(app, NEW_PASSWORD) == [True]
+
+
+def test_an_sms_whose_last_note_got_no_answer_is_still_sent(app, account):
+    def never_answered(call, proceed):
+        proceed()
+        return outage(call, proceed)
+
+    with fault(app, "dynamodb:UpdateItem", never_answered, containing=b":notes"):
+        ask(app)
+    app.advance(30)
+    app.drain()
+
+    assert works(app, app.code()) == [True]
+
+
 @limits(sms_per_number_block=(3, 3))
 def test_codes_to_the_number_neither_hold_it_up_nor_show_it(app, account):
     ask(app)

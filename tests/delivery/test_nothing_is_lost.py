@@ -6,7 +6,7 @@ from onetime.core.clock import DAY, HOUR
 from onetime.delivery.queue import MOST_ATTEMPTS
 from tests.delivery.test_outbox import dead_letters, jobs, retry_for
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE
-from tests.support.faults import aws_error, fault, outage
+from tests.support.faults import Crash, aws_error, crash, fault, outage
 
 REQUESTS = {
     "reset": ("/v1/recovery/email", {"login": "kim"}),
@@ -112,6 +112,22 @@ def test_a_failure_names_the_account(app, message, trouble):
 
     assert (event["account_id"], "link_id" in event) == (account_id, message == "reset")
     assert app.messages() == []
+
+
+@pytest.mark.parametrize("message", ["temporary password", "notice"])
+def test_an_sms_whose_worker_died_is_reported_since_it_cannot_be_repeated(app, message):
+    path = app.account(email=None)
+    if message == "notice":
+        app.admin("PATCH", path, {"phone": None})
+    else:
+        app.post(*REQUESTS[message])
+    with fault(app, "sns:", crash), pytest.raises(Crash):
+        app.drain()
+
+    retry_for(app, 1)
+
+    (event,) = app.events("delivery.failed")
+    assert (event["reason"], path.endswith(event["account_id"])) == ("unconfirmed", True)
 
 
 def test_a_job_that_expires_with_nothing_due_is_no_failure(app):

@@ -1,7 +1,8 @@
 import pytest
 
 from onetime.core.clock import DAY, HOUR
-from tests.support.app import EMAIL, at_once, outcomes
+from onetime_tools.local.feedback import mail_event
+from tests.support.app import EMAIL, START, at_once, outcomes
 from tests.support.faults import after, fault, lost_answer
 
 
@@ -104,6 +105,20 @@ def test_a_bounce_names_its_link_and_leaves_the_earlier_one_working(app):
     assert (event["link_id"], event["subject"]) == (bounced["link_id"], "user-1")
     assert [delivery(app, link) for link in (first, bounced)] == ["delivered", "failed"]
     assert app.confirm(token).status == 200
+
+
+@pytest.mark.parametrize(("first_to", "status"), [(EMAIL, 200), ("mistyped@example.com", 400)])
+def test_a_transient_bounce_revives_no_link_at_another_address(app, first_to, status):
+    _, token = mailed(app, to=first_to)
+    app.advance(60)
+    mailed(app)
+    sent = app.admin("POST", "/lookup", {"to": EMAIL})["recipients"][0]["sends"][-1]
+    event = mail_event(sent["provider_id"], EMAIL, START + 60, "Bounce")
+    event["detail"]["bounce"]["bounceType"] = "Transient"
+
+    app.stack.invoke("record_mail_feedback", event)
+
+    assert app.confirm(token).status == status
 
 
 def test_a_links_delivery_can_be_followed(app):

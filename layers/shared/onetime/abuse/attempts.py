@@ -29,6 +29,13 @@ _TRIES = 25  # About four seconds in all.
 _LONGEST_PAUSE_MS = 400
 
 
+class CounterBusyError(UnavailableError):
+    """Attempts that are still running have filled a counter for as long as this one can wait."""
+
+    def __init__(self) -> None:
+        super().__init__("limit:busy")
+
+
 @dataclass
 class Attempt:
     limiter: Limiter
@@ -61,7 +68,7 @@ class Attempt:
                 self._free(window.key, hold)
             if not lapsed:
                 time.sleep(secrets.randbelow(min(25 << tries, _LONGEST_PAUSE_MS)) / 1000)
-        raise UnavailableError("limit:busy")
+        raise CounterBusyError
 
     def fail(self) -> None:
         """Keep the places. Call this before telling anyone that the guess was wrong."""

@@ -33,16 +33,21 @@ def announcing(old: Account, new: Account, now: int, link_id: str | None) -> Ite
         event = DomainEvent.of(f"account.{change}", at=now, account_id=new.id, link_id=link_id)
         yield event.recording()
         for to in filter(None, to_tell[change]):
-            yield notice(change, to, new, now).recording()
+            yield notice(change, to, old, new, now).recording()
 
 
-def notice(topic: str, to: Recipient, account: Account, now: int) -> Job:
+def notice(topic: str, to: Recipient, old: Account, new: Account, now: int) -> Job:
     data = {"channel": to.channel, "address": to.address, "country": to.country}
     return Job(
         kind="notice",
-        data={**data, "topic": topic, "account_id": account.id},
+        data={
+            **data,
+            "topic": topic,
+            "account_id": new.id,
+            "earlier_locales": ",".join(old.locales),
+        },
         created_at=now,
         expires_at=now + DAY,
-        locales=account.locales,
+        locales=new.locales,
         anonymous=True,
     )

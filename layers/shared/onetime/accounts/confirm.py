@@ -97,7 +97,11 @@ class LinkConfirmer:
 
     def _consume(self, link: Link, password_hash: _Hasher, caller: Caller) -> Account | None:
         """Use the link up, and return the account as it leaves it."""
-        now, series, key = self.clock.now(), self.links.series_of(link), self._key(caller)
+        now, series, key = (
+            self.clock.now(),
+            self.links.series_of(link),
+            caller.key_digest(self.root),
+        )
         # Read even for a dead link, so that the time taken does not show why it is dead.
         account = None if link.kind in ("team", "sign_up") else self.accounts.get(link.subject)
         if (status := series.status_of(link, now)) != "pending":
@@ -178,7 +182,7 @@ class LinkConfirmer:
 
     def _replay(self, link_id: str, request: ConfirmLink, caller: Caller) -> Confirmation | None:
         """Repeat the answer that this Idempotency-Key got, while the account is as it was left."""
-        key = self._key(caller)
+        key = caller.key_digest(self.root)
         link = self.links.find(link_id) if key else None
         if not (link and link.confirmed and link.confirmed.key == key):
             return None
@@ -197,9 +201,6 @@ class LinkConfirmer:
         if not same_body:
             raise IdempotencyConflictError
         return self._verified(link, account)
-
-    def _key(self, caller: Caller) -> str | None:
-        return caller.idempotency_key and self.root.digest("idempotency", caller.idempotency_key)
 
     def _advice_for_the_owner(self, link: Link, caller: Caller) -> Confirmation | None:
         if link.kind == "team" or not caller.session_token:

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from pydantic import Field
 
-from onetime.abuse.attempts import Attempt, Attempts
+from onetime.abuse.attempts import Attempt, Attempts, CounterBusyError
 from onetime.abuse.captcha import Clearance, Gate
 from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
@@ -52,9 +52,9 @@ class Authenticator:
         with self.attempts.begin(clearance) as attempt:
             try:
                 device = self._count(attempt, login_id, account, request, caller)
-            except UnavailableError:
-                raise
-            except RefusedError:
+            except RefusedError as error:
+                if _is_outage(error):
+                    raise
                 # A stranger can use up these limits, so a temporary password has only its own.
                 if opened := self.temporary.judge(account_id, request.password, caller):
                     return self.temporary.spend(opened, caller) or _refuse(account)
@@ -117,9 +117,9 @@ class Authenticator:
             # share one counter, and when it is used up they are worth the same as none.
             try:
                 _count_for(attempt, f"{login_id} earlier")
-            except UnavailableError:
-                raise
-            except RefusedError:
+            except RefusedError as error:
+                if _is_outage(error):
+                    raise
                 telemetry.bind(device="earlier_devices_used_up")
             else:
                 return None
@@ -129,6 +129,10 @@ class Authenticator:
         attempt.count("failed_logins_per_login", login_id)
         attempt.count("failed_logins_per_source", source)
         return None
+
+
+def _is_outage(error: RefusedError) -> bool:
+    return isinstance(error, UnavailableError) and not isinstance(error, CounterBusyError)
 
 
 def _count_for(attempt: Attempt, device: str) -> None:

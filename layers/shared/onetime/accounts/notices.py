@@ -41,9 +41,9 @@ class NoticeSender:
         self, job: Job, to: Recipient, topic: str, account_id: str, locales: list[str]
     ) -> None:
         telemetry.bind(account=account_id, topic=topic)
-        if job.handed_over is not None:
-            raise JobDroppedError("sms_not_repeated")
         about = {"channel": to.channel, "account_id": account_id}
+        if job.handed_over is not None:  # An SMS may have gone, so it is not sent again.
+            raise UndeliverableError("unconfirmed", about)
         turn = Turn(to.id(self.root), topic, job.id, job.due_at, Rate.of_mails(self.policy))
         try:
             self.pace.take(turn)
@@ -53,7 +53,12 @@ class NoticeSender:
                 raise JobDroppedError("inbox_has_the_notice") from None
             raise WaitForTurnError(error.free_at, about) from None
 
-        message = self.composer.notice(to, self.composer.texts.choose(locales), topic)
+        # Whoever made the change may have changed the language too, and may be a thief.
+        earlier = (
+            job.data["earlier_locales"].split(",") if "earlier_locales" in job.data else locales
+        )
+        choose = self.composer.texts.choose
+        message = self.composer.notice(to, choose(earlier), topic, also_in=choose(locales))
         mark = partial(self.jobs.mark_handed_over, job, {}) if to.channel == "sms" else None
         receipt = self.courier.send(job, message, kind="notice", about=about, before_leaving=mark)
         if to.channel == "email" and (receipt.passing or receipt.outcome is Outcome.UNKNOWN):

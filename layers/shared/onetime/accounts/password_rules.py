@@ -16,6 +16,13 @@ _LEAST_GUESSES = 500_000_000
 # The estimate takes seconds for a long run of symbols, and a weak start is weak enough.
 _JUDGED_LENGTH = 32
 _SHORTEST_WORD = 3
+_MISSING_FROM_ZXCVBN = [
+    "1qaz@wsx3edc",
+    "!qaz2wsx#edc",
+    "가나다라마바사아자차카타파하",
+    "가나다라마바사아자차카타",
+]
+_SPACED_OUT = re.compile(r"(?:\w([ ._-]))(?:\w\1)+\w?")
 
 _ADVICE: dict[Weakness, str] = {
     "common": "This password is common, or close to a common one.",
@@ -43,6 +50,8 @@ def require_strong(password: str, logins: Collection[str], app_name: str, min_le
 
 
 def _weakness(password: str, login_words: list[str], app_name: str, least: int) -> Weakness | None:
+    if _SPACED_OUT.fullmatch(password):  # Such as "p a s s w o r d".
+        password = password[::2]
     rest = password
     for word in login_words:
         rest = re.sub(re.escape(word), "", rest, flags=re.IGNORECASE)
@@ -65,7 +74,7 @@ def _estimate(password: str, known_words: list[str]) -> tuple[int, dict[str, Any
 
     if not password:
         return 0, {}
-    result = zxcvbn(password[:_JUDGED_LENGTH], known_words)
+    result = zxcvbn(password[:_JUDGED_LENGTH], [*known_words, *_MISSING_FROM_ZXCVBN])
     return int(result["guesses"]), max(result["sequence"], key=lambda part: len(part["token"]))
 
 

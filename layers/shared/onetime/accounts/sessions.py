@@ -130,7 +130,7 @@ class Sessions:
     def refresh(self, request: UseRefreshToken, caller: Caller) -> Session:
         # Whatever can fail comes first, so that an outage does not spend the token.
         self.require_signing_key()
-        token, key, now = request.refresh_token, caller.idempotency_key, self.clock.now()
+        token, now = request.refresh_token, self.clock.now()
         chain = self.table.find(_Chain, self._key_of(token))
         if chain is None:
             raise _unauthorized("refresh:unknown")
@@ -140,11 +140,12 @@ class Sessions:
             used=self._digest(token),
             seed=secrets.token_urlsafe(16),
             at=now,
-            key=key and self.root.digest("idempotency", key),
+            key=caller.key_digest(self.root),
         )
         made = self._rotate(token, asked)
         # A prompt repeat gets the very same answer. A late one needs a fresh access token.
-        issued_at = made.at if now < made.at + self.policy.refresh_grace else now
+        prompt = min(self.policy.refresh_grace, self.policy.session_life)
+        issued_at = made.at if now < made.at + prompt else now
         return self._session(account, caller, chain, self._successor(token, made), issued_at)
 
     def revoke(self, request: UseRefreshToken) -> None:

@@ -58,21 +58,24 @@ class SmsRecovery:
         try:
             receipt = self._text(job, account, to, sent)
         except UnavailableError:  # This never comes once the SMS has left.
-            self.pace.refund(turn)
+            self._undo(job, turn)
             raise
         if receipt.outcome is Outcome.REFUSED:
-            # First, so that no retry can take this for an SMS that may have gone.
-            self.jobs.unmark_handed_over(job)
-            self.pace.refund(turn)
+            self._undo(job, turn)
             raise UndeliverableError(str(receipt.reason), _about(account))
         until_settled(partial(self._store, job, sent, accepted=receipt.outcome is Outcome.ACCEPTED))
+
+    def _undo(self, job: Job, turn: Turn) -> None:
+        # First, so that no retry can take this for an SMS that may have gone.
+        self.jobs.unmark_handed_over(job)
+        self.pace.refund(turn)
 
     def _take_turn(self, job: Job, account: Account) -> Turn:
         """Each account has its own turns, since two accounts can share a number."""
         rate = Rate(self.policy.pause, self.policy.sends, self.policy.window)
         turn = Turn(job.data["phone"], f"recovery#{account.id}", job.id, self.clock.now(), rate)
         usable = self._usable_password(account)
-        if usable and job.due_at < usable.issued_at + self.policy.pause:
+        if usable and job.created_at < usable.issued_at + self.policy.pause:
             raise JobDroppedError("phone_has_the_password")
         try:
             self.pace.take(turn)
@@ -97,9 +100,14 @@ class SmsRecovery:
         """An earlier attempt broke off, and nothing says whether its SMS went."""
         account, _ = self._match(job)
         earlier, now = account.temporary, self.clock.now()
-        if earlier and earlier.works(self.policy.failures, now) and not account.password_hash:
-            raise JobDroppedError("kept_the_only_password")
-        self._store(job, sent, accepted=False)
+        if earlier and earlier.accepted and earlier.issued_at >= sent["at"]:
+            return  # That attempt got as far as storing it, or a later request has.
+        is_only_way_in = (
+            earlier and earlier.works(self.policy.failures, now) and not account.password_hash
+        )
+        if not is_only_way_in:
+            self._store(job, sent, accepted=False)
+        raise UndeliverableError("unconfirmed", _about(account))
 
     def _text(self, job: Job, account: Account, to: Recipient, sent: dict[str, int]) -> Receipt:
         locale = self.composer.texts.choose(account.languages(job.locales))
@@ -137,7 +145,8 @@ class SmsRecovery:
             return  # An earlier attempt has stored it.
         tally = account.recent_misses(self.lengthening, sent["at"])
         issued = account.but(temporary=temporary, tally=tally)
-        if accepted and self.policy.revoke_password == "on_issue":  # noqa: S105
+        # While a request waited its turn, the owner may have got in and chosen this password.
+        if accepted and self.policy.revoke_password == "on_issue" and not job.delay:  # noqa: S105
             issued = issued.but(password_hash=None)
         self.accounts.save(account, issued)
 

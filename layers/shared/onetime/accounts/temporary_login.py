@@ -48,7 +48,7 @@ class TemporaryLogin:
 
     def _opens(self, account: Account, caller: Caller) -> TemporaryPassword | None:
         """Return the password if it is unused, or if the caller repeats the login that used it."""
-        kept, key = account.temporary, self._key(caller)
+        kept, key = account.temporary, caller.key_digest(self.root)
         if kept is None or not account.active:
             return None
         if kept.used_at is None:
@@ -58,7 +58,7 @@ class TemporaryLogin:
 
     def _mark_used(self, account: Account, kept: TemporaryPassword, caller: Caller) -> int:
         now = self.clock.now()
-        used = kept.model_copy(update={"used_at": now, "used_key": self._key(caller)})
+        used = kept.model_copy(update={"used_at": now, "used_key": caller.key_digest(self.root)})
         changed = account.but(temporary=used)
         if self.policy.revoke_password != "on_change":  # noqa: S105
             changed = changed.but(password_hash=None)
@@ -66,6 +66,3 @@ class TemporaryLogin:
         telemetry.bind(kind="temporary_password", channel="sms", account=account.id)
         telemetry.record("challenge_confirmed", {Metric.CONFIRMED: 1})
         return now
-
-    def _key(self, caller: Caller) -> str | None:
-        return caller.idempotency_key and self.root.digest("idempotency", caller.idempotency_key)

@@ -98,9 +98,7 @@ class CodeChecker:
             limit = min(limit, policy.guesses_before_captcha)
         now, marker = self.clock.now(), new_marker()
         guess = verification.digest_of(digits, self.root)
-        key = caller.idempotency_key and self.root.digest(
-            "idempotency", caller.idempotency_key, size=12
-        )
+        key = caller.key_digest(self.root, size=12)
         state = self.store.record_guess(
             location,
             verification.nonce,

@@ -81,8 +81,7 @@ class ProofConsumer:
 
     def consume(self, request: ConsumeProof, caller: Caller) -> Proven:
         proof = read_proof(request.proof, request.purpose, self.tokens)
-        key = caller.idempotency_key
-        spender = self.root.digest("idempotency", key) if key else new_marker()
+        spender = caller.key_digest(self.root) or new_marker()
         try:
             self.table.put(proof.spending(spender))
         except ConditionFailedError:

@@ -109,9 +109,8 @@ class CodeSender:
         return self._reply(code, to, lane, slot.window)
 
     def _identify(self, request: SendCode, to: Recipient, caller: Caller) -> Send:
-        now, key, body = self.clock.now(), None, None
-        if caller.idempotency_key:
-            key = self.root.digest("idempotency", caller.idempotency_key, size=12)
+        now, key, body = self.clock.now(), caller.key_digest(self.root, size=12), None
+        if key:
             normal = request.model_copy(update={"to": to.address, "country": None})
             body = self.root.digest("request", normal.fingerprint(), size=12)
         token = recipient_tokens.serial_of(

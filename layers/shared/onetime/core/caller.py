@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from onetime.core.keys import RootKey
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -16,3 +18,7 @@ class Caller:
     locales: tuple[str, ...] = ()
     """The languages that the caller reads, best first."""
     idempotency_key: str | None = field(default=None, repr=False)
+
+    def key_digest(self, root: RootKey, size: int = 16) -> str | None:
+        """Return what is stored in place of the Idempotency-Key, if there is one."""
+        return self.idempotency_key and root.digest("idempotency", self.idempotency_key, size=size)

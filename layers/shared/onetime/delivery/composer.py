@@ -36,10 +36,17 @@ class Composer:
             parts["intro"] += "\n\n" + parts["account"]
         return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
 
-    def notice(self, to: Recipient, locale: str, topic: str) -> Message:
+    def notice(self, to: Recipient, locale: str, topic: str, *, also_in: str = "") -> Message:
+        """A mail can carry a second language. An SMS has no room for one."""
         if to.channel == "sms":
             return self._sms(to, f"{topic}_sms", locale)
         parts = self.texts.render(f"{topic}_mail", locale, app=self.app_name)
+        if also_in not in ("", locale):
+            other = self.texts.render(f"{topic}_mail", also_in, app=self.app_name)
+            parts = {
+                part: text + (" / " if part == "subject" else "\n") + other[part]
+                for part, text in parts.items()
+            }
         return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name)
 
     def temporary_password(self, to: Recipient, locale: str, code: str, *, life: int) -> Message:

@@ -9,7 +9,7 @@ from onetime.core.keys import RootKey
 from onetime.core.table import ConditionFailedError, Table, new_marker
 from onetime.core.telemetry import Metric
 from onetime.delivery.events import DomainEvent
-from onetime.delivery.history import Fate, History
+from onetime.delivery.history import History, Report
 from onetime.delivery.messages import Recipient
 from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
 
@@ -17,7 +17,7 @@ from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
 @dataclass(frozen=True)
 class FeedbackRecorder:
     history: History
-    tell_link: Callable[[str, Fate], None]
+    tell_link: Callable[[str, Report], None]
     """Takes a link's id and what became of its mail, any number of times."""
     table: Table
     root: RootKey
@@ -32,7 +32,7 @@ class FeedbackRecorder:
             if about is None and feedback.channel == "sms":
                 continue  # SNS logs every SMS of the account, whoever sent it.
             if about and "link_id" in about:
-                self.tell_link(about["link_id"], report.fate)
+                self.tell_link(about["link_id"], report)
             if self._is_new(feedback, to, about or {}):
                 self._log(feedback, to)
 

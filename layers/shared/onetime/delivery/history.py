@@ -50,6 +50,11 @@ class Report(Model):
     reason: str | None = None
     at: int
 
+    @property
+    def is_final(self) -> bool:
+        """After any other bounce the mail may have arrived: an out-of-office reply is one."""
+        return not (self.reason or "").startswith(("bounce:Transient", "bounce:Undetermined"))
+
     def recording(self, marker: str, now: int) -> Put:
         """Make the write that fails for a report that has come before."""
         return Put(

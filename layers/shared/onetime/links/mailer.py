@@ -117,14 +117,19 @@ class LinkMailer:
             raise SendAgainError(str(receipt.reason), link.about)
 
     def _list(self, job: Job, link: Link, to: Recipient) -> Link:
+        # It may have waited behind its twin, whose link the person could be using by now.
+        if job.delay:
+            self._drop_if_in_the_inbox(link, at=self.clock.now())
         try:
             until_settled(lambda: self.table.transact(*self.issuer.listing(job, link, to)))
         except TooSoonError as error:
-            next_turn = max(error.free_at, self.clock.now())
-            if self.store.series_of(link).inbox_has_link_like(link, at=next_turn):
-                raise JobDroppedError("inbox_has_the_link") from None
+            self._drop_if_in_the_inbox(link, at=max(error.free_at, self.clock.now()))
             raise WaitForTurnError(error.free_at, link.about) from None
         return link
+
+    def _drop_if_in_the_inbox(self, link: Link, *, at: int) -> None:
+        if self.store.series_of(link).inbox_has_link_like(link, at=at):
+            raise JobDroppedError("inbox_has_the_link")
 
     def _require_worth_mailing(self, job: Job, link: Link, draft: Link) -> None:
         if link.refused:  # By an earlier attempt, which ended before it could say so.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from onetime.core.documents import until_settled
 from onetime.core.table import Table
-from onetime.delivery.history import Fate
-from onetime.links.state import Link
+from onetime.delivery.history import Report
+from onetime.links.state import Bounce, Link
 from onetime.links.store import LinkStore
 
 
@@ -14,16 +14,17 @@ class LinkReports:
     store: LinkStore
     table: Table
 
-    def note(self, link_id: str, fate: Fate) -> None:
+    def note(self, link_id: str, report: Report) -> None:
         """Is harmless to repeat."""
-        if fate in ("delivered", "failed") and (link := self.store.find(link_id)):
-            if fate == "delivered":
-                self.table.update(self.store.noting(link, "delivered"))
-            else:
-                until_settled(lambda: self._let_earlier_links_work(link))
+        link = self.store.find(link_id) if report.fate in ("delivered", "failed") else None
+        if link and report.fate == "delivered":
+            self.table.update(self.store.noting(link, "delivered"))
+        elif link:
+            bounce: Bounce = "permanent" if report.is_final else "transient"
+            until_settled(lambda: self._note_bounce(link, bounce))
 
-    def _let_earlier_links_work(self, link: Link) -> None:
-        series = self.store.series_of(link).bounced(link)
+    def _note_bounce(self, link: Link, bounce: Bounce) -> None:
+        series = self.store.series_of(link).bounced(link, bounce)
         self.table.transact(
             self.store.saving_series(link, series), self.store.noting(link, "bounced")
         )

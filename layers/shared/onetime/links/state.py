@@ -8,6 +8,7 @@ from onetime.core.models import Model
 
 Kind = Literal["team", "sign_up", "activation", "change_email", "reset"]
 Status = Literal["pending", "confirmed", "expired", "superseded"]
+Bounce = Literal["permanent", "transient"]
 
 KEPT_AFTER_EXPIRY = 7 * DAY
 _SUPERSEDED_KEPT = 20  # One of these works again if the newer mails bounce.
@@ -54,13 +55,24 @@ class Link(Model):
 class Place(Model):
     link: str
     until: int
+    to: str = ""
+    """The recipient's id."""
     epoch: int = 0
     issued_at: int = 0
     mailed: bool = False
     """The provider has, or may have, taken its mail."""
     displaces_from: int | None = None
     """When the links before this one stop working."""
-    bounced: bool = False
+    bounce: Bounce | None = None
+
+    def ending_of(self, earlier: "Place") -> int:
+        """Say when an earlier link ends, as far as this one is concerned.
+
+        After a transient bounce this mail may still have arrived, so the address that it corrected
+        does not get its link back.
+        """
+        undone = self.bounce == "permanent" or (self.bounce and self.to == earlier.to)
+        return earlier.until if undone or self.displaces_from is None else self.displaces_from
 
 
 class Series(Document):
@@ -93,13 +105,19 @@ class Series(Document):
         """Say whether a link that does the same has been mailed, and still works at that moment."""
         endings = self._endings()
         return any(
-            place.mailed and not place.bounced and place.epoch == link.epoch
+            place.mailed and not place.bounce and place.epoch == link.epoch
             for place in self.places
             if endings[place.link] > at
         )
 
     def adding(self, link: Link, address: str | None) -> Self:
-        new = Place(link=link.id, until=link.expires_at, epoch=link.epoch, issued_at=link.issued_at)
+        new = Place(
+            link=link.id,
+            until=link.expires_at,
+            to=link.recipient_id,
+            epoch=link.epoch,
+            issued_at=link.issued_at,
+        )
         places = sorted([*self._tidied(link.issued_at), new], key=lambda p: (p.epoch, p.issued_at))
         return self.model_copy(update={"places": places, "address": address})
 
@@ -108,9 +126,9 @@ class Series(Document):
             return self
         return self._changing(link, mailed=True, displaces_from=displaces_from)
 
-    def bounced(self, link: Link) -> Self:
+    def bounced(self, link: Link, bounce: Bounce) -> Self:
         """The link itself goes on working: an out-of-office reply is reported as a bounce too."""
-        return self._changing(link, bounced=True)
+        return self._changing(link, bounce=bounce)
 
     def without(self, link: Link) -> Self:
         return self.model_copy(update={"places": [p for p in self.places if p.link != link.id]})
@@ -133,10 +151,9 @@ class Series(Document):
 
     def _endings(self) -> dict[str, int]:
         """Say when each link stops working: at its deadline, or when a later one displaces it."""
-        endings: dict[str, int] = {}
-        displaced_at: list[int] = []
-        for place in reversed(self.places):
-            endings[place.link] = min([place.until, *displaced_at])
-            if place.displaces_from is not None and not place.bounced:
-                displaced_at.append(place.displaces_from)
-        return endings
+        return {
+            place.link: min(
+                [place.until, *(later.ending_of(place) for later in self.places[n + 1 :])]
+            )
+            for n, place in enumerate(self.places)
+        }

@@ -93,8 +93,7 @@ class TeamLinks:
         except TooSoonError as error:
             too_soon = error
 
-        if caller.idempotency_key:
-            digest = self.root.digest("idempotency", caller.idempotency_key)
+        if digest := caller.key_digest(self.root):
             key = Key(f"to#{link.recipient_id}", f"key#{digest}")
             body = self.root.digest("request", request.fingerprint())
             answered = _Answered.model_validate(self.table.get(key))
@@ -139,7 +138,9 @@ def _delivery(link: Link, series: Series, status: Status) -> Delivery:
         return "delivered"
     if link.bounced:
         return "failed"
-    if link.accepted or series.has_mailed(link):
+    # Stored format 1 noted only a refusal on the link itself.
+    from_format_1 = "accepted" not in link.model_fields_set and status != "pending"
+    if link.accepted or series.has_mailed(link) or (from_format_1 and not link.refused):
         return "accepted"
     return "queued" if status == "pending" else "failed"
 

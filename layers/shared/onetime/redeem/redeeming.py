@@ -84,10 +84,8 @@ class Redeemer:
                 raise
 
     def _grant(self, request: Redeem, caller: Caller) -> Grant:
-        key = body = None
-        if caller.idempotency_key:
-            key = self.root.digest("idempotency", caller.idempotency_key)
-            body = self.root.digest("request", request.fingerprint())
+        key = caller.key_digest(self.root)
+        body = key and self.root.digest("request", request.fingerprint())
         return Grant(id=secrets.token_hex(16), at=self.clock.now(), key=key, body=body)
 
     def _redeem(self, request: Redeem, subject: str, grant: Grant) -> Redemption:
