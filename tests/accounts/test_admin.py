@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.accounts.hashes import BARE_DIGESTS, HASHES
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
 from tests.support.faults import after, fault, lost_answer
 
@@ -194,3 +195,50 @@ def test_deleting_frees_a_login_that_was_changed_meanwhile(app):
         app.admin("DELETE", path)
 
     assert create(app, email="new@example.com").status == 201
+
+
+def test_a_hash_is_never_taken_for_a_password(app):
+    replies = [create(app, username="kim", password=hashed) for hashed in HASHES]
+
+    assert outcomes(replies) == {"INVALID_REQUEST": len(HASHES)}
+    assert all("hash" in reply["detail"] for reply in replies)
+    assert create(app, username="kim").status == 201
+
+
+@pytest.mark.parametrize(
+    "password", [BARE_DIGESTS[0], "$2b$ is what bcrypt says", "$up3r$ecret$quirrel-Lamp-41"]
+)
+def test_a_password_that_only_resembles_a_hash_is_accepted(app, password):
+    assert create(app, email=EMAIL, email_verified=True, password=password).status == 201
+    assert app.log_in(password).status == 200
+
+
+@pytest.mark.parametrize(("verified", "reinstated"), [(True, "ACTIVE"), (False, PENDING)])
+def test_an_account_can_start_suspended(app, verified, reinstated):
+    path = app.account(status="SUSPENDED", email_verified=verified)
+
+    assert (app.admin("GET", path)["status"], app.log_in().status) == ("SUSPENDED", 401)
+    assert app.events() == app.messages() == []
+    assert app.admin("PATCH", path, {"status": "ACTIVE"})["status"] == reinstated
+
+
+@pytest.mark.stack(PublicSignUp="true")
+def test_an_account_that_is_said_to_be_pending_is_mailed_only_when_its_owner_asks(app):
+    assert create(app, email=EMAIL, password=PASSWORD, status=PENDING)["status"] == PENDING
+    assert app.events() == app.messages() == []
+
+    app.post("/v1/links/resend", {"email": EMAIL})
+
+    assert app.confirm(app.token()).status == app.log_in().status == 200
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"email": EMAIL, "status": "ACTIVE"},
+        {"email": EMAIL, "email_verified": True, "status": PENDING},
+        {"username": "kim", "status": PENDING},
+    ],
+)
+def test_a_status_that_contradicts_the_address_is_refused(app, fields):
+    assert create(app, **fields).outcome == "INVALID_REQUEST"

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from onetime.accounts.account import Account, AccountView
+from onetime.accounts.account import Account, AccountView, Status
+from onetime.accounts.foreign_hashes import looks_like_a_hash
 from onetime.accounts.logins import Username
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.store import AccountStore
@@ -30,11 +31,35 @@ class CreateAccount(MessageRequest):
     phone: Address | None = None
     country: Country | None = Field(None, description="The country of a national phone number.")
     password: str | None = Field(None, repr=False)
+    status: Status | None = Field(
+        None,
+        description="With it, nothing is mailed. Default: pending if the address is unverified.",
+    )
+
+    @property
+    def unverified(self) -> bool:
+        return self.email is not None and not self.email_verified
+
+    @field_validator("password")
+    @classmethod
+    def _is_not_a_hash(cls, password: str | None) -> str | None:
+        # Whoever had a copy of the old system's table could log in with it, and its owner not.
+        if password and looks_like_a_hash(password):
+            raise ValueError("this is a hash, which cannot be imported; leave `password` out")
+        return password
 
     @model_validator(mode="after")
     def _has_a_login(self) -> Self:
         if self.username is None and self.email is None:
             raise ValueError("An account needs `username` or `email`")
+        return self
+
+    @model_validator(mode="after")
+    def _status_fits_the_address(self) -> Self:
+        if self.status == "ACTIVE" and self.unverified:
+            raise ValueError("An active account with `email` needs `email_verified`")
+        if self.status == "PENDING_EMAIL_VERIFICATION" and not self.unverified:
+            raise ValueError("A pending account needs an `email` that is not verified")
         return self
 
 
@@ -55,9 +80,8 @@ class AccountAdmin:
     clock: Clock
 
     def create(self, request: CreateAccount, caller: Caller) -> AccountView:
-        unverified = request.email is not None and not request.email_verified
         account = Account(
-            status="PENDING_EMAIL_VERIFICATION" if unverified else "ACTIVE",
+            status="PENDING_EMAIL_VERIFICATION" if request.unverified else "ACTIVE",
             username=request.username,
             email=self._email(request.email),
             locales=list(caller.locales),
@@ -67,7 +91,10 @@ class AccountAdmin:
             account = account.but(
                 password_hash=self.passwords.hash(request.password, account.logins)
             )
-        self.accounts.save(None, account, *self._inviting(account, caller))
+        if request.status == "SUSPENDED":
+            account = account.suspended()
+        invitation = [] if request.status else self._inviting(account, caller)
+        self.accounts.save(None, account, *invitation)
         telemetry.record("account_created", account=account.id)
         return AccountView.of(account)
 
