@@ -1,10 +1,11 @@
-"""Terminal output. Markup is off, because much of what is shown came from users."""
+"""Terminal output. Much of it came from users, so markup is off and escapes are spelt out."""
 
 import json
 import logging
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
@@ -14,8 +15,24 @@ from rich.text import Text
 
 from onetime.core import telemetry
 
-console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+# Control characters, the marks that break or reorder a line, and what UTF-8 cannot encode.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Return one line, in which whatever a terminal would obey is spelt out."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        lines = "\n".join(map(printable, text.split("\n")))
+        encodable = lines.encode(self.encoding, "backslashreplace").decode(self.encoding)
+        return super().render_str(encodable, **options)
+
+
+console = _Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+errors = _Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 T = TypeVar("T")
@@ -26,14 +43,16 @@ def progress(steps: Iterable[T], title: str, total: int) -> Iterable[T]:
 
 
 def print_json(document: object) -> None:
-    print(json.dumps(document, indent=2, ensure_ascii=False))
+    is_unicode = console.encoding.startswith("utf")
+    for line in json.dumps(document, indent=2, ensure_ascii=not is_unicode).split("\n"):
+        print(_UNSAFE.sub(lambda found: json.dumps(found[0])[1:-1], line))
 
 
 def print_facts(facts: Mapping[str, object]) -> None:
     width = max(map(len, facts), default=0)
     for name, value in facts.items():
         shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        console.print(Text(f"{name:{width}}  ", style="dim"), Text(shown), sep="")
+        console.print(Text(printable(f"{name:{width}}  "), "dim"), printable(shown), sep="")
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:
@@ -43,7 +62,7 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
             name, justify="right" if isinstance(value, int) else "left", overflow="fold"
         )
     for row in rows:
-        table.add_row(*(Text("" if value is None else str(value)) for value in row.values()))
+        table.add_row(*("" if value is None else printable(str(value)) for value in row.values()))
     console.print(table, soft_wrap=False)
 
 
