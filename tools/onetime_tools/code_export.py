@@ -9,7 +9,6 @@ import hashlib
 import io
 import json
 import os
-import re
 import secrets
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -20,15 +19,12 @@ from urllib.parse import quote
 
 from onetime.core.clock import DAY, MINUTE
 from onetime.redeem.issuing import BATCH_LIMIT
+from onetime_tools.bindings import read_bindings
 from onetime_tools.connection import Connection
 from onetime_tools.errors import CommandError
-from onetime_tools.spreadsheets import ROUNDED, ROUNDED_NUMBER, Sheet, as_text, looks_like_a_value
+from onetime_tools.sheet import Sheet
+from onetime_tools.spreadsheets import as_text, looks_like_a_value
 
-HEADINGS = {
-    "subject": ["subject", "subjectid", "userid", "accountid", "customerid", "user", "회원id"],
-    "order_id": ["orderid", "ordernumber", "orderno", "order", "주문번호"],
-}
-_LONGEST_ID = 200
 _BATCH_BYTES = 200_000  # Within the API's limit for a body.
 
 
@@ -143,7 +139,7 @@ class CodeExport:
             return
         batch: list[dict[str, str]] = []
         size = 0
-        for binding in _bindings(self._wanted):
+        for binding in read_bindings(self._wanted):
             batch.append(binding)
             size += len(json.dumps(binding))
             if len(batch) == BATCH_LIMIT or size > _BATCH_BYTES:
@@ -153,7 +149,7 @@ class CodeExport:
             yield {"bindings": batch}
 
     def _lines(self, codes: list[dict[str, Any]], *, first: bool) -> bytes:
-        columns = list(self._wanted.columns) if isinstance(self._wanted, Sheet) else []
+        columns = list(self._wanted.headings) if isinstance(self._wanted, Sheet) else []
         text = io.StringIO()
         writer = csv.writer(text)
         if first:
@@ -167,19 +163,3 @@ class CodeExport:
 def code_cell(code: str) -> str:
     """Split a code such as 001234 or 123E45, so that it stays text and still redeems as written."""
     return f"{code[:3]}--{code[3:]}" if looks_like_a_value(code) else code
-
-
-def _bindings(sheet: Sheet) -> Iterator[dict[str, str]]:
-    for row in sheet.rows():
-        binding = {name: cell.strip() for name, cell in row.cells.items()}
-        faults = [
-            row.fault,
-            not binding and "it has neither a subject nor an order id",
-            any(map(ROUNDED_NUMBER.fullmatch, binding.values())) and f"an id is lost: {ROUNDED}",
-            any(len(cell) > _LONGEST_ID for cell in binding.values()) and "an id is too long",
-            re.search(r"[\x00-\x1f]", "".join(binding.values()))
-            and "an id has a control character",
-        ]
-        if fault := next(filter(None, faults), None):
-            raise CommandError(f"Row {row.number}: {fault}. No code was issued.")
-        yield binding

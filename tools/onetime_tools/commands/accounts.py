@@ -10,20 +10,22 @@ from typing import Annotated, Any
 import typer
 
 from onetime_tools.connection import ApiError, Connection, StackOption, UrlOption, connect
-from onetime_tools.output import AsJson, console, print_json, progress
-from onetime_tools.spreadsheets import EncodingOption, Sheet
-from onetime_tools.staff_list import HEADINGS, read_staff
+from onetime_tools.output import AsJson, console, print_json, printable, progress
+from onetime_tools.sheet import ColumnOption, EncodingOption, Sheet, SheetOption
+from onetime_tools.staff_columns import STAFF
+from onetime_tools.staff_list import Person, read_staff
 
 app = typer.Typer(help="Manage accounts.", no_args_is_help=True)
 
 _AT_A_TIME = 4
-_SUCCESSES = ("valid", "created", "existing")
+_EXISTING = ("existing", "phone_added", "left_suspended")
+_SUCCESSES = ("valid", "created", *_EXISTING)
 _ROW_FAULTS = {"INVALID_RECIPIENT", "INVALID_REQUEST", "LOGIN_TAKEN", "WEAK_PASSWORD"}
 
 
 @app.command("import")
 def import_accounts(
-    file: Annotated[Path, typer.Argument(help="A CSV with username or e-mail, and phone.")],
+    file: Annotated[Path, typer.Argument(help="A CSV file or workbook with username or e-mail.")],
     stack: StackOption = None,
     url: UrlOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check the file.")] = False,
@@ -33,32 +35,40 @@ def import_accounts(
     country: Annotated[
         str | None, typer.Option(help="Of national numbers. Default: the stack's first.")
     ] = None,
-    encoding: EncodingOption = "utf-8-sig",
+    column: ColumnOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = "utf-8",
     as_json: AsJson = False,
 ) -> None:
-    """Create an account for each row. Running it again skips the accounts that exist."""
-    sheet = Sheet(file, encoding, HEADINGS)
+    """Create an account for each row. Running it again adds missing accounts and numbers."""
+    table = Sheet(file, STAFF, column or [], encoding, sheet)
     with ExitStack() as cleanup:
         offline = dry_run and not (stack or url)
         connection = None if offline else cleanup.enter_context(connect(stack, url))
         default_country = connection.default_country if connection else None
-        staff = read_staff(sheet, country.upper() if country else default_country)
-        results = dict.fromkeys(staff.accounts, "valid")
+        staff = read_staff(table, country.upper() if country else default_country)
+        results = dict.fromkeys(staff.people, "valid")
         if connection and not dry_run:
             pool = ThreadPoolExecutor(_AT_A_TIME)
             cleanup.callback(pool.shutdown, cancel_futures=True)
-            outcomes = pool.map(partial(_create, connection, invite), staff.accounts.values())
+            outcomes = pool.map(partial(_import, connection, invite), staff.people.values())
             results = dict(zip(results, progress(outcomes, "Importing", len(results)), strict=True))
 
     errors = staff.errors | {row: r for row, r in results.items() if r not in _SUCCESSES}
-    counts = Counter(result for row, result in results.items() if row not in errors)
+    counts = Counter(results.values())
+    good = [person for row, person in staff.people.items() if row not in errors]
+    written = {
+        "created": counts["created"],
+        "existing": sum(counts[result] for result in _EXISTING),
+        "phones_added": counts["phone_added"],
+    }
     report = {
-        "columns": sheet.columns,
-        "ignored_columns": sheet.ignored,
-        **{name: counts[name] for name in (["valid"] if dry_run else ["created", "existing"])},
-        "without_phone": sum(
-            "phone" not in a for r, a in staff.accounts.items() if r not in errors
-        ),
+        "columns": table.headings,
+        "ignored_columns": table.ignored,
+        **({"valid": counts["valid"]} if dry_run else written),
+        "suspended": sum(person.suspended for person in good),
+        "unverified": sum(person.unverified for person in good),
+        "without_phone": sum("phone" not in p.details for p in good) + counts["left_suspended"],
         "errors": [{"row": row, "error": errors[row]} for row in sorted(errors)],
     }
     if as_json:
@@ -68,29 +78,46 @@ def import_accounts(
     raise typer.Exit(1 if errors else 0)
 
 
-def _create(connection: Connection, invite: bool, account: dict[str, str]) -> str:
+def _import(connection: Connection, invite: bool, person: Person) -> str:
     """Return one of the successes, or what is wrong with the row."""
+    body = {**person.details, "email_verified": not (invite or person.unverified)}
+    if person.suspended:
+        body["status"] = "SUSPENDED"
+    elif person.unverified and not invite:
+        body["status"] = "PENDING_EMAIL_VERIFICATION"  # Saying so keeps the link from being mailed.
     try:
-        connection.admin("POST", "/accounts", {**account, "email_verified": not invite})
+        connection.admin("POST", "/accounts", body)
     except ApiError as error:
         if error.problem["code"] not in _ROW_FAULTS:
             raise
         taken = error.problem.get("taken", {})
-        logins = account.keys() & {"username", "email"}
-        is_same_account = taken.keys() == logins and len(set(taken.values())) == 1
-        if not is_same_account:
-            return str(error.problem["detail"])
-        existing = connection.admin("GET", f"/accounts/{taken[logins.pop()]}")
-        if account.get("phone") not in (None, existing["phone"]):
-            return "The account exists with another phone number or none, and was not changed."
-        return "existing"
+        owners = set(taken.values())
+        if taken.keys() == person.logins.keys() and len(owners) == 1:
+            return _complete(connection, f"/accounts/{owners.pop()}", person)
+        return str(error.problem["detail"])
     return "created"
 
 
+def _complete(connection: Connection, path: str, person: Person) -> str:
+    """Give an existing account its missing number. Anything else may have changed on purpose."""
+    account, phone = connection.admin("GET", path), person.details.get("phone")
+    suspended = account["status"] == "SUSPENDED"
+    if person.suspended and not suspended:
+        return f"The account exists and is not suspended. To suspend it, PATCH /v1/admin{path}."
+    if phone in (None, account["phone"]):
+        return "existing"
+    if account["phone"]:
+        return "The account exists with another phone number, and was not changed."
+    if suspended:
+        return "left_suspended"  # A new number would mail its owner a notice.
+    connection.admin("PATCH", path, {"phone": phone})
+    return "phone_added"
+
+
 def _show(report: dict[str, Any]) -> None:
-    console.print("Columns: " + ", ".join(report["columns"].values()), style="dim")
+    console.print(printable("Columns: " + ", ".join(report["columns"].values())), style="dim")
     if report["ignored_columns"]:
-        console.print("Ignored: " + ", ".join(report["ignored_columns"]), style="dim")
+        console.print(printable("Ignored: " + ", ".join(report["ignored_columns"])), style="dim")
     for error in report["errors"]:
         console.print(f"Row {error['row']}: {error['error']}", style="red")
     if "valid" in report:
@@ -98,6 +125,12 @@ def _show(report: dict[str, Any]) -> None:
     else:
         done = f"{report['created']} created, {report['existing']} already there"
     console.print(f"{done}. Rows with errors: {len(report['errors'])}.", style="bold")
+    if report.get("phones_added"):
+        console.print(f"Numbers added to existing accounts: {report['phones_added']}.")
+    if report["suspended"] or report["unverified"]:
+        console.print(
+            f"Listed as suspended: {report['suspended']}. As unverified: {report['unverified']}."
+        )
     if report["without_phone"]:
         count = report["without_phone"]
         console.print(

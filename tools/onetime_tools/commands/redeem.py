@@ -1,7 +1,6 @@
 """`onetime redeem`: plan a campaign, create it, and issue its codes."""
 
 import json
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -10,11 +9,13 @@ import typer
 from onetime.redeem import odds
 from onetime.redeem.alphabets import LENGTHS, Alphabet, possible_codes
 from onetime.redeem.state import Method
-from onetime_tools.code_export import HEADINGS, CodeExport
+from onetime_tools.bindings import BINDINGS
+from onetime_tools.code_export import CodeExport
 from onetime_tools.connection import StackOption, UrlOption, connect
 from onetime_tools.errors import CommandError
+from onetime_tools.expiry import read_expiry
 from onetime_tools.output import AsJson, console, print_facts, print_json, progress
-from onetime_tools.spreadsheets import EncodingOption, Sheet
+from onetime_tools.sheet import ColumnOption, EncodingOption, Sheet, SheetOption
 
 app = typer.Typer(help="Plan, create and issue redeem codes.", no_args_is_help=True)
 
@@ -78,11 +79,15 @@ def create(
     campaign: Annotated[str, typer.Argument(help="Its id.")],
     benefit: Annotated[str, typer.Option(help="JSON, such as '{\"percent_off\": 15}'.")],
     expires_at: Annotated[
-        str, typer.Option(help="Such as 2030-06-01T00:00+09:00. Default zone: UTC.")
+        str, typer.Option(help="The last good day, such as 2030-06-01, or 2030-06-01T18:00.")
     ],
     size: Size,
     stack: StackOption = None,
     url: UrlOption = None,
+    timezone: Annotated[
+        str | None,
+        typer.Option(help="Of --expires-at, such as Asia/Seoul. Default: this machine's."),
+    ] = None,
     bound: Annotated[bool, typer.Option("--bound", help="Each code has an owner.")] = False,
     method: Method = "random",
     length: Length = None,
@@ -98,14 +103,11 @@ def create(
         json.dumps(parsed_benefit, allow_nan=False)
     except ValueError as error:
         raise CommandError(f"--benefit is not JSON: {error}.") from None
-    try:
-        expiry = datetime.fromisoformat(expires_at)
-    except ValueError:
-        raise CommandError("--expires-at takes 2030-06-01 or 2030-06-01T00:00+09:00.") from None
+    expiry = read_expiry(expires_at, timezone)
     body = {
         "id": campaign,
         "benefit": parsed_benefit,
-        "expires_at": expiry.replace(tzinfo=expiry.tzinfo or UTC).isoformat(),
+        "expires_at": expiry.isoformat(),
         "size": size,
         "bound": bound,
         "method": method,
@@ -118,6 +120,8 @@ def create(
     with connect(stack, url) as connection:
         created = connection.admin("POST", "/campaigns", body)
     (print_json if as_json else print_facts)(created)
+    if not as_json:
+        console.print(f"\nCodes stop working at {expiry.isoformat()}.", style="bold")
 
 
 @app.command()
@@ -128,17 +132,21 @@ def issue(
     ],
     count: Annotated[int | None, typer.Option(min=1, help="For an unbound campaign.")] = None,
     bindings: Annotated[
-        Path | None, typer.Option(help="For a bound one: a CSV with subject, order_id or both.")
+        Path | None, typer.Option(help="For a bound one: a file with subject, order_id or both.")
     ] = None,
     stack: StackOption = None,
     url: UrlOption = None,
-    encoding: EncodingOption = "utf-8-sig",
+    column: ColumnOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = "utf-8",
     as_json: AsJson = False,
 ) -> None:
     """Issue codes to a CSV file. After an interruption, run the same command within a day."""
-    wanted = Sheet(bindings, encoding, HEADINGS) if bindings else count
+    wanted = Sheet(bindings, BINDINGS, column or [], encoding, sheet) if bindings else count
     if wanted is None or (bindings and count):
         raise CommandError("Give either --count or --bindings.")
+    if (column or sheet) and not bindings:
+        raise CommandError("--column and --sheet describe the file of --bindings.")
     with connect(stack, url) as connection:
         try:
             export = CodeExport(connection, campaign, out, wanted)
@@ -148,5 +156,5 @@ def issue(
             raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
     report = {"campaign": campaign, "issued": export.total, "file": str(out)}
     if isinstance(wanted, Sheet):
-        report |= {"columns": wanted.columns, "ignored_columns": wanted.ignored}
+        report |= {"columns": wanted.headings, "ignored_columns": wanted.ignored}
     (print_json if as_json else print_facts)(report)
