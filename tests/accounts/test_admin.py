@@ -166,6 +166,13 @@ def test_correcting_an_invitations_address_mails_the_new_one(app):
     assert app.confirm(app.token("new@example.com")).status == 200
 
 
+@pytest.mark.parametrize(
+    "change", [{"phone": "+821099998888"}, {"phone": None}, {"email": "new@example.com"}]
+)
+def test_only_a_first_number_can_be_set_without_telling_the_owner(app, change):
+    assert app.admin("PATCH", app.account(), change | {"notify": False}).status == 422
+
+
 def test_an_account_keeps_a_login(app):
     assert app.admin("PATCH", app.account(username=None), {"email": None}).status == 422
 

@@ -349,13 +349,21 @@ def test_a_second_run_adds_missing_numbers_and_changes_no_status(served, run_imp
 
     assert [account[2:] for account in accounts(served)] == [
         (PHONE, "ACTIVE"),
-        (None, "SUSPENDED"),
+        (PHONE, "SUSPENDED"),
         (None, "ACTIVE"),
     ]
-    assert (again["existing"], again["phones_added"], again["without_phone"]) == (2, 1, 1)
+    assert (again["existing"], again["phones_added"], again["without_phone"]) == (2, 2, 0)
     assert [(e["row"], "not suspended" in e["error"]) for e in again["errors"]] == [(4, True)]
-    served.drain()
-    assert [message["to"] for message in served.messages()] == ["a@example.com"]
+    assert (len(served.events("account.phone_changed")), served.messages()) == (2, [])
+
+
+@pytest.mark.parametrize("column", ["Gesperrt\nja", "Actif\nnon", "Estado\nbaja", "状态\n禁用"])
+def test_a_status_in_another_language_stops_the_import(served, run_import, column):
+    heading, value = column.split("\n")
+
+    result = run_import(f"email,{heading}\nkim@example.com,{value}\n")
+
+    assert (result.status, "--column" in result.output, accounts(served)) == (1, True, [])
 
 
 @pytest.mark.parametrize("options", [[], ["--json"], ["--column", "phone=none"]])

@@ -2,7 +2,7 @@
 
 import re
 
-from onetime.core.typed_text import fold
+from onetime.core.typed_text import visible
 
 EXACT_DIGITS = 15
 """A spreadsheet keeps no more of a number."""
@@ -19,7 +19,6 @@ _ROUNDED = re.compile(rf"\d([.,]\d+[Ee]\+?|[Ee]\+)\d+|\d{{{EXACT_DIGITS + 1},}}[
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’\s]\d{3})+([.,]00?)?")
 # Where the spreadsheet splits at another delimiter than ours, a new cell starts after it.
 _CELL_START, _FORMULA = r"(?:^|(?<=[;|]))", r"(?=[\s\"']*[=+@＝＋－＠-])"
-_JOINERS = "\u200c\u200d\ufe0f"
 _RETYPE = "format the column as text and type it again"
 
 
@@ -62,7 +61,7 @@ def as_meant(cell: str, *, grouped: bool = False) -> str:
         ValueError: What was typed is lost.
     """
     typed = as_typed(cell)
-    text = _visible(typed).strip()
+    text = visible(typed).strip()
     if typed != cell:
         return text
     if text.startswith("'") and _is_not_text(text):
@@ -74,15 +73,6 @@ def as_meant(cell: str, *, grouped: bool = False) -> str:
     if whole := re.fullmatch(r"(\+?\d+)[.,]00?", text):
         return whole[1]
     return re.sub(f"{_CELL_START}'{_FORMULA}", "", text)
-
-
-def _visible(text: str) -> str:
-    if text.isascii():
-        return text
-    seen = "".join(c for c in text if c.isascii() or c.isspace() or c in _JOINERS or fold(c))
-    # Joiners are part of the spelling of Persian words and of emoji, but not of ASCII.
-    bare = re.sub(f"[{_JOINERS}]", "", seen)
-    return bare if bare.isascii() else seen
 
 
 def _is_not_text(cell: str) -> bool:

@@ -48,10 +48,12 @@ _BARE_DIGEST = re.compile(
 )
 _BARRING = re.compile(
     r"disab|deactiv|inactiv|lock|suspen|banned|delet|archiv|terminat|resign|unverif"
+    r"|gesperrt|deaktiv|d[eé]sactiv|desativ|bloq|停用|禁用"
     r"|정지|차단|잠금|휴면|탈퇴|퇴사|퇴직|無効|停止"
 )
 _STANDING = re.compile(
     r"status|enab|activ|verif|confirm|approv|accountcontrol|(can|allow)(log|sign)in"
+    r"|aktiv|actif|ativo|estado|statut|启用|状态"
     r"|상태|활성|인증|재직|有効|状態"
 )
 _ABOUT_SOMETHING_ELSE = re.compile(

@@ -18,7 +18,7 @@ from onetime_tools.staff_list import Person, read_staff
 app = typer.Typer(help="Manage accounts.", no_args_is_help=True)
 
 _AT_A_TIME = 4
-_EXISTING = ("existing", "phone_added", "left_suspended")
+_EXISTING = ("existing", "phone_added")
 _SUCCESSES = ("valid", "created", *_EXISTING)
 _ROW_FAULTS = {"INVALID_RECIPIENT", "INVALID_REQUEST", "LOGIN_TAKEN", "WEAK_PASSWORD"}
 
@@ -68,7 +68,7 @@ def import_accounts(
         **({"valid": counts["valid"]} if dry_run else written),
         "suspended": sum(person.suspended for person in good),
         "unverified": sum(person.unverified for person in good),
-        "without_phone": sum("phone" not in p.details for p in good) + counts["left_suspended"],
+        "without_phone": sum("phone" not in p.details for p in good),
         "errors": [{"row": row, "error": errors[row]} for row in sorted(errors)],
     }
     if as_json:
@@ -101,16 +101,13 @@ def _import(connection: Connection, invite: bool, person: Person) -> str:
 def _complete(connection: Connection, path: str, person: Person) -> str:
     """Give an existing account its missing number. Anything else may have changed on purpose."""
     account, phone = connection.admin("GET", path), person.details.get("phone")
-    suspended = account["status"] == "SUSPENDED"
-    if person.suspended and not suspended:
+    if person.suspended and account["status"] != "SUSPENDED":
         return f"The account exists and is not suspended. To suspend it, PATCH /v1/admin{path}."
     if phone in (None, account["phone"]):
         return "existing"
     if account["phone"]:
         return "The account exists with another phone number, and was not changed."
-    if suspended:
-        return "left_suspended"  # A new number would mail its owner a notice.
-    connection.admin("PATCH", path, {"phone": phone})
+    connection.admin("PATCH", path, {"phone": phone, "notify": False})
     return "phone_added"
 
 

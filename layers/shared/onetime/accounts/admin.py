@@ -68,6 +68,7 @@ class UpdateAccount(Request):
     email: Address | None = Field(None, description="Takes effect at once. Null removes it.")
     phone: Address | None = Field(None, description="Null removes it.")
     country: Country | None = None
+    notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,12 @@ class AccountAdmin:
             new = self._updated(old, request, caller)
             link_ended = (new.email, new.status) != (old.email, old.status)
             invitation = self._inviting(new, caller) if link_ended else []
-            self.accounts.save(old, new, *invitation)
+            if not request.notify and (
+                old.phone not in (None, new.phone) or new.email != old.email
+            ):
+                detail = "`notify` can be false only for a first phone number. Leave it out."
+                raise RefusedError(Refusal.INVALID_REQUEST, detail)
+            self.accounts.save(old, new, *invitation, notify=request.notify)
             telemetry.record("account_updated", status=new.status)
             return AccountView.of(new)
 
@@ -137,7 +143,7 @@ class AccountAdmin:
 
     def _reinstated_or_activated(self, account: Account, caller: Caller) -> Account:
         """Lifting a suspension vouches for no address, so a pending account is pending again."""
-        key = caller.idempotency_key and self.root.digest("idempotency", caller.idempotency_key)
+        key = caller.key_digest(self.root)
         if account.suspended_while_pending:
             pending = "PENDING_EMAIL_VERIFICATION"
             return account.but(status=pending, suspended_while_pending=False, reinstated_key=key)

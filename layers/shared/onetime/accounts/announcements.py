@@ -21,7 +21,9 @@ def changes(old: Account, new: Account) -> list[str]:
     return [change for change, did in happened.items() if did]
 
 
-def announcing(old: Account, new: Account, now: int, link_id: str | None) -> Iterator[Write]:
+def announcing(
+    old: Account, new: Account, now: int, link_id: str | None, *, notify: bool
+) -> Iterator[Write]:
     """Yield the events for the team and the notices for the owner."""
     to_tell = {
         "activated": [],
@@ -32,7 +34,7 @@ def announcing(old: Account, new: Account, now: int, link_id: str | None) -> Ite
     for change in changes(old, new):
         event = DomainEvent.of(f"account.{change}", at=now, account_id=new.id, link_id=link_id)
         yield event.recording()
-        for to in filter(None, to_tell[change]):
+        for to in filter(None, to_tell[change] if notify else []):
             yield notice(change, to, old, new, now).recording()
 
 

@@ -47,7 +47,12 @@ class AccountStore:
         return self.get(owner or login_id)
 
     def save(
-        self, old: Account | None, new: Account, *also: Write, link_id: str | None = None
+        self,
+        old: Account | None,
+        new: Account,
+        *also: Write,
+        link_id: str | None = None,
+        notify: bool = True,
     ) -> None:
         """Store a change with its logins, events and notices, all or nothing.
 
@@ -66,7 +71,7 @@ class AccountStore:
                 new.saving(account_key(new.id)),
                 *(Put(key, {"account_id": new.id}, when=[ABSENT]) for key in claims),
                 *(Delete(self._login_key(login)) for login in held - new.logins),
-                *announcing(before, new, now, link_id),
+                *announcing(before, new, now, link_id, notify=notify),
                 *also,
             )
         except ConditionFailedError as error:
