@@ -35,17 +35,13 @@ class Step:
 
     operation: str
     seed: float
-
-
-def steps(generator, names, count):
-    return [Step(generator.choice(names), generator.random()) for _ in range(count)]
+    at_the_owner: bool
 
 
 class Stranger:
-    def __init__(self, app, *, at_the_owner=0.5):
+    def __init__(self, app):
         """Set up both accounts. The owner's has had its password changed since the break-in."""
         self.app = app
-        self.at_the_owner = at_the_owner
         self.held = defaultdict(list)
         self.seen = []
         self._requests = 0
@@ -66,8 +62,7 @@ class Stranger:
     def play(self, step):
         generator = random.Random(step.seed)
         route, _ = operations()[step.operation]
-        aimed = generator.random() < self.at_the_owner
-        choices = self._choices(aimed, generator.choice(["sms", "email"]))
+        choices = self._choices(step.at_the_owner, generator.choice(["sms", "email"]))
         body = {name: generator.choice(choices[name]) for name in fields_of(step.operation)}
         path = re.sub(r"{(\w+)}", lambda name: body.pop(name[1]), route.path)
         body = {name: value for name, value in body.items() if value is not None}

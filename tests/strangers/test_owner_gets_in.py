@@ -7,11 +7,9 @@ import pytest
 from onetime.core.clock import HOUR
 from onetime_tools.local.stack import local_stack
 from tests.strangers import put_back
-from tests.strangers.stranger import Stranger, operations, steps
+from tests.strangers.stranger import Step, Stranger, operations
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, StoppedClock
 from tests.support.invariants import watched
-
-QUICK, THOROUGH = [0], [6, 5, 4, 3]
 
 
 class Owner:
@@ -76,21 +74,23 @@ class BySms(Owner):
         return self.app.me(opened, "/password", new_password=NEW_PASSWORD).status == 200
 
 
-def the_owner_gets_in(owner, seed):
-    """The stranger first uses up what can be used up, and then keeps at a few operations."""
+def the_owner_gets_in(owner, seed, only=None):
+    """The stranger keeps at one operation, or tries them all and then keeps at some."""
     generator, names = random.Random(seed), sorted(operations())
     with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
-        stranger = Stranger(app, at_the_owner=1)
-        # Only an operation that can name the owner is worth repeating.
-        pointed = [name for name in names if stranger.can_name_the_owner(name)]
-        habits = generator.sample(pointed, len(pointed) // 2)
+        stranger = Stranger(app)
 
         def act(names, times, seconds):
             for _ in range(times):
                 for name in names:
-                    stranger.play(*steps(generator, [name], 1))
+                    stranger.play(Step(name, generator.random(), at_the_owner=True))
                 app.advance(seconds)
 
+        if only:
+            act([only], 45, 5)  # Enough to use up any limit that is the owner's.
+            return owner(app, meanwhile=lambda: act([only], 10, 5)).gets_in()
+        pointed = [name for name in names if stranger.can_name_the_owner(name)]
+        habits = generator.sample(pointed, len(pointed) // 2)
         act(names, 1, 0)
         act(pointed, generator.randint(1, 6), generator.choice([5, 61]))
         act(habits, 12, 0)
@@ -98,22 +98,27 @@ def the_owner_gets_in(owner, seed):
 
 
 @pytest.mark.parametrize("owner", [ByMail, BySms])
-@pytest.mark.parametrize(
-    "seed", [*QUICK, *(pytest.param(seed, marks=pytest.mark.slow) for seed in THOROUGH)]
-)
-def test_the_owner_gets_in(owner, seed):
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
+def test_the_owner_gets_in_through_a_mix_of_operations(owner, seed):
     assert the_owner_gets_in(owner, seed)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("owner", [ByMail, BySms])
+@pytest.mark.parametrize("operation", operations())
+def test_the_owner_gets_in_through_any_one_operation(owner, operation):
+    assert the_owner_gets_in(owner, 0, only=operation)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "fault",
+    ("fault", "operation"),
     [
-        put_back.five_failures_end_every_temporary_password,
-        put_back.recovery_shares_the_numbers_window_with_codes,
+        (put_back.five_failures_end_every_temporary_password, "log_in"),
+        (put_back.recovery_shares_the_numbers_window_with_codes, "send_code"),
     ],
 )
-def test_those_scripts_find_a_lock_out_that_is_put_back(monkeypatch, fault):
+def test_that_finds_a_lock_out_that_is_put_back(monkeypatch, fault, operation):
     fault(monkeypatch)
 
-    assert not all(the_owner_gets_in(BySms, seed) for seed in [*QUICK, *THOROUGH])
+    assert not the_owner_gets_in(BySms, 0, only=operation)

@@ -6,7 +6,7 @@ import pytest
 
 from onetime_tools.local.stack import local_stack
 from tests.strangers import put_back
-from tests.strangers.stranger import Stranger, operations, steps
+from tests.strangers.stranger import Step, Stranger, operations
 from tests.support.app import StoppedClock
 from tests.support.invariants import watched
 
@@ -19,27 +19,37 @@ QUICK = [(0, "no account")]
 THOROUGH = list(enumerate([*OTHER_WORLDS] * 2, start=1))
 
 
-def script(seed):
-    """One burst for each operation: on its own, and then mixed with others.
+def script(seed, stranger):
+    """Yield a burst of steps for each operation, and the seconds to wait after it.
 
-    A leak tends to need one operation several times within a minute, or two that share a limit.
+    A leak tends to show as a request about the owner that changes the stranger's own next one, or
+    that leaves a trace in another operation's limits. So each burst tries both, amid random steps.
     """
-    generator, names = random.Random(seed), sorted(operations())
-    for name in generator.sample(names, len(names)):
-        mixed = steps(generator, generator.sample(names, 3), 3)
-        yield [*steps(generator, [name], 5), *mixed], generator.choice([0, 5, 61, 61, 601])
+    names = sorted(operations())
+    pointed = [name for name in names if stranger.can_name_the_owner(name)]
+    for name in sorted(names, key=lambda name: random.Random(f"{seed} {name} order").random()):
+        generator = random.Random(f"{seed} {name}")
+        same = generator.random()
+        yield [Step(name, same, at_the_owner) for at_the_owner in (False, True, False)], 0
+
+        others = [*(pointed if name in pointed else []), name, *generator.sample(names, 2)]
+        yield (
+            [Step(other, generator.random(), generator.random() < 0.8) for other in others],
+            generator.choice([5, 61, 61, 601]),
+        )
 
 
 def what_the_stranger_sees(seed, change_the_world=lambda app, owner: None):
     with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
         stranger = Stranger(app)
         change_the_world(app, stranger.owner)
-        for burst, seconds in script(seed):
-            stranger.log_in_as_itself()
+        for burst, seconds in script(seed, stranger):
             for step in burst:
                 stranger.play(step)
             stranger.follow_new_links()
-            app.advance(seconds)
+            if seconds:
+                app.advance(seconds)
+                stranger.log_in_as_itself()  # A step may have logged it out.
         return stranger.seen
 
 
