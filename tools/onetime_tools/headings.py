@@ -1,7 +1,7 @@
 """Finds the header row of a table, and which of its columns holds which field."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from onetime.core.typed_text import fold
@@ -14,7 +14,12 @@ IGNORE = "ignore"
 # These headings are also what a column of roles or events holds.
 _EVERYDAY_WORDS = {"user", "order", "subject", "login"}
 _LONGEST = 200  # More of a cell says nothing, and would only slow the patterns down.
-_REMARK = re.compile(r"(?<=.)\[.*?\]|\((yes/no|y/n|필수|선택)\)|\b(required|optional)\b")
+# Only remarks on how to fill a column in. Others change its meaning, as in `Email [Manager]`.
+_REMARK = re.compile(
+    r"\[([a-z]+([A-Z][a-z]+)+|mail|mobile)\]"  # Entra adds the name of its property.
+    r"|(?i:[\[(](yes/no|y/n|필수|선택|(read|upload) only|must be [^\])]*)[\])])"
+    r"|(?i:\b(required|optional)\b)"
+)
 
 
 @dataclass(frozen=True)
@@ -38,51 +43,79 @@ class Column:
 
 @dataclass(frozen=True)
 class Header:
+    """A row that names a key. It may still turn out to be a title, or data."""
+
     number: int
     cells: list[str]
     columns: list[Column]
-    distinct: bool
-    """It names a key in a way that no data would."""
 
     @property
-    def merit(self) -> tuple[int, int]:
-        fields = {column.field for column in self.columns} - {None, IGNORE}
-        return len(fields), sum(bool(cell.strip()) for cell in self.cells)
+    def width(self) -> int:
+        return _width(self.cells)
+
+    @property
+    def has_values(self) -> bool:
+        return _has_values(self.cells)
+
+    @property
+    def is_unmistakable(self) -> bool:
+        """It has a heading that no data would hold, or one that the person has named."""
+        known = (column for column in self.columns if column.field not in (None, IGNORE))
+        return any(c.rank < 0 or plain(c.heading) not in _EVERYDAY_WORDS for c in known)
 
 
 def plain(text: str) -> str:
     """Drop case, punctuation and remarks such as [Required]. Delimiters stay: a,b is not ab."""
-    return re.sub(r"[^\w,;|\t]|_", "", _REMARK.sub("", fold(text[:_LONGEST]).lower()))
+    return re.sub(r"[^\w,;|\t]|_", "", _REMARK.sub("", fold(text[:_LONGEST])).lower())
 
 
 def find_header(
-    rows: Iterable[list[str]], layout: Layout, chosen: Mapping[str, str]
+    rows: Sequence[list[str]], layout: Layout, chosen: Mapping[str, str]
 ) -> Header | None:
-    """Return the first row that names a key, unless it proves to be a title above a better one.
+    """Return the first row that cannot be data, unless it is a title above a better one.
 
     `chosen` has the field that the person gave for a heading, by its `label`.
     """
-    header, widest = None, 0
+    header = None
+    for row in rows_with_a_key(rows, layout, chosen):
+        # Data is never wider than its header, and a title is nearly always narrower.
+        above = (cells for cells in rows[: row.number - 1] if not _has_values(cells))
+        is_widest = all(row.width > _width(cells) for cells in above)
+        signs = [is_widest, row.is_unmistakable, not row.has_values]
+        is_named = any(c.rank < 0 and c.field != IGNORE for c in row.columns)
+        if (sum(signs) >= 2 or is_named) and (header is None or _is_title_above(header, row)):
+            header = row
+    return header
+
+
+def rows_with_a_key(
+    rows: Iterable[list[str]], layout: Layout, chosen: Mapping[str, str]
+) -> Iterator[Header]:
     for number, cells in enumerate(rows, 1):
         columns = [_column(position, cell, layout, chosen) for position, cell in enumerate(cells)]
-        filled = [column for column in columns if cells[column.position].strip()]
-        keys = [column for column in filled if column.field in layout.keys]
-        distinct = any(key.rank < 0 or plain(key.heading) not in _EVERYDAY_WORDS for key in keys)
-        row = Header(number, cells, columns, distinct)
-        has_value = any(looks_like_a_value(column.heading) for column in filled)
-        has_address = any(re.fullmatch(r"\S+@\S+\.\S+", column.heading) for column in filled)
-        only_headings = len(filled) > 1 and all(column.field for column in filled)
-        # Data is never wider than its header, and a title is nearly always narrower.
-        stands_out = only_headings or (len(filled) > widest and not has_value)
-        if header is None:
-            is_header = distinct or stands_out
-        else:
-            is_header = stands_out and (distinct or only_headings) and row.merit > header.merit
-        if keys and is_header and not has_address:
-            header = row
-        if row is header or not has_value:
-            widest = max(widest, len(filled))
-    return header
+        has_address = any(re.fullmatch(r"\S+@\S+\.\S+", column.heading) for column in columns)
+        if any(column.field in layout.keys for column in columns) and not has_address:
+            yield Header(number, cells, columns)
+
+
+def _is_title_above(earlier: Header, row: Header) -> bool:
+    if row.width > earlier.width and row.is_unmistakable:
+        return True
+    # Data would have an id under the earlier row's key, and not another heading.
+    key = next(column for column in earlier.columns if column.field)
+    under_it = row.columns[key.position] if key.position < len(row.columns) else None
+    if not (under_it and under_it.field) or row.has_values:
+        return False
+    is_better = row.is_unmistakable > earlier.is_unmistakable or row.width > earlier.width
+    return is_better or earlier.has_values
+
+
+def _has_values(cells: list[str]) -> bool:
+    return any(looks_like_a_value(cell.strip()) for cell in cells)
+
+
+def _width(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def label(heading: str) -> str:

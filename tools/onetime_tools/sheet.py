@@ -1,7 +1,7 @@
 """The table in a person's file, as rows of named fields."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,7 +10,15 @@ from typing import Annotated
 import typer
 
 from onetime_tools.errors import CommandError
-from onetime_tools.headings import IGNORE, Column, Header, Layout, find_header, label
+from onetime_tools.headings import (
+    IGNORE,
+    Column,
+    Header,
+    Layout,
+    find_header,
+    label,
+    rows_with_a_key,
+)
 from onetime_tools.table_files import is_workbook, read_text, read_workbook
 
 EncodingOption = Annotated[
@@ -54,19 +62,20 @@ class Sheet:
             raise CommandError(f"{path} is not a workbook, so leave out --sheet.")
         chosen = _chosen(choices, layout)
         readings = read_workbook(path, name) if is_workbook(path) else read_text(path, encoding)
+        tops = {key: list(islice(read(False), _HEADER_WITHIN)) for key, read in readings.items()}
         headers = {
-            key: header
-            for key, read in readings.items()
-            if (header := find_header(islice(read(False), _HEADER_WITHIN), layout, chosen))
+            key: header for key, top in tops.items() if (header := find_header(top, layout, chosen))
         }
         if not headers:
-            raise CommandError(
-                f"{path} has no header row that names {' or '.join(layout.keys)}. "
-                f"Add one, or give its heading with --column {layout.keys[0]}=HEADING."
-            )
+            raise _no_header(path, tops.values(), layout, chosen)
         if is_workbook(path) and len(headers) > 1:
             raise CommandError(f"{path} has the tables {list(headers)}. Choose one with --sheet.")
-        best = max(headers, key=lambda key: (headers[key].distinct, headers[key].merit))
+
+        def fit(delimiter: str) -> tuple[bool, int, int]:
+            rows_split = sum(len(cells) > 1 for cells in tops[delimiter])
+            return headers[delimiter].is_unmistakable, rows_split, headers[delimiter].width
+
+        best = max(headers, key=fit)
         self._read, self._header = readings[best], headers[best]
         headings = [column.heading for column in self._header.columns]
         if missing := chosen.keys() - map(str.casefold, headings):
@@ -102,6 +111,22 @@ class Sheet:
 def option(field: str, column: Column) -> str:
     """Spell the option that gives a column this field, ready to paste into a shell."""
     return "--column " + shlex.quote(f"{field}={column.heading}")
+
+
+def _no_header(
+    path: Path, tops: Iterable[list[list[str]]], layout: Layout, chosen: Mapping[str, str]
+) -> CommandError:
+    for top in tops:
+        for row in rows_with_a_key(top, layout, chosen):
+            key = next(column for column in row.columns if column.field in layout.keys)
+            return CommandError(
+                f"{path} has no header row that is certain: row {row.number} could be data. "
+                f"If it is the header, say so with {option(str(key.field), key)}."
+            )
+    return CommandError(
+        f"{path} has no header row that names {' or '.join(layout.keys)}. "
+        f"Add one, or give its heading with --column {layout.keys[0]}=HEADING."
+    )
 
 
 def _chosen(choices: Sequence[str], layout: Layout) -> dict[str, str]:

@@ -13,8 +13,9 @@ _MONTHS = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _VALUE = re.compile(
     rf"(?=.*\d)[\d\s.,:/%$()+-]*(e(?=[+-]?\d)|[ap]m|{_MONTHS})?[\d\s.,:/+-]*", re.IGNORECASE
 )
-# Error values are translated, but stay in capitals. An order number such as #1001 is not one.
-_ERROR = re.compile(r"#[^\da-z]{0,20}(0!)?|Err:\d{3}")
+# Error values are translated, but keep their shape. An order number such as #1001 is not one.
+_ERROR = re.compile(r"#\D{1,20}0?[!?]|#(N/?[ADBV]|Н/Д|NULL|#*)|Err:\d{3}", re.IGNORECASE)
+_LONGEST_VALUE = 400  # The pattern for values is slow on a long run of digits.
 _ROUNDED = re.compile(rf"\d([.,]\d+[Ee]\+?|[Ee]\+)\d+|\d{{{EXACT_DIGITS + 1},}}[.,]0+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’\s]\d{3})+([.,]00?)?")
 # Where the spreadsheet splits at another delimiter than ours, a new cell starts after it.
@@ -27,7 +28,7 @@ class DateCell(str):
 
 
 def looks_like_a_value(cell: str) -> bool:
-    return bool(_VALUE.fullmatch(cell))
+    return len(cell) <= _LONGEST_VALUE and bool(_VALUE.fullmatch(cell))
 
 
 def as_text(cell: str) -> str:
@@ -40,7 +41,7 @@ def as_text(cell: str) -> str:
 
 
 def as_typed(cell: str) -> str:
-    """Undo ="...", and refuse an error value. Nothing else is touched, so it suits a password.
+    """Undo ="...", and refuse what a spreadsheet has lost. No more, so it suits a password.
 
     Raises:
         ValueError: What was typed is lost.
@@ -51,6 +52,8 @@ def as_typed(cell: str) -> str:
         raise ValueError(f"the spreadsheet has made it a date; {_RETYPE}")
     if _ERROR.fullmatch(cell.strip()):
         raise ValueError("this is a spreadsheet's error value; put the real value in its place")
+    if _ROUNDED.fullmatch(cell.strip()):
+        raise ValueError(f"the spreadsheet has rounded it; {_RETYPE}")
     return cell
 
 
@@ -66,11 +69,9 @@ def as_meant(cell: str, *, grouped: bool = False) -> str:
         return text
     if text.startswith("'") and _is_not_text(text):
         return text[1:]
-    if _ROUNDED.fullmatch(text):
-        raise ValueError(f"the spreadsheet has rounded it; {_RETYPE}")
     if not grouped and _GROUPED.fullmatch(text):
         raise ValueError("it has thousands separators; remove them, or put ' before it to keep it")
-    if whole := re.fullmatch(r"(\+?\d+)[.,]00?", text):
+    if whole := re.fullmatch(r"(\+?\d+)(?:[.,]00?|(?<=\d{4})[.,]0+)", text):
         return whole[1]
     return re.sub(f"{_CELL_START}'{_FORMULA}", "", text)
 

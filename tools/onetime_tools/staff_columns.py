@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 from onetime.accounts.foreign_hashes import looks_like_a_hash
 from onetime.core.errors import RefusedError
+from onetime.core.typed_text import visible
 from onetime.delivery.recipients import parse_phone
 from onetime_tools.errors import CommandError
 from onetime_tools.headings import IGNORE, Column, Layout, plain
 from onetime_tools.sheet import Row, Sheet, option
 from onetime_tools.spreadsheets import NO_VALUE, as_meant
-from onetime_tools.staff_states import STATE_FIELDS, STATUS_WORDS, is_a_date
+from onetime_tools.staff_states import STATE_FIELDS, STATUS_WORDS, is_a_date, is_yes_or_no
 
 _SPELLINGS = {
-    "username": """username login loginid loginname userlogin cognitousername userprincipalname
-        userid 아이디 사용자명 ユーザー名""",
+    "username": """username login loginid loginname userlogin cognitousername userid
+        아이디 사용자명 ユーザー名""",
     "email": """email emailaddress primaryemail workemail useremail mail
-        이메일 이메일주소 메일 메일주소 メールアドレス""",
+        이메일 이메일주소 메일 메일주소 メールアドレス userprincipalname""",
     "phone": """mobile mobilephone mobilenumber mobilephonenumber mobileno phonemobile cell
         cellphone cellnumber cellphonenumber 휴대폰 휴대폰번호 휴대전화 휴대전화번호 핸드폰
         핸드폰번호 携帯電話 携帯番号 携帯電話番号 phone phonenumber phoneno primaryphone
@@ -43,34 +44,40 @@ STAFF = Layout(
 
 _BARE_DIGEST = re.compile(
     r"(0x|\\x)?[0-9a-f]{32,}([:$.]\S+)?|\S+[:$.][0-9a-f]{32,}"  # In hex, perhaps with a salt.
-    r"|([\w+/-]+[:$.])*[\w+/-]{22,}==?([:$.]\S+)?|(?=.*\d)[a-z0-9+/]{43,}",  # In Base64.
+    r"|([\w+/-]+[:$.])*[\w+/-]{22,}==?([:$.]\S+)?",  # In Base64.
     re.IGNORECASE | re.ASCII,
 )
+# Without its padding, Base64 shows only in its mix of characters and in a digest's length.
+_UNPADDED_DIGEST = re.compile(r"(?=.*\d)(?=.*[A-Z])(?=.*[a-z])([\w+/-]{27}|[\w+/-]{43,})", re.ASCII)
+# Parts of headings: of a status in words, and of one as yes and no or as a date.
+_STATUS = re.compile(r"status|statut|estado|accountcontrol|상태|재직|状態|状态")
 _BARRING = re.compile(
-    r"disab|deactiv|inactiv|lock|suspen|banned|delet|archiv|terminat|resign|unverif"
-    r"|gesperrt|deaktiv|d[eé]sactiv|desativ|bloq|停用|禁用"
-    r"|정지|차단|잠금|휴면|탈퇴|퇴사|퇴직|無効|停止"
+    r"disab|deactiv|inactiv|lock|suspen|^ban|banned|^del|delet|remov|archiv|frozen|^left|terminat"
+    r"|resign|unverif|gesperrt|deaktiv|d[eé]sactiv|desativ|bloq"
+    r"|정지|차단|잠금|휴면|탈퇴|퇴사|퇴직|삭제|無効|停止|削除|退職|停用|禁用"
 )
-_STANDING = re.compile(
-    r"status|enab|activ|verif|confirm|approv|accountcontrol|(can|allow)(log|sign)in"
-    r"|aktiv|actif|ativo|estado|statut|启用|状态"
-    r"|상태|활성|인증|재직|有効|状態"
+_ALLOWING = re.compile(
+    r"enab|a[ck]?ti[vf]|valid|verif|confirm|approv|^use|(can|allow)(log|sign)in|활성|인증|有効|启用"
 )
 _ABOUT_SOMETHING_ELSE = re.compile(
-    r"mfa|2fa|2sv|otp|twofactor|lockoutenabled|sync|marital|newsletter|activity|clock|^last|reason"
+    r"mfa|2fa|2sv|otp|twofactor|lockoutenabled|sync|marital|newsletter|clock|deliver|reason"
 )
-_ID_OR_TIME = re.compile(r"id$|^sub$|timestamp|created|updated|date")
+_ID_OR_TIME = re.compile(r"id$|^sub$|timestamp|(creat|updat)ed(at|on)?$|date$")
 _NUMBERS_TRIED = 200
 
 
 def could_be_a_hash(cell: str) -> bool:
     """Stricter than the API: in a file, a bare digest is likelier than a password like one."""
-    return looks_like_a_hash(cell) or bool(_BARE_DIGEST.fullmatch(cell.strip()[:1024]))
+    text = visible(cell).strip()[:1024]
+    return looks_like_a_hash(text) or any(
+        p.fullmatch(text) for p in (_BARE_DIGEST, _UNPADDED_DIGEST)
+    )
 
 
 def require_nothing_overlooked(sheet: Sheet, rows: Sequence[Row], country: str | None) -> None:
-    """Stop if a column that is not read holds hashes, a status or the only phone numbers."""
-    has_phones = any(_values(c, rows) for c in sheet.columns if c.field == "phone")
+    """Stop if a column that is not read holds hashes, a status or numbers that rows lack."""
+    phones = [column for column in sheet.columns if column.field == "phone"]
+    without_a_phone = [row for row in rows if not any(_values(c, [row]) for c in phones)]
     findings = []
     for column in sheet.unread:
         name, values = plain(column.heading), _values(column, rows)
@@ -86,8 +93,9 @@ def require_nothing_overlooked(sheet: Sheet, rows: Sequence[Row], country: str |
                 f"{column.heading} seems to hold a status. Read it with {option('FIELD', column)}, "
                 f"where FIELD is one of {', '.join(STATE_FIELDS)}; or skip it with {skip}."
             )
-        elif not (has_phones or is_id) and any(
-            _is_a_phone(value, country) for value in values[:_NUMBERS_TRIED]
+        elif not is_id and any(
+            _is_a_phone(value, country)
+            for value in _values(column, without_a_phone)[:_NUMBERS_TRIED]
         ):
             findings.append(
                 f"{column.heading} seems to hold phone numbers. "
@@ -108,11 +116,13 @@ def _holds_a_status(name: str, values: list[str]) -> bool:
     if _ABOUT_SOMETHING_ELSE.search(name):
         return False
     doubtful = [value for value in values if STATUS_WORDS.get(plain(value)) != "active"]
+    if doubtful and (doubtful != values or _STATUS.search(name)):
+        return True  # Its heading or its other rows make it a status, and not all are active.
+    if any(STATUS_WORDS.get(plain(value.split()[0]), "active") != "active" for value in doubtful):
+        return True
     if _BARRING.search(name):
-        return bool(doubtful)
-    if _STANDING.search(name):
-        return not all(map(is_a_date, doubtful))
-    return any(plain(value) in STATUS_WORDS for value in doubtful)
+        return any(is_yes_or_no(value) or is_a_date(value) for value in values)
+    return bool(_ALLOWING.search(name)) and any(map(is_yes_or_no, values))
 
 
 def _is_a_phone(cell: str, country: str | None) -> bool:

@@ -50,10 +50,12 @@ def read_text(path: Path, encoding: str) -> dict[str, Reading]:
         # Python's names for encodings include some that the web's lack, such as cp949.
         codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
         text, _ = webencodings.decode(_bytes(path), codec, errors="strict")
+        if "\0" in text[:2]:
+            raise ValueError("Text that starts so is in UTF-16 or UTF-32.")
     except (LookupError, TypeError, ValueError):
         raise CommandError(
             f"{path} is not {encoding} text. Save it as CSV UTF-8 or .xlsx, or name its "
-            "encoding with --encoding, such as cp949, cp1252 or utf-16."
+            "encoding with --encoding, such as cp949, cp1252 or utf-16-le."
         ) from None
     return {delimiter: partial(_split, path, text, delimiter) for delimiter in DELIMITERS}
 

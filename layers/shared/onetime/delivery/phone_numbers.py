@@ -24,6 +24,10 @@ def mobile_number(text: str, country: str | None) -> tuple[str, str]:
     if not re.fullmatch(r"\(?\+?[0-9()./]+", typed):
         detail = "A phone number has only digits, after an optional +."
         raise NotAMobileNumberError(detail, "phone_syntax")
+    # A spreadsheet's .0, or a second number's last digits, could make up for a missing digit.
+    if re.search(r"[0-9]{7}[./][0-9]{1,2}$", typed):
+        detail = "This ends like a decimal or like a second number. Write one number in full."
+        raise NotAMobileNumberError(detail, "phone_syntax")
     number = _meant(re.sub(r"[()./]", "", typed), country)
     if number is None:
         raise NotAMobileNumberError(f"This is not a phone number. {_USE_PLUS}", "phone_syntax")
