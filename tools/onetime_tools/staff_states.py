@@ -12,7 +12,8 @@ _WORDS: dict[State, str] = {
     # From recovery on, these are Okta's and Cognito's words for one who needs a new password.
     "active": """active enabled confirmed verified normal allowed unlocked
         정상 활성 사용 재직 인증 有効
-        recovery passwordexpired passwordreset resetrequired forcechangepassword externalprovider""",
+        recovery passwordexpired passwordreset resetrequired forcechangepassword
+        externalprovider""",
     "suspended": """suspended disabled blocked banned inactive deactivated locked lockedout deleted
         archived deprovisioned staged compromised terminated expired closed revoked notactive
         정지 중지 비활성 차단 잠금 휴면 탈퇴 퇴사 퇴사자 퇴직 퇴직자 삭제 미사용 無効 停止 退職""",

@@ -77,16 +77,14 @@ class LinkConfirmer:
 
         @cache  # Hashing again on each try would give other writers time to get in between.
         def password_hash(logins: frozenset[str]) -> str | None:
-            return (
-                None if request.password is None else self.passwords.hash(request.password, logins)
-            )
+            typed = request.password
+            return None if typed is None else self.passwords.hash(typed, logins)
 
         try:
             account = until_settled(lambda: self._consume(link, password_hash, caller))
         except _LinkInvalidError:
-            if answer := self._replay(link_id, request, caller) or self._advice_for_the_owner(
-                link, caller
-            ):
+            replay = self._replay(link_id, request, caller)
+            if answer := replay or self._advice_for_the_owner(link, caller):
                 return answer
             raise
         waited = self.clock.now() - link.issued_at
@@ -97,11 +95,8 @@ class LinkConfirmer:
 
     def _consume(self, link: Link, password_hash: _Hasher, caller: Caller) -> Account | None:
         """Use the link up, and return the account as it leaves it."""
-        now, series, key = (
-            self.clock.now(),
-            self.links.series_of(link),
-            caller.key_digest(self.root),
-        )
+        now, series = self.clock.now(), self.links.series_of(link)
+        key = caller.key_digest(self.root)
         # Read even for a dead link, so that the time taken does not show why it is dead.
         account = None if link.kind in ("team", "sign_up") else self.accounts.get(link.subject)
         if (status := series.status_of(link, now)) != "pending":
@@ -121,15 +116,12 @@ class LinkConfirmer:
         old = self._account_of(link, series, account, caller)
         new = self._confirmed(link, old, password_hash, caller).but(verified_at=now)
         set_password = new.password_hash != old.password_hash
-        how = (
-            Confirmed(key=key, account_id=new.id, epoch=new.epoch, set_password=set_password)
-            if key
-            else None
-        )
+        how = None
+        if key:
+            how = Confirmed(key=key, account_id=new.id, epoch=new.epoch, set_password=set_password)
+        consuming = self.links.consuming(link, series, now, how)
         try:
-            self.accounts.save(
-                old, new, *self.links.consuming(link, series, now, how), link_id=link.id
-            )
+            self.accounts.save(old, new, *consuming, link_id=link.id)
         except LoginTakenError:
             raise _LinkInvalidError("login_taken") from None
         return new
@@ -148,10 +140,7 @@ class LinkConfirmer:
                 created_at=self.clock.now(),
             )
         expected = "PENDING_EMAIL_VERIFICATION" if link.kind == "activation" else "ACTIVE"
-        if account is None or (account.status, account.link_epoch(link.kind)) != (
-            expected,
-            link.epoch,
-        ):
+        if not account or account.status != expected or account.link_epoch(link.kind) != link.epoch:
             raise _LinkInvalidError("account_changed")
         address = account.pending_email if link.kind == "change_email" else account.email
         if not self._went_to(link, address):

@@ -19,7 +19,8 @@ function tokenIn(address) {
 function takeToken() {
   // The tab keeps its state across a reload, which phones do while a password manager is open.
   const found = tokenIn(location.href);
-  const kept = /token/.test(location.href.slice(location.origin.length + base.length)) ? null : history.state;
+  const isNewLink = location.href.split("/verify-email").at(-1).includes("token");
+  const kept = isNewLink ? null : history.state;
   const state = found ? { token: found, step: "ask" } : kept ?? { step: "cut" };
   token = state.token;
   history.replaceState(state, "", `${base}verify-email`);
