@@ -1361,7 +1361,7 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - { Effect: Allow, Action: ["sqs:SendMessage", "sqs:ChangeMessageVisibility"], Resource: !GetAtt Jobs.Arn }
+          - { Effect: Allow, Action: ["sqs:SendMessage*", "sqs:ChangeMessageVisibility"], Resource: !GetAtt Jobs.Arn }
           - { Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }
 
   SendMessages:
