@@ -6,7 +6,15 @@ import pytest
 
 from onetime.abuse import attempts
 from tests.support.app import NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
-from tests.support.faults import Crash, conflict, crash, fault, lost_answer_then, outage
+from tests.support.faults import (
+    Crash,
+    conflict,
+    crash,
+    fault,
+    lost_answer_then,
+    never_answered,
+    outage,
+)
 
 WRONG = "a wrong guess"
 
@@ -43,10 +51,6 @@ def test_outages_do_not_lock_a_right_redeem_code_out(app, effect):
 
 def test_a_count_that_applied_without_any_answer_is_given_back(app):
     app.account()
-
-    def never_answered(call, proceed):
-        proceed()
-        return outage(call, proceed)
 
     with fault(app, "dynamodb:UpdateItem", never_answered, containing=b":limit"):
         assert outcomes(app.log_in() for _ in range(6)) == {"UNAVAILABLE": 6}

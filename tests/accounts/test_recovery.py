@@ -3,7 +3,7 @@ import pytest
 
 from onetime.core.clock import DAY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
-from tests.support.faults import Crash, after, crash, fault, lost_answer, outage
+from tests.support.faults import Crash, after, crash, fault, lost_answer, never_answered, outage
 
 ON_ISSUE = pytest.mark.stack('[recovery]\nrevoke_password = "on_issue"')
 under_both_policies = pytest.mark.parametrize(
@@ -250,10 +250,6 @@ def test_a_request_that_waited_does_not_revoke_the_password_chosen_meanwhile(app
 
 
 def test_an_sms_whose_last_note_got_no_answer_is_still_sent(app, account):
-    def never_answered(call, proceed):
-        proceed()
-        return outage(call, proceed)
-
     with fault(app, "dynamodb:UpdateItem", never_answered, containing=b":notes"):
         ask(app)
     app.advance(30)

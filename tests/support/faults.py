@@ -70,6 +70,12 @@ def lost_answer(call, proceed):
     raise ReadTimeoutError(endpoint_url="")
 
 
+def never_answered(call, proceed):
+    """The call takes effect, but its caller is told of an outage."""
+    proceed()
+    return outage(call, proceed)
+
+
 def lost_answer_then(meanwhile):
     """The call takes effect, something else happens, and only then does the SDK time out."""
 
