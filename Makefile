@@ -27,7 +27,7 @@ load: setup ## Run 10,000 journeys on ministack, and audit what they leave (need
 	LOAD_JOURNEYS=10000 $(BIN)/pytest -s tests/journeys/test_load.py
 
 bench: setup ## Measure cost, cold starts, speed and scale (needs Python 3.13)
-	$(BIN)/python -m onetime_tools.bench $(ARGS)
+	$(BIN)/python -m onetime_tools.contributors.bench $(ARGS)
 
 lint: setup ## Ruff, strict mypy and the import rules
 	$(BIN)/ruff check
@@ -36,7 +36,7 @@ lint: setup ## Ruff, strict mypy and the import rules
 	$(BIN)/lint-imports
 
 openapi: setup ## Regenerate docs/openapi.json
-	$(BIN)/python -m onetime_tools.openapi
+	$(BIN)/python -m onetime_tools.contributors.openapi
 
 format: setup
 	$(BIN)/ruff check --fix-only --quiet

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import botocore.endpoint
 import pytest
 
-from onetime.core import table
-from onetime_tools import connection
+from onetime.storage import table
+from onetime_tools.command import connection
 from onetime_tools.local.app import served_stack
 from onetime_tools.local.stack import STACK_NAME, local_stack
 from tests.support.app import StoppedClock

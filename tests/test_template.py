@@ -10,7 +10,7 @@ import pytest
 from onetime.abuse.attempts import HOLD_SECONDS
 from onetime.codes.store import LEASE_SECONDS
 from onetime.core.errors import Refusal
-from onetime.delivery.jobs import CLAIM_SECONDS
+from onetime.outbox.job_store import CLAIM_SECONDS
 from onetime.web.problems import STATUS
 from onetime_tools import project
 from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template, document
@@ -38,7 +38,7 @@ def test_an_endpoints_event_and_key_match_its_route(function):
     handler = importlib.import_module(function.module).handler
 
     assert (event["httpMethod"], event["resource"]) == (function.route.method, function.route.path)
-    assert handler.admin == function.route.path.startswith("/v1/admin/")
+    assert handler.access.needs_key == function.route.path.startswith("/v1/admin/")
 
 
 def test_no_role_has_more_than_the_ten_managed_policies_that_aws_allows():
@@ -113,7 +113,7 @@ def test_the_layer_keeps_the_model_of_each_service_that_it_calls():
     kept = runpy.run_path(str(layer / "trim_sdk.py"))["SERVICES"]
     source = "".join(path.read_text() for path in layer.rglob("*.py"))
 
-    assert kept == set(re.findall(r'aws\.client\("(\w+)"', source))
+    assert kept == set(re.findall(r'aws\.(?:sending_)?client\("(\w+)"', source))
 
 
 def test_every_refusal_has_a_status():

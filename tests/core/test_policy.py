@@ -1,6 +1,6 @@
 import pytest
 
-from onetime import wiring
+from onetime.core.policy import load_policy
 from onetime_tools.errors import CommandError
 from onetime_tools.local.stack import local_stack
 
@@ -48,4 +48,4 @@ def test_a_policy_that_cannot_work_is_refused_before_any_request(tmp_path, polic
 
 def test_a_policy_saved_on_windows_reads_like_any_other(tmp_path):
     with start_with(tmp_path, "[codes.sms]\r\ndigits = 8\r\n".encode("utf-8-sig")):
-        assert (wiring.policy().codes.sms.digits, wiring.policy().codes.sms.life) == (8, 600)
+        assert (load_policy().codes.sms.digits, load_policy().codes.sms.life) == (8, 600)

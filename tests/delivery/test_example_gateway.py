@@ -4,7 +4,7 @@ import pytest
 from flask import Flask, request
 
 from examples.sms_gateway import gateway
-from onetime.core import aws
+from onetime_tools.local import wire
 from onetime_tools.local.server import listen, serving
 
 EVENT = {"to": "+821023456789", "country": "KR", "text": "Onetime code: 012345"}
@@ -28,7 +28,7 @@ def carrier(served, monkeypatch):
         state.messages.append((request.authorization.token, request.json["text"]))
         return {"id": "m-1"}, state.status
 
-    aws.client("secretsmanager").create_secret(Name="gateway", SecretString='{"client": "shop"}')
+    wire.client("secretsmanager").create_secret(Name="gateway", SecretString='{"client": "shop"}')
     listener, url = listen()
     monkeypatch.setenv("GATEWAY_URL", url)
     monkeypatch.setenv("GATEWAY_SECRET", "gateway")

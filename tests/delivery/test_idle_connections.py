@@ -61,7 +61,7 @@ def provider():
     ],
 )
 def test_every_send_has_a_new_connection(app, provider, monkeypatch, to, service):
-    local_client = aws.client
+    local_client = aws.sending_client
     with monkeypatch.context() as real_sockets:
         real_sockets.setenv("AWS_ENDPOINT_URL", provider.url)
         real_sockets.setattr(aws, "session", botocore.session.get_session)
@@ -69,9 +69,7 @@ def test_every_send_has_a_new_connection(app, provider, monkeypatch, to, service
     replies = []
 
     with monkeypatch.context() as wired:
-        wired.setattr(
-            aws, "client", lambda s, *more: client if s == service else local_client(s, *more)
-        )
+        wired.setattr(aws, "sending_client", lambda *_: client)
         for _ in range(3):
             replies.append(app.send(to))
             app.advance(5)

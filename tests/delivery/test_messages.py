@@ -1,6 +1,6 @@
 import pytest
 
-from onetime.delivery.segments import fits_one_segment
+from onetime.wording.segments import fits_one_segment
 from tests.support.app import EMAIL
 
 AUTOFILL = '[messages]\nautofill_host = "example.com"\nandroid_app_hash = "FA+9qCX9VSu"'

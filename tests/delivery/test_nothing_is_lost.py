@@ -3,7 +3,7 @@
 import pytest
 
 from onetime.core.clock import DAY, HOUR
-from onetime.delivery.queue import MOST_ATTEMPTS
+from onetime.outbox.queue import MOST_ATTEMPTS
 from tests.delivery.test_outbox import dead_letters, jobs, retry_for
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE
 from tests.support.faults import Crash, aws_error, crash, fault, outage

@@ -4,8 +4,8 @@ import jwt
 import pytest
 from werkzeug import Response
 
-from onetime.core import aws
 from onetime.core.clock import DAY, HOUR
+from onetime_tools.local import wire
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD
 from tests.support.faults import Crash, after, aws_error, crash, fault, lost_answer, outage
 
@@ -18,7 +18,7 @@ def retry_for(app, rounds):
 
 def dead_letters(app):
     url = app.stack.template.physical["DeadLetters"]
-    answer = aws.client("sqs").receive_message(QueueUrl=url, MaxNumberOfMessages=10)
+    answer = wire.client("sqs").receive_message(QueueUrl=url, MaxNumberOfMessages=10)
     return [json.loads(message["Body"]) for message in answer.get("Messages", [])]
 
 
@@ -152,7 +152,7 @@ def test_the_worker_keeps_to_the_budget(app):
 
 def test_a_poison_job_reaches_the_dead_letter_queue_and_delays_no_other(app):
     item = {"pk": {"S": "job#poison"}, "sk": {"S": "-"}, "kind": {"N": "7"}}
-    aws.client("dynamodb").put_item(TableName=app.stack.environment["TABLE_NAME"], Item=item)
+    wire.client("dynamodb").put_item(TableName=app.stack.environment["TABLE_NAME"], Item=item)
     app.link()
 
     app.drain()

@@ -2,8 +2,8 @@ import phonenumbers
 import pytest
 from phonenumbers import PhoneNumberFormat
 
+from onetime.addresses.parsing import parse_phone
 from onetime.core.errors import RefusedError
-from onetime.delivery.recipients import parse_phone
 from tests.support.app import PHONE
 
 pytestmark = pytest.mark.stack(SmsCountries="KR,US,MX,BR,JP,IE")
@@ -101,7 +101,7 @@ def test_an_address_that_cannot_take_the_message_is_refused(app, typed, cause):
 def test_every_regions_example_mobile_is_read_as_itself_or_refused(default):
     def read(typed, country):
         try:
-            return parse_phone(typed, country).address
+            return parse_phone(typed, country).value
         except RefusedError:
             return None
 

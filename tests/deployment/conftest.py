@@ -5,13 +5,13 @@ import shlex
 import subprocess
 import time
 
-import botocore.session
+import boto3
 import httpx
 import pytest
 
-from onetime.core.items import from_wire
+from onetime.storage.items import from_wire
 from onetime_tools import project
-from onetime_tools.bench import programs
+from onetime_tools.contributors.bench import programs
 from onetime_tools.local.providers import secrets_in
 from tests.support.app import Reply
 
@@ -28,7 +28,7 @@ class DeployedWorld:
         self.endpoint = endpoint
         self.built = built
         self._http = http
-        self._session = botocore.session.get_session()
+        self._session = boto3.Session()
         (stack,) = self.aws("cloudformation").describe_stacks(StackName="onetime")["Stacks"]
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
         self.url = f"{endpoint}/_aws/execute-api/{self.outputs['ApiId']}/live"
@@ -39,7 +39,7 @@ class DeployedWorld:
 
     def aws(self, service):
         keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
-        return self._session.create_client(service, "us-east-1", endpoint_url=self.endpoint, **keys)
+        return self._session.client(service, "us-east-1", endpoint_url=self.endpoint, **keys)
 
     def _subscribe(self):
         """Listen to the bus as a team's backend would."""

@@ -5,7 +5,7 @@ import pytest
 from flask import Flask, request
 
 from onetime_tools import project
-from onetime_tools.bench import programs
+from onetime_tools.contributors.bench import programs
 from onetime_tools.local.feedback import mail_event
 from onetime_tools.local.server import listen, serving
 from tests.deployment.conftest import PATIENCE

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from onetime_tools import project
-from onetime_tools.bench.programs import UV
+from onetime_tools.contributors.bench.programs import UV
 
 pytestmark = pytest.mark.slow
 

@@ -8,8 +8,9 @@ import logging
 import sys
 from pathlib import Path
 
-from onetime import wiring
-from onetime.core import aws, telemetry
+from onetime.core import telemetry
+from onetime.wiring.stack import root_key
+from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stack import local_stack
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, App, StoppedClock, codes_in
@@ -74,8 +75,8 @@ def fill_lanes_and_retries(app):
 with local_stack(clock=StoppedClock()) as stack:
     telemetry.logger().setLevel(logging.ERROR)
     saved = {"held_by_users": fill(App(stack)), "now": stack.clock.now()}
-    saved["secrets"] = {"ROOT_SECRET": wiring.root_key().secret}
-    signing = aws.client("secretsmanager").get_secret_value(
+    saved["secrets"] = {"ROOT_SECRET": root_key().secret}
+    signing = wire.client("secretsmanager").get_secret_value(
         SecretId=stack.environment["SIGNING_SECRET"]
     )
     saved["secrets"]["SIGNING_SECRET"] = json.loads(signing["SecretString"])["key"]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from onetime.core import aws
-from onetime.core.items import to_wire
+from onetime.storage.items import to_wire
+from onetime_tools.local import wire
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, START, codes_in
 
 SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
@@ -17,11 +17,11 @@ def held(app, request):
     """Load a saved table and its keys, and return what its users hold."""
     saved, names = json.loads(request.param.read_text()), app.stack.environment
     for secret, key in saved["secrets"].items():
-        aws.client("secretsmanager").put_secret_value(
+        wire.client("secretsmanager").put_secret_value(
             SecretId=names[secret], SecretString=json.dumps({"key": key})
         )
     for item in saved["items"]:
-        aws.client("dynamodb").put_item(TableName=names["TABLE_NAME"], Item=to_wire(item))
+        wire.client("dynamodb").put_item(TableName=names["TABLE_NAME"], Item=to_wire(item))
     app.advance(saved["now"] - START)
     app.stack.cold_start()
     return saved["held_by_users"]

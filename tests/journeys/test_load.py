@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from onetime.core import telemetry
-from onetime_tools.bench.programs import ministack
+from onetime_tools.contributors.bench.programs import ministack
 from onetime_tools.local.stack import local_stack
 from tests.journeys.journeys import JOURNEYS
 from tests.journeys.local_world import LocalWorld

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from onetime.core import table, writes
+from onetime.storage import table, writes
 
 _met = []
 

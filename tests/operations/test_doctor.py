@@ -4,7 +4,7 @@ import httpx
 import pytest
 from werkzeug import Response
 
-from onetime.core import aws
+from onetime_tools.local import wire
 from tests.support.app import with_captcha
 from tests.support.command import onetime, run
 from tests.support.faults import fault, outage
@@ -37,7 +37,7 @@ def test_a_healthy_stack_has_no_findings_and_is_told_how_to_call_it(healthy):
 def turn_ttl_off(app):
     off = {"Enabled": False, "AttributeName": "ttl"}
     table = app.stack.environment["TABLE_NAME"]
-    aws.client("dynamodb").update_time_to_live(TableName=table, TimeToLiveSpecification=off)
+    wire.client("dynamodb").update_time_to_live(TableName=table, TimeToLiveSpecification=off)
 
 
 def case(check, level, spoil=lambda app: None, *policy, **parameters):

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from onetime.core.errors import Refusal
 from onetime_tools import project
-from onetime_tools.bench.programs import CLIENT_GENERATOR
+from onetime_tools.contributors.bench.programs import CLIENT_GENERATOR
+from onetime_tools.contributors.openapi.document import document, render
 from onetime_tools.local.provision import ADMIN_KEY
-from onetime_tools.openapi.document import document, render
 
 USE_THE_CLIENT = """
 import sys, httpx

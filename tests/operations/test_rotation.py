@@ -2,8 +2,8 @@ import json
 
 import jwt
 
-from onetime.core import aws
 from onetime.core.clock import DAY, HOUR
+from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL
 from tests.support.command import onetime
@@ -76,7 +76,7 @@ def test_both_admin_keys_work_during_the_overlap_even_for_a_warm_function(served
     monkeypatch.setattr(type(served.stack), "cold_start", lambda self: None)
 
     rotate(served, "admin", "--overlap-hours", 1)
-    secret = aws.client("secretsmanager").get_secret_value(
+    secret = wire.client("secretsmanager").get_secret_value(
         SecretId=served.stack.environment["ADMIN_SECRET"]
     )
     new = json.loads(secret["SecretString"])["key"]

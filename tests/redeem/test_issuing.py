@@ -6,11 +6,11 @@ import re
 import pytest
 from ffx import FF1
 
-from onetime import wiring
-from onetime.core import aws
 from onetime.core.clock import DAY
 from onetime.redeem import drawing
 from onetime.redeem.alphabets import CHARACTERS, spell
+from onetime.wiring.stack import root_key
+from onetime_tools.local import wire
 from tests.support.app import at_once, codes_in, outcomes
 from tests.support.faults import Crash, after, aws_error, crash, fault
 
@@ -28,7 +28,7 @@ def draw_always(monkeypatch, choose):
 
 
 def ff1_code(number, version=1):
-    key = wiring.root_key().key(f"redeem-ff1/{version}")
+    key = root_key().key(f"redeem-ff1/{version}")
     return drawing.encrypt(key, drawing.FF1_TWEAK, CHARACTERS["base36"], spell(number, "base36", 6))
 
 
@@ -177,7 +177,7 @@ class TestFf1:
     def test_the_sequence_fails_at_its_end_and_does_not_wrap(self, app):
         app.campaign(method="ff1")
         item = {"pk": {"S": "sequence#1#base36#6"}, "sk": {"S": "-"}, "used": {"N": str(36**6 - 2)}}
-        aws.client("dynamodb").put_item(TableName=app.stack.environment["TABLE_NAME"], Item=item)
+        wire.client("dynamodb").put_item(TableName=app.stack.environment["TABLE_NAME"], Item=item)
 
         assert app.issue(3).outcome == "CODE_SPACE_EXHAUSTED"
         assert codes_in(app.issue(2))[1] == ff1_code(36**6 - 1)

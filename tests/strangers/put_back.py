@@ -1,11 +1,12 @@
 """Faults that the two properties exist to find, put back in to show that they do."""
 
-from onetime import wiring
 from onetime.accounts.account import Account
-from onetime.accounts.sms_recovery import SmsRecovery
+from onetime.accounts.temporary_sender import TemporaryPasswordSender
 from onetime.codes.lanes import lane_key
-from onetime.core.writes import Update
-from onetime.delivery.jobs import JobDroppedError
+from onetime.outbox.jobs import JobDroppedError
+from onetime.storage.writes import Update
+from onetime.wiring.checking import code_store
+from onetime.wiring.stack import table
 
 
 def a_link_for_a_new_address_ends_only_when_the_next_is_mailed(monkeypatch):
@@ -13,20 +14,20 @@ def a_link_for_a_new_address_ends_only_when_the_next_is_mailed(monkeypatch):
 
 
 def recovery_shares_the_numbers_window_with_codes(monkeypatch):
-    take_turn = SmsRecovery._take_turn
+    take_turn = TemporaryPasswordSender._take_turn
 
     def take_a_slot_too(self, job, account):
-        number, now = job.data["phone"], self.clock.now()
-        sends = wiring.code_store().read(number, "public").sends
+        number, now = job.data.phone, self.clock.now()
+        sends = code_store().read(number, "public").sends
         if sum(at > now - 600 for at in sends) >= 3:
             raise JobDroppedError("send_window")
         turn = take_turn(self, job, account)
         slot = Update(lane_key(number, "public"), "SET #sends = :s", values={"s": [now, *sends]})
-        wiring.table().update(slot)
+        table().update(slot)
         return turn
 
-    monkeypatch.setattr(SmsRecovery, "_take_turn", take_a_slot_too)
+    monkeypatch.setattr(TemporaryPasswordSender, "_take_turn", take_a_slot_too)
 
 
 def five_failures_end_every_temporary_password(monkeypatch):
-    monkeypatch.setattr(SmsRecovery, "_is_guessed_at", lambda self, account: False)
+    monkeypatch.setattr(TemporaryPasswordSender, "_is_guessed_at", lambda self, account: False)

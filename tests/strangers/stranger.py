@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import urlencode
 
-from onetime_tools.openapi.document import endpoints
+from onetime_tools.contributors.openapi.document import endpoints
 from tests.support.app import EMAIL, PHONE
 
 OWN_EMAIL, SPARE_EMAIL, OWN_PHONE = "lee@example.net", "spare@example.net", "+821099990000"
@@ -21,7 +21,7 @@ _OWN_ADDRESSES = OWN_EMAIL, SPARE_EMAIL, OWN_PHONE
 
 @cache
 def operations():
-    return {e.name: (route, e.request) for route, e in endpoints() if not e.admin}
+    return {e.name: (route, e.request) for route, e in endpoints() if not e.access.needs_key}
 
 
 def fields_of(operation):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from onetime import wiring
 from onetime.accounts.temporary_password import LONG_DIGITS
 from onetime.core.clock import DAY
+from onetime.core.policy import load_policy
 from onetime_tools import project
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import PHONE
@@ -14,7 +14,7 @@ YEAR, PERIODS = 365 * DAY, 13
 
 
 def test_the_documented_sums_follow_from_the_policy_and_stay_under_a_thousandth(app):
-    policy = wiring.policy()
+    policy = load_policy()
     mail, tally, recovery = policy.codes.email, policy.codes.lengthening, policy.recovery
     (throttle,) = [
         setting["ThrottlingRateLimit"]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from onetime_tools import cli, project
+from onetime_tools import project
+from onetime_tools.command import cli
 from onetime_tools.errors import CommandError
 
 ONETIME = str(Path(sys.executable).with_name("onetime"))

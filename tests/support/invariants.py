@@ -5,9 +5,9 @@ import re
 from contextlib import contextmanager
 from functools import cache, partial
 
+from onetime_tools.contributors.openapi.document import endpoints
+from onetime_tools.contributors.openapi.problems import ANYWHERE
 from onetime_tools.local.wire import current_invocation
-from onetime_tools.openapi.document import endpoints
-from onetime_tools.openapi.problems import ANYWHERE
 from tests.support import permissions
 from tests.support.app import App
 from tests.support.faults import aws_error

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from onetime_tools.bench.programs import UV
+from onetime_tools.contributors.bench.programs import UV
 from onetime_tools.local.template import ACCOUNT, REGION, document
 
 # It pins an older pydantic than the layer's, so it runs in an environment of its own.

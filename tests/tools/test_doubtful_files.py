@@ -2,11 +2,11 @@
 
 import pytest
 
-from onetime_tools.bindings import BINDINGS, read_bindings
+from onetime_tools.command.files.bindings import BINDINGS, read_bindings
+from onetime_tools.command.files.sheet import Sheet
+from onetime_tools.command.files.staff_columns import STAFF
+from onetime_tools.command.files.staff_list import read_staff
 from onetime_tools.errors import CommandError
-from onetime_tools.sheet import Sheet
-from onetime_tools.staff_columns import STAFF
-from onetime_tools.staff_list import read_staff
 from tests.support.app import EMAIL, PHONE
 
 BCRYPT = "$2b$12$" + "Nq3kT7wVb0xYc5LmR9sDeu" + "H1jP4aZ8fG2hK6nQ0tU3vW5yB7dF9gJ"

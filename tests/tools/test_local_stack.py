@@ -1,6 +1,6 @@
 import os
 
-import botocore.session
+import boto3
 import httpx
 import pytest
 
@@ -59,10 +59,10 @@ def test_a_foreign_page_cannot_read_the_inbox(app):
 
 def test_another_process_can_use_the_stack_as_its_aws_endpoint(served):
     variables = httpx.get(f"{served.stack.url}/_local/env").json()["Parameters"]
-    session, endpoint = botocore.session.get_session(), variables["AWS_ENDPOINT_URL"]
+    session, endpoint = boto3.Session(), variables["AWS_ENDPOINT_URL"]
 
-    session.create_client("sns", endpoint_url=endpoint).publish(PhoneNumber=PHONE, Message="Hi")
-    dynamodb = session.create_client("dynamodb", endpoint_url=endpoint)
+    session.client("sns", endpoint_url=endpoint).publish(PhoneNumber=PHONE, Message="Hi")
+    dynamodb = session.client("dynamodb", endpoint_url=endpoint)
 
     assert dynamodb.list_tables()["TableNames"] == [variables["TABLE_NAME"]]
     assert served.messages()[0]["text"] == "Hi"

@@ -5,9 +5,9 @@ from datetime import date, datetime
 
 import pytest
 
-from onetime_tools import code_export
-from onetime_tools.connection import Connection
-from onetime_tools.spreadsheets import as_text
+from onetime_tools.command.connection import Connection
+from onetime_tools.command.files import code_export
+from onetime_tools.command.files.spreadsheets import as_text
 from tests.support.command import onetime
 from tests.support.command import run as run_in_a_process
 from tests.tools.workbooks import save_workbook

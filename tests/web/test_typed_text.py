@@ -5,11 +5,11 @@ import unicodedata
 
 import pytest
 
-from onetime import wiring
 from onetime.accounts import logins, passwords
 from onetime.core.typed_text import fold_keeping_blanks
 from onetime.redeem import store
 from onetime.web import parsing
+from onetime.wiring import accounts
 from onetime_tools import project
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, codes_in
@@ -93,7 +93,7 @@ class TestAccents:
 
     @pytest.mark.parametrize("chosen", [DECOMPOSED, "caf\u00e9 cre\u0300me 2031"], ids=ascii)
     def test_one_that_was_stored_as_typed_still_works(self, app, monkeypatch, chosen):
-        as_typed = passwords._hasher.hash(wiring.passwords()._keyed(chosen))
+        as_typed = passwords._hasher.hash(accounts.passwords()._keyed(chosen))
         monkeypatch.setattr(passwords.Passwords, "hash", lambda *_: as_typed)
         app.account()
 

@@ -1,15 +1,21 @@
 """Mail a link to a new address. The old one stays until it is confirmed."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.self_service import ChangeEmail
+from onetime.accounts.sessions import SignedIn
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.endpoint import endpoint
+from onetime.web.session_access import SESSION
+from onetime.wiring.accounts import self_service
+from onetime.wiring.delivery import email_parser
 
 
+@cold_start.prepares(self_service, email_parser)
 @endpoint(
     ChangeEmail,
+    access=SESSION,
     status=202,
     refusals=[
         Refusal.INVALID_CREDENTIALS,
@@ -18,5 +24,5 @@ from onetime.web.endpoint import endpoint
         Refusal.CAPTCHA_REQUIRED,
     ],
 )
-def handler(request: ChangeEmail, caller: Caller) -> Accepted:
-    return wiring.self_service().change_email(request, caller)
+def handler(request: ChangeEmail, caller: Caller[SignedIn]) -> Accepted:
+    return self_service().change_email(request, caller)

@@ -1,16 +1,20 @@
 """Set a new password, which ends every other session."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.self_service import ChangePassword
-from onetime.accounts.sessions import Session
+from onetime.accounts.sessions import Session, SignedIn
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
+from onetime.web.session_access import SESSION_OR_RECOVERY
+from onetime.wiring.accounts import self_service
 
 
+@cold_start.prepares(self_service)
 @endpoint(
     ChangePassword,
+    access=SESSION_OR_RECOVERY,
     refusals=[Refusal.INVALID_CREDENTIALS, Refusal.WEAK_PASSWORD, Refusal.CAPTCHA_REQUIRED],
 )
-def handler(request: ChangePassword, caller: Caller) -> Session:
-    return wiring.self_service().change_password(request, caller)
+def handler(request: ChangePassword, caller: Caller[SignedIn]) -> Session:
+    return self_service().change_password(request, caller)

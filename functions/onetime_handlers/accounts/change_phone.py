@@ -1,16 +1,21 @@
 """Set the phone number that a proof names."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.accounts.self_service import ChangePhone
+from onetime.accounts.sessions import SignedIn
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
+from onetime.web.session_access import SESSION
+from onetime.wiring.accounts import self_service
 
 
+@cold_start.prepares(self_service)
 @endpoint(
     ChangePhone,
+    access=SESSION,
     refusals=[Refusal.INVALID_CREDENTIALS, Refusal.PROOF_INVALID, Refusal.CAPTCHA_REQUIRED],
 )
-def handler(request: ChangePhone, caller: Caller) -> AccountView:
-    return wiring.self_service().change_phone(request, caller)
+def handler(request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
+    return self_service().change_phone(request, caller)

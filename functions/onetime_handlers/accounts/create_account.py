@@ -1,17 +1,20 @@
 """Create an account, or invite its owner."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.accounts.admin import CreateAccount
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.accounts import account_admin
 
 
+@cold_start.prepares(account_admin)
 @endpoint(
     CreateAccount,
     status=201,
-    admin=True,
+    access=BACKEND,
     refusals=[
         Refusal.LOGIN_TAKEN,
         Refusal.WEAK_PASSWORD,
@@ -20,4 +23,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: CreateAccount, caller: Caller) -> AccountView:
-    return wiring.account_admin().create(request, caller)
+    return account_admin().create(request, caller)

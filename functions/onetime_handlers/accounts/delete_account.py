@@ -1,11 +1,14 @@
 """Delete an account with its personal data, and free its logins."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.models import Request
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.accounts import account_admin
 
 
-@endpoint(status=204, admin=True)
+@cold_start.prepares(account_admin)
+@endpoint(status=204, access=BACKEND)
 def handler(request: Request, caller: Caller, account_id: str) -> None:
-    wiring.account_admin().delete(account_id)
+    account_admin().delete(account_id)

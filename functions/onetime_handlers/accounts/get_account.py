@@ -1,12 +1,15 @@
 """Get an account."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.core.caller import Caller
 from onetime.core.models import Request
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.accounts import account_admin
 
 
-@endpoint(admin=True)
+@cold_start.prepares(account_admin)
+@endpoint(access=BACKEND)
 def handler(request: Request, caller: Caller, account_id: str) -> AccountView:
-    return AccountView.of(wiring.account_admin().get(account_id))
+    return AccountView.of(account_admin().get(account_id))

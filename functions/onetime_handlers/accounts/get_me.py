@@ -1,12 +1,15 @@
 """Get the session's account."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.account import AccountView
+from onetime.accounts.sessions import SignedIn
 from onetime.core.caller import Caller
 from onetime.core.models import Request
 from onetime.web.endpoint import endpoint
+from onetime.web.session_access import SESSION
 
 
-@endpoint()
-def handler(request: Request, caller: Caller) -> AccountView:
-    return AccountView.of(wiring.sessions().authenticate(caller))
+@cold_start.prepares()
+@endpoint(access=SESSION)
+def handler(request: Request, caller: Caller[SignedIn]) -> AccountView:
+    return AccountView.of(caller.principal.account)

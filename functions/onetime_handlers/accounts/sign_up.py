@@ -1,15 +1,20 @@
 """Sign up with an e-mail address. The password is chosen when confirming."""
 
-from onetime import wiring
-from onetime.accounts.anonymous import AskForLink
+from onetime import cold_start
+from onetime.accounts.sign_up import AskForLink
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.delivery import email_parser
+from onetime.wiring.recovery import sign_up
 
 
+@cold_start.prepares(sign_up, email_parser)
 @endpoint(
     AskForLink,
+    access=ANYONE,
     status=202,
     refusals=[
         Refusal.SIGN_UP_CLOSED,
@@ -19,4 +24,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: AskForLink, caller: Caller) -> Accepted:
-    return wiring.anonymous_requests().sign_up(request, caller)
+    return sign_up().ask(request, caller)

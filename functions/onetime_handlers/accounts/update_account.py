@@ -1,17 +1,20 @@
 """Suspend or reinstate an account, or set its addresses."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.accounts.admin import UpdateAccount
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.accounts import account_admin
 
 
+@cold_start.prepares(account_admin)
 @endpoint(
     UpdateAccount,
-    admin=True,
+    access=BACKEND,
     refusals=[Refusal.LOGIN_TAKEN, Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED],
 )
 def handler(request: UpdateAccount, caller: Caller, account_id: str) -> AccountView:
-    return wiring.account_admin().update(account_id, request, caller)
+    return account_admin().update(account_id, request, caller)

@@ -1,14 +1,19 @@
 """Check a code and get a signed proof."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.codes.check import CheckCode, Verified
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.checking import code_checker
+from onetime.wiring.tokens import token_signer
 
 
+@cold_start.prepares(code_checker, token_signer)
 @endpoint(
     CheckCode,
+    access=ANYONE,
     refusals=[
         Refusal.WRONG_CODE,
         Refusal.SUPERSEDED,
@@ -20,4 +25,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: CheckCode, caller: Caller) -> Verified:
-    return wiring.code_checker().check(request, caller)
+    return code_checker().check(request, caller)

@@ -1,14 +1,18 @@
 """Send a one-time code by SMS or e-mail."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.codes.send import CodeSent, SendCode
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.sending import code_sender, usual_channel
 
 
+@cold_start.prepares(code_sender, usual_channel)
 @endpoint(
     SendCode,
+    access=ANYONE,
     status=201,
     refusals=[
         Refusal.INVALID_RECIPIENT,
@@ -20,4 +24,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: SendCode, caller: Caller) -> CodeSent:
-    return wiring.code_sender().send(request, caller)
+    return code_sender().send(request, caller)

@@ -1,11 +1,15 @@
 """Record an SES event: a delivery, a delay, a bounce or a complaint."""
 
-from onetime import wiring
-from onetime.core.items import Item
+from aws_lambda_powertools.utilities.data_classes import EventBridgeEvent
+
+from onetime import cold_start
 from onetime.delivery.provider_reports import from_mail_event
-from onetime.web.workers import notification
+from onetime.storage.items import Item
+from onetime.web.workers import Background
+from onetime.wiring.feedback import feedback_recorder
 
 
-@notification
+@cold_start.prepares(feedback_recorder)
+@Background
 def handler(event: Item) -> None:
-    wiring.feedback_recorder().record(from_mail_event(event))
+    feedback_recorder().record(from_mail_event(EventBridgeEvent(event)))

@@ -1,11 +1,15 @@
 """Record lines of SNS's delivery logs, the only sign that an accepted SMS was dropped."""
 
-from onetime import wiring
-from onetime.core.items import Item
+from aws_lambda_powertools.utilities.data_classes import CloudWatchLogsEvent
+
+from onetime import cold_start
 from onetime.delivery.provider_reports import from_sms_logs
-from onetime.web.workers import notification
+from onetime.storage.items import Item
+from onetime.web.workers import Background
+from onetime.wiring.feedback import feedback_recorder
 
 
-@notification
+@cold_start.prepares(feedback_recorder)
+@Background
 def handler(event: Item) -> None:
-    wiring.feedback_recorder().record(from_sms_logs(event))
+    feedback_recorder().record(from_sms_logs(CloudWatchLogsEvent(event)))

@@ -1,14 +1,18 @@
 """Confirm a link, with a password if it sets one."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.confirm import Confirmation, ConfirmLink
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.confirming import link_confirmer
 
 
+@cold_start.prepares(link_confirmer)
 @endpoint(
     ConfirmLink,
+    access=ANYONE,
     refusals=[
         Refusal.LINK_INVALID,
         Refusal.PASSWORD_REQUIRED,
@@ -17,4 +21,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: ConfirmLink, caller: Caller) -> Confirmation:
-    return wiring.link_confirmer().confirm(request, caller)
+    return link_confirmer().confirm(request, caller)

@@ -1,16 +1,20 @@
 """Mail a link for one of your own users."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.links.team_links import CreateLink, LinkCreated
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.delivery import email_parser
+from onetime.wiring.links import team_links
 
 
+@cold_start.prepares(team_links, email_parser)
 @endpoint(
     CreateLink,
     status=202,
-    admin=True,
+    access=BACKEND,
     refusals=[
         Refusal.INVALID_RECIPIENT,
         Refusal.DESTINATION_NOT_ALLOWED,
@@ -19,4 +23,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: CreateLink, caller: Caller) -> LinkCreated:
-    return wiring.team_links().create(request, caller)
+    return team_links().create(request, caller)

@@ -1,12 +1,16 @@
 """See how a link for one of your own users stands."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.models import Request
-from onetime.links.team_links import LinkStatus, link_status
+from onetime.links.status import LinkStatus, link_status
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.links import link_store
+from onetime.wiring.stack import clock
 
 
-@endpoint(admin=True)
+@cold_start.prepares(link_store)
+@endpoint(access=BACKEND)
 def handler(request: Request, caller: Caller, link_id: str) -> LinkStatus:
-    return link_status(wiring.link_store(), link_id, wiring.clock().now())
+    return link_status(link_store(), link_id, clock().now())

@@ -1,17 +1,22 @@
 """Mail a new link to a sign-up or an invitation that is not yet confirmed."""
 
-from onetime import wiring
-from onetime.accounts.anonymous import AskForLink
+from onetime import cold_start
+from onetime.accounts.sign_up import AskForLink
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.delivery import email_parser
+from onetime.wiring.recovery import resend_link
 
 
+@cold_start.prepares(resend_link, email_parser)
 @endpoint(
     AskForLink,
+    access=ANYONE,
     status=202,
     refusals=[Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
 )
 def handler(request: AskForLink, caller: Caller) -> Accepted:
-    return wiring.anonymous_requests().resend_link(request, caller)
+    return resend_link().ask(request, caller)

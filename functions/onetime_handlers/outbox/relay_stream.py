@@ -1,12 +1,16 @@
-"""Pass the table's new jobs to the queue, and its events to EventBridge."""
+"""Pass the table's changes on: new jobs to the queue, and events to EventBridge."""
 
-from collections.abc import Sequence
+from aws_lambda_powertools.utilities.data_classes import DynamoDBStreamEvent
 
-from onetime import wiring
-from onetime.core.items import Item
-from onetime.web.workers import batch
+from onetime import cold_start
+from onetime.storage.items import Item
+from onetime.web.workers import Background
+from onetime.wiring.relay import relay
 
 
-@batch
-def handler(records: Sequence[Item]) -> list[str]:
-    return wiring.relay().relay(records)
+@cold_start.prepares(relay)
+@Background
+def handler(event: Item) -> Item:
+    # Powertools' batch processor takes one record at a time, which would be one call for each.
+    failed = relay().relay(DynamoDBStreamEvent(event))
+    return {"batchItemFailures": [{"itemIdentifier": number} for number in failed]}

@@ -1,12 +1,19 @@
 """Run the queue's jobs: mails, notices and temporary passwords."""
 
-from collections.abc import Sequence
+from aws_lambda_powertools.utilities.batch import (
+    BatchProcessor,
+    EventType,
+    process_partial_response,
+)
 
-from onetime import wiring
-from onetime.core.items import Item
-from onetime.web.workers import batch
+from onetime import cold_start
+from onetime.storage.items import Item
+from onetime.web.workers import Background
+from onetime.wiring.worker import worker
 
 
-@batch
-def handler(records: Sequence[Item]) -> list[str]:
-    return wiring.worker().work(records)
+@cold_start.prepares(worker)
+@Background
+def handler(event: Item) -> object:
+    processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
+    return process_partial_response(event, worker().work, processor)

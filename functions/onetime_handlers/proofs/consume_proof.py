@@ -1,12 +1,16 @@
 """Verify a proof and spend it, so that it cannot be used again."""
 
-from onetime import wiring
-from onetime.codes.proofs import ConsumeProof, Proven
+from onetime import cold_start
+from onetime.codes.consume import ConsumeProof, Proven
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.proofs import proof_consumer
+from onetime.wiring.tokens import token_reader
 
 
-@endpoint(ConsumeProof, admin=True, refusals=[Refusal.PROOF_INVALID, Refusal.ALREADY_USED])
+@cold_start.prepares(proof_consumer, token_reader)
+@endpoint(ConsumeProof, access=BACKEND, refusals=[Refusal.PROOF_INVALID, Refusal.ALREADY_USED])
 def handler(request: ConsumeProof, caller: Caller) -> Proven:
-    return wiring.proof_consumer().consume(request, caller)
+    return proof_consumer().consume(request, caller)

@@ -2,17 +2,20 @@
 
 import json
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.models import Request
 from onetime.core.tokens import JWKS_CACHE_SECONDS
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
+from onetime.wiring.tokens import token_signer, tokens
 
 
-@endpoint()
+@cold_start.prepares(token_signer)
+@endpoint(access=ANYONE)
 def handler(request: Request, caller: Caller) -> HttpResponse:
-    keys = [key.jwk for key in wiring.tokens().published_keys()]
+    keys = [key.jwk for key in tokens().published_keys()]
     headers = {
         "Content-Type": "application/json",
         "Cache-Control": f"public, max-age={JWKS_CACHE_SECONDS}",

@@ -1,15 +1,21 @@
 """Mail a link that resets the password."""
 
-from onetime import wiring
-from onetime.accounts.anonymous import RecoverByEmail
+from onetime import cold_start
+from onetime.accounts.recover_by_email import RecoverByEmail
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.recovery import email_recovery
 
 
+@cold_start.prepares(email_recovery)
 @endpoint(
-    RecoverByEmail, status=202, refusals=[Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED]
+    RecoverByEmail,
+    access=ANYONE,
+    status=202,
+    refusals=[Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
 )
 def handler(request: RecoverByEmail, caller: Caller) -> Accepted:
-    return wiring.anonymous_requests().recover_by_email(request, caller)
+    return email_recovery().ask(request, caller)

@@ -1,17 +1,22 @@
 """Text a temporary password, if the login and the phone number match."""
 
-from onetime import wiring
-from onetime.accounts.anonymous import RecoverBySms
+from onetime import cold_start
+from onetime.accounts.recover_by_sms import RecoverBySms
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.delivery import phone_parser
+from onetime.wiring.recovery import sms_recovery
 
 
+@cold_start.prepares(sms_recovery, phone_parser)
 @endpoint(
     RecoverBySms,
+    access=ANYONE,
     status=202,
     refusals=[Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
 )
 def handler(request: RecoverBySms, caller: Caller) -> Accepted:
-    return wiring.anonymous_requests().recover_by_sms(request, caller)
+    return sms_recovery().ask(request, caller)

@@ -1,17 +1,20 @@
 """Create a campaign, with codes long enough for its size."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.redeem.campaigns import CampaignView, CreateCampaign
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.redeem import campaigns
 
 
+@cold_start.prepares(campaigns)
 @endpoint(
     CreateCampaign,
     status=201,
-    admin=True,
+    access=BACKEND,
     refusals=[Refusal.CAMPAIGN_EXISTS, Refusal.TOO_GUESSABLE],
 )
 def handler(request: CreateCampaign, caller: Caller) -> CampaignView:
-    return wiring.campaigns().create(request)
+    return campaigns().create(request)

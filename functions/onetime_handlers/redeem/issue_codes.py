@@ -1,16 +1,19 @@
 """Issue up to 1,000 codes. Send an Idempotency-Key, so that a retry gets the same ones."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.redeem.issuing import IssueCodes, NewCodes
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.redeem import code_issuer
 
 
+@cold_start.prepares(code_issuer)
 @endpoint(
     IssueCodes,
     status=201,
-    admin=True,
+    access=BACKEND,
     refusals=[
         Refusal.CAMPAIGN_FULL,
         Refusal.CODE_SPACE_EXHAUSTED,
@@ -19,4 +22,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: IssueCodes, caller: Caller, campaign_id: str) -> NewCodes:
-    return wiring.code_issuer().issue(campaign_id, request, caller)
+    return code_issuer().issue(campaign_id, request, caller)

@@ -1,14 +1,18 @@
 """Redeem a code, for a session's account or, with the admin key, for a subject."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.redeem.redeeming import Redeem, Redemption
 from onetime.web.endpoint import endpoint
+from onetime.web.session_access import SESSION_OR_BACKEND
+from onetime.wiring.redeem import redeemer
 
 
+@cold_start.prepares(redeemer)
 @endpoint(
     Redeem,
+    access=SESSION_OR_BACKEND,
     status=201,
     refusals=[
         Refusal.CODE_INVALID,
@@ -18,5 +22,4 @@ from onetime.web.endpoint import endpoint
     ],
 )
 def handler(request: Redeem, caller: Caller) -> Redemption:
-    account_id = None if caller.is_backend else wiring.sessions().authenticate(caller).id
-    return wiring.redeemer().redeem(request, caller, account_id)
+    return redeemer().redeem(request, caller)

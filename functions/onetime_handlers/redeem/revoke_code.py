@@ -1,11 +1,14 @@
 """Stop a redeem code from being used again."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.redeem.campaigns import RevokeCode, Revoked
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.redeem import campaigns
 
 
-@endpoint(RevokeCode, admin=True)
+@cold_start.prepares(campaigns)
+@endpoint(RevokeCode, access=BACKEND)
 def handler(request: RevokeCode, caller: Caller) -> Revoked:
-    return wiring.campaigns().revoke(request)
+    return campaigns().revoke(request)

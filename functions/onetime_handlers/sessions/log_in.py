@@ -1,13 +1,17 @@
 """Log in with a password or a temporary password."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.login import LogIn
 from onetime.accounts.sessions import Session
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.accounts import login_flow
+from onetime.wiring.tokens import token_signer
 
 
-@endpoint(LogIn, refusals=[Refusal.INVALID_CREDENTIALS, Refusal.CAPTCHA_REQUIRED])
+@cold_start.prepares(login_flow, token_signer)
+@endpoint(LogIn, access=ANYONE, refusals=[Refusal.INVALID_CREDENTIALS, Refusal.CAPTCHA_REQUIRED])
 def handler(request: LogIn, caller: Caller) -> Session:
-    return wiring.authenticator().log_in(request, caller)
+    return login_flow().log_in(request, caller)

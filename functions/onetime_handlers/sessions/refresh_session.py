@@ -1,11 +1,15 @@
 """Trade a refresh token for a new session and a new refresh token."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.sessions import Session, UseRefreshToken
 from onetime.core.caller import Caller
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.sessions import sessions
+from onetime.wiring.tokens import token_signer
 
 
-@endpoint(UseRefreshToken)
+@cold_start.prepares(sessions, token_signer)
+@endpoint(UseRefreshToken, access=ANYONE)
 def handler(request: UseRefreshToken, caller: Caller) -> Session:
-    return wiring.sessions().refresh(request, caller)
+    return sessions().refresh(request, caller)

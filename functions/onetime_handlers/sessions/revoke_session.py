@@ -1,11 +1,14 @@
 """Log out: end a refresh token's chain, and its access tokens."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.accounts.sessions import UseRefreshToken
 from onetime.core.caller import Caller
+from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
+from onetime.wiring.sessions import sessions
 
 
-@endpoint(UseRefreshToken, status=204)
+@cold_start.prepares(sessions)
+@endpoint(UseRefreshToken, access=ANYONE, status=204)
 def handler(request: UseRefreshToken, caller: Caller) -> None:
-    wiring.sessions().revoke(request)
+    sessions().revoke(request)

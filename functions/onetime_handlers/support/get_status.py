@@ -1,12 +1,15 @@
 """Check that the stack answers, and see what its policy leaves open."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.models import Request
 from onetime.support.status import Status, status
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.stack import clock, policy, table
 
 
-@endpoint(admin=True)
+@cold_start.prepares(policy, table)
+@endpoint(access=BACKEND)
 def handler(request: Request, caller: Caller) -> Status:
-    return status(wiring.policy(), wiring.table(), wiring.clock().now())
+    return status(policy(), table(), clock().now())

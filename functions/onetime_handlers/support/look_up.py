@@ -1,12 +1,15 @@
 """Look up an address, a login or a redeem code, for support."""
 
-from onetime import wiring
+from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.support.lookup import Findings, LookUp
+from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.support import lookup
 
 
-@endpoint(LookUp, admin=True, refusals=[Refusal.INVALID_RECIPIENT])
+@cold_start.prepares(lookup)
+@endpoint(LookUp, access=BACKEND, refusals=[Refusal.INVALID_RECIPIENT])
 def handler(request: LookUp, caller: Caller) -> Findings:
-    return wiring.lookup().look_up(request)
+    return lookup().look_up(request)

@@ -5,10 +5,11 @@ from typing import Any, Literal
 from flask import Blueprint, Response, request
 from pydantic import Field, ValidationError
 
-from onetime import wiring
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
 from onetime.web.problems import problem
+from onetime.wiring.delivery import addresses
+from onetime.wiring.stack import admin_secret, settings
 from onetime_tools.local.providers import Fault
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.template import REGION
@@ -35,15 +36,15 @@ def controls(stack: LocalStack) -> Blueprint:
     @routes.get("/config")
     def config() -> dict[str, Any]:
         return {
-            "admin_key": wiring.admin_secret().current(),
+            "admin_key": admin_secret().current(),
             "issuer": stack.url,
             "stack": stack.template.stack_name,
             "region": REGION,
             "parameters": stack.template.parameters,
             "outputs": stack.template.outputs(),
-            "app_name": wiring.settings().app_name,
-            "countries": wiring.settings().sms_countries,
-            "captcha": bool(wiring.settings().turnstile_site_key),
+            "app_name": settings().app_name,
+            "countries": settings().sms_countries,
+            "captcha": bool(settings().turnstile_site_key),
             "now": stack.clock.now(),
             "faults": stack.providers.faults,
         }
@@ -98,7 +99,7 @@ def _address(typed: str) -> str:
     typed = typed.strip().replace(" ", "+") if "@" in typed else typed
     typed = "+" + typed[1:] if typed.startswith(" ") else typed
     try:
-        return wiring.recipients().parse("email" if "@" in typed else "sms", typed).address
+        return addresses().either(typed).value
     except RefusedError:
         return typed
 

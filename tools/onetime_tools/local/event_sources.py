@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from onetime.core import aws
 from onetime.core.clock import HOUR
 from onetime.web.workers import WorkerFailedError
+from onetime_tools.local import wire
 from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.template import Template
 from onetime_tools.local.wire import Invocation
@@ -46,7 +46,7 @@ class StreamSource:
         self._read_up_to.clear()
 
     def read(self) -> Iterator[dict[str, Any]]:
-        streams, arn = aws.client("dynamodbstreams"), self._trigger["Stream"]
+        streams, arn = wire.client("dynamodbstreams"), self._trigger["Stream"]
         for shard in streams.describe_stream(StreamArn=arn)["StreamDescription"]["Shards"]:
             name = shard["ShardId"]
             start = {"ShardIteratorType": "TRIM_HORIZON"}
@@ -82,10 +82,10 @@ class QueueSource:
         for handle, until in list(self.hidden_until.items()):
             if until <= self._clock.now():
                 del self.hidden_until[handle]
-                aws.client("sqs").change_message_visibility(
+                wire.client("sqs").change_message_visibility(
                     QueueUrl=self._url, ReceiptHandle=handle, VisibilityTimeout=0
                 )
-        answer = aws.client("sqs").receive_message(
+        answer = wire.client("sqs").receive_message(
             QueueUrl=self._url, VisibilityTimeout=HOUR, MessageSystemAttributeNames=["All"]
         )
         for message in answer.get("Messages", []):
@@ -104,7 +104,7 @@ class QueueSource:
         result, _ = self._invoke(self._operation, {"Records": [record]})
         if not result["batchItemFailures"]:
             del self.hidden_until[handle]
-            aws.client("sqs").delete_message(QueueUrl=self._url, ReceiptHandle=handle)
+            wire.client("sqs").delete_message(QueueUrl=self._url, ReceiptHandle=handle)
 
 
 class EventSources:

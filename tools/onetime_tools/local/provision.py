@@ -3,7 +3,7 @@
 import json
 import secrets
 
-from onetime.core import aws
+from onetime_tools.local import wire
 from onetime_tools.local.template import Template
 
 ADMIN_KEY = "local-admin-key"
@@ -15,20 +15,20 @@ def provision(template: Template) -> None:
     _create_secrets(template)
     _create_queues(template)
     for resource, spec in template.resources("AWS::Events::EventBus").items():
-        aws.client("events").create_event_bus(Name=spec["Name"])
+        wire.client("events").create_event_bus(Name=spec["Name"])
         template.physical[resource] = spec["Name"]
     for resource, spec in template.resources("AWS::SES::ConfigurationSet").items():
-        aws.client("sesv2").create_configuration_set(ConfigurationSetName=spec["Name"])
+        wire.client("sesv2").create_configuration_set(ConfigurationSetName=spec["Name"])
         template.physical[resource] = spec["Name"]
     if sender := template.parameters["EmailSender"]:
-        ses = aws.client("sesv2")
+        ses = wire.client("sesv2")
         known = ses.list_email_identities()["EmailIdentities"]
         if sender not in (identity["IdentityName"] for identity in known):
             ses.create_email_identity(EmailIdentity=sender)
 
 
 def _create_table(template: Template) -> None:
-    dynamodb = aws.client("dynamodb")
+    dynamodb = wire.client("dynamodb")
     for resource, spec in template.resources("AWS::DynamoDB::Table").items():
         name = f"{template.stack_name}-{resource}"
         created = dynamodb.create_table(
@@ -51,12 +51,12 @@ def _create_secrets(template: Template) -> None:
         value = spec.get("SecretString") or json.dumps(
             {spec["GenerateSecretString"]["GenerateStringKey"]: key}
         )
-        aws.client("secretsmanager").create_secret(Name=spec["Name"], SecretString=value)
+        wire.client("secretsmanager").create_secret(Name=spec["Name"], SecretString=value)
         template.physical[resource] = spec["Name"]
 
 
 def _create_queues(template: Template) -> None:
-    sqs = aws.client("sqs")
+    sqs = wire.client("sqs")
     for resource in template.resources("AWS::SQS::Queue"):
         url = sqs.create_queue(QueueName=f"{template.stack_name}-{resource}")["QueueUrl"]
         answer = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])

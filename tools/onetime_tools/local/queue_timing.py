@@ -7,8 +7,8 @@ from typing import Any
 
 from werkzeug import Request, Response
 
-from onetime.core import aws
 from onetime.core.clock import Clock
+from onetime_tools.local import wire
 from onetime_tools.local.emulators import Emulator
 
 _LONGEST_DELAY = 900
@@ -53,6 +53,6 @@ class QueueTiming:
         """Queue the messages that are due. Returns whether there were any."""
         due = [entry for entry in self.waiting if entry[0] <= self.clock.now()]
         for entry in due:
-            aws.client("sqs").send_message(**entry[1])
+            wire.client("sqs").send_message(**entry[1])
             self.waiting.remove(entry)
         return bool(due)

@@ -4,19 +4,23 @@ import importlib
 import logging
 import os
 import secrets
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from onetime import preflight, wiring
+from onetime import cold_start, preflight
 from onetime.core import aws, telemetry
 from onetime.core.clock import Clock, SystemClock
 from onetime.core.errors import ConfigurationError
-from onetime.core.items import Item, from_wire
+from onetime.core.policy import load_policy
+from onetime.storage.items import Item, from_wire
+from onetime.wiring.stack import admin_secret, forget_everything, root_key
+from onetime.wiring.tokens import tokens
 from onetime_tools import project
 from onetime_tools.errors import CommandError
 from onetime_tools.local.account import Account, LogGroup
@@ -28,7 +32,7 @@ from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.template import REGION, WITH_EVERY_FUNCTION, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
-from onetime_tools.local.wire import Invocation, Wire, connected, current_invocation
+from onetime_tools.local.wire import Invocation, Wire, client, connected, current_invocation
 
 STACK_NAME = "onetime-local"
 _PARAMETERS = {
@@ -63,6 +67,7 @@ class LocalStack:
     queue_timing: QueueTiming
     turnstile: TurnstileStandIn
     wire: Wire
+    _started: set[str] = field(default_factory=set, init=False)
 
     @cached_property
     def sources(self) -> EventSources:
@@ -70,30 +75,43 @@ class LocalStack:
 
     def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
         """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""
-        handler = importlib.import_module(self.template.functions[operation].module).handler
+        function = self.template.functions[operation]
+        handler = importlib.import_module(function.module).handler
         invocation = Invocation(operation)
         token = current_invocation.set(invocation)
         try:
-            return handler(event, None), invocation
+            if operation not in self._started:
+                self._started.add(operation)
+                cold_start.start_up(operation)
+            return handler(
+                event, _Context(f"{self.template.stack_name}-{function.resource}")
+            ), invocation
         finally:
             current_invocation.reset(token)
 
     def items(self) -> list[Item]:
-        scan = aws.client("dynamodb").get_paginator("scan")
+        scan = client("dynamodb").get_paginator("scan")
         pages = scan.paginate(TableName=self.environment["TABLE_NAME"])
         return [from_wire(item) for page in pages for item in page["Items"]]
 
     def cold_start(self) -> None:
         """Forget all that the functions have cached, as a new execution environment would."""
-        for factory in vars(wiring).values():
-            if hasattr(factory, "cache_clear"):
-                factory.cache_clear()
+        forget_everything()
+        self._started.clear()
 
     def warm_up(self) -> None:
         """Fetch the keys, so that a request's calls are the ones that a warm function makes."""
-        wiring.root_key()
-        wiring.admin_secret().current()
-        wiring.tokens().signing_key()
+        root_key()
+        admin_secret().current()
+        tokens().signing_key()
+
+
+@dataclass(frozen=True)
+class _Context:
+    function_name: str
+    memory_limit_in_mb: int = 512
+    invoked_function_arn: str = ""
+    aws_request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
 
 @contextmanager
@@ -126,13 +144,16 @@ def local_stack(
         providers = Providers(queue_timing, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
-        cleanup.enter_context(mock.patch.object(wiring, "clock", lambda: movable))
+        cleanup.enter_context(mock.patch("onetime.wiring.stack.SystemClock", lambda: movable))
         try:
             provision(template)
         except aws.AWS_ERRORS as error:
             detail = f"The emulator at {aws_endpoint} failed ({aws.error_name(error)})."
             raise CommandError(f"{detail} Is it running?") from error
 
+        # Imported while they have no settings, so that `invoke` decides when each starts up.
+        for function in template.functions.values():
+            importlib.import_module(function.module)
         environment = template.environment()
         turnstile = TurnstileStandIn(movable, faults)
         if template.parameters["TurnstileSiteKey"]:
@@ -147,7 +168,7 @@ def local_stack(
         stack.cold_start()
         cleanup.callback(stack.cold_start)
         try:
-            preflight.check(wiring.policy())
+            preflight.check(load_policy())
         except ConfigurationError as error:
             raise CommandError(f"The policy is refused: {error}") from None
         stack.warm_up()

@@ -12,6 +12,7 @@ from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
+import boto3
 from botocore.awsrequest import AWSResponse
 from urllib3 import HTTPResponse
 from werkzeug import Request, Response
@@ -72,8 +73,17 @@ def connected(wire: Wire) -> Iterator[None]:
 def _hook_into_the_sdk() -> None:
     # Clients copy their hooks when they are made, and are too slow to make again for each stack.
     aws.client.cache_clear()
+    aws.sending_client.cache_clear()
     aws.session.cache_clear()
     aws.session().register("before-send", _send)  # type: ignore[arg-type]
+
+
+@cache
+def client(service: str) -> aws.Client:
+    """Return a boto3 client for the running stack's emulator, for tools and tests."""
+    session = boto3.Session()
+    session.events.register("before-send", _send)
+    return session.client(service)
 
 
 def _send(request: Any, event_name: str, **_: object) -> AWSResponse:

@@ -17,9 +17,10 @@ from onetime.abuse.limiter import Limiter, Window
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.errors import UnavailableError
-from onetime.core.items import Item
-from onetime.core.table import ConditionFailedError, Table, new_marker
-from onetime.core.writes import Key, Update
+from onetime.core.limits import Limit
+from onetime.storage.items import Item
+from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.writes import Key, Update
 
 HOLD_SECONDS = 30
 """Longer than any function can run."""
@@ -45,7 +46,7 @@ class Attempt:
     _hold: str = field(default_factory=lambda: _HOLD + new_marker(), init=False)
     _held: list[Key] = field(default_factory=list, init=False)
 
-    def count(self, name: str, subject: str | None) -> int:
+    def count(self, name: Limit, subject: str | None) -> int:
         """Hold a place on the subject's counter, and return the failures that it already has.
 
         Raises:
@@ -137,4 +138,4 @@ def _give_back_or_let_lapse(attempt: Attempt) -> None:
     try:
         attempt.give_back()
     except UnavailableError as error:
-        telemetry.record_fault(error, error.reason)
+        telemetry.record_fault(error)

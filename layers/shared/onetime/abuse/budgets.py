@@ -7,23 +7,25 @@ from enum import Enum, auto
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.counters import CounterFullError, Counters
 from onetime.abuse.limiter import Limiter
+from onetime.addresses.address import Address
 from onetime.core import telemetry
+from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY, HOUR, Clock
 from onetime.core.errors import RateLimitedError, RefusedError
-from onetime.core.items import Item
-from onetime.core.models import Channel
-from onetime.core.table import Table
+from onetime.core.limits import Limit
 from onetime.core.telemetry import Metric
-from onetime.core.writes import Key
+from onetime.storage.items import Item
+from onetime.storage.table import Table
+from onetime.storage.writes import Key
 
 
 class Spender(Enum):
     """Whose message it is. That decides whether it may use the reserve, a budget's last fifth."""
 
     PUBLIC = auto()
-    """Anyone could have asked for it, to any address. It may not."""
+    """Anyone could have asked for it, to any address. It may not use the reserve."""
     OWNER = auto()
-    """It goes to an address that is on an account or has a recipient token. A few a day may."""
+    """Its address is on an account or has a recipient token, and gets a few a day from there."""
     BACKEND = auto()
 
 
@@ -46,16 +48,16 @@ class _Period:
 
 @dataclass(frozen=True)
 class Budgets:
-    """One item holds a channel's day and each of its hours, so one write spends from both."""
+    """One item holds a budget's day and each of its hours, so one write spends from both."""
 
     table: Table
     counters: Counters
     limiter: Limiter
-    budgets: Mapping[str, Mapping[int, int]]
-    """By channel, then by the period's length."""
+    budgets: Mapping[Budget, Mapping[int, int]]
+    """By budget, then by the period's length."""
     clock: Clock
 
-    def spend(self, channel: Channel, address: str, spender: Spender, clearance: Clearance) -> None:
+    def spend(self, channel: Channel, to: Address, spender: Spender, clearance: Clearance) -> None:
         """Count a message that is about to be handed to a provider, or refuse it."""
         if spender is not Spender.PUBLIC:
             clearance = Clearance()
@@ -71,12 +73,12 @@ class Budgets:
 
         if spender is Spender.OWNER and any(spent[p.counter] > p.before_reserve for p in periods):
             try:
-                self.limiter.hit("reserve_messages_per_address", address, clearance)
+                self.limiter.hit(Limit.RESERVE_MESSAGES_PER_ADDRESS, to.value, clearance)
             except RefusedError:
                 self.counters.take_back(key, limits, keep_until=keep_until)
                 raise
         percent = max(100 * spent[period.counter] // period.budget for period in periods)
-        telemetry.record("budget_spent", {Metric.BUDGET_USED: percent}, channel=channel)
+        telemetry.record("budget_spent", {Metric.BUDGET_USED: percent}, channel=channel.budget)
 
     def demand_captcha_if_low(
         self, channel: Channel, spender: Spender, clearance: Clearance
@@ -93,7 +95,7 @@ class Budgets:
             _Period(
                 "day" if length == DAY else f"h{now % DAY // HOUR}", budget, length - now % length
             )
-            for length, budget in self.budgets[channel].items()
+            for length, budget in self.budgets[channel.budget].items()
         ]
 
 
@@ -110,7 +112,7 @@ def _used_up(
 def _refusal(
     channel: Channel, periods: list[_Period], spent: Item, spender: Spender, clearance: Clearance
 ) -> RefusedError:
-    reason = f"{channel}_budget"
+    reason = f"{channel.budget}_budget"
     cannot_solve = clearance.lacks_captcha and not clearance.could_solve
     if used_up := _used_up(periods, spent, spender, lacks_captcha=cannot_solve):
         return RateLimitedError(reason, wait=max(period.wait for period in used_up))
@@ -118,4 +120,4 @@ def _refusal(
 
 
 def _key(channel: Channel, now: int) -> Key:
-    return Key(f"budget#{channel}", str(now - now % DAY))
+    return Key(f"budget#{channel.budget}", str(now - now % DAY))

@@ -93,7 +93,7 @@ def _verify(captcha: Captcha, token: str, action: str, caller: Caller) -> Standi
         telemetry.bind(captcha=str(error))
         return Standing.UNSOLVED
     except UnavailableError as error:
-        telemetry.record_fault(error, error.reason)
+        telemetry.record_fault(error)
         return Standing.OUTAGE
     telemetry.bind(captcha="solved")
     return Standing.SOLVED

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from onetime.core.clock import MINUTE, Clock
-from onetime.core.items import Item
-from onetime.core.table import ConditionFailedError, Table, new_marker
-from onetime.core.writes import Key, Update
+from onetime.storage.items import Item
+from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.writes import Key, Update
 
 _MARK = "~"
 _MARK_LIFE = MINUTE  # No function runs that long, so nobody can still be repeating the write.

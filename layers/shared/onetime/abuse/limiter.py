@@ -1,4 +1,4 @@
-"""The limiter that every feature shares. A limit is a line under [limits] and a call of `hit`."""
+"""The limiter that every feature shares. It counts requests in fixed windows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,17 +9,18 @@ from onetime.core import telemetry
 from onetime.core.clock import HOUR, Clock
 from onetime.core.errors import RateLimitedError, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
-from onetime.core.policy import Limit
-from onetime.core.table import Table
-from onetime.core.writes import Key, Update
+from onetime.core.limits import Limit
+from onetime.core.policy import LimitPolicy
+from onetime.storage.table import Table
+from onetime.storage.writes import Key, Update
 
 
 @dataclass(frozen=True)
 class Window:
     """One subject's counter under one limit, for one stretch of time."""
 
-    name: str
-    limit: Limit
+    name: Limit
+    limit: LimitPolicy
     key: Key
     ends_at: int
 
@@ -52,15 +53,15 @@ Hits = list[Hit]
 
 @dataclass(frozen=True)
 class Limiter:
-    """Fixed windows. Each is an item of its own, so none has to be reset or seen to expire."""
+    """Each window is an item of its own, so no counter ever has to be reset."""
 
     table: Table
     counters: Counters
-    limits: Mapping[str, Limit]
+    limits: Mapping[str, LimitPolicy]
     root: RootKey
     clock: Clock
 
-    def hit(self, name: str, subject: str | None, clearance: Clearance) -> Hits:
+    def hit(self, name: Limit, subject: str | None, clearance: Clearance) -> Hits:
         """Count one against the subject, whether or not such a thing exists. None is not counted.
 
         Raises:
@@ -77,7 +78,7 @@ class Limiter:
             raise window.refusal(full.counts["count"], clearance, self.clock.now()) from None
         return [Hit(window, counted["count"])]
 
-    def check(self, name: str, subject: str | None, clearance: Clearance) -> None:
+    def check(self, name: Limit, subject: str | None, clearance: Clearance) -> None:
         """Raise what `hit` would, without counting."""
         if subject is not None:
             window = self.window(name, subject)
@@ -91,9 +92,9 @@ class Limiter:
             for hit in hits:
                 self.counters.take_back(hit.window.key, ["count"], keep_until=hit.window.keep_until)
         except UnavailableError as error:
-            telemetry.record_fault(error, error.reason)
+            telemetry.record_fault(error)
 
-    def window(self, name: str, subject: str) -> Window:
+    def window(self, name: Limit, subject: str) -> Window:
         now, limit = self.clock.now(), self.limits[name]
         ends_at = now - now % limit.window + limit.window
         key = Key(f"limit#{name}#{self.root.digest('limit', name, subject)}", str(ends_at))

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from onetime.abuse.budgets import Budgets, Spender
 from onetime.abuse.captcha import Clearance, Gate
 from onetime.abuse.limiter import Hits, Limiter
+from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import Channel
-from onetime.core.table import ConditionFailedError, Table
-from onetime.core.writes import Write
+from onetime.core.limits import Limit
+from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.writes import Write
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,20 @@ class MessageGuard:
             detail = "Only this app's backend may ask for messages. Send the request through it."
             raise RefusedError(Refusal.UNAUTHORIZED, detail, reason="sending_reserved")
 
+    @property
+    def has_captcha(self) -> bool:
+        return self.gate.captcha is not None
+
+    def clearance(self, action: str, token: str | None, caller: Caller) -> Clearance:
+        return self.gate.clearance(action, token, caller)
+
     def count_ask(self, caller: Caller, clearance: Clearance) -> Hits:
-        """Count the asking, whatever comes of it, before anything is looked up."""
-        return self.limiter.hit("messages_per_source", caller.source, clearance)
+        """Count the request against its source, whether or not a message comes of it."""
+        return self.limiter.hit(Limit.MESSAGES_PER_SOURCE, caller.source, clearance)
 
     def count_inbox(self, inbox: str | None, clearance: Clearance) -> Hits:
-        """Count the asking against an inbox, which has any number of addresses."""
-        return self.limiter.hit("requests_per_inbox", inbox, clearance)
+        """Count the request against an inbox, which has any number of addresses."""
+        return self.limiter.hit(Limit.REQUESTS_PER_INBOX, inbox, clearance)
 
     def refund_ask(self, asked: Hits) -> None:
         self.limiter.refund(asked)
@@ -49,18 +58,18 @@ class MessageGuard:
     def count_code(
         self,
         channel: Channel,
-        address: str,
+        to: Address,
         spender: Spender,
         clearance: Clearance,
         *,
         undo: Write,
     ) -> None:
-        """Count a code that is about to leave. If it may not, undo its earlier step too."""
+        """Count a code that is about to leave. If a limit refuses it, make the `undo` write."""
         hits: Hits = []
         try:
-            block = _number_block(address, spender) if channel == "sms" else None
-            hits = self.limiter.hit("sms_per_number_block", block, clearance)
-            self.budgets.spend(channel, address, spender, clearance)
+            block = _number_block(to.value, spender) if to.is_phone else None
+            hits = self.limiter.hit(Limit.SMS_PER_NUMBER_BLOCK, block, clearance)
+            self.budgets.spend(channel, to, spender, clearance)
         except RefusedError:
             try:
                 self.table.transact(undo, *(hit.undoing() for hit in hits))

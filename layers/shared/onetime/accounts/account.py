@@ -6,12 +6,12 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from onetime.accounts.temporary_password import TemporaryPassword
+from onetime.addresses.address import Address
 from onetime.codes.lengthening import Misses, tallied
-from onetime.core.documents import Document
 from onetime.core.models import Model
 from onetime.core.policy import LengtheningPolicy
-from onetime.delivery.messages import Recipient
 from onetime.links.state import Kind
+from onetime.storage.documents import Document
 
 Status = Literal["PENDING_EMAIL_VERIFICATION", "ACTIVE", "SUSPENDED"]
 
@@ -78,12 +78,12 @@ class Account(Document):
         return {login for login in (self.username, self.email) if login}
 
     @property
-    def mailbox(self) -> Recipient | None:
-        return Recipient("email", self.email) if self.email else None
+    def mailbox(self) -> Address | None:
+        return Address.email(self.email) if self.email else None
 
     @property
-    def mobile(self) -> Recipient | None:
-        return Recipient("sms", self.phone, self.phone_country) if self.phone else None
+    def mobile(self) -> Address | None:
+        return Address.phone(self.phone, self.phone_country) if self.phone else None
 
     def recent_misses(self, policy: LengtheningPolicy, now: int) -> list[Misses]:
         return tallied(self.tally, [self.temporary.misses] if self.temporary else [], policy, now)
@@ -114,11 +114,11 @@ class Account(Document):
             return self
         return self.but(email=email, pending_email=None, email_changes=self.email_changes + 1)
 
-    def with_phone(self, phone: Recipient | None) -> Self:
+    def with_phone(self, phone: Address | None) -> Self:
         if phone == self.mobile:
             return self
         # A temporary password has gone to the old number.
-        number, country = (phone.address, phone.country) if phone else (None, "")
+        number, country = (phone.value, phone.country) if phone else (None, "")
         return self._without_temporary_password().but(
             phone=number, phone_country=country, phone_changes=self.phone_changes + 1
         )

@@ -10,25 +10,29 @@ from onetime.accounts.foreign_hashes import looks_like_a_hash
 from onetime.accounts.logins import Username
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.store import AccountStore
+from onetime.accounts.work import InviteWork
+from onetime.addresses.address import Address
+from onetime.addresses.parsing import AddressParser, parse_email
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
-from onetime.core.documents import until_settled
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Address, Country, MessageRequest, Request
+from onetime.core.models import Country, MessageRequest, Request, TypedAddress
 from onetime.core.policy import LinkPolicy
-from onetime.core.writes import Write
-from onetime.delivery.jobs import Job
-from onetime.delivery.messages import Recipient
-from onetime.delivery.recipients import Recipients
+from onetime.delivery.routes import Routes
+from onetime.outbox.jobs import Job
+from onetime.storage.documents import until_settled
+from onetime.storage.writes import Write
 
 
 class CreateAccount(MessageRequest):
     username: Username | None = None
-    email: Address | None = None
+    email: TypedAddress | None = None
     email_verified: bool = Field(False, description="You vouch for the address; nothing is mailed.")
-    phone: Address | None = None
+    phone: TypedAddress | None = None
     country: Country | None = Field(None, description="The country of a national phone number.")
     password: str | None = Field(None, repr=False)
     status: Status | None = Field(
@@ -65,8 +69,8 @@ class CreateAccount(MessageRequest):
 
 class UpdateAccount(Request):
     status: Literal["ACTIVE", "SUSPENDED"] | None = None
-    email: Address | None = Field(None, description="Takes effect at once. Null removes it.")
-    phone: Address | None = Field(None, description="Null removes it.")
+    email: TypedAddress | None = Field(None, description="Takes effect at once. Null removes it.")
+    phone: TypedAddress | None = Field(None, description="Null removes it.")
     country: Country | None = None
     notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
 
@@ -75,7 +79,8 @@ class UpdateAccount(Request):
 class AccountAdmin:
     accounts: AccountStore
     passwords: Passwords
-    recipients: Recipients
+    addresses: AddressParser
+    routes: Routes
     links: LinkPolicy
     root: RootKey
     clock: Clock
@@ -143,24 +148,26 @@ class AccountAdmin:
 
     def _reinstated_or_activated(self, account: Account, caller: Caller) -> Account:
         """Lifting a suspension vouches for no address, so a pending account is pending again."""
-        key = caller.key_digest(self.root)
+        retry = Idempotency.of(caller, self.root)
         if account.suspended_while_pending:
             pending = "PENDING_EMAIL_VERIFICATION"
-            return account.but(status=pending, suspended_while_pending=False, reinstated_key=key)
-        if key and key == account.reinstated_key:
+            return account.but(
+                status=pending, suspended_while_pending=False, reinstated_key=retry.key
+            )
+        if retry.has_key(account.reinstated_key):
             return account
         return account.but(status="ACTIVE")
 
     def _inviting(self, account: Account, caller: Caller) -> list[Write]:
         if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:
             return []
-        self.recipients.require_allowed(account.mailbox)
-        data, now = {"account_id": account.id}, self.clock.now()
-        job = Job.asked_by(caller, "invite", data, now=now, life=self.links.life)
+        self.routes.require_allowed(Channel.EMAIL)
+        work, now = InviteWork(account_id=account.id), self.clock.now()
+        job = Job.asked_by(caller, work, now=now, life=self.links.life)
         return [job.model_copy(update={"locales": account.locales}).recording()]
 
     def _email(self, typed: str | None) -> str | None:
-        return None if typed is None else self.recipients.parse("email", typed).address
+        return None if typed is None else parse_email(typed).value
 
-    def _phone(self, typed: str | None, country: str | None) -> Recipient | None:
-        return None if typed is None else self.recipients.parse("sms", typed, country)
+    def _phone(self, typed: str | None, country: str | None) -> Address | None:
+        return None if typed is None else self.addresses.phone(typed, country)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from onetime.accounts.account import Account
+from onetime.accounts.work import NoticeWork
+from onetime.addresses.address import Address
+from onetime.core.channels import Channel
 from onetime.core.clock import DAY
-from onetime.core.writes import Write
-from onetime.delivery.events import DomainEvent
-from onetime.delivery.jobs import Job
-from onetime.delivery.messages import Recipient
+from onetime.outbox.events import DomainEvent
+from onetime.outbox.jobs import Job
+from onetime.storage.writes import Write
 
 
 def changes(old: Account, new: Account) -> list[str]:
@@ -38,16 +40,17 @@ def announcing(
             yield notice(change, to, old, new, now).recording()
 
 
-def notice(topic: str, to: Recipient, old: Account, new: Account, now: int) -> Job:
-    data = {"channel": to.channel, "address": to.address, "country": to.country}
+def notice(topic: str, to: Address, old: Account, new: Account, now: int) -> Job:
+    work = NoticeWork(
+        channel=Channel.default_for(to.kind),
+        address=to.value,
+        country=to.country,
+        topic=topic,
+        account_id=new.id,
+        earlier_locales=",".join(old.locales),
+    )
     return Job(
-        kind="notice",
-        data={
-            **data,
-            "topic": topic,
-            "account_id": new.id,
-            "earlier_locales": ",".join(old.locales),
-        },
+        data=work,
         created_at=now,
         expires_at=now + DAY,
         locales=new.locales,

@@ -1,6 +1,6 @@
 """Confirm a link. Using it up, changing the account and recording the event are one write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -10,26 +10,25 @@ from pydantic import Field
 from onetime.abuse.captcha import Clearance
 from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
-from onetime.accounts.login import Authenticator
+from onetime.accounts.link_actions import Click, LinkAction, LinkInvalidError, went_to
+from onetime.accounts.password_check import PasswordCheck
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.sessions import Sessions
 from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
-from onetime.core.documents import until_settled
-from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError, UnavailableError
+from onetime.core.errors import IdempotencyConflictError, RefusedError, UnavailableError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest
-from onetime.core.table import Table
 from onetime.core.telemetry import Metric
-from onetime.delivery.events import DomainEvent
-from onetime.delivery.messages import Recipient
-from onetime.links.state import Confirmed, Link, Series
+from onetime.core.tokens import Audience
+from onetime.links.state import Confirmed, Kind, Link
 from onetime.links.store import LinkStore, token_in
-
-_Hasher = Callable[[frozenset[str]], str | None]
-"""Hashes the request's password, if it has one, for an account with these logins."""
+from onetime.outbox.events import DomainEvent
+from onetime.storage.documents import until_settled
+from onetime.storage.table import Table
 
 
 class ConfirmLink(PublicRequest):
@@ -46,24 +45,16 @@ class Confirmation(Model):
     )
 
 
-class _LinkInvalidError(RefusedError):
-    """One answer for every reason, so that a stranger learns nothing from an old link."""
-
-    def __init__(self, reason: str) -> None:
-        detail = "This link does not work. Use the newest mail, or ask for another."
-        super().__init__(Refusal.LINK_INVALID, detail, reason=reason)
-
-
 @dataclass(frozen=True)
 class LinkConfirmer:
+    actions: Mapping[Kind, LinkAction]
     links: LinkStore
     accounts: AccountStore
     sessions: Sessions
     devices: Devices
-    authenticator: Authenticator
+    password_check: PasswordCheck
     passwords: Passwords
     table: Table
-    sign_up_open: bool
     root: RootKey
     clock: Clock
 
@@ -72,7 +63,7 @@ class LinkConfirmer:
         telemetry.bind(kind="link", channel="email")
         link = self.links.find(link_id)
         if link is None:
-            raise _LinkInvalidError("unknown_token")
+            raise LinkInvalidError("unknown_token")
         telemetry.bind(link=link.id, purpose=link.purpose or link.kind, to=link.recipient_id)
 
         @cache  # Hashing again on each try would give other writers time to get in between.
@@ -82,7 +73,7 @@ class LinkConfirmer:
 
         try:
             account = until_settled(lambda: self._consume(link, password_hash, caller))
-        except _LinkInvalidError:
+        except LinkInvalidError:
             replay = self._replay(link_id, request, caller)
             if answer := replay or self._advice_for_the_owner(link, caller):
                 return answer
@@ -93,28 +84,25 @@ class LinkConfirmer:
         )
         return self._verified(link, account)
 
-    def _consume(self, link: Link, password_hash: _Hasher, caller: Caller) -> Account | None:
+    def _consume(
+        self, link: Link, hash_password: Callable[[frozenset[str]], str | None], caller: Caller
+    ) -> Account | None:
         """Use the link up, and return the account as it leaves it."""
         now, series = self.clock.now(), self.links.series_of(link)
-        key = caller.key_digest(self.root)
         # Read even for a dead link, so that the time taken does not show why it is dead.
-        account = None if link.kind in ("team", "sign_up") else self.accounts.get(link.subject)
+        account = self.accounts.get(link.account_id) if link.account_id else None
         if (status := series.status_of(link, now)) != "pending":
-            raise _LinkInvalidError(status)
-        if link.kind == "team":
-            event = DomainEvent.of(
-                "link.confirmed",
-                at=now,
-                link_id=link.id,
-                subject=link.subject,
-                purpose=link.purpose,
-            )
-            how = Confirmed(key=key) if key else None
-            self.table.transact(*self.links.consuming(link, series, now, how), event.recording())
-            return None
+            raise LinkInvalidError(status)
+        result = self.actions[link.kind].apply(
+            Click(link, series, account, caller, now, hash_password)
+        )
 
-        old = self._account_of(link, series, account, caller)
-        new = self._confirmed(link, old, password_hash, caller).but(verified_at=now)
+        key = Idempotency.of(caller, self.root).key
+        if isinstance(result, DomainEvent):
+            how = Confirmed(key=key) if key else None
+            self.table.transact(*self.links.consuming(link, series, now, how), result.recording())
+            return None
+        old, new = result.old, result.new.but(verified_at=now)
         set_password = new.password_hash != old.password_hash
         how = None
         if key:
@@ -123,57 +111,20 @@ class LinkConfirmer:
         try:
             self.accounts.save(old, new, *consuming, link_id=link.id)
         except LoginTakenError:
-            raise _LinkInvalidError("login_taken") from None
+            raise LinkInvalidError("login_taken") from None
         return new
 
-    def _account_of(
-        self, link: Link, series: Series, account: Account | None, caller: Caller
-    ) -> Account:
-        """Return the account, provided that it is still as the link expects it."""
-        if link.kind == "sign_up":
-            if not self.sign_up_open:
-                raise _LinkInvalidError("sign_up_closed")
-            return Account(
-                status="PENDING_EMAIL_VERIFICATION",
-                email=series.address,
-                locales=list(caller.locales),
-                created_at=self.clock.now(),
-            )
-        expected = "PENDING_EMAIL_VERIFICATION" if link.kind == "activation" else "ACTIVE"
-        if not account or account.status != expected or account.link_epoch(link.kind) != link.epoch:
-            raise _LinkInvalidError("account_changed")
-        address = account.pending_email if link.kind == "change_email" else account.email
-        if not self._went_to(link, address):
-            raise _LinkInvalidError("address_changed")
-        if link.kind == "change_email" and self.sessions.is_of_another_account(caller, account.id):
-            raise _LinkInvalidError("another_accounts_session")
-        return account
-
-    def _confirmed(
-        self, link: Link, account: Account, password_hash: _Hasher, caller: Caller
-    ) -> Account:
-        if link.kind == "change_email":
-            return account.with_email(account.pending_email)
-        if chosen := password_hash(frozenset(account.logins)):
-            account = account.with_password(chosen)
-        elif link.kind == "reset" or not account.password_hash:
-            detail = "This link sets a password. Repeat the request with `password`."
-            raise RefusedError(
-                Refusal.PASSWORD_REQUIRED, detail, min_length=self.passwords.min_length
-            )
-        return self.devices.recovered_by(account.but(status="ACTIVE"), caller)
-
     def _verified(self, link: Link, account: Account | None) -> Confirmation:
-        if account is None or link.kind == "change_email":
+        if account is None or not self.actions[link.kind].lets_owner_in:
             return Confirmation(status="VERIFIED")
         token = self.devices.token(account, self.devices.new_name(account, link.id))
         return Confirmation(status="VERIFIED", device_token=token)
 
     def _replay(self, link_id: str, request: ConfirmLink, caller: Caller) -> Confirmation | None:
         """Repeat the answer that this Idempotency-Key got, while the account is as it was left."""
-        key = caller.key_digest(self.root)
-        link = self.links.find(link_id) if key else None
-        if not (link and link.confirmed and link.confirmed.key == key):
+        retry = Idempotency.of(caller, self.root)
+        link = self.links.find(link_id) if retry.key else None
+        if not (link and link.confirmed and retry.has_key(link.confirmed.key)):
             return None
         if link.confirmed.account_id is None:
             return self._verified(link, None)
@@ -182,31 +133,27 @@ class LinkConfirmer:
             return None
         if link.confirmed.set_password:
             # Whoever has the link and the key could test passwords here, so it counts as a guess.
-            same_body = self.authenticator.is_password(
+            same_body = self.password_check.is_right(
                 account, request.password or "", f"link {link.id}", Clearance()
             )
         else:
-            same_body = request.password is None or link.kind == "change_email"
+            same_body = request.password is None or not self.actions[link.kind].lets_owner_in
         if not same_body:
             raise IdempotencyConflictError
         return self._verified(link, account)
 
     def _advice_for_the_owner(self, link: Link, caller: Caller) -> Confirmation | None:
+        """Tell a logged-in owner, and nobody else, whether the dead link's work is done."""
         if link.kind == "team" or not caller.session_token:
             return None
         try:
-            account = self.sessions.authenticate(caller)
+            account = self.sessions.authenticate(caller.session_token, Audience.SESSION).account
         except UnavailableError:
             raise
         except RefusedError:
             return None
-        verified = link.kind != "reset" and self._went_to(link, account.email)
+        verified = link.kind != "reset" and went_to(link, account.email, self.root)
         if link.subject != account.id and not (link.kind == "sign_up" and verified):
             return None
         done = verified or (link.kind == "reset" and link.confirmed_at is not None)
         return Confirmation(status="ALREADY_VERIFIED" if done else "EXPIRED_REISSUE_AVAILABLE")
-
-    def _went_to(self, link: Link, address: str | None) -> bool:
-        return (
-            address is not None and Recipient("email", address).id(self.root) == link.recipient_id
-        )

@@ -1,26 +1,25 @@
 """Log in. Every failure does the same work and gets the same answer."""
 
 from dataclasses import dataclass
-from typing import NoReturn
 
 from pydantic import Field
 
 from onetime.abuse.attempts import Attempt, Attempts, CounterBusyError
-from onetime.abuse.captcha import Clearance, Gate
+from onetime.abuse.captcha import Gate
 from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
 from onetime.accounts.logins import Login
-from onetime.accounts.passwords import Passwords
-from onetime.accounts.sessions import Bearer, Session, Sessions
+from onetime.accounts.password_check import PasswordCheck, refuse_credentials
+from onetime.accounts.sessions import Session, Sessions
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_login import TemporaryLogin
 from onetime.core import telemetry
 from onetime.core.caller import Caller
-from onetime.core.errors import Refusal, RefusedError, UnavailableError
+from onetime.core.errors import RefusedError, UnavailableError
+from onetime.core.limits import Limit
 from onetime.core.models import PublicRequest
-from onetime.core.table import Table
-from onetime.core.telemetry import Metric
 from onetime.core.typed_text import fold
+from onetime.storage.table import Table
 
 
 class LogIn(PublicRequest):
@@ -30,11 +29,13 @@ class LogIn(PublicRequest):
 
 
 @dataclass(frozen=True)
-class Authenticator:
+class LoginFlow:
+    """Chooses the counters, and then tries each kind of credential with its own check."""
+
     accounts: AccountStore
     sessions: Sessions
     devices: Devices
-    passwords: Passwords
+    password: PasswordCheck
     temporary: TemporaryLogin
     gate: Gate
     attempts: Attempts
@@ -46,7 +47,7 @@ class Authenticator:
         clearance = self.gate.clearance("log_in", request.captcha_token, caller)
         self.sessions.require_signing_key()
         account = self.accounts.find(self.accounts.stored_login_id(request.login))
-        # The same write is tried for a login that nobody has, on an item that does not exist.
+        # An unknown login makes the same table calls, on an item that does not exist.
         account_id = account.id if account else login_id
 
         with self.attempts.begin(clearance) as attempt:
@@ -57,11 +58,10 @@ class Authenticator:
                     raise
                 # A stranger can use up these limits, so a temporary password has only its own.
                 if opened := self.temporary.judge(account_id, request.password, caller):
-                    return self.temporary.spend(opened, caller) or _refuse(account)
+                    return self.temporary.spend(opened, caller) or refuse_credentials(account)
                 raise
 
-            known_hash = account.password_hash if account and account.active else None
-            if self.passwords.matches(request.password, known_hash) and account:
+            if self.password.opens(account, request.password) and account:
                 # If counting is down, a right password must get the same 503 as a wrong one.
                 attempt.give_back()
                 session, start = self.sessions.starting(account, caller, device)
@@ -73,28 +73,10 @@ class Authenticator:
             try:
                 opened = self.temporary.judge(account_id, request.password, caller)
             finally:
-                if not opened:  # Even a 503 now says that this was not the password.
+                if not opened:  # Counted even on a 503, which also shows that the guess was wrong.
                     attempt.fail()
             spent = opened and self.temporary.spend(opened, caller)
-            return spent or _refuse(account)
-
-    def confirm_password(self, bearer: Bearer, password: str | None, clearance: Clearance) -> None:
-        """Ask for the password again. Each session has a counter, so a thief blocks only itself."""
-        account, counter = bearer.account, f"session {bearer.session_id}"
-        if not self.is_password(account, password or "", counter, clearance):
-            _refuse(account)
-
-    def is_password(
-        self, account: Account, password: str, counter: str, clearance: Clearance
-    ) -> bool:
-        """Judge a guess under a counter of its own."""
-        with self.attempts.begin(clearance) as attempt:
-            _count_for(attempt, f"{account.id} {counter}")
-            if self.passwords.matches(password, account.password_hash):
-                attempt.give_back()
-                return True
-            attempt.fail()
-            return False
+            return spent or refuse_credentials(account)
 
     def _count(
         self,
@@ -125,9 +107,9 @@ class Authenticator:
                 return None
 
         source = caller.source
-        attempt.count("failed_logins_per_login_and_source", source and f"{login_id} {source}")
-        attempt.count("failed_logins_per_login", login_id)
-        attempt.count("failed_logins_per_source", source)
+        attempt.count(Limit.FAILED_LOGINS_PER_LOGIN_AND_SOURCE, source and f"{login_id} {source}")
+        attempt.count(Limit.FAILED_LOGINS_PER_LOGIN, login_id)
+        attempt.count(Limit.FAILED_LOGINS_PER_SOURCE, source)
         return None
 
 
@@ -136,11 +118,4 @@ def _is_outage(error: RefusedError) -> bool:
 
 
 def _count_for(attempt: Attempt, device: str) -> None:
-    attempt.count("failed_logins_per_device", device)
-
-
-def _refuse(account: Account | None) -> NoReturn:
-    telemetry.record("login_failed", {Metric.FAILED_LOGINS: 1}, account=account and account.id)
-    detail = "The login or the password is wrong. Try again, or recover the account."
-    reason = "wrong_password" if account and account.active else "no_active_account"
-    raise RefusedError(Refusal.INVALID_CREDENTIALS, detail, reason=reason)
+    attempt.count(Limit.FAILED_LOGINS_PER_DEVICE, device)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from onetime.addresses.parsing import parse_email
 from onetime.core.errors import RefusedError
 from onetime.core.typed_text import fold, fold_keeping_blanks
-from onetime.delivery.recipients import parse_email
 
 
 def normal_login(typed: str) -> str:
@@ -17,7 +17,7 @@ def normal_login(typed: str) -> str:
     """
     folded = fold(typed).lower()
     try:
-        return parse_email(folded).address if "@" in folded else fold_keeping_blanks(typed).lower()
+        return parse_email(folded).value if "@" in folded else fold_keeping_blanks(typed).lower()
     except RefusedError:
         return folded
 

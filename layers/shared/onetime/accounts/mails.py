@@ -5,13 +5,22 @@ from dataclasses import dataclass
 from onetime.accounts.account import Account
 from onetime.accounts.notices import ALREADY_SIGNED_UP, NoticeSender
 from onetime.accounts.store import AccountStore
+from onetime.accounts.work import (
+    ChangeEmailWork,
+    InviteWork,
+    RecoverByEmailWork,
+    ResendLinkWork,
+    SignUpWork,
+)
+from onetime.addresses.address import Address
 from onetime.core import telemetry
+from onetime.core.channels import Channel
 from onetime.core.keys import RootKey
-from onetime.delivery.jobs import Job, JobDroppedError
-from onetime.delivery.messages import Recipient
-from onetime.links.mailer import LinkIssuer, LinkMailer
+from onetime.links.issuer import LinkIssuer
+from onetime.links.mailer import LinkMailer
 from onetime.links.state import Kind, Link
 from onetime.links.store import LinkStore
+from onetime.outbox.jobs import Job, JobDroppedError
 
 
 @dataclass(frozen=True)
@@ -23,19 +32,21 @@ class AccountMails:
     notices: NoticeSender
     root: RootKey
 
-    def sign_up(self, job: Job) -> None:
+    def sign_up(self, job: Job[SignUpWork]) -> None:
         """No account exists until its link is confirmed, so nobody can hold another's address."""
-        to, account = self._by_address(job)
+        to, account = self._by_address(job.data.email)
         # A retry may find the account that its own link has made in the meantime.
         if account is None or (account.active and self.links.made_by(job)):
             self._sign_up_link(job, to)
         elif account.active:
-            self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
+            self.notices.send(
+                job, to, ALREADY_SIGNED_UP, account.id, account.locales, account.locales
+            )
         else:
             self._activation_link(job, account)
 
-    def resend_link(self, job: Job) -> None:
-        to, account = self._by_address(job)
+    def resend_link(self, job: Job[ResendLinkWork]) -> None:
+        to, account = self._by_address(job.data.email)
         if account:
             self._activation_link(job, account)
         elif self.links.series("sign_up", to.id(self.root)).address:
@@ -43,14 +54,14 @@ class AccountMails:
         else:
             raise JobDroppedError("no_account")
 
-    def invite(self, job: Job) -> None:
-        self._activation_link(job, _existing(self.accounts.get(job.data["account_id"])))
+    def invite(self, job: Job[InviteWork]) -> None:
+        self._activation_link(job, _existing(self.accounts.get(job.data.account_id)))
 
-    def change_email(self, job: Job) -> None:
-        account = _existing(self.accounts.get(job.data["account_id"]))
-        if account.pending_email != job.data["email"]:
+    def change_email(self, job: Job[ChangeEmailWork]) -> None:
+        account = _existing(self.accounts.get(job.data.account_id))
+        if account.pending_email != job.data.email:
             raise JobDroppedError("change_withdrawn")
-        to, owner = self._by_address(job)
+        to, owner = self._by_address(job.data.email)
         if owner:
             raise JobDroppedError("login_taken")
         # Any account can ask for any address, so its owner has to see which one this is.
@@ -58,8 +69,8 @@ class AccountMails:
         link = self._draft(job, account, to, "change_email")
         self.mailer.mail(job, link, to, "change_email_mail", {"account": name})
 
-    def recover_by_email(self, job: Job) -> None:
-        account = _existing(self.accounts.find(job.data["login"]))
+    def recover_by_email(self, job: Job[RecoverByEmailWork]) -> None:
+        account = _existing(self.accounts.find(job.data.login))
         if account.status == "PENDING_EMAIL_VERIFICATION":
             self._activation_link(job, account)  # That is how this owner gets in.
         elif account.active and account.mailbox:
@@ -67,12 +78,12 @@ class AccountMails:
         else:
             raise JobDroppedError("no_email" if account.active else "not_active")
 
-    def _by_address(self, job: Job) -> tuple[Recipient, Account | None]:
-        to = Recipient("email", job.data["email"])
-        telemetry.bind(**to.log_fields(self.root))
-        return to, self.accounts.find(self.accounts.login_id(to.address))
+    def _by_address(self, email: str) -> tuple[Address, Account | None]:
+        to = Address.email(email)
+        telemetry.bind(channel=Channel.EMAIL, **to.log_fields(self.root))
+        return to, self.accounts.find(self.accounts.login_id(to.value))
 
-    def _sign_up_link(self, job: Job, to: Recipient) -> None:
+    def _sign_up_link(self, job: Job, to: Address) -> None:
         link = self.issuer.draft(job, to, "sign_up", to.id(self.root))
         self.mailer.mail(job, link, to, "sign_up_mail")
 
@@ -82,11 +93,11 @@ class AccountMails:
         message = "confirm_mail" if account.password_hash else "invitation_mail"
         self._link(job, account, account.mailbox, "activation", message)
 
-    def _link(self, job: Job, account: Account, to: Recipient, kind: Kind, message: str) -> None:
+    def _link(self, job: Job, account: Account, to: Address, kind: Kind, message: str) -> None:
         job = job.model_copy(update={"locales": account.languages(job.locales)})
         self.mailer.mail(job, self._draft(job, account, to, kind), to, message)
 
-    def _draft(self, job: Job, account: Account, to: Recipient, kind: Kind) -> Link:
+    def _draft(self, job: Job, account: Account, to: Address, kind: Kind) -> Link:
         telemetry.bind(account=account.id)
         return self.issuer.draft(job, to, kind, account.id, epoch=account.link_epoch(kind))
 

@@ -3,22 +3,24 @@
 from dataclasses import dataclass
 from functools import partial
 
+from onetime.accounts.work import NoticeWork
+from onetime.addresses.address import Address
 from onetime.core import telemetry
+from onetime.core.channels import Channel
 from onetime.core.keys import RootKey
-from onetime.core.models import Channel
 from onetime.core.policy import LinkPolicy
-from onetime.delivery.composer import Composer
 from onetime.delivery.courier import Courier
-from onetime.delivery.jobs import (
+from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
+from onetime.outbox.job_store import JobStore
+from onetime.outbox.jobs import (
     Job,
     JobDroppedError,
-    JobStore,
     SendAgainError,
     UndeliverableError,
     WaitForTurnError,
 )
-from onetime.delivery.messages import Outcome, Recipient
-from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
+from onetime.providers.port import Outcome
+from onetime.wording.composer import Composer
 
 ALREADY_SIGNED_UP = "already_signed_up"
 
@@ -32,36 +34,39 @@ class NoticeSender:
     policy: LinkPolicy
     root: RootKey
 
-    def run(self, job: Job) -> None:
-        channel: Channel = "sms" if job.data["channel"] == "sms" else "email"
-        to = Recipient(channel, job.data["address"], job.data["country"])
-        self.send(job, to, job.data["topic"], job.data["account_id"], job.locales)
+    def run(self, job: Job[NoticeWork]) -> None:
+        work = job.data
+        to = Address(work.channel.address_kind, work.address, work.country)
+        # Whoever made the change may have changed the language too, and may be a thief.
+        earlier = job.locales if work.earlier_locales is None else work.earlier_locales.split(",")
+        self.send(job, to, work.topic, work.account_id, earlier, job.locales)
 
     def send(
-        self, job: Job, to: Recipient, topic: str, account_id: str, locales: list[str]
+        self,
+        job: Job,
+        to: Address,
+        topic: str,
+        account_id: str,
+        locales: list[str],
+        also_in: list[str],
     ) -> None:
         telemetry.bind(account=account_id, topic=topic)
-        about = {"channel": to.channel, "account_id": account_id}
+        about = {"channel": Channel.default_for(to.kind), "account_id": account_id}
         if job.handed_over is not None:  # An SMS may have gone, so it is not sent again.
             raise UndeliverableError("unconfirmed", about)
         turn = Turn(to.id(self.root), topic, job.id, job.due_at, Rate.of_mails(self.policy))
         try:
             self.pace.take(turn)
         except TooSoonError as error:
-            # Each change is news. Another answer to anyone's sign-up would only repeat the last.
+            # A notice of a change waits its turn. This one would only repeat the last one.
             if topic == ALREADY_SIGNED_UP:
                 raise JobDroppedError("inbox_has_the_notice") from None
             raise WaitForTurnError(error.free_at, about) from None
 
-        # Whoever made the change may have changed the language too, and may be a thief.
-        earlier = (
-            job.data["earlier_locales"].split(",") if "earlier_locales" in job.data else locales
-        )
-        choose = self.composer.texts.choose
-        message = self.composer.notice(to, choose(earlier), topic, also_in=choose(locales))
-        mark = partial(self.jobs.mark_handed_over, job, {}) if to.channel == "sms" else None
+        message = self.composer.notice(to, locales, topic, also_in=also_in)
+        mark = partial(self.jobs.mark_handed_over, job, {}) if to.is_phone else None
         receipt = self.courier.send(job, message, kind="notice", about=about, before_leaving=mark)
-        if to.channel == "email" and (receipt.passing or receipt.outcome is Outcome.UNKNOWN):
+        if not to.is_phone and (receipt.retryable or receipt.outcome is Outcome.UNKNOWN):
             raise SendAgainError(str(receipt.reason), about)
         if receipt.outcome is Outcome.REFUSED:
             self.jobs.unmark_handed_over(job)

@@ -8,22 +8,25 @@ from onetime.abuse.budgets import Spender
 from onetime.abuse.message_guard import MessageGuard
 from onetime.accounts.account import Account, AccountView
 from onetime.accounts.devices import Devices
-from onetime.accounts.login import Authenticator
+from onetime.accounts.password_check import PasswordCheck
 from onetime.accounts.passwords import Passwords
-from onetime.accounts.sessions import Session, Sessions
+from onetime.accounts.sessions import Session, Sessions, SignedIn
 from onetime.accounts.store import AccountStore
+from onetime.accounts.work import ChangeEmailWork
+from onetime.addresses.inboxes import inbox_of
+from onetime.addresses.parsing import parse_email, parse_phone
 from onetime.codes.proofs import read_proof
 from onetime.core.caller import Caller
+from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import Clock
-from onetime.core.documents import until_settled
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import Accepted, Address, MessageRequest, PublicRequest
+from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.core.policy import LinkPolicy
-from onetime.core.table import ConditionFailedError, new_marker
-from onetime.core.tokens import Audience
-from onetime.delivery.inboxes import inbox_of
-from onetime.delivery.jobs import Job
-from onetime.delivery.recipients import Recipients
+from onetime.core.tokens import Tokens
+from onetime.delivery.routes import Routes
+from onetime.outbox.jobs import Job
+from onetime.storage.documents import until_settled
+from onetime.storage.table import ConditionFailedError, new_marker
 
 
 class ChangePassword(PublicRequest, MessageRequest):
@@ -34,7 +37,7 @@ class ChangePassword(PublicRequest, MessageRequest):
 
 
 class ChangeEmail(PublicRequest, MessageRequest):
-    email: Address
+    email: TypedAddress
     password: str = Field(repr=False)
 
 
@@ -45,30 +48,30 @@ class ChangePhone(PublicRequest, MessageRequest):
 
 @dataclass(frozen=True)
 class SelfService:
-    """Each write authenticates afresh, so a password change in between ends the request too."""
+    """Each write checks the session again, so a password change in between ends the request."""
 
     accounts: AccountStore
     sessions: Sessions
     devices: Devices
-    authenticator: Authenticator
+    password_check: PasswordCheck
     passwords: Passwords
-    recipients: Recipients
+    tokens: Tokens
+    routes: Routes
     guard: MessageGuard
     links: LinkPolicy
     clock: Clock
 
-    def change_password(self, request: ChangePassword, caller: Caller) -> Session:
-        audiences = Audience.SESSION, Audience.PASSWORD_CHANGE
-        bearer = self.sessions.bearer(caller, *audiences)
-        if bearer.session_id:
-            clearance = self.guard.gate.clearance("change_password", request.captcha_token, caller)
-            self.authenticator.confirm_password(bearer, request.current_password, clearance)
-        password_hash = self.passwords.hash(request.new_password, bearer.account.logins)
+    def change_password(self, request: ChangePassword, caller: Caller[SignedIn]) -> Session:
+        who = caller.principal
+        if who.session_id:
+            clearance = self.guard.clearance("change_password", request.captcha_token, caller)
+            self.password_check.confirm(who, request.current_password, clearance)
+        password_hash = self.passwords.hash(request.new_password, who.account.logins)
 
         def attempt() -> Session:
-            old = self.sessions.bearer(caller, *audiences).account
+            old = self.sessions.account_now(who)
             new = _in_the_language_of(request, old).with_password(password_hash)
-            if not bearer.session_id:
+            if not who.session_id:
                 new = self.devices.recovered_by(new, caller)
             session, start = self.sessions.starting(new, caller)
             self.accounts.save(old, new, start)
@@ -76,45 +79,38 @@ class SelfService:
 
         return until_settled(attempt)
 
-    def change_email(self, request: ChangeEmail, caller: Caller) -> Accepted:
+    def change_email(self, request: ChangeEmail, caller: Caller[SignedIn]) -> Accepted:
         """Answers alike whether or not another account has the address."""
-        bearer = self.sessions.bearer(caller, Audience.SESSION)
-        to = self.recipients.parse("email", request.email)
-        self.recipients.require_allowed(to)
+        who = caller.principal
+        to = parse_email(request.email)
+        self.routes.require_allowed(Channel.EMAIL)
         clearance = self.guard.admit(
-            "email", Spender.PUBLIC, "change_email", request.captcha_token, caller
+            Channel.EMAIL, Spender.PUBLIC, "change_email", request.captcha_token, caller
         )
-        self.authenticator.confirm_password(bearer, request.password, clearance)
+        self.password_check.confirm(who, request.password, clearance)
         # For each account apart, so that a stranger cannot keep the inbox's owner from asking.
-        self.guard.count_inbox(f"{bearer.account.id} {inbox_of(to.address)}", clearance)
-        data = {"account_id": bearer.account.id, "email": to.address}
-        job = Job.asked_by(
-            caller,
-            "change_email",
-            data,
-            now=self.clock.now(),
-            life=self.links.life,
-            clearance=clearance,
-        )
+        self.guard.count_inbox(f"{who.account.id} {inbox_of(to.value)}", clearance)
+        work, now = ChangeEmailWork(account_id=who.account_id, email=to.value), self.clock.now()
+        job = Job.asked_by(caller, work, now=now, life=self.links.life, clearance=clearance)
 
         def attempt() -> None:
-            old = self.sessions.authenticate(caller)
-            self.accounts.save(old, old.asking_for_email(to.address), job.recording())
+            old = self.sessions.account_now(who)
+            self.accounts.save(old, old.asking_for_email(to.value), job.recording())
 
         until_settled(attempt)
         return Accepted()
 
-    def change_phone(self, request: ChangePhone, caller: Caller) -> AccountView:
-        bearer = self.sessions.bearer(caller, Audience.SESSION)
-        clearance = self.guard.gate.clearance("change_phone", request.captcha_token, caller)
-        self.authenticator.confirm_password(bearer, request.password, clearance)
-        proof = read_proof(request.proof, "change_phone", self.sessions.tokens)
-        if proof.channel != "sms":
+    def change_phone(self, request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
+        who = caller.principal
+        clearance = self.guard.clearance("change_phone", request.captcha_token, caller)
+        self.password_check.confirm(who, request.password, clearance)
+        proof = read_proof(request.proof, "change_phone", self.tokens)
+        if proof.channel.address_kind is not AddressKind.PHONE:
             raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
-        phone, spending = self.recipients.parse("sms", proof.sub), proof.spending(new_marker())
+        phone, spending = parse_phone(proof.sub, None), proof.spending(new_marker())
 
         def attempt() -> AccountView:
-            old = self.sessions.authenticate(caller)
+            old = self.sessions.account_now(who)
             new = (
                 _in_the_language_of(request, old)
                 .with_phone(phone)

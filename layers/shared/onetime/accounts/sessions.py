@@ -9,15 +9,16 @@ from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
 from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
-from onetime.core.caller import Caller
+from onetime.core.caller import AccountHolder, Caller
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest
 from onetime.core.policy import AccountPolicy, RecoveryPolicy
-from onetime.core.table import ConditionFailedError, Table
 from onetime.core.tokens import Audience, TokenInvalidError, Tokens
-from onetime.core.writes import Delete, Key, Put, Update
+from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.writes import Delete, Key, Put, Update
 
 
 class Session(Model):
@@ -37,10 +38,12 @@ class UseRefreshToken(PublicRequest):
 
 
 @dataclass(frozen=True)
-class Bearer:
+class SignedIn(AccountHolder):
     account: Account
+    """As it was when the token was checked."""
     session_id: str | None
     """The same across refreshes. None for the token from a temporary password."""
+    audience: Audience
 
 
 class _Refresh(Model):
@@ -55,8 +58,8 @@ class _Refresh(Model):
     """Digest of its Idempotency-Key."""
 
     def is_repeated_by(self, other: "_Refresh", grace: int) -> bool:
-        same_request = other.seed == self.seed or (other.key and other.key == self.key)
-        return other.used == self.used and bool(same_request or other.at < self.at + grace)
+        same_request = other.seed == self.seed or Idempotency(other.key).has_key(self.key)
+        return other.used == self.used and (same_request or other.at < self.at + grace)
 
 
 class _Chain(Model):
@@ -78,20 +81,28 @@ class Sessions:
     root: RootKey
     clock: Clock
 
-    def authenticate(self, caller: Caller) -> Account:
-        """Return the account of the caller's session, or refuse as UNAUTHORIZED."""
-        return self.bearer(caller, Audience.SESSION).account
-
-    def bearer(self, caller: Caller, *audiences: Audience) -> Bearer:
+    def authenticate(self, token: str, *audiences: Audience) -> SignedIn:
+        """Say who holds a token for one of these audiences, or refuse as UNAUTHORIZED."""
         try:
-            claims = self.tokens.verify(caller.session_token, *audiences)
+            claims = self.tokens.verify(token, *audiences)
         except TokenInvalidError as error:
             raise _unauthorized(f"session:{error}") from None
-        account = self._still_in(claims["sub"], claims["epoch"], Audience(claims["aud"]))
-        session_id = claims.get("sid")
+        return self._signed_in(
+            claims["sub"], claims["epoch"], claims.get("sid"), Audience(claims["aud"])
+        )
+
+    def account_now(self, who: SignedIn) -> Account:
+        """Read the account again, and refuse as UNAUTHORIZED if the session has ended since."""
+        epoch = _epoch(who.account, who.audience)
+        return self._signed_in(who.account_id, epoch, who.session_id, who.audience).account
+
+    def _signed_in(
+        self, account_id: str, epoch: int, session_id: str | None, audience: Audience
+    ) -> SignedIn:
+        account = self._still_in(account_id, epoch, audience)
         if session_id and not self.table.get(_chain_key(session_id)):
             raise _unauthorized("session:logged_out")
-        return Bearer(account, session_id)
+        return SignedIn(account_id, account, session_id, audience)
 
     def is_of_another_account(self, caller: Caller, account_id: str) -> bool:
         """Say whether the caller holds another account's token, even one that has ended."""
@@ -140,7 +151,7 @@ class Sessions:
             used=self._digest(token),
             seed=secrets.token_urlsafe(16),
             at=now,
-            key=caller.key_digest(self.root),
+            key=Idempotency.of(caller, self.root).key,
         )
         made = self._rotate(token, asked)
         # A prompt repeat gets the very same answer. A late one needs a fresh access token.
@@ -211,7 +222,7 @@ class Sessions:
         return self.tokens.signing_key().sign(claims | {"jti": token_id})
 
     def _keep_until(self, now: int) -> int:
-        """An access token works only while its chain is stored, so that outlasts both kinds."""
+        """Keep a chain until its last access token has expired too, which needs the chain."""
         return now + self.policy.refresh_life + self.policy.session_life
 
     def _key_of(self, refresh_token: str) -> Key:

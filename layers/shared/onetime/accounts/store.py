@@ -8,10 +8,10 @@ from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.table import ConditionFailedError, Table, new_marker
 from onetime.core.telemetry import Metric
 from onetime.core.typed_text import fold
-from onetime.core.writes import ABSENT, Delete, Key, Put, Update, Write
+from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
 
 
 class LoginTakenError(RefusedError):

@@ -9,10 +9,11 @@ from onetime.accounts.temporary_password import TemporaryPassword, temporary_pas
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
-from onetime.core.documents import until_settled
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.policy import RecoveryPolicy
 from onetime.core.telemetry import Metric
+from onetime.storage.documents import until_settled
 
 
 @dataclass(frozen=True)
@@ -48,17 +49,17 @@ class TemporaryLogin:
 
     def _opens(self, account: Account, caller: Caller) -> TemporaryPassword | None:
         """Return the password if it is unused, or if the caller repeats the login that used it."""
-        kept, key = account.temporary, caller.key_digest(self.root)
+        kept, retry = account.temporary, Idempotency.of(caller, self.root)
         if kept is None or not account.active:
             return None
         if kept.used_at is None:
             return kept
         token_is_live = self.clock.now() < kept.used_at + self.policy.change_within
-        return kept if key and key == kept.used_key and token_is_live else None
+        return kept if retry.has_key(kept.used_key) and token_is_live else None
 
     def _mark_used(self, account: Account, kept: TemporaryPassword, caller: Caller) -> int:
-        now = self.clock.now()
-        used = kept.model_copy(update={"used_at": now, "used_key": caller.key_digest(self.root)})
+        now, key = self.clock.now(), Idempotency.of(caller, self.root).key
+        used = kept.model_copy(update={"used_at": now, "used_key": key})
         changed = account.but(temporary=used)
         if self.policy.revoke_password != "on_change":  # noqa: S105
             changed = changed.but(password_hash=None)

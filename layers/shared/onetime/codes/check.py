@@ -15,15 +15,17 @@ from onetime.codes.store import CodeStore
 from onetime.codes.verification import Verification
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError, UnavailableError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Channel, Model, PublicRequest
-from onetime.core.policy import ChannelPolicy, CodePolicy
-from onetime.core.table import new_marker
+from onetime.core.models import Model, PublicRequest
+from onetime.core.policy import CodePolicy, CodeRules
 from onetime.core.telemetry import Metric
 from onetime.core.tokens import Tokens
 from onetime.core.typed_text import without_separators
+from onetime.storage.table import new_marker
 
 
 def _digits(typed: str) -> str:
@@ -66,19 +68,17 @@ class CodeChecker:
             raise _expired("unknown_id")
         to, purpose = verification.to, verification.purpose
         telemetry.bind(**to.log_fields(self.root), purpose=purpose, verification=verification.nonce)
-        telemetry.bind(lane=verification.lane)
+        telemetry.bind(lane=verification.lane, channel=Channel.default_for(to.kind))
 
         signing_key = self.tokens.signing_key()
         clearance = self.gate.clearance("check_code", request.captcha_token, caller)
         location = verification.location(self.root)
         code = self._judge(verification, location, request.code, caller, clearance)
-        claims = proof_claims(
-            verification, caller.public_url, issued_at=code.guessed_at, life=self.policy.proof_life
-        )
+        claims = proof_claims(verification, code, caller.public_url, life=self.policy.proof_life)
         return Verified(
             proof=signing_key.sign(claims),
-            channel=to.channel,
-            to=to.address,
+            channel=code.channel,
+            to=to.value,
             purpose=purpose,
             recipient_token=recipient_tokens.token_for(code, location.recipient_id, self.root),
         )
@@ -92,25 +92,26 @@ class CodeChecker:
         clearance: Clearance,
     ) -> Code:
         """Return the code if this request used it up, now or under the same key before."""
-        policy = self.policy.of(verification.to.channel)
+        policy = self.policy.of(verification.to.kind)
         limit = policy.guesses
         if clearance.lacks_captcha:
             limit = min(limit, policy.guesses_before_captcha)
         now, marker = self.clock.now(), new_marker()
         guess = verification.digest_of(digits, self.root)
-        key = caller.key_digest(self.root, size=12)
+        retry = Idempotency.of(caller, self.root, size=12)
         state = self.store.record_guess(
             location,
             verification.nonce,
             guess,
             marker=marker,
-            key=key,
+            key=retry.key,
             limit=limit,
             now=now,
         )
 
         codes = {name: c for name, c in state.codes.items() if c.nonce == verification.nonce}
         for attribute, code in codes.items():
+            telemetry.bind(channel=code.channel)
             if marker in code.guesses:
                 if guess != code.answer:
                     superseded = any(guess == other.answer for other in codes.values())
@@ -121,19 +122,18 @@ class CodeChecker:
                 )
                 return code
             if code.used:
-                return self._replay(location, attribute, code, guess, key)
+                return self._replay(location, attribute, code, guess, retry)
         raise _not_judged(state, codes.get(location.current), policy, now, clearance)
 
     def _replay(
-        self, location: CodeLocation, attribute: str, used: Code, guess: str, key: str | None
+        self, location: CodeLocation, attribute: str, used: Code, guess: str, retry: Idempotency
     ) -> Code:
         """Repeat a success. Whoever has its id and key can still guess, so this counts too."""
         proof_is_live = self.clock.now() < used.guessed_at + self.policy.proof_life
         # The guess that won was no miss, so it is available again.
-        limit = used.attempts_left(self.policy.of(used.channel)) + 1
+        limit = used.attempts_left(self.policy.of(used.channel.address_kind)) + 1
         if not (
-            key
-            and key == used.guess_key
+            retry.has_key(used.guess_key)
             and proof_is_live
             and self.store.record_replay(location, attribute, used, guess, limit=limit)
         ):
@@ -156,7 +156,7 @@ def _wrong(attempts_left: int, superseded: bool) -> RefusedError:
 def _not_judged(
     state: LaneState,
     code: Code | None,
-    policy: ChannelPolicy,
+    policy: CodeRules,
     now: int,
     clearance: Clearance,
 ) -> RefusedError:

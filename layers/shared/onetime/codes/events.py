@@ -1,8 +1,8 @@
 """`code.verified` is read off the stream, so that a check stays one write."""
 
 from onetime.codes.state import LaneState
-from onetime.core.items import Item
-from onetime.delivery.events import DomainEvent
+from onetime.outbox.events import DomainEvent
+from onetime.storage.items import Item
 
 
 def code_verified(old: Item, new: Item) -> DomainEvent | None:

@@ -6,7 +6,7 @@ Each lane is an item of its own, with its own send window, codes and tally of mi
 from dataclasses import dataclass
 from typing import Literal
 
-from onetime.core.writes import Key
+from onetime.storage.writes import Key
 
 Lane = Literal["public", "token", "backend"]
 """Asked for with nothing, with a recipient token, or with the admin key."""

@@ -1,30 +1,14 @@
-"""Proofs: what a right code yields, and how a backend spends one."""
+"""A proof is the signed token that a right code yields."""
 
-from dataclasses import dataclass
-
-from pydantic import Field
-
+from onetime.codes.state import Code
 from onetime.codes.verification import Verification
 from onetime.core import telemetry
-from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.keys import RootKey
-from onetime.core.models import Channel, Model, Purpose, Request
-from onetime.core.table import ConditionFailedError, Table, new_marker
+from onetime.core.models import Model
 from onetime.core.tokens import Audience, TokenInvalidError, Tokens
-from onetime.core.writes import ABSENT, Key, Put
-
-
-class ConsumeProof(Request):
-    proof: str = Field(max_length=4096)
-    purpose: Purpose
-
-
-class Proven(Model):
-    channel: Channel
-    to: str
-    purpose: str
+from onetime.storage.writes import ABSENT, Key, Put
 
 
 class Proof(Model):
@@ -45,16 +29,16 @@ class Proof(Model):
 
 
 def proof_claims(
-    verification: Verification, issuer: str, *, issued_at: int, life: int
+    verification: Verification, used: Code, issuer: str, *, life: int
 ) -> dict[str, object]:
     return {
         "iss": issuer,
         "aud": Audience.PROOF,
-        "sub": verification.to.address,
-        "iat": issued_at,
-        "exp": issued_at + life,
+        "sub": verification.to.value,
+        "iat": used.guessed_at,
+        "exp": used.guessed_at + life,
         "jti": verification.nonce,
-        "channel": verification.to.channel,
+        "channel": used.channel,
         "purpose": verification.purpose,
     }
 
@@ -71,21 +55,3 @@ def read_proof(token: str, purpose: str, tokens: Tokens) -> Proof:
         detail = f"This proof is for another purpose. Verify the address for `{purpose}`."
         raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:purpose")
     return proof
-
-
-@dataclass(frozen=True)
-class ProofConsumer:
-    table: Table
-    tokens: Tokens
-    root: RootKey
-
-    def consume(self, request: ConsumeProof, caller: Caller) -> Proven:
-        proof = read_proof(request.proof, request.purpose, self.tokens)
-        spender = caller.key_digest(self.root) or new_marker()
-        try:
-            self.table.put(proof.spending(spender))
-        except ConditionFailedError:
-            detail = "This proof has been consumed. Verify the address again."
-            raise RefusedError(Refusal.ALREADY_USED, detail) from None
-        telemetry.record("proof_consumed")
-        return Proven(channel=proof.channel, to=proof.sub, purpose=proof.purpose)

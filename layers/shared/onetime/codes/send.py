@@ -11,6 +11,9 @@ from pydantic import Field
 
 from onetime.abuse.budgets import Spender
 from onetime.abuse.message_guard import MessageGuard
+from onetime.addresses.address import Address
+from onetime.addresses.inboxes import inbox_of
+from onetime.addresses.parsing import AddressParser
 from onetime.codes import recipient_tokens
 from onetime.codes.lanes import Lane
 from onetime.codes.lengthening import lengthened
@@ -20,27 +23,21 @@ from onetime.codes.store import CodeStore, NotAllowedError, Slot
 from onetime.codes.verification import Verification
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import (
-    Address,
-    Channel,
-    Country,
-    MessageRequest,
-    Model,
-    PublicRequest,
-    Purpose,
-)
+from onetime.core.models import Country, MessageRequest, Model, PublicRequest, Purpose, TypedAddress
 from onetime.core.policy import CodePolicy
-from onetime.core.table import new_marker
 from onetime.core.telemetry import Metric
-from onetime.delivery.composer import Composer
 from onetime.delivery.courier import record_sent
+from onetime.delivery.dispatcher import Dispatcher
 from onetime.delivery.history import Handover, pack
-from onetime.delivery.inboxes import inbox_of
-from onetime.delivery.messages import Outcome, Receipt, Recipient, Sender
-from onetime.delivery.recipients import Recipients
+from onetime.delivery.routes import Routes
+from onetime.providers.port import Outcome, Receipt
+from onetime.storage.table import new_marker
+from onetime.wording.composer import Composer
 
 _NOTHING_SENT = Receipt(Outcome.ACCEPTED, reason="test_recipient")
 _SPENDERS = {"public": Spender.PUBLIC, "token": Spender.OWNER, "backend": Spender.BACKEND}
@@ -48,7 +45,9 @@ _SPENDERS = {"public": Spender.PUBLIC, "token": Spender.OWNER, "backend": Spende
 
 class SendCode(PublicRequest, MessageRequest):
     channel: Channel
-    to: Address = Field(description="A phone number or an e-mail address, as the person typed it.")
+    to: TypedAddress = Field(
+        description="A phone number or an e-mail address, as the person typed it."
+    )
     purpose: Purpose = "verify"
     country: Country | None = Field(None, description="The country of a national phone number.")
     recipient_token: str | None = Field(
@@ -71,9 +70,10 @@ class CodeSent(Model):
 class CodeSender:
     store: CodeStore
     slots: Slots
-    recipients: Recipients
+    addresses: AddressParser
+    routes: Routes
     composer: Composer
-    sender: Sender
+    dispatcher: Dispatcher
     guard: MessageGuard
     policy: CodePolicy
     root: RootKey
@@ -82,16 +82,16 @@ class CodeSender:
     def send(self, request: SendCode, caller: Caller) -> CodeSent:
         telemetry.bind(kind="code", channel=request.channel, purpose=request.purpose)
         self.guard.require_may_ask(caller)
-        to = self.recipients.parse(request.channel, request.to, request.country)
+        to = self.addresses.parse(request.channel.address_kind, request.to, request.country)
         telemetry.bind(**to.log_fields(self.root))
         fixed_code = self._test_code(to)
         if not fixed_code:
-            self.recipients.require_allowed(to)
-        clearance = self.guard.gate.clearance("send_code", request.captcha_token, caller)
+            self.routes.require_allowed(request.channel, to.country)
+        clearance = self.guard.clearance("send_code", request.captcha_token, caller)
         telemetry.record("challenge_requested")
 
-        send, policy = self._identify(request, to, caller), self.policy.of(to.channel)
-        inbox = inbox_of(to.address) if to.channel == "email" else None
+        send, policy = self._identify(request, to, caller), self.policy.of(to.kind)
+        inbox = None if to.is_phone else inbox_of(to.value)
         slot = self.slots.take(
             SlotRequest(to.id(self.root), inbox, request.purpose, send, policy, caller, clearance)
         )
@@ -99,35 +99,33 @@ class CodeSender:
             return self._reply(slot.code, to, slot.lane, slot.code.sends or slot.state.sends)
         lane = slot.location.lane
         if fixed_code:
-            code = self._commit(slot, to, fixed_code, _NOTHING_SENT)
+            code = self._commit(slot, request.channel, to, fixed_code, _NOTHING_SENT)
             telemetry.record("test_code_issued", verification=code.nonce)
         else:
             self.guard.count_code(
-                to.channel, to.address, _SPENDERS[lane], clearance, undo=slot.refunding()
+                request.channel, to, _SPENDERS[lane], clearance, undo=slot.refunding()
             )
-            code = self._deliver(slot, to, caller)
+            code = self._deliver(slot, request.channel, to, caller)
         return self._reply(code, to, lane, slot.window)
 
-    def _identify(self, request: SendCode, to: Recipient, caller: Caller) -> Send:
-        now, key, body = self.clock.now(), caller.key_digest(self.root, size=12), None
-        if key:
-            normal = request.model_copy(update={"to": to.address, "country": None})
-            body = self.root.digest("request", normal.fingerprint(), size=12)
+    def _identify(self, request: SendCode, to: Address, caller: Caller) -> Send:
+        normal = request.model_copy(update={"to": to.value, "country": None})
+        now, retry = self.clock.now(), Idempotency.of(caller, self.root, normal, size=12)
         token = recipient_tokens.serial_of(
             request.recipient_token, to.id(self.root), self.root, self.policy.recipient_token, now
         )
-        return Send(marker=new_marker(), at=now, key=key, body=body, token=token)
+        return Send(marker=new_marker(), at=now, key=retry.key, body=retry.body, token=token)
 
-    def _test_code(self, to: Recipient) -> str | None:
+    def _test_code(self, to: Address) -> str | None:
         listed = self.policy.live_test_recipients(self.clock.now())
-        return next((recipient.code for recipient in listed if recipient.to == to.address), None)
+        return next((recipient.code for recipient in listed if recipient.to == to.value), None)
 
-    def _deliver(self, slot: Slot, to: Recipient, caller: Caller) -> Code:
+    def _deliver(self, slot: Slot, channel: Channel, to: Address, caller: Caller) -> Code:
         lengthening, now = self.policy.lengthening, slot.send.at
         misses = slot.state.possible_misses(slot.location, slot.policy, lengthening, now)
         digits = random_digits(lengthened(slot.policy.digits, misses, lengthening))
-        locale = self.composer.texts.choose(caller.locales)
-        receipt = self.sender.send(self.composer.code(to, locale, digits, life=slot.policy.life))
+        message = self.composer.code(channel, to, caller.locales, digits, life=slot.policy.life)
+        receipt = self.dispatcher.send(message)
         if receipt.outcome is Outcome.REFUSED:
             telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=receipt.reason)
             self.store.refund(slot, _history_with(receipt, slot))
@@ -140,18 +138,20 @@ class CodeSender:
                 code_is_live=live,
             )
 
-        code = self._commit(slot, to, digits, receipt)
+        code = self._commit(slot, channel, to, digits, receipt)
         telemetry.bind(verification=code.nonce)
         record_sent(receipt)
         return code
 
-    def _commit(self, slot: Slot, to: Recipient, digits: str, receipt: Receipt) -> Code:
+    def _commit(
+        self, slot: Slot, channel: Channel, to: Address, digits: str, receipt: Receipt
+    ) -> Code:
         lane, purpose = slot.location.lane, slot.location.purpose
 
         def commit_as(verification: Verification) -> Code:
             code = Code(
                 nonce=verification.nonce,
-                channel=to.channel,
+                channel=channel,
                 purpose=purpose,
                 answer=verification.digest_of(digits, self.root),
                 length=len(digits),
@@ -170,18 +170,16 @@ class CodeSender:
                 pass  # The earlier code was used while this one was on its way.
         return commit_as(Verification.start(to, purpose, lane))
 
-    def _reply(self, code: Code, to: Recipient, lane: Lane, sends: list[int]) -> CodeSent:
+    def _reply(self, code: Code, to: Address, lane: Lane, sends: list[int]) -> CodeSent:
         """Describe the send as of its own moment, so that a replay is the same answer."""
-        policy, sent_at = self.policy.of(to.channel), code.send.at
+        policy, sent_at = self.policy.of(to.kind), code.send.at
         then = LaneState(sends=[at for at in sends if at <= sent_at])
         return CodeSent(
             verification_id=Verification(to, code.purpose, code.nonce, lane).id(self.root),
-            to=to.address,
+            to=to.value,
             code_length=code.length,
             expires_in=code.expires_at - sent_at,
-            resend_in=then.wait_to_send(
-                policy, sent_at, with_captcha=self.guard.gate.captcha is not None
-            ),
+            resend_in=then.wait_to_send(policy, sent_at, with_captcha=self.guard.has_captcha),
             sends_left=max(0, policy.sends - len(then.counted_sends(policy, sent_at))),
             attempts_left=policy.guesses,
             delivery=code.delivery,

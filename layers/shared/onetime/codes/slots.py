@@ -12,7 +12,7 @@ from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot,
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
-from onetime.core.policy import ChannelPolicy
+from onetime.core.policy import CodeRules
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class SlotRequest:
     """None for a phone number."""
     purpose: str
     send: Send
-    policy: ChannelPolicy
+    policy: CodeRules
     caller: Caller
     clearance: Clearance
 
@@ -95,9 +95,7 @@ class Slots:
         return slot
 
 
-def has_live_code(
-    state: LaneState, location: CodeLocation, policy: ChannelPolicy, now: int
-) -> bool:
+def has_live_code(state: LaneState, location: CodeLocation, policy: CodeRules, now: int) -> bool:
     """Say whether an earlier code would still do for what is being asked."""
     code = state.codes.get(location.current)
     return bool(code and code.purpose == location.purpose and code.condition(policy, now) == "live")
@@ -105,18 +103,16 @@ def has_live_code(
 
 def _sent_under_the_key(state: LaneState, send: Send) -> Code | None:
     for code in state.current_codes.values():
-        if send.key and code.send.key == send.key and code.expires_at > send.at:
+        if send.idempotency.has_key(code.send.key) and code.expires_at > send.at:
             return code
     return None
 
 
 def _repeat(lane: Lane, state: LaneState, send: Send) -> Repeat | None:
-    if code := _sent_under_the_key(state, send):
-        if code.send.body != send.body:
-            raise IdempotencyConflictError
+    code, lease = _sent_under_the_key(state, send), state.lease
+    if code and send.idempotency.repeats(code.send.key, code.send.body):
         return Repeat(lane, state, code)
-    lease = state.lease
-    if send.key and lease and lease.key == send.key and lease.at + LEASE_SECONDS > send.at:
+    if lease and send.idempotency.has_key(lease.key) and lease.at + LEASE_SECONDS > send.at:
         raise IdempotencyConflictError(in_flight=True)
     return None
 

@@ -4,9 +4,11 @@ from typing import Literal, Self
 
 from onetime.codes.lanes import CodeLocation, previous_of
 from onetime.codes.lengthening import Misses, tallied
-from onetime.core.items import Item
-from onetime.core.models import Channel, Model
-from onetime.core.policy import ChannelPolicy, LengtheningPolicy
+from onetime.core.channels import Channel
+from onetime.core.idempotency import Idempotency
+from onetime.core.models import Model
+from onetime.core.policy import CodeRules, LengtheningPolicy
+from onetime.storage.items import Item
 
 Delivery = Literal["accepted", "unconfirmed"]
 Condition = Literal["live", "used", "expired", "attempts_exceeded"]
@@ -25,6 +27,10 @@ class Send(Model):
     """Digest of the request, where there is a key."""
     token: int | None = None
     """The serial of its recipient token."""
+
+    @property
+    def idempotency(self) -> Idempotency:
+        return Idempotency(self.key, self.body)
 
 
 class Code(Model):
@@ -58,10 +64,10 @@ class Code(Model):
         count = len(self.guesses) - self.used + len(self.wrong_replays or [])
         return Misses(last_at=self.guessed_at, count=count)
 
-    def attempts_left(self, policy: ChannelPolicy) -> int:
+    def attempts_left(self, policy: CodeRules) -> int:
         return max(0, policy.guesses - len(self.guesses))
 
-    def condition(self, policy: ChannelPolicy, now: int) -> Condition:
+    def condition(self, policy: CodeRules, now: int) -> Condition:
         if self.used:
             return "used"
         if self.expires_at <= now:
@@ -92,12 +98,12 @@ class LaneState(Model):
     def current_codes(self) -> dict[str, Code]:
         return {name: code for name, code in self.codes.items() if name.startswith("code")}
 
-    def counted_sends(self, policy: ChannelPolicy, now: int) -> list[int]:
+    def counted_sends(self, policy: CodeRules, now: int) -> list[int]:
         """List the sends that take up the window. One that was confirmed does not."""
         confirmed = {code.send.at for code in self.codes.values() if code.used}
         return [at for at in self.sends if at > now - policy.window and at not in confirmed]
 
-    def wait_to_send(self, policy: ChannelPolicy, now: int, *, with_captcha: bool) -> int:
+    def wait_to_send(self, policy: CodeRules, now: int, *, with_captcha: bool) -> int:
         """Count the seconds until both the pause and the window allow another send."""
         limit = policy.sends_with_captcha if with_captcha else policy.sends
         counted = self.counted_sends(policy, now)
@@ -113,7 +119,7 @@ class LaneState(Model):
         return token >= self.token and self.sends_without_success(token) < most_sends
 
     def possible_misses(
-        self, location: CodeLocation, policy: ChannelPolicy, memory: LengtheningPolicy, now: int
+        self, location: CodeLocation, policy: CodeRules, memory: LengtheningPolicy, now: int
     ) -> int:
         """Count the recent misses, and the guesses that other purposes' live codes still allow.
 

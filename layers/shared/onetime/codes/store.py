@@ -6,9 +6,9 @@ from onetime.codes.lanes import CodeLocation, Lane, lane_key
 from onetime.codes.lengthening import tallied
 from onetime.codes.state import Code, LaneState, Send
 from onetime.core.errors import UnavailableError
-from onetime.core.policy import ChannelPolicy, CodePolicy
-from onetime.core.table import ConditionFailedError, Table, new_marker
-from onetime.core.writes import Update
+from onetime.core.policy import CodePolicy, CodeRules
+from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.writes import Update
 
 LEASE_SECONDS = 30
 """Longer than any function that sends can run, so a lease never lapses under a live holder."""
@@ -37,7 +37,7 @@ class Slot:
     location: CodeLocation
     send: Send
     state: LaneState
-    policy: ChannelPolicy
+    policy: CodeRules
 
     @property
     def earlier_code(self) -> Code | None:
@@ -72,7 +72,7 @@ class CodeStore:
         return LaneState.of(self.table.get(lane_key(recipient_id, lane)))
 
     def take_slot(
-        self, location: CodeLocation, send: Send, policy: ChannelPolicy, *, with_captcha: bool
+        self, location: CodeLocation, send: Send, policy: CodeRules, *, with_captcha: bool
     ) -> Slot:
         """Count a send and take the lease. No code is touched.
 
@@ -103,7 +103,7 @@ class CodeStore:
         self,
         location: CodeLocation,
         send: Send,
-        policy: ChannelPolicy,
+        policy: CodeRules,
         window_allows: list[str],
         seen: list[int] | None = None,
     ) -> LaneState:

@@ -10,9 +10,9 @@ from typing import Self
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
+from onetime.addresses.address import STORED_KINDS, Address
 from onetime.codes.lanes import CodeLocation, Lane
 from onetime.core.keys import RootKey, base64url
-from onetime.delivery.messages import Recipient
 
 
 @dataclass(frozen=True)
@@ -23,29 +23,31 @@ class Verification:
     never holds the address. AES-SIV is deterministic, which lets a resend return the same id.
     """
 
-    to: Recipient
+    to: Address
     purpose: str
     nonce: str
     """Names the verification in the table and the logs, and is its proof's `jti`."""
     lane: Lane
 
     @classmethod
-    def start(cls, to: Recipient, purpose: str, lane: Lane) -> Self:
+    def start(cls, to: Address, purpose: str, lane: Lane) -> Self:
         return cls(to, purpose, secrets.token_urlsafe(16), lane)
 
     @classmethod
     def from_id(cls, verification_id: str, root: RootKey) -> Self | None:
         try:
             sealed = base64.urlsafe_b64decode(verification_id + "==")
-            channel, address, country, purpose, nonce, *lane = json.loads(
+            kind, address, country, purpose, nonce, *lane = json.loads(
                 _cipher(root).decrypt(sealed, None)
             )
         except (ValueError, InvalidTag):
             return None
-        return cls(Recipient(channel, address, country), purpose, nonce, *(lane or ["public"]))
+        to = Address.from_stored(kind, address, country)
+        return cls(to, purpose, nonce, *(lane or ["public"]))
 
     def id(self, root: RootKey) -> str:
-        fields = [self.to.channel, self.to.address, self.to.country, self.purpose, self.nonce]
+        fields = [STORED_KINDS[self.to.kind], self.to.value, self.to.country]
+        fields += [self.purpose, self.nonce]
         fields += [] if self.lane == "public" else [self.lane]
         plain = json.dumps(fields, separators=(",", ":")).encode()
         return base64url(_cipher(root).encrypt(plain, None))

@@ -25,7 +25,6 @@ _SAFE_TO_REPEAT = Config(
 )
 # Sending has no idempotency token, so a retry after a lost answer is a second message.
 _AT_MOST_ONCE = Config(connect_timeout=2, read_timeout=6, retries={"total_max_attempts": 1})
-_MESSAGE_SERVICES = {"sns", "sesv2", "lambda"}
 
 _session_lock = threading.Lock()  # Clients are thread-safe; creating them is not.
 
@@ -36,15 +35,24 @@ def session() -> botocore.session.Session:
 
 
 @cache
-def client(service: str, region: str | None = None) -> Client:
-    config = _AT_MOST_ONCE if service in _MESSAGE_SERVICES else _SAFE_TO_REPEAT
-    with _session_lock:
-        made: Client = session().create_client(service, region_name=region, config=config)
-    if service in _MESSAGE_SERVICES:
-        # Lambda drops idle connections. A send on one fails just as if its answer had been lost,
-        # and may not be repeated, so every send gets a new connection.
-        made.meta.events.register("before-call", lambda **_: made.close())
+def client(service: str) -> Client:
+    """Return a client for calls that are safe to repeat."""
+    return _new_client(service, None, _SAFE_TO_REPEAT)
+
+
+@cache
+def sending_client(service: str, region: str | None = None) -> Client:
+    """Return a client for calls that send a message, which it never repeats."""
+    made = _new_client(service, region, _AT_MOST_ONCE)
+    # Lambda drops idle connections. A send on one fails just as if its answer had been lost,
+    # and may not be repeated, so every send gets a new connection.
+    made.meta.events.register("before-call", lambda **_: made.close())
     return made
+
+
+def _new_client(service: str, region: str | None, config: Config) -> Client:
+    with _session_lock:
+        return session().create_client(service, region_name=region, config=config)
 
 
 def error_name(error: Exception) -> str:

@@ -1,24 +1,49 @@
 """Who is asking, as far as the flows need to know."""
 
 from dataclasses import dataclass, field
+from typing import Generic
 
-from onetime.core.keys import RootKey
+from typing_extensions import TypeVar
+
+
+class Principal:
+    """Whom a request's credential proves it to come from."""
+
+
+class Anonymous(Principal):
+    """Anyone at all."""
 
 
 @dataclass(frozen=True)
-class Caller:
+class Backend(Principal):
+    """The team's own server."""
+
+    key_name: str
+
+
+@dataclass(frozen=True)
+class AccountHolder(Principal):
+    """Someone who has logged in."""
+
+    account_id: str
+
+
+PrincipalT = TypeVar("PrincipalT", bound=Principal, default=Principal, covariant=True)
+
+
+@dataclass(frozen=True)
+class Caller(Generic[PrincipalT]):
+    principal: PrincipalT
     public_url: str
     """Where the caller reached this stack; the issuer of its tokens."""
     source: str | None = field(default=None, repr=False)
     """The end user's address or network. None if a backend calls without naming one."""
-    is_backend: bool = False
-    """The request carried the admin key."""
     session_token: str = field(default="", repr=False)
-    """As presented, and not yet verified."""
+    """As presented. On an endpoint that anyone may call, nothing has verified it."""
     locales: tuple[str, ...] = ()
     """The languages that the caller reads, best first."""
     idempotency_key: str | None = field(default=None, repr=False)
 
-    def key_digest(self, root: RootKey, size: int = 16) -> str | None:
-        """Return what is stored in place of the Idempotency-Key, if there is one."""
-        return self.idempotency_key and root.digest("idempotency", self.idempotency_key, size=size)
+    @property
+    def is_backend(self) -> bool:
+        return isinstance(self.principal, Backend)

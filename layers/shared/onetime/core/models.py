@@ -13,14 +13,13 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Channel = Literal["sms", "email"]
 Purpose = Annotated[
     str,
     StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,31}$"),
     Field(description="What the secret is for: a short lower-case slug."),
 ]
 Country = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$"), AfterValidator(str.upper)]
-Address = Annotated[str, StringConstraints(max_length=320)]
+TypedAddress = Annotated[str, StringConstraints(max_length=320)]
 Subject = Annotated[
     str,
     StringConstraints(min_length=1, max_length=200),
@@ -30,7 +29,7 @@ Subject = Annotated[
 
 
 class Model(BaseModel):
-    # Built on first use, so that a cold start pays only for the models of its own operation.
+    # A model is built by `cold_start` or on first use, so a function builds only its own.
     # Inputs stay out of error texts because they hold codes and addresses.
     model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
 
@@ -40,11 +39,7 @@ class Request(Model):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     as_typed: ClassVar[set[str]] = {"password", "new_password", "current_password", "login"}
-    """The fields that keep their invisible characters. A login's are settled when it is found."""
-
-    def fingerprint(self) -> str:
-        """Spell out what has to be equal for a repeat to count as the same request."""
-        return self.model_dump_json(exclude={"captcha_token", "recipient_token"})
+    """The fields that keep their invisible characters. The account store cleans a login."""
 
 
 class PublicRequest(Request):
@@ -63,3 +58,14 @@ class Accepted(Model):
     """The one answer of an operation that must not reveal what it found."""
 
     status: Literal["accepted"] = "accepted"
+
+
+def build_imported_models() -> None:
+    """Build the replies and stored items that this process has imported."""
+    unbuilt = Model.__subclasses__()
+    while unbuilt:
+        model = unbuilt.pop()
+        # An endpoint builds its own request, and the policy is built as one whole.
+        if model.model_config.get("extra") != "forbid":
+            model.model_rebuild()
+            unbuilt += model.__subclasses__()

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
+from onetime.core.channels import AddressKind
 from onetime.core.clock import DAY, HOUR, moment
 from onetime.core.errors import ConfigurationError
-from onetime.core.models import Channel, Model
+from onetime.core.models import Model
 
 _SHIPPED = Path(__file__).parents[2] / "policy.toml"
 
@@ -23,7 +24,7 @@ class Section(Model):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class ChannelPolicy(Section):
+class CodeRules(Section):
     digits: int = Field(ge=4, le=10)
     life: int = Field(ge=60, le=DAY)
     guesses: int = Field(ge=1, le=20)
@@ -37,7 +38,7 @@ class ChannelPolicy(Section):
         return 2 * self.sends
 
     @model_validator(mode="after")
-    def _nobody_is_stranded(self) -> Self:
+    def _window_fits_in_the_codes_life(self) -> Self:
         if max(self.window, self.pause) > self.life:
             raise ValueError(
                 "window and pause may not be longer than life, or a person could be out of sends "
@@ -64,8 +65,9 @@ class TestRecipient(Section):
 
 
 class CodePolicy(Section):
-    sms: ChannelPolicy
-    email: ChannelPolicy
+    sms: CodeRules
+    """For a phone number, on any channel."""
+    email: CodeRules
     lengthening: LengtheningPolicy
     recipient_token: RecipientTokenPolicy
     proof_life: int = Field(ge=60, le=HOUR)
@@ -74,17 +76,17 @@ class CodePolicy(Section):
     def live_test_recipients(self, now: int) -> list[TestRecipient]:
         return [listed for listed in self.test_recipients if moment(now).date() <= listed.until]
 
-    def of(self, channel: Channel) -> ChannelPolicy:
-        return self.sms if channel == "sms" else self.email
+    def of(self, kind: AddressKind) -> CodeRules:
+        return self.sms if kind is AddressKind.PHONE else self.email
 
 
-class Limit(Section):
+class LimitPolicy(Section):
     limit: Count
     window: Seconds
     with_captcha: Count
 
     @model_validator(mode="after")
-    def _a_captcha_does_no_harm(self) -> Self:
+    def _a_captcha_does_not_lower_it(self) -> Self:
         if self.with_captcha < self.limit:
             raise ValueError("with_captcha may not be lower than limit")
         return self
@@ -133,7 +135,7 @@ class Policy(Section):
     accounts: AccountPolicy
     recovery: RecoveryPolicy
     redeem: RedeemPolicy
-    limits: dict[str, Limit]
+    limits: dict[str, LimitPolicy]
     messages: MessagePolicy
     texts: dict[str, dict[str, dict[str, str]]]
     """By locale, then message, then part."""

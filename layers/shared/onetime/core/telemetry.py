@@ -6,14 +6,18 @@ Lines hold keyed ids and fixed reasons. Never pass a request, an address or an e
 import logging
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from enum import Enum
 from functools import cache
 from pathlib import Path
 
 from aws_lambda_powertools import Logger
+from aws_lambda_powertools.logging.lambda_context import build_lambda_context_model
 from aws_lambda_powertools.metrics import EphemeralMetrics
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from onetime.core.errors import UnavailableError
 
 NAMESPACE = "Onetime"
 
@@ -63,6 +67,21 @@ def scope(**fields: object) -> Iterator[None]:
         _context.reset(token)
 
 
+def invocation(
+    operation: str, context: LambdaContext | None, **fields: object
+) -> AbstractContextManager[None]:
+    """Open the scope of one Lambda invocation.
+
+    Powertools' own decorator would keep these fields on the logger, and an environment variable
+    can make it log the whole event, with its codes and addresses.
+    """
+    if context:
+        known = build_lambda_context_model(context)
+        fields["function_name"] = known.function_name
+        fields["function_request_id"] = known.function_request_id
+    return scope(operation=operation, **fields)
+
+
 def bind(**fields: object) -> None:
     """Add fields to every later line of the current scope."""
     _context.set(_context.get({}) | fields)
@@ -87,14 +106,14 @@ def record(
     logger().log(level, step, extra=line)
 
 
-def record_fault(error: Exception, reason: str = "bug") -> None:
+def record_fault(error: Exception, reason: str = "") -> None:
     """Log where something broke. The exception's text is left out: it may quote input."""
     frames = traceback.extract_tb(error.__traceback__)
     record(
         "fault",
         {Metric.FAULTS: 1},
         level=logging.ERROR,
-        reason=reason,
+        reason=reason or (error.reason if isinstance(error, UnavailableError) else "bug"),
         error=type(error).__name__,
         trace=[f"{Path(frame.filename).name}:{frame.lineno} {frame.name}" for frame in frames],
     )

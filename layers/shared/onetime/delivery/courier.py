@@ -10,17 +10,19 @@ from onetime.core.clock import Clock
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
+from onetime.delivery.dispatcher import Dispatcher
 from onetime.delivery.history import Handover, History, new_entry
-from onetime.delivery.jobs import Job, spender_of
-from onetime.delivery.messages import Message, Outcome, Receipt, Recipient, Sender
-from onetime.delivery.recipients import Recipients
+from onetime.delivery.routes import Routes
+from onetime.outbox.jobs import Job
+from onetime.providers.port import Outcome, Receipt
+from onetime.wording.message import Message
 
 
 @dataclass(frozen=True)
 class Courier:
-    recipients: Recipients
+    routes: Routes
     budgets: Budgets
-    sender: Sender
+    dispatcher: Dispatcher
     history: History
     root: RootKey
     clock: Clock
@@ -36,31 +38,30 @@ class Courier:
     ) -> Receipt:
         """Hand the message over. Our own limits refuse it just as a provider would."""
         to, now = message.to, self.clock.now()
-        telemetry.bind(kind=kind, **to.log_fields(self.root))
+        telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(self.root))
         entry = new_entry(to.id(self.root), now)
-        receipt = self._refusal(job, to, now)
+        receipt = self._spend_or_refuse(job, message, now)
         if receipt is None:
-            # First, so that a bounce can be traced to this message even if it beats the answer.
+            # Noted before sending, because a bounce can arrive before the provider's answer.
             self.history.note(entry, Handover.of(Receipt(Outcome.UNKNOWN), kind, now, about))
             if before_leaving:
                 before_leaving()
-            receipt = self.sender.send(message)
+            receipt = self.dispatcher.send(message)
         if receipt.outcome is not Outcome.REFUSED:
             record_sent(receipt)
         try:
             self.history.note(entry, Handover.of(receipt, kind, now, about))
         except UnavailableError as error:  # Failing here would send the message twice.
-            telemetry.record_fault(error, error.reason)
+            telemetry.record_fault(error)
         return receipt
 
-    def _refusal(self, job: Job, to: Recipient, now: int) -> Receipt | None:
+    def _spend_or_refuse(self, job: Job, message: Message, now: int) -> Receipt | None:
         """Spend from the budget, or say why the message may not go."""
         if now >= job.deadline:
             return Receipt(Outcome.REFUSED, reason="expired")
         try:
-            self.recipients.require_allowed(to)
-            spender = spender_of(job.kind, anonymous=job.anonymous)
-            self.budgets.spend(to.channel, to.address, spender, Clearance(job.standing))
+            self.routes.require_allowed(message.channel, message.to.country)
+            self.budgets.spend(message.channel, message.to, job.spender, Clearance(job.standing))
         except UnavailableError:
             raise
         except RefusedError as error:

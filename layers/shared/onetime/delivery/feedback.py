@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from onetime.addresses.address import Address
 from onetime.core import telemetry
+from onetime.core.channels import AddressKind
 from onetime.core.clock import Clock
 from onetime.core.keys import RootKey
-from onetime.core.table import ConditionFailedError, Table, new_marker
 from onetime.core.telemetry import Metric
-from onetime.delivery.events import DomainEvent
 from onetime.delivery.history import History, Report
-from onetime.delivery.messages import Recipient
 from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
+from onetime.outbox.events import DomainEvent
+from onetime.storage.table import ConditionFailedError, Table, new_marker
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,11 @@ class FeedbackRecorder:
     def record(self, reports: Iterable[Feedback]) -> None:
         """Raises UnavailableError, so that Lambda delivers the reports again."""
         for feedback in reports:
-            to = feedback.address and Recipient(feedback.channel, feedback.address).id(self.root)
+            kind = feedback.channel.address_kind
+            to = feedback.address and Address(kind, feedback.address).id(self.root)
             report = feedback.report
             about = self.history.trace(to, report.provider_id, feedback.sent_at) if to else {}
-            if about is None and feedback.channel == "sms":
+            if about is None and kind is AddressKind.PHONE:
                 continue  # SNS logs every SMS of the account, whoever sent it.
             if about and "link_id" in about:
                 self.tell_link(about["link_id"], report)

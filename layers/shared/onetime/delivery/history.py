@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from onetime.core.clock import DAY, MINUTE
-from onetime.core.items import Item
 from onetime.core.models import Model
-from onetime.core.table import Table, new_marker
-from onetime.core.writes import ABSENT, Key, Put
-from onetime.delivery.messages import Outcome, Receipt
+from onetime.providers.port import Outcome, Receipt
+from onetime.storage.items import Item
+from onetime.storage.table import Table, new_marker
+from onetime.storage.writes import ABSENT, Key, Put
 
 REMEMBERED = 7 * DAY
 _MOST_PACKED = 20

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from onetime.core.clock import DAY, HOUR
-from onetime.core.documents import Document, until_settled
 from onetime.core.policy import LinkPolicy
-from onetime.core.table import Table
-from onetime.core.writes import Key, Put
+from onetime.storage.documents import Document, until_settled
+from onetime.storage.table import Table
+from onetime.storage.writes import Key, Put
 
 
 class TooSoonError(Exception):

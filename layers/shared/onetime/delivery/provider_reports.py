@@ -1,17 +1,17 @@
 """Reads SES's events and SNS's delivery logs. Their free text quotes addresses, so none is kept."""
 
-import base64
-import gzip
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from aws_lambda_powertools.utilities.data_classes import CloudWatchLogsEvent, EventBridgeEvent
+
 from onetime.core import telemetry
-from onetime.core.items import Item
-from onetime.core.models import Channel
+from onetime.core.channels import Channel
 from onetime.delivery.history import Fate, Report
+from onetime.storage.items import Item
 
 SPEND_LIMIT = "spend_limit"
 
@@ -45,8 +45,8 @@ class Feedback:
     sent_at: int
 
 
-def from_mail_event(event: Item) -> Iterator[Feedback]:
-    record = event["detail"]
+def from_mail_event(event: EventBridgeEvent) -> Iterator[Feedback]:
+    record = event.detail
     if record.get("eventType") not in _MAIL_FATES:
         return
     fate, part, causes = _MAIL_FATES[record["eventType"]]
@@ -58,16 +58,18 @@ def from_mail_event(event: Item) -> Iterator[Feedback]:
         reason=":".join([part, *words]) if words else None,
         at=_seconds(details.get("timestamp") or mail["timestamp"]),
     )
-    yield Feedback(report, "email", mail["destination"][0].lower(), _seconds(mail["timestamp"]))
+    yield Feedback(
+        report, Channel.EMAIL, mail["destination"][0].lower(), _seconds(mail["timestamp"])
+    )
 
 
-def from_sms_logs(event: Item) -> Iterator[Feedback]:
-    logs = json.loads(gzip.decompress(base64.b64decode(event["awslogs"]["data"])))
-    if logs["messageType"] != "DATA_MESSAGE":  # CloudWatch checking that we are reachable.
+def from_sms_logs(event: CloudWatchLogsEvent) -> Iterator[Feedback]:
+    logs = event.parse_logs_data()
+    if logs.message_type != "DATA_MESSAGE":  # CloudWatch checking that we are reachable.
         return
-    for entry in logs["logEvents"]:
+    for entry in logs.log_events:
         try:
-            yield _from_sms_line(json.loads(entry["message"]), entry["timestamp"] // 1000)
+            yield _from_sms_line(json.loads(entry.message), entry.timestamp // 1000)
         except (ValueError, LookupError, TypeError) as error:
             telemetry.record_fault(error, "unreadable_sms_log")
 
@@ -83,7 +85,9 @@ def _from_sms_line(line: Item, logged_at: int) -> Feedback:
         reason=None if delivered else reason,
         at=logged_at,
     )
-    return Feedback(report, "sms", delivery.get("destination"), _seconds(notification["timestamp"]))
+    return Feedback(
+        report, Channel.SMS, delivery.get("destination"), _seconds(notification["timestamp"])
+    )
 
 
 def _seconds(timestamp: str) -> int:

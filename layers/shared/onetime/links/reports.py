@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from onetime.core.documents import until_settled
-from onetime.core.table import Table
 from onetime.delivery.history import Report
 from onetime.links.state import Bounce, Link
 from onetime.links.store import LinkStore
+from onetime.storage.documents import until_settled
+from onetime.storage.table import Table
 
 
 @dataclass(frozen=True)

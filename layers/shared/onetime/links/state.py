@@ -3,8 +3,8 @@
 from typing import Literal, Self
 
 from onetime.core.clock import DAY
-from onetime.core.documents import Document
 from onetime.core.models import Model
+from onetime.storage.documents import Document
 
 Kind = Literal["team", "sign_up", "activation", "change_email", "reset"]
 Status = Literal["pending", "confirmed", "expired", "superseded"]
@@ -44,6 +44,10 @@ class Link(Model):
     accepted: bool = False
     delivered: bool = False
     bounced: bool = False
+
+    @property
+    def account_id(self) -> str | None:
+        return None if self.kind in ("team", "sign_up") else self.subject
 
     @property
     def about(self) -> dict[str, str]:

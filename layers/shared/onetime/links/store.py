@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from onetime.core.keys import RootKey
-from onetime.core.table import Table
-from onetime.core.writes import Key, Put, Update, Write
-from onetime.delivery.jobs import Job
 from onetime.links.state import KEPT_AFTER_EXPIRY, Confirmed, Kind, Link, Series
+from onetime.outbox.jobs import Job
+from onetime.storage.table import Table
+from onetime.storage.writes import Key, Put, Update, Write
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,15 @@ from pydantic import AfterValidator, AwareDatetime, Field, JsonValue
 
 from onetime.core import telemetry
 from onetime.core.clock import Clock, moment
-from onetime.core.documents import until_settled
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Model, Request
-from onetime.core.table import Table
-from onetime.core.writes import ABSENT, Key, Put
 from onetime.redeem.alphabets import LENGTHS, Alphabet, TypedCode, possible_codes
 from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS, shortest_length
 from onetime.redeem.state import Campaign, CodeSpace, Method, Share
 from onetime.redeem.store import RedeemStore, campaign_key
+from onetime.storage.documents import until_settled
+from onetime.storage.table import Table
+from onetime.storage.writes import ABSENT, Key, Put
 
 CampaignId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 

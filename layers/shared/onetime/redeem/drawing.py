@@ -7,10 +7,10 @@ from fastfpe import ff1
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.table import ConditionFailedError, Table
-from onetime.core.writes import ABSENT, Key, Put, Update
 from onetime.redeem.alphabets import CHARACTERS, possible_codes, spell
 from onetime.redeem.state import Batch, Campaign
+from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.writes import ABSENT, Key, Put, Update
 
 FF1_TWEAK = b"onetime"
 

@@ -8,7 +8,8 @@ from onetime.abuse.captcha import Clearance, Standing
 from onetime.abuse.limiter import Limiter
 from onetime.core import telemetry
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.policy import Limit
+from onetime.core.limits import Limit
+from onetime.core.policy import LimitPolicy
 from onetime.core.telemetry import Metric
 
 _EVERYONE = "everyone"
@@ -17,26 +18,26 @@ _EVERYONE = "everyone"
 @dataclass(frozen=True)
 class GuessGuard:
     limiter: Limiter
-    limits: Mapping[str, Limit]
+    limits: Mapping[str, LimitPolicy]
 
     def count_attempt(
         self, attempt: Attempt, identities: list[str], source: str | None, campaign: str | None
     ) -> None:
         """Count an attempt before it is judged, or refuse it."""
-        misses = [attempt.count("missed_redemptions_per_caller", name) for name in identities]
-        attempt.count("missed_redemptions_per_source", source)
+        misses = [attempt.count(Limit.MISSED_REDEMPTIONS_PER_CALLER, name) for name in identities]
+        attempt.count(Limit.MISSED_REDEMPTIONS_PER_SOURCE, source)
         # A source is shared, so a miss there is not the caller's own.
         if any(misses):
-            self.limiter.check("missed_redemptions_per_campaign", campaign, attempt.clearance)
-            self.limiter.check("missed_redemptions_per_stack", _EVERYONE, attempt.clearance)
+            self.limiter.check(Limit.MISSED_REDEMPTIONS_PER_CAMPAIGN, campaign, attempt.clearance)
+            self.limiter.check(Limit.MISSED_REDEMPTIONS_PER_STACK, _EVERYONE, attempt.clearance)
 
     def count_miss(self, campaign: str | None) -> None:
-        """Add to the counts that everyone shares. They are hot, so they may fall short."""
+        """Add to the counts that everyone shares. Under load, a miss may go uncounted there."""
         in_full = Clearance(Standing.SOLVED)
         overrun = False
         for name, subject in (
-            ("missed_redemptions_per_campaign", campaign),
-            ("missed_redemptions_per_stack", _EVERYONE),
+            (Limit.MISSED_REDEMPTIONS_PER_CAMPAIGN, campaign),
+            (Limit.MISSED_REDEMPTIONS_PER_STACK, _EVERYONE),
         ):
             try:
                 hits = self.limiter.hit(name, subject, in_full)

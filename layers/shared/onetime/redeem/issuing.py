@@ -10,13 +10,11 @@ from pydantic import Field, model_validator
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
-from onetime.core.documents import until_settled
-from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, Request, Subject
 from onetime.core.policy import RedeemPolicy
-from onetime.core.table import ConditionFailedError, Table, new_marker
-from onetime.core.writes import Key, Put, Update
 from onetime.redeem.drawing import (
     Drawing,
     Ff1Drawing,
@@ -26,6 +24,9 @@ from onetime.redeem.drawing import (
 )
 from onetime.redeem.state import Batch, Campaign, IssuedCode
 from onetime.redeem.store import RedeemStore, totals_key
+from onetime.storage.documents import until_settled
+from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.writes import Key, Put, Update
 
 BATCH_LIMIT = 1000
 _DRAWS_PER_CODE = 32
@@ -81,15 +82,14 @@ class CodeIssuer:
         if campaign.bound != (request.bindings is not None):
             wanted = "is bound: send `bindings`" if campaign.bound else "is not bound: send `count`"
             raise RefusedError(Refusal.INVALID_REQUEST, f"This campaign {wanted}.")
-        batch = until_settled(lambda: self._batch(campaign, request, caller.idempotency_key))
+        batch = until_settled(lambda: self._batch(campaign, request, caller))
         drawing: Drawing = (
             RandomDrawing(campaign, batch, self.root)
             if batch.first_number is None
             else Ff1Drawing(campaign, batch, batch.first_number, self.table, self.root)
         )
-        bindings = [binding.model_dump() for binding in request.bindings or []] or [
-            {}
-        ] * request.size
+        unbound: list[dict[str, str]] = [{}] * request.size
+        bindings = [binding.model_dump() for binding in request.bindings or []] or unbound
 
         def record(place: int, code: str) -> IssuedCode:
             return IssuedCode(
@@ -104,22 +104,18 @@ class CodeIssuer:
 
         codes: dict[int, str] = {}
         for start in range(0, request.size, _CODES_PER_TRANSACTION):
-            codes |= self._mint(
-                range(request.size)[start:][:_CODES_PER_TRANSACTION], drawing, record
-            )
+            places = range(start, min(start + _CODES_PER_TRANSACTION, request.size))
+            codes |= self._mint(places, drawing, record)
         telemetry.record("codes_issued", campaign=campaign.id, count=request.size)
         return NewCodes(codes=[NewCode(code=codes[n], **bound) for n, bound in enumerate(bindings)])
 
-    def _batch(self, campaign: Campaign, request: IssueCodes, idempotency_key: str | None) -> Batch:
+    def _batch(self, campaign: Campaign, request: IssueCodes, caller: Caller) -> Batch:
         """Find the batch that this request repeats, or reserve room for a new one."""
-        now, body = self.clock.now(), self.root.digest("request", request.fingerprint())
-        key = idempotency_key and Key(
-            f"batch#{self.root.digest('batch', campaign.id, idempotency_key)}"
-        )
+        now, retry = self.clock.now(), Idempotency.of(caller, self.root, request)
+        header = caller.idempotency_key
+        key = header and Key(f"batch#{self.root.digest('batch', campaign.id, header)}")
         earlier = self.table.find(Batch, key) if key else None
-        if earlier and earlier.readable_until > now:
-            if earlier.body != body:
-                raise IdempotencyConflictError
+        if earlier and earlier.readable_until > now and retry.repeats(retry.key, earlier.body):
             return earlier
         if campaign.expires_at <= now:
             raise RefusedError(Refusal.EXPIRED, "This campaign has expired. Create another.")
@@ -128,7 +124,7 @@ class CodeIssuer:
         is_ff1 = campaign.method == "ff1"
         batch = Batch(
             version=earlier.version if earlier else None,
-            body=body,
+            body=retry.body or "",
             nonce=new_marker(),
             seed=secrets.token_urlsafe(32),
             key_version=version,
@@ -155,7 +151,7 @@ class CodeIssuer:
                 return
         except ConditionFailedError as error:
             if error.found.keys() != {reserving.key}:
-                raise  # A twin of this request was first.
+                raise  # A simultaneous copy of this request has stored its batch.
         remaining = campaign.size - self.store.totals(campaign.id).reserved
         detail = f"This campaign can issue only {remaining} more codes. None was issued."
         raise RefusedError(Refusal.CAMPAIGN_FULL, detail, remaining=remaining)

@@ -9,21 +9,22 @@ from pydantic import Field, JsonValue
 from onetime.abuse.attempts import Attempts
 from onetime.abuse.captcha import Gate
 from onetime.core import telemetry
-from onetime.core.caller import Caller
+from onetime.core.caller import AccountHolder, Caller, Principal
 from onetime.core.clock import Clock
-from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest, Subject
-from onetime.core.table import ConditionFailedError, Table
 from onetime.core.telemetry import Metric
 from onetime.core.typed_text import visible
-from onetime.delivery.events import DomainEvent
+from onetime.outbox.events import DomainEvent
 from onetime.redeem.alphabets import TypedCode, without_look_alikes
 from onetime.redeem.campaigns import CampaignId
 from onetime.redeem.guessing import GuessGuard
 from onetime.redeem.state import Campaign, Grant, IssuedCode
 from onetime.redeem.store import RedeemStore
 from onetime.redeem.totals import GRANTED
+from onetime.storage.table import ConditionFailedError, Table
 
 
 class Redeem(PublicRequest):
@@ -61,9 +62,8 @@ class Redeemer:
     root: RootKey
     clock: Clock
 
-    def redeem(self, request: Redeem, caller: Caller, account_id: str | None) -> Redemption:
-        """`account_id` is the caller's session, or None for the backend."""
-        subject = _subject(request, account_id)
+    def redeem(self, request: Redeem, caller: Caller) -> Redemption:
+        subject = _subject(request, caller.principal)
         telemetry.bind(kind="redeem", subject=self.store.binding_id(subject))
         clearance = self.gate.clearance("redeem", request.captcha_token, caller)
         grant = self._grant(request, caller)
@@ -84,9 +84,8 @@ class Redeemer:
                 raise
 
     def _grant(self, request: Redeem, caller: Caller) -> Grant:
-        key = caller.key_digest(self.root)
-        body = key and self.root.digest("request", request.fingerprint())
-        return Grant(id=secrets.token_hex(16), at=self.clock.now(), key=key, body=body)
+        retry = Idempotency.of(caller, self.root, request)
+        return Grant(id=secrets.token_hex(16), at=self.clock.now(), key=retry.key, body=retry.body)
 
     def _redeem(self, request: Redeem, subject: str, grant: Grant) -> Redemption:
         code = self.store.find(request.code)
@@ -103,11 +102,9 @@ class Redeemer:
         earlier = self.store.grant_to(subject, code.id)
         if earlier is None:
             raise _MissError(self._why_not(request, subject, campaign, grant.at))
-        if not grant.key or earlier.key != grant.key:
+        if not grant.idempotency.repeats(earlier.key, earlier.body):
             detail = "You have redeemed this code already."
             raise RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=earlier.id)
-        if earlier.body != grant.body:
-            raise IdempotencyConflictError
         return _reply(earlier, campaign)
 
     def _try_to_grant(
@@ -135,7 +132,7 @@ class Redeemer:
         """Look only at the subject's own grants: looking at the code would be a free guess."""
         for spelling in {request.code, without_look_alikes(request.code)}:
             earlier = self.store.grant_to(subject, self.store.code_id(spelling))
-            if earlier and (earlier.key, earlier.body) == (grant.key, grant.body):
+            if earlier and earlier.idempotency == grant.idempotency:
                 code = self.store.find(spelling)
                 return _reply(earlier, self.store.campaign(code.campaign)) if code else None
         return None
@@ -152,7 +149,8 @@ class Redeemer:
         return "subject_limit"
 
 
-def _subject(request: Redeem, account_id: str | None) -> str:
+def _subject(request: Redeem, principal: Principal) -> str:
+    account_id = principal.account_id if isinstance(principal, AccountHolder) else None
     if account_id and not (request.subject or request.order_id or request.session_id):
         return account_id
     if not account_id and request.subject:

@@ -3,9 +3,10 @@
 from fractions import Fraction
 from typing import Literal
 
-from onetime.core.documents import Document
+from onetime.core.idempotency import Idempotency
 from onetime.core.models import Model
 from onetime.redeem.alphabets import Alphabet, possible_codes
+from onetime.storage.documents import Document
 
 Method = Literal["random", "ff1"]
 
@@ -97,3 +98,7 @@ class Grant(Model):
     at: int
     key: str | None = None
     body: str | None = None
+
+    @property
+    def idempotency(self) -> Idempotency:
+        return Idempotency(self.key, self.body)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.table import ConditionFailedError, Table
 from onetime.core.typed_text import visible
-from onetime.core.writes import ABSENT, Key, Put, Update, Write
 from onetime.redeem.alphabets import without_look_alikes
 from onetime.redeem.state import Campaign, Grant, IssuedCode, Totals
+from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.writes import ABSENT, Key, Put, Update, Write
 
 
 def campaign_key(campaign_id: str) -> Key:

@@ -10,17 +10,18 @@ from onetime.accounts.account import Account, AccountView
 from onetime.accounts.logins import Login
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_password import TemporaryPassword
+from onetime.addresses.address import Address
+from onetime.addresses.parsing import AddressParser
 from onetime.codes.lanes import LANES, Lane
 from onetime.codes.state import Condition
 from onetime.codes.store import CodeStore
 from onetime.core import telemetry
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
 from onetime.core.keys import RootKey
-from onetime.core.models import Address, Channel, Country, Model, Request
-from onetime.core.policy import Policy
+from onetime.core.models import Country, Model, Request, TypedAddress
+from onetime.core.policy import CodePolicy, RecoveryPolicy
 from onetime.delivery.history import Handover, History
-from onetime.delivery.messages import Recipient
-from onetime.delivery.recipients import Recipients
 from onetime.links.store import LinkStore
 from onetime.redeem.alphabets import TypedCode
 from onetime.redeem.store import RedeemStore
@@ -29,7 +30,7 @@ _MOST_SENDS = 50
 
 
 class LookUp(Request):
-    to: Address | None = None
+    to: TypedAddress | None = None
     country: Country | None = None
     login: Login | None = None
     redeem_code: TypedCode | None = None
@@ -103,8 +104,9 @@ class Lookup:
     links: LinkStore
     redeem: RedeemStore
     history: History
-    recipients: Recipients
-    policy: Policy
+    addresses: AddressParser
+    policy: CodePolicy
+    recovery: RecoveryPolicy
     root: RootKey
     clock: Clock
 
@@ -119,8 +121,8 @@ class Lookup:
         return findings
 
     def _address(self, typed: str, country: str | None) -> Findings:
-        to = self.recipients.parse("email" if "@" in typed else "sms", typed, country)
-        account = self.accounts.find(self.accounts.login_id(to.address)) if "@" in typed else None
+        to = self.addresses.either(typed, country)
+        account = self.accounts.find(self.accounts.login_id(to.value)) if "@" in typed else None
         return Findings(
             correlation_id=to.id(self.root),
             account=self._account(account) if account else None,
@@ -131,9 +133,9 @@ class Lookup:
         login_id = self.accounts.stored_login_id(login)
         account = self.accounts.find(login_id)
         if account is None:
-            mailbox = [self._recipient(Recipient("email", login))] if "@" in login else []
+            mailbox = [self._recipient(Address.email(login))] if "@" in login else []
             return Findings(correlation_id=login_id, recipients=mailbox)
-        pending = Recipient("email", account.pending_email) if account.pending_email else None
+        pending = Address.email(account.pending_email) if account.pending_email else None
         addresses = filter(None, [account.mailbox, pending, account.mobile])
         return Findings(
             correlation_id=login_id,
@@ -166,12 +168,9 @@ class Lookup:
             temporary_password=temporary,
         )
 
-    def _recipient(self, to: Recipient) -> RecipientReport:
-        recipient_id, policy, now = (
-            to.id(self.root),
-            self.policy.codes.of(to.channel),
-            self.clock.now(),
-        )
+    def _recipient(self, to: Address) -> RecipientReport:
+        recipient_id, now = to.id(self.root), self.clock.now()
+        policy = self.policy.of(to.kind)
         lanes = {lane: self.codes.read(recipient_id, lane) for lane in LANES}
         codes = [
             CodeState(
@@ -188,8 +187,8 @@ class Lookup:
         codes.sort(key=lambda code: code.expires_at)
         newest = codes[-1] if codes else None
         return RecipientReport(
-            to=to.address,
-            channel=to.channel,
+            to=to.value,
+            channel=Channel.default_for(to.kind),
             correlation_id=recipient_id,
             code=newest,
             codes=codes,
@@ -212,7 +211,7 @@ class Lookup:
 
     def _condition(self, kept: TemporaryPassword) -> Condition:
         now = self.clock.now()
-        if kept.works(self.policy.recovery.failures, now):
+        if kept.works(self.recovery.failures, now):
             return "live"
         if kept.used_at is not None:
             return "used"

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from onetime.core.models import Model
 from onetime.core.policy import Policy
-from onetime.core.table import Table
-from onetime.core.writes import Key
+from onetime.storage.table import Table
+from onetime.storage.writes import Key
 
 
 class Status(Model):

@@ -1,15 +1,13 @@
-"""Reads who is calling from a request's headers."""
+"""Reads what a request's headers say about its caller."""
 
-import hmac
 import re
 
-from onetime import wiring
-from onetime.core.caller import Caller
+from onetime.core.caller import Backend, Caller, Principal
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import MessageRequest, Request
-from onetime.core.typed_text import visible
 from onetime.web.http import HttpRequest
 from onetime.web.sources import source_of
+from onetime.wiring.stack import settings
 
 _LANGUAGE = re.compile(r"([A-Za-z][\w-]*)\s*(?:;\s*q=([01](?:\.[0-9]*)?))?")
 
@@ -19,42 +17,23 @@ def public_url(http: HttpRequest) -> str:
 
     The template cannot pass the latter to a function that the API refers to: that is a cycle.
     """
-    settings = wiring.settings()
-    if settings.public_url:
-        return settings.public_url
+    if settings().public_url:
+        return settings().public_url
     api, stage = http.context["apiId"], http.context["stage"]
-    return f"https://{api}.execute-api.{settings.region}.amazonaws.com/{stage}"
+    return f"https://{api}.execute-api.{settings().region}.amazonaws.com/{stage}"
 
 
-def is_backend(http: HttpRequest, *, required: bool) -> bool:
-    """Say whether the request has the admin key. A wrong key is refused, never just ignored."""
-    credential = _bearer(http)
-    # Apps often put their own JWT on every request. It is not an attempt at the admin key.
-    if not required and (not credential or credential.count(".") == 2):
-        return False
-    for look_again in (False, True) if credential else ():
-        for key in wiring.admin_secret().accepted(look_again=look_again):
-            if hmac.compare_digest(credential.encode(), key.encode()):
-                return True
-    detail = "The admin key is missing or wrong. Send it as `Authorization: Bearer <key>`."
-    raise RefusedError(Refusal.UNAUTHORIZED, detail, reason="admin_key")
-
-
-def identify(http: HttpRequest, request: Request, *, backend: bool) -> Caller:
+def identify(http: HttpRequest, request: Request, principal: Principal, credential: str) -> Caller:
+    backend = isinstance(principal, Backend)
     chosen = [request.locale] if isinstance(request, MessageRequest) and request.locale else []
     return Caller(
+        principal=principal,
         public_url=public_url(http),
-        source=source_of(http, wiring.settings(), backend=backend),
-        is_backend=backend,
-        session_token="" if backend else _bearer(http),
+        source=source_of(http, settings(), backend=backend),
+        session_token="" if backend else credential,
         locales=(*chosen, *_accepted_languages(http)[:4]),
         idempotency_key=_idempotency_key(http),
     )
-
-
-def _bearer(http: HttpRequest) -> str:
-    scheme, _, credential = http.headers.get("authorization", "").partition(" ")
-    return visible(credential).strip() if scheme.lower() == "bearer" else ""
 
 
 def _accepted_languages(http: HttpRequest) -> list[str]:

@@ -4,16 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onetime import wiring
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
 from onetime.core import telemetry
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.models import Model, Request
 from onetime.core.telemetry import Metric
 from onetime.web import callers
+from onetime.web.access import Access
+from onetime.web.dialect import JSON, Dialect
 from onetime.web.http import Event, HttpRequest, HttpResponse
 from onetime.web.origins import cors_headers
-from onetime.web.parsing import ADMIN_BODY_LIMIT, PUBLIC_BODY_LIMIT, parse, without_invisibles
-from onetime.web.problems import problem
+from onetime.web.parsing import without_invisibles
+from onetime.wiring.stack import admin_secret, settings
+
+_PUBLIC_BODY_KIB, _BACKEND_BODY_KIB = 16, 256
 
 Operation = Callable[..., Model | HttpResponse | None]
 """Takes the request, the caller and any path parameters by name."""
@@ -25,36 +30,51 @@ class Endpoint:
 
     operation: Operation
     request: type[Request]
+    access: Access
     status: int
-    admin: bool
     refusals: Sequence[Refusal]
     """Its own, beyond those that any operation can give. The OpenAPI file lists them."""
+    dialect: Dialect
 
     @property
     def name(self) -> str:
         return self.operation.__module__.rpartition(".")[2]
 
-    def __call__(self, event: Event, context: object) -> dict[str, Any]:
+    def prepare(self) -> None:
+        """Do what the first request would otherwise have to."""
+        settings()
+        self.request.model_rebuild()
+        for step in self.access.prepare:
+            step()
+        if self.access.takes_key:
+            admin_secret().current()
+
+    def __call__(self, event: Event, context: LambdaContext | None) -> dict[str, Any]:
         http = HttpRequest.from_event(event)
         cors: dict[str, str] = {}
-        with telemetry.scope(operation=self.name, request_id=http.context.get("requestId")):
+        with telemetry.invocation(self.name, context, request_id=http.context.get("requestId")):
             try:
-                allowed = wiring.settings().allowed_origins
-                cors = cors_headers(http, callers.public_url(http), allowed)
+                cors = cors_headers(http, callers.public_url(http), settings().allowed_origins)
                 response = self._answer(http)
             except RefusedError as error:
                 _record(error)
-                response = problem(error)
+                response = self.dialect.render_refusal(error)
             except Exception as error:  # noqa: BLE001 - Lambda would log its text, input and all.
                 telemetry.record_fault(error)
                 detail = "The service has a fault, which it has logged. Try again later."
-                response = problem(RefusedError(Refusal.INTERNAL_ERROR, detail))
+                response = self.dialect.render_refusal(RefusedError(Refusal.INTERNAL_ERROR, detail))
         return response.to_result(cors)
 
     def _answer(self, http: HttpRequest) -> HttpResponse:
-        backend = callers.is_backend(http, required=self.admin)
-        request = parse(self.request, http, ADMIN_BODY_LIMIT if self.admin else PUBLIC_BODY_LIMIT)
-        caller = callers.identify(http, request, backend=backend)
+        credential = self.dialect.credential(http)
+        backend = self.access.key_holder(credential)
+        most = _BACKEND_BODY_KIB if self.access.needs_key else _PUBLIC_BODY_KIB
+        if len(http.body) > most * 1024:
+            raise RefusedError(Refusal.TOO_LARGE, f"The body is larger than {most} KiB. Send less.")
+        request = self.dialect.parse(self.request, http)
+        # Checking a session reads the table, so a malformed request is refused first.
+        principal = backend or self.access.other_principal(credential)
+        caller = callers.identify(http, request, principal, credential)
         reply = self.operation(request, caller, **without_invisibles(http.path_parameters))
         if isinstance(reply, Model):
             headers = {"Content-Type": "application/json"}
@@ -65,16 +85,17 @@ class Endpoint:
 def endpoint(
     request: type[Request] = Request,
     *,
+    access: Access,
     status: int = 200,
-    admin: bool = False,
     refusals: Sequence[Refusal] = (),
+    dialect: Dialect = JSON,
 ) -> Callable[[Operation], Endpoint]:
-    return lambda operation: Endpoint(operation, request, status, admin, refusals)
+    return lambda operation: Endpoint(operation, request, access, status, refusals, dialect)
 
 
 def _record(error: RefusedError) -> None:
     if isinstance(error, UnavailableError):
-        telemetry.record_fault(error, error.reason)
+        telemetry.record_fault(error)
     else:
         step = "challenge_expired" if error.reason == "expired" else "challenge_rejected"
         telemetry.record(step, {Metric.REJECTED: 1}, code=error.code, reason=error.reason)

@@ -11,18 +11,13 @@ from onetime.core.models import Request
 from onetime.core.typed_text import visible
 from onetime.web.http import HttpRequest
 
-PUBLIC_BODY_LIMIT = 16 * 1024
-ADMIN_BODY_LIMIT = 256 * 1024
 _MOST_FAULTS = 5
 
 RequestT = TypeVar("RequestT", bound=Request)
 
 
-def parse(model: type[RequestT], http: HttpRequest, body_limit: int) -> RequestT:
+def parse(model: type[RequestT], http: HttpRequest) -> RequestT:
     body = http.body
-    if len(body) > body_limit:
-        detail = f"The body is larger than {body_limit // 1024} KiB. Send less."
-        raise RefusedError(Refusal.TOO_LARGE, detail)
     try:
         if http.method in ("GET", "HEAD", "DELETE"):
             # Links and caches add parameters of their own, so unknown ones are no mistake here.

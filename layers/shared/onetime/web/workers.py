@@ -1,39 +1,35 @@
-"""The decorators that make functions into Lambda handlers for anything but HTTP."""
+"""The decorator that makes a function into a Lambda handler for anything but HTTP."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from onetime.core import telemetry
-from onetime.core.errors import UnavailableError
-from onetime.core.items import Item
-
-T = TypeVar("T")
+from onetime.storage.items import Item
+from onetime.wiring.stack import settings
 
 
 class WorkerFailedError(Exception):
     """Makes Lambda retry. It stands in for the real error, whose text Lambda would log."""
 
 
-def batch(work: Callable[[Sequence[Item]], list[str]]) -> Callable[[Item, object], dict[str, Any]]:
-    """`work` takes the records, and returns the ids of those that Lambda should deliver again."""
+@dataclass(frozen=True)
+class Background:
+    work: Callable[[Item], object]
 
-    def handler(event: Item, context: object) -> dict[str, Any]:
-        failed = _run(work, event["Records"])
-        return {"batchItemFailures": [{"itemIdentifier": name} for name in failed]}
+    @property
+    def name(self) -> str:
+        return self.work.__module__.rpartition(".")[2]
 
-    return handler
+    def prepare(self) -> None:
+        settings()
 
-
-def notification(work: Callable[[Item], None]) -> Callable[[Item, object], None]:
-    return lambda event, context: _run(work, event)
-
-
-def _run(work: Callable[[Any], T], argument: object) -> T:
-    with telemetry.scope(operation=work.__module__.rpartition(".")[2]):
-        try:
-            return work(argument)
-        except UnavailableError as error:
-            telemetry.record_fault(error, error.reason)
-        except Exception as error:  # noqa: BLE001
-            telemetry.record_fault(error)
-    raise WorkerFailedError
+    def __call__(self, event: Item, context: LambdaContext | None) -> Any:
+        with telemetry.invocation(self.name, context):
+            try:
+                return self.work(event)
+            except Exception as error:  # noqa: BLE001
+                telemetry.record_fault(error)
+        raise WorkerFailedError

@@ -2,20 +2,18 @@
 
 from onetime.core.caller import Caller
 from onetime.core.policy import AccountPolicy
-from onetime.delivery.composer import Composer
 from onetime.web.http import HttpResponse
 from onetime.web.pages.page import page
+from onetime.wording.texts import Texts
 
 
-def link_page(caller: Caller, composer: Composer, policy: AccountPolicy) -> HttpResponse:
-    locale = composer.texts.choose(caller.locales)
-    texts = composer.texts.render(
-        "link_page", locale, app=composer.app_name, count=policy.min_password_length
-    )
+def link_page(caller: Caller, wording: Texts, app_name: str, policy: AccountPolicy) -> HttpResponse:
+    locale = wording.choose(caller.locales)
+    texts = wording.render("link_page", locale, app=app_name, count=policy.min_password_length)
     weak = {reason: texts[f"password_{reason}"] for reason in ("common", "repetitive", "login")}
     return page(
         "link",
-        texts={**texts, "locale": locale, "app_name": composer.app_name},
+        texts={**texts, "locale": locale, "app_name": app_name},
         data={"weak": weak, "length": texts["password_hint"], "trouble": texts["trouble"]},
         allow={"connect-src": "'self'"},
     )

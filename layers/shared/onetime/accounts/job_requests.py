@@ -1,0 +1,54 @@
+"""What sign-up, resend and recovery have in common.
+
+They only queue a job, so their answers and their timing cannot reveal whether an account exists.
+The worker looks the account up.
+"""
+
+from dataclasses import dataclass
+
+from onetime.abuse.message_guard import MessageGuard
+from onetime.addresses.address import Address
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.channels import Channel
+from onetime.core.clock import Clock
+from onetime.core.keys import RootKey
+from onetime.core.models import Accepted, PublicRequest
+from onetime.delivery.routes import Routes
+from onetime.outbox.jobs import Job, Work
+from onetime.storage.table import Table
+
+
+@dataclass(frozen=True)
+class JobRequests:
+    routes: Routes
+    guard: MessageGuard
+    table: Table
+    root: RootKey
+    clock: Clock
+
+    def require_allowed(self, channel: Channel, to: Address | None = None) -> None:
+        """Refuse a message that this stack would not send, whoever has the address."""
+        if to:
+            telemetry.bind(channel=channel, **to.log_fields(self.root))
+        self.routes.require_allowed(channel, to.country if to else "")
+
+    def queue(
+        self,
+        work: Work,
+        channel: Channel,
+        request: PublicRequest,
+        caller: Caller,
+        *,
+        life: int,
+        inbox: str | None = None,
+    ) -> Accepted:
+        """Count the request, against `inbox` too if it is a public one, and store its job."""
+        self.guard.require_may_ask(caller)
+        spender = work.spender(anonymous=not caller.is_backend)
+        clearance = self.guard.admit(channel, spender, work.kind, request.captcha_token, caller)
+        self.guard.count_inbox(None if caller.is_backend else inbox, clearance)
+        job = Job.asked_by(caller, work, now=self.clock.now(), life=life, clearance=clearance)
+        self.table.transact(job.recording())
+        telemetry.record("challenge_requested", job=job.id)
+        return Accepted()

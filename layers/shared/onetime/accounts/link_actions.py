@@ -1,0 +1,150 @@
+"""What confirming does, for each kind of link."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from onetime.accounts.account import Account
+from onetime.accounts.devices import Devices
+from onetime.accounts.sessions import Sessions
+from onetime.addresses.address import Address
+from onetime.core.caller import Caller
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.links.state import Link, Series
+from onetime.outbox.events import DomainEvent
+
+
+class LinkInvalidError(RefusedError):
+    """One answer for every reason, so that a stranger learns nothing from an old link."""
+
+    def __init__(self, reason: str) -> None:
+        detail = "This link does not work. Use the newest mail, or ask for another."
+        super().__init__(Refusal.LINK_INVALID, detail, reason=reason)
+
+
+@dataclass(frozen=True)
+class Click:
+    """A live link, and what came with it."""
+
+    link: Link
+    series: Series
+    account: Account | None
+    """The one that the link names, as it is stored now."""
+    caller: Caller
+    now: int
+    hash_password: Callable[[frozenset[str]], str | None]
+    """Hashes the request's password, if it has one, for an account with these logins."""
+
+
+class AccountChange(NamedTuple):
+    old: Account
+    new: Account
+
+
+class LinkAction(Protocol):
+    @property
+    def lets_owner_in(self) -> bool:
+        """The link takes a password, and its answer has a device token."""
+
+    def apply(self, click: Click) -> AccountChange | DomainEvent:
+        """Return what to store along with using the link up, or raise LinkInvalidError."""
+
+
+@dataclass(frozen=True)
+class OwnerEntry:
+    """The last step of every link that lets an owner in."""
+
+    devices: Devices
+    min_password_length: int
+
+    def let_in(self, old: Account, click: Click, *, needs_password: bool) -> AccountChange:
+        chosen = click.hash_password(frozenset(old.logins))
+        if needs_password and not chosen:
+            detail = "This link sets a password. Repeat the request with `password`."
+            raise RefusedError(
+                Refusal.PASSWORD_REQUIRED, detail, min_length=self.min_password_length
+            )
+        new = old.with_password(chosen) if chosen else old
+        return AccountChange(old, self.devices.recovered_by(new.but(status="ACTIVE"), click.caller))
+
+
+class TellTheTeam:
+    lets_owner_in = False
+
+    def apply(self, click: Click) -> DomainEvent:
+        link = click.link
+        about = {"link_id": link.id, "subject": link.subject, "purpose": link.purpose}
+        return DomainEvent.of("link.confirmed", at=click.now, event_id=None, **about)
+
+
+@dataclass(frozen=True)
+class MakeAccount:
+    entry: OwnerEntry
+    sign_up_open: bool
+    lets_owner_in = True
+
+    def apply(self, click: Click) -> AccountChange:
+        if not self.sign_up_open:
+            raise LinkInvalidError("sign_up_closed")
+        account = Account(
+            status="PENDING_EMAIL_VERIFICATION",
+            email=click.series.address,
+            locales=list(click.caller.locales),
+            created_at=click.now,
+        )
+        return self.entry.let_in(account, click, needs_password=True)
+
+
+@dataclass(frozen=True)
+class ActivateAccount:
+    entry: OwnerEntry
+    root: RootKey
+    lets_owner_in = True
+
+    def apply(self, click: Click) -> AccountChange:
+        account = _unchanged_account(click, "PENDING_EMAIL_VERIFICATION")
+        _require_went_to(click.link, account.email, self.root)
+        return self.entry.let_in(account, click, needs_password=not account.password_hash)
+
+
+@dataclass(frozen=True)
+class ResetPassword:
+    entry: OwnerEntry
+    root: RootKey
+    lets_owner_in = True
+
+    def apply(self, click: Click) -> AccountChange:
+        account = _unchanged_account(click, "ACTIVE")
+        _require_went_to(click.link, account.email, self.root)
+        return self.entry.let_in(account, click, needs_password=True)
+
+
+@dataclass(frozen=True)
+class MoveToNewEmail:
+    sessions: Sessions
+    root: RootKey
+    lets_owner_in = False
+
+    def apply(self, click: Click) -> AccountChange:
+        account = _unchanged_account(click, "ACTIVE")
+        _require_went_to(click.link, account.pending_email, self.root)
+        if self.sessions.is_of_another_account(click.caller, account.id):
+            raise LinkInvalidError("another_accounts_session")
+        return AccountChange(account, account.with_email(account.pending_email))
+
+
+def went_to(link: Link, email: str | None, root: RootKey) -> bool:
+    return email is not None and Address.email(email).id(root) == link.recipient_id
+
+
+def _require_went_to(link: Link, email: str | None, root: RootKey) -> None:
+    if not went_to(link, email, root):
+        raise LinkInvalidError("address_changed")
+
+
+def _unchanged_account(click: Click, status: str) -> Account:
+    account, link = click.account, click.link
+    if not account or account.status != status or account.link_epoch(link.kind) != link.epoch:
+        raise LinkInvalidError("account_changed")
+    return account

@@ -1,0 +1,31 @@
+"""Ask for a link that resets the password."""
+
+from dataclasses import dataclass
+
+from onetime.accounts.job_requests import JobRequests
+from onetime.accounts.logins import Login
+from onetime.accounts.store import AccountStore
+from onetime.accounts.work import RecoverByEmailWork
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.channels import Channel
+from onetime.core.models import Accepted, MessageRequest, PublicRequest
+from onetime.core.policy import LinkPolicy
+
+
+class RecoverByEmail(PublicRequest, MessageRequest):
+    login: Login
+
+
+@dataclass(frozen=True)
+class EmailRecovery:
+    requests: JobRequests
+    accounts: AccountStore
+    policy: LinkPolicy
+
+    def ask(self, request: RecoverByEmail, caller: Caller) -> Accepted:
+        self.requests.require_allowed(Channel.EMAIL)
+        work = RecoverByEmailWork(login=self.accounts.stored_login_id(request.login))
+        telemetry.bind(login=work.login)
+        life = self.policy.reset_life
+        return self.requests.queue(work, Channel.EMAIL, request, caller, life=life)

@@ -1,0 +1,159 @@
+"""The worker's side of SMS recovery: text a temporary password, and only then store it.
+
+A failure at any step leaves the owner's earlier ways in as they were. The number's codes and their
+limits are not touched, because a stranger could see there that a request had matched.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+from onetime.accounts.account import Account
+from onetime.accounts.store import AccountStore
+from onetime.accounts.temporary_password import (
+    LONG_DIGITS,
+    TemporaryPassword,
+    temporary_password_digest,
+)
+from onetime.accounts.work import RecoverBySmsWork
+from onetime.addresses.address import Address
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime.core.errors import UnavailableError
+from onetime.core.keys import RootKey
+from onetime.core.policy import LengtheningPolicy, RecoveryPolicy
+from onetime.delivery.courier import Courier
+from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
+from onetime.outbox.job_store import JobStore
+from onetime.outbox.jobs import Job, JobDroppedError, UndeliverableError, WaitForTurnError
+from onetime.providers.port import Outcome, Receipt
+from onetime.storage.documents import until_settled
+from onetime.wording.composer import Composer
+
+
+@dataclass(frozen=True)
+class TemporaryPasswordSender:
+    accounts: AccountStore
+    pace: Pace
+    jobs: JobStore
+    composer: Composer
+    courier: Courier
+    policy: RecoveryPolicy
+    lengthening: LengtheningPolicy
+    root: RootKey
+    clock: Clock
+
+    def run(self, job: Job[RecoverBySmsWork]) -> None:
+        telemetry.bind(kind="temporary_password", channel="sms", to=job.data.phone)
+        if job.handed_over is not None:
+            until_settled(partial(self._resume, job, job.handed_over))
+            return
+
+        account, to = self._match(job)
+        turn = self._take_turn(job, account)
+        length = LONG_DIGITS if self._is_guessed_at(account) else self.policy.digits
+        sent = {"length": length, "epoch": account.epoch, "at": turn.at}
+        try:
+            receipt = self._text(job, account, to, sent)
+        except UnavailableError:  # The courier raises this only before the SMS leaves.
+            self._undo(job, turn)
+            raise
+        if receipt.outcome is Outcome.REFUSED:
+            self._undo(job, turn)
+            raise UndeliverableError(str(receipt.reason), _about(account))
+        until_settled(partial(self._store, job, sent, accepted=receipt.outcome is Outcome.ACCEPTED))
+
+    def _undo(self, job: Job[RecoverBySmsWork], turn: Turn) -> None:
+        # First, so that no retry can take this for an SMS that may have gone.
+        self.jobs.unmark_handed_over(job)
+        self.pace.refund(turn)
+
+    def _take_turn(self, job: Job[RecoverBySmsWork], account: Account) -> Turn:
+        """Each account has its own turns, since two accounts can share a number."""
+        rate = Rate(self.policy.pause, self.policy.sends, self.policy.window)
+        turn = Turn(job.data.phone, f"recovery#{account.id}", job.id, self.clock.now(), rate)
+        usable = self._usable_password(account)
+        if usable and job.created_at < usable.issued_at + self.policy.pause:
+            raise JobDroppedError("phone_has_the_password")
+        try:
+            self.pace.take(turn)
+        except TooSoonError as error:
+            if usable and usable.expires_at > error.free_at:
+                raise JobDroppedError("phone_has_the_password") from None
+            raise WaitForTurnError(error.free_at, _about(account)) from None
+        return turn
+
+    def _usable_password(self, account: Account) -> TemporaryPassword | None:
+        """Return the temporary password if it has gone out, and a new one would be no better."""
+        kept = account.temporary
+        if kept and kept.accepted and kept.works(self.policy.failures, self.clock.now()):
+            return kept if kept.long or not self._is_guessed_at(account) else None
+        return None
+
+    def _is_guessed_at(self, account: Account) -> bool:
+        tally = account.recent_misses(self.lengthening, self.clock.now())
+        return sum(misses.count for misses in tally) >= self.policy.failures
+
+    def _resume(self, job: Job[RecoverBySmsWork], sent: dict[str, int]) -> None:
+        """An earlier attempt broke off, and nothing says whether its SMS went."""
+        account, _ = self._match(job)
+        earlier, now = account.temporary, self.clock.now()
+        if earlier and earlier.accepted and earlier.issued_at >= sent["at"]:
+            return  # That attempt got as far as storing it, or a later request has.
+        is_only_way_in = (
+            earlier and earlier.works(self.policy.failures, now) and not account.password_hash
+        )
+        if not is_only_way_in:
+            self._store(job, sent, accepted=False)
+        raise UndeliverableError("unconfirmed", _about(account))
+
+    def _text(
+        self, job: Job[RecoverBySmsWork], account: Account, to: Address, sent: dict[str, int]
+    ) -> Receipt:
+        locales = account.languages(job.locales)
+        digits = self._digits(job, sent["length"])
+        return self.courier.send(
+            job,
+            self.composer.temporary_password(to, locales, digits, life=self.policy.life),
+            kind="temporary_password",
+            about=_about(account),
+            before_leaving=partial(self.jobs.mark_handed_over, job, sent),
+        )
+
+    def _match(self, job: Job[RecoverBySmsWork]) -> tuple[Account, Address]:
+        account = self.accounts.find(job.data.login)
+        if account is None or not account.active:
+            raise JobDroppedError("no_active_account")
+        telemetry.bind(account=account.id)
+        if account.mobile is None or account.mobile.id(self.root) != job.data.phone:
+            raise JobDroppedError("wrong_phone" if account.mobile else "no_phone")
+        return account, account.mobile
+
+    def _store(self, job: Job[RecoverBySmsWork], sent: dict[str, int], *, accepted: bool) -> None:
+        account, _ = self._match(job)
+        earlier, digits = account.temporary, self._digits(job, sent["length"])
+        temporary = TemporaryPassword(
+            answer=temporary_password_digest(self.root, account.id, digits),
+            issued_at=sent["at"],
+            expires_at=sent["at"] + self.policy.life,
+            long=len(digits) == LONG_DIGITS,
+            accepted=accepted,
+        )
+        if account.epoch != sent["epoch"] or (earlier and earlier.issued_at > sent["at"]):
+            return  # The password has changed since, or a later request has stored its own.
+        if earlier and (earlier.issued_at, earlier.answer) == (sent["at"], temporary.answer):
+            return  # An earlier attempt has stored it.
+        tally = account.recent_misses(self.lengthening, sent["at"])
+        issued = account.but(temporary=temporary, tally=tally)
+        # While a request waited its turn, the owner may have got in and chosen this password.
+        if accepted and self.policy.revoke_password == "on_issue" and not job.delay:  # noqa: S105
+            issued = issued.but(password_hash=None)
+        self.accounts.save(account, issued)
+
+    def _digits(self, job: Job[RecoverBySmsWork], length: int) -> str:
+        """Derive the password, so that a retry can store the one that was sent."""
+        number = int.from_bytes(self.root.mac("temporary-seed", job.seed))
+        return f"{number % 10**length:0{length}}"
+
+
+def _about(account: Account) -> dict[str, str]:
+    return {"channel": "sms", "account_id": account.id}

@@ -1,0 +1,42 @@
+"""A phone number or an e-mail address, apart from any channel that reaches it."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from onetime.core.channels import AddressKind
+from onetime.core.keys import RootKey
+
+STORED_KINDS = {AddressKind.PHONE: "sms", AddressKind.EMAIL: "email"}
+"""How digests and verification ids spell each kind. Stored items depend on this."""
+
+
+@dataclass(frozen=True)
+class Address:
+    kind: AddressKind
+    value: str = field(repr=False)
+    """In its one normal form: E.164, or lower-case ASCII for e-mail."""
+    country: str = ""
+
+    @classmethod
+    def phone(cls, number: str, country: str = "") -> Self:
+        return cls(AddressKind.PHONE, number, country)
+
+    @classmethod
+    def email(cls, value: str) -> Self:
+        return cls(AddressKind.EMAIL, value)
+
+    @classmethod
+    def from_stored(cls, stored_kind: str, value: str, country: str) -> Self:
+        (kind,) = (kind for kind, spelling in STORED_KINDS.items() if spelling == stored_kind)
+        return cls(kind, value, country)
+
+    @property
+    def is_phone(self) -> bool:
+        return self.kind is AddressKind.PHONE
+
+    def id(self, root: RootKey) -> str:
+        """Return the digest that stands for this address in keys and logs."""
+        return root.digest("recipient", STORED_KINDS[self.kind], self.value)
+
+    def log_fields(self, root: RootKey) -> dict[str, object]:
+        return {"country": self.country or None, "to": self.id(root)}

@@ -1,0 +1,61 @@
+"""Turns an address as typed into its one normal form.
+
+The two parsers are imported where they are used, because a request needs only one of them.
+"""
+
+from dataclasses import dataclass
+
+from onetime.addresses.address import Address
+from onetime.addresses.pasted import unwrapped
+from onetime.core.channels import AddressKind
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.typed_text import fold
+
+# Phones and word processors put these in place of the ASCII ones that were typed.
+_TYPOGRAPHY = str.maketrans("’‘ʼ′‐", "''''-")
+
+
+@dataclass(frozen=True)
+class AddressParser:
+    """Each method raises INVALID_RECIPIENT for a text that is no such address."""
+
+    default_country: str | None
+    """For a national number that comes without a country."""
+
+    def parse(self, kind: AddressKind, text: str, country: str | None = None) -> Address:
+        return self.phone(text, country) if kind is AddressKind.PHONE else parse_email(text)
+
+    def phone(self, text: str, country: str | None = None) -> Address:
+        return parse_phone(text, country or self.default_country)
+
+    def either(self, text: str, country: str | None = None) -> Address:
+        return parse_email(text) if "@" in text else self.phone(text, country)
+
+
+def parse_email(text: str) -> Address:
+    import email_validator
+
+    try:
+        # SES takes only ASCII before the @, and the domain as Punycode.
+        parsed = email_validator.validate_email(
+            unwrapped(fold(text)).translate(_TYPOGRAPHY),
+            allow_smtputf8=False,
+            check_deliverability=False,
+            strict=True,  # At most 64 characters before the @.
+        )
+    except email_validator.EmailNotValidError as error:
+        raise _invalid(f"Mail cannot be delivered to this address. {error}", "email") from None
+    return Address.email(str(parsed.ascii_email).lower())
+
+
+def parse_phone(text: str, country: str | None) -> Address:
+    from onetime.addresses.phone_numbers import NotAMobileNumberError, mobile_number
+
+    try:
+        return Address.phone(*mobile_number(unwrapped(fold(text)), country))
+    except NotAMobileNumberError as error:
+        raise _invalid(str(error), error.reason) from None
+
+
+def _invalid(detail: str, reason: str) -> RefusedError:
+    return RefusedError(Refusal.INVALID_RECIPIENT, detail, reason=f"invalid_{reason}")

@@ -1,0 +1,88 @@
+"""Reads a phone number as what was meant, or refuses it. It is never read as another number."""
+
+import re
+from contextlib import suppress
+
+import phonenumbers
+from phonenumbers import PhoneNumber, PhoneNumberType
+
+from onetime.core.typed_text import without_separators
+
+_TAKE_SMS = PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE
+_USE_PLUS = "Write it with + and its country code."
+
+
+class NotAMobileNumberError(Exception):
+    def __init__(self, detail: str, reason: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+def mobile_number(text: str, country: str | None) -> tuple[str, str]:
+    """Return the number in E.164, and its country. `country` is for a national spelling."""
+    typed = without_separators(text)
+    # The parser would dial letters as keypad digits and drop an extension: that is guessing.
+    if not re.fullmatch(r"\(?\+?[0-9()./]+", typed):
+        detail = "A phone number has only digits, after an optional +."
+        raise NotAMobileNumberError(detail, "phone_syntax")
+    # A spreadsheet's .0, or a second number's last digits, could make up for a missing digit.
+    if re.search(r"[0-9]{7}[./][0-9]{1,2}$", typed):
+        detail = "This ends like a decimal or like a second number. Write one number in full."
+        raise NotAMobileNumberError(detail, "phone_syntax")
+    number = _meant(re.sub(r"[()./]", "", typed), country)
+    if number is None:
+        raise NotAMobileNumberError(f"This is not a phone number. {_USE_PLUS}", "phone_syntax")
+    if not _exists(number):
+        detail = "No such phone number exists. Check the country and look for a missing digit."
+        raise NotAMobileNumberError(detail, "phone_unassigned")
+    if phonenumbers.number_type(number) not in _TAKE_SMS:
+        detail = "This number cannot take an SMS. Use a mobile number."
+        raise NotAMobileNumberError(detail, "phone_not_mobile")
+    e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+    return e164, str(phonenumbers.region_code_for_number(number))
+
+
+def load_rules(country: str) -> None:
+    """Read one of the country's numbers, which makes the library load and compile its rules."""
+    if example := phonenumbers.example_number_for_type(country, PhoneNumberType.MOBILE):
+        with suppress(NotAMobileNumberError):
+            mobile_number(f"+{example.country_code}{example.national_number}", country)
+
+
+def _meant(digits: str, country: str | None) -> PhoneNumber | None:
+    """Most of the world writes 00 for +. Some countries dial out with longer codes that start so.
+
+    From Korea, 0081 90… is Japan to one reader, and 008 and then the American +1 90… to another.
+    """
+    if digits.startswith("+"):
+        return _parsed("+" + digits[1:].removeprefix("00"), None)
+    dialled = _parsed(digits, country)
+    if not digits.startswith("00"):
+        return dialled
+    written = _parsed("+" + digits[2:], None)
+    if dialled is None or dialled == written or not _exists(dialled):
+        return written
+    # Even a mistyped number is no reason to take the other reading.
+    if written and phonenumbers.is_possible_number(written):
+        detail = f"This can be read as two different numbers. {_USE_PLUS}"
+        raise NotAMobileNumberError(detail, "phone_ambiguous")
+    return dialled
+
+
+def _parsed(digits: str, country: str | None) -> PhoneNumber | None:
+    try:
+        number = phonenumbers.parse(digits, country)
+    except phonenumbers.NumberParseException:
+        return None
+    # Mexico retired the 1 before mobile numbers in 2019, and address books still have it.
+    national = str(number.national_number)
+    if number.country_code == 52 and len(national) == 11 and national.startswith("1"):
+        number.national_number = int(national[1:])
+    return number
+
+
+def _exists(number: PhoneNumber) -> bool:
+    # The library allows Korea's 010 the shorter length that only its older prefixes had.
+    national = str(number.national_number)
+    is_short_010 = number.country_code == 82 and national.startswith("10") and len(national) != 10
+    return phonenumbers.is_valid_number(number) and not is_short_010

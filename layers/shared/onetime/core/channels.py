@@ -1,0 +1,57 @@
+"""Every way that a message can travel, declared in one place."""
+
+from enum import StrEnum, auto
+from typing import Self
+
+
+class AddressKind(StrEnum):
+    PHONE = auto()
+    EMAIL = auto()
+
+
+class Wording(StrEnum):
+    """The form that a channel's messages take. Texts are named after it, as in `code_sms`."""
+
+    SMS = auto()
+    MAIL = auto()
+
+
+class Budget(StrEnum):
+    """The budget that a channel spends from. Its value is part of a stored key."""
+
+    PHONE = "sms"
+    MAIL = "email"
+
+
+class Channel(StrEnum):
+    """How a message reaches its address."""
+
+    # Each provider is a module of `onetime.providers`.
+    SMS = "sms", AddressKind.PHONE, Wording.SMS, Budget.PHONE, ("sns", "function")
+    EMAIL = "email", AddressKind.EMAIL, Wording.MAIL, Budget.MAIL, ("ses",)
+
+    address_kind: AddressKind
+    wording: Wording
+    budget: Budget
+    providers: tuple[str, ...]
+
+    def __new__(
+        cls,
+        name: str,
+        address_kind: AddressKind,
+        wording: Wording,
+        budget: Budget,
+        providers: tuple[str, ...],
+    ) -> Self:
+        channel = str.__new__(cls, name)
+        channel._value_ = name
+        channel.address_kind = address_kind
+        channel.wording = wording
+        channel.budget = budget
+        channel.providers = providers
+        return channel
+
+    @classmethod
+    def default_for(cls, kind: AddressKind) -> Self:
+        """Return the channel for a message that nobody chose one for, such as a notice."""
+        return next(channel for channel in cls if channel.address_kind is kind)

@@ -1,0 +1,58 @@
+"""What the worker does to a job's item while it runs the job."""
+
+from dataclasses import dataclass
+
+from onetime.outbox.jobs import Job, RetryLaterError, job_key
+from onetime.storage.items import Item
+from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.writes import PRESENT, Delete, Put, Update, Write
+
+CLAIM_SECONDS = 30
+"""Longer than the worker can run."""
+
+
+@dataclass(frozen=True)
+class JobStore:
+    table: Table
+
+    def claim(self, job_id: str, now: int) -> Item | None:
+        """Take a job, or return None if it is done. SQS can hand one to two workers at once."""
+        marker = new_marker()
+        unclaimed = "attribute_not_exists(#claim) OR #claimed_until <= :now OR #claim = :marker"
+        write = Update(
+            job_key(job_id),
+            "SET #claim = :marker, #claimed_until = :until",
+            when=[PRESENT, unclaimed],
+            values={"marker": marker, "until": now + CLAIM_SECONDS, "now": now},
+        )
+        try:
+            return self.table.update(write)
+        except ConditionFailedError as error:
+            if error.item:
+                raise RetryLaterError("claimed") from None
+            return None
+
+    def mark_handed_over(self, job: Job, notes: dict[str, int]) -> None:
+        self.table.update(
+            Update(job_key(job.id), "SET #handed_over = :notes", values={"notes": notes})
+        )
+
+    def unmark_handed_over(self, job: Job) -> None:
+        self.table.update(Update(job_key(job.id), "REMOVE #handed_over"))
+
+    def postpone(self, job: Job, until: int) -> None:
+        values = {"delay": until - job.created_at}
+        self.table.update(
+            Update(job_key(job.id), "SET #delay = :delay REMOVE #claim", values=values)
+        )
+
+    def report(self, write: Put) -> None:
+        """Store an event about a job that is not finished."""
+        self.table.put(write)
+
+    def finish(self, job: Job, *also: Write) -> None:
+        """Delete the job, and any address in it."""
+        if also:
+            self.table.transact(Delete(job_key(job.id)), *also)
+        else:
+            self.table.delete(Delete(job_key(job.id)))

@@ -1,0 +1,127 @@
+"""Jobs: work that a request leaves in the table for the worker, in its own transaction."""
+
+import secrets
+from collections.abc import Mapping
+from typing import ClassVar, Generic
+
+from pydantic import Field, SerializeAsAny
+from typing_extensions import TypeVar
+
+from onetime.abuse.budgets import Spender
+from onetime.abuse.captcha import Clearance, Standing
+from onetime.core.caller import Caller
+from onetime.core.clock import DAY
+from onetime.core.models import Model
+from onetime.storage.writes import Key, Put
+
+JOB_PREFIX = "job#"
+
+
+class RetryLaterError(Exception):
+    """The job is not done, and may go through later. Says why."""
+
+
+class JobDroppedError(Exception):
+    """There is nothing to do, or no longer. Says why."""
+
+
+class NotSentError(Exception):
+    """A message is due and has not gone. `about` names it, for `delivery.failed`."""
+
+    def __init__(self, reason: str, about: Mapping[str, str]) -> None:
+        super().__init__(reason)
+        self.about = about
+
+
+class UndeliverableError(NotSentError):
+    """It will never go."""
+
+
+class SendAgainError(NotSentError):
+    """The provider was busy or gave no answer, so another attempt may do."""
+
+
+class WaitForTurnError(NotSentError):
+    """The address had such a message too recently."""
+
+    def __init__(self, free_at: int, about: Mapping[str, str]) -> None:
+        super().__init__("waited_too_long", about)
+        self.free_at = free_at
+
+
+class Work(Model):
+    """What one kind of job needs to know. Each kind is a subclass."""
+
+    kind: ClassVar[str]
+    """Its name in the table."""
+    for_owner: ClassVar[bool] = False
+    """Its message can go only to an address that is already on an account."""
+
+    @classmethod
+    def spender(cls, *, anonymous: bool) -> Spender:
+        """Say whose share of the budget its message spends."""
+        if not anonymous:
+            return Spender.BACKEND
+        return Spender.OWNER if cls.for_owner else Spender.PUBLIC
+
+
+WorkT = TypeVar("WorkT", bound=Work, default=Work, covariant=True)
+
+
+class Job(Model, Generic[WorkT]):
+    id: str = Field(default_factory=lambda: secrets.token_hex(16))
+    data: SerializeAsAny[WorkT]
+    created_at: int
+    expires_at: int
+    delay: int = 0
+    """How long it has had to wait for its turn. That moves its deadline too."""
+    seed: str = Field(default_factory=lambda: secrets.token_urlsafe(32), repr=False)
+    """With the root key, this yields the same secret on every attempt."""
+    public_url: str = ""
+    locales: list[str] = []
+    anonymous: bool = False
+    """It was asked for without the admin key."""
+    standing: Standing = Standing.NO_CAPTCHA
+    handed_over: dict[str, int] | None = None
+    """Set just before a message that must not be repeated leaves, with what a retry needs."""
+
+    @staticmethod
+    def asked_by(
+        caller: Caller,
+        data: Work,
+        *,
+        now: int,
+        life: int,
+        clearance: Clearance | None = None,
+    ) -> "Job":
+        return Job(
+            data=data,
+            created_at=now,
+            expires_at=now + life,
+            public_url=caller.public_url,
+            locales=list(caller.locales),
+            anonymous=not caller.is_backend,
+            standing=clearance.standing if clearance else Standing.NO_CAPTCHA,
+        )
+
+    @property
+    def spender(self) -> Spender:
+        return self.data.spender(anonymous=self.anonymous)
+
+    @property
+    def due_at(self) -> int:
+        return self.created_at + self.delay
+
+    @property
+    def deadline(self) -> int:
+        return self.expires_at + self.delay
+
+    def recording(self) -> Put:
+        """Make the write. Use a transaction: a retried plain write could revive a finished job."""
+        # It outlasts its message in the dead-letter queue, so that a redrive can report on it.
+        more = {"kind": self.data.kind, "ttl": self.expires_at + 15 * DAY}
+        return Put(job_key(self.id), self.model_dump(exclude_none=True) | more)
+
+
+def job_key(job_id: str) -> Key:
+    return Key(JOB_PREFIX + job_id)

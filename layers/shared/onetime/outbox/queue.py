@@ -1,0 +1,71 @@
+"""The SQS queue between the relay and the worker."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from onetime.core import telemetry
+from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime.core.clock import MINUTE
+from onetime.core.errors import UnavailableError
+from onetime.core.models import Model
+from onetime.outbox.events import DomainEvent
+from onetime.outbox.job_store import CLAIM_SECONDS
+
+MOST_ATTEMPTS = 6
+"""The queue's `maxReceiveCount`, after which a task is a dead letter."""
+
+_ENTRIES_PER_CALL = 10
+_LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
+
+
+class Task(Model):
+    """A message on the queue: a job's id, or an event that the relay could not publish."""
+
+    job: str | None = None
+    event: DomainEvent | None = None
+
+
+@dataclass(frozen=True)
+class Queue:
+    client: Client
+    url: str
+
+    def send(self, tasks: Mapping[str, Task]) -> list[str]:
+        """Return the names of the tasks that may not have been queued."""
+        entries = [
+            {"Id": name, "MessageBody": task.model_dump_json(exclude_none=True)}
+            for name, task in tasks.items()
+        ]
+        failed: list[str] = []
+        for start in range(0, len(entries), _ENTRIES_PER_CALL):
+            batch = entries[start : start + _ENTRIES_PER_CALL]
+            try:
+                answer = self.client.send_message_batch(QueueUrl=self.url, Entries=batch)
+            except AWS_ERRORS as error:
+                telemetry.record_fault(error, f"queue:{error_name(error)}")
+                return failed + [entry["Id"] for entry in entries[start:]]
+            for entry in answer.get("Failed", []):  # An entry's failure raises nothing.
+                telemetry.record("queueing_failed", reason=entry["Code"])
+                failed.append(entry["Id"])
+        return failed
+
+    def send_later(self, task: Task, seconds: int) -> None:
+        """Queue a task for then, or for as late as SQS allows."""
+        try:
+            self.client.send_message(
+                QueueUrl=self.url,
+                MessageBody=task.model_dump_json(exclude_none=True),
+                DelaySeconds=max(0, min(seconds, _LONGEST_DELAY)),
+            )
+        except AWS_ERRORS as error:
+            raise UnavailableError(f"queue:{error_name(error)}") from error
+
+    def back_off(self, receipt_handle: str, attempts: int) -> None:
+        """Have a task come back later: first when its claim has lapsed, then ever less often."""
+        wait = min(CLAIM_SECONDS << (attempts - 1), 15 * MINUTE)
+        try:
+            self.client.change_message_visibility(
+                QueueUrl=self.url, ReceiptHandle=receipt_handle, VisibilityTimeout=wait
+            )
+        except AWS_ERRORS as error:  # The queue's own timeout brings it back anyway.
+            telemetry.record_fault(error, f"queue:{error_name(error)}")

@@ -1,0 +1,39 @@
+"""The relay's own subscribers: jobs go on to the queue, and events to EventBridge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onetime.outbox.bus import EventBus
+from onetime.outbox.changes import Change
+from onetime.outbox.jobs import JOB_PREFIX
+from onetime.outbox.queue import Queue, Task
+
+
+@dataclass(frozen=True)
+class QueueJobs:
+    queue: Queue
+
+    def wants(self, change: Change) -> bool:
+        return change.key.pk.startswith(JOB_PREFIX)
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        return self.queue.send(
+            {change.number: Task(job=change.key.pk.removeprefix(JOB_PREFIX)) for change in changes}
+        )
+
+
+@dataclass(frozen=True)
+class PublishEvents:
+    """A failed record holds up its whole shard, so the worker retries an event that fails here."""
+
+    bus: EventBus
+    queue: Queue
+
+    def wants(self, change: Change) -> bool:
+        return change.event is not None
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        unpublished = self.bus.publish([change.event for change in changes if change.event])
+        return self.queue.send(
+            {c.number: Task(event=c.event) for c in changes if c.event in unpublished}
+        )

@@ -1,0 +1,120 @@
+"""The one DynamoDB table. Its failures leave this module as Onetime's own errors."""
+
+import secrets
+import time
+from typing import Any, TypeVar
+
+from botocore.exceptions import ClientError
+
+from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime.core.errors import UnavailableError
+from onetime.core.models import Model
+from onetime.storage.items import Item, from_wire, to_wire
+from onetime.storage.writes import Delete, Key, Put, Update, Write
+
+_CONTENTION_TRIES = 7
+_CONTENTION = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
+
+ModelT = TypeVar("ModelT", bound=Model)
+
+
+class ConditionFailedError(Exception):
+    """Nothing was written. `found` has each item whose condition failed, as it stood."""
+
+    def __init__(self, found: dict[Key, Item]) -> None:
+        super().__init__("A condition did not hold.")
+        self.found = found
+
+    @property
+    def item(self) -> Item:
+        """The first item whose condition failed; empty if it does not exist."""
+        return next(iter(self.found.values()))
+
+
+def new_marker() -> str:
+    """Make a tag by which a write that the SDK has repeated recognises its own first attempt."""
+    return secrets.token_urlsafe(9)
+
+
+class Table:
+    """Every method raises UnavailableError when DynamoDB gives no verdict."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self._client = client
+        self._name = name
+
+    def get(self, key: Key) -> Item:
+        """Read an item as of now; empty if there is none."""
+        answer = self._call("get_item", Key=to_wire(key._asdict()), ConsistentRead=True)
+        return from_wire(answer.get("Item", {}))
+
+    def find(self, model: type[ModelT], key: Key) -> ModelT | None:
+        item = self.get(key)
+        return model.model_validate(item) if item else None
+
+    def query(self, pk: str) -> list[Item]:
+        """Read the items that share a partition key, up to DynamoDB's megabyte."""
+        answer = self._call(
+            "query",
+            KeyConditionExpression="pk = :pk",
+            ExpressionAttributeValues=to_wire({":pk": pk}),
+            ConsistentRead=True,
+        )
+        return [from_wire(item) for item in answer["Items"]]
+
+    def update(self, write: Update) -> Item:
+        """Return the item as the write left it, or raise ConditionFailedError."""
+        answer = self._call("update_item", write, ReturnValues="ALL_NEW", **write.parameters())
+        return from_wire(answer["Attributes"])
+
+    def put(self, write: Put) -> None:
+        self._call("put_item", write, **write.parameters())
+
+    def delete(self, write: Delete) -> None:
+        self._call("delete_item", write, **write.parameters())
+
+    def transact(self, *writes: Write) -> None:
+        """Make all of the writes, or none and raise ConditionFailedError.
+
+        The SDK gives each transaction a request token, so its own retries apply it once.
+        """
+        actions = [
+            {type(write).__name__: {"TableName": self._name, **write.parameters()}}
+            for write in writes
+        ]
+        self._call("transact_write_items", *writes, TransactItems=actions)
+
+    def _call(self, method: str, *writes: Write, **parameters: object) -> Item:
+        if "TransactItems" not in parameters:
+            parameters["TableName"] = self._name
+        for attempt in range(_CONTENTION_TRIES):
+            try:
+                answer: Item = getattr(self._client, method)(**parameters)
+            except AWS_ERRORS as error:
+                reasons = _reasons(error)
+                if found := {
+                    write.key: from_wire(reason.get("Item", {}))
+                    for write, reason in zip(writes, reasons, strict=False)
+                    if reason["Code"] == "ConditionalCheckFailed"
+                }:
+                    raise ConditionFailedError(found) from None
+                if not any(reason["Code"] in _CONTENTION for reason in reasons):
+                    raise UnavailableError(f"table:{error_name(error)}") from error
+                # The SDK does not retry a write that met a transaction. It was not applied.
+                time.sleep(secrets.randbelow(10 << attempt) / 1000)
+            else:
+                return answer
+        raise UnavailableError("table:contention")
+
+
+def _reasons(error: Exception) -> list[Any]:
+    """Say why each write failed, in a transaction's terms even for a single write."""
+    if not isinstance(error, ClientError):
+        return []
+    response: Item = dict(error.response)
+    match error_name(error):
+        case "ConditionalCheckFailedException":
+            return [{"Code": "ConditionalCheckFailed", "Item": response.get("Item", {})}]
+        case "TransactionConflictException":
+            return [{"Code": "TransactionConflict"}]
+    return list(response.get("CancellationReasons", []))

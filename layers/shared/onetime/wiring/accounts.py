@@ -1,0 +1,74 @@
+"""Logging in, and changing accounts."""
+
+from onetime.accounts.admin import AccountAdmin
+from onetime.accounts.login import LoginFlow
+from onetime.accounts.password_check import PasswordCheck
+from onetime.accounts.passwords import Passwords
+from onetime.accounts.self_service import SelfService
+from onetime.accounts.temporary_login import TemporaryLogin
+from onetime.wiring.abuse import attempts, message_guard
+from onetime.wiring.captcha import gate
+from onetime.wiring.delivery import addresses, routes
+from onetime.wiring.sessions import account_store, devices, sessions
+from onetime.wiring.stack import clock, once, policy, root_key, settings, table
+from onetime.wiring.tokens import tokens
+
+
+@once
+def passwords() -> Passwords:
+    return Passwords(root_key(), policy().accounts.min_password_length, settings().app_name)
+
+
+@once
+def password_check() -> PasswordCheck:
+    return PasswordCheck(passwords(), attempts())
+
+
+@once
+def login_flow() -> LoginFlow:
+    temporary = TemporaryLogin(
+        accounts=account_store(),
+        sessions=sessions(),
+        policy=policy().recovery,
+        root=root_key(),
+        clock=clock(),
+    )
+    return LoginFlow(
+        accounts=account_store(),
+        sessions=sessions(),
+        devices=devices(),
+        password=password_check(),
+        temporary=temporary,
+        gate=gate(),
+        attempts=attempts(),
+        table=table(),
+    )
+
+
+@once
+def self_service() -> SelfService:
+    return SelfService(
+        accounts=account_store(),
+        sessions=sessions(),
+        devices=devices(),
+        password_check=password_check(),
+        passwords=passwords(),
+        tokens=tokens(),
+        routes=routes(),
+        guard=message_guard(),
+        links=policy().links,
+        clock=clock(),
+    )
+
+
+@once
+def account_admin() -> AccountAdmin:
+    return AccountAdmin(
+        accounts=account_store(),
+        passwords=passwords(),
+        addresses=addresses(),
+        routes=routes(),
+        links=policy().links,
+        root=root_key(),
+        clock=clock(),
+    )

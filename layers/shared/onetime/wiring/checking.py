@@ -1,0 +1,24 @@
+"""Checking codes. It is apart from sending, so that the check loads no provider."""
+
+from onetime.codes.check import CodeChecker
+from onetime.codes.store import CodeStore
+from onetime.wiring.captcha import gate
+from onetime.wiring.stack import clock, once, policy, root_key, table
+from onetime.wiring.tokens import tokens
+
+
+@once
+def code_store() -> CodeStore:
+    return CodeStore(table(), policy().codes)
+
+
+@once
+def code_checker() -> CodeChecker:
+    return CodeChecker(
+        store=code_store(),
+        tokens=tokens(),
+        gate=gate(),
+        policy=policy().codes,
+        root=root_key(),
+        clock=clock(),
+    )

@@ -1,0 +1,19 @@
+"""Recording what providers report."""
+
+from onetime.delivery.feedback import FeedbackRecorder
+from onetime.delivery.history import History
+from onetime.links.reports import LinkReports
+from onetime.links.store import LinkStore
+from onetime.wiring.stack import clock, once, root_key, table
+
+
+@once
+def feedback_recorder() -> FeedbackRecorder:
+    reports = LinkReports(LinkStore(table(), root_key()), table())
+    return FeedbackRecorder(
+        history=History(table()),
+        tell_link=reports.note,
+        table=table(),
+        root=root_key(),
+        clock=clock(),
+    )

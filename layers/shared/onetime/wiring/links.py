@@ -1,0 +1,34 @@
+"""Links, and those that a team asks for."""
+
+from onetime.delivery.pace import Pace
+from onetime.links.issuer import LinkIssuer
+from onetime.links.store import LinkStore
+from onetime.links.team_links import TeamLinks
+from onetime.wiring.abuse import message_guard
+from onetime.wiring.delivery import routes
+from onetime.wiring.stack import clock, once, policy, root_key, table
+
+
+@once
+def link_store() -> LinkStore:
+    return LinkStore(table(), root_key())
+
+
+@once
+def link_issuer() -> LinkIssuer:
+    return LinkIssuer(
+        store=link_store(), pace=Pace(table()), policy=policy().links, root=root_key()
+    )
+
+
+@once
+def team_links() -> TeamLinks:
+    return TeamLinks(
+        issuer=link_issuer(),
+        table=table(),
+        routes=routes(),
+        guard=message_guard(),
+        policy=policy().links,
+        root=root_key(),
+        clock=clock(),
+    )

@@ -1,0 +1,32 @@
+"""The relay, and who subscribes to it."""
+
+from onetime.codes.events import code_verified
+from onetime.core import aws
+from onetime.outbox.bus import EventBus
+from onetime.outbox.queue import Queue
+from onetime.outbox.relay import Relay
+from onetime.outbox.subscribers import PublishEvents, QueueJobs
+from onetime.redeem.totals import CountRedemptions
+from onetime.wiring.stack import once, settings, table
+
+
+@once
+def job_queue() -> Queue:
+    return Queue(aws.client("sqs"), settings().job_queue)
+
+
+@once
+def event_bus() -> EventBus:
+    return EventBus(aws.client("events"), settings().event_bus)
+
+
+@once
+def relay() -> Relay:
+    return Relay(
+        event_readers=[code_verified],
+        subscribers=[
+            QueueJobs(job_queue()),
+            PublishEvents(event_bus(), job_queue()),
+            CountRedemptions(table()),
+        ],
+    )

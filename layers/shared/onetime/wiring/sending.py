@@ -1,0 +1,43 @@
+"""Sending codes."""
+
+from onetime.codes.send import CodeSender
+from onetime.codes.slots import Slots
+from onetime.codes.store import CodeStore
+from onetime.core.channels import Channel
+from onetime.wiring.abuse import message_guard
+from onetime.wiring.delivery import (
+    addresses,
+    composer,
+    dispatcher,
+    email_parser,
+    phone_parser,
+    routes,
+)
+from onetime.wiring.stack import clock, once, policy, root_key, settings, table
+
+
+@once
+def code_sender() -> CodeSender:
+    store = CodeStore(table(), policy().codes)
+    return CodeSender(
+        store=store,
+        slots=Slots(store, message_guard()),
+        addresses=addresses(),
+        routes=routes(),
+        composer=composer(),
+        dispatcher=dispatcher(),
+        guard=message_guard(),
+        policy=policy().codes,
+        root=root_key(),
+        clock=clock(),
+    )
+
+
+def usual_channel() -> None:
+    """Get SMS ready, or mail if the stack sends no SMS. Both would slow every cold start."""
+    if settings().sms_countries:
+        phone_parser()
+        dispatcher().connect(Channel.SMS)
+    elif settings().email_sender:
+        email_parser()
+        dispatcher().connect(Channel.EMAIL)

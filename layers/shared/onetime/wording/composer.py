@@ -1,0 +1,102 @@
+"""Builds messages from the team's texts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from onetime.addresses.address import Address
+from onetime.core.channels import Channel, Wording
+from onetime.core.clock import HOUR, MINUTE
+from onetime.core.errors import ConfigurationError
+from onetime.core.policy import MessagePolicy
+from onetime.wording import mail_layout
+from onetime.wording.message import Message
+from onetime.wording.segments import fits_one_segment
+from onetime.wording.texts import Texts
+
+
+@dataclass(frozen=True)
+class Composer:
+    """Each method takes the languages that the reader wants, best first."""
+
+    texts: Texts
+    policy: MessagePolicy
+    app_name: str
+
+    def code(
+        self, channel: Channel, to: Address, locales: Sequence[str], code: str, *, life: int
+    ) -> Message:
+        locale, minutes = self.texts.choose(locales), life // MINUTE
+        match channel.wording:
+            case Wording.SMS:
+                last_line = self._autofill_line(code)
+                text = self._sms("code_sms", locale, last_line, code=code, minutes=minutes)
+                return Message(channel, to, text)
+            case Wording.MAIL:
+                parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
+                return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
+
+    def link(
+        self, to: Address, locales: Sequence[str], message: str, url: str, *, life: int, **more: str
+    ) -> Message:
+        locale = self.texts.choose(locales)
+        values = {"app": self.app_name, "life": self._duration(life, locale), **more}
+        parts = self.texts.render(message, locale, **values)
+        parts |= self.texts.render("link_mail", locale, **values)
+        if "account" in parts:
+            parts["intro"] += "\n\n" + parts["account"]
+        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
+
+    def notice(
+        self, to: Address, locales: Sequence[str], topic: str, *, also_in: Sequence[str] = ()
+    ) -> Message:
+        """A mail can carry a second language. An SMS has no room for one."""
+        locale, second = self.texts.choose(locales), self.texts.choose(also_in)
+        if to.is_phone:
+            return Message(Channel.SMS, to, self._sms(f"{topic}_sms", locale))
+        parts = self.texts.render(f"{topic}_mail", locale, app=self.app_name)
+        if second != locale:
+            other = self.texts.render(f"{topic}_mail", second, app=self.app_name)
+            parts = {
+                part: text + (" / " if part == "subject" else "\n") + other[part]
+                for part, text in parts.items()
+            }
+        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name)
+
+    def temporary_password(
+        self, to: Address, locales: Sequence[str], code: str, *, life: int
+    ) -> Message:
+        locale = self.texts.choose(locales)
+        duration = self._duration(life, locale)
+        text = self._sms("temporary_password_sms", locale, code=code, life=duration)
+        return Message(Channel.SMS, to, text)
+
+    def _duration(self, seconds: int, locale: str) -> str:
+        unit, count = (
+            ("minutes", seconds // MINUTE) if seconds % HOUR else ("hours", seconds // HOUR)
+        )
+        texts = self.texts.render("duration", locale, app=self.app_name, count=count)
+        return texts["hour" if seconds == HOUR else unit]
+
+    def _autofill_line(self, code: str) -> str:
+        """One last line serves both iOS and WebOTP, which read its start, and Android."""
+        bound = f"@{self.policy.autofill_host} #{code}" if self.policy.autofill_host else ""
+        return f"{bound} {self.policy.android_app_hash}".strip()
+
+    def _sms(self, message: str, locale: str, last_line: str = "", **values: object) -> str:
+        for app in _ever_shorter(self.app_name):
+            body = self.texts.render(message, locale, app=app, **values)["text"]
+            text = f"{body.strip()}\n{last_line}".strip()
+            if fits_one_segment(text, for_sms_retriever=bool(self.policy.android_app_hash)):
+                return text
+        raise ConfigurationError(
+            f"texts.{locale}.{message}.text: with the longest code it does not fit one SMS. "
+            "Shorten the text or messages.autofill_host"
+        )
+
+
+def _ever_shorter(app_name: str) -> Iterator[str]:
+    """Shorten the app's name to fit. It is a stack parameter, so the build cannot check it."""
+    yield app_name
+    for length in range(len(app_name) - 1, 0, -1):
+        yield app_name[:length].rstrip() + ".."
+    yield ""

@@ -1,0 +1,63 @@
+"""The one layout of every mail, as text and as HTML. It loads nothing from anywhere."""
+
+from collections.abc import Mapping
+from html import escape
+
+from onetime.addresses.address import Address
+from onetime.core.channels import Channel
+from onetime.wording.message import Message
+
+# Mail clients drop style sheets, so the styles are inline.
+_PAGE = """\
+<!doctype html>
+<html lang="{locale}">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{subject}</title>
+</head>
+<body style="margin:0;padding:24px 16px;background:#f4f4f5;color:#18181b;\
+font:16px/1.55 -apple-system,'Segoe UI',Roboto,'Noto Sans KR',sans-serif;word-break:keep-all">
+<div style="max-width:440px;margin:0 auto;padding:32px 28px;background:#fff;border-radius:12px">
+<p style="margin:0 0 20px;font-weight:600;color:#52525b">{app_name}</p>
+<h1 style="margin:0 0 12px;font-size:22px;line-height:1.3">{subject}</h1>
+<p style="margin:0">{intro}</p>
+{secret}
+<p style="margin:24px 0 0;font-size:14px;color:#52525b">{outro}</p>
+</div>
+</body>
+</html>
+"""
+_CODE = """\
+<p style="margin:24px 0 0;padding:16px;background:#f4f4f5;border-radius:8px;text-align:center;\
+font:600 30px/1.2 ui-monospace,Menlo,Consolas,monospace;letter-spacing:4px">{code}</p>"""
+# SES's click tracking would send the link, token and all, through a server.
+_BUTTON = """\
+<p style="margin:24px 0 0"><a ses:no-track href="{url}" style="display:block;padding:14px 20px;\
+background:#4338ca;border-radius:10px;color:#fff;font-weight:600;text-align:center;\
+text-decoration:none">{button}</a></p>"""
+
+
+def mail(
+    to: Address,
+    parts: Mapping[str, str],
+    *,
+    locale: str,
+    app_name: str,
+    code: str = "",
+    url: str = "",
+) -> Message:
+    subject = " ".join(parts["subject"].split())  # A line break would start another header.
+    texts = {**parts, "subject": subject, "locale": locale, "app_name": app_name}
+    escaped = {
+        name: escape(text).replace("\n", "<br>")
+        for name, text in {**texts, "code": code, "url": url}.items()
+    }
+    secret = _CODE if code else _BUTTON if url else ""
+    return Message(
+        Channel.EMAIL,
+        to,
+        text="\n\n".join(filter(None, [parts["intro"], code, url, parts["outro"]])),
+        subject=subject,
+        html=_PAGE.format(secret=secret.format_map(escaped), **escaped),
+    )

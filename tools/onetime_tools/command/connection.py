@@ -1,0 +1,196 @@
+"""Finds the stack that a command is about, and calls its API as a backend would."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import boto3
+import botocore.session
+import httpx
+import typer
+from botocore import exceptions
+from botocore.config import Config
+
+from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime_tools.errors import CommandError
+
+StackOption = Annotated[
+    str | None, typer.Option("--stack", help="A deployed stack, in your AWS profile's region.")
+]
+UrlOption = Annotated[
+    str | None,
+    typer.Option("--url", help="A local stack, or any stack with ONETIME_ADMIN_KEY set."),
+]
+
+_TRIES = 6
+_LONGEST_WAIT = 60
+_AWS_CONFIG = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"})
+
+
+class ApiError(CommandError):
+    def __init__(self, problem: dict[str, Any]) -> None:
+        super().__init__(f"{problem['code']}: {problem['detail']}")
+        self.problem = problem
+
+
+@dataclass
+class Connection:
+    url: str
+    http: httpx.Client
+    name: str = ""
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    aws_options: Mapping[str, str] | None = None
+    """How to make clients for the stack's account. None if only its API can be reached."""
+    session: boto3.Session = field(default_factory=boto3.Session)
+    clock_offset: int = 0
+    """A local stack's clock may have been moved."""
+
+    def now(self) -> int:
+        return int(time.time()) + self.clock_offset
+
+    def require_the_account(self) -> Mapping[str, str]:
+        if self.aws_options is None:
+            raise CommandError("This command reads the AWS account. Name the stack with --stack.")
+        return self.aws_options
+
+    def aws(self, service: str, region: str | None = None) -> Client:
+        options: Any = {**self.require_the_account(), **({"region_name": region} if region else {})}
+        return self.session.client(service_name=service, config=_AWS_CONFIG, **options)
+
+    @property
+    def default_country(self) -> str | None:
+        return self.parameters.get("SmsCountries", "")[:2] or None
+
+    @cached_property
+    def admin_key(self) -> str:
+        if self.aws_options is not None:
+            secret = self.aws("secretsmanager").get_secret_value(
+                SecretId=self.outputs["AdminSecret"]
+            )
+            return str(json.loads(secret["SecretString"])["key"])
+        if key := os.environ.get("ONETIME_ADMIN_KEY"):
+            return key
+        raise CommandError("Set ONETIME_ADMIN_KEY, or name the stack with --stack.")
+
+    def how_to_read_the_admin_key(self) -> str:
+        if self.aws_options:
+            return f"curl -s {self.url}/_local/config | jq -r .admin_key"
+        secret = f"aws secretsmanager get-secret-value --secret-id {self.outputs['AdminSecret']}"
+        return f"{secret} --query SecretString --output text | jq -r .key"
+
+    def admin(self, method: str, path: str, body: object = None, *, key: str = "") -> Any:
+        """Call an admin operation that is safe to repeat, waiting out throttling and outages.
+
+        Raises:
+            ApiError: It was refused.
+        """
+        headers = {"Authorization": f"Bearer {self.admin_key}"}
+        headers |= {"Idempotency-Key": key} if key else {}
+        for attempt in range(_TRIES):
+            try:
+                response = self.http.request(
+                    method, f"{self.url}/v1/admin{path}", json=body, headers=headers
+                )
+                answer = response.json()
+            except (httpx.TransportError, ValueError):
+                failure, wait = CommandError(f"Onetime does not answer at {self.url}."), 0
+            else:
+                if response.is_success:
+                    return answer
+                failure, wait = self._refusal(answer), answer.get("retry_after", 0)
+                if response.status_code not in (429, 503) or wait > _LONGEST_WAIT:
+                    break
+            time.sleep(wait or 0.1 * 2**attempt)
+        raise failure
+
+    def _refusal(self, answer: dict[str, Any]) -> CommandError:
+        if answer.keys() >= {"code", "detail"}:
+            return ApiError(answer)
+        return CommandError(f"What answers at {self.url} is not Onetime.")
+
+
+@contextmanager
+def connect(stack: str | None, url: str | None) -> Iterator[Connection]:
+    """Connect, and turn any failure of AWS inside the block into one line."""
+    if bool(stack) == bool(url):
+        raise CommandError("Name one stack: --stack NAME, or --url for `onetime dev`.")
+    if url and not re.fullmatch(r"https?://[\w.-]+(:[0-9]{1,5})?(/\S*)?", url):
+        raise CommandError(f"--url takes a URL such as http://127.0.0.1:8080, not {url}.")
+    is_local = urlsplit(url or "").hostname in ("127.0.0.1", "localhost")
+    with httpx.Client(timeout=35, trust_env=not is_local) as http:
+        try:
+            if stack:
+                yield _deployed(stack, http)
+            elif is_local and (local := _local(str(url).rstrip("/"), http)):
+                yield local
+            else:
+                yield Connection(str(url).rstrip("/"), http)
+        except AWS_ERRORS as error:
+            raise CommandError(_explain(error)) from None
+
+
+def _deployed(name: str, http: httpx.Client) -> Connection:
+    connection = Connection("", http, name, aws_options={})
+    cloudformation = connection.aws("cloudformation")
+    try:
+        (stack,) = cloudformation.describe_stacks(StackName=name)["Stacks"]
+    except exceptions.ClientError as error:
+        if error_name(error) != "ValidationError":
+            raise
+        region = cloudformation.meta.region_name
+        raise CommandError(
+            f"There is no stack {name} in {region}. Check the name and the region."
+        ) from None
+    connection.parameters = {
+        p["ParameterKey"]: p["ParameterValue"] for p in stack.get("Parameters", [])
+    }
+    connection.outputs = {o["OutputKey"]: o["OutputValue"] for o in stack.get("Outputs", [])}
+    if "AdminSecret" not in connection.outputs:
+        raise CommandError(f"The stack {name} is not Onetime, or has not finished deploying.")
+    connection.url = connection.outputs["Url"]
+    return connection
+
+
+def _local(url: str, http: httpx.Client) -> Connection | None:
+    try:
+        response = http.get(f"{url}/_local/config")
+    except httpx.TransportError:
+        raise CommandError(f"Nothing answers at {url}. Start `onetime dev`.") from None
+    if not response.is_success:
+        return None
+    config = response.json()
+    options = {
+        "endpoint_url": url,
+        "region_name": config["region"],
+        "aws_access_key_id": "test",
+        "aws_secret_access_key": "test",
+    }
+    # The user's profile has no part in this, and may not even exist.
+    no_profile = botocore.session.Session({"profile": (None, [], None, None)})
+    session = boto3.Session(botocore_session=no_profile)
+    return Connection(
+        url,
+        http,
+        config["stack"],
+        config["parameters"],
+        config["outputs"],
+        options,
+        session,
+        config["now"] - int(time.time()),
+    )
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, exceptions.NoCredentialsError):
+        return "There are no AWS credentials. Log in, or set AWS_PROFILE."
+    if isinstance(error, exceptions.NoRegionError):
+        return "There is no AWS region. Set AWS_DEFAULT_REGION, or one in your profile."
+    return "AWS: " + " ".join(str(error).split())

@@ -1,0 +1,231 @@
+"""The checks of `onetime doctor`. A feature is alive only if its configuration and data stand."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from botocore.exceptions import ClientError
+
+from onetime.core.aws import AWS_ERRORS, error_name
+from onetime_tools.command.connection import Connection
+from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID, Senders
+from onetime_tools.errors import CommandError
+
+_ITEMS_TO_SCAN = 50_000
+_NEW_ACCOUNTS_CONCURRENCY, _COMFORTABLE_CONCURRENCY = 10, 100
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["error", "warning"]
+    problem: str
+    remedy: str
+
+
+Findings = Iterator[Finding]
+
+
+@dataclass
+class Doctor:
+    stack: Connection
+
+    def examine(self) -> dict[str, list[Finding]]:
+        """Run the checks that apply to the stack, by name."""
+        given = self.stack.parameters
+        checks: list[Callable[[], Findings]] = [self.api, self.channels, self.concurrency]
+        if given["SmsCountries"] and not given["SmsFunctionArn"]:
+            checks += [self.sms_sandbox, self.sms_spend_limit, self.sms_senders]
+            if not given["SmsRegion"]:  # Another region's logs cannot be read.
+                checks.append(self.sms_delivery_logging)
+        if given["EmailSender"]:
+            checks += [self.ses_sandbox, self.sending_quota, self.sender_identity]
+        checks += [self.ttl, self.edge, self.captcha, self.alarms]
+        checks += [self.test_recipients, self.accounts_without_a_phone]
+        return {check.__name__: _run(check) for check in checks}
+
+    def api(self) -> Findings:
+        try:
+            self._status  # noqa: B018
+        except CommandError as error:
+            remedy = "Check the DNS of PublicUrl, and look for `fault` lines in the stack's logs."
+            yield Finding("error", f"The API does not work. {error}", remedy)
+
+    def channels(self) -> Findings:
+        if not self.stack.parameters["SmsCountries"] and not self.stack.parameters["EmailSender"]:
+            yield Finding("error", "No message can be sent.", "Set SmsCountries or EmailSender.")
+
+    def concurrency(self) -> Findings:
+        limits = self.stack.aws("lambda").get_account_settings()["AccountLimit"]
+        most = limits["UnreservedConcurrentExecutions"]
+        if most < _COMFORTABLE_CONCURRENCY:
+            yield Finding(
+                "error" if most <= _NEW_ACCOUNTS_CONCURRENCY else "warning",
+                f"Only {most} functions can run at once, and the workers may take 5 of those.",
+                "Ask for more concurrent executions for Lambda, in Service Quotas.",
+            )
+
+    def sms_sandbox(self) -> Findings:
+        if self._sns.get_sms_sandbox_account_status()["IsInSandbox"]:
+            remedy = "Ask AWS Support for SMS production access in this region."
+            yield Finding("error", "SMS reach only verified numbers.", remedy)
+
+    def sms_spend_limit(self) -> Findings:
+        limit = float(self._sms_attributes.get("MonthlySpendLimit", 1))
+        if limit <= 1:
+            remedy = (
+                "Ask for a higher quota, then raise the monthly spend limit in the SNS console."
+            )
+            yield Finding("error", f"SNS drops SMS silently past ${limit:g} a month.", remedy)
+        elif not 0.1 * limit <= float(self.stack.parameters["SmsSpendAlarmUsd"]) < limit:
+            problem = f"The spend alarm does not suit the limit of ${limit:g} a month."
+            yield Finding("warning", problem, f"Set SmsSpendAlarmUsd={0.8 * limit:g}.")
+
+    def sms_senders(self) -> Findings:
+        given = self.stack.parameters
+        senders = Senders(self.stack.aws("pinpoint-sms-voice-v2", given["SmsRegion"] or None))
+        listed = set(given["SmsCountries"].replace(",", " ").split())
+        for country in sorted(listed & (NEED_A_NUMBER | NEED_A_SENDER_ID)):
+            kind = "number" if country in NEED_A_NUMBER else "sender ID"
+            found = senders.reaching(country)
+            if not found:
+                problem = f"{country} needs a registered {kind}, and the account has none for it."
+                remedy = (
+                    f"Register one in End User Messaging, or take {country} out of SmsCountries."
+                )
+                yield Finding("error", problem, remedy)
+            elif not any(map(senders.is_shared_with_sns, found)):
+                problem = f"The {kind} for {country} is not shared with SNS, which drops the SMS."
+                remedy = f"Give {found[0]} a resource policy that allows sns.amazonaws.com."
+                yield Finding("error", problem, remedy)
+
+    def sms_delivery_logging(self) -> Findings:
+        problem = "An SMS that SNS accepts and then drops goes unnoticed."
+        if self.stack.parameters["SmsDeliveryLogs"] == "off":
+            remedy = "Set SmsDeliveryLogs=create, or `existing` if SNS logs deliveries already."
+            yield Finding("warning", problem, remedy)
+        elif not self._sms_attributes.get("DeliveryStatusIAMRole"):
+            role = self.stack.outputs.get("SmsLoggingRole", "ROLE_ARN")
+            attributes = f"DeliveryStatusIAMRole={role},DeliveryStatusSuccessSamplingRate=100"
+            yield Finding(
+                "warning", problem, f"aws sns set-sms-attributes --attributes {attributes}"
+            )
+
+    def ses_sandbox(self) -> Findings:
+        if not self._ses_account["ProductionAccessEnabled"]:
+            remedy = "Request production access in the SES console."
+            yield Finding("error", "Mail reaches only verified addresses.", remedy)
+        if not self._ses_account["SendingEnabled"]:
+            yield Finding(
+                "error", "SES has paused sending.", "See the SES console's reputation page."
+            )
+
+    def sending_quota(self) -> Findings:
+        quota, remedy = self._ses_account["SendQuota"], "Ask for a higher SES quota."
+        daily, sent = quota["Max24HourSend"], quota["SentLast24Hours"]
+        if 0 <= 0.8 * daily <= sent:  # A quota of -1 is unlimited.
+            level: Any = "error" if sent >= daily else "warning"
+            yield Finding(level, f"{sent:.0f} of the day's {daily:.0f} mails are sent.", remedy)
+        if 3600 * quota["MaxSendRate"] < int(self.stack.parameters["MailsPerHour"]):
+            problem = f"At {quota['MaxSendRate']:g} a second, SES throttles before the budget does."
+            yield Finding("warning", problem, remedy)
+
+    def sender_identity(self) -> Findings:
+        sender = self.stack.parameters["EmailSender"]
+        labels = sender.partition("@")[2].split(".")
+        domains = [".".join(labels[start:]) for start in range(len(labels) - 1)]
+        if not any(map(self._is_verified, [sender, *domains])):
+            remedy = "Verify it or its domain in SES, in the stack's region."
+            yield Finding("error", f"SES will not send from {sender}.", remedy)
+
+    def ttl(self) -> Findings:
+        table = self.stack.outputs["TableName"]
+        ttl = self.stack.aws("dynamodb").describe_time_to_live(TableName=table)[
+            "TimeToLiveDescription"
+        ]
+        if ttl["TimeToLiveStatus"] not in ("ENABLED", "ENABLING") or ttl["AttributeName"] != "ttl":
+            remedy = f"Turn on time to live for {table}, with the attribute `ttl`."
+            yield Finding(
+                "error", "Expired items, and addresses in them, are never deleted.", remedy
+            )
+
+    def edge(self) -> Findings:
+        waf = self.stack.aws("wafv2")
+        api = f"/restapis/{self.stack.outputs['ApiId']}/stages/live"
+        arn = f"arn:{waf.meta.partition}:apigateway:{waf.meta.region_name}::{api}"
+        rules = waf.get_web_acl_for_resource(ResourceArn=arn).get("WebACL", {}).get("Rules", [])
+        if not any("RateBasedStatement" in rule["Statement"] for rule in rules):
+            problem = "No rate rule stands before the API, so one address can use up its throttle."
+            yield Finding("warning", problem, "Deploy with Waf=true.")
+
+    def captcha(self) -> Findings:
+        if not self.stack.parameters["TurnstileSiteKey"]:
+            problem = "There is no captcha, so a stranger can use up a person's limits."
+            yield Finding("warning", problem, "Set TurnstileSiteKey and TurnstileSecretKey.")
+
+    def alarms(self) -> Findings:
+        if not self.stack.parameters["AlarmEmail"]:
+            yield Finding("warning", "No address is told of alarms.", "Set AlarmEmail.")
+
+    def test_recipients(self) -> Findings:
+        if until := self._status["test_recipients_until"]:
+            problem = f"Addresses that take a fixed code: {len(until)}, until {max(until)}."
+            yield Finding("warning", problem, "Take them out of policy.toml after the review.")
+
+    def accounts_without_a_phone(self) -> Findings:
+        if not self._status["sms_recovery"]:
+            return
+        pages = (
+            self.stack.aws("dynamodb")
+            .get_paginator("scan")
+            .paginate(
+                TableName=self.stack.outputs["TableName"],
+                Select="COUNT",
+                FilterExpression="begins_with(pk, :account) AND attribute_not_exists(phone)",
+                ExpressionAttributeValues={":account": {"S": "account#"}},
+            )
+        )
+        found = scanned = 0
+        for page in pages:
+            found, scanned = found + page["Count"], scanned + page["ScannedCount"]
+            if scanned >= _ITEMS_TO_SCAN:
+                break
+        if found:
+            count = f"at least {found}" if scanned >= _ITEMS_TO_SCAN else found
+            remedy = "Have them add a number, or send them to recovery by e-mail."
+            yield Finding("warning", f"Accounts that SMS recovery cannot reach: {count}.", remedy)
+
+    @cached_property
+    def _status(self) -> Any:
+        return self.stack.admin("GET", "/status")
+
+    @cached_property
+    def _sns(self) -> Any:
+        return self.stack.aws("sns", self.stack.parameters["SmsRegion"] or None)
+
+    @cached_property
+    def _sms_attributes(self) -> Any:
+        return self._sns.get_sms_attributes().get("attributes", {})
+
+    @cached_property
+    def _ses_account(self) -> Any:
+        return self.stack.aws("sesv2").get_account()
+
+    def _is_verified(self, identity: str) -> bool:
+        try:
+            answer = self.stack.aws("sesv2").get_email_identity(EmailIdentity=identity)
+        except ClientError as error:
+            if error_name(error) != "NotFoundException":
+                raise
+            return False
+        return bool(answer.get("VerifiedForSendingStatus"))
+
+
+def _run(check: Callable[[], Findings]) -> list[Finding]:
+    try:
+        return list(check())
+    except (*AWS_ERRORS, CommandError) as error:
+        cause = "the API does not work" if isinstance(error, CommandError) else error_name(error)
+        return [
+            Finding("error", f"This could not be checked: {cause}.", "Mend that, and run it again.")
+        ]

@@ -1,0 +1,134 @@
+"""Finds the header row of a table, and which of its columns holds which field."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from onetime.core.typed_text import fold
+from onetime_tools.command.files.spreadsheets import looks_like_a_value
+from onetime_tools.output import printable
+
+IGNORE = "ignore"
+"""Not a field: `--column ignore=HEADING` leaves a column out."""
+
+# These headings are also what a column of roles or events holds.
+_EVERYDAY_WORDS = {"user", "order", "subject", "login"}
+_LONGEST = 200  # More of a cell says nothing, and would only slow the patterns down.
+# Only remarks on how to fill a column in. Others change its meaning, as in `Email [Manager]`.
+_REMARK = re.compile(
+    r"\[([a-z]+([A-Z][a-z]+)+|mail|mobile)\]"  # Entra adds the name of its property.
+    r"|(?i:[\[(](yes/no|y/n|필수|선택|(read|upload) only|must be [^\])]*)[\])])"
+    r"|(?i:\b(required|optional)\b)"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    spellings: Mapping[str, Sequence[str]]
+    """Of each field's heading, the best first, as `plain` leaves them."""
+    keys: Sequence[str]
+    """A table needs one of these fields."""
+    repeatable: Sequence[str] = ()
+    """These fields are read from every column that has them."""
+
+
+@dataclass(frozen=True)
+class Column:
+    position: int
+    heading: str
+    field: str | None
+    rank: int = 0
+    """Of the columns with one field, the lowest is read."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """A row that names a key. It may still turn out to be a title, or data."""
+
+    number: int
+    cells: list[str]
+    columns: list[Column]
+
+    @property
+    def width(self) -> int:
+        return _width(self.cells)
+
+    @property
+    def has_values(self) -> bool:
+        return _has_values(self.cells)
+
+    @property
+    def is_unmistakable(self) -> bool:
+        """It has a heading that no data would hold, or one that the person has named."""
+        known = (column for column in self.columns if column.field not in (None, IGNORE))
+        return any(c.rank < 0 or plain(c.heading) not in _EVERYDAY_WORDS for c in known)
+
+
+def plain(text: str) -> str:
+    """Drop case, punctuation and remarks such as [Required]. Delimiters stay: a,b is not ab."""
+    return re.sub(r"[^\w,;|\t]|_", "", _REMARK.sub("", fold(text[:_LONGEST])).lower())
+
+
+def find_header(
+    rows: Sequence[list[str]], layout: Layout, chosen: Mapping[str, str]
+) -> Header | None:
+    """Return the first row that cannot be data, unless it is a title above a better one.
+
+    `chosen` has the field that the person gave for a heading, by its `label`.
+    """
+    header = None
+    for row in rows_with_a_key(rows, layout, chosen):
+        # Data is never wider than its header, and a title is nearly always narrower.
+        above = (cells for cells in rows[: row.number - 1] if not _has_values(cells))
+        is_widest = all(row.width > _width(cells) for cells in above)
+        signs = [is_widest, row.is_unmistakable, not row.has_values]
+        is_named = any(c.rank < 0 and c.field != IGNORE for c in row.columns)
+        if (sum(signs) >= 2 or is_named) and (header is None or _is_title_above(header, row)):
+            header = row
+    return header
+
+
+def rows_with_a_key(
+    rows: Iterable[list[str]], layout: Layout, chosen: Mapping[str, str]
+) -> Iterator[Header]:
+    for number, cells in enumerate(rows, 1):
+        columns = [_column(position, cell, layout, chosen) for position, cell in enumerate(cells)]
+        has_address = any(re.fullmatch(r"\S+@\S+\.\S+", column.heading) for column in columns)
+        if any(column.field in layout.keys for column in columns) and not has_address:
+            yield Header(number, cells, columns)
+
+
+def _is_title_above(earlier: Header, row: Header) -> bool:
+    if row.width > earlier.width and row.is_unmistakable:
+        return True
+    # Data would have an id under the earlier row's key, and not another heading.
+    key = next(column for column in earlier.columns if column.field)
+    under_it = row.columns[key.position] if key.position < len(row.columns) else None
+    if not (under_it and under_it.field) or row.has_values:
+        return False
+    is_better = row.is_unmistakable > earlier.is_unmistakable or row.width > earlier.width
+    return is_better or earlier.has_values
+
+
+def _has_values(cells: list[str]) -> bool:
+    return any(looks_like_a_value(cell.strip()) for cell in cells)
+
+
+def _width(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def label(heading: str) -> str:
+    """Return the heading as it is printed, which is also how `--column` names it."""
+    return printable(" ".join(fold(heading[:_LONGEST]).split()))
+
+
+def _column(position: int, cell: str, layout: Layout, chosen: Mapping[str, str]) -> Column:
+    heading = label(cell) or f"column {position + 1}"
+    if field := chosen.get(heading.casefold()):
+        return Column(position, heading, field, rank=-1)
+    spelling = plain(cell)
+    for field, spellings in layout.spellings.items():
+        if spelling in spellings:
+            return Column(position, heading, field, spellings.index(spelling))
+    return Column(position, heading, None)

@@ -1,0 +1,47 @@
+"""`onetime lookup`: what happened to this person's messages?"""
+
+from typing import Annotated, Any
+
+import typer
+
+from onetime_tools.command.connection import StackOption, UrlOption, connect
+from onetime_tools.errors import CommandError
+from onetime_tools.output import AsJson, console, print_facts, print_json, print_table
+
+
+def lookup(
+    to: Annotated[str | None, typer.Argument(help="A phone number or an e-mail address.")] = None,
+    login: Annotated[str | None, typer.Option(help="A username or an e-mail address.")] = None,
+    redeem_code: Annotated[str | None, typer.Option()] = None,
+    stack: StackOption = None,
+    url: UrlOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the exact state of an address, an account or a redeem code, and what was sent."""
+    question = {"to": to, "login": login, "redeem_code": redeem_code}
+    if sum(value is not None for value in question.values()) != 1:
+        raise CommandError("Give an address, --login or --redeem-code.")
+    with connect(stack, url) as connection:
+        findings = connection.admin("POST", "/lookup", question)
+    if as_json:
+        print_json(findings)
+        return
+    for part, asked in (("account", login), ("redeem_code", redeem_code)):
+        if findings[part]:
+            print_facts(findings[part])
+        elif asked:
+            console.print(f"There is no such {part.replace('_', ' ')}.", style="yellow")
+    for recipient in findings["recipients"]:
+        _show_recipient(recipient)
+    console.print(f"\nSearch the logs for {findings['correlation_id']}", style="dim")
+
+
+def _show_recipient(recipient: dict[str, Any]) -> None:
+    console.print(f"\n{recipient['to']}", style="bold")
+    print_facts({name: recipient[name] for name in ("resend_in", "signing_up")})
+    if recipient["codes"]:
+        print_table(recipient["codes"])
+    if recipient["sends"]:
+        print_table(recipient["sends"])
+    else:
+        console.print("Nothing was handed to a provider in the last week.", style="yellow")

@@ -1,0 +1,57 @@
+"""`make bench`. Name `cost`, `speed` or `scale` to run only those. It needs Linux."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from onetime.core import telemetry
+from onetime_tools.contributors.bench import programs, scale, speed
+from onetime_tools.contributors.bench.cost import cost
+from onetime_tools.contributors.bench.harness import Figure
+from onetime_tools.local.app import create_app
+from onetime_tools.local.server import listen, serving
+from onetime_tools.local.stack import local_stack
+from onetime_tools.output import console
+
+_ROOMY = dict.fromkeys(["SmsPerHour", "SmsPerDay"], "100000")
+
+
+def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
+    with local_stack() as stack, open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        handler = telemetry.logger().registered_handler
+        if isinstance(handler, logging.StreamHandler):
+            handler.setStream(nowhere)
+        if "cost" in wanted:
+            yield from cost(stack)
+    telemetry.logger().setLevel(logging.CRITICAL)
+    if wanted == ["cost"]:
+        return
+
+    with programs.ministack() as endpoint:
+        runtime = speed.Runtime(endpoint, folder)
+        if "speed" in wanted:
+            with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
+                yield from speed.warm_check(stack, runtime.probe(stack))
+                yield from speed.cold_starts(stack, runtime.probe(stack))
+        if "scale" in wanted:
+            with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
+                small = scale.Workload.prepare(stack, runtime.probe(stack))
+            listener, url = listen()
+            with (
+                local_stack(url, parameters=_ROOMY, aws_endpoint=endpoint) as stack,
+                serving(create_app(stack), listener),
+            ):
+                yield from scale.issuing(stack, folder)
+                yield from scale.table_size(
+                    small, scale.Workload.prepare(stack, runtime.probe(stack))
+                )
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    for figure in figures(sys.argv[1:] or ["cost", "speed", "scale"], Path(scratch)):
+        target = f"(at most {figure.target:g})" if figure.target else ""
+        line = f"{figure.name:45}{figure.value:6.2f}{figure.unit:5}{target:15}{figure.detail}"
+        console.print(line, style=None if figure.met else "red")

@@ -1,0 +1,90 @@
+"""Whether a large order or a large table makes anything slower."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from onetime_tools.contributors.bench.harness import Figure, call, event, right_guess
+from onetime_tools.contributors.bench.speed import Probe
+from onetime_tools.local.stack import LocalStack
+
+_SMALL, _LARGE = 10_000, 100_000
+_ROUNDS, _PER_ROUND = 5, 30
+_RUN_AND_REPORT_MEMORY = r"""
+import atexit, re
+from onetime_tools.command.cli import main
+atexit.register(lambda: print(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1]))
+main()
+"""
+
+
+def issuing(stack: LocalStack, folder: Path) -> Iterator[Figure]:
+    """Run `onetime redeem issue`, small before and after large, so that drift cancels out."""
+    runs = [
+        _issue(stack, f"run{n}", size, folder) for n, size in enumerate([_SMALL, _LARGE, _SMALL])
+    ]
+    small, large = (runs[0][0] + runs[2][0]) / 2, runs[1][0]
+    detail = f"{large * 1e6:.0f} µs against {small * 1e6:.0f} µs a code"
+    yield Figure("Issuing 100,000 codes against 10,000", large / small, "×", 1.2, detail)
+    detail = f"{runs[1][1]:.0f} MB against {runs[0][1]:.0f} MB"
+    yield Figure("The command's memory", runs[1][1] / runs[0][1], "×", 1.1, detail)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Unspent requests for one stack, by operation, and the means to run them there."""
+
+    probe: Probe
+    events: dict[str, tuple[str, list[Any]]]
+
+    @classmethod
+    def prepare(cls, stack: LocalStack, probe: Probe) -> "Workload":
+        """Leave about 1,000 items in the table as well."""
+        _create_campaign(stack, "load", 400)
+        batch = call(stack, "issue_codes", {"count": 400}, pathParameters={"campaign_id": "load"})
+        bodies = {
+            "check_code": [right_guess(stack) for _ in range(_ROUNDS * _PER_ROUND)],
+            "redeem_code": [
+                {"code": c["code"], "subject": f"u{n}"} for n, c in enumerate(batch["codes"])
+            ],
+        }
+        functions = stack.template.functions
+        return cls(
+            probe, {n: (functions[n].module, [event(n, b) for b in of]) for n, of in bodies.items()}
+        )
+
+    def seconds(self, operation: str, turn: int) -> list[float]:
+        module, events = self.events[operation]
+        timings = self.probe(module=module, events=events[turn * _PER_ROUND :][:_PER_ROUND])
+        if any(status >= 400 for status, _, _ in timings):
+            raise RuntimeError(f"{operation} was refused.")
+        return [seconds for _, seconds, _ in timings[1:]]
+
+
+def table_size(small: Workload, large: Workload) -> Iterator[Figure]:
+    for operation, title in (("check_code", "Check"), ("redeem_code", "Redemption")):
+        turns = [
+            [side.seconds(operation, turn) for side in (large, small)] for turn in range(_ROUNDS)
+        ]
+        more, fewer = (median(s for turn in turns for s in turn[side]) * 1000 for side in (0, 1))
+        name = f"{title} with 100,000 items against 1,000"
+        yield Figure(name, more / fewer, "×", 1.1, f"{more:.2f} ms against {fewer:.2f} ms")
+
+
+def _create_campaign(stack: LocalStack, name: str, size: int) -> None:
+    terms = {"id": name, "benefit": 1, "expires_at": "2099-01-01T00:00:00Z", "size": size}
+    call(stack, "create_campaign", terms)
+
+
+def _issue(stack: LocalStack, name: str, count: int, folder: Path) -> tuple[float, float]:
+    _create_campaign(stack, name, count)
+    command = [sys.executable, "-c", _RUN_AND_REPORT_MEMORY, "redeem", "issue", name]
+    command += ["--count", str(count), "--out", str(folder / f"{name}.csv"), "--url", stack.url]
+    started = time.perf_counter()
+    output = subprocess.check_output(command, text=True)
+    return (time.perf_counter() - started) / count, int(output.split()[-1]) / 1024

@@ -1,0 +1,104 @@
+"""Cold starts, memory and the warm check: the built layer on Python 3.13, against ministack."""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from onetime_tools.contributors.bench import programs
+from onetime_tools.contributors.bench.harness import Figure, event, new_sms, right_guess
+from onetime_tools.local.stack import LocalStack
+
+_MAIN = {"check_code": ("the check", 1.3), "send_code": ("the send", 1.5)}
+_MAIN_ROUNDS, _OTHER_ROUNDS, _WARM_ROUNDS = 21, 5, 300
+
+
+Probe = Callable[..., Any]
+"""Takes the arguments of probe.py's `cold` or `warm`, and returns its result."""
+
+
+class Runtime:
+    def __init__(self, endpoint: str, folder: Path) -> None:
+        programs.build(folder / "build", endpoint)
+        find = [programs.UV, "python", "find", "--no-project", "--system", "3.13"]
+        self._python = subprocess.check_output(find, text=True).strip()
+        # The baseline gets the whole SDK, as Lambda supplies it, with bytecode as well.
+        install = [programs.UV, "pip", "install", "--quiet", "--compile-bytecode", "--python"]
+        install += [self._python, "--target", str(folder / "boto3"), f"boto3=={version('boto3')}"]
+        subprocess.run(install, check=True)
+        self._sdk = str(folder / "boto3")
+        self._built = f"{folder}/build/CheckCode:{folder}/build/SharedLayer/python:{self._sdk}"
+        self._variables = programs.environment(endpoint)
+
+    def probe(self, stack: LocalStack) -> Probe:
+        def run(**orders: Any) -> Any:
+            path = self._built if orders["module"] else self._sdk
+            output = subprocess.check_output(
+                [self._python, "-P", "-S", Path(__file__).with_name("probe.py")],
+                input=json.dumps({"table": stack.environment["TABLE_NAME"], **orders}),
+                env={**self._variables, **stack.environment, "PYTHONPATH": path},
+                text=True,
+            )
+            return json.loads(output.splitlines()[-1])
+
+        return run
+
+
+def cold_starts(stack: LocalStack, probe: Probe) -> Iterator[Figure]:
+    bodies = {"check_code": lambda: right_guess(stack), "send_code": new_sms}
+    others: dict[bool, list[tuple[float, str]]] = {False: [], True: []}
+    memory = []
+    for name, function in stack.template.functions.items():
+        pairs = [
+            (
+                probe(module=function.module, event=event(name, bodies.get(name, dict)())),
+                probe(module=None, event=None),
+            )
+            for _ in range(_MAIN_ROUNDS if name in _MAIN else _OTHER_ROUNDS)
+        ]
+        if any((ours["status"] or 0) >= 500 for ours, _ in pairs):
+            raise RuntimeError(f"{name} failed.")
+        hashes = "MemorySize" in function.properties
+        if name in _MAIN:
+            title, target = _MAIN[name]
+            yield _against_the_bare_start(f"Cold start of {title}", pairs, "seconds", target)
+            yield _against_the_bare_start("CPU of its first request", pairs, "request_cpu", 0.05)
+        else:
+            ratio = median(ours["seconds"] / bare["seconds"] for ours, bare in pairs)
+            others[hashes].append((ratio, name))
+        if not hashes:
+            memory.append((max(ours["megabytes"] for ours, _ in pairs), name))
+
+    ratio, name = max(others[False])
+    yield Figure(
+        "Slowest other cold start",
+        ratio,
+        "×",
+        1.6,
+        f"{name}; median {median(r for r, _ in others[False]):.2f}",
+    )
+    yield Figure(
+        "The same, with password hashing", max(others[True])[0], "×", None, max(others[True])[1]
+    )
+    yield Figure("Peak memory", max(memory)[0], " MB", 128, max(memory)[1])
+
+
+def _against_the_bare_start(name: str, pairs: list[Any], measure: str, target: float) -> Figure:
+    ratio = median(ours[measure] / bare["seconds"] for ours, bare in pairs)
+    ours_ms = median(ours[measure] for ours, _ in pairs) * 1000
+    bare_ms = median(bare["seconds"] for _, bare in pairs) * 1000
+    return Figure(name, ratio, "×", target, f"{ours_ms:.0f} ms against {bare_ms:.0f} ms")
+
+
+def warm_check(stack: LocalStack, probe: Probe) -> Iterator[Figure]:
+    guesses = [right_guess(stack) for _ in range(_WARM_ROUNDS)]
+    events = [event("check_code", body) for g in guesses for body in (g | {"code": "00000"}, g)]
+    timings = probe(module=stack.template.functions["check_code"].module, events=events)[20:]
+    for kind, status in (("right", 200), ("wrong", 400)):
+        ours, bare = (median(t[side] for t in timings if t[0] == status) * 1000 for side in (1, 2))
+        yield Figure(
+            f"Warm check, {kind}", ours / bare, "×", 1.5, f"{ours:.2f} ms against {bare:.2f} ms"
+        )

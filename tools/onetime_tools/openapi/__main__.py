@@ -1,6 +1,0 @@
-"""Writes docs/openapi.json."""
-
-from onetime_tools import project
-from onetime_tools.openapi.document import render
-
-project.OPENAPI.write_text(render(), encoding="utf-8")
