@@ -6,6 +6,7 @@ import pytest
 
 from onetime.abuse import attempts
 from tests.support.app import NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
+from tests.support.calls import FREE_PLACE, HOLD_PLACE, JUDGE_TEMPORARY_PASSWORD, KEEP_PLACE
 from tests.support.faults import (
     Crash,
     conflict,
@@ -52,7 +53,7 @@ def test_outages_do_not_lock_a_right_redeem_code_out(app, effect):
 def test_a_count_that_applied_without_any_answer_is_given_back(app):
     app.account()
 
-    with fault(app, "dynamodb:UpdateItem", never_answered, containing=b":limit"):
+    with fault(app, HOLD_PLACE, never_answered):
         assert outcomes(app.log_in() for _ in range(6)) == {"UNAVAILABLE": 6}
 
     assert wrong_guesses_left(app) == 5
@@ -62,7 +63,7 @@ def test_the_places_of_functions_that_died_lapse(app, no_waiting):
     app.account()
     for _ in range(5):
         with (
-            fault(app, "dynamodb:UpdateItem", crash, containing=b"minus_one"),
+            fault(app, FREE_PLACE, crash),
             pytest.raises(Crash),
         ):
             app.log_in()
@@ -78,7 +79,7 @@ def test_attempts_that_hold_every_place_do_not_hold_up_a_temporary_password(app,
     app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
     app.drain()
     for _ in range(5):
-        with fault(app, "dynamodb:", crash, containing=b"minus_one"), pytest.raises(Crash):
+        with fault(app, FREE_PLACE, crash), pytest.raises(Crash):
             app.log_in()
     assert app.log_in().outcome == "UNAVAILABLE"
 
@@ -88,26 +89,26 @@ def test_attempts_that_hold_every_place_do_not_hold_up_a_temporary_password(app,
 def test_while_failures_cannot_be_recorded_no_answer_tells_right_from_wrong(app):
     app.account()
 
-    with fault(app, "dynamodb:UpdateItem", outage, containing=b"REMOVE #hold"):
+    with fault(app, KEEP_PLACE, outage):
         assert app.log_in().text == app.log_in(WRONG).text
 
 
 def test_a_wrong_password_counts_even_if_the_answer_is_then_a_503(app):
     app.account()
 
-    with fault(app, "dynamodb:UpdateItem", outage, containing=b"#temporary"):
+    with fault(app, JUDGE_TEMPORARY_PASSWORD, outage):
         assert outcomes(app.log_in(WRONG) for _ in range(2)) == {"UNAVAILABLE": 2}
 
     assert wrong_guesses_left(app) == 3
 
 
-@pytest.mark.parametrize("write", [b":limit", b"minus_one"], ids=["counting", "giving back"])
+@pytest.mark.parametrize("write", [HOLD_PLACE, FREE_PLACE], ids=["counting", "giving back"])
 def test_a_lost_answer_changes_no_count_however_many_come_between(app, write):
     app.account()
     app.log_in(WRONG)
     others = lost_answer_then(lambda: [app.log_in() for _ in range(4)])
 
-    with fault(app, "dynamodb:UpdateItem", others, nth=1, containing=write):
+    with fault(app, write, others, once=True):
         assert app.log_in().status == 200
 
     counts = [item["count"] for item in app.stack.items() if item["pk"].startswith("limit#")]

@@ -3,6 +3,13 @@ import pytest
 from onetime.core.clock import HOUR
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
+from tests.support.calls import (
+    COUNT_NUMBER_BLOCK,
+    COUNT_SOURCE,
+    COUNTS_OF_A_SEND,
+    REFUND_SOURCE,
+    SPEND_BUDGET,
+)
 from tests.support.faults import fault, lost_answer, lost_answer_then, outage
 
 
@@ -162,13 +169,13 @@ def test_a_send_makes_five_table_calls(app):
     assert [len(app.send(to).table_calls) for to in (PHONE, EMAIL)] == [5, 5]
 
 
-@pytest.mark.parametrize("nth", range(1, 5))
-def test_nothing_is_sent_when_any_count_is_unknown(app, nth):
+@pytest.mark.parametrize("count", COUNTS_OF_A_SEND)
+def test_nothing_is_sent_when_any_count_is_unknown(app, count):
     calls = []
 
     def outage_from_then_on(call, proceed):
         calls.append(call)
-        return outage(call, proceed) if len(calls) >= nth else proceed()
+        return outage(call, proceed) if any(map(count.matches, calls)) else proceed()
 
     with fault(app, "dynamodb:", outage_from_then_on):
         assert app.send().outcome == "UNAVAILABLE"
@@ -179,16 +186,16 @@ def test_nothing_is_sent_when_any_count_is_unknown(app, nth):
 @pytest.mark.parametrize(
     "counter",
     [
-        pytest.param(b"messages_per_source", marks=limits(messages_per_source=(12, 12))),
-        pytest.param(b"sms_per_number_block", marks=limits(sms_per_number_block=(12, 12))),
-        pytest.param(b"budget#", marks=pytest.mark.stack(SmsPerHour="15")),
+        pytest.param(COUNT_SOURCE, marks=limits(messages_per_source=(12, 12))),
+        pytest.param(COUNT_NUMBER_BLOCK, marks=limits(sms_per_number_block=(12, 12))),
+        pytest.param(SPEND_BUDGET, marks=pytest.mark.stack(SmsPerHour="15")),
     ],
 )
 def test_a_count_whose_answer_is_lost_is_applied_once_however_many_come_between(app, counter):
     numbers = (f"+821023456{n:03}" for n in range(13))
     others = lost_answer_then(lambda: [app.send(next(numbers)) for _ in range(10)])
 
-    with fault(app, "dynamodb:", others, nth=1, containing=counter):
+    with fault(app, counter, others, once=True):
         app.send(next(numbers))
 
     assert [app.send(number).status for number in numbers] == [201, 429]
@@ -208,7 +215,7 @@ def test_a_busy_counter_stays_small(app):
 @limits(messages_per_source=(2, 2))
 def test_a_replay_is_not_counted_and_passes_at_the_limit(app):
     first = app.send(key="k")
-    with fault(app, "dynamodb:", lost_answer, nth=3):  # The refund.
+    with fault(app, REFUND_SOURCE, lost_answer, once=True):
         assert app.send(key="k").json == first.json
 
     assert [app.send(mailbox(n)).status for n in range(2)] == [201, 429]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.accounts.hashes import BARE_DIGESTS, HASHES
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
+from tests.support.calls import SAVE_ACCOUNT
 from tests.support.faults import after, fault, lost_answer
 
 PENDING = "PENDING_EMAIL_VERIFICATION"
@@ -74,7 +75,7 @@ def test_of_twenty_simultaneous_accounts_one_gets_the_address(app):
 
 
 def test_a_lost_answer_does_not_make_an_account_collide_with_itself(app):
-    with fault(app, "dynamodb:", lost_answer, nth=1):
+    with fault(app, SAVE_ACCOUNT, lost_answer, once=True):
         assert create(app, username="kim").status == 201
 
 
@@ -111,7 +112,7 @@ def test_a_suspension_during_a_confirmation_wins(app):
     token = app.token()
     suspend = after(lambda: app.admin("PATCH", path, {"status": "SUSPENDED"}))
 
-    with fault(app, "dynamodb:Transact", suspend, nth=1):
+    with fault(app, SAVE_ACCOUNT, suspend, once=True):
         assert app.confirm(token).outcome == "LINK_INVALID"
 
 
@@ -198,7 +199,7 @@ def test_deleting_frees_a_login_that_was_changed_meanwhile(app):
     path = app.account()
     change = after(lambda: app.admin("PATCH", path, {"email": "new@example.com"}))
 
-    with fault(app, "dynamodb:Transact", change, nth=1):
+    with fault(app, SAVE_ACCOUNT, change, once=True):
         app.admin("DELETE", path)
 
     assert create(app, email="new@example.com").status == 201

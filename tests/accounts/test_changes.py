@@ -2,6 +2,7 @@ import pytest
 
 from onetime.core.clock import DAY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
+from tests.support.calls import SAVE_LINK
 from tests.support.faults import after, fault
 
 NEW_EMAIL, NEW_PHONE = "new@example.com", "+821099998888"
@@ -94,7 +95,7 @@ class TestEmail:
         assert app.confirm(theirs, bearer=session["token"]).outcome == "LINK_INVALID"
         assert app.confirm(own, bearer=session["token"]).status == 200
 
-    @pytest.mark.parametrize("call", ["dynamodb:Transact", "ses:"])
+    @pytest.mark.parametrize("call", [SAVE_LINK, "ses:"])
     def test_a_slow_worker_for_a_mistyped_address_does_not_end_the_right_link(
         self, app, session, call
     ):
@@ -104,7 +105,7 @@ class TestEmail:
             change_email(app, session)
             app.run_another_worker()
 
-        with fault(app, call, after(correct_it), nth=1):
+        with fault(app, call, after(correct_it), once=True):
             app.drain()
 
         assert app.confirm(app.token(NEW_EMAIL)).status == 200

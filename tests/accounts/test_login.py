@@ -14,6 +14,7 @@ from tests.support.app import (
     outcomes,
     with_captcha,
 )
+from tests.support.calls import ROTATE_REFRESH_TOKEN
 from tests.support.faults import fault, lost_answer, outage
 
 WRONG = "a wrong guess"
@@ -258,7 +259,7 @@ class TestRefreshToken:
 
     @pytest.mark.stack("[accounts]\nrefresh_grace = 0")
     def test_neither_a_lost_answer_nor_an_outage_counts_as_reuse(self, app, session):
-        with fault(app, "dynamodb:UpdateItem", lost_answer, nth=1):
+        with fault(app, ROTATE_REFRESH_TOKEN, lost_answer, once=True):
             session = refresh(app, session)
         app.advance(300)
         with fault(app, "secretsmanager:", outage):

@@ -3,6 +3,7 @@ import pytest
 
 from onetime.core.clock import DAY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
+from tests.support.calls import JUDGE_TEMPORARY_PASSWORD, MARK_HANDED_OVER, SPEND_BUDGET
 from tests.support.faults import Crash, after, crash, fault, lost_answer, never_answered, outage
 
 ON_ISSUE = pytest.mark.stack('[recovery]\nrevoke_password = "on_issue"')
@@ -163,7 +164,7 @@ def test_a_temporary_password_lives_24_hours(app, account, seconds, alive):
 @pytest.mark.parametrize(("failures", "alive"), [(4, True), (5, False)])
 def test_it_dies_at_the_fifth_failure_and_the_old_password_lives(app, account, failures, alive):
     code = texted(app)
-    with fault(app, "dynamodb:UpdateItem", lost_answer, nth=1, containing=b"#temporary"):
+    with fault(app, JUDGE_TEMPORARY_PASSWORD, lost_answer, once=True):
         works(app, *["00000"] * failures)
 
     assert works(app, PASSWORD, code) == [True, alive]
@@ -223,7 +224,7 @@ def double_tap(app, call, path, body):
         app.run_another_worker()
 
     app.post(path, body)
-    with fault(app, call, after(again), nth=1):
+    with fault(app, call, after(again), once=True):
         app.drain()
 
 
@@ -250,7 +251,7 @@ def test_a_request_that_waited_does_not_revoke_the_password_chosen_meanwhile(app
 
 
 def test_an_sms_whose_last_note_got_no_answer_is_still_sent(app, account):
-    with fault(app, "dynamodb:UpdateItem", never_answered, containing=b":notes"):
+    with fault(app, MARK_HANDED_OVER, never_answered):
         ask(app)
     app.advance(30)
     app.drain()
@@ -370,7 +371,7 @@ def test_an_sms_that_may_not_have_gone_does_not_replace_the_only_password(app, a
 
 
 def test_retries_through_an_outage_do_not_use_up_the_window(app, account):
-    with fault(app, "dynamodb:UpdateItem", outage, containing=b"budget#"):
+    with fault(app, SPEND_BUDGET, outage):
         ask(app)
         for wait in (30, 60):
             app.advance(wait)

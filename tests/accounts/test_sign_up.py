@@ -2,6 +2,7 @@ import pytest
 
 from onetime.core.clock import DAY
 from tests.support.app import EMAIL, PASSWORD, PHONE, at_once, limits, outcomes, with_captcha
+from tests.support.calls import SAVE_LINK
 from tests.support.faults import after, fault
 
 SIGN_UP, RESEND = "/v1/accounts", "/v1/links/resend"
@@ -119,9 +120,7 @@ def test_two_first_mails_cannot_both_take_the_place(app):
     app.link()
     app.advance(60)
 
-    with fault(
-        app, "dynamodb:Transact", after(lambda: app.link("kim@example.org", "user-2")), nth=1
-    ):
+    with fault(app, SAVE_LINK, after(lambda: app.link("kim@example.org", "user-2")), once=True):
         assert app.link("kim@example.org", "user-3").outcome == "SEND_LIMIT_EXCEEDED"
 
 

@@ -3,6 +3,7 @@ import pytest
 from onetime.codes import send
 from onetime.core.clock import DAY
 from tests.support.app import at_once, outcomes
+from tests.support.calls import COUNT_REPLAY, JUDGE_GUESS
 from tests.support.faults import after, conflict, fault, lost_answer, lost_answer_then, outage
 
 
@@ -111,7 +112,7 @@ def test_a_forged_id_spends_none_of_the_recipients_attempts(app):
 def test_a_guess_whose_answer_is_lost_counts_once_even_with_another_between(app):
     sent = app.send()
 
-    with fault(app, "dynamodb:", lost_answer_then(lambda: app.guess_wrong(sent)), nth=1):
+    with fault(app, JUDGE_GUESS, lost_answer_then(lambda: app.guess_wrong(sent)), once=True):
         assert app.guess_wrong(sent)["attempts_left"] == 4
 
     assert app.guess_wrong(sent)["attempts_left"] == 2
@@ -120,7 +121,7 @@ def test_a_guess_whose_answer_is_lost_counts_once_even_with_another_between(app)
 def test_a_wrong_guess_whose_answer_is_lost_does_not_share_in_a_later_win(app):
     sent = app.send()
 
-    with fault(app, "dynamodb:", lost_answer_then(lambda: app.check(sent)), nth=1):
+    with fault(app, JUDGE_GUESS, lost_answer_then(lambda: app.check(sent)), once=True):
         assert app.guess_wrong(sent).outcome == "WRONG_CODE"
 
 
@@ -128,7 +129,7 @@ def test_a_wrong_guess_whose_answer_is_lost_does_not_share_in_a_later_win(app):
 def test_a_right_guess_wins_through_trouble_at_the_table(app, effect):
     sent = app.send()
 
-    with fault(app, "dynamodb:", effect, nth=1):
+    with fault(app, JUDGE_GUESS, effect, once=True):
         assert app.check(sent).status == 200
 
 
@@ -184,7 +185,7 @@ class TestIdempotencyKey:
             app.advance(5)
             app.send()
 
-        with fault(app, "dynamodb:", lost_answer, nth=1, containing=b"wrong_replays"):
+        with fault(app, COUNT_REPLAY, lost_answer, once=True):
             assert app.guess_wrong(sent, times=more, key="k").outcome == "IDEMPOTENCY_CONFLICT"
 
         assert [app.check(sent, code, key="k").outcome for _ in range(7)] == [outcome] * 7
@@ -202,7 +203,7 @@ class TestIdempotencyKey:
         app.check(sent, key="k")
         app.advance(5)
 
-        with fault(app, "dynamodb:", after(app.send), nth=1, containing=b"wrong_replays"):
+        with fault(app, COUNT_REPLAY, after(app.send), once=True):
             assert app.guess_wrong(sent, key="k").outcome == "UNAVAILABLE"
 
     def test_it_gives_no_free_guesses(self, app):

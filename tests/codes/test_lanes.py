@@ -3,6 +3,7 @@ import pytest
 from onetime.core.clock import DAY
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, PHONE, limits, outcomes, with_captcha
+from tests.support.calls import TAKE_SLOT_AS_SEEN
 from tests.support.faults import after, fault
 
 BACKEND = {"bearer": ADMIN_KEY}
@@ -97,7 +98,7 @@ class TestConfirmedSends:
         app.check(first, code)
         rival = after(lambda: app.send(purpose="e", **BACKEND))
 
-        with fault(app, "dynamodb:", rival, nth=1, containing=b":seen"):
+        with fault(app, TAKE_SLOT_AS_SEEN, rival, once=True):
             assert send_later(app, purpose="d", **BACKEND).outcome == "SEND_LIMIT_EXCEEDED"
 
 

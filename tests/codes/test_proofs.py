@@ -3,6 +3,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.app import PHONE, at_once, outcomes
+from tests.support.calls import SPEND_PROOF
 from tests.support.faults import fault, lost_answer
 
 
@@ -59,7 +60,7 @@ def test_a_repeat_under_the_same_key_is_the_same_success(app):
 def test_a_lost_answer_does_not_turn_a_success_into_a_refusal(app):
     proof = app.proof()
 
-    with fault(app, "dynamodb:", lost_answer, nth=1):
+    with fault(app, SPEND_PROOF, lost_answer, once=True):
         assert consume(app, proof).status == 200
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.app import EMAIL, PHONE, at_once, outcomes
+from tests.support.calls import COMMIT_CODE, COUNTS_OF_A_SEND
 from tests.support.faults import Crash, after, crash, fault, lost_answer, lost_answer_then, outage
 
 
@@ -186,7 +187,7 @@ def test_a_send_that_has_lost_its_lease_changes_nothing(app, provider):
         later.extend([app.send(), app.code()])
         app.faults["sms"] = provider
 
-    with fault(app, "sns:", after(another_send_after_the_lease), nth=1):
+    with fault(app, "sns:", after(another_send_after_the_lease), once=True):
         assert app.send().status >= 500
 
     assert app.send().outcome == "SEND_LIMIT_EXCEEDED"
@@ -194,11 +195,12 @@ def test_a_send_that_has_lost_its_lease_changes_nothing(app, provider):
 
 
 def test_every_write_of_a_send_survives_a_lost_answer(app):
-    writes = len(app.send("+821023450000").table_calls)
+    writes = [*COUNTS_OF_A_SEND, COMMIT_CODE]
+    assert len(app.send("+821023450000").table_calls) == len(writes)
 
-    for nth in range(1, writes + 1):
-        to = f"+82102345000{nth}"
-        with fault(app, "dynamodb:", lost_answer, nth=nth):
+    for number, write in enumerate(writes, start=1):
+        to = f"+82102345000{number}"
+        with fault(app, write, lost_answer, once=True):
             sent = app.send(to)
 
         assert (sent.status, sent["sends_left"], len(app.messages(to))) == (201, 2, 1)
@@ -210,7 +212,7 @@ def test_a_repeated_commit_does_not_reset_the_attempts(app):
     app.advance(5)
 
     guesses = lost_answer_then(lambda: app.guess_wrong(sent, times=5))
-    with fault(app, "dynamodb:", guesses, nth=len(sent.table_calls)):
+    with fault(app, COMMIT_CODE, guesses, once=True):
         assert app.send().status == 201
 
     assert app.check(sent).outcome == "ATTEMPTS_EXCEEDED"

@@ -69,7 +69,11 @@ def test_every_send_has_a_new_connection(app, provider, monkeypatch, to, service
     replies = []
 
     with monkeypatch.context() as wired:
-        wired.setattr(aws, "sending_client", lambda *_: client)
+        wired.setattr(
+            aws,
+            "sending_client",
+            lambda s, *more: client if s == service else local_client(s, *more),
+        )
         for _ in range(3):
             replies.append(app.send(to))
             app.advance(5)

@@ -6,6 +6,7 @@ from onetime.core.clock import DAY, HOUR
 from onetime.outbox.queue import MOST_ATTEMPTS
 from tests.delivery.test_outbox import dead_letters, jobs, retry_for
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE
+from tests.support.calls import QUEUE_FOR_LATER
 from tests.support.faults import Crash, aws_error, crash, fault, outage
 
 REQUESTS = {
@@ -92,7 +93,7 @@ def test_a_waiting_job_survives_an_outage_of_the_queue(app):
     app.account()
     change_the_password(app, 2)
 
-    with fault(app, "sqs:SendMessage", outage, containing=b"DelaySeconds"):
+    with fault(app, QUEUE_FOR_LATER, outage):
         app.drain()
     retry_for(app, 1)
 

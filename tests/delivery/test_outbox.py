@@ -7,6 +7,7 @@ from werkzeug import Response
 from onetime.core.clock import DAY, HOUR
 from onetime_tools.local import wire
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD
+from tests.support.calls import CLAIM_JOB
 from tests.support.faults import Crash, after, aws_error, crash, fault, lost_answer, outage
 
 
@@ -174,7 +175,7 @@ def test_a_job_in_two_workers_at_once_is_run_by_one(app):
     def run_twin():
         results.append(app.stack.invoke("run_jobs", {"Records": [twin]})[0])
 
-    with fault(app, "ses:", after(run_twin), nth=1):
+    with fault(app, "ses:", after(run_twin), once=True):
         app.drain()
 
     assert results == [{"batchItemFailures": [{"itemIdentifier": "twin"}]}]
@@ -184,7 +185,7 @@ def test_a_job_in_two_workers_at_once_is_run_by_one(app):
 def test_a_claim_whose_answer_is_lost_still_holds(app):
     app.link()
 
-    with fault(app, "dynamodb:UpdateItem", lost_answer, nth=1):
+    with fault(app, CLAIM_JOB, lost_answer, once=True):
         app.drain()
 
     assert len(app.messages()) == 1
@@ -246,7 +247,7 @@ class TestEventBridgeFailures:
             published.extend(json.loads(e["Detail"]) for e in entries[:1] + entries[2:])
             return Response(json.dumps({"FailedEntryCount": 1, "Entries": results}))
 
-        with fault(app, "events:", fail_one_entry, nth=1):
+        with fault(app, "events:", fail_one_entry, once=True):
             published += app.events()
 
         assert len(published) == len({event["id"] for event in published}) == 12

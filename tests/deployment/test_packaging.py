@@ -26,6 +26,7 @@ def test_demo_and_dev_work_when_installed(tmp_path, source):
     uv("pip", "install", "--python", "env", requirement)
     onetime = tmp_path / "env/bin/onetime"
 
+    assert list(tmp_path.glob("env/lib/*/site-packages/onetime_tools/contributors")) == []
     assert "Verified." in subprocess.check_output([onetime, "demo"], cwd=tmp_path, text=True)
     with subprocess.Popen(
         [onetime, "dev", "--port", "0", "--json"], cwd=tmp_path, stdout=subprocess.PIPE

@@ -3,6 +3,7 @@ import pytest
 from onetime.core.clock import DAY, HOUR
 from onetime_tools.local.feedback import mail_event
 from tests.support.app import EMAIL, START, at_once, outcomes
+from tests.support.calls import SAVE_LINK
 from tests.support.faults import after, fault, lost_answer
 
 
@@ -57,7 +58,7 @@ def test_twenty_simultaneous_confirmations_give_one_success_and_one_event(app):
 def test_a_confirmation_that_is_overtaken_fails(app):
     _, token = mailed(app)
 
-    with fault(app, "dynamodb:Transact", after(lambda: app.confirm(token)), nth=1):
+    with fault(app, SAVE_LINK, after(lambda: app.confirm(token)), once=True):
         assert app.confirm(token).outcome == "LINK_INVALID"
 
     assert len(app.events()) == 1
@@ -66,7 +67,7 @@ def test_a_confirmation_that_is_overtaken_fails(app):
 def test_a_confirmation_whose_answer_is_lost_is_still_a_success(app):
     _, token = mailed(app)
 
-    with fault(app, "dynamodb:Transact", lost_answer, nth=1):
+    with fault(app, SAVE_LINK, lost_answer, once=True):
         assert app.confirm(token).status == 200
 
 

@@ -7,6 +7,7 @@ from onetime.core.clock import DAY
 from onetime.web.workers import WorkerFailedError
 from onetime_tools.local.feedback import mail_event, sms_log_line, sms_logs_event
 from tests.support.app import EMAIL, PHONE, START
+from tests.support.calls import RECORD_REPORT
 from tests.support.faults import after, fault, lost_answer, outage
 
 
@@ -114,7 +115,7 @@ def test_a_report_survives_an_outage_and_a_lost_answer(app):
 
     with fault(app, "dynamodb:", outage), pytest.raises(WorkerFailedError):
         app.stack.invoke(*report)
-    with fault(app, "dynamodb:", lost_answer, nth=1):
+    with fault(app, RECORD_REPORT, lost_answer, once=True):
         app.stack.invoke(*report)
 
     assert len(app.logged("challenge_delivered")) == 1

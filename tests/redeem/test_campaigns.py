@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.app import at_once, outcomes
+from tests.support.calls import SAVE_CAMPAIGN
 from tests.support.faults import after, fault
 
 TOMORROW = "2026-03-03T14:20:00Z"
@@ -48,7 +49,7 @@ def test_simultaneous_campaigns_cannot_overfill_a_length(app):
 
 
 def test_an_id_is_used_once_even_in_a_race(app):
-    with fault(app, "dynamodb:Transact", after(lambda: app.campaign(length=9)), nth=1):
+    with fault(app, SAVE_CAMPAIGN, after(lambda: app.campaign(length=9)), once=True):
         assert app.campaign().outcome == "CAMPAIGN_EXISTS"
 
     assert app.admin("GET", "/campaigns/spring")["length"] == 9

@@ -12,6 +12,12 @@ from onetime.redeem.alphabets import CHARACTERS, spell
 from onetime.wiring.stack import root_key
 from onetime_tools.local import wire
 from tests.support.app import at_once, codes_in, outcomes
+from tests.support.calls import (
+    NOTE_SPARE_NUMBER,
+    RESERVE_BATCH,
+    STORE_CODES,
+    STORE_THE_HUNDREDTH_CODE,
+)
 from tests.support.faults import Crash, after, aws_error, crash, fault
 
 both_methods = pytest.mark.parametrize("method", ["random", "ff1"])
@@ -72,7 +78,7 @@ def test_a_request_must_suit_its_campaign(app):
 @both_methods
 def test_a_batch_that_crashed_halfway_resumes_with_the_same_codes(app, method):
     app.campaign(method=method, size=150)
-    with fault(app, "dynamodb:Transact", crash, nth=3), pytest.raises(Crash):
+    with fault(app, STORE_THE_HUNDREDTH_CODE, crash, once=True), pytest.raises(Crash):
         app.issue(150, key="k")
     assert len(stored_codes(app)) == 99
 
@@ -100,7 +106,7 @@ def test_twins_of_a_request_get_one_batch(app, method):
     app.campaign(method=method, size=5)
     twin = []
 
-    with fault(app, "dynamodb:Transact", after(lambda: twin.append(app.issue(5, key="k"))), nth=1):
+    with fault(app, RESERVE_BATCH, after(lambda: twin.append(app.issue(5, key="k"))), once=True):
         assert app.issue(5, key="k").json == twin[0].json
 
     assert app.totals() == (5, 0)
@@ -134,7 +140,7 @@ def test_another_error_of_the_store_is_not_taken_for_a_collision(app, monkeypatc
         "TransactionCanceledException", CancellationReasons=[{"Code": "ValidationError"}]
     )
 
-    with fault(app, "dynamodb:Transact", cancelled, nth=2):
+    with fault(app, STORE_CODES, cancelled, once=True):
         assert app.issue().outcome == "UNAVAILABLE"
 
     assert draws == [0]
@@ -157,7 +163,9 @@ class TestFf1:
     def test_twins_agree_on_the_new_number(self, app, first_number_taken):
         twin = []
 
-        with fault(app, "dynamodb:PutItem", after(lambda: twin.append(app.issue(key="k"))), nth=1):
+        with fault(
+            app, NOTE_SPARE_NUMBER, after(lambda: twin.append(app.issue(key="k"))), once=True
+        ):
             assert app.issue(key="k").json == twin[0].json
 
     def test_a_code_that_another_key_version_has_takes_a_new_number(

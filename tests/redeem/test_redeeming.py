@@ -6,6 +6,7 @@ import pytest
 from examples import grant_consumer
 from onetime.redeem import drawing
 from tests.support.app import at_once, codes_in, limits, outcomes, with_captcha
+from tests.support.calls import GRANT
 from tests.support.faults import after, conflict, fault, lost_answer, outage
 
 
@@ -62,7 +63,7 @@ def test_fifty_simultaneous_subjects_get_as_many_grants_as_the_code_has_uses(app
 def test_a_subject_racing_on_two_codes_gets_its_limit_and_spends_no_other_code(app):
     first, second = app.coupons(2, max_per_subject=1)
 
-    with fault(app, "dynamodb:Transact", after(lambda: app.redeem(second)), nth=1):
+    with fault(app, GRANT, after(lambda: app.redeem(second)), once=True):
         assert app.redeem(first).outcome == "CODE_INVALID"
 
     assert app.redeem(first, "user-2").status == 201
@@ -141,7 +142,7 @@ def test_a_retry_under_the_same_key_is_the_same_redemption_whatever_has_happened
 def test_trouble_at_the_table_is_never_reported_as_a_bad_code(app, effect):
     (code,) = app.coupons()
 
-    with fault(app, "dynamodb:Transact", effect, nth=1):
+    with fault(app, GRANT, effect, once=True):
         assert app.redeem(code).status == 201
 
 

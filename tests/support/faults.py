@@ -7,31 +7,31 @@ from contextlib import contextmanager
 from botocore.exceptions import ReadTimeoutError
 from werkzeug import Response
 
+from tests.support.calls import Named
+
 
 class Crash(BaseException):
     """The execution environment is gone: no handler of exceptions gets to run."""
 
 
 @contextmanager
-def fault(app, action, effect, *, nth=None, containing=b""):
-    """Apply an effect to the calls whose action starts so, or only to the nth of them.
-
-    `containing` narrows them to those with these bytes in their body.
-    """
+def fault(app, target, effect, *, once=False):
+    """Apply an effect to a call named in `calls`, or to all calls whose action starts so."""
+    target = Named(target) if isinstance(target, str) else target
     seen = []
 
     def interceptor(call, proceed):
-        if not (call.action.startswith(action) and containing in call.request.get_data()):
+        if not target.matches(call) or (once and seen):
             return proceed()
         seen.append(call)
-        return effect(call, proceed) if nth in (None, len(seen)) else proceed()
+        return effect(call, proceed)
 
     app.stack.wire.interceptors.append(interceptor)
     try:
         yield
     finally:
         app.stack.wire.interceptors.remove(interceptor)
-    assert len(seen) >= (nth or 1), f"The fault at {action} was never reached."
+    assert seen, f"The fault at {target} was never reached."
 
 
 def aws_error(code, status=400, **fields):

@@ -6,7 +6,7 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
-from onetime.wiring.confirming import link_confirmer
+from onetime.wiring.accounts import link_confirmer
 
 
 @cold_start.prepares(link_confirmer)

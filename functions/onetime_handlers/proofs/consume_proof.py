@@ -6,7 +6,7 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
-from onetime.wiring.proofs import proof_consumer
+from onetime.wiring.checking import proof_consumer
 from onetime.wiring.tokens import token_reader
 
 

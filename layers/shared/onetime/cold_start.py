@@ -10,7 +10,9 @@ from typing import Protocol, TypeVar
 
 # Start-up makes a few hundred thousand objects that live for good. At the default threshold the
 # collector walks them hundreds of times, for a tenth of the cold start.
-gc.set_threshold(200_000)
+gc.set_threshold(500_000)
+# Looking for plugins would read the metadata of every installed package.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 Step = Callable[[], object]
 
@@ -45,6 +47,7 @@ def start_up(operation: str) -> None:
 
     with telemetry.scope(operation=operation, phase="init"):
         try:
+            telemetry.logger()
             for step in _steps[operation]:
                 step()
             models.build_imported_models()

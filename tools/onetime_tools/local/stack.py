@@ -77,17 +77,17 @@ class LocalStack:
         """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""
         function = self.template.functions[operation]
         handler = importlib.import_module(function.module).handler
-        invocation = Invocation(operation)
-        token = current_invocation.set(invocation)
-        try:
+        context = _Context(f"{self.template.stack_name}-{function.resource}")
+        with _noting_calls(self.start(operation)) as invocation:
+            return handler(event, context), invocation
+
+    def start(self, operation: str) -> Invocation:
+        """Run a function's init phase, if it has not run since the last cold start."""
+        with _noting_calls(Invocation(operation)) as invocation:
             if operation not in self._started:
                 self._started.add(operation)
                 cold_start.start_up(operation)
-            return handler(
-                event, _Context(f"{self.template.stack_name}-{function.resource}")
-            ), invocation
-        finally:
-            current_invocation.reset(token)
+        return invocation
 
     def items(self) -> list[Item]:
         scan = client("dynamodb").get_paginator("scan")
@@ -112,6 +112,15 @@ class _Context:
     memory_limit_in_mb: int = 512
     invoked_function_arn: str = ""
     aws_request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+
+@contextmanager
+def _noting_calls(invocation: Invocation) -> Iterator[Invocation]:
+    token = current_invocation.set(invocation)
+    try:
+        yield invocation
+    finally:
+        current_invocation.reset(token)
 
 
 @contextmanager

@@ -62,17 +62,24 @@ class CodeChecker:
     clock: Clock
 
     def check(self, request: CheckCode, caller: Caller) -> Verified:
-        telemetry.bind(kind="code")
         verification = Verification.from_id(request.verification_id, self.root)
         if verification is None:
+            telemetry.bind(kind="code")
             raise _expired("unknown_id")
         to, purpose = verification.to, verification.purpose
-        telemetry.bind(**to.log_fields(self.root), purpose=purpose, verification=verification.nonce)
-        telemetry.bind(lane=verification.lane, channel=Channel.default_for(to.kind))
+        location = verification.location(self.root)
+        telemetry.bind(
+            kind="code",
+            channel=Channel.default_for(to.kind),
+            country=to.country or None,
+            to=location.recipient_id,
+            purpose=purpose,
+            verification=verification.nonce,
+            lane=verification.lane,
+        )
 
         signing_key = self.tokens.signing_key()
         clearance = self.gate.clearance("check_code", request.captcha_token, caller)
-        location = verification.location(self.root)
         code = self._judge(verification, location, request.code, caller, clearance)
         claims = proof_claims(verification, code, caller.public_url, life=self.policy.proof_life)
         return Verified(

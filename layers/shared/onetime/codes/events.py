@@ -6,6 +6,8 @@ from onetime.storage.items import Item
 
 
 def code_verified(old: Item, new: Item) -> DomainEvent | None:
+    if not new.get("sk", "").startswith("code"):
+        return None
     before, after = (LaneState.of(image).codes.values() for image in (old, new))
     used_before = {code.nonce for code in before if code.used}
     code = next((code for code in after if code.used and code.nonce not in used_before), None)

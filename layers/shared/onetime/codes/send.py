@@ -31,8 +31,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Country, MessageRequest, Model, PublicRequest, Purpose, TypedAddress
 from onetime.core.policy import CodePolicy
 from onetime.core.telemetry import Metric
-from onetime.delivery.courier import record_sent
-from onetime.delivery.dispatcher import Dispatcher
+from onetime.delivery.dispatcher import Dispatcher, record_sent
 from onetime.delivery.history import Handover, pack
 from onetime.delivery.routes import Routes
 from onetime.providers.port import Outcome, Receipt

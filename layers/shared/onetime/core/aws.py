@@ -5,6 +5,8 @@ here. botocore is used directly because boto3 adds only import time to a plain c
 """
 
 import threading
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -27,6 +29,7 @@ _SAFE_TO_REPEAT = Config(
 _AT_MOST_ONCE = Config(connect_timeout=2, read_timeout=6, retries={"total_max_attempts": 1})
 
 _session_lock = threading.Lock()  # Clients are thread-safe; creating them is not.
+_rehearsing = ContextVar("rehearsing", default=False)
 
 
 @cache
@@ -53,6 +56,27 @@ def sending_client(service: str, region: str | None = None) -> Client:
 def _new_client(service: str, region: str | None, config: Config) -> Client:
     with _session_lock:
         return session().create_client(service, region_name=region, config=config)
+
+
+def rehearse(made: Client, method: str, **parameters: object) -> None:
+    """Build and sign one request, and drop it. The SDK loads much of itself on its first call."""
+
+    def drop(**_: object) -> None:
+        if _rehearsing.get():
+            raise _RehearsedError
+
+    # It stays registered, since removing a handler would empty the SDK's cache of them.
+    made.meta.events.register_last("request-created", drop, unique_id="rehearsal")
+    token = _rehearsing.set(True)
+    try:
+        with suppress(_RehearsedError):
+            getattr(made, method)(**parameters)
+    finally:
+        _rehearsing.reset(token)
+
+
+class _RehearsedError(Exception):
+    pass
 
 
 def error_name(error: Exception) -> str:

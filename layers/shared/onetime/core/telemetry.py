@@ -4,15 +4,19 @@ Lines hold keyed ids and fixed reasons. Never pass a request, an address or an e
 """
 
 import logging
+import time
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from datetime import UTC, datetime
 from enum import Enum
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from aws_lambda_powertools import Logger
+from aws_lambda_powertools.logging.formatter import LambdaPowertoolsFormatter
 from aws_lambda_powertools.logging.lambda_context import build_lambda_context_model
 from aws_lambda_powertools.metrics import EphemeralMetrics
 from aws_lambda_powertools.utilities.typing import LambdaContext
@@ -51,10 +55,24 @@ class Metric(Enum):
         self.dimensions = dimensions
 
 
+class _Formatter(LambdaPowertoolsFormatter):
+    """Writes the line that `record` made. The default would search each log record for fields."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line: Any = {
+            "level": record.levelname,
+            "message": record.msg,
+            "timestamp": datetime.fromtimestamp(record.created, UTC).isoformat("T", "milliseconds"),
+            "service": logger().service,
+            **record.__dict__["fields"],
+        }
+        return self.serialize(self._strip_none_records(line))
+
+
 @cache
 def logger() -> Logger:
     """Return the logger. Its `service` is the stack's name, from POWERTOOLS_SERVICE_NAME."""
-    return Logger(location=None, utc=True, use_rfc3339=True)
+    return Logger(logger_formatter=_Formatter())
 
 
 @contextmanager
@@ -97,13 +115,25 @@ def record(
     """Log a step. The metrics of one line must have the same dimensions."""
     line = _context.get({}) | fields
     if metrics:
-        embedded = EphemeralMetrics(namespace=NAMESPACE, service=logger().service)
-        for metric, value in metrics.items():
-            embedded.add_metric(metric.title, metric.unit, value)
-        for dimension in next(iter(metrics)).dimensions:
-            embedded.add_dimension(dimension, str(line[dimension]))
-        line |= embedded.serialize_metric_set()
-    logger().log(level, step, extra=line)
+        directives = _directives(tuple(metrics))
+        line["_aws"] = {"Timestamp": int(time.time() * 1000), "CloudWatchMetrics": directives}
+        line |= {metric.title: [value] for metric, value in metrics.items()}
+    # Unlike `log`, this does not walk the stack for a location that the line leaves out.
+    target = logging.getLogger(logger().name)
+    if target.isEnabledFor(level):
+        entry = target.makeRecord(target.name, level, "", 0, step, (), None, extra={"fields": line})
+        target.handle(entry)
+
+
+@cache
+def _directives(metrics: tuple[Metric, ...]) -> object:
+    """Have Powertools check and spell what tells CloudWatch to read a line's metrics."""
+    embedded = EphemeralMetrics(namespace=NAMESPACE, service=logger().service)
+    for metric in metrics:
+        embedded.add_metric(metric.title, metric.unit, 0)
+    for dimension in metrics[0].dimensions:
+        embedded.add_dimension(dimension, "any")
+    return embedded.serialize_metric_set()["_aws"]["CloudWatchMetrics"]
 
 
 def record_fault(error: Exception, reason: str = "") -> None:

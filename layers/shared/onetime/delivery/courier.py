@@ -9,8 +9,7 @@ from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.keys import RootKey
-from onetime.core.telemetry import Metric
-from onetime.delivery.dispatcher import Dispatcher
+from onetime.delivery.dispatcher import Dispatcher, record_sent
 from onetime.delivery.history import Handover, History, new_entry
 from onetime.delivery.routes import Routes
 from onetime.outbox.jobs import Job
@@ -67,13 +66,3 @@ class Courier:
         except RefusedError as error:
             return Receipt(Outcome.REFUSED, reason=error.reason)
         return None
-
-
-def record_sent(receipt: Receipt) -> None:
-    telemetry.record(
-        "challenge_sent",
-        {Metric.SENT: 1},
-        outcome=receipt.outcome,
-        provider_id=receipt.provider_id,
-        reason=receipt.reason,
-    )

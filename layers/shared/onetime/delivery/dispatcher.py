@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.settings import Settings
+from onetime.core.telemetry import Metric
 from onetime.delivery.routes import Routes
 from onetime.providers.port import Receipt, Sender, provider_of_kind
 from onetime.wording.message import Message
@@ -26,3 +28,13 @@ class Dispatcher:
             options = provider.Options.model_validate(route.options)
             self._senders[channel] = provider.Sender(options, self.stack)
         return self._senders[channel]
+
+
+def record_sent(receipt: Receipt) -> None:
+    telemetry.record(
+        "challenge_sent",
+        {Metric.SENT: 1},
+        outcome=receipt.outcome,
+        provider_id=receipt.provider_id,
+        reason=receipt.reason,
+    )

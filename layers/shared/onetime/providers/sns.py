@@ -17,6 +17,7 @@ class Options(Section):
 class Sender:
     def __init__(self, options: Options, stack: Settings) -> None:
         self._client = aws.sending_client("sns", options.region or stack.sms_region)
+        aws.rehearse(self._client, "publish", PhoneNumber="", Message="")
         attributes = {
             # The default, Promotional, takes cheaper and less reliable routes.
             "AWS.SNS.SMS.SMSType": "Transactional",

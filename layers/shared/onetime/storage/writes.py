@@ -16,6 +16,8 @@ from onetime.storage.items import Item, to_wire
 ABSENT = "attribute_not_exists(#pk)"
 PRESENT = "attribute_exists(#pk)"
 
+_NAME, _VALUE = re.compile(r"#(\w+)"), re.compile(r":(\w+)")
+
 
 class Key(NamedTuple):
     pk: str
@@ -81,4 +83,4 @@ class Delete(Write):
 
 @cache
 def _placeholders(text: str) -> tuple[list[str], list[str]]:
-    return re.findall(r"#(\w+)", text), re.findall(r":(\w+)", text)
+    return _NAME.findall(text), _VALUE.findall(text)

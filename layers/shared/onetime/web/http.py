@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -24,7 +25,7 @@ class HttpRequest:
     def method(self) -> str:
         return str(self.event["httpMethod"])
 
-    @property
+    @cached_property
     def body(self) -> bytes:
         text: str = self.event.get("body") or ""
         if self.event.get("isBase64Encoded"):

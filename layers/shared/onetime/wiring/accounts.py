@@ -1,14 +1,26 @@
-"""Logging in, and changing accounts."""
+"""Logging in, changing accounts, and confirming their links."""
 
 from onetime.accounts.admin import AccountAdmin
+from onetime.accounts.confirm import LinkConfirmer
+from onetime.accounts.link_actions import (
+    ActivateAccount,
+    LinkAction,
+    MakeAccount,
+    MoveToNewEmail,
+    OwnerEntry,
+    ResetPassword,
+    TellTheTeam,
+)
 from onetime.accounts.login import LoginFlow
 from onetime.accounts.password_check import PasswordCheck
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.self_service import SelfService
 from onetime.accounts.temporary_login import TemporaryLogin
+from onetime.links.state import Kind
 from onetime.wiring.abuse import attempts, message_guard
 from onetime.wiring.captcha import gate
 from onetime.wiring.delivery import addresses, routes
+from onetime.wiring.links import link_store
 from onetime.wiring.sessions import account_store, devices, sessions
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 from onetime.wiring.tokens import tokens
@@ -69,6 +81,30 @@ def account_admin() -> AccountAdmin:
         addresses=addresses(),
         routes=routes(),
         links=policy().links,
+        root=root_key(),
+        clock=clock(),
+    )
+
+
+@once
+def link_confirmer() -> LinkConfirmer:
+    entry = OwnerEntry(devices(), policy().accounts.min_password_length)
+    actions: dict[Kind, LinkAction] = {
+        "team": TellTheTeam(),
+        "sign_up": MakeAccount(entry, sign_up_open=settings().public_sign_up),
+        "activation": ActivateAccount(entry, root_key()),
+        "reset": ResetPassword(entry, root_key()),
+        "change_email": MoveToNewEmail(sessions(), root_key()),
+    }
+    return LinkConfirmer(
+        actions=actions,
+        links=link_store(),
+        accounts=account_store(),
+        sessions=sessions(),
+        devices=devices(),
+        password_check=password_check(),
+        passwords=passwords(),
+        table=table(),
         root=root_key(),
         clock=clock(),
     )

@@ -1,6 +1,7 @@
-"""Checking codes. It is apart from sending, so that the check loads no provider."""
+"""Checking codes and spending proofs. It is apart from sending, so that it loads no provider."""
 
 from onetime.codes.check import CodeChecker
+from onetime.codes.consume import ProofConsumer
 from onetime.codes.store import CodeStore
 from onetime.wiring.captcha import gate
 from onetime.wiring.stack import clock, once, policy, root_key, table
@@ -22,3 +23,8 @@ def code_checker() -> CodeChecker:
         root=root_key(),
         clock=clock(),
     )
+
+
+@once
+def proof_consumer() -> ProofConsumer:
+    return ProofConsumer(table(), tokens(), root_key())

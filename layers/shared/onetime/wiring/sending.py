@@ -1,8 +1,10 @@
 """Sending codes."""
 
+from onetime.addresses.address import Address
 from onetime.codes.send import CodeSender
 from onetime.codes.slots import Slots
 from onetime.codes.store import CodeStore
+from onetime.codes.verification import Verification
 from onetime.core.channels import Channel
 from onetime.wiring.abuse import message_guard
 from onetime.wiring.delivery import (
@@ -35,9 +37,9 @@ def code_sender() -> CodeSender:
 
 def usual_channel() -> None:
     """Get SMS ready, or mail if the stack sends no SMS. Both would slow every cold start."""
-    if settings().sms_countries:
-        phone_parser()
-        dispatcher().connect(Channel.SMS)
-    elif settings().email_sender:
-        email_parser()
-        dispatcher().connect(Channel.EMAIL)
+    channel = Channel.SMS if settings().sms_countries else Channel.EMAIL
+    (phone_parser if channel is Channel.SMS else email_parser)()
+    if channel in routes().by_channel:
+        dispatcher().connect(channel)
+    # The cipher sets itself up on first use.
+    Verification.start(Address.email(""), "", "public").id(root_key())

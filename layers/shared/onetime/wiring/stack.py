@@ -9,6 +9,7 @@ from onetime.core.clock import Clock, SystemClock
 from onetime.core.keys import RootKey, Secret
 from onetime.core.policy import Policy, load_policy
 from onetime.core.settings import Settings
+from onetime.storage.client import dynamodb_client
 from onetime.storage.table import Table
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ def clock() -> Clock:
 
 @once
 def table() -> Table:
-    return Table(aws.client("dynamodb"), settings().table_name)
+    return Table(dynamodb_client(), settings().table_name)
 
 
 def secret(secret_id: str) -> Secret:

@@ -14,4 +14,4 @@ def fits_one_segment(text: str, *, for_sms_retriever: bool = False) -> bool:
         return False
     if set(text) <= _GSM | _GSM_ESCAPED:
         return len(text) + sum(character in _GSM_ESCAPED for character in text) <= 160
-    return len(text.encode("utf-16-be")) <= 2 * 70
+    return len(text) + sum(ord(character) > 0xFFFF for character in text) <= 70  # In UTF-16.

@@ -1,0 +1,60 @@
+"""Names for the calls that tests inject faults into, so that a new call in a flow moves none."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Named:
+    action: str
+    """How its action starts."""
+    containing: bytes = b""
+    """What its body holds."""
+
+    def matches(self, call):
+        return call.action.startswith(self.action) and self.containing in call.request.get_data()
+
+
+def _update(containing):
+    return Named("dynamodb:UpdateItem", containing)
+
+
+def _transaction(containing):
+    return Named("dynamodb:TransactWriteItems", containing)
+
+
+def counting(limit):
+    return _update(f"limit#{limit}#".encode())
+
+
+COUNT_SOURCE = counting("messages_per_source")
+REFUND_SOURCE = _update(b'{"N": "-1"}')
+TAKE_SLOT = _update(b"SET #lease")
+TAKE_SLOT_AS_SEEN = _update(b":seen")
+COUNT_NUMBER_BLOCK = counting("sms_per_number_block")
+SPEND_BUDGET = _update(b"budget#")
+COMMIT_CODE = _update(b"SET #previous")
+COUNTS_OF_A_SEND = [COUNT_SOURCE, TAKE_SLOT, COUNT_NUMBER_BLOCK, SPEND_BUDGET]
+
+JUDGE_GUESS = _update(b"SET #code.#guesses")
+COUNT_REPLAY = _update(b"wrong_replays")
+SPEND_PROOF = Named("dynamodb:PutItem", b"proof#")
+
+CLAIM_JOB = _update(b"SET #claim")
+MARK_HANDED_OVER = _update(b":notes")
+QUEUE_FOR_LATER = Named("sqs:SendMessage", b"DelaySeconds")
+SAVE_LINK = _transaction(b"link#")
+RECORD_REPORT = Named("dynamodb:", b"report#")
+
+HOLD_PLACE = _update(b":limit")
+FREE_PLACE = _update(b"minus_one")
+KEEP_PLACE = _update(b"REMOVE #hold")
+SAVE_ACCOUNT = _transaction(b"account#")
+JUDGE_TEMPORARY_PASSWORD = _update(b"#temporary")
+ROTATE_REFRESH_TOKEN = _update(b"chain#")
+
+SAVE_CAMPAIGN = _transaction(b"campaign#")
+RESERVE_BATCH = _transaction(b"#reserved")
+STORE_CODES = _transaction(b"redeem#")
+STORE_THE_HUNDREDTH_CODE = _transaction(b'#99"')
+NOTE_SPARE_NUMBER = Named("dynamodb:PutItem", b"spare#")
+GRANT = _transaction(b"grant#")

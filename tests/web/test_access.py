@@ -1,0 +1,68 @@
+"""An endpoint's declaration decides who gets in, in any dialect."""
+
+import json
+from urllib.parse import parse_qsl
+
+import pytest
+
+from onetime.codes.send import SendCode
+from onetime.core.caller import AccountHolder, Anonymous, Backend
+from onetime.web.access import ANYONE, BACKEND
+from onetime.web.dialect import Dialect
+from onetime.web.endpoint import endpoint
+from onetime.web.http import HttpResponse
+from onetime.web.session_access import SESSION, SESSION_OR_BACKEND
+from onetime.wiring.sending import code_sender
+from onetime_tools.local.provision import ADMIN_KEY
+from tests.support.app import PHONE
+
+REFUSED = None
+
+
+def event(method, headers, body=None):
+    context = {"identity": {"sourceIp": "203.0.113.7"}}
+    return {"httpMethod": method, "headers": headers, "body": body, "requestContext": context}
+
+
+@pytest.mark.parametrize(
+    ("access", "expected"),
+    [
+        (ANYONE, [Anonymous, Anonymous, Backend, REFUSED]),
+        (BACKEND, [REFUSED, REFUSED, Backend, REFUSED]),
+        (SESSION, [REFUSED, AccountHolder, REFUSED, REFUSED]),
+        (SESSION_OR_BACKEND, [REFUSED, AccountHolder, Backend, REFUSED]),
+    ],
+)
+def test_the_flow_gets_the_principal_that_the_credential_proves(app, access, expected):
+    app.account()
+    credentials = ["", app.log_in()["token"], ADMIN_KEY, "a-wrong-key"]
+
+    for credential, kind in zip(credentials, expected, strict=True):
+        seen = []
+        handler = endpoint(access=access)(
+            lambda _, caller, seen=seen: seen.append(caller.principal)
+        )
+        result = handler(event("GET", {"Authorization": f"Bearer {credential}"}), None)
+
+        assert result["statusCode"] == (200 if kind else 401)
+        assert [isinstance(principal, kind) for principal in seen] == ([True] if kind else [])
+    app.forget_logs()  # These endpoints are in no OpenAPI file.
+
+
+def test_a_second_dialect_runs_the_same_flow(app):
+    forms = Dialect(
+        credential=lambda http: http.headers.get("x-key", ""),
+        parse=lambda model, http: model.model_validate(
+            dict(parse_qsl(http.body.decode())), strict=False
+        ),
+        render_refusal=lambda error: HttpResponse(400, f"error={error.code}"),
+    )
+    handler = endpoint(SendCode, access=BACKEND, dialect=forms)(code_sender().send)
+
+    def post(key):
+        return handler(event("POST", {"X-Key": key}, "channel=sms&to=010-2345-6789"), None)
+
+    assert json.loads(post(ADMIN_KEY)["body"])["to"] == PHONE
+    assert post(ADMIN_KEY)["body"] == "error=SEND_LIMIT_EXCEEDED"
+    assert post("wrong")["body"] == "error=UNAUTHORIZED"
+    app.forget_logs()
