@@ -27,7 +27,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: "([A-Z]{2}(, ?[A-Z]{2})*)?"
-    Description: Where SMS may go, such as KR,US,PR. National numbers use the first. Empty turns SMS off.
+    Description: Where SMS, calls and WhatsApp may go, such as KR,US,PR. National numbers use the first.
   SmsRegion:
     Type: String
     Default: ""
@@ -48,11 +48,16 @@ Parameters:
     Default: ""
     AllowedPattern: "(arn:[a-z-]+:lambda:[a-z0-9-]+:[0-9]{12}:function:.+)?"
     Description: Your own Lambda function that sends SMS in place of SNS.
+  ProviderFunctionArns:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:lambda:[a-z0-9-]+:[0-9]{12}:function:[^, ]+(,(?=.)|$))*"
+    Description: The Lambda functions that the policy's providers may invoke, with commas between.
   SmsPerHour:
     Type: Number
     Default: 1000
     MinValue: 1
-    Description: The most SMS that the stack hands over in a clock hour.
+    Description: The most SMS, calls and WhatsApp messages that the stack hands over in a clock hour.
   SmsPerDay:
     Type: Number
     Default: 5000
@@ -180,6 +185,7 @@ Mappings:
 Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
+  HasProviderFunctions: !Not [!Equals [!Ref ProviderFunctionArns, ""]]
   HasEmail: !Not [!Equals [!Ref EmailSender, ""]]
   HasSmsRegion: !Not [!Equals [!Ref SmsRegion, ""]]
   ReadsSmsLogs: !Not [!Equals [!Ref SmsDeliveryLogs, "off"]]
@@ -207,6 +213,7 @@ Globals:
     Environment:
       Variables:
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
+        STACK_NAME: !Ref AWS::StackName
         APP_NAME: !Ref AppName
         PUBLIC_URL: !Ref PublicUrl
         ALLOWED_ORIGINS: !Ref AllowedOrigins
@@ -216,6 +223,9 @@ Globals:
         SMS_SENDER_ID: !Ref SmsSenderId
         SMS_ORIGINATION_NUMBER: !Ref SmsOriginationNumber
         SMS_FUNCTION: !Ref SmsFunctionArn
+        SMS_DELIVERY_LOGS: !Ref SmsDeliveryLogs
+        TWILIO_URL: https://api.twilio.com
+        SOLAPI_URL: https://api.solapi.com
         SMS_PER_HOUR: !Ref SmsPerHour
         SMS_PER_DAY: !Ref SmsPerDay
         MAILS_PER_HOUR: !Ref MailsPerHour
@@ -245,7 +255,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.codes.send_code.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref SendMessages]
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref SendMessages]
       Events:
         Http:
           Type: Api
@@ -410,7 +420,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.create_account.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseKeys, !Ref PutItems]
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -583,6 +593,48 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/status }
 
+  GetStats:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.support.get_stats.handler
+      Policies: [!Ref UseKeys, !Ref QueryItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/stats }
+
+  # ---- Operations: blocks
+
+  CreateBlock:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.blocks.create_block.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/blocks }
+
+  ListBlocks:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.blocks.list_blocks.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref QueryItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/blocks }
+
+  LiftBlock:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.blocks.lift_block.handler
+      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: DELETE, Path: "/v1/admin/blocks/{block_id}" }
+
   # ---- The outbox: table, stream, relay, queue, worker
 
   RelayStream:
@@ -604,10 +656,12 @@ Resources:
               OnFailure: { Type: SQS, Destination: !GetAtt StreamFailures.Arn }
             FilterCriteria:
               Filters:
-                - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "job#"}, {"prefix": "event#"}]}}}}'
+                - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "job#"}, {"prefix": "event#"}, {"prefix": "count#"}]}}}}'
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"NewImage": {"code": {"M": {"guessed_at": {"N": [{"exists": true}]}}}}}}'
                 # The backend's codes are under their purposes' names, which a pattern cannot know.
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"Keys": {"sk": {"S": ["code#backend"]}}}}'
+                # A send records its attempts as it gives up its lease.
+                - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"OldImage": {"lease": {"M": {"marker": {"S": [{"exists": true}]}}}}}}'
 
   RunJobs:
     Type: AWS::Serverless::Function
@@ -677,6 +731,19 @@ Resources:
         MatchingEventTypes: [delivery, deliveryDelay, bounce, complaint, reject]
         EventBridgeDestination: # SES publishes only to the default bus.
           EventBusArn: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+
+  RecordPhoneFeedback:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.feedback.record_phone_feedback.handler
+      Policies: [!Ref UseKeys, !Ref QueryItems, !Ref PutItems]
+      Events:
+        EndUserMessaging:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              source: [aws.sms-voice]
+              detail: { context: { onetime: [!Ref AWS::StackName] } }
 
   RecordSmsFeedback:
     Type: AWS::Serverless::Function
@@ -940,7 +1007,7 @@ Resources:
   SmsBudgetAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: 60% of an SMS budget is spent. At 80%, public sending stops.
+      AlarmDescription: 60% of an SMS budget, or of a country's, is spent. At 80%, public sending stops.
       Namespace: Onetime
       MetricName: BudgetUsed
       Dimensions: [&this-stack { Name: service, Value: !Ref AWS::StackName }, { Name: channel, Value: sms }]
@@ -961,6 +1028,21 @@ Resources:
       Dimensions: [*this-stack, { Name: channel, Value: email }]
       Statistic: Maximum
       Threshold: 60
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SendingHeldAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A country or a range has used up its allowance of unconfirmed codes.
+      Namespace: Onetime
+      MetricName: SendingHeld
+      Dimensions: [*this-stack]
+      Statistic: Sum
+      Threshold: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Period: 300
       EvaluationPeriods: 1
@@ -1003,6 +1085,36 @@ Resources:
       Namespace: Onetime
       MetricName: Undelivered
       Dimensions: [*this-stack, { Name: channel, Value: sms }]
+      Statistic: Sum
+      Threshold: 5
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  VoiceUndeliveredAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Calls are being refused or are not getting through.
+      Namespace: Onetime
+      MetricName: Undelivered
+      Dimensions: [*this-stack, { Name: channel, Value: voice }]
+      Statistic: Sum
+      Threshold: 5
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  WhatsappUndeliveredAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: WhatsApp messages are being refused.
+      Namespace: Onetime
+      MetricName: Undelivered
+      Dimensions: [*this-stack, { Name: channel, Value: whatsapp }]
       Statistic: Sum
       Threshold: 5
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1187,6 +1299,8 @@ Resources:
               "query": "SOURCE '${Logs}' | filter message in ['challenge_rejected', 'challenge_expired'] | stats count(*) as n by operation, reason | sort n desc"}},
             {"type": "metric", "width": 8, "properties": {"title": "Undelivered", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "sms"],
+              ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "voice"],
+              ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "whatsapp"],
               ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "email"],
               ["Onetime", "SpendLimitDrops", "service", "${AWS::StackName}", "channel", "sms"]]}},
             {"type": "log", "width": 8, "properties": {"title": "Bounces and deferrals by domain", "region": "${AWS::Region}", "view": "table",
@@ -1325,7 +1439,7 @@ Resources:
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: "dynamodb:GetItem", Resource: !GetAtt Table.Arn }]
+        Statement: [{ Effect: Allow, Action: ["dynamodb:GetItem", "dynamodb:BatchGetItem"], Resource: !GetAtt Table.Arn }]
 
   QueryItems:
     Type: AWS::IAM::ManagedPolicy
@@ -1364,21 +1478,28 @@ Resources:
           - { Effect: Allow, Action: ["sqs:SendMessage*", "sqs:ChangeMessageVisibility"], Resource: !GetAtt Jobs.Arn }
           - { Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }
 
-  SendMessages:
+  SendMessages: # Routes are in the policy, which this template cannot see. So it covers every kind.
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
+          # A phone number has no ARN, so this allows everything that is not a topic.
+          - { Effect: Allow, Action: "sns:Publish", NotResource: !Sub "arn:${AWS::Partition}:sns:*:*:*" }
+          - Effect: Allow # SNS delivers through End User Messaging too.
+            Action: ["sms-voice:SendTextMessage", "sms-voice:SendVoiceMessage"]
+            Resource: "*"
+          - Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/providers/*
           - !If
             - HasSmsFunction
             - { Effect: Allow, Action: "lambda:InvokeFunction", Resource: !Ref SmsFunctionArn }
-            # A phone number has no ARN, so this allows everything that is not a topic.
-            - { Effect: Allow, Action: "sns:Publish", NotResource: !Sub "arn:${AWS::Partition}:sns:*:*:*" }
-          - Effect: Allow
-            Action: sms-voice:SendTextMessage # SNS delivers through End User Messaging.
-            Resource: "*"
-            Condition: { StringEquals: { "aws:CalledViaLast": sns.amazonaws.com } }
+            - !Ref AWS::NoValue
+          - !If
+            - HasProviderFunctions
+            - { Effect: Allow, Action: "lambda:InvokeFunction", Resource: !Split [",", !Ref ProviderFunctionArns] }
+            - !Ref AWS::NoValue
           - Effect: Allow
             Action: ses:SendEmail
             Resource: "*" # The identity may be the address or its domain; the condition narrows it.

@@ -82,6 +82,7 @@ PREPARE = {
     "get_link": lambda app: {"link_id": app.link()["link_id"]},
     "get_me": session,
     "issue_codes": campaign,
+    "lift_block": lambda app: {"block_id": app.block("BR")["id"]},
     "log_in": existing_account,
     "recover_by_email": existing_account,
     "recover_by_sms": existing_account,
@@ -136,7 +137,11 @@ def test_the_outboxs_functions_get_a_mail_sent(app, operation):
 
 @pytest.mark.parametrize(
     ("operation", "to", "channel"),
-    [("record_mail_feedback", EMAIL, "email"), ("record_sms_feedback", PHONE, "sms")],
+    [
+        ("record_mail_feedback", EMAIL, "email"),
+        ("record_sms_feedback", PHONE, "sms"),
+        ("record_phone_feedback", PHONE, "sms"),
+    ],
 )
 def test_a_report_becomes_an_event(app, operation, to, channel):
     app.faults[channel] = "timeout"  # The message's id is lost, so the file's may be its own.
@@ -151,4 +156,10 @@ def test_a_report_becomes_an_event(app, operation, to, channel):
 def test_those_are_all_of_the_workers():
     workers = {name for name, function in FUNCTIONS.items() if not function.route}
 
-    assert workers == {"relay_stream", "run_jobs", "record_mail_feedback", "record_sms_feedback"}
+    assert workers == {
+        "relay_stream",
+        "run_jobs",
+        "record_mail_feedback",
+        "record_sms_feedback",
+        "record_phone_feedback",
+    }

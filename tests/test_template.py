@@ -113,7 +113,7 @@ def test_the_layer_keeps_the_model_of_each_service_that_it_calls():
     kept = runpy.run_path(str(layer / "trim_sdk.py"))["SERVICES"]
     source = "".join(path.read_text() for path in layer.rglob("*.py"))
 
-    assert kept == set(re.findall(r'aws\.(?:sending_)?client\("(\w+)"', source))
+    assert kept == set(re.findall(r'aws\.(?:sending_|new_)?client\(\s*"([\w-]+)"', source))
 
 
 def test_every_refusal_has_a_status():

@@ -1,6 +1,6 @@
 """An SMS function for a domestic gateway. Copy it and change the two requests to your gateway's.
 
-Onetime invokes it with {"to", "country", "text"} and acts on the `outcome` that it returns:
+Onetime invokes it with `to`, `country`, `text` and more, and acts on the `outcome` that it returns:
 
     accepted  the gateway has the message
     refused   the message certainly did not go; the person's earlier code stays live

@@ -11,7 +11,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-SERVICES = {"dynamodb", "events", "lambda", "secretsmanager", "sesv2", "sns", "sqs"}
+SERVICES = {
+    "dynamodb",
+    "events",
+    "lambda",
+    "pinpoint-sms-voice-v2",
+    "secretsmanager",
+    "sesv2",
+    "sns",
+    "sqs",
+}
 
 
 def trim(data: Path) -> None:

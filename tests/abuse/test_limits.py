@@ -4,7 +4,7 @@ from onetime.core.clock import HOUR
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
 from tests.support.calls import (
-    COUNT_NUMBER_BLOCK,
+    COUNT_RANGE,
     COUNT_SOURCE,
     COUNTS_OF_A_SEND,
     REFUND_SOURCE,
@@ -67,7 +67,7 @@ def test_fifty_simultaneous_requests_overshoot_no_limit(app, requests):
 
     assert outcomes(replies) == {201: 7, "RATE_LIMITED": 43}
     assert len(app.messages()) == 7
-    assert max(len(reply.table_calls) for reply in replies) <= 5
+    assert {len(reply.table_calls) for reply in replies if reply.status == 201} == {6}
 
 
 class TestOneInbox:
@@ -165,8 +165,8 @@ def test_a_send_refused_by_its_own_limit_spends_no_budget(app):
     assert budget_spent(app) == 1
 
 
-def test_a_send_makes_five_table_calls(app):
-    assert [len(app.send(to).table_calls) for to in (PHONE, EMAIL)] == [5, 5]
+def test_a_send_makes_six_table_calls(app):
+    assert [len(app.send(to).table_calls) for to in (PHONE, EMAIL)] == [6, 6]
 
 
 @pytest.mark.parametrize("count", COUNTS_OF_A_SEND)
@@ -186,14 +186,14 @@ def test_nothing_is_sent_when_any_count_is_unknown(app, count):
 @pytest.mark.parametrize(
     "counter",
     [
-        pytest.param(COUNT_SOURCE, marks=limits(messages_per_source=(12, 12))),
-        pytest.param(COUNT_NUMBER_BLOCK, marks=limits(sms_per_number_block=(12, 12))),
-        pytest.param(SPEND_BUDGET, marks=pytest.mark.stack(SmsPerHour="15")),
+        pytest.param(COUNT_SOURCE, marks=limits(messages_per_source=(8, 8))),
+        pytest.param(COUNT_RANGE, marks=limits(sms_per_number_block=(8, 8))),
+        pytest.param(SPEND_BUDGET, marks=pytest.mark.stack(SmsPerHour="10")),
     ],
 )
 def test_a_count_whose_answer_is_lost_is_applied_once_however_many_come_between(app, counter):
-    numbers = (f"+821023456{n:03}" for n in range(13))
-    others = lost_answer_then(lambda: [app.send(next(numbers)) for _ in range(10)])
+    numbers = (f"+821023456{n:03}" for n in range(9))
+    others = lost_answer_then(lambda: [app.send(next(numbers)) for _ in range(6)])
 
     with fault(app, counter, others, once=True):
         app.send(next(numbers))

@@ -19,7 +19,7 @@ def test_it_is_kept_for_the_backend_recipient_tokens_recovery_and_notices(app, b
     assert outcomes(app.send(scattered(n)) for n in range(20)) == {201: 15, "RATE_LIMITED": 5}
 
     with_token = app.send(recipient_token=token)
-    assert (with_token.status, len(with_token.table_calls)) == (201, 5)
+    assert (with_token.status, len(with_token.table_calls)) == (201, 6)
     assert app.send(bearer=ADMIN_KEY).status == 201
     app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
     app.drain()

@@ -60,14 +60,14 @@ def test_nothing_in_another_lane_shows_in_the_public_one(app, lane):
         assert here[field] == untouched[field]
 
 
-def test_in_every_lane_a_send_is_five_calls_a_check_one_and_a_success_one_event(app, lane):
+def test_in_every_lane_a_send_is_six_calls_a_check_one_and_a_success_one_event(app, lane):
     for _ in range(5):
         sent = send_later(app, **lane, headers={"X-End-User-IP": "192.0.2.1"})
         app.guess_wrong(sent)
         verified = app.check(sent)
 
         assert (verified.status, len(verified.table_calls)) == (200, 1)
-        assert len(sent.table_calls) <= 5
+        assert len(sent.table_calls) <= 6
     assert len(app.events("code.verified")) == 5 + ("recipient_token" in lane)
 
 
@@ -80,7 +80,7 @@ class TestConfirmedSends:
 
         fourth, fifth = send_later(app), send_later(app)
 
-        assert (fourth["sends_left"], len(fourth.table_calls)) == (0, 5)
+        assert (fourth["sends_left"], len(fourth.table_calls)) == (0, 6)
         assert (fifth.outcome, fifth["retry_after"]) == ("SEND_LIMIT_EXCEEDED", 580)
 
     def test_an_earlier_purposes_does_too(self, app):

@@ -19,6 +19,7 @@ def test_the_code_in_the_message_verifies_the_address(app, to, sends_left):
         "sends_left": sends_left,
         "attempts_left": 5,
         "delivery": "accepted",
+        "other_channels": [],
     }
     verified = app.check(sent)
     assert (verified.status, verified["to"], verified["purpose"]) == (200, to, "sign_up")

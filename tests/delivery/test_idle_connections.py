@@ -65,7 +65,7 @@ def test_every_send_has_a_new_connection(app, provider, monkeypatch, to, service
     with monkeypatch.context() as real_sockets:
         real_sockets.setenv("AWS_ENDPOINT_URL", provider.url)
         real_sockets.setattr(aws, "session", botocore.session.get_session)
-        client = local_client.__wrapped__(service)
+        client = local_client.__wrapped__(service, "us-east-1", "test")
     replies = []
 
     with monkeypatch.context() as wired:

@@ -11,8 +11,8 @@ AUTOFILL = '[messages]\nautofill_host = "example.com"\nandroid_app_hash = "FA+9q
     [
         ({}, "", "code"),
         ({}, "ko-KR,ko;q=0.9", "인증번호"),
-        ({}, "fr, en;q=0.5, ko;q=0.8", "인증번호"),
-        ({}, "ko;q=0, fr", "code"),
+        ({}, "it, en;q=0.5, ko;q=0.8", "인증번호"),
+        ({}, "ko;q=0, it", "code"),
         ({}, ";;q=1.2.3,*", "code"),
         ({"locale": "ko_KR"}, "en", "인증번호"),
         ({"locale": "xx"}, "", "code"),
@@ -24,12 +24,12 @@ def test_a_message_is_in_the_callers_language(app, fields, accept, word):
     assert word in app.messages()[0]["text"]
 
 
-@pytest.mark.stack('[texts.fr.code_mail]\nsubject = "Votre code {app}"')
+@pytest.mark.stack('[texts.it.code_mail]\nsubject = "Il tuo codice {app}"')
 def test_a_team_can_add_a_language_one_text_at_a_time(app):
-    app.send(EMAIL, locale="fr-CA")
+    app.send(EMAIL, locale="it-CH")
 
     (mail,) = app.messages()
-    assert mail["subject"] == "Votre code Onetime"
+    assert mail["subject"] == "Il tuo codice Onetime"
     assert "within 10 minutes" in mail["text"]
 
 
@@ -82,3 +82,32 @@ def test_a_long_name_gives_way_to_the_origin_line_and_the_app_hash(app, locale):
 def test_the_size_of_one_segment_depends_on_the_alphabet(longest, retriever):
     assert fits_one_segment(longest, for_sms_retriever=retriever)
     assert not fits_one_segment(longest + "a", for_sms_retriever=retriever)
+
+
+TRANSLATED = ["ar", "de", "es", "fr", "hi", "id", "ja", "pt", "ru", "vi", "zh-CN", "zh-TW"]
+
+
+@pytest.mark.stack(
+    '[messages]\nautofill_host = "login.example.com"\nandroid_app_hash = "FA+9qCX9VSu"'
+)
+def test_the_code_sms_and_mail_come_in_twelve_more_languages(app):
+    for number, locale in enumerate(["en", *TRANSLATED]):
+        for to in (f"+8210{2000 + number}0000", f"person{number}@example.com"):
+            assert app.check(app.send(to, locale=locale)).status == 200
+
+    mails = [message for message in app.messages() if message["subject"]]
+    assert len({mail["subject"] for mail in mails}) == 13
+    assert ['dir="rtl"' in mail["html"] for mail in mails] == [False, True] + [False] * 11
+    texts = [message["text"] for message in app.messages() if not message["subject"]]
+    assert all("Onetime" in text and fits_one_segment(text) for text in texts)
+    assert not any(text.startswith("Onetime code") for text in texts[1:])
+
+
+def test_a_message_that_a_language_lacks_is_in_the_next_one_that_is_wanted(app):
+    french_then_korean = {"Accept-Language": "fr, ko;q=0.8"}
+    app.link(headers=french_then_korean)
+    app.drain()
+
+    assert "링크는" in app.messages()[0]["text"]
+    assert '<html lang="ko"' in app.get("/verify-email", headers=french_then_korean).text
+    assert '<html lang="en"' in app.get("/verify-email", headers={"Accept-Language": "fr"}).text

@@ -4,7 +4,7 @@ from phonenumbers import PhoneNumberFormat
 
 from onetime.addresses.parsing import parse_phone
 from onetime.core.errors import RefusedError
-from tests.support.app import PHONE
+from tests.support.app import NO_ALLOWANCES, PHONE
 
 pytestmark = pytest.mark.stack(SmsCountries="KR,US,MX,BR,JP,IE")
 
@@ -53,6 +53,7 @@ SPELLINGS = {
 }
 
 
+@pytest.mark.stack(NO_ALLOWANCES)
 @pytest.mark.parametrize(("address", "spellings"), SPELLINGS.items())
 def test_every_spelling_is_one_recipient(app, address, spellings):
     for spelling in spellings:
@@ -139,7 +140,8 @@ def test_a_national_number_can_name_its_country(app):
 def test_sms_goes_only_to_listed_countries(app, number):
     refused = app.send(number)
 
-    assert (refused.status, refused.outcome, refused.calls) == (403, "DESTINATION_NOT_ALLOWED", [])
+    assert (refused.status, refused.outcome) == (403, "DESTINATION_NOT_ALLOWED")
+    assert refused.calls == ["dynamodb:PutItem"]  # For the daily counts.
 
 
 @pytest.mark.stack(SmsCountries="", EmailSender="")

@@ -30,6 +30,12 @@ def test_every_journey_works_through_the_gateway_the_stream_and_the_queue(deploy
     deployed.settle(
         until=lambda: not any(item["pk"].startswith("job#") for item in deployed.items())
     )
+
+    def all_are_counted():
+        rows = people[0].call("GET", "/v1/admin/stats", expect=200)["items"]
+        return sum(row["sent"] for row in rows) == len(deployed.messages())
+
+    deployed.settle(until=all_are_counted)
     audit(people, deployed.items(), deployed.messages(), deployed.events())
 
 
@@ -48,7 +54,7 @@ def test_an_ses_event_reaches_the_lookup_through_its_rule(deployed):
 
     # Only AWS may publish as aws.ses, so the rule and its target are tried one after the other.
     events = deployed.aws("events")
-    (rule,) = events.list_rules()["Rules"]
+    (rule,) = [r for r in events.list_rules()["Rules"] if "aws.ses" in r["EventPattern"]]
     assert events.test_event_pattern(EventPattern=rule["EventPattern"], Event=event)["Result"]
     (target,) = events.list_targets_by_rule(Rule=rule["Name"])["Targets"]
     deployed.aws("lambda").invoke(FunctionName=target["Arn"], Payload=event)["Payload"].read()

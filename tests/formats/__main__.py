@@ -13,7 +13,16 @@ from onetime.wiring.stack import root_key
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stack import local_stack
-from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, App, StoppedClock, codes_in
+from tests.support.app import (
+    EMAIL,
+    NEW_PASSWORD,
+    PHONE,
+    ROUTES,
+    US_PHONE,
+    App,
+    StoppedClock,
+    codes_in,
+)
 
 
 def fill(app):
@@ -46,7 +55,7 @@ def fill(app):
         app.issue(campaign="bound", bindings=[{"subject": "owner"}], key="bound-key")
     )[0]
     held["since_format_2"] = fill_lanes_and_retries(app)
-    app.drain()
+    held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
 
@@ -72,7 +81,16 @@ def fill_lanes_and_retries(app):
     return held
 
 
-with local_stack(clock=StoppedClock()) as stack:
+def fill_blocks_allowances_and_counts(app):
+    app.admin("POST", "/blocks", {"target": "@blocked.example.com", "seconds": 3600})
+    for number in range(11):
+        app.send(f"+8210777700{number:02}")
+    held = {"call": app.send(US_PHONE, channel="voice").json, "call_code": app.code(US_PHONE)}
+    app.drain()
+    return held | {name: app.admin("GET", f"/{name}").json for name in ("blocks", "stats")}
+
+
+with local_stack(clock=StoppedClock(), policy=ROUTES) as stack:
     telemetry.logger().setLevel(logging.ERROR)
     saved = {"held_by_users": fill(App(stack)), "now": stack.clock.now()}
     saved["secrets"] = {"ROOT_SECRET": root_key().secret}

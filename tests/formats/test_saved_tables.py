@@ -7,7 +7,7 @@ import pytest
 
 from onetime.storage.items import to_wire
 from onetime_tools.local import wire
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, START, codes_in
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, START, codes_in, with_routes
 
 SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
 
@@ -28,7 +28,7 @@ def held(app, request):
 
 
 def test_codes_and_proofs(app, held):
-    assert app.send(EMAIL, key="send-key").json == held["sent"]
+    assert app.send(EMAIL, key="send-key").json.items() >= held["sent"].items()
     assert (
         app.check(held["sent"], held["older_code"]).json.items()
         >= {"code": "SUPERSEDED", "attempts_left": 3}.items()
@@ -92,6 +92,23 @@ def test_lanes_and_retries(app, held):
     assert again.json == held["confirmation"]
     assert app.post("/v1/sessions/refresh", held["used_refresh"], key="k").json == held["refreshed"]
     assert app.log_in(held["used_password"], "lee").status == 401
+
+
+@pytest.mark.parametrize("held", SAVED[2:], indirect=True, ids=lambda path: path.stem)
+@with_routes
+def test_blocks_allowances_and_counts(app, held):
+    held = held["since_format_3"]
+
+    assert app.admin("GET", "/stats").json == held["stats"]
+    assert app.admin("GET", "/blocks").json == held["blocks"]
+    assert [app.send(to).outcome for to in ("a@blocked.example.com", "+821077770099")] == [
+        "DESTINATION_NOT_ALLOWED",
+        "RATE_LIMITED",
+    ]
+    assert app.check(held["call"], held["call_code"])["channel"] == "voice"
+    for block in held["blocks"]["items"]:
+        app.admin("DELETE", f"/blocks/{block['id']}")
+    assert [app.send(to).status for to in ("a@blocked.example.com", "+821077770099")] == [201, 201]
 
 
 def test_campaigns_and_redeem_codes(app, held):

@@ -14,12 +14,13 @@ def audit(people, items, messages, events):
     _no_secret_is_stored(items, events, messages)
     _logins_and_accounts_agree(by_kind)
     _totals_are_exact(by_kind)
+    _counts_are_exact(by_kind, events)
     assert by_kind["job"] == [], "A job was left undone."
     assert all(counter["count"] >= 0 for counter in by_kind["limit"]), "A refund was repeated."
     codes = (v for item in by_kind["to"] for name, v in item.items() if name.startswith("code"))
     assert all(len(code["guesses"]) <= 5 for code in codes)
 
-    sms = Counter((m["to"], m["text"]) for m in messages if m["channel"] == "sms")
+    sms = Counter((m["to"], m["text"]) for m in messages if m["channel"] != "email")
     assert set(sms.values()) <= {1}, "An SMS was sent twice."
     counted = sum(
         v for item in by_kind["budget"] for name, v in item.items() if re.fullmatch(r"h\d+", name)
@@ -69,3 +70,15 @@ def _totals_are_exact(by_kind):
         )
     grants = [item for item in by_kind["subject"] if item["sk"].startswith("grant#")]
     assert len(grants) == redeemed.total()
+
+
+def _counts_are_exact(by_kind, events):
+    """They agree with the history, which is all that is known of a function that crashed."""
+    lines = (line for item in by_kind["to"] for line in item.get("history", "").splitlines())
+    handed_over = [
+        h for h in map(json.loads, lines) if "provider" in h and h["outcome"] != "refused"
+    ]
+    verified = {event["detail"]["id"] for event in events if event["type"] == "code.verified"}
+    others = sum(count["what"] == "confirmed" for count in by_kind["count"])
+    counted = [sum(row.get(what, 0) for row in by_kind["counts"]) for what in ("sent", "confirmed")]
+    assert counted == [len(handed_over), len(verified) + others]

@@ -198,6 +198,39 @@ def coupon(person):
     assert (totals["issued"], totals["redeemed"]) == (2, 1)
 
 
+def block(person):
+    send = {"channel": "email", "to": f"kim@{person.name}.example.org"}
+    made = person.post("/v1/admin/blocks", {"target": f"@{person.name}.example.org"}, expect=201)
+    person.post("/v1/codes", send, expect="DESTINATION_NOT_ALLOWED")
+    assert made.json in person.call("GET", "/v1/admin/blocks", expect=200)["items"]
+    person.call("DELETE", f"/v1/admin/blocks/{made['id']}", expect=204)
+    _verify(person, send)
+    person.world.settle(until=lambda: person.call("GET", "/v1/admin/stats", expect=200)["items"])
+
+
+def failover_then_a_call(person):
+    person.post("/_local/faults", {"providers": {"own": "refuse"}}, expect=200)
+    send = {"channel": "sms", "to": person.phone}
+    person.receive(person.phone, "code", lambda: person.post("/v1/codes", send, expect=201))
+    person.world.wait(5)
+    _verify(person, send | {"channel": "voice"})
+
+
+def empty_allowance(person):
+    """A fault can use up more of the allowance, so this asks until it is refused."""
+    for neighbour in range(4):
+        send = {"channel": "sms", "to": f"{person.phone[:-1]}{neighbour}"}
+        person.post("/v1/codes", send, expect=(201, "RATE_LIMITED"))
+    person.post("/v1/codes", send | {"to": f"{person.phone[:-1]}9"}, expect="RATE_LIMITED")
+    (empty,) = person.call("GET", "/v1/admin/blocks", expect=200)["items"]
+    person.will_cause("sending.held", allowance_id=empty["id"])
+    person.call("DELETE", f"/v1/admin/blocks/{empty['id']}", expect=204)
+    _verify(person, send | {"to": f"{person.phone[:-1]}8"})
+
+
+ROUTED_JOURNEYS = [failover_then_a_call, empty_allowance]
+"""These need routes.toml, and the local stack's stand-ins."""
+
 JOURNEYS = [
     sms_code,
     mail_code,
@@ -210,4 +243,5 @@ JOURNEYS = [
     sms_recovery,
     mail_recovery,
     coupon,
+    block,
 ]

@@ -37,7 +37,8 @@ class Person:
                 pass
             else:
                 if reply.status != 503:
-                    allowed = [expect, if_done] if is_retry else [expect]
+                    allowed = [*expect] if isinstance(expect, tuple) else [expect]
+                    allowed += [if_done] if is_retry else []
                     assert reply.outcome in allowed, f"{method} {path}: {reply.text}"
                     return reply
             is_retry = True

@@ -9,6 +9,7 @@ import json
 import re
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -17,14 +18,16 @@ from onetime_tools import project
 from onetime_tools.local.stack import local_stack
 from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template
 from onetime_tools.local.wire import current_invocation
-from tests.journeys.journeys import JOURNEYS
+from tests.journeys.journeys import JOURNEYS, ROUTED_JOURNEYS
 from tests.journeys.local_world import LocalWorld
 from tests.journeys.person import Person
 from tests.support.app import StoppedClock
 from tests.support.faults import Crash, aws_error, conflict, lost_answer
 from tests.support.invariants import watched
 
+ROUTES = Path(__file__).with_name("routes.toml")
 WRITES = tuple(f"dynamodb:{name}" for name in ("Put", "Update", "Delete", "Transact"))
+EVERY_JOURNEY = [*JOURNEYS, *ROUTED_JOURNEYS]
 refusal = aws_error("AccessDeniedException", 403)
 
 
@@ -56,7 +59,7 @@ def shape(call):
 
 
 @contextmanager
-def stack_with(effect=None, at=None):
+def stack_with(scenario, effect=None, at=None):
     """Yield an app and the list of its calls, each with the calls before it in its invocation."""
     calls = []
 
@@ -65,14 +68,15 @@ def stack_with(effect=None, at=None):
         calls.append((invocation.operation, *map(shape, invocation.calls)))
         return effect(call, proceed) if len(calls) - 1 == at else proceed()
 
-    with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
+    policy = ROUTES if scenario in map(travel, ROUTED_JOURNEYS) else None
+    with local_stack(clock=StoppedClock(), policy=policy) as stack, watched(stack) as app:
         stack.wire.interceptors.append(interceptor)
         yield app, calls
 
 
 @cache
 def clean_run(scenario):
-    with stack_with() as (app, calls):
+    with stack_with(scenario) as (app, calls):
         return scenario(app), calls
 
 
@@ -83,7 +87,7 @@ def sweep(scenario, swept_elsewhere=()):
         at = calls.index(call)
         for effect in faults_for(call[-1]):
             try:
-                with stack_with(effect, at) as (app, made):
+                with stack_with(scenario, effect, at) as (app, made):
                     assert scenario(app) in expected_after_a_fault(expected)
                     assert made[at] == call, "The scenario does not repeat itself."
             except AssertionError as error:
@@ -96,7 +100,13 @@ def expected_after_a_fault(outcome):
     return [outcome, 409] if outcome == 201 else [outcome]
 
 
-@pytest.mark.parametrize("journey", JOURNEYS)
+@pytest.mark.parametrize(
+    "journey",
+    [
+        *JOURNEYS,
+        *(pytest.param(j, marks=pytest.mark.stack(ROUTES.read_text())) for j in ROUTED_JOURNEYS),
+    ],
+)
 def test_a_journey_keeps_the_promises(app, journey):
     travel(journey)(app)
 
@@ -115,9 +125,9 @@ def travel(journey):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("journey", JOURNEYS)
+@pytest.mark.parametrize("journey", EVERY_JOURNEY)
 def test_a_journey_keeps_the_promises_through_any_fault(journey):
-    earlier = JOURNEYS[: JOURNEYS.index(journey)]
+    earlier = EVERY_JOURNEY[: EVERY_JOURNEY.index(journey)]
 
     sweep(travel(journey), [call for other in earlier for call in clean_run(travel(other))[1]])
 

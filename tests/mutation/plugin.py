@@ -18,8 +18,8 @@ _met = []
 
 
 def general(clause):
-    """A list index comes from the policy and an hour from the clock: neither is a new clause."""
-    return re.sub(r"(?<=\[)[1-9]\d*|(?<=[#:]h)\d+", "N", clause)
+    """A list index comes from the policy and an alias from a loop: neither is a new clause."""
+    return re.sub(r"(?<=\[)[1-9]\d*|(?<=[#_][am])\d+", "N", clause)
 
 
 def _watch(write_class, mutant):

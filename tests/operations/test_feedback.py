@@ -55,7 +55,7 @@ def test_the_lookup_names_a_missing_origination_identity(app):
 def test_a_report_is_given_up_after_three_tries_as_lambda_does(app):
     app.send(EMAIL)
 
-    with fault(app, "dynamodb:", outage):
+    with fault(app, RECORD_REPORT, outage):
         for _ in range(3):
             app.drain()
     app.drain()

@@ -7,7 +7,7 @@ import pytest
 
 from onetime.core.telemetry import NAMESPACE
 from onetime_tools.local.feedback import mail_event
-from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, START, limits
+from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, ROUTES, START, US_PHONE
 from tests.support.faults import fault, outage
 
 AWS_METRICS = {
@@ -21,7 +21,11 @@ QUERY_WORDS = set(
 )
 
 pytestmark = [
-    limits(missed_redemptions_per_stack=(1, 1)),
+    pytest.mark.stack(
+        ROUTES.read_text().replace('"solapi", "twilio", "own", ', "")
+        + "[limits]\nmissed_redemptions_per_stack = { limit = 1, with_captcha = 1 }\n"
+        + "[allowances]\nrange.start = 1"
+    ),
     pytest.mark.stack(MinConfirmationPercent="50"),
 ]
 
@@ -38,6 +42,9 @@ def eventful(app):
     app.redeem(*app.coupons())
     app.redeem("NOSUCH")
     app.advance(5)
+    app.send("+821099990000"), app.send("+821099990001")
+    app.faults.update(voice="refuse", whatsapp="refuse")
+    app.send(US_PHONE, channel="voice"), app.send(US_PHONE, channel="whatsapp")
     app.faults.update(sms="drop", email="drop")
     late, _ = app.send(PHONE), app.send(EMAIL)
     app.stack.invoke("record_mail_feedback", mail_event("m", EMAIL, START, "DeliveryDelay"))

@@ -7,6 +7,7 @@ US = "+12025550143"
 
 
 def report(app, *options):
+    app.drain()
     return onetime("report", "--url", app.stack.url, *options)
 
 

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from urllib.parse import urlencode
 
 from onetime_tools.contributors.openapi.document import endpoints
@@ -16,6 +17,7 @@ from tests.support.app import EMAIL, PHONE
 
 OWN_EMAIL, SPARE_EMAIL, OWN_PHONE = "lee@example.net", "spare@example.net", "+821099990000"
 OWN_PASSWORD, STOLEN_PASSWORD = "seven quiet lanterns drift", "what the owner once chose"
+POLICY = Path(__file__).with_name("policy.toml")
 _OWN_ADDRESSES = OWN_EMAIL, SPARE_EMAIL, OWN_PHONE
 
 
@@ -42,6 +44,7 @@ class Stranger:
     def __init__(self, app):
         """Set up both accounts. The owner's has had its password changed since the break-in."""
         self.app = app
+        app.provider_faults["failing"] = "refuse"
         self.held = defaultdict(list)
         self.seen = []
         self._requests = 0
@@ -62,7 +65,9 @@ class Stranger:
     def play(self, step):
         generator = random.Random(step.seed)
         route, _ = operations()[step.operation]
-        choices = self._choices(step.at_the_owner, generator.choice(["sms", "email"]))
+        choices = self._choices(
+            step.at_the_owner, generator.choice(["sms", "sms", "voice", "email", "email"])
+        )
         body = {name: generator.choice(choices[name]) for name in fields_of(step.operation)}
         path = re.sub(r"{(\w+)}", lambda name: body.pop(name[1]), route.path)
         body = {name: value for name, value in body.items() if value is not None}
@@ -120,8 +125,9 @@ class Stranger:
             else self._newest("refresh_token"),
             "session_id": nothing,
             "subject": nothing,
-            "to": [phone if channel == "sms" else email],
+            "to": [email if channel == "email" else phone],
             "token": self._from_the_inbox("link")[-2:] or ["none yet"],
+            "trusted": [None, False],
             "verification_id": self._newest("verification_id"),
         }
 
@@ -152,7 +158,7 @@ class Stranger:
 
     def _masked_message(self, message):
         code = message["code"] or "no code"
-        return self._masked(message["text"].replace(code, "#" * len(code)))
+        return self._masked(re.sub(" ?".join(code), "#" * len(code), message["text"]))
 
     def _masked(self, text):
         """Keep what can be compared of a random string: its length, and where it first came."""

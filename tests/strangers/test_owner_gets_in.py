@@ -7,7 +7,7 @@ import pytest
 from onetime.core.clock import HOUR
 from onetime_tools.local.stack import local_stack
 from tests.strangers import put_back
-from tests.strangers.stranger import Step, Stranger, operations
+from tests.strangers.stranger import POLICY, Step, Stranger, operations
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, StoppedClock
 from tests.support.invariants import watched
 
@@ -77,7 +77,7 @@ class BySms(Owner):
 def the_owner_gets_in(owner, seed, only=None):
     """The stranger keeps at one operation, or tries them all and then keeps at some."""
     generator, names = random.Random(seed), sorted(operations())
-    with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
+    with local_stack(clock=StoppedClock(), policy=POLICY) as stack, watched(stack) as app:
         stranger = Stranger(app)
 
         def act(names, times, seconds):

@@ -6,7 +6,7 @@ import pytest
 
 from onetime_tools.local.stack import local_stack
 from tests.strangers import put_back
-from tests.strangers.stranger import Step, Stranger, operations
+from tests.strangers.stranger import POLICY, Step, Stranger, operations
 from tests.support.app import StoppedClock
 from tests.support.invariants import watched
 
@@ -40,7 +40,7 @@ def script(seed, stranger):
 
 
 def what_the_stranger_sees(seed, change_the_world=lambda app, owner: None):
-    with local_stack(clock=StoppedClock()) as stack, watched(stack) as app:
+    with local_stack(clock=StoppedClock(), policy=POLICY) as stack, watched(stack) as app:
         stranger = Stranger(app)
         change_the_world(app, stranger.owner)
         for burst, seconds in script(seed, stranger):

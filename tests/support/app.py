@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from werkzeug.test import Client
@@ -16,6 +17,7 @@ from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.turnstile import CAPTCHA_ON
 
 PHONE = "+821023456789"
+US_PHONE = "+12025550143"
 EMAIL = "kim@example.com"
 PASSWORD = "correct horse battery"
 NEW_PASSWORD = "a different long phrase"
@@ -23,6 +25,9 @@ START = int(datetime(2026, 3, 2, 14, 20, tzinfo=UTC).timestamp())
 
 
 with_captcha = pytest.mark.stack(**CAPTCHA_ON)
+NO_ALLOWANCES = "[allowances]\nenabled = false\n"
+ROUTES = Path(__file__).with_name("routes.toml")
+with_routes = pytest.mark.stack(ROUTES.read_text())
 
 
 def limits(**changes):
@@ -75,6 +80,7 @@ class App:
     def __init__(self, stack):
         self.stack = stack
         self.faults = stack.providers.faults
+        self.provider_faults = stack.providers.faults_by_name
         self.advance = stack.clock.advance
         self._client = Client(create_app(stack), use_cookies=False)
 
@@ -129,7 +135,7 @@ class App:
         return self.post(path, body | more, **options)
 
     def send(self, to=PHONE, **more):
-        channel = "email" if "@" in to else "sms"
+        channel = "email" if "@" in to else "sms"  # Unless `more` names one.
         return self._post_fields("/v1/codes", {"channel": channel, "to": to}, **more)
 
     def check(self, sent, code=None, **more):
@@ -211,6 +217,13 @@ class App:
     def events(self, kind=None):
         self.drain()
         return [e["detail"] for e in self.stack.providers.events if kind in (None, e["type"])]
+
+    def block(self, target, **more):
+        return self.admin("POST", "/blocks", {"target": target, **more})
+
+    def stats(self, query=""):
+        self.drain()
+        return self.admin("GET", f"/stats{query}")["items"]
 
     def solve(self, action, **more):
         return self.post("/_local/captcha", {"action": action, **more})["token"]

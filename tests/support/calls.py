@@ -28,16 +28,21 @@ def counting(limit):
 
 COUNT_SOURCE = counting("messages_per_source")
 REFUND_SOURCE = _update(b'{"N": "-1"}')
+READ_BEFORE_SENDING = Named("dynamodb:BatchGetItem")
 TAKE_SLOT = _update(b"SET #lease")
 TAKE_SLOT_AS_SEEN = _update(b":seen")
-COUNT_NUMBER_BLOCK = counting("sms_per_number_block")
+COUNT_RANGE = _update(b"range#")
 SPEND_BUDGET = _update(b"budget#")
 COMMIT_CODE = _update(b"SET #previous")
-COUNTS_OF_A_SEND = [COUNT_SOURCE, TAKE_SLOT, COUNT_NUMBER_BLOCK, SPEND_BUDGET]
+COUNTS_OF_A_SEND = [READ_BEFORE_SENDING, COUNT_SOURCE, TAKE_SLOT, COUNT_RANGE, SPEND_BUDGET]
 
 JUDGE_GUESS = _update(b"SET #code.#guesses")
 COUNT_REPLAY = _update(b"wrong_replays")
 SPEND_PROOF = Named("dynamodb:PutItem", b"proof#")
+
+ADD_TO_COUNTS = _transaction(b"counted#")
+ANNOUNCE_SHORTAGE = _transaction(b"shortages")
+SAVE_BLOCKS = _transaction(b'"blocks"')
 
 CLAIM_JOB = _update(b"SET #claim")
 MARK_HANDED_OVER = _update(b":notes")

@@ -8,6 +8,7 @@ import sys
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
+from urllib.parse import unquote
 
 from onetime_tools.contributors.bench.programs import UV
 from onetime_tools.local.template import ACCOUNT, REGION, document
@@ -89,6 +90,8 @@ def needed_by(call):
     is_json = service in ("dynamodb", "secretsmanager", "sqs")
     body = call.request.get_json(force=True) if is_json else {}
     resource = None
+    if service == "lambda":
+        resource = unquote(call.request.path.split("/")[3])
     if service == "secretsmanager":
         resource = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:{body['SecretId']}-AbCdEf"
     if service == "sqs":

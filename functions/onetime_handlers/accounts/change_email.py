@@ -9,10 +9,10 @@ from onetime.core.models import Accepted
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION
 from onetime.wiring.accounts import self_service
-from onetime.wiring.delivery import email_parser
+from onetime.wiring.delivery import warm_up_emails
 
 
-@cold_start.prepares(self_service, email_parser)
+@cold_start.prepares(self_service, warm_up_emails)
 @endpoint(
     ChangeEmail,
     access=SESSION,

@@ -7,10 +7,10 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION_OR_RECOVERY
-from onetime.wiring.accounts import self_service
+from onetime.wiring.accounts import self_service, warm_up_password_rules
 
 
-@cold_start.prepares(self_service)
+@cold_start.prepares(self_service, warm_up_password_rules)
 @endpoint(
     ChangePassword,
     access=SESSION_OR_RECOVERY,

@@ -15,7 +15,12 @@ from onetime.wiring.accounts import self_service
 @endpoint(
     ChangePhone,
     access=SESSION,
-    refusals=[Refusal.INVALID_CREDENTIALS, Refusal.PROOF_INVALID, Refusal.CAPTCHA_REQUIRED],
+    refusals=[
+        Refusal.INVALID_CREDENTIALS,
+        Refusal.PROOF_INVALID,
+        Refusal.INVALID_RECIPIENT,
+        Refusal.CAPTCHA_REQUIRED,
+    ],
 )
 def handler(request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
     return self_service().change_phone(request, caller)

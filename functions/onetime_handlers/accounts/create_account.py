@@ -8,9 +8,10 @@ from onetime.core.errors import Refusal
 from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
 from onetime.wiring.accounts import account_admin
+from onetime.wiring.delivery import warm_up_emails, warm_up_phones
 
 
-@cold_start.prepares(account_admin)
+@cold_start.prepares(account_admin, warm_up_emails, warm_up_phones)
 @endpoint(
     CreateAccount,
     status=201,

@@ -7,10 +7,11 @@ from onetime.core.errors import Refusal
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.wiring.checking import code_checker
-from onetime.wiring.tokens import token_signer
+from onetime.wiring.stack import warm_up_admin_key
+from onetime.wiring.tokens import warm_up_signing
 
 
-@cold_start.prepares(code_checker, token_signer)
+@cold_start.prepares(code_checker, warm_up_signing, warm_up_admin_key)
 @endpoint(
     CheckCode,
     access=ANYONE,

@@ -6,10 +6,11 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
-from onetime.wiring.sending import code_sender, usual_channel
+from onetime.wiring.sending import code_sender, warm_up_sending
+from onetime.wiring.stack import warm_up_admin_key
 
 
-@cold_start.prepares(code_sender, usual_channel)
+@cold_start.prepares(code_sender, warm_up_sending, warm_up_admin_key)
 @endpoint(
     SendCode,
     access=ANYONE,

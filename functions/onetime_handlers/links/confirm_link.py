@@ -6,10 +6,10 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
-from onetime.wiring.accounts import link_confirmer
+from onetime.wiring.accounts import link_confirmer, warm_up_password_rules
 
 
-@cold_start.prepares(link_confirmer)
+@cold_start.prepares(link_confirmer, warm_up_password_rules)
 @endpoint(
     ConfirmLink,
     access=ANYONE,

@@ -6,11 +6,11 @@ from onetime.core.errors import Refusal
 from onetime.links.team_links import CreateLink, LinkCreated
 from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
-from onetime.wiring.delivery import email_parser
+from onetime.wiring.delivery import warm_up_emails
 from onetime.wiring.links import team_links
 
 
-@cold_start.prepares(team_links, email_parser)
+@cold_start.prepares(team_links, warm_up_emails)
 @endpoint(
     CreateLink,
     status=202,

@@ -7,11 +7,11 @@ from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
-from onetime.wiring.delivery import email_parser
+from onetime.wiring.delivery import warm_up_emails
 from onetime.wiring.recovery import resend_link
 
 
-@cold_start.prepares(resend_link, email_parser)
+@cold_start.prepares(resend_link, warm_up_emails)
 @endpoint(
     AskForLink,
     access=ANYONE,

@@ -9,10 +9,11 @@ from aws_lambda_powertools.utilities.batch import (
 from onetime import cold_start
 from onetime.storage.items import Item
 from onetime.web.workers import Background
+from onetime.wiring.delivery import warm_up_mailing
 from onetime.wiring.worker import worker
 
 
-@cold_start.prepares(worker)
+@cold_start.prepares(worker, warm_up_mailing)
 @Background
 def handler(event: Item) -> object:
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)

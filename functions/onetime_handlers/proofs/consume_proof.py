@@ -7,10 +7,10 @@ from onetime.core.errors import Refusal
 from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
 from onetime.wiring.checking import proof_consumer
-from onetime.wiring.tokens import token_reader
+from onetime.wiring.tokens import warm_up_verifying
 
 
-@cold_start.prepares(proof_consumer, token_reader)
+@cold_start.prepares(proof_consumer, warm_up_verifying)
 @endpoint(ConsumeProof, access=BACKEND, refusals=[Refusal.PROOF_INVALID, Refusal.ALREADY_USED])
 def handler(request: ConsumeProof, caller: Caller) -> Proven:
     return proof_consumer().consume(request, caller)

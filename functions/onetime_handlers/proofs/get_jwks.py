@@ -9,10 +9,10 @@ from onetime.core.tokens import JWKS_CACHE_SECONDS
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
-from onetime.wiring.tokens import token_signer, tokens
+from onetime.wiring.tokens import tokens, warm_up_signing
 
 
-@cold_start.prepares(token_signer)
+@cold_start.prepares(warm_up_signing)
 @endpoint(access=ANYONE)
 def handler(request: Request, caller: Caller) -> HttpResponse:
     keys = [key.jwk for key in tokens().published_keys()]

@@ -7,11 +7,11 @@ from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
-from onetime.wiring.delivery import phone_parser
+from onetime.wiring.delivery import warm_up_phones
 from onetime.wiring.recovery import sms_recovery
 
 
-@cold_start.prepares(sms_recovery, phone_parser)
+@cold_start.prepares(sms_recovery, warm_up_phones)
 @endpoint(
     RecoverBySms,
     access=ANYONE,

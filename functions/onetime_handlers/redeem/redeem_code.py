@@ -7,9 +7,10 @@ from onetime.redeem.redeeming import Redeem, Redemption
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION_OR_BACKEND
 from onetime.wiring.redeem import redeemer
+from onetime.wiring.stack import warm_up_admin_key
 
 
-@cold_start.prepares(redeemer)
+@cold_start.prepares(redeemer, warm_up_admin_key)
 @endpoint(
     Redeem,
     access=SESSION_OR_BACKEND,

@@ -8,10 +8,10 @@ from onetime.core.errors import Refusal
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.wiring.accounts import login_flow
-from onetime.wiring.tokens import token_signer
+from onetime.wiring.tokens import warm_up_signing
 
 
-@cold_start.prepares(login_flow, token_signer)
+@cold_start.prepares(login_flow, warm_up_signing)
 @endpoint(LogIn, access=ANYONE, refusals=[Refusal.INVALID_CREDENTIALS, Refusal.CAPTCHA_REQUIRED])
 def handler(request: LogIn, caller: Caller) -> Session:
     return login_flow().log_in(request, caller)

@@ -6,10 +6,10 @@ from onetime.core.caller import Caller
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.wiring.sessions import sessions
-from onetime.wiring.tokens import token_signer
+from onetime.wiring.tokens import warm_up_signing
 
 
-@cold_start.prepares(sessions, token_signer)
+@cold_start.prepares(sessions, warm_up_signing)
 @endpoint(UseRefreshToken, access=ANYONE)
 def handler(request: UseRefreshToken, caller: Caller) -> Session:
     return sessions().refresh(request, caller)

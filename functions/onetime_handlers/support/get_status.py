@@ -6,10 +6,11 @@ from onetime.core.models import Request
 from onetime.support.status import Status, status
 from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.delivery import routes
 from onetime.wiring.stack import clock, policy, table
 
 
-@cold_start.prepares(policy, table)
+@cold_start.prepares(routes, table)
 @endpoint(access=BACKEND)
 def handler(request: Request, caller: Caller) -> Status:
-    return status(policy(), table(), clock().now())
+    return status(policy(), routes(), table(), clock().now())

@@ -6,10 +6,11 @@ from onetime.core.errors import Refusal
 from onetime.support.lookup import Findings, LookUp
 from onetime.web.access import BACKEND
 from onetime.web.endpoint import endpoint
+from onetime.wiring.delivery import warm_up_phones
 from onetime.wiring.support import lookup
 
 
-@cold_start.prepares(lookup)
+@cold_start.prepares(lookup, warm_up_phones)
 @endpoint(LookUp, access=BACKEND, refusals=[Refusal.INVALID_RECIPIENT])
 def handler(request: LookUp, caller: Caller) -> Findings:
     return lookup().look_up(request)

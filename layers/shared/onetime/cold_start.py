@@ -1,6 +1,7 @@
 """Does a function's start-up work when its handler is imported, which is Lambda's init phase.
 
-A request gets only the function's share of a core. Every handler imports this module first.
+A request gets only the function's share of a core. Handlers import this before the rest of
+Onetime.
 """
 
 import gc
@@ -34,7 +35,8 @@ def prepares(*steps: Step) -> Callable[[HandlerT], HandlerT]:
 
     def register(handler: HandlerT) -> HandlerT:
         _steps[handler.name] = [handler.prepare, *steps]
-        if "ROOT_SECRET" in os.environ:  # Tools import handlers too, only to read them.
+        is_deployed = "ROOT_SECRET" in os.environ  # Tools import handlers too, only to read them.
+        if is_deployed:
             start_up(handler.name)
         return handler
 

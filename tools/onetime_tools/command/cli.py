@@ -6,6 +6,7 @@ import typer
 
 from onetime_tools.command.subcommands import (
     accounts,
+    blocks,
     demo,
     dev,
     doctor,
@@ -30,6 +31,9 @@ app.command()(invoke.invoke)
 app.command()(doctor.doctor)
 app.command()(lookup.lookup)
 app.command()(report.report)
+app.command()(blocks.block)
+app.command()(blocks.unblock)
+app.command()(blocks.blocks)
 app.add_typer(accounts.app, name="accounts")
 app.add_typer(redeem.app, name="redeem")
 app.add_typer(keys.app, name="keys")

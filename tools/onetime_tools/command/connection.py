@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import boto3
 import botocore.session
@@ -50,6 +50,8 @@ class Connection:
     aws_options: Mapping[str, str] | None = None
     """How to make clients for the stack's account. None if only its API can be reached."""
     session: boto3.Session = field(default_factory=boto3.Session)
+    provider_url: str = ""
+    """Where a local stack's stand-ins for Twilio and SOLAPI answer."""
     clock_offset: int = 0
     """A local stack's clock may have been moved."""
 
@@ -99,7 +101,7 @@ class Connection:
                 response = self.http.request(
                     method, f"{self.url}/v1/admin{path}", json=body, headers=headers
                 )
-                answer = response.json()
+                answer: Any = None if response.status_code == 204 else response.json()
             except (httpx.TransportError, ValueError):
                 failure, wait = CommandError(f"Onetime does not answer at {self.url}."), 0
             else:
@@ -110,6 +112,16 @@ class Connection:
                     break
             time.sleep(wait or 0.1 * 2**attempt)
         raise failure
+
+    def admin_list(self, path: str, **query: object) -> Iterator[Any]:
+        """Yield the items of every page."""
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self.admin(
+                "GET", f"{path}?{urlencode({**query, 'cursor': cursor, 'limit': 1000})}"
+            )
+            yield from page["items"]
+            cursor = page["next_cursor"]
 
     def _refusal(self, answer: dict[str, Any]) -> CommandError:
         if answer.keys() >= {"code", "detail"}:
@@ -184,6 +196,7 @@ def _local(url: str, http: httpx.Client) -> Connection | None:
         config["outputs"],
         options,
         session,
+        config["provider_url"],
         config["now"] - int(time.time()),
     )
 

@@ -1,29 +1,19 @@
 """The checks of `onetime doctor`. A feature is alive only if its configuration and data stand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
-
-from botocore.exceptions import ClientError
+from typing import Any
 
 from onetime.core.aws import AWS_ERRORS, error_name
 from onetime_tools.command.connection import Connection
+from onetime_tools.command.findings import Finding, Findings
+from onetime_tools.command.route_checks import RouteChecks
 from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID, Senders
 from onetime_tools.errors import CommandError
 
 _ITEMS_TO_SCAN = 50_000
 _NEW_ACCOUNTS_CONCURRENCY, _COMFORTABLE_CONCURRENCY = 10, 100
-
-
-@dataclass(frozen=True)
-class Finding:
-    level: Literal["error", "warning"]
-    problem: str
-    remedy: str
-
-
-Findings = Iterator[Finding]
 
 
 @dataclass
@@ -34,11 +24,12 @@ class Doctor:
         """Run the checks that apply to the stack, by name."""
         given = self.stack.parameters
         checks: list[Callable[[], Findings]] = [self.api, self.channels, self.concurrency]
-        if given["SmsCountries"] and not given["SmsFunctionArn"]:
+        checks.append(self.routes)
+        if self._countries_of("sns"):
             checks += [self.sms_sandbox, self.sms_spend_limit, self.sms_senders]
             if not given["SmsRegion"]:  # Another region's logs cannot be read.
                 checks.append(self.sms_delivery_logging)
-        if given["EmailSender"]:
+        if given["EmailSender"] and self._countries_of("ses"):
             checks += [self.ses_sandbox, self.sending_quota, self.sender_identity]
         checks += [self.ttl, self.edge, self.captcha, self.alarms]
         checks += [self.test_recipients, self.accounts_without_a_phone]
@@ -52,8 +43,14 @@ class Doctor:
             yield Finding("error", f"The API does not work. {error}", remedy)
 
     def channels(self) -> Findings:
-        if not self.stack.parameters["SmsCountries"] and not self.stack.parameters["EmailSender"]:
+        if not self._status["routes"]:
             yield Finding("error", "No message can be sent.", "Set SmsCountries or EmailSender.")
+
+    def routes(self) -> Findings:
+        for country in self._status["unlisted_countries"]:
+            problem = f"The policy names {country}, which gets nothing: it is not in SmsCountries."
+            yield Finding("warning", problem, "List it there, or take it out of the policy.")
+        yield from RouteChecks(self.stack).examine(self._status["routes"])
 
     def concurrency(self) -> Findings:
         limits = self.stack.aws("lambda").get_account_settings()["AccountLimit"]
@@ -84,7 +81,7 @@ class Doctor:
     def sms_senders(self) -> Findings:
         given = self.stack.parameters
         senders = Senders(self.stack.aws("pinpoint-sms-voice-v2", given["SmsRegion"] or None))
-        listed = set(given["SmsCountries"].replace(",", " ").split())
+        listed = self._countries_of("sns")
         for country in sorted(listed & (NEED_A_NUMBER | NEED_A_SENDER_ID)):
             kind = "number" if country in NEED_A_NUMBER else "sender ID"
             found = senders.reaching(country)
@@ -131,12 +128,7 @@ class Doctor:
             yield Finding("warning", problem, remedy)
 
     def sender_identity(self) -> Findings:
-        sender = self.stack.parameters["EmailSender"]
-        labels = sender.partition("@")[2].split(".")
-        domains = [".".join(labels[start:]) for start in range(len(labels) - 1)]
-        if not any(map(self._is_verified, [sender, *domains])):
-            remedy = "Verify it or its domain in SES, in the stack's region."
-            yield Finding("error", f"SES will not send from {sender}.", remedy)
+        yield from RouteChecks(self.stack).mail_sender(region=None)
 
     def ttl(self) -> Findings:
         table = self.stack.outputs["TableName"]
@@ -195,6 +187,19 @@ class Doctor:
             remedy = "Have them add a number, or send them to recovery by e-mail."
             yield Finding("warning", f"Accounts that SMS recovery cannot reach: {count}.", remedy)
 
+    def _countries_of(self, kind: str) -> set[str]:
+        """Name where a kind sends from its default region. For mail that is one empty name."""
+        try:
+            routes = self._status["routes"]
+        except CommandError:  # The `api` check says so.
+            return set()
+        return {
+            route["country"] or ""
+            for route in routes
+            for provider in route["providers"]
+            if provider["kind"] == kind and not provider["options"].get("region")
+        }
+
     @cached_property
     def _status(self) -> Any:
         return self.stack.admin("GET", "/status")
@@ -210,15 +215,6 @@ class Doctor:
     @cached_property
     def _ses_account(self) -> Any:
         return self.stack.aws("sesv2").get_account()
-
-    def _is_verified(self, identity: str) -> bool:
-        try:
-            answer = self.stack.aws("sesv2").get_email_identity(EmailIdentity=identity)
-        except ClientError as error:
-            if error_name(error) != "NotFoundException":
-                raise
-            return False
-        return bool(answer.get("VerifiedForSendingStatus"))
 
 
 def _run(check: Callable[[], Findings]) -> list[Finding]:

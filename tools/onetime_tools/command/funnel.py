@@ -1,12 +1,13 @@
 """From log lines to how many people got through, and whether a rollout should go on."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from onetime.core.clock import DAY, MINUTE, moment
+from onetime.core.clock import DAY, MINUTE
+from onetime.delivery.counts import day_of
 
 STEPS = ("challenge_sent", "delivery_refused", "challenge_confirmed", "challenge_expired")
 _STILL_OPEN = 10 * MINUTE
@@ -55,18 +56,27 @@ def journeys(lines: Iterable[tuple[int, dict[str, Any]]]) -> list[Journey]:
     return found
 
 
-def rows(found: list[Journey]) -> list[dict[str, Any]]:
-    groups: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+def rows(counts: Iterable[dict[str, Any]], found: list[Journey]) -> list[dict[str, Any]]:
+    """The volumes come from the daily counts. Only the logs can tell one person from another."""
+    blank = {"sent": 0, "confirmed": 0, "refused": 0, "undelivered": 0, "people": 0, "expired": 0}
+    groups: dict[tuple[str, str, str], dict[str, Any]] = defaultdict(blank.copy)
+    unreported = set()
+    for count in counts:
+        key = count["day"], count["channel"], count["country"] or ""
+        groups[key]["refused"] += sum(count["refused"].values())
+        for name in ("sent", "confirmed", "undelivered"):
+            groups[key][name] += count[name] or 0
+        if count["sent"] and count["undelivered"] is None:
+            unreported.add(key)
     for journey in found:
-        groups[f"{moment(journey.started_at):%Y-%m-%d}", journey.channel, journey.country].update(
-            sent=len(journey.sends),
-            people=1,
-            confirmed=int(journey.confirmed_at is not None),
-            expired=int(journey.came_too_late),
-        )
+        row = groups[day_of(journey.started_at), journey.channel, journey.country]
+        row["people"] += 1
+        row["expired"] += journey.came_too_late
+    for key in unreported:
+        groups[key]["undelivered"] = None
     return [
-        {"day": day, "channel": channel, "country": country, **counts}
-        for (day, channel, country), counts in sorted(groups.items())
+        {"day": day, "channel": channel, "country": country, **row}
+        for (day, channel, country), row in sorted(groups.items())
     ]
 
 

@@ -31,6 +31,32 @@ class Senders:
             if sender["IsoCountryCode"] == country and sender.get("Registered")
         ]
 
+    def fault_of(self, origination: str, capability: str, country: str) -> str | None:
+        """Say why a number, a pool or a sender ID cannot send there. None if it can."""
+        names = {origination, f"+{origination}"}
+        for number in self._every_number:
+            if names & {number.get(n) for n in ("PhoneNumber", "PhoneNumberId", "PhoneNumberArn")}:
+                if number["Status"] != "ACTIVE" or capability not in number["NumberCapabilities"]:
+                    return f"is not an active number for {capability}"
+                is_fine = capability == "VOICE" or _reaches(number, country)
+                return None if is_fine else f"does not send to {country}"
+        for pool in self._listed("describe_pools", "Pools"):
+            if origination in (pool["PoolId"], pool["PoolArn"]):
+                return None if pool["Status"] == "ACTIVE" else "is not an active pool"
+        homes = {
+            sender["IsoCountryCode"]
+            for sender in self._listed("describe_sender_ids", "SenderIds")
+            if origination.upper()
+            in (sender.get("SenderId", "").upper(), sender["SenderIdArn"].upper())
+        }
+        if not homes:
+            return "is no number, pool or sender ID of this account and region"
+        return (
+            None
+            if country in homes and capability == "SMS"
+            else f"is no sender for {capability} to {country}"
+        )
+
     def is_shared_with_sns(self, arn: str) -> bool:
         """A number in a pool may be shared through the pool."""
         pools = [n.get("PoolId") for n in self._numbers if n["PhoneNumberArn"] == arn]
@@ -53,8 +79,12 @@ class Senders:
 
     @cached_property
     def _numbers(self) -> list[Any]:
-        numbers = self._listed("describe_phone_numbers", "PhoneNumbers")
+        numbers = self._every_number
         return [n for n in numbers if n["Status"] == "ACTIVE" and "SMS" in n["NumberCapabilities"]]
+
+    @cached_property
+    def _every_number(self) -> list[Any]:
+        return self._listed("describe_phone_numbers", "PhoneNumbers")
 
     def _listed(self, operation: str, member: str) -> list[Any]:
         return list(self.client.get_paginator(operation).paginate().search(member + "[]"))

@@ -1,22 +1,27 @@
-"""The parts of an AWS account that `doctor` and `report` read and that emulators lack."""
+"""The parts of a team's accounts that `doctor` and `report` read and that emulators lack."""
 
 import json
 import logging
+import re
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
+import phonenumbers
 from werkzeug import Request, Response
 
 from onetime.core import telemetry
 from onetime.core.clock import Clock
+from onetime.core.policy import Policy
 from onetime_tools.local.emulators import Emulator
+from onetime_tools.local.stand_ins import CREDENTIALS, is_solapi_user, is_twilio_user
 
 _LOG_PAGE = 1000
 _NUMBER_ARN = "arn:aws:sms-voice:us-east-1:123456789012:phone-number/phone-local"
 _AMERICAN_NUMBER = {
     "PhoneNumberArn": _NUMBER_ARN,
+    "PhoneNumber": "+12025550199",
     "IsoCountryCode": "US",
     "Status": "ACTIVE",
     "NumberCapabilities": ["SMS"],
@@ -64,16 +69,56 @@ class Account:
     numbers: list[dict[str, Any]] = field(default_factory=lambda: [dict(_AMERICAN_NUMBER)])
     sender_ids: list[dict[str, Any]] = field(default_factory=list)
     shared_with_sns: set[str] = field(default_factory=lambda: {_NUMBER_ARN})
+    pools: list[dict[str, Any]] = field(default_factory=list)
+    outside_senders: set[str] = field(default_factory=set)
+    """The numbers that are registered with Twilio or SOLAPI."""
+    functions: set[str] = field(default_factory=set)
+
+    def register_senders(self, policy: Policy) -> None:
+        """Own whatever the policy sends from, as a team that had set its accounts up would."""
+        for provider in policy.providers.values():
+            origination = provider.get("origination", "")
+            if provider["kind"] == "function":
+                self.functions.add(provider["arn"])
+            elif provider["kind"] in CREDENTIALS:
+                self.outside_senders.add(origination.replace("-", ""))
+            elif origination.startswith("+"):
+                arn = f"{_NUMBER_ARN}-{len(self.numbers)}"
+                country = phonenumbers.region_code_for_number(phonenumbers.parse(origination))
+                own = {"PhoneNumberArn": arn, "PhoneNumber": origination, "IsoCountryCode": country}
+                self.numbers.append(
+                    _AMERICAN_NUMBER | own | {"NumberCapabilities": ["SMS", "VOICE"]}
+                )
+                self.shared_with_sns.add(arn)
+            elif origination:
+                self.pools.append(
+                    {"PoolId": origination, "PoolArn": origination, "Status": "ACTIVE"}
+                )
 
     def __call__(self, request: Request) -> Response:
+        if answer := self._other_providers(request):
+            return answer
         if request.mimetype == "application/x-www-form-urlencoded":
             action = dict(parse_qsl(request.get_data(as_text=True))).get("Action", "")
             if (result := self._sns(action)) is not None:
                 xml = f"<Response><{action}Result>{result}</{action}Result></Response>"
                 return Response(xml, content_type="text/xml")
-        elif (answer := self._json(request)) is not None:
-            return Response(json.dumps(answer), content_type="application/json")
+        elif (document := self._json(request)) is not None:
+            return _json_response(document)
         return self.emulator(request)
+
+    def _other_providers(self, request: Request) -> Response | None:
+        if request.path == "/senderid/v1/numbers/active":
+            known = is_solapi_user(request)
+            return _json_response(sorted(self.outside_senders)) if known else Response(status=403)
+        if request.path.endswith("/IncomingPhoneNumbers.json"):
+            owned = self.outside_senders & {request.args.get("PhoneNumber")}
+            numbers = {"incoming_phone_numbers": [{"phone_number": number} for number in owned]}
+            return _json_response(numbers) if is_twilio_user(request) else Response(status=401)
+        if named := re.fullmatch(r"/[\d-]+/functions/(.+)/configuration", unquote(request.path)):
+            missing = Response("{}", 404, {"X-Amzn-ErrorType": "ResourceNotFoundException"})
+            return _json_response({"State": "Active"}) if named[1] in self.functions else missing
+        return None
 
     def _sns(self, action: str) -> str | None:
         if action == "GetSMSSandboxAccountStatus":
@@ -100,6 +145,8 @@ class Account:
                 )
             case "DescribePhoneNumbers":
                 return {"PhoneNumbers": self.numbers}
+            case "DescribePools":
+                return {"Pools": self.pools}
             case "DescribeSenderIds":
                 return {"SenderIds": self.sender_ids}
             case "GetResourcePolicy":
@@ -114,3 +161,7 @@ class Account:
         end = int(query.get("nextToken", 0)) + _LOG_PAGE
         more = {"nextToken": str(end)} if end < len(events) else {}
         return {"events": events[end - _LOG_PAGE : end], **more}
+
+
+def _json_response(document: object) -> Response:
+    return Response(json.dumps(document), content_type="application/json")

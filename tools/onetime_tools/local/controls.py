@@ -1,5 +1,6 @@
 """The routes under /_local, with which a developer looks inside the stack and bends it."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from flask import Blueprint, Response, request
@@ -7,9 +8,10 @@ from pydantic import Field, ValidationError
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
+from onetime.delivery.routes import Routes
 from onetime.web.problems import problem
 from onetime.wiring.delivery import addresses
-from onetime.wiring.stack import admin_secret, settings
+from onetime.wiring.stack import admin_secret, policy, settings
 from onetime_tools.local.providers import Fault
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.template import REGION
@@ -21,7 +23,10 @@ class Advance(Request):
 
 class Faults(Request):
     sms: Fault = "ok"
+    voice: Fault = "ok"
+    whatsapp: Fault = "ok"
     email: Fault = "ok"
+    providers: dict[str, Fault] = {}
     captcha: Literal["ok", "refuse", "timeout"] = "ok"
 
 
@@ -46,7 +51,8 @@ def controls(stack: LocalStack) -> Blueprint:
             "countries": settings().sms_countries,
             "captcha": bool(settings().turnstile_site_key),
             "now": stack.clock.now(),
-            "faults": stack.providers.faults,
+            "faults": _faults_of(stack),
+            "provider_url": settings().twilio_url,
         }
 
     @routes.get("/env")
@@ -75,10 +81,12 @@ def controls(stack: LocalStack) -> Blueprint:
         return {"now": stack.clock.now()}
 
     @routes.post("/faults")
-    def faults() -> dict[str, Fault]:
+    def faults() -> dict[str, Any]:
         changes = Faults.model_validate_json(request.get_data())
-        stack.providers.faults.update(changes.model_dump(exclude_unset=True))
-        return stack.providers.faults
+        _require_routed(changes.providers)
+        stack.providers.faults.update(changes.model_dump(exclude_unset=True, exclude={"providers"}))
+        stack.providers.faults_by_name.update(changes.providers)
+        return _faults_of(stack)
 
     @routes.post("/captcha")
     def captcha() -> dict[str, str]:
@@ -91,7 +99,20 @@ def controls(stack: LocalStack) -> Blueprint:
 
     routes.add_url_rule("/table", view_func=stack.items)
     routes.register_error_handler(ValidationError, _invalid)
+    routes.register_error_handler(RefusedError, _refused)
     return routes
+
+
+def _faults_of(stack: LocalStack) -> dict[str, Any]:
+    return {**stack.providers.faults, "providers": stack.providers.faults_by_name}
+
+
+def _require_routed(providers: Iterable[str]) -> None:
+    routed = Routes.of(policy(), settings()).by_channel.values()
+    known = {route.name for chains in routed for chain in chains.values() for route in chain}
+    if unknown := set(providers) - known:
+        detail = f"No route has the provider {min(unknown)}. They have: {', '.join(sorted(known))}."
+        raise RefusedError(Refusal.INVALID_REQUEST, detail)
 
 
 def _address(typed: str) -> str:
@@ -106,5 +127,9 @@ def _address(typed: str) -> str:
 
 def _invalid(error: ValidationError) -> Response:
     faults = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}." for e in error.errors())
-    answer = problem(RefusedError(Refusal.INVALID_REQUEST, " ".join(faults)))
+    return _refused(RefusedError(Refusal.INVALID_REQUEST, " ".join(faults)))
+
+
+def _refused(error: RefusedError) -> Response:
+    answer = problem(error)
     return Response(answer.body, answer.status, answer.headers)

@@ -119,6 +119,7 @@ class EventSources:
         self._invoke = invoke
         self._reports = reports
         self._timing = timing
+        self._operations = set(template.functions)
         self._report_failures = 0
         queues = template.resources("AWS::SQS::Queue")
         by_arn = {template.physical[f"{name}.Arn"]: name for name in queues}
@@ -154,7 +155,8 @@ class EventSources:
         if not self._reports:
             return False
         try:
-            self._invoke(*self._reports[0])
+            if self._reports[0][0] in self._operations:  # The stack may not listen for it.
+                self._invoke(*self._reports[0])
         except WorkerFailedError:
             self._report_failures += 1
             if self._report_failures < _ASYNCHRONOUS_TRIES:

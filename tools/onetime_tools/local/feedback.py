@@ -1,4 +1,4 @@
-"""What SES and SNS report about a message afterwards, in the shapes that they use."""
+"""What AWS reports about a message afterwards, in the shapes that it uses."""
 
 import base64
 import gzip
@@ -55,5 +55,23 @@ def mail_event(message_id: str, to: str, at: int, kind: str = "Delivery") -> dic
             "eventType": kind,
             "mail": mail,
             kind[0].lower() + kind[1:]: {"timestamp": timestamp, **details},
+        },
+    }
+
+
+def phone_event(message_id: str, context: Any, at: int, event_type: str) -> dict[str, Any]:
+    medium, _, status = event_type.partition("_")
+    return {
+        "source": "aws.sms-voice",
+        "detail-type": f"{medium.title()} Message Delivery Status Updated",
+        "account": ACCOUNT,
+        "region": REGION,
+        "detail": {
+            "eventType": event_type,
+            "eventTimestamp": at * 1000,
+            "messageId": message_id,
+            "messageRequestTimestamp": at * 1000,
+            "messageStatus": status,
+            "context": context,
         },
     }

@@ -1,4 +1,4 @@
-"""The world outside: what SNS and SES are given lands in an inbox, and events in a list."""
+"""The world outside: what any provider is given lands in an inbox, and events in a list."""
 
 import json
 import re
@@ -6,18 +6,14 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from urllib.parse import parse_qsl
 
 from werkzeug import Request, Response
 
 from onetime.core.clock import Clock
-from onetime_tools.local import feedback
 from onetime_tools.local.emulators import Emulator
+from onetime_tools.local.stand_ins import STAND_INS, Sent, StandIn
 
-Fault = Literal["ok", "refuse", "timeout", "drop"]
-
-_SMS_REFUSAL = """<ErrorResponse><Error><Type>Sender</Type><Code>InvalidParameter</Code>
-<Message>Refused by /_local/faults</Message></Error></ErrorResponse>"""
+Fault = Literal["ok", "refuse", "timeout", "drop", "opt_out"]
 
 
 @dataclass
@@ -27,6 +23,8 @@ class Providers:
     emulator: Emulator
     clock: Clock
     faults: dict[str, Fault]
+    faults_by_name: dict[str, Fault] = field(default_factory=dict)
+    """For single providers. One that is `ok` there has its channel's."""
     inbox: list[dict[str, Any]] = field(default_factory=list)
     events: list[dict[str, Any]] = field(default_factory=list)
     reports: deque[tuple[str, dict[str, Any]]] = field(default_factory=deque)
@@ -35,30 +33,30 @@ class Providers:
     """Set whenever the table may have changed."""
 
     def __call__(self, request: Request) -> Response:
-        message = _message_in(request)
-        if message is None:
-            return self._pass_on(request)
-        fault = self.faults[message["channel"]]
-        if fault == "refuse":
-            return _refusal(message["channel"])
-        response = self.emulator(request)
-        if response.status_code == 200:
-            if fault != "drop":
-                self.inbox.append(
-                    {**message, **secrets_in(message["text"]), "at": self.clock.now()}
-                )
-            self._report(message, response, dropped=fault == "drop")
-        return Response(status=504) if fault == "timeout" else response
+        for stand_in in STAND_INS:
+            if sent := stand_in.read(request):
+                return self._take(request, stand_in, sent)
+        return self._pass_on(request)
 
-    def _report(self, message: dict[str, Any], answer: Response, *, dropped: bool) -> None:
-        message_id = re.findall(r'MessageId(?:>|": ?")([\w@.-]+)', answer.get_data(as_text=True))[0]
-        about = message_id, message["to"], self.clock.now()
-        if message["channel"] == "sms":
-            line = feedback.sms_log_line(*about, feedback.SPEND_LIMIT_RESPONSE if dropped else None)
-            self.reports.append(("record_sms_feedback", feedback.sms_logs_event([line], about[2])))
-        else:
-            event = feedback.mail_event(*about, "Bounce" if dropped else "Delivery")
-            self.reports.append(("record_mail_feedback", event))
+    def _take(self, request: Request, stand_in: StandIn, sent: Sent) -> Response:
+        named = re.search(r"onetime-provider/([\w-]+)", request.user_agent.string)
+        provider = named[1] if named else stand_in.kind
+        fault = self.faults_by_name.get(provider, "ok")
+        fault = self.faults[sent["channel"]] if fault == "ok" else fault
+        if fault == "refuse" or (fault == "opt_out" and not stand_in.drops_opt_outs):
+            return stand_in.refuse(opted_out=fault == "opt_out")
+
+        response, now = stand_in.accept(request, self.emulator), self.clock.now()
+        if response.status_code >= 300:
+            return response
+        if fault in ("ok", "timeout"):
+            found = secrets_in(sent["text"], spoken=sent["channel"] == "voice")
+            self.inbox.append(
+                {"subject": None, "html": None, **sent, **found, "provider": provider, "at": now}
+            )
+        if report := stand_in.report(request, sent, response, now, fault):
+            self.reports.append(report)
+        return Response(status=504) if fault == "timeout" else response
 
     def _pass_on(self, request: Request) -> Response:
         response = self.emulator(request)
@@ -73,35 +71,12 @@ class Providers:
         return response
 
 
-def _message_in(request: Request) -> dict[str, Any] | None:
-    if request.path == "/v2/email/outbound-emails":
-        mail = request.get_json(force=True)
-        content = mail["Content"]["Simple"]
-        return {
-            "channel": "email",
-            "to": mail["Destination"]["ToAddresses"][0],
-            "text": content["Body"]["Text"]["Data"],
-            "subject": content["Subject"]["Data"],
-            "html": content["Body"]["Html"]["Data"],
-        }
-    if request.mimetype == "application/x-www-form-urlencoded":
-        form = dict(parse_qsl(request.get_data(as_text=True)))
-        if form.get("Action") == "Publish" and "PhoneNumber" in form:
-            sms = {"channel": "sms", "to": form["PhoneNumber"], "text": form["Message"]}
-            return {**sms, "subject": None, "html": None}
-    return None
-
-
-def secrets_in(text: str) -> dict[str, str | None]:
+def secrets_in(text: str, *, spoken: bool = False) -> dict[str, str | None]:
+    if spoken:  # The last run of single digits.
+        digits = re.findall(r"(?<![0-9])[0-9](?:,? [0-9](?![0-9]))+", text)
+        return {"code": re.sub(r"\D", "", digits[-1]) if digits else None, "link": None}
     if link := re.search(r"\S+#token=[\w-]+", text):
         return {"code": None, "link": link[0]}
     # An app's name can hold a number as well; the code is the longest, and the later of equals.
     numbers = re.findall(r"(?<![A-Za-z0-9+/])[0-9]{4,14}(?![A-Za-z0-9+/])", text)
     return {"code": max(reversed(numbers), key=len, default=None), "link": None}
-
-
-def _refusal(channel: str) -> Response:
-    if channel == "sms":
-        return Response(_SMS_REFUSAL, 400, content_type="text/xml")
-    headers = {"X-Amzn-ErrorType": "MessageRejected"}
-    return Response('{"message": "Refused by /_local/faults"}', 400, headers)

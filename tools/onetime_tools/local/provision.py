@@ -3,16 +3,24 @@
 import json
 import secrets
 
+from onetime.core.policy import Policy
 from onetime_tools.local import wire
+from onetime_tools.local.stand_ins import CREDENTIALS
 from onetime_tools.local.template import Template
 
 ADMIN_KEY = "local-admin-key"
 """Fixed, so that the files in events/ work. The local stack tells it to anyone who asks."""
 
 
-def provision(template: Template) -> None:
+def provision(template: Template, policy: Policy) -> None:
     _create_table(template)
     _create_secrets(template)
+    for name, provider in policy.providers.items():
+        if credentials := CREDENTIALS.get(provider["kind"]):
+            secret = f"{template.stack_name}/providers/{name}"
+            wire.client("secretsmanager").create_secret(
+                Name=secret, SecretString=json.dumps(credentials)
+            )
     _create_queues(template)
     for resource, spec in template.resources("AWS::Events::EventBus").items():
         wire.client("events").create_event_bus(Name=spec["Name"])

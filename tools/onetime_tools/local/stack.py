@@ -13,11 +13,14 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from werkzeug import Request
+
 from onetime import cold_start, preflight
 from onetime.core import aws, telemetry
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock, SystemClock
 from onetime.core.errors import ConfigurationError
-from onetime.core.policy import load_policy
+from onetime.core.policy import Policy, load_policy
 from onetime.storage.items import Item, from_wire
 from onetime.wiring.stack import admin_secret, forget_everything, root_key
 from onetime.wiring.tokens import tokens
@@ -30,6 +33,7 @@ from onetime_tools.local.providers import Fault, Providers
 from onetime_tools.local.provision import provision
 from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.server import listen, serving
+from onetime_tools.local.stand_ins import CREDENTIALS
 from onetime_tools.local.template import REGION, WITH_EVERY_FUNCTION, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
 from onetime_tools.local.wire import Invocation, Wire, client, connected, current_invocation
@@ -136,7 +140,16 @@ def local_stack(
     with ExitStack() as cleanup:
         # An emulator outlives this process, so each run there gets resources of its own.
         name = f"{STACK_NAME}-{secrets.token_hex(3)}" if aws_endpoint else STACK_NAME
-        template = Template(name, {**_PARAMETERS, "PublicUrl": url, **(parameters or {})})
+        policy_path = os.pathsep.join(map(str, [project.POLICY, *([policy] if policy else [])]))
+        rules = _checked_policy(policy_path)
+        arns = ",".join(p["arn"] for p in rules.providers.values() if p["kind"] == "function")
+        given = {
+            **_PARAMETERS,
+            "PublicUrl": url,
+            "ProviderFunctionArns": arns,
+            **(parameters or {}),
+        }
+        template = Template(name, given)
         cleanup.enter_context(mock.patch.dict(os.environ))
         _leave_the_users_aws_account(url)
 
@@ -146,16 +159,18 @@ def local_stack(
             else EmbeddedMoto()
         )
         movable = MovableClock(clock or SystemClock())
-        faults: dict[str, Fault] = {"sms": "ok", "email": "ok", "captcha": "ok"}
+        faults: dict[str, Fault] = dict.fromkeys([*map(str, Channel), "captcha"], "ok")
         os.environ["POWERTOOLS_SERVICE_NAME"] = name  # The logger reads it once, when it is made.
         account = Account(emulator, LogGroup(movable))
+        account.register_senders(rules)
+        account.functions.add(template.parameters["SmsFunctionArn"])
         queue_timing = QueueTiming(account, movable)
         providers = Providers(queue_timing, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
         cleanup.enter_context(mock.patch("onetime.wiring.stack.SystemClock", lambda: movable))
         try:
-            provision(template)
+            provision(template, rules)
         except aws.AWS_ERRORS as error:
             detail = f"The emulator at {aws_endpoint} failed ({aws.error_name(error)})."
             raise CommandError(f"{detail} Is it running?") from error
@@ -168,20 +183,30 @@ def local_stack(
         if template.parameters["TurnstileSiteKey"]:
             listener, environment["TURNSTILE_URL"] = listen()
             cleanup.enter_context(serving(turnstile.app(), listener, threads=8))
+        # Never the real ones. Without such a provider, nothing needs to listen.
+        environment["TWILIO_URL"] = environment["SOLAPI_URL"] = url
+        if any(provider["kind"] in CREDENTIALS for provider in rules.providers.values()):
+            listener, outside = listen()
+            environment["TWILIO_URL"] = environment["SOLAPI_URL"] = outside
+            cleanup.enter_context(serving(Request.application(providers), listener, threads=8))
         stack = LocalStack(
             url, template, environment, movable, account, providers, queue_timing, turnstile, wire
         )
-        files = [project.POLICY, *([policy] if policy else [])]
-        os.environ.update(stack.environment, POLICY_PATH=os.pathsep.join(map(str, files)))
+        os.environ.update(stack.environment, POLICY_PATH=policy_path)
         cleanup.enter_context(_logging_to(account.logs))
         stack.cold_start()
         cleanup.callback(stack.cold_start)
-        try:
-            preflight.check(load_policy())
-        except ConfigurationError as error:
-            raise CommandError(f"The policy is refused: {error}") from None
         stack.warm_up()
         yield stack
+
+
+def _checked_policy(path: str) -> Policy:
+    try:
+        policy = load_policy({"POLICY_PATH": path})
+        preflight.check(policy)
+    except ConfigurationError as error:
+        raise CommandError(f"The policy is refused: {error}") from None
+    return policy
 
 
 @contextmanager

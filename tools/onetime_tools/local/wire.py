@@ -18,9 +18,15 @@ from urllib3 import HTTPResponse
 from werkzeug import Request, Response
 
 from onetime.core import aws
+from onetime.storage.client import dynamodb_client
 from onetime_tools.local.emulators import Emulator
 
-_IAM_PREFIXES = {"secrets-manager": "secretsmanager", "sesv2": "ses", "eventbridge": "events"}
+_IAM_PREFIXES = {
+    "secrets-manager": "secretsmanager",
+    "sesv2": "ses",
+    "eventbridge": "events",
+    "pinpoint-sms-voice-v2": "sms-voice",
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,7 @@ def _hook_into_the_sdk() -> None:
     # Clients copy their hooks when they are made, and are too slow to make again for each stack.
     aws.client.cache_clear()
     aws.sending_client.cache_clear()
+    dynamodb_client.cache_clear()
     aws.session.cache_clear()
     aws.session().register("before-send", _send)  # type: ignore[arg-type]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from onetime.abuse.allowances import BUDGET_KEPT, AllowanceEmptyError, Draw, budget_key
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.counters import CounterFullError, Counters
 from onetime.abuse.limiter import Limiter
@@ -13,10 +14,10 @@ from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY, HOUR, Clock
 from onetime.core.errors import RateLimitedError, RefusedError
 from onetime.core.limits import Limit
+from onetime.core.policy import CountryBudget
 from onetime.core.telemetry import Metric
 from onetime.storage.items import Item
 from onetime.storage.table import Table
-from onetime.storage.writes import Key
 
 
 class Spender(Enum):
@@ -25,7 +26,7 @@ class Spender(Enum):
     PUBLIC = auto()
     """Anyone could have asked for it, to any address. It may not use the reserve."""
     OWNER = auto()
-    """Its address is on an account or has a recipient token, and gets a few a day from there."""
+    """Its address is on an account or has a recipient token. It may, a few times a day."""
     BACKEND = auto()
 
 
@@ -48,27 +49,50 @@ class _Period:
 
 @dataclass(frozen=True)
 class Budgets:
-    """One item holds a budget's day and each of its hours, so one write spends from both."""
+    """One item holds a budget's day and its hours, also by country. One write spends from all."""
 
     table: Table
     counters: Counters
     limiter: Limiter
     budgets: Mapping[Budget, Mapping[int, int]]
     """By budget, then by the period's length."""
+    first_country: str | None
+    country_budgets: Mapping[str, CountryBudget]
     clock: Clock
 
-    def spend(self, channel: Channel, to: Address, spender: Spender, clearance: Clearance) -> None:
-        """Count a message that is about to be handed to a provider, or refuse it."""
+    def spend(
+        self,
+        channel: Channel,
+        to: Address,
+        spender: Spender,
+        clearance: Clearance,
+        draw: Draw | None = None,
+    ) -> None:
+        """Count a message that is about to be handed to a provider, or refuse it.
+
+        Raises:
+            AllowanceEmptyError: `draw`, which is on the country's allowance, found nothing left.
+        """
         if spender is not Spender.PUBLIC:
             clearance = Clearance()
         now = self.clock.now()
-        key, keep_until, periods = _key(channel, now), now + 2 * DAY, self._periods(channel, now)
+        key, keep_until = budget_key(channel.budget, now), now + BUDGET_KEPT
+        periods = self._periods(channel, to.country, now)
         limits = {
             p.counter: p.share(spender, lacks_captcha=clearance.lacks_captcha) for p in periods
         }
+        # Every send writes this item, so a country's past hours are dropped to keep it small.
+        tidying = {_hour(to.country, now - 2 * HOUR): None} if to.country else {}
         try:
-            spent = self.counters.count(key, limits, keep_until=keep_until)
+            spent = self.counters.count(
+                key,
+                limits | (draw.limits if draw else {}),
+                keep_until=keep_until,
+                also_set={**tidying, **(draw.also_set if draw else {})},
+            )
         except CounterFullError as full:
+            if draw and draw.is_used_up_in(full.counts):
+                raise AllowanceEmptyError(draw) from None
             raise _refusal(channel, periods, full.counts, spender, clearance) from None
 
         if spender is Spender.OWNER and any(spent[p.counter] > p.before_reserve for p in periods):
@@ -86,17 +110,27 @@ class Budgets:
         """Ask for the captcha during the request. The worker that spends the budget cannot ask."""
         if spender is not Spender.BACKEND and clearance.lacks_captcha:
             now = self.clock.now()
-            periods, spent = self._periods(channel, now), self.table.get(_key(channel, now))
+            periods = self._periods(channel, "", now)
+            spent = self.table.get(budget_key(channel.budget, now))
             if _used_up(periods, spent, spender, lacks_captcha=True):
                 raise _refusal(channel, periods, spent, spender, clearance)
 
-    def _periods(self, channel: Channel, now: int) -> list[_Period]:
+    def _periods(self, channel: Channel, country: str, now: int) -> list[_Period]:
+        whole = self.budgets[channel.budget]
+        sizes = {"": whole}
+        if own := self.country_budgets.get(country):
+            sizes[country] = {HOUR: own.per_hour, DAY: own.per_day}
+        elif country not in ("", self.first_country):
+            sizes[country] = {length: max(1, size // 2) for length, size in whole.items()}
         return [
-            _Period(
-                "day" if length == DAY else f"h{now % DAY // HOUR}", budget, length - now % length
-            )
-            for length, budget in self.budgets[channel.budget].items()
+            _Period(f"{of}day" if length == DAY else _hour(of, now), size, length - now % length)
+            for of, by_length in sizes.items()
+            for length, size in by_length.items()
         ]
+
+
+def _hour(country: str, now: int) -> str:
+    return f"{country}h{now % DAY // HOUR}"
 
 
 def _used_up(
@@ -117,7 +151,3 @@ def _refusal(
     if used_up := _used_up(periods, spent, spender, lacks_captcha=cannot_solve):
         return RateLimitedError(reason, wait=max(period.wait for period in used_up))
     return clearance.demand(reason)
-
-
-def _key(channel: Channel, now: int) -> Key:
-    return Key(f"budget#{channel.budget}", str(now - now % DAY))

@@ -33,28 +33,52 @@ class Counters:
     clock: Clock
     _old_marks: dict[Key, list[str]] = field(default_factory=dict, init=False)
 
-    def count(self, key: Key, limits: Mapping[str, int], *, keep_until: int) -> Item:
-        """Add one to each of an item's named counters, or to none and raise CounterFullError."""
-        return self._add(key, dict.fromkeys(limits, 1), limits, keep_until)
+    def count(
+        self,
+        key: Key,
+        limits: Mapping[str, int],
+        *,
+        keep_until: int,
+        also_set: Mapping[str, object] | None = None,
+    ) -> Item:
+        """Add one to each of an item's named counters, or to none and raise CounterFullError.
+
+        The same write sets the attributes in `also_set`, and removes those that are None there.
+        """
+        return self._write(key, dict.fromkeys(limits, 1), limits, keep_until, also_set or {})
+
+    def add(self, key: Key, amounts: Mapping[str, int], *, keep_until: int) -> None:
+        self._write(key, amounts, {}, keep_until, {})
 
     def take_back(self, key: Key, names: Iterable[str], *, keep_until: int) -> None:
-        self._add(key, dict.fromkeys(names, -1), {}, keep_until)
+        self.add(key, dict.fromkeys(names, -1), keep_until=keep_until)
 
-    def _add(
-        self, key: Key, amounts: Mapping[str, int], limits: Mapping[str, int], keep_until: int
+    def _write(
+        self,
+        key: Key,
+        amounts: Mapping[str, int],
+        limits: Mapping[str, int],
+        keep_until: int,
+        also_set: Mapping[str, object],
     ) -> Item:
         now, mark = self.clock.now(), _MARK + new_marker()
-        old = {f"old{n}": name for n, name in enumerate(self._old_marks.get(key, []))}
-        has_room = [f"attribute_not_exists(#{name}) OR #{name} < :{name}" for name in limits]
+        changes = {"ttl": keep_until, mark: now, **also_set}
+        changes |= dict.fromkeys(self._old_marks.get(key, []))
+        # An attribute's name may hold any character, so the expression uses a0, a1 and so on.
+        alias = {name: f"a{number}" for number, name in enumerate([*amounts, *changes])}
+        has_room = "attribute_not_exists(#{0}) OR #{0} < :most_{0}".format
+        setting = (
+            f"#{alias[n]} = :{alias[n]}" for n, value in changes.items() if value is not None
+        )
+        adding = (f"#{alias[name]} :{alias[name]}" for name in amounts)
         write = Update(
             key,
-            "SET #ttl = :ttl, #mark = :now ADD "
-            + ", ".join(f"#{name} :add_{name}" for name in amounts),
-            remove=list(old),
-            when=[*has_room, "attribute_not_exists(#mark)"],
-            names={"mark": mark, **old},
-            values={"ttl": keep_until, "now": now, **limits}
-            | {f"add_{name}": amount for name, amount in amounts.items()},
+            f"SET {', '.join(setting)} ADD {', '.join(adding)}",
+            remove=[alias[name] for name, value in changes.items() if value is None],
+            when=[*(has_room(alias[name]) for name in limits), "attribute_not_exists(#mark)"],
+            names={"mark": mark} | {short: name for name, short in alias.items()},
+            values={alias[name]: value for name, value in {**amounts, **changes}.items()}
+            | {f"most_{alias[name]}": limit for name, limit in limits.items()},
         )
         try:
             item = self.table.update(write)

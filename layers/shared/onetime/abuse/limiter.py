@@ -12,7 +12,7 @@ from onetime.core.keys import RootKey
 from onetime.core.limits import Limit
 from onetime.core.policy import LimitPolicy
 from onetime.storage.table import Table
-from onetime.storage.writes import Key, Update
+from onetime.storage.writes import Key
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,6 @@ class Hit:
     window: Window
     count: int
     """In this window, this one included."""
-
-    def undoing(self) -> Update:
-        """Make the write for a transaction, whose token keeps it from applying twice."""
-        return Update(self.window.key, "ADD #count :minus_one", values={"minus_one": -1})
 
 
 Hits = list[Hit]

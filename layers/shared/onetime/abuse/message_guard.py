@@ -5,14 +5,10 @@ from dataclasses import dataclass
 from onetime.abuse.budgets import Budgets, Spender
 from onetime.abuse.captcha import Clearance, Gate
 from onetime.abuse.limiter import Hits, Limiter
-from onetime.addresses.address import Address
-from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.limits import Limit
-from onetime.storage.table import ConditionFailedError, Table
-from onetime.storage.writes import Write
 
 
 @dataclass(frozen=True)
@@ -20,7 +16,6 @@ class MessageGuard:
     gate: Gate
     limiter: Limiter
     budgets: Budgets
-    table: Table
     public_sending: bool
 
     def require_may_ask(self, caller: Caller) -> None:
@@ -54,36 +49,3 @@ class MessageGuard:
         self.count_ask(caller, clearance)
         self.budgets.demand_captcha_if_low(channel, spender, clearance)
         return clearance
-
-    def count_code(
-        self,
-        channel: Channel,
-        to: Address,
-        spender: Spender,
-        clearance: Clearance,
-        *,
-        undo: Write,
-    ) -> None:
-        """Count a code that is about to leave. If a limit refuses it, make the `undo` write."""
-        hits: Hits = []
-        try:
-            block = _number_block(to.value, spender) if to.is_phone else None
-            hits = self.limiter.hit(Limit.SMS_PER_NUMBER_BLOCK, block, clearance)
-            self.budgets.spend(channel, to, spender, clearance)
-        except RefusedError:
-            try:
-                self.table.transact(undo, *(hit.undoing() for hit in hits))
-            except ConditionFailedError as error:
-                telemetry.record_fault(error, "lease_lost")
-            raise
-
-
-def _number_block(number: str, spender: Spender) -> str | None:
-    """SMS pumping works through ranges of numbers that one carrier pays out on.
-
-    The backend has its own count for a range, which the public cannot use up or watch. A number
-    with a recipient token has been confirmed, so its range says nothing about it.
-    """
-    if spender is Spender.OWNER:
-        return None
-    return f"backend {number[:-3]}" if spender is Spender.BACKEND else number[:-3]

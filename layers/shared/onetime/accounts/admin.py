@@ -22,7 +22,7 @@ from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Country, MessageRequest, Request, TypedAddress
 from onetime.core.policy import LinkPolicy
-from onetime.delivery.routes import Routes
+from onetime.delivery.destinations import Destinations
 from onetime.outbox.jobs import Job
 from onetime.storage.documents import until_settled
 from onetime.storage.writes import Write
@@ -80,7 +80,7 @@ class AccountAdmin:
     accounts: AccountStore
     passwords: Passwords
     addresses: AddressParser
-    routes: Routes
+    destinations: Destinations
     links: LinkPolicy
     root: RootKey
     clock: Clock
@@ -161,7 +161,7 @@ class AccountAdmin:
     def _inviting(self, account: Account, caller: Caller) -> list[Write]:
         if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:
             return []
-        self.routes.require_allowed(Channel.EMAIL)
+        self.destinations.require_allowed(Channel.EMAIL, account.mailbox)
         work, now = InviteWork(account_id=account.id), self.clock.now()
         job = Job.asked_by(caller, work, now=now, life=self.links.life)
         return [job.model_copy(update={"locales": account.locales}).recording()]

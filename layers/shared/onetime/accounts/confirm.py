@@ -17,6 +17,7 @@ from onetime.accounts.sessions import Sessions
 from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import IdempotencyConflictError, RefusedError, UnavailableError
 from onetime.core.idempotency import Idempotency
@@ -60,7 +61,7 @@ class LinkConfirmer:
 
     def confirm(self, request: ConfirmLink, caller: Caller) -> Confirmation:
         link_id = self.links.id_of(token_in(request.token))
-        telemetry.bind(kind="link", channel="email")
+        telemetry.bind(kind="link", channel=Channel.EMAIL)
         link = self.links.find(link_id)
         if link is None:
             raise LinkInvalidError("unknown_token")
@@ -115,7 +116,7 @@ class LinkConfirmer:
         return new
 
     def _verified(self, link: Link, account: Account | None) -> Confirmation:
-        if account is None or not self.actions[link.kind].lets_owner_in:
+        if account is None or not self.actions[link.kind].takes_password:
             return Confirmation(status="VERIFIED")
         token = self.devices.token(account, self.devices.new_name(account, link.id))
         return Confirmation(status="VERIFIED", device_token=token)
@@ -137,7 +138,7 @@ class LinkConfirmer:
                 account, request.password or "", f"link {link.id}", Clearance()
             )
         else:
-            same_body = request.password is None or not self.actions[link.kind].lets_owner_in
+            same_body = request.password is None or not self.actions[link.kind].takes_password
         if not same_body:
             raise IdempotencyConflictError
         return self._verified(link, account)

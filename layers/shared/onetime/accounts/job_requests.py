@@ -14,14 +14,14 @@ from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.keys import RootKey
 from onetime.core.models import Accepted, PublicRequest
-from onetime.delivery.routes import Routes
+from onetime.delivery.destinations import Destinations
 from onetime.outbox.jobs import Job, Work
 from onetime.storage.table import Table
 
 
 @dataclass(frozen=True)
 class JobRequests:
-    routes: Routes
+    destinations: Destinations
     guard: MessageGuard
     table: Table
     root: RootKey
@@ -31,7 +31,7 @@ class JobRequests:
         """Refuse a message that this stack would not send, whoever has the address."""
         if to:
             telemetry.bind(channel=channel, **to.log_fields(self.root))
-        self.routes.require_allowed(channel, to.country if to else "")
+        self.destinations.require_allowed(channel, to)
 
     def queue(
         self,

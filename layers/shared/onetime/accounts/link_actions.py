@@ -44,7 +44,7 @@ class AccountChange(NamedTuple):
 
 class LinkAction(Protocol):
     @property
-    def lets_owner_in(self) -> bool:
+    def takes_password(self) -> bool:
         """The link takes a password, and its answer has a device token."""
 
     def apply(self, click: Click) -> AccountChange | DomainEvent:
@@ -52,7 +52,7 @@ class LinkAction(Protocol):
 
 
 @dataclass(frozen=True)
-class OwnerEntry:
+class PasswordStep:
     """The last step of every link that lets an owner in."""
 
     devices: Devices
@@ -69,20 +69,25 @@ class OwnerEntry:
         return AccountChange(old, self.devices.recovered_by(new.but(status="ACTIVE"), click.caller))
 
 
-class TellTheTeam:
-    lets_owner_in = False
+class RecordTeamEvent:
+    takes_password = False
 
     def apply(self, click: Click) -> DomainEvent:
         link = click.link
-        about = {"link_id": link.id, "subject": link.subject, "purpose": link.purpose}
-        return DomainEvent.of("link.confirmed", at=click.now, event_id=None, **about)
+        return DomainEvent.of(
+            "link.confirmed",
+            at=click.now,
+            link_id=link.id,
+            subject=link.subject,
+            purpose=link.purpose,
+        )
 
 
 @dataclass(frozen=True)
 class MakeAccount:
-    entry: OwnerEntry
+    last_step: PasswordStep
     sign_up_open: bool
-    lets_owner_in = True
+    takes_password = True
 
     def apply(self, click: Click) -> AccountChange:
         if not self.sign_up_open:
@@ -93,38 +98,38 @@ class MakeAccount:
             locales=list(click.caller.locales),
             created_at=click.now,
         )
-        return self.entry.let_in(account, click, needs_password=True)
+        return self.last_step.let_in(account, click, needs_password=True)
 
 
 @dataclass(frozen=True)
 class ActivateAccount:
-    entry: OwnerEntry
+    last_step: PasswordStep
     root: RootKey
-    lets_owner_in = True
+    takes_password = True
 
     def apply(self, click: Click) -> AccountChange:
         account = _unchanged_account(click, "PENDING_EMAIL_VERIFICATION")
         _require_went_to(click.link, account.email, self.root)
-        return self.entry.let_in(account, click, needs_password=not account.password_hash)
+        return self.last_step.let_in(account, click, needs_password=not account.password_hash)
 
 
 @dataclass(frozen=True)
 class ResetPassword:
-    entry: OwnerEntry
+    last_step: PasswordStep
     root: RootKey
-    lets_owner_in = True
+    takes_password = True
 
     def apply(self, click: Click) -> AccountChange:
         account = _unchanged_account(click, "ACTIVE")
         _require_went_to(click.link, account.email, self.root)
-        return self.entry.let_in(account, click, needs_password=True)
+        return self.last_step.let_in(account, click, needs_password=True)
 
 
 @dataclass(frozen=True)
 class MoveToNewEmail:
     sessions: Sessions
     root: RootKey
-    lets_owner_in = False
+    takes_password = False
 
     def apply(self, click: Click) -> AccountChange:
         account = _unchanged_account(click, "ACTIVE")

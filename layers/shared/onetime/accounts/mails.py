@@ -39,9 +39,7 @@ class AccountMails:
         if account is None or (account.active and self.links.made_by(job)):
             self._sign_up_link(job, to)
         elif account.active:
-            self.notices.send(
-                job, to, ALREADY_SIGNED_UP, account.id, account.locales, account.locales
-            )
+            self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
         else:
             self._activation_link(job, account)
 

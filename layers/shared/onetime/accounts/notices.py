@@ -1,5 +1,6 @@
 """Tells an owner what has happened to the account. A notice holds no secret."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -48,7 +49,7 @@ class NoticeSender:
         topic: str,
         account_id: str,
         locales: list[str],
-        also_in: list[str],
+        also_in: Sequence[str] = (),
     ) -> None:
         telemetry.bind(account=account_id, topic=topic)
         about = {"channel": Channel.default_for(to.kind), "account_id": account_id}
@@ -58,14 +59,16 @@ class NoticeSender:
         try:
             self.pace.take(turn)
         except TooSoonError as error:
-            # A notice of a change waits its turn. This one would only repeat the last one.
+            # A notice of a change waits its turn. A second answer to a sign-up adds nothing.
             if topic == ALREADY_SIGNED_UP:
                 raise JobDroppedError("inbox_has_the_notice") from None
             raise WaitForTurnError(error.free_at, about) from None
 
         message = self.composer.notice(to, locales, topic, also_in=also_in)
         mark = partial(self.jobs.mark_handed_over, job, {}) if to.is_phone else None
-        receipt = self.courier.send(job, message, kind="notice", about=about, before_leaving=mark)
+        receipt = self.courier.send(
+            job, message, kind="notice", about=about, before_leaving=mark
+        ).receipt
         if not to.is_phone and (receipt.retryable or receipt.outcome is Outcome.UNKNOWN):
             raise SendAgainError(str(receipt.reason), about)
         if receipt.outcome is Outcome.REFUSED:

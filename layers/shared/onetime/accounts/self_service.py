@@ -23,7 +23,7 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.core.policy import LinkPolicy
 from onetime.core.tokens import Tokens
-from onetime.delivery.routes import Routes
+from onetime.delivery.destinations import Destinations
 from onetime.outbox.jobs import Job
 from onetime.storage.documents import until_settled
 from onetime.storage.table import ConditionFailedError, new_marker
@@ -56,7 +56,7 @@ class SelfService:
     password_check: PasswordCheck
     passwords: Passwords
     tokens: Tokens
-    routes: Routes
+    destinations: Destinations
     guard: MessageGuard
     links: LinkPolicy
     clock: Clock
@@ -83,7 +83,7 @@ class SelfService:
         """Answers alike whether or not another account has the address."""
         who = caller.principal
         to = parse_email(request.email)
-        self.routes.require_allowed(Channel.EMAIL)
+        self.destinations.require_allowed(Channel.EMAIL, to)
         clearance = self.guard.admit(
             Channel.EMAIL, Spender.PUBLIC, "change_email", request.captcha_token, caller
         )

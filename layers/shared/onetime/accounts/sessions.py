@@ -222,7 +222,7 @@ class Sessions:
         return self.tokens.signing_key().sign(claims | {"jti": token_id})
 
     def _keep_until(self, now: int) -> int:
-        """Keep a chain until its last access token has expired too, which needs the chain."""
+        """An access token works only while its chain is stored, so keep that until it expires."""
         return now + self.policy.refresh_life + self.policy.session_life
 
     def _key_of(self, refresh_token: str) -> Key:

@@ -8,11 +8,13 @@ from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_password import TemporaryPassword, temporary_password_digest
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.policy import RecoveryPolicy
 from onetime.core.telemetry import Metric
+from onetime.delivery.counts import Count
 from onetime.storage.documents import until_settled
 
 
@@ -63,7 +65,14 @@ class TemporaryLogin:
         changed = account.but(temporary=used)
         if self.policy.revoke_password != "on_change":  # noqa: S105
             changed = changed.but(password_hash=None)
-        self.accounts.save(account, changed)
-        telemetry.bind(kind="temporary_password", channel="sms", account=account.id)
+        count = Count(
+            what="confirmed",
+            at=kept.issued_at,
+            channel=Channel.SMS,
+            country=account.phone_country,
+            provider=kept.provider,
+        )
+        self.accounts.save(account, changed, count.recording(now))
+        telemetry.bind(kind="temporary_password", channel=Channel.SMS, account=account.id)
         telemetry.record("challenge_confirmed", {Metric.CONFIRMED: 1})
         return now

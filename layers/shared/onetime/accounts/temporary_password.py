@@ -17,6 +17,7 @@ class TemporaryPassword(Model):
     long: bool = False
     accepted: bool = False
     """The provider took its SMS."""
+    provider: str | None = None
     failures: list[str] = []
     """One marker for each of the first failed logins since it was issued."""
     failed_at: int = 0

@@ -17,15 +17,17 @@ from onetime.accounts.temporary_password import (
 from onetime.accounts.work import RecoverBySmsWork
 from onetime.addresses.address import Address
 from onetime.core import telemetry
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.policy import LengtheningPolicy, RecoveryPolicy
 from onetime.delivery.courier import Courier
+from onetime.delivery.dispatcher import Dispatch
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
 from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import Job, JobDroppedError, UndeliverableError, WaitForTurnError
-from onetime.providers.port import Outcome, Receipt
+from onetime.providers.port import Outcome
 from onetime.storage.documents import until_settled
 from onetime.wording.composer import Composer
 
@@ -43,7 +45,7 @@ class TemporaryPasswordSender:
     clock: Clock
 
     def run(self, job: Job[RecoverBySmsWork]) -> None:
-        telemetry.bind(kind="temporary_password", channel="sms", to=job.data.phone)
+        telemetry.bind(kind="temporary_password", channel=Channel.SMS, to=job.data.phone)
         if job.handed_over is not None:
             until_settled(partial(self._resume, job, job.handed_over))
             return
@@ -53,14 +55,16 @@ class TemporaryPasswordSender:
         length = LONG_DIGITS if self._is_guessed_at(account) else self.policy.digits
         sent = {"length": length, "epoch": account.epoch, "at": turn.at}
         try:
-            receipt = self._text(job, account, to, sent)
+            dispatch = self._text(job, account, to, sent)
         except UnavailableError:  # The courier raises this only before the SMS leaves.
             self._undo(job, turn)
             raise
+        receipt = dispatch.receipt
         if receipt.outcome is Outcome.REFUSED:
             self._undo(job, turn)
             raise UndeliverableError(str(receipt.reason), _about(account))
-        until_settled(partial(self._store, job, sent, accepted=receipt.outcome is Outcome.ACCEPTED))
+        accepted = receipt.outcome is Outcome.ACCEPTED
+        until_settled(partial(self._store, job, sent, dispatch.provider, accepted=accepted))
 
     def _undo(self, job: Job[RecoverBySmsWork], turn: Turn) -> None:
         # First, so that no retry can take this for an SMS that may have gone.
@@ -103,12 +107,12 @@ class TemporaryPasswordSender:
             earlier and earlier.works(self.policy.failures, now) and not account.password_hash
         )
         if not is_only_way_in:
-            self._store(job, sent, accepted=False)
+            self._store(job, sent, None, accepted=False)
         raise UndeliverableError("unconfirmed", _about(account))
 
     def _text(
         self, job: Job[RecoverBySmsWork], account: Account, to: Address, sent: dict[str, int]
-    ) -> Receipt:
+    ) -> Dispatch:
         locales = account.languages(job.locales)
         digits = self._digits(job, sent["length"])
         return self.courier.send(
@@ -128,7 +132,14 @@ class TemporaryPasswordSender:
             raise JobDroppedError("wrong_phone" if account.mobile else "no_phone")
         return account, account.mobile
 
-    def _store(self, job: Job[RecoverBySmsWork], sent: dict[str, int], *, accepted: bool) -> None:
+    def _store(
+        self,
+        job: Job[RecoverBySmsWork],
+        sent: dict[str, int],
+        provider: str | None,
+        *,
+        accepted: bool,
+    ) -> None:
         account, _ = self._match(job)
         earlier, digits = account.temporary, self._digits(job, sent["length"])
         temporary = TemporaryPassword(
@@ -137,6 +148,7 @@ class TemporaryPasswordSender:
             expires_at=sent["at"] + self.policy.life,
             long=len(digits) == LONG_DIGITS,
             accepted=accepted,
+            provider=provider,
         )
         if account.epoch != sent["epoch"] or (earlier and earlier.issued_at > sent["at"]):
             return  # The password has changed since, or a later request has stored its own.
@@ -156,4 +168,4 @@ class TemporaryPasswordSender:
 
 
 def _about(account: Account) -> dict[str, str]:
-    return {"channel": "sms", "account_id": account.id}
+    return {"channel": Channel.SMS, "account_id": account.id}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from onetime.core.channels import AddressKind
+from onetime.core.channels import AddressKind, Channel
 from onetime.core.keys import RootKey
 
 STORED_KINDS = {AddressKind.PHONE: "sms", AddressKind.EMAIL: "email"}
@@ -16,6 +16,7 @@ class Address:
     value: str = field(repr=False)
     """In its one normal form: E.164, or lower-case ASCII for e-mail."""
     country: str = ""
+    is_landline: bool = field(default=False, compare=False)
 
     @classmethod
     def phone(cls, number: str, country: str = "") -> Self:
@@ -29,6 +30,11 @@ class Address:
     def from_stored(cls, stored_kind: str, value: str, country: str) -> Self:
         (kind,) = (kind for kind, spelling in STORED_KINDS.items() if spelling == stored_kind)
         return cls(kind, value, country)
+
+    def takes(self, channel: Channel) -> bool:
+        return channel.address_kind is self.kind and (
+            channel.reaches_landlines or not self.is_landline
+        )
 
     @property
     def is_phone(self) -> bool:

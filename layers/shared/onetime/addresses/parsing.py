@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.addresses.pasted import unwrapped
-from onetime.core.channels import AddressKind
+from onetime.core.channels import AddressKind, Channel
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.typed_text import fold
 
@@ -22,14 +22,18 @@ class AddressParser:
     default_country: str | None
     """For a national number that comes without a country."""
 
-    def parse(self, kind: AddressKind, text: str, country: str | None = None) -> Address:
-        return self.phone(text, country) if kind is AddressKind.PHONE else parse_email(text)
+    def for_channel(self, channel: Channel, text: str, country: str | None = None) -> Address:
+        if channel.address_kind is AddressKind.EMAIL:
+            return parse_email(text)
+        country = country or self.default_country
+        return parse_phone(text, country, landline_too=channel.reaches_landlines)
 
     def phone(self, text: str, country: str | None = None) -> Address:
-        return parse_phone(text, country or self.default_country)
+        return self.for_channel(Channel.SMS, text, country)
 
     def either(self, text: str, country: str | None = None) -> Address:
-        return parse_email(text) if "@" in text else self.phone(text, country)
+        """Read any address that some channel could reach."""
+        return self.for_channel(Channel.EMAIL if "@" in text else Channel.VOICE, text, country)
 
 
 def parse_email(text: str) -> Address:
@@ -48,12 +52,12 @@ def parse_email(text: str) -> Address:
     return Address.email(str(parsed.ascii_email).lower())
 
 
-def parse_phone(text: str, country: str | None) -> Address:
-    from onetime.addresses.phone_numbers import NotAMobileNumberError, mobile_number
+def parse_phone(text: str, country: str | None, *, landline_too: bool = False) -> Address:
+    from onetime.addresses.phone_numbers import UnusableNumberError, phone_number
 
     try:
-        return Address.phone(*mobile_number(unwrapped(fold(text)), country))
-    except NotAMobileNumberError as error:
+        return phone_number(unwrapped(fold(text)), country, landline_too=landline_too)
+    except UnusableNumberError as error:
         raise _invalid(str(error), error.reason) from None
 
 

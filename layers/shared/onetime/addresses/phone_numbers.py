@@ -6,47 +6,57 @@ from contextlib import suppress
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberType
 
+from onetime.addresses.address import Address
+from onetime.core.channels import AddressKind
 from onetime.core.typed_text import without_separators
 
 _TAKE_SMS = PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE
 _USE_PLUS = "Write it with + and its country code."
 
 
-class NotAMobileNumberError(Exception):
+class UnusableNumberError(Exception):
     def __init__(self, detail: str, reason: str) -> None:
         super().__init__(detail)
         self.reason = reason
 
 
-def mobile_number(text: str, country: str | None) -> tuple[str, str]:
-    """Return the number in E.164, and its country. `country` is for a national spelling."""
+def phone_number(text: str, country: str | None, *, landline_too: bool = False) -> Address:
+    """Read a mobile number, or a landline's if asked. `country` is for a national spelling."""
     typed = without_separators(text)
     # The parser would dial letters as keypad digits and drop an extension: that is guessing.
     if not re.fullmatch(r"\(?\+?[0-9()./]+", typed):
         detail = "A phone number has only digits, after an optional +."
-        raise NotAMobileNumberError(detail, "phone_syntax")
+        raise UnusableNumberError(detail, "phone_syntax")
     # A spreadsheet's .0, or a second number's last digits, could make up for a missing digit.
     if re.search(r"[0-9]{7}[./][0-9]{1,2}$", typed):
         detail = "This ends like a decimal or like a second number. Write one number in full."
-        raise NotAMobileNumberError(detail, "phone_syntax")
+        raise UnusableNumberError(detail, "phone_syntax")
     number = _meant(re.sub(r"[()./]", "", typed), country)
     if number is None:
-        raise NotAMobileNumberError(f"This is not a phone number. {_USE_PLUS}", "phone_syntax")
+        raise UnusableNumberError(f"This is not a phone number. {_USE_PLUS}", "phone_syntax")
     if not _exists(number):
         detail = "No such phone number exists. Check the country and look for a missing digit."
-        raise NotAMobileNumberError(detail, "phone_unassigned")
-    if phonenumbers.number_type(number) not in _TAKE_SMS:
-        detail = "This number cannot take an SMS. Use a mobile number."
-        raise NotAMobileNumberError(detail, "phone_not_mobile")
+        raise UnusableNumberError(detail, "phone_unassigned")
+    # Premium, shared-cost and internet numbers are where toll fraud ends up, so none is called.
+    kind = phonenumbers.number_type(number)
+    is_landline = kind == PhoneNumberType.FIXED_LINE
+    if kind not in _TAKE_SMS and not (landline_too and is_landline):
+        detail = (
+            "This is neither a mobile number nor a landline. Use one of those."
+            if landline_too
+            else "This number cannot take an SMS. Use a mobile number."
+        )
+        raise UnusableNumberError(detail, "phone_not_mobile")
     e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
-    return e164, str(phonenumbers.region_code_for_number(number))
+    region = str(phonenumbers.region_code_for_number(number))
+    return Address(AddressKind.PHONE, e164, region, is_landline)
 
 
 def load_rules(country: str) -> None:
     """Read one of the country's numbers, which makes the library load and compile its rules."""
     if example := phonenumbers.example_number_for_type(country, PhoneNumberType.MOBILE):
-        with suppress(NotAMobileNumberError):
-            mobile_number(f"+{example.country_code}{example.national_number}", country)
+        with suppress(UnusableNumberError):
+            phone_number(f"+{example.country_code}{example.national_number}", country)
 
 
 def _meant(digits: str, country: str | None) -> PhoneNumber | None:
@@ -65,7 +75,7 @@ def _meant(digits: str, country: str | None) -> PhoneNumber | None:
     # Even a mistyped number is no reason to take the other reading.
     if written and phonenumbers.is_possible_number(written):
         detail = f"This can be read as two different numbers. {_USE_PLUS}"
-        raise NotAMobileNumberError(detail, "phone_ambiguous")
+        raise UnusableNumberError(detail, "phone_ambiguous")
     return dialled
 
 

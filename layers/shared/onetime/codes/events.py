@@ -1,16 +1,16 @@
-"""`code.verified` is read off the stream, so that a check stays one write."""
+"""What the relay reads off a lane's changes, so that a send and a check need no further write."""
 
-from onetime.codes.state import LaneState
+from onetime.codes.state import Code, LaneState
+from onetime.core.clock import DAY
+from onetime.delivery.counts import Count, Earning
+from onetime.delivery.history import unpack
+from onetime.outbox.changes import Change
 from onetime.outbox.events import DomainEvent
 from onetime.storage.items import Item
 
 
 def code_verified(old: Item, new: Item) -> DomainEvent | None:
-    if not new.get("sk", "").startswith("code"):
-        return None
-    before, after = (LaneState.of(image).codes.values() for image in (old, new))
-    used_before = {code.nonce for code in before if code.used}
-    code = next((code for code in after if code.used and code.nonce not in used_before), None)
+    code = _just_used(old, new)
     if code is None:
         return None
     return DomainEvent.of(
@@ -21,3 +21,45 @@ def code_verified(old: Item, new: Item) -> DomainEvent | None:
         channel=code.channel,
         purpose=code.purpose,
     )
+
+
+def code_counts(change: Change) -> list[Count]:
+    """Find the attempts that a send has just recorded, or the code that was just confirmed."""
+    if not change.key.sk.startswith("code"):
+        return []
+    before, after = LaneState.of(change.old), LaneState.of(change.new)
+    if before.lease and not after.lease:
+        return [
+            Count.of(handover, f"{before.lease.marker}{number}")
+            for number, handover in enumerate(unpack(after.history))
+            if handover.provider and handover.marker == before.lease.marker
+        ]
+    code = _just_used(change.old, change.new)
+    if code is None or code.provider is None:
+        return []
+    earning = None
+    if code.range_id:
+        earning = Earning(
+            range_id=code.range_id,
+            side="backend" if change.key.sk == "code#backend" else "public",
+            is_first_in_a_day=before.last_confirmed_at() <= code.guessed_at - DAY,
+        )
+    return [
+        Count(
+            id=code.send.marker,
+            what="confirmed",
+            at=code.send.at,
+            channel=code.channel,
+            country=code.country,
+            provider=code.provider,
+            earning=earning,
+        )
+    ]
+
+
+def _just_used(old: Item, new: Item) -> Code | None:
+    if not new.get("sk", "").startswith("code"):
+        return None
+    before, after = (LaneState.of(image).codes.values() for image in (old, new))
+    used_before = {code.nonce for code in before if code.used}
+    return next((code for code in after if code.used and code.nonce not in used_before), None)

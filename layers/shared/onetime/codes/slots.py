@@ -1,18 +1,21 @@
 """Decides whether a code may be sent now, and in which lane."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.limiter import Hits
 from onetime.abuse.message_guard import MessageGuard
-from onetime.codes.lanes import CodeLocation, Lane
+from onetime.codes.lanes import CodeLocation, Lane, lane_key
 from onetime.codes.state import Code, LaneState, Send
 from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot, TokenWornOutError
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
 from onetime.core.policy import CodeRules
+from onetime.storage.items import Item
+from onetime.storage.writes import Key
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,22 @@ class SlotRequest:
     policy: CodeRules
     caller: Caller
     clearance: Clearance
+    items: Mapping[Key, Item]
+    """What was read at the start of the request, with its lanes among it."""
+
+    def seen(self, lane: Lane) -> LaneState:
+        return LaneState.of(self.items.get(lane_key(self.recipient_id, lane), {}))
 
     @property
     def lanes(self) -> list[Lane]:
-        """Its lane, and then the one that it falls back to if its recipient token is worn out."""
-        if self.caller.is_backend:
-            return ["backend"]
-        return ["token", "public"] if self.send.token else ["public"]
+        return lanes_for(self.caller, self.send)
+
+
+def lanes_for(caller: Caller, send: Send) -> list[Lane]:
+    """Name a send's lane, and the one that it falls back to if its recipient token is worn out."""
+    if caller.is_backend:
+        return ["backend"]
+    return ["token", "public"] if send.token else ["public"]
 
 
 @dataclass(frozen=True)
@@ -61,14 +73,14 @@ class Slots:
                 taken = self._take_in("public", request)
         except RefusedError as error:
             at_a_limit = error.code in (Refusal.RATE_LIMITED, Refusal.CAPTCHA_REQUIRED)
-            taken = self._find_repeat(request) if at_a_limit else None
+            taken = self.find_repeat(request) if at_a_limit else None
             if taken is None:
                 raise
         if isinstance(taken, Repeat):
             self.guard.refund_ask(counted)
         return taken
 
-    def _find_repeat(self, request: SlotRequest) -> Repeat | None:
+    def find_repeat(self, request: SlotRequest) -> Repeat | None:
         for lane in request.lanes if request.send.key else []:
             if repeat := _repeat(lane, self.store.read(request.recipient_id, lane), request.send):
                 return repeat
@@ -81,7 +93,11 @@ class Slots:
         send = request.send if lane == "token" else request.send.model_copy(update={"token": None})
         try:
             slot = self.store.take_slot(
-                location, send, request.policy, with_captcha=request.clearance.solved
+                location,
+                send,
+                request.policy,
+                request.seen(lane),
+                with_captcha=request.clearance.solved,
             )
         except NotAllowedError as error:
             if repeat := _repeat(lane, error.state, send):

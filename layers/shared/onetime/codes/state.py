@@ -45,6 +45,11 @@ class Code(Model):
     sends: list[int] | None = None
     """The window as this send left it, for a replay. Only where other purposes can change it."""
     delivery: Delivery
+    country: str | None = None
+    provider: str | None = None
+    """None for a test recipient, who is sent nothing, and in an earlier stored format."""
+    range_id: str | None = None
+    """Set if confirming it earns its allowances something."""
     guesses: list[str] = []
     """One marker for each guess that was judged."""
     last_guess: str = ""
@@ -86,6 +91,8 @@ class LaneState(Model):
     token: int = 0
     """The serial of the newest recipient token that has been used."""
     token_sends: int = 0
+    confirmed_at: int = 0
+    """When a code that the item may no longer hold was last confirmed."""
     history: str = ""
     """What the providers answered, packed."""
 
@@ -97,6 +104,10 @@ class LaneState(Model):
     @property
     def current_codes(self) -> dict[str, Code]:
         return {name: code for name, code in self.codes.items() if name.startswith("code")}
+
+    def last_confirmed_at(self) -> int:
+        used = (code for code in self.codes.values() if code.used)
+        return max([self.confirmed_at, *(code.guessed_at for code in used)])
 
     def counted_sends(self, policy: CodeRules, now: int) -> list[int]:
         """List the sends that take up the window. One that was confirmed does not."""

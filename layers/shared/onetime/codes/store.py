@@ -14,7 +14,6 @@ LEASE_SECONDS = 30
 """Longer than any function that sends can run, so a lease never lapses under a live holder."""
 
 _HOLDS_LEASE = "#lease.#marker = :marker"
-_USED = "#code.#last_guess = #code.#answer"
 _UNUSED = "#code.#last_guess <> #code.#answer"
 
 
@@ -72,9 +71,17 @@ class CodeStore:
         return LaneState.of(self.table.get(lane_key(recipient_id, lane)))
 
     def take_slot(
-        self, location: CodeLocation, send: Send, policy: CodeRules, *, with_captcha: bool
+        self,
+        location: CodeLocation,
+        send: Send,
+        policy: CodeRules,
+        seen: LaneState,
+        *,
+        with_captcha: bool,
     ) -> Slot:
         """Count a send and take the lease. No code is touched.
+
+        `seen` is the lane as it was read a moment ago. It only saves writes that would be refused.
 
         Raises:
             NotAllowedError: It is too soon, another send is under way, or this one is a repeat.
@@ -82,17 +89,19 @@ class CodeStore:
         """
         limit = policy.sends_with_captcha if with_captcha else policy.sends
         paused = "attribute_not_exists(#sends[0]) OR #sends[0] <= :pause_start"
-        latest_was_confirmed = f"{_USED} AND #code.#send.#at = #sends[0]"
-        has_room = (
-            f"{_fewer_than(limit)} OR ({latest_was_confirmed} AND ({_fewer_than(limit + 1)}))"
-        )
-        state = self._lease(location, send, policy, [paused, has_room])
+        oldest = f"#sends[{limit - 1}]"
+        has_room = f"attribute_not_exists({oldest}) OR {oldest} <= :window_start"
+        state, most_sends = seen, self.policy.recipient_token.sends
+        # That condition cannot tell which sends were confirmed, so a full window is judged below.
+        is_crowded = sum(at > send.at - policy.window for at in seen.sends) >= limit
+        is_worn_out = send.token and not seen.takes_token(send.token, most_sends)
+        if not is_worn_out and not is_crowded:
+            state = self._lease(location, send, policy, [paused, has_room])
         if state.lease == send:
             return Slot(location, send, state, policy)
-        if send.token and not state.takes_token(send.token, self.policy.recipient_token.sends):
+        if send.token and not state.takes_token(send.token, most_sends):
             raise TokenWornOutError(state)
 
-        # That condition can discount only the latest send, and an earlier one may be confirmed.
         if not state.wait_to_send(policy, send.at, with_captcha=with_captcha):
             state = self._lease(location, send, policy, ["#sends = :seen"], seen=state.sends)
         if state.lease != send:
@@ -157,7 +166,7 @@ class CodeStore:
         write = Update(
             location.key,
             "SET #previous = if_not_exists(#code, :nothing), #code = :code, #sends = :sends,"
-            " #tally = :tally, #history = :history"
+            " #tally = :tally, #history = :history, #confirmed_at = :confirmed_at"
             + (", #token = :token, #token_sends = :token_sends" if token else ""),
             remove=["lease", *removed],
             when=[_HOLDS_LEASE, still_open],
@@ -169,6 +178,7 @@ class CodeStore:
                 "sends": slot.window,
                 "tally": [misses.model_dump() for misses in tally],
                 "history": history,
+                "confirmed_at": before.last_confirmed_at(),
                 "token": token,
                 "token_sends": token and before.sends_without_success(token) + 1,
                 "marker": slot.send.marker,
@@ -263,8 +273,3 @@ class CodeStore:
             return LaneState.of(self.table.update(write))
         except ConditionFailedError as error:
             return LaneState.of(error.item)
-
-
-def _fewer_than(limit: int) -> str:
-    oldest = f"#sends[{limit - 1}]"
-    return f"attribute_not_exists({oldest}) OR {oldest} <= :window_start"

@@ -17,6 +17,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 Client = Any
 AWS_ERRORS = (BotoCoreError, ClientError)
 
+SEND_CONNECT_SECONDS, SEND_ANSWER_SECONDS = 2, 6
+"""How long any provider is waited for."""
+
 # Legacy mode backs off from 50 ms for DynamoDB; standard mode may wait a second with a person
 # watching the screen.
 _SAFE_TO_REPEAT = Config(
@@ -25,10 +28,17 @@ _SAFE_TO_REPEAT = Config(
     retries={"mode": "legacy", "total_max_attempts": 3},
     parameter_validation=False,  # It walks every item, and the service checks again anyway.
 )
+# Secrets are read in Lambda's init phase, which is cut off after ten seconds.
+_SECRETS = _SAFE_TO_REPEAT.merge(Config(retries={"mode": "legacy", "total_max_attempts": 2}))
 # Sending has no idempotency token, so a retry after a lost answer is a second message.
-_AT_MOST_ONCE = Config(connect_timeout=2, read_timeout=6, retries={"total_max_attempts": 1})
+_AT_MOST_ONCE = Config(
+    connect_timeout=SEND_CONNECT_SECONDS,
+    read_timeout=SEND_ANSWER_SECONDS,
+    retries={"total_max_attempts": 1},
+)
 
 _session_lock = threading.Lock()  # Clients are thread-safe; creating them is not.
+_rehearsed: set[tuple[Client, str]] = set()
 _rehearsing = ContextVar("rehearsing", default=False)
 
 
@@ -39,38 +49,41 @@ def session() -> botocore.session.Session:
 
 @cache
 def client(service: str) -> Client:
-    """Return a client for calls that are safe to repeat."""
-    return _new_client(service, None, _SAFE_TO_REPEAT)
+    """Return the shared client for calls that are safe to repeat."""
+    return new_client(service, _SECRETS if service == "secretsmanager" else _SAFE_TO_REPEAT)
 
 
 @cache
-def sending_client(service: str, region: str | None = None) -> Client:
+def sending_client(service: str, region: str, user_agent: str) -> Client:
     """Return a client for calls that send a message, which it never repeats."""
-    made = _new_client(service, region, _AT_MOST_ONCE)
+    made = new_client(service, _AT_MOST_ONCE.merge(Config(user_agent_extra=user_agent)), region)
     # Lambda drops idle connections. A send on one fails just as if its answer had been lost,
     # and may not be repeated, so every send gets a new connection.
     made.meta.events.register("before-call", lambda **_: made.close())
     return made
 
 
-def _new_client(service: str, region: str | None, config: Config) -> Client:
+def new_client(service: str, config: Config = _SAFE_TO_REPEAT, region: str | None = None) -> Client:
     with _session_lock:
         return session().create_client(service, region_name=region, config=config)
 
 
-def rehearse(made: Client, method: str, **parameters: object) -> None:
+def rehearse(sdk: Client, method: str, **parameters: object) -> None:
     """Build and sign one request, and drop it. The SDK loads much of itself on its first call."""
+    if (sdk, method) in _rehearsed:
+        return
+    _rehearsed.add((sdk, method))
 
     def drop(**_: object) -> None:
         if _rehearsing.get():
             raise _RehearsedError
 
     # It stays registered, since removing a handler would empty the SDK's cache of them.
-    made.meta.events.register_last("request-created", drop, unique_id="rehearsal")
+    sdk.meta.events.register_last("request-created", drop, unique_id="rehearsal")
     token = _rehearsing.set(True)
     try:
-        with suppress(_RehearsedError):
-            getattr(made, method)(**parameters)
+        with suppress(_RehearsedError, *AWS_ERRORS):
+            getattr(sdk, method)(**parameters)
     finally:
         _rehearsing.reset(token)
 

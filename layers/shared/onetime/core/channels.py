@@ -13,6 +13,7 @@ class Wording(StrEnum):
     """The form that a channel's messages take. Texts are named after it, as in `code_sms`."""
 
     SMS = auto()
+    CALL = auto()
     MAIL = auto()
 
 
@@ -27,8 +28,22 @@ class Channel(StrEnum):
     """How a message reaches its address."""
 
     # Each provider is a module of `onetime.providers`.
-    SMS = "sms", AddressKind.PHONE, Wording.SMS, Budget.PHONE, ("sns", "function")
-    EMAIL = "email", AddressKind.EMAIL, Wording.MAIL, Budget.MAIL, ("ses",)
+    SMS = (
+        "sms",
+        AddressKind.PHONE,
+        Wording.SMS,
+        Budget.PHONE,
+        ("sns", "end_user_messaging", "twilio", "solapi", "function"),
+    )
+    VOICE = (
+        "voice",
+        AddressKind.PHONE,
+        Wording.CALL,
+        Budget.PHONE,
+        ("end_user_messaging", "function"),
+    )
+    WHATSAPP = "whatsapp", AddressKind.PHONE, Wording.SMS, Budget.PHONE, ("function",)
+    EMAIL = "email", AddressKind.EMAIL, Wording.MAIL, Budget.MAIL, ("ses", "function")
 
     address_kind: AddressKind
     wording: Wording
@@ -50,6 +65,10 @@ class Channel(StrEnum):
         channel.budget = budget
         channel.providers = providers
         return channel
+
+    @property
+    def reaches_landlines(self) -> bool:
+        return self.wording is Wording.CALL
 
     @classmethod
     def default_for(cls, kind: AddressKind) -> Self:

@@ -11,8 +11,8 @@ from onetime.core.errors import IdempotencyConflictError
 from onetime.core.keys import RootKey
 from onetime.core.models import Request
 
-# A client may renew these between two attempts at the same request.
-_NOT_COMPARED = {"captcha_token", "recipient_token"}
+# These decide only which limits apply, so they may differ between two attempts at one request.
+_NOT_COMPARED = {"captcha_token", "recipient_token", "trusted"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Idempotency:
         Raises:
             IdempotencyConflictError: It has that request's key and another body.
         """
-        if self.has_key(stored_key) and self.body != stored_body:
-            raise IdempotencyConflictError
+        if self.has_key(stored_key):
+            self.require_same_body(stored_body)
         return self.has_key(stored_key)
+
+    def require_same_body(self, stored_body: str | None) -> None:
+        """For an item that was found by this request's key."""
+        if self.body != stored_body:
+            raise IdempotencyConflictError

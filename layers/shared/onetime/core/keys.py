@@ -67,6 +67,10 @@ class Secret:
         versions = self._versions(_LOOK_AGAIN_SECONDS if look_again else SECRET_CACHE_SECONDS)
         return [v["key"] for v in versions if v.get("until", math.inf) > self._clock.now()]
 
+    def document(self) -> dict[str, Any]:
+        """Return the whole JSON object, for a secret that a team has filled in itself."""
+        return self._versions(SECRET_CACHE_SECONDS)[0]
+
     def _versions(self, max_age: int) -> list[dict[str, Any]]:
         now = self._clock.now()
         if self._cached is None or now >= self._cached[0] + max_age:

@@ -54,6 +54,11 @@ class MessageRequest(Request):
     )
 
 
+class ListRequest(Request):
+    cursor: str = Field("", max_length=256, description="The previous page's `next_cursor`.")
+    limit: int = Field(100, ge=1, le=1000)
+
+
 class Accepted(Model):
     """The one answer of an operation that must not reveal what it found."""
 
@@ -66,6 +71,7 @@ def build_imported_models() -> None:
     while unbuilt:
         model = unbuilt.pop()
         # An endpoint builds its own request, and the policy is built as one whole.
-        if model.model_config.get("extra") != "forbid":
+        is_request_or_policy = model.model_config.get("extra") == "forbid"
+        if not is_request_or_policy:
             model.model_rebuild()
             unbuilt += model.__subclasses__()

@@ -16,7 +16,7 @@ from onetime.core.models import Model
 
 _SHIPPED = Path(__file__).parents[2] / "policy.toml"
 
-Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[int, Field(ge=1)]
 Seconds = Annotated[int, Field(ge=1, le=365 * DAY)]
 
 
@@ -49,12 +49,12 @@ class CodeRules(Section):
 
 class LengtheningPolicy(Section):
     memory: Seconds
-    two_more_digits_from: Count
-    four_more_digits_from: Count
+    two_more_digits_from: Positive
+    four_more_digits_from: Positive
 
 
 class RecipientTokenPolicy(Section):
-    sends: Count
+    sends: Positive
     life: Seconds
 
 
@@ -81,9 +81,9 @@ class CodePolicy(Section):
 
 
 class LimitPolicy(Section):
-    limit: Count
+    limit: Positive
     window: Seconds
-    with_captcha: Count
+    with_captcha: Positive
 
     @model_validator(mode="after")
     def _a_captcha_does_not_lower_it(self) -> Self:
@@ -120,13 +120,31 @@ class RecoveryPolicy(Section):
 
 
 class RedeemPolicy(Section):
-    ff1_key_version: Count
+    ff1_key_version: Positive
 
 
 class MessagePolicy(Section):
     default_locale: str
     autofill_host: str = Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")
     android_app_hash: str = Field(pattern=r"^([A-Za-z0-9+/]{11})?$")
+
+
+class AllowanceRule(Section):
+    start: Positive
+    refill_every: int = Field(ge=1, le=DAY)
+
+
+class AllowancePolicy(Section):
+    enabled: bool
+    range: AllowanceRule
+    country: AllowanceRule
+    earned_by_a_confirmation: Positive
+    most_times_the_start: Positive
+
+
+class CountryBudget(Section):
+    per_hour: Positive
+    per_day: Positive
 
 
 class Policy(Section):
@@ -136,6 +154,12 @@ class Policy(Section):
     recovery: RecoveryPolicy
     redeem: RedeemPolicy
     limits: dict[str, LimitPolicy]
+    allowances: AllowancePolicy
+    country_budgets: dict[str, CountryBudget]
+    providers: dict[str, dict[str, Any]]
+    """By name: a `kind`, and the options of that kind. The build checks them."""
+    routes: dict[str, dict[str, list[str]]]
+    """The providers' names, by channel and then by country or `default`."""
     messages: MessagePolicy
     texts: dict[str, dict[str, dict[str, str]]]
     """By locale, then message, then part."""

@@ -16,6 +16,9 @@ class Settings:
     sms_sender_id: str
     sms_origination_number: str
     sms_function: str
+    sms_delivery_logs: bool
+    twilio_url: str
+    solapi_url: str
     sms_per_hour: int
     sms_per_day: int
     mails_per_hour: int
@@ -28,6 +31,7 @@ class Settings:
     trusted_proxies: tuple[str, ...]
     proxy_address_header: str
     origin_secret: str = field(repr=False)
+    stack_name: str
     region: str
     table_name: str
     mail_configuration: str
@@ -52,6 +56,9 @@ class Settings:
             sms_sender_id=environment["SMS_SENDER_ID"],
             sms_origination_number=environment["SMS_ORIGINATION_NUMBER"],
             sms_function=environment["SMS_FUNCTION"],
+            sms_delivery_logs=environment["SMS_DELIVERY_LOGS"] != "off",
+            twilio_url=environment["TWILIO_URL"],
+            solapi_url=environment["SOLAPI_URL"],
             sms_per_hour=int(environment["SMS_PER_HOUR"]),
             sms_per_day=int(environment["SMS_PER_DAY"]),
             mails_per_hour=int(environment["MAILS_PER_HOUR"]),
@@ -64,6 +71,7 @@ class Settings:
             trusted_proxies=listed("TRUSTED_PROXIES"),
             proxy_address_header=environment["PROXY_ADDRESS_HEADER"].lower(),
             origin_secret=environment["ORIGIN_SECRET"],
+            stack_name=environment["STACK_NAME"],
             region=environment["AWS_REGION"],
             table_name=environment["TABLE_NAME"],
             mail_configuration=environment["MAIL_CONFIGURATION"],

@@ -38,6 +38,7 @@ class Metric(Enum):
     CONFIRMED = "Confirmed", "Count", ("kind", "channel")
     TIME_TO_CONFIRM = "TimeToConfirm", "Seconds", ("kind", "channel")
     BUDGET_USED = "BudgetUsed", "Percent", ("channel",)
+    SENDING_HELD = "SendingHeld", "Count", ()
     UNDELIVERED = "Undelivered", "Count", ("channel",)
     SPEND_LIMIT_DROPS = "SpendLimitDrops", "Count", ("channel",)
     FEEDBACK_LAG = "FeedbackLag", "Seconds", ("channel",)
@@ -64,6 +65,7 @@ class _Formatter(LambdaPowertoolsFormatter):
             "message": record.msg,
             "timestamp": datetime.fromtimestamp(record.created, UTC).isoformat("T", "milliseconds"),
             "service": logger().service,
+            "xray_trace_id": self._get_latest_trace_id(),
             **record.__dict__["fields"],
         }
         return self.serialize(self._strip_none_records(line))

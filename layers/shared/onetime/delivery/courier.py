@@ -9,17 +9,19 @@ from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.keys import RootKey
-from onetime.delivery.dispatcher import Dispatcher, record_sent
-from onetime.delivery.history import Handover, History, new_entry
-from onetime.delivery.routes import Routes
+from onetime.delivery.counts import Count
+from onetime.delivery.destinations import Destinations
+from onetime.delivery.dispatcher import Dispatch, Dispatcher, record_sent
+from onetime.delivery.history import History, new_entry
 from onetime.outbox.jobs import Job
 from onetime.providers.port import Outcome, Receipt
+from onetime.storage.table import new_marker
 from onetime.wording.message import Message
 
 
 @dataclass(frozen=True)
 class Courier:
-    routes: Routes
+    destinations: Destinations
     budgets: Budgets
     dispatcher: Dispatcher
     history: History
@@ -34,35 +36,39 @@ class Courier:
         kind: str,
         about: Mapping[str, str],
         before_leaving: Callable[[], None] | None = None,
-    ) -> Receipt:
+    ) -> Dispatch:
         """Hand the message over. Our own limits refuse it just as a provider would."""
         to, now = message.to, self.clock.now()
         telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(self.root))
         entry = new_entry(to.id(self.root), now)
-        receipt = self._spend_or_refuse(job, message, now)
-        if receipt is None:
+        if reason := self._spend_or_refuse(job, message, now):
+            dispatch = Dispatch(message, [(None, Receipt(Outcome.REFUSED, reason=reason))])
+        else:
             # Noted before sending, because a bounce can arrive before the provider's answer.
-            self.history.note(entry, Handover.of(Receipt(Outcome.UNKNOWN), kind, now, about))
+            unanswered = Dispatch(message, [(None, Receipt(Outcome.UNKNOWN))])
+            self.history.note(entry, unanswered.handovers(kind, now, about))
             if before_leaving:
                 before_leaving()
-            receipt = self.dispatcher.send(message)
-        if receipt.outcome is not Outcome.REFUSED:
-            record_sent(receipt)
+            dispatch = self.dispatcher.send(message, started_at=now)
+        if dispatch.receipt.outcome is not Outcome.REFUSED:
+            record_sent(dispatch)
+        handovers = dispatch.handovers(kind, now, about)
+        counts = (Count.of(handover, new_marker()).recording(now) for handover in handovers)
         try:
-            self.history.note(entry, Handover.of(receipt, kind, now, about))
+            self.history.note(entry, handovers, *counts)
         except UnavailableError as error:  # Failing here would send the message twice.
             telemetry.record_fault(error)
-        return receipt
+        return dispatch
 
-    def _spend_or_refuse(self, job: Job, message: Message, now: int) -> Receipt | None:
+    def _spend_or_refuse(self, job: Job, message: Message, now: int) -> str | None:
         """Spend from the budget, or say why the message may not go."""
         if now >= job.deadline:
-            return Receipt(Outcome.REFUSED, reason="expired")
+            return "expired"
         try:
-            self.routes.require_allowed(message.channel, message.to.country)
+            self.destinations.require_allowed(message.channel, message.to)
             self.budgets.spend(message.channel, message.to, job.spender, Clearance(job.standing))
         except UnavailableError:
             raise
         except RefusedError as error:
-            return Receipt(Outcome.REFUSED, reason=error.reason)
+            return error.reason
         return None

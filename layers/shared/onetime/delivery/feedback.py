@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.core import telemetry
-from onetime.core.channels import AddressKind
 from onetime.core.clock import Clock
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
-from onetime.delivery.history import History, Report
+from onetime.delivery.counts import Count
+from onetime.delivery.history import Handover, History, Report, untraced
 from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
 from onetime.outbox.events import DomainEvent
 from onetime.storage.table import ConditionFailedError, Table, new_marker
@@ -27,18 +27,20 @@ class FeedbackRecorder:
     def record(self, reports: Iterable[Feedback]) -> None:
         """Raises UnavailableError, so that Lambda delivers the reports again."""
         for feedback in reports:
-            kind = feedback.channel.address_kind
-            to = feedback.address and Address(kind, feedback.address).id(self.root)
-            report = feedback.report
-            about = self.history.trace(to, report.provider_id, feedback.sent_at) if to else {}
-            if about is None and kind is AddressKind.PHONE:
-                continue  # SNS logs every SMS of the account, whoever sent it.
-            if about and "link_id" in about:
-                self.tell_link(about["link_id"], report)
-            if self._is_new(feedback, to, about or {}):
+            kind, report = feedback.channel.address_kind, feedback.report
+            to = feedback.recipient_id or (
+                feedback.address and Address(kind, feedback.address).id(self.root)
+            )
+            sent = self.history.trace(to, report.provider_id, feedback.sent_at) if to else None
+            if to and sent is None and feedback.may_be_another_stacks:
+                continue
+            sent = sent or untraced(feedback.sent_at)
+            if link_id := (sent.about or {}).get("link_id"):
+                self.tell_link(link_id, report)
+            if self._is_new(feedback, to, sent):
                 self._log(feedback, to)
 
-    def _is_new(self, feedback: Feedback, to: str | None, about: dict[str, str]) -> bool:
+    def _is_new(self, feedback: Feedback, to: str | None, sent: Handover) -> bool:
         report, now = feedback.report, self.clock.now()
         recording = report.recording(new_marker(), now)
         try:
@@ -50,9 +52,16 @@ class FeedbackRecorder:
                     reason=report.reason,
                     provider_id=report.provider_id,
                     correlation_id=to,
-                    **about | {"channel": feedback.channel},
+                    **(sent.about or {}) | {"channel": feedback.channel},
                 )
-                self.table.transact(recording, event.recording())
+                count = Count(
+                    what="undelivered",
+                    at=sent.at,
+                    channel=feedback.channel,
+                    country=sent.country,
+                    provider=sent.provider,
+                )
+                self.table.transact(recording, event.recording(), count.recording(now))
             else:
                 self.table.put(recording)
         except ConditionFailedError:

@@ -1,15 +1,16 @@
 """What became of the last week's messages, for support. It holds no address and no text."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
+from onetime.core.channels import Channel
 from onetime.core.clock import DAY, MINUTE
 from onetime.core.models import Model
-from onetime.providers.port import Outcome, Receipt
+from onetime.providers.port import Outcome
 from onetime.storage.items import Item
 from onetime.storage.table import Table, new_marker
-from onetime.storage.writes import ABSENT, Key, Put
+from onetime.storage.writes import ABSENT, Key, Put, Write
 
 REMEMBERED = 7 * DAY
 _MOST_PACKED = 20
@@ -20,26 +21,21 @@ FATES: tuple[Fate, ...] = ("delayed", "delivered", "failed", "complained")
 
 
 class Handover(Model):
+    """One attempt to send. An earlier stored format has no channel, country or provider."""
+
     at: int
     kind: str
     outcome: Outcome
+    marker: str | None = None
+    """Of the send that it was part of, for a code."""
+    channel: Channel | None = None
+    country: str | None = None
+    provider: str | None = None
     provider_id: str | None = None
+    will_report: bool | None = None
     reason: str | None = None
     about: dict[str, str] | None = None
     """The link or account that a worker's message was for."""
-
-    @classmethod
-    def of(
-        cls, receipt: Receipt, kind: str, at: int, about: Mapping[str, str] | None = None
-    ) -> Self:
-        return cls(
-            at=at,
-            kind=kind,
-            outcome=receipt.outcome,
-            provider_id=receipt.provider_id,
-            reason=receipt.reason,
-            about=dict(about) if about else None,
-        )
 
 
 class Report(Model):
@@ -69,15 +65,20 @@ def unpack(packed: str) -> list[Handover]:
     return [Handover.model_validate_json(line) for line in packed.splitlines()]
 
 
-def pack(packed: str, newest: Handover) -> str:
+def pack(packed: str, newest: Sequence[Handover]) -> str:
     """Add to the history that a code's item carries, which saves each send a write."""
-    recent = [handover for handover in unpack(packed) if handover.at > newest.at - REMEMBERED]
-    kept = [*recent, newest][-_MOST_PACKED:]
+    recent = [handover for handover in unpack(packed) if handover.at > newest[-1].at - REMEMBERED]
+    kept = [*recent, *newest][-_MOST_PACKED:]
     return "\n".join(handover.model_dump_json(exclude_none=True) for handover in kept)
 
 
 def new_entry(recipient_id: str, now: int) -> Key:
     return Key(f"to#{recipient_id}", f"sent#{now}#{new_marker()}")
+
+
+def untraced(sent_at: int) -> Handover:
+    """Stand in for a message of this stack's that has no entry."""
+    return Handover(at=sent_at, kind="", outcome=Outcome.UNKNOWN)
 
 
 def _handovers_in(items: list[Item]) -> list[Handover]:
@@ -89,27 +90,31 @@ def _handovers_in(items: list[Item]) -> list[Handover]:
 class History:
     table: Table
 
-    def note(self, entry: Key, handover: Handover) -> None:
+    def note(self, entry: Key, handovers: Sequence[Handover], *also: Write) -> None:
         """Write a worker's message down, in place of what the entry said before."""
-        item = {"history": pack("", handover), "ttl": handover.at + REMEMBERED}
-        self.table.put(Put(entry, item))
+        item = {"history": pack("", handovers), "ttl": handovers[-1].at + REMEMBERED}
+        if also:
+            self.table.transact(Put(entry, item), *also)
+        else:
+            self.table.put(Put(entry, item))
 
     def handovers(self, recipient_id: str, now: int) -> list[Handover]:
         found = _handovers_in(self.table.query(f"to#{recipient_id}"))
         return [handover for handover in found if handover.at > now - REMEMBERED]
 
-    def trace(self, recipient_id: str, provider_id: str, sent_at: int) -> dict[str, str] | None:
-        """Say what a reported message was about, or None if it cannot have been this stack's."""
+    def trace(self, recipient_id: str, provider_id: str, sent_at: int) -> Handover | None:
+        """Find the message that a report is about. None if it cannot have been this stack's."""
         items = self.table.query(f"to#{recipient_id}")
         handovers = _handovers_in(items)
         for handover in handovers:
             if handover.provider_id == provider_id:
-                return handover.about or {}
+                return handover
         # Its id may never have come back, or not yet.
         unanswered = [handover for handover in handovers if handover.outcome is Outcome.UNKNOWN]
-        if nearest := min(unanswered, key=lambda h: abs(h.at - sent_at), default=None):
-            return (nearest.about or {}) if abs(nearest.at - sent_at) < MINUTE else {}
-        return {} if any("lease" in item for item in items) else None
+        nearest = min(unanswered, key=lambda h: abs(h.at - sent_at), default=None)
+        if nearest and abs(nearest.at - sent_at) < MINUTE:
+            return nearest
+        return untraced(sent_at) if nearest or any("lease" in item for item in items) else None
 
     def latest_report(self, provider_id: str) -> Report | None:
         reports = map(Report.model_validate, self.table.query(f"report#{provider_id}"))

@@ -1,4 +1,4 @@
-"""Reads SES's events and SNS's delivery logs. Their free text quotes addresses, so none is kept."""
+"""Reads what AWS reports about a message. Its free text quotes addresses, so none is kept."""
 
 import json
 import re
@@ -35,6 +35,11 @@ _MAIL_FATES: dict[str, tuple[Fate, str, tuple[str, ...]]] = {
     "Reject": ("failed", "reject", ("reason",)),
     "Complaint": ("complained", "complaint", ()),
 }
+_MEDIA = {"TEXT": Channel.SMS, "VOICE": Channel.VOICE}
+# SUCCESSFUL is the carrier's acceptance, and some carriers never say more.
+_ARRIVED = {"DELIVERED", "SUCCESSFUL", "ANSWERED", "COMPLETED"}
+# UNKNOWN comes after three days in which the carrier has not reported.
+_SAYS_NOTHING = {"SENT", "PENDING", "QUEUED", "INITIATED", "RINGING", "UNKNOWN"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +48,9 @@ class Feedback:
     channel: Channel
     address: str | None
     sent_at: int
+    recipient_id: str | None = None
+    """In place of the address, where the report repeats what it was sent with."""
+    may_be_another_stacks: bool = False
 
 
 def from_mail_event(event: EventBridgeEvent) -> Iterator[Feedback]:
@@ -61,6 +69,23 @@ def from_mail_event(event: EventBridgeEvent) -> Iterator[Feedback]:
     yield Feedback(
         report, Channel.EMAIL, mail["destination"][0].lower(), _seconds(mail["timestamp"])
     )
+
+
+def from_phone_event(event: EventBridgeEvent) -> Iterator[Feedback]:
+    """Read one of End User Messaging's events, about a text or a call."""
+    record = event.detail
+    medium, _, status = record["eventType"].partition("_")
+    if status in _SAYS_NOTHING or medium not in _MEDIA:
+        return
+    delivered = status in _ARRIVED
+    report = Report(
+        provider_id=record["messageId"],
+        fate="delivered" if delivered else "failed",
+        reason=None if delivered else re.sub(r"\W", "_", status.lower()),
+        at=record["eventTimestamp"] // 1000,
+    )
+    sent_at = record.get("messageRequestTimestamp", record["eventTimestamp"]) // 1000
+    yield Feedback(report, _MEDIA[medium], None, sent_at, recipient_id=record["context"]["to"])
 
 
 def from_sms_logs(event: CloudWatchLogsEvent) -> Iterator[Feedback]:
@@ -85,9 +110,9 @@ def _from_sms_line(line: Item, logged_at: int) -> Feedback:
         reason=None if delivered else reason,
         at=logged_at,
     )
-    return Feedback(
-        report, Channel.SMS, delivery.get("destination"), _seconds(notification["timestamp"])
-    )
+    to, sent_at = delivery.get("destination"), _seconds(notification["timestamp"])
+    # SNS logs every SMS of the account, whoever sent it.
+    return Feedback(report, Channel.SMS, to, sent_at, may_be_another_stacks=True)
 
 
 def _seconds(timestamp: str) -> int:

@@ -1,41 +1,53 @@
-"""Where this stack sends, and through which provider."""
+"""Which providers carry each channel to each country, in the order in which they are tried."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from onetime.core.channels import AddressKind, Channel
-from onetime.core.errors import Refusal, RefusedError
+from onetime.core.policy import Policy
 from onetime.core.settings import Settings
+
+DEFAULT = "default"
 
 
 @dataclass(frozen=True)
 class Route:
+    """One provider, as the policy or the stack's parameters describe it."""
+
+    name: str
     kind: str
-    options: Mapping[str, object]
+    options: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Routes:
     countries: tuple[str, ...]
     """Where a phone may be, whatever the channel."""
-    by_channel: Mapping[Channel, Route]
+    by_channel: Mapping[Channel, Mapping[str, Sequence[Route]]]
 
     @classmethod
-    def from_parameters(cls, stack: Settings) -> Self:
+    def of(cls, policy: Policy, stack: Settings) -> Self:
+        """The parameters give SMS and mail a default route, unless the policy has one."""
+        by_channel: dict[Channel, dict[str, list[Route]]] = {channel: {} for channel in Channel}
         sns = {"sender_id": stack.sms_sender_id, "origination": stack.sms_origination_number}
-        own = Route("function", {"arn": stack.sms_function})
-        by_channel = {Channel.SMS: own if stack.sms_function else Route("sns", sns)}
+        own = Route("function", "function", {"arn": stack.sms_function})
+        by_channel[Channel.SMS][DEFAULT] = [own if stack.sms_function else Route("sns", "sns", sns)]
         if stack.email_sender:
-            by_channel[Channel.EMAIL] = Route("ses", {})
+            by_channel[Channel.EMAIL][DEFAULT] = [Route("ses", "ses", {})]
+        for channel in Channel:
+            for country, names in policy.routes.get(channel, {}).items():
+                by_channel[channel][country] = [route_named(name, policy) for name in names]
         return cls(stack.sms_countries, by_channel)
 
-    def require_allowed(self, channel: Channel, country: str = "") -> None:
-        """Refuse as DESTINATION_NOT_ALLOWED unless this stack sends there."""
+    def to(self, channel: Channel, country: str) -> Sequence[Route]:
+        """There is none to a country that is not listed, whatever the policy says."""
         if channel.address_kind is AddressKind.PHONE and country not in self.countries:
-            detail = f"This service does not send SMS to {country}. Use another number."
-        elif channel not in self.by_channel:
-            detail = "This service does not send e-mail: its stack has no EmailSender."
-        else:
-            return
-        raise RefusedError(Refusal.DESTINATION_NOT_ALLOWED, detail)
+            return []
+        routes = self.by_channel[channel]
+        return routes.get(country, routes.get(DEFAULT, []))
+
+
+def route_named(name: str, policy: Policy) -> Route:
+    options = dict(policy.providers[name])
+    return Route(name, options.pop("kind"), options)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.core import telemetry
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
@@ -51,7 +52,7 @@ class LinkMailer:
         message: str,
         values: Mapping[str, str] | None = None,
     ) -> None:
-        telemetry.bind(kind="link", channel="email", link=draft.id, to=draft.recipient_id)
+        telemetry.bind(kind="link", channel=Channel.EMAIL, link=draft.id, to=draft.recipient_id)
         telemetry.bind(purpose=draft.purpose or draft.kind)
         link = self.store.find(draft.id) or self._list(job, draft, to)
         self._require_worth_mailing(job, link, draft)
@@ -59,11 +60,14 @@ class LinkMailer:
         page = self.link_url or f"{job.public_url}/verify-email"
         url, life = f"{page}#token={self.store.token_of(job)}", link.expires_at - link.issued_at
         mail = self.composer.link(to, job.locales, message, url, life=life, **(values or {}))
-        receipt = self.courier.send(job, mail, kind="link", about=link.about)
+        dispatch = self.courier.send(job, mail, kind="link", about=link.about)
+        receipt = dispatch.receipt
 
         if receipt.outcome is not Outcome.REFUSED:
             accepted = receipt.outcome is Outcome.ACCEPTED
-            until_settled(lambda: self._displace_earlier(link, accepted=accepted))
+            until_settled(
+                lambda: self._displace_earlier(link, dispatch.provider, accepted=accepted)
+            )
         elif not receipt.retryable:
             until_settled(lambda: self._withdraw(job, link, refused=True))
             raise UndeliverableError(str(receipt.reason), link.about)
@@ -99,11 +103,11 @@ class LinkMailer:
             raise UndeliverableError("account_changed" if changed else "expired", link.about)
         raise JobDroppedError("account_changed" if changed else f"link_{status}")
 
-    def _displace_earlier(self, link: Link, *, accepted: bool) -> None:
+    def _displace_earlier(self, link: Link, provider: str | None, *, accepted: bool) -> None:
         series = self.store.series_of(link)
         mailed = series.mailed(link, displaces_from=self.clock.now() + self.policy.grace)
-        noting = [self.store.noting(link, "accepted")] if accepted else []
-        self.table.transact(self.store.saving_series(link, mailed), *noting)
+        noting = self.store.noting_provider(link, provider, accepted=accepted)
+        self.table.transact(self.store.saving_series(link, mailed), noting)
 
     def _withdraw(self, job: Job, link: Link, *, refused: bool) -> None:
         series = self.store.series_of(link)

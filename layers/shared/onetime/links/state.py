@@ -2,6 +2,7 @@
 
 from typing import Literal, Self
 
+from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.core.models import Model
 from onetime.storage.documents import Document
@@ -41,6 +42,7 @@ class Link(Model):
     confirmed: Confirmed | None = None
     refused: bool = False
     """Its mail certainly never left."""
+    provider: str | None = None
     accepted: bool = False
     delivered: bool = False
     bounced: bool = False
@@ -53,7 +55,9 @@ class Link(Model):
     def about(self) -> dict[str, str]:
         """Name the link and its owner, as `delivery.failed` does."""
         owner = {"team": "subject", "sign_up": None}.get(self.kind, "account_id")
-        return {"channel": "email", "link_id": self.id} | ({owner: self.subject} if owner else {})
+        return {"channel": Channel.EMAIL, "link_id": self.id} | (
+            {owner: self.subject} if owner else {}
+        )
 
 
 class Place(Model):

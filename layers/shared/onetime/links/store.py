@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from onetime.core.channels import Channel
 from onetime.core.keys import RootKey
+from onetime.delivery.counts import Count
 from onetime.links.state import KEPT_AFTER_EXPIRY, Confirmed, Kind, Link, Series
 from onetime.outbox.jobs import Job
 from onetime.storage.table import Table
@@ -39,12 +41,18 @@ class LinkStore:
         item = link.model_dump(exclude_none=True) | {"ttl": link.expires_at + KEPT_AFTER_EXPIRY}
         return Put(_link_key(link.id), item)
 
-    def noting(
-        self, link: Link, fate: Literal["refused", "accepted", "delivered", "bounced"]
-    ) -> Update:
+    def noting(self, link: Link, fate: Literal["refused", "delivered", "bounced"]) -> Update:
         """Make the write that notes what became of the link's mail, and touches nothing else."""
         return Update(
             _link_key(link.id), "SET #fate = :yes", names={"fate": fate}, values={"yes": True}
+        )
+
+    def noting_provider(self, link: Link, provider: str | None, *, accepted: bool) -> Update:
+        """Make the write that notes who took the link's mail, or may have."""
+        return Update(
+            _link_key(link.id),
+            "SET #provider = :provider" + (", #accepted = :yes" if accepted else ""),
+            values={"provider": provider, "yes": True},
         )
 
     def saving_series(self, link: Link, series: Series) -> Put:
@@ -55,7 +63,14 @@ class LinkStore:
     def consuming(self, link: Link, series: Series, now: int, how: Confirmed | None) -> list[Write]:
         """Use a link up and close the rest, provided that the series is still as it was read."""
         confirmed = link.model_copy(update={"confirmed_at": now, "confirmed": how})
-        return [self.saving_series(link, series.closed(now)), self.saving(confirmed)]
+        count = Count(
+            what="confirmed", at=link.issued_at, channel=Channel.EMAIL, provider=link.provider
+        )
+        return [
+            self.saving_series(link, series.closed(now)),
+            self.saving(confirmed),
+            count.recording(now),
+        ]
 
     def _series_key(self, kind: Kind, subject: str, purpose: str) -> Key:
         return Key(f"series#{self.root.digest('series', kind, subject, purpose)}")

@@ -15,8 +15,8 @@ from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import MessageRequest, Model, Purpose, Subject, TypedAddress
 from onetime.core.policy import LinkPolicy
+from onetime.delivery.destinations import Destinations
 from onetime.delivery.pace import TooSoonError
-from onetime.delivery.routes import Routes
 from onetime.links.issuer import LinkIssuer, TeamLinkWork
 from onetime.links.state import Link
 from onetime.outbox.jobs import Job
@@ -47,7 +47,7 @@ class _Answered(Document):
 class TeamLinks:
     issuer: LinkIssuer
     table: Table
-    routes: Routes
+    destinations: Destinations
     guard: MessageGuard
     policy: LinkPolicy
     root: RootKey
@@ -55,7 +55,6 @@ class TeamLinks:
 
     def create(self, request: CreateLink, caller: Caller) -> LinkCreated:
         to = parse_email(request.to)
-        self.routes.require_allowed(Channel.EMAIL)
         telemetry.bind(
             kind="link", channel=Channel.EMAIL, purpose=request.purpose, **to.log_fields(self.root)
         )
@@ -77,8 +76,8 @@ class TeamLinks:
 
     def _record(self, request: CreateLink, caller: Caller, job: Job, link: Link) -> str:
         writes: list[Write] = [job.recording()]
-        # The pace is read first and refuses last. If a simultaneous copy of this request took the
-        # turn, its key is stored by then, and this one is answered as its retry.
+        # Read the pace before the Idempotency-Key, but raise its refusal only afterwards. If a
+        # simultaneous copy of this request took the turn, this one is then answered as its retry.
         too_soon = None
         try:
             writes += self.issuer.listing(job, link, Address.email(request.to))
@@ -89,13 +88,15 @@ class TeamLinks:
         if retry.key:
             key = Key(f"to#{link.recipient_id}", f"key#{retry.key}")
             answered = _Answered.model_validate(self.table.get(key))
-            if answered.expires_at > job.created_at and retry.repeats(retry.key, answered.body):
+            if answered.expires_at > job.created_at:
+                retry.require_same_body(answered.body)
                 return answered.link_id
             answer = {"body": retry.body, "link_id": link.id, "expires_at": link.expires_at}
             writes.append(
                 answered.model_copy(update=answer).saving(key, keep_until=link.expires_at)
             )
 
+        self.destinations.require_allowed(Channel.EMAIL, Address.email(request.to))
         if too_soon:
             raise too_soon
         self.guard.count_ask(caller, Clearance())

@@ -39,7 +39,7 @@ class Relay:
 
         failed: set[str] = set()
         for subscriber in self.subscribers:
-            wanted = list(filter(subscriber.wants, changes))
+            wanted = [change for change in changes if _wants(subscriber, change)]
             try:
                 failed.update(subscriber.take(wanted) if wanted else [])
             except UnavailableError as error:
@@ -57,3 +57,11 @@ class Relay:
         else:
             event = next(filter(None, (read(old, new) for read in self.event_readers)), None)
         return Change(raw["SequenceNumber"], key, old, new, event)
+
+
+def _wants(subscriber: Subscriber, change: Change) -> bool:
+    try:
+        return subscriber.wants(change)
+    except ValueError as error:
+        telemetry.record_fault(error, "unreadable_record")
+        return False

@@ -1,27 +1,35 @@
-"""Messages through the team's own Lambda function; examples/sms_gateway is one."""
+"""Any channel through the team's own Lambda function; examples/sms_gateway is one."""
 
 import json
-import re
+
+from pydantic import Field
 
 from onetime.core import aws
-from onetime.core.policy import Section
-from onetime.core.settings import Settings
 from onetime.providers.aws_receipts import receipt_for_error
-from onetime.providers.port import Outcome, Receipt
+from onetime.providers.port import (
+    PROVIDER_ID,
+    Context,
+    Outcome,
+    ProviderOptions,
+    Receipt,
+    if_shaped,
+)
 from onetime.wording.message import Message
 
 
-class Options(Section):
-    arn: str
+class Options(ProviderOptions):
+    arn: str = Field(pattern=r"^arn:[a-z-]+:lambda:[a-z0-9-]+:[0-9]{12}:function:.+$")
 
 
 class Sender:
-    def __init__(self, options: Options, stack: Settings) -> None:
+    def __init__(self, options: Options, context: Context) -> None:
         self._arn = options.arn
-        self._client = aws.sending_client("lambda", options.arn.split(":")[3])
+        self._client = aws.sending_client("lambda", options.arn.split(":")[3], context.user_agent)
 
     def send(self, message: Message) -> Receipt:
-        request = {"to": message.to.value, "country": message.to.country, "text": message.text}
+        parts = ("channel", "locale", "text", "subject", "html", "ssml", "code")
+        request = {"to": message.to.value, "country": message.to.country}
+        request |= {part: value for part in parts if (value := getattr(message, part))}
         try:
             answer = self._client.invoke(FunctionName=self._arn, Payload=json.dumps(request))
             payload = answer["Payload"].read()
@@ -35,11 +43,6 @@ class Sender:
             return Receipt(Outcome.UNKNOWN, reason="no_verdict")
         return Receipt(
             outcome,
-            provider_id=_if_shaped(verdict.get("id"), r"[\w.:-]{1,128}"),
-            # Free text from a gateway tends to quote the number, and this goes to the logs.
-            reason=_if_shaped(verdict.get("reason"), r"[A-Za-z_]{1,40}[0-9]{0,3}"),
+            provider_id=if_shaped(verdict.get("id"), PROVIDER_ID),
+            reason=if_shaped(verdict.get("reason"), r"[A-Za-z_]{1,40}[0-9]{0,3}"),
         )
-
-
-def _if_shaped(value: object, pattern: str) -> str | None:
-    return str(value) if value is not None and re.fullmatch(pattern, str(value)) else None

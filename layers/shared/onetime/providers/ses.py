@@ -1,37 +1,37 @@
-"""Mail through Amazon SES."""
+"""Mail through Amazon SES, from the stack's EmailSender."""
 
 from email.utils import formataddr
+from functools import partial
 
 from onetime.core import aws
-from onetime.core.policy import Section
-from onetime.core.settings import Settings
-from onetime.providers.aws_receipts import receipt_for_answer, receipt_for_error
-from onetime.providers.port import Receipt
+from onetime.providers.aws_receipts import receipt_of
+from onetime.providers.port import Context, ProviderOptions, Receipt, Region
 from onetime.wording.message import Message
 
 
-class Options(Section):
-    pass
+class Options(ProviderOptions):
+    region: Region | None = None
 
 
 class Sender:
-    def __init__(self, options: Options, stack: Settings) -> None:
-        self._client = aws.sending_client("sesv2")
+    def __init__(self, options: Options, context: Context) -> None:
+        stack, region = context.stack, options.region or context.stack.region
+        self._client = aws.sending_client("sesv2", region, context.user_agent)
         self._from = formataddr((stack.app_name, stack.email_sender))
-        self._configuration_set = stack.mail_configuration
+        # The configuration set, which turns on SES's events, exists only in the stack's region.
+        events = {"ConfigurationSetName": stack.mail_configuration}
+        self._events = events if region == stack.region else {}
 
     def send(self, message: Message) -> Receipt:
         body = {"Text": _utf8(message.text), "Html": _utf8(message.html)}
-        try:
-            answer = self._client.send_email(
-                FromEmailAddress=self._from,
-                ConfigurationSetName=self._configuration_set,
-                Destination={"ToAddresses": [message.to.value]},
-                Content={"Simple": {"Subject": _utf8(message.subject), "Body": body}},
-            )
-        except aws.AWS_ERRORS as error:
-            return receipt_for_error(error)
-        return receipt_for_answer(answer)
+        send_email = partial(
+            self._client.send_email,
+            FromEmailAddress=self._from,
+            Destination={"ToAddresses": [message.to.value]},
+            Content={"Simple": {"Subject": _utf8(message.subject), "Body": body}},
+            **self._events,
+        )
+        return receipt_of(send_email, will_report=bool(self._events))
 
 
 def _utf8(text: str) -> dict[str, str]:

@@ -1,42 +1,49 @@
 """SMS through Amazon SNS."""
 
+from functools import partial
+
+from pydantic import Field
+
 from onetime.core import aws
-from onetime.core.policy import Section
-from onetime.core.settings import Settings
-from onetime.providers.aws_receipts import receipt_for_answer, receipt_for_error
-from onetime.providers.port import Receipt
+from onetime.providers.aws_receipts import receipt_of
+from onetime.providers.port import Context, ProviderOptions, Receipt, Region
 from onetime.wording.message import Message
 
 
-class Options(Section):
-    region: str | None = None
-    sender_id: str = ""
-    origination: str = ""
+class Options(ProviderOptions):
+    region: Region | None = None
+    origination: str = Field("", pattern=r"^([+]?[0-9]{5,14})?$")
+    sender_id: str = Field("", pattern=r"^([A-Za-z0-9-]{3,11})?$")
+    india_entity_id: str = ""
+    india_template_id: str = ""
 
 
 class Sender:
-    def __init__(self, options: Options, stack: Settings) -> None:
-        self._client = aws.sending_client("sns", options.region or stack.sms_region)
+    def __init__(self, options: Options, context: Context) -> None:
+        stack, region = context.stack, options.region or context.stack.sms_region
+        self._options = options
+        self._will_report = stack.sms_delivery_logs and region == stack.region
+        self._client = aws.sending_client("sns", region, context.user_agent)
         aws.rehearse(self._client, "publish", PhoneNumber="", Message="")
+
+    def send(self, message: Message) -> Receipt:
         attributes = {
             # The default, Promotional, takes cheaper and less reliable routes.
             "AWS.SNS.SMS.SMSType": "Transactional",
-            "AWS.SNS.SMS.SenderID": options.sender_id,
-            "AWS.MM.SMS.OriginationNumber": options.origination,
+            "AWS.SNS.SMS.SenderID": self._options.sender_id,
+            "AWS.MM.SMS.OriginationNumber": self._options.origination,
         }
-        self._attributes = {
-            name: {"DataType": "String", "StringValue": value}
-            for name, value in attributes.items()
-            if value
-        }
-
-    def send(self, message: Message) -> Receipt:
-        try:
-            answer = self._client.publish(
-                PhoneNumber=message.to.value,
-                Message=message.text,
-                MessageAttributes=self._attributes,
-            )
-        except aws.AWS_ERRORS as error:
-            return receipt_for_error(error)
-        return receipt_for_answer(answer)
+        if message.to.country == "IN":
+            attributes["AWS.MM.SMS.EntityId"] = self._options.india_entity_id
+            attributes["AWS.MM.SMS.TemplateId"] = self._options.india_template_id
+        publish = partial(
+            self._client.publish,
+            PhoneNumber=message.to.value,
+            Message=message.text,
+            MessageAttributes={
+                name: {"DataType": "String", "StringValue": value}
+                for name, value in attributes.items()
+                if value
+            },
+        )
+        return receipt_of(publish, will_report=self._will_report)

@@ -112,10 +112,11 @@ class CodeIssuer:
     def _batch(self, campaign: Campaign, request: IssueCodes, caller: Caller) -> Batch:
         """Find the batch that this request repeats, or reserve room for a new one."""
         now, retry = self.clock.now(), Idempotency.of(caller, self.root, request)
-        header = caller.idempotency_key
+        header = caller.idempotency_key  # Each campaign has its own keys.
         key = header and Key(f"batch#{self.root.digest('batch', campaign.id, header)}")
         earlier = self.table.find(Batch, key) if key else None
-        if earlier and earlier.readable_until > now and retry.repeats(retry.key, earlier.body):
+        if earlier and earlier.readable_until > now:
+            retry.require_same_body(earlier.body)
             return earlier
         if campaign.expires_at <= now:
             raise RefusedError(Refusal.EXPIRED, "This campaign has expired. Create another.")

@@ -14,7 +14,7 @@ from onetime.storage.items import Item
 
 @cache
 def dynamodb_client() -> aws.Client:
-    client = aws.client("dynamodb")
+    client = aws.new_client("dynamodb")  # Its own, so that these hooks are never added twice.
     client.meta.events.register_last("before-parameter-build", _take_parameters)
     client.meta.events.register_first("before-call", _write_body)
     client.meta.events.register("before-parse", _read_body)
@@ -24,7 +24,8 @@ def dynamodb_client() -> aws.Client:
 
 def _take_parameters(params: Item, context: Item, **_: object) -> None:
     context["body"] = json.dumps(params).encode()  # With the SDK's token, for a transaction.
-    params.clear()
+    for name in params.keys() - {"TableName", "RequestItems"}:  # Those two choose the endpoint.
+        del params[name]
 
 
 def _write_body(params: Item, context: Item, **_: object) -> None:

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
@@ -12,6 +13,7 @@ from onetime.core.models import Model
 from onetime.storage.items import Item, from_wire, to_wire
 from onetime.storage.writes import Delete, Key, Put, Update, Write
 
+_KEYS_PER_CALL = 100
 _CONTENTION_TRIES = 7
 _CONTENTION = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
 
@@ -47,6 +49,35 @@ class Table:
         """Read an item as of now; empty if there is none."""
         answer = self._call("get_item", Key=to_wire(key._asdict()), ConsistentRead=True)
         return from_wire(answer.get("Item", {}))
+
+    def get_all(self, keys: Iterable[Key]) -> dict[Key, Item]:
+        """Read several items as of now, a hundred to a call. One that does not exist is empty."""
+        found: dict[Key, Item] = {key: {} for key in keys}
+        unread, stalls = [to_wire(key._asdict()) for key in found], 0
+        while unread:
+            asking, unread = unread[:_KEYS_PER_CALL], unread[_KEYS_PER_CALL:]
+            wanted = {self._name: {"Keys": asking, "ConsistentRead": True}}
+            answer = self._call("batch_get_item", RequestItems=wanted)
+            for item in map(from_wire, answer["Responses"].get(self._name, [])):
+                found[Key(item["pk"], item["sk"])] = item
+            # Under load DynamoDB leaves keys unread, and raises nothing.
+            if left_over := answer.get("UnprocessedKeys", {}).get(self._name):
+                unread, stalls = unread + left_over["Keys"], stalls + 1
+                if stalls == _CONTENTION_TRIES:
+                    raise UnavailableError("table:contention")
+                _pause(stalls)
+        return found
+
+    def page(self, pk: str, *, after: str, limit: int) -> tuple[list[Item], str | None]:
+        """Read on from a sort key. Also returns the key to go on from, if there may be more."""
+        answer = self._call(
+            "query",
+            KeyConditionExpression="pk = :pk AND sk > :after",
+            ExpressionAttributeValues=to_wire({":pk": pk, ":after": after}),
+            Limit=limit,
+        )
+        last = from_wire(answer.get("LastEvaluatedKey", {}))
+        return [from_wire(item) for item in answer["Items"]], last.get("sk")
 
     def find(self, model: type[ModelT], key: Key) -> ModelT | None:
         item = self.get(key)
@@ -85,7 +116,7 @@ class Table:
         self._call("transact_write_items", *writes, TransactItems=actions)
 
     def _call(self, method: str, *writes: Write, **parameters: object) -> Item:
-        if "TransactItems" not in parameters:
+        if not parameters.keys() & {"TransactItems", "RequestItems"}:
             parameters["TableName"] = self._name
         for attempt in range(_CONTENTION_TRIES):
             try:
@@ -101,10 +132,14 @@ class Table:
                 if not any(reason["Code"] in _CONTENTION for reason in reasons):
                     raise UnavailableError(f"table:{error_name(error)}") from error
                 # The SDK does not retry a write that met a transaction. It was not applied.
-                time.sleep(secrets.randbelow(10 << attempt) / 1000)
+                _pause(attempt)
             else:
                 return answer
         raise UnavailableError("table:contention")
+
+
+def _pause(attempt: int) -> None:
+    time.sleep(secrets.randbelow(10 << attempt) / 1000)
 
 
 def _reasons(error: Exception) -> list[Any]:

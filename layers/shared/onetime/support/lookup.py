@@ -45,6 +45,8 @@ class LookUp(Request):
 class SentMessage(Model):
     at: datetime
     kind: str
+    channel: Channel
+    provider: str | None
     provider_id: str | None
     outcome: Literal[
         "accepted", "refused", "unknown", "delayed", "delivered", "failed", "complained"
@@ -196,14 +198,19 @@ class Lookup:
                 policy, now, with_captcha=False
             ),
             signing_up=self.links.series("sign_up", recipient_id).address is not None,
-            sends=list(map(self._sent, self.history.handovers(recipient_id, now)[-_MOST_SENDS:])),
+            sends=[
+                self._sent(to, handover)
+                for handover in self.history.handovers(recipient_id, now)[-_MOST_SENDS:]
+            ],
         )
 
-    def _sent(self, handover: Handover) -> SentMessage:
+    def _sent(self, to: Address, handover: Handover) -> SentMessage:
         report = self.history.latest_report(handover.provider_id) if handover.provider_id else None
         return SentMessage(
             at=moment(handover.at),
             kind=handover.kind,
+            channel=handover.channel or Channel.default_for(to.kind),
+            provider=handover.provider,
             provider_id=handover.provider_id,
             outcome=report.fate if report else handover.outcome.value,
             reason=(report or handover).reason,

@@ -1,21 +1,53 @@
 """What only a deployed function can say: that it runs, and which policy it was built with."""
 
+from dataclasses import asdict
 from datetime import date
+from typing import Any
 
 from pydantic import Field
 
+from onetime.core.channels import AddressKind, Channel
 from onetime.core.models import Model
 from onetime.core.policy import Policy
+from onetime.delivery.routes import DEFAULT, Routes
 from onetime.storage.table import Table
 from onetime.storage.writes import Key
+
+
+class ProviderView(Model):
+    name: str
+    kind: str
+    options: dict[str, Any] = Field(description="Never credentials, which are in Secrets Manager.")
+
+
+class RouteView(Model):
+    channel: Channel
+    country: str | None
+    providers: list[ProviderView]
 
 
 class Status(Model):
     sms_recovery: bool
     test_recipients_until: list[date] = Field(description="The last day of each one that is live.")
+    routes: list[RouteView] = Field(description="Those in use, from the policy or the parameters.")
+    unlisted_countries: list[str] = Field(description="In the policy, and not in SmsCountries.")
 
 
-def status(policy: Policy, table: Table, now: int) -> Status:
+def status(policy: Policy, routes: Routes, table: Table, now: int) -> Status:
     table.get(Key("status"))  # Answers 503 if the table cannot be reached.
-    until = [listed.until for listed in policy.codes.live_test_recipients(now)]
-    return Status(sms_recovery=policy.recovery.sms, test_recipients_until=until)
+    named = {*policy.country_budgets, *(c for routed in policy.routes.values() for c in routed)}
+    return Status(
+        sms_recovery=policy.recovery.sms,
+        test_recipients_until=[listed.until for listed in policy.codes.live_test_recipients(now)],
+        routes=[
+            RouteView(
+                channel=channel,
+                country=country or None,
+                providers=[ProviderView(**asdict(route)) for route in chain],
+            )
+            for channel in Channel
+            for country in (routes.countries if channel.address_kind is AddressKind.PHONE else [""])
+            if (chain := routes.to(channel, country))
+        ],
+        unlisted_countries=sorted(named - {DEFAULT, *routes.countries}),
+    )

@@ -27,8 +27,8 @@ class Access:
     def key_holder(self, credential: str) -> Backend | None:
         """Return the backend that holds this key. A wrong key is refused, never just ignored."""
         # Apps often put their own JWT on every request. It is not an attempt at a key.
-        is_no_key = not credential or credential.count(".") == 2
-        if not self.takes_key or (is_no_key and not self.needs_key):
+        is_empty_or_jwt = not credential or credential.count(".") == 2
+        if not self.takes_key or (is_empty_or_jwt and not self.needs_key):
             return None
         for look_again in (False, True) if credential else ():
             for key in admin_secret().accepted(look_again=look_again):
@@ -36,7 +36,7 @@ class Access:
                     return Backend(key_name="admin")
         raise _no_key()
 
-    def other_principal(self, credential: str) -> Principal:
+    def principal_without_key(self, credential: str) -> Principal:
         if self.without_key is None:
             raise _no_key()
         return self.without_key(credential)

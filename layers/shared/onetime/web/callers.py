@@ -23,7 +23,9 @@ def public_url(http: HttpRequest) -> str:
     return f"https://{api}.execute-api.{settings().region}.amazonaws.com/{stage}"
 
 
-def identify(http: HttpRequest, request: Request, principal: Principal, credential: str) -> Caller:
+def identify(
+    http: HttpRequest, request: Request, principal: Principal, credential: str, key: str | None
+) -> Caller:
     backend = isinstance(principal, Backend)
     chosen = [request.locale] if isinstance(request, MessageRequest) and request.locale else []
     return Caller(
@@ -32,7 +34,7 @@ def identify(http: HttpRequest, request: Request, principal: Principal, credenti
         source=source_of(http, settings(), backend=backend),
         session_token="" if backend else credential,
         locales=(*chosen, *_accepted_languages(http)[:4]),
-        idempotency_key=_idempotency_key(http),
+        idempotency_key=key,
     )
 
 
@@ -42,7 +44,7 @@ def _accepted_languages(http: HttpRequest) -> list[str]:
     return sorted(filter(weights.get, weights), key=lambda language: -weights[language])
 
 
-def _idempotency_key(http: HttpRequest) -> str | None:
+def idempotency_key(http: HttpRequest) -> str | None:
     key = http.headers.get("idempotency-key")
     if key is not None and not 1 <= len(key) <= 255:
         detail = "`Idempotency-Key` must be 1 to 255 characters. A random UUID will do."

@@ -16,7 +16,7 @@ from onetime.web.dialect import JSON, Dialect
 from onetime.web.http import Event, HttpRequest, HttpResponse
 from onetime.web.origins import cors_headers
 from onetime.web.parsing import without_invisibles
-from onetime.wiring.stack import admin_secret, settings
+from onetime.wiring.stack import settings, warm_up_admin_key
 
 _PUBLIC_BODY_KIB, _BACKEND_BODY_KIB = 16, 256
 
@@ -46,8 +46,8 @@ class Endpoint:
         self.request.model_rebuild()
         for step in self.access.prepare:
             step()
-        if self.access.takes_key:
-            admin_secret().current()
+        if self.access.needs_key:
+            warm_up_admin_key()
 
     def __call__(self, event: Event, context: LambdaContext | None) -> dict[str, Any]:
         http = HttpRequest.from_event(event)
@@ -72,9 +72,10 @@ class Endpoint:
         if len(http.body) > most * 1024:
             raise RefusedError(Refusal.TOO_LARGE, f"The body is larger than {most} KiB. Send less.")
         request = self.dialect.parse(self.request, http)
+        idempotency_key = callers.idempotency_key(http)
         # Checking a session reads the table, so a malformed request is refused first.
-        principal = backend or self.access.other_principal(credential)
-        caller = callers.identify(http, request, principal, credential)
+        principal = backend or self.access.principal_without_key(credential)
+        caller = callers.identify(http, request, principal, credential, idempotency_key)
         reply = self.operation(request, caller, **without_invisibles(http.path_parameters))
         if isinstance(reply, Model):
             headers = {"Content-Type": "application/json"}

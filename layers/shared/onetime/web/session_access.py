@@ -5,7 +5,7 @@ from dataclasses import replace
 from onetime.core.tokens import Audience
 from onetime.web.access import Access
 from onetime.wiring.sessions import sessions
-from onetime.wiring.tokens import token_reader
+from onetime.wiring.tokens import warm_up_verifying
 
 
 def _tokens_for(*audiences: Audience) -> Access:
@@ -13,7 +13,7 @@ def _tokens_for(*audiences: Audience) -> Access:
         takes_key=False,
         without_key=lambda token: sessions().authenticate(token, *audiences),
         schemes=("session",),
-        prepare=(sessions, token_reader),
+        prepare=(sessions, warm_up_verifying),
     )
 
 

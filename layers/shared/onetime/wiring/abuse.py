@@ -1,5 +1,6 @@
 """The limits and the budgets."""
 
+from onetime.abuse.allowances import Allowances
 from onetime.abuse.attempts import Attempts
 from onetime.abuse.budgets import Budgets
 from onetime.abuse.counters import Counters
@@ -36,8 +37,19 @@ def budgets() -> Budgets:
         Budget.MAIL: {HOUR: stack.mails_per_hour},
     }
     return Budgets(
-        table=table(), counters=counters(), limiter=limiter(), budgets=sizes, clock=clock()
+        table=table(),
+        counters=counters(),
+        limiter=limiter(),
+        budgets=sizes,
+        first_country=next(iter(stack.sms_countries), None),
+        country_budgets=policy().country_budgets,
+        clock=clock(),
     )
+
+
+@once
+def allowances() -> Allowances:
+    return Allowances(policy().allowances, hourly_budget=settings().sms_per_hour)
 
 
 @once
@@ -46,6 +58,5 @@ def message_guard() -> MessageGuard:
         gate=gate(),
         limiter=limiter(),
         budgets=budgets(),
-        table=table(),
         public_sending=settings().public_sending,
     )

@@ -7,19 +7,20 @@ from onetime.accounts.link_actions import (
     LinkAction,
     MakeAccount,
     MoveToNewEmail,
-    OwnerEntry,
+    PasswordStep,
+    RecordTeamEvent,
     ResetPassword,
-    TellTheTeam,
 )
 from onetime.accounts.login import LoginFlow
 from onetime.accounts.password_check import PasswordCheck
+from onetime.accounts.password_rules import require_strong
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.self_service import SelfService
 from onetime.accounts.temporary_login import TemporaryLogin
 from onetime.links.state import Kind
 from onetime.wiring.abuse import attempts, message_guard
 from onetime.wiring.captcha import gate
-from onetime.wiring.delivery import addresses, routes
+from onetime.wiring.delivery import addresses, destinations
 from onetime.wiring.links import link_store
 from onetime.wiring.sessions import account_store, devices, sessions
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
@@ -66,7 +67,7 @@ def self_service() -> SelfService:
         password_check=password_check(),
         passwords=passwords(),
         tokens=tokens(),
-        routes=routes(),
+        destinations=destinations(),
         guard=message_guard(),
         links=policy().links,
         clock=clock(),
@@ -79,7 +80,7 @@ def account_admin() -> AccountAdmin:
         accounts=account_store(),
         passwords=passwords(),
         addresses=addresses(),
-        routes=routes(),
+        destinations=destinations(),
         links=policy().links,
         root=root_key(),
         clock=clock(),
@@ -88,12 +89,12 @@ def account_admin() -> AccountAdmin:
 
 @once
 def link_confirmer() -> LinkConfirmer:
-    entry = OwnerEntry(devices(), policy().accounts.min_password_length)
+    last_step = PasswordStep(devices(), policy().accounts.min_password_length)
     actions: dict[Kind, LinkAction] = {
-        "team": TellTheTeam(),
-        "sign_up": MakeAccount(entry, sign_up_open=settings().public_sign_up),
-        "activation": ActivateAccount(entry, root_key()),
-        "reset": ResetPassword(entry, root_key()),
+        "team": RecordTeamEvent(),
+        "sign_up": MakeAccount(last_step, sign_up_open=settings().public_sign_up),
+        "activation": ActivateAccount(last_step, root_key()),
+        "reset": ResetPassword(last_step, root_key()),
         "change_email": MoveToNewEmail(sessions(), root_key()),
     }
     return LinkConfirmer(
@@ -108,3 +109,8 @@ def link_confirmer() -> LinkConfirmer:
         root=root_key(),
         clock=clock(),
     )
+
+
+def warm_up_password_rules() -> None:
+    """Load the word lists, in the functions that take a new password."""
+    require_strong("some words to judge", [], "", min_length=0)

@@ -1,10 +1,15 @@
 """Addresses, wording, routes and providers."""
 
+from functools import cache
+
 from onetime.addresses.parsing import AddressParser, parse_email
+from onetime.core.channels import Channel
+from onetime.delivery.destinations import Destinations
 from onetime.delivery.dispatcher import Dispatcher
 from onetime.delivery.history import History
 from onetime.delivery.routes import Routes
-from onetime.wiring.stack import once, policy, settings, table
+from onetime.providers.port import Context
+from onetime.wiring.stack import clock, once, policy, root_key, secret, settings, table
 from onetime.wording.composer import Composer
 from onetime.wording.texts import Texts
 
@@ -26,12 +31,22 @@ def composer() -> Composer:
 
 @once
 def routes() -> Routes:
-    return Routes.from_parameters(settings())
+    return Routes.of(policy(), settings())
 
 
 @once
 def dispatcher() -> Dispatcher:
-    return Dispatcher(routes(), settings())
+    @cache  # Each keeps its credentials for a few minutes.
+    def context_for(name: str) -> Context:
+        credentials = secret(f"{settings().stack_name}/providers/{name}")
+        return Context(name, settings(), credentials, root_key(), clock())
+
+    return Dispatcher(routes(), context_for, clock())
+
+
+@once
+def destinations() -> Destinations:
+    return Destinations(routes(), table(), clock())
 
 
 @once
@@ -39,7 +54,7 @@ def history() -> History:
     return History(table())
 
 
-def phone_parser() -> None:
+def warm_up_phones() -> None:
     """Read one number, since the library loads a country's rules on first use."""
     from onetime.addresses.phone_numbers import load_rules
 
@@ -47,5 +62,9 @@ def phone_parser() -> None:
         load_rules(country)
 
 
-def email_parser() -> None:
+def warm_up_emails() -> None:
     parse_email("someone@example.com")
+
+
+def warm_up_mailing() -> None:
+    dispatcher().warm_up(Channel.EMAIL, "")

@@ -5,7 +5,7 @@ from onetime.links.issuer import LinkIssuer
 from onetime.links.store import LinkStore
 from onetime.links.team_links import TeamLinks
 from onetime.wiring.abuse import message_guard
-from onetime.wiring.delivery import routes
+from onetime.wiring.delivery import destinations
 from onetime.wiring.stack import clock, once, policy, root_key, table
 
 
@@ -26,7 +26,7 @@ def team_links() -> TeamLinks:
     return TeamLinks(
         issuer=link_issuer(),
         table=table(),
-        routes=routes(),
+        destinations=destinations(),
         guard=message_guard(),
         policy=policy().links,
         root=root_key(),

@@ -6,7 +6,7 @@ from onetime.accounts.recover_by_sms import SmsRecovery
 from onetime.accounts.resend_link import ResendLink
 from onetime.accounts.sign_up import SignUp
 from onetime.wiring.abuse import message_guard
-from onetime.wiring.delivery import addresses, routes
+from onetime.wiring.delivery import addresses, destinations
 from onetime.wiring.sessions import account_store
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
@@ -14,7 +14,11 @@ from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 @once
 def job_requests() -> JobRequests:
     return JobRequests(
-        routes=routes(), guard=message_guard(), table=table(), root=root_key(), clock=clock()
+        destinations=destinations(),
+        guard=message_guard(),
+        table=table(),
+        root=root_key(),
+        clock=clock(),
     )
 
 

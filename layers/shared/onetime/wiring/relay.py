@@ -1,13 +1,15 @@
 """The relay, and who subscribes to it."""
 
-from onetime.codes.events import code_verified
+from onetime.codes.events import code_counts, code_verified
 from onetime.core import aws
+from onetime.delivery.counting import KeepCounts
 from onetime.outbox.bus import EventBus
 from onetime.outbox.queue import Queue
 from onetime.outbox.relay import Relay
 from onetime.outbox.subscribers import PublishEvents, QueueJobs
 from onetime.redeem.totals import CountRedemptions
-from onetime.wiring.stack import once, settings, table
+from onetime.wiring.abuse import allowances, counters
+from onetime.wiring.stack import clock, once, settings, table
 
 
 @once
@@ -28,5 +30,6 @@ def relay() -> Relay:
             QueueJobs(job_queue()),
             PublishEvents(event_bus(), job_queue()),
             CountRedemptions(table()),
+            KeepCounts(code_counts, table(), counters(), allowances(), clock()),
         ],
     )

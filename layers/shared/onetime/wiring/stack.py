@@ -66,3 +66,7 @@ def root_key() -> RootKey:
 @once
 def admin_secret() -> Secret:
     return secret(settings().admin_secret)
+
+
+def warm_up_admin_key() -> None:
+    admin_secret().current()

@@ -9,10 +9,10 @@ def tokens() -> Tokens:
     return Tokens(secret(settings().signing_secret), clock())
 
 
-def token_signer() -> None:
+def warm_up_signing() -> None:
     """Fetch the key and use it once, since the library sets itself up on first use."""
     tokens().signing_key().sign({})
 
 
-def token_reader() -> None:
+def warm_up_verifying() -> None:
     tokens().read(tokens().signing_key().sign({"aud": Audience.PROOF}), Audience.PROOF)

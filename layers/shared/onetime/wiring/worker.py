@@ -20,7 +20,7 @@ from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import Work
 from onetime.outbox.worker import JobHandler, Worker
 from onetime.wiring.abuse import budgets
-from onetime.wiring.delivery import composer, dispatcher, history, routes
+from onetime.wiring.delivery import composer, destinations, dispatcher, history
 from onetime.wiring.links import link_issuer, link_store
 from onetime.wiring.relay import event_bus, job_queue
 from onetime.wiring.sessions import account_store
@@ -31,7 +31,7 @@ from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 def worker() -> Worker:
     jobs, pace = JobStore(table()), Pace(table())
     courier = Courier(
-        routes=routes(),
+        destinations=destinations(),
         budgets=budgets(),
         dispatcher=dispatcher(),
         history=history(),

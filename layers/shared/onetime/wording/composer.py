@@ -1,14 +1,14 @@
 """Builds messages from the team's texts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel, Wording
 from onetime.core.clock import HOUR, MINUTE
 from onetime.core.errors import ConfigurationError
 from onetime.core.policy import MessagePolicy
-from onetime.wording import mail_layout
+from onetime.wording import call_layout, mail_layout
 from onetime.wording.message import Message
 from onetime.wording.segments import fits_one_segment
 from onetime.wording.texts import Texts
@@ -25,20 +25,27 @@ class Composer:
     def code(
         self, channel: Channel, to: Address, locales: Sequence[str], code: str, *, life: int
     ) -> Message:
-        locale, minutes = self.texts.choose(locales), life // MINUTE
+        locale, minutes = self.texts.choose(locales, f"code_{channel.wording}"), life // MINUTE
         match channel.wording:
             case Wording.SMS:
-                last_line = self._autofill_line(code)
+                # Phones fill a code in only from a real SMS.
+                last_line = self._autofill_line(code) if channel is Channel.SMS else ""
                 text = self._sms("code_sms", locale, last_line, code=code, minutes=minutes)
-                return Message(channel, to, text)
+                message = Message(channel, to, text, locale, code=code)
+            case Wording.CALL:
+                parts = self.texts.render("code_call", locale, app=self.app_name)
+                message = call_layout.call(to, parts, locale=locale, code=code)
             case Wording.MAIL:
                 parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
-                return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
+                message = mail_layout.mail(
+                    to, parts, locale=locale, app_name=self.app_name, code=code
+                )
+        return replace(message, channel=channel, life=life)
 
     def link(
         self, to: Address, locales: Sequence[str], message: str, url: str, *, life: int, **more: str
     ) -> Message:
-        locale = self.texts.choose(locales)
+        locale = self.texts.choose(locales, message)
         values = {"app": self.app_name, "life": self._duration(life, locale), **more}
         parts = self.texts.render(message, locale, **values)
         parts |= self.texts.render("link_mail", locale, **values)
@@ -50,12 +57,16 @@ class Composer:
         self, to: Address, locales: Sequence[str], topic: str, *, also_in: Sequence[str] = ()
     ) -> Message:
         """A mail can carry a second language. An SMS has no room for one."""
-        locale, second = self.texts.choose(locales), self.texts.choose(also_in)
+        message = f"{topic}_sms" if to.is_phone else f"{topic}_mail"
+        locale, second = (
+            self.texts.choose(locales, message),
+            self.texts.choose(also_in or locales, message),
+        )
         if to.is_phone:
-            return Message(Channel.SMS, to, self._sms(f"{topic}_sms", locale))
-        parts = self.texts.render(f"{topic}_mail", locale, app=self.app_name)
+            return Message(Channel.SMS, to, self._sms(message, locale), locale)
+        parts = self.texts.render(message, locale, app=self.app_name)
         if second != locale:
-            other = self.texts.render(f"{topic}_mail", second, app=self.app_name)
+            other = self.texts.render(message, second, app=self.app_name)
             parts = {
                 part: text + (" / " if part == "subject" else "\n") + other[part]
                 for part, text in parts.items()
@@ -65,10 +76,10 @@ class Composer:
     def temporary_password(
         self, to: Address, locales: Sequence[str], code: str, *, life: int
     ) -> Message:
-        locale = self.texts.choose(locales)
+        locale = self.texts.choose(locales, "temporary_password_sms")
         duration = self._duration(life, locale)
         text = self._sms("temporary_password_sms", locale, code=code, life=duration)
-        return Message(Channel.SMS, to, text)
+        return Message(Channel.SMS, to, text, locale, code=code, life=life)
 
     def _duration(self, seconds: int, locale: str) -> str:
         unit, count = (

@@ -7,18 +7,21 @@ from onetime.addresses.address import Address
 from onetime.core.channels import Channel
 from onetime.wording.message import Message
 
+_RIGHT_TO_LEFT = ("ar", "fa", "he", "ur")
+
 # Mail clients drop style sheets, so the styles are inline.
 _PAGE = """\
 <!doctype html>
-<html lang="{locale}">
+<html lang="{locale}" dir="{direction}">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{subject}</title>
 </head>
 <body style="margin:0;padding:24px 16px;background:#f4f4f5;color:#18181b;\
-font:16px/1.55 -apple-system,'Segoe UI',Roboto,'Noto Sans KR',sans-serif;word-break:keep-all">
-<div style="max-width:440px;margin:0 auto;padding:32px 28px;background:#fff;border-radius:12px">
+font:16px/1.55 -apple-system,'Segoe UI',Roboto,'Noto Sans KR',sans-serif;word-break:{word_break}">
+<div dir="{direction}" style="max-width:440px;margin:0 auto;padding:32px 28px;\
+background:#fff;border-radius:12px">
 <p style="margin:0 0 20px;font-weight:600;color:#52525b">{app_name}</p>
 <h1 style="margin:0 0 12px;font-size:22px;line-height:1.3">{subject}</h1>
 <p style="margin:0">{intro}</p>
@@ -48,7 +51,11 @@ def mail(
     url: str = "",
 ) -> Message:
     subject = " ".join(parts["subject"].split())  # A line break would start another header.
+    language = locale.partition("-")[0]
     texts = {**parts, "subject": subject, "locale": locale, "app_name": app_name}
+    texts["direction"] = "rtl" if language in _RIGHT_TO_LEFT else "ltr"
+    # Korean breaks between words. Chinese and Japanese have no spaces, and must break anywhere.
+    texts["word_break"] = "normal" if language in ("ja", "zh") else "keep-all"
     escaped = {
         name: escape(text).replace("\n", "<br>")
         for name, text in {**texts, "code": code, "url": url}.items()
@@ -58,6 +65,8 @@ def mail(
         Channel.EMAIL,
         to,
         text="\n\n".join(filter(None, [parts["intro"], code, url, parts["outro"]])),
+        locale=locale,
+        code=code,
         subject=subject,
         html=_PAGE.format(secret=secret.format_map(escaped), **escaped),
     )

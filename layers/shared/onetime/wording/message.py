@@ -11,5 +11,13 @@ class Message:
     channel: Channel
     to: Address
     text: str
+    locale: str
     subject: str = ""
     html: str = ""
+    ssml: str = ""
+    voice: str = ""
+    """For a call: the text as speech markup, and the Amazon Polly voice of its language."""
+    code: str = ""
+    """The code by itself, for a gateway that fills in a template of its own."""
+    life: int | None = None
+    """The seconds after which it is no use delivering it."""

@@ -30,6 +30,7 @@ cut_title cut_text trouble no_script"""
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.
 CATALOGUE: dict[str, dict[str, Slots]] = {
     "code_sms": {"text": Slots(frozenset({"code"}), frozenset({"minutes"}))},
+    "code_call": {"intro": _PLAIN, "again": _PLAIN, "voice": _PLAIN},
     "code_mail": {"subject": _PLAIN, "intro": _MINUTES, "outro": _MINUTES},
     "duration": {"hour": _PLAIN, "hours": _COUNT, "minutes": _COUNT},
     "link_mail": {"outro": Slots(optional=frozenset({"life"}))},
@@ -51,51 +52,63 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
 
 class Texts:
     def __init__(self, texts: Mapping[str, Mapping[str, Mapping[str, str]]], default: str) -> None:
-        self._texts = {_tag(locale): messages for locale, messages in texts.items()}
+        self._texts: dict[str, dict[str, Mapping[str, str]]] = {}
+        for locale, messages in texts.items():  # `pt-BR` and `pt_br` are one language.
+            self._texts.setdefault(_tag(locale), {}).update(messages)
         self._default = _tag(default)
 
     @property
     def locales(self) -> list[str]:
         return list(self._texts)
 
-    def choose(self, wanted: Iterable[str]) -> str:
-        """Pick the texts for the first wanted language that has any, or has a near relative's."""
-        return next(filter(None, map(self._nearest, map(_tag, wanted))), self._default)
-
-    def _nearest(self, locale: str) -> str | None:
-        language = locale.partition("-")[0]
-        if locale in self._texts:
-            return locale
-        # Most requests are like `ko-KR` with only `ko` on offer, and need not import the library.
-        if [known for known in self._texts if known.partition("-")[0] == language] == [language]:
-            return language
-        import langcodes
-
-        try:
-            nearest = langcodes.closest_supported_match(locale, self.locales, _MOST_DISTANT)
-        except ValueError:  # It is no language tag, though it may start like one.
-            nearest = None
-        return nearest or (language if language in self._texts else None)
+    def choose(self, wanted: Iterable[str], message: str) -> str:
+        """Pick the first wanted language, or a near relative of it, that has this message."""
+        offered = [locale for locale, messages in self._texts.items() if message in messages]
+        nearest = (_nearest(_tag(locale), offered) for locale in wanted)
+        return next(filter(None, nearest), self._fallback(message))
 
     def render(self, message: str, locale: str, **values: object) -> dict[str, str]:
         """Fill in each part of a message. A part that the locale lacks comes from the default."""
-        parts = {**self._texts[self._default][message], **self._texts[locale].get(message, {})}
+        defaults = self._texts[self._fallback(message)][message]
+        parts = {**defaults, **self._texts[locale].get(message, {})}
         return {part: text.format_map(values) for part, text in parts.items()}
+
+    def _fallback(self, message: str) -> str:
+        """A stack that makes no calls need not word one, so those can fall back on English."""
+        is_unworded_call = message == "code_call" and message not in self._texts.get(
+            self._default, {}
+        )
+        return "en" if is_unworded_call else self._default
 
     def validate(self) -> None:
         """Raise ConfigurationError for a text that is missing, unknown or cannot be filled in."""
-        defaults = self._texts.get(self._default, {})
         for message, parts in CATALOGUE.items():
-            if missing := parts.keys() - defaults.get(message, {}).keys():
+            locale = self._fallback(message)
+            if missing := parts.keys() - self._texts.get(locale, {}).get(message, {}).keys():
                 raise ConfigurationError(
-                    f"texts.{self._default}.{message}.{min(missing)}: "
-                    "the default locale needs every text"
+                    f"texts.{locale}.{message}.{min(missing)}: the default locale needs every text"
                 )
         for locale, messages in self._texts.items():
             for message, texts in messages.items():
                 for part, text in texts.items():
                     if fault := _fault(text, CATALOGUE.get(message, {}).get(part)):
                         raise ConfigurationError(f"texts.{locale}.{message}.{part}: {fault}")
+
+
+def _nearest(locale: str, offered: list[str]) -> str | None:
+    language = locale.partition("-")[0]
+    if locale in offered:
+        return locale
+    # Most requests are like `ko-KR` with only `ko` on offer, and need not import the library.
+    if [known for known in offered if known.partition("-")[0] == language] == [language]:
+        return language
+    import langcodes
+
+    try:
+        nearest = langcodes.closest_supported_match(locale, offered, _MOST_DISTANT)
+    except ValueError:  # It is no language tag, though it may start like one.
+        nearest = None
+    return nearest or (language if language in offered else None)
 
 
 def _fault(text: str, slots: Slots | None) -> str | None:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from onetime_tools.command.connection import StackOption, UrlOption, connect
-from onetime_tools.command.diagnosis import Doctor, Finding
+from onetime_tools.command.diagnosis import Doctor
+from onetime_tools.command.findings import Finding
 from onetime_tools.output import AsJson, console, print_facts, print_json
 
 

@@ -19,7 +19,7 @@ _FEW_PEOPLE = 200
 def report(
     stack: StackOption = None,
     url: UrlOption = None,
-    days: Annotated[int, typer.Option(min=1, max=30)] = 7,
+    days: Annotated[int, typer.Option(min=1, max=30, help="UTC days, with today.")] = 7,
     baseline_confirmed: Annotated[
         float | None, typer.Option(min=0, max=100, help="The percentage who confirmed before.")
     ] = None,
@@ -28,14 +28,19 @@ def report(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Count codes and links by day, channel and country. With a baseline, exits with 1 on stop."""
+    """Count messages by day, channel and country. With a baseline, exits with 1 on stop."""
     if (baseline_confirmed is None) != (baseline_expired is None):
         raise CommandError("A baseline needs both --baseline-confirmed and --baseline-expired.")
     with connect(stack, url) as connection:
         now = connection.now()
-        journeys = funnel.journeys(_log_lines(connection, since=now - days * DAY))
+        counts = list(connection.admin_list("/stats", days=days))
+        first_day = now - now % DAY - (days - 1) * DAY
+        journeys = funnel.journeys(_log_lines(connection, since=first_day))
     rates = funnel.rates(journeys, now)
-    result: dict[str, Any] = {"rows": funnel.rows(journeys), **(asdict(rates) if rates else {})}
+    result: dict[str, Any] = {
+        "rows": funnel.rows(counts, journeys),
+        **(asdict(rates) if rates else {}),
+    }
     if baseline_confirmed is not None and baseline_expired is not None:
         if rates is None:
             raise CommandError("No verification has ended in this period, so there is no verdict.")

@@ -1,4 +1,4 @@
-"""`make bench`. Name `cost`, `speed` or `scale` to run only those. It needs Linux."""
+"""`make bench`. Name `cost`, `pumping`, `speed` or `scale` to run only those. It needs Linux."""
 
 import logging
 import os
@@ -11,6 +11,7 @@ from onetime.core import telemetry
 from onetime_tools.contributors.bench import programs, scale, speed
 from onetime_tools.contributors.bench.cost import cost
 from onetime_tools.contributors.bench.harness import Figure
+from onetime_tools.contributors.bench.pumping import pumping
 from onetime_tools.local.app import create_app
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stack import local_stack
@@ -27,21 +28,26 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
         if "cost" in wanted:
             yield from cost(stack)
     telemetry.logger().setLevel(logging.CRITICAL)
-    if wanted == ["cost"]:
+    if "pumping" in wanted:
+        yield from pumping()
+    if not {"speed", "scale"} & set(wanted):
         return
 
     with programs.ministack() as endpoint:
-        runtime = speed.Runtime(endpoint, folder)
+        runtime, roomy = speed.Runtime(endpoint, folder), folder / "roomy.toml"
+        # Hundreds of codes are sent before any is checked.
+        roomy.write_text("[allowances]\ncountry.start = 100_000")
         if "speed" in wanted:
-            with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
+            with local_stack(parameters=_ROOMY, policy=roomy, aws_endpoint=endpoint) as stack:
                 yield from speed.warm_check(stack, runtime.probe(stack))
+            with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
                 yield from speed.cold_starts(stack, runtime.probe(stack))
         if "scale" in wanted:
-            with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
+            with local_stack(parameters=_ROOMY, policy=roomy, aws_endpoint=endpoint) as stack:
                 small = scale.Workload.prepare(stack, runtime.probe(stack))
             listener, url = listen()
             with (
-                local_stack(url, parameters=_ROOMY, aws_endpoint=endpoint) as stack,
+                local_stack(url, parameters=_ROOMY, policy=roomy, aws_endpoint=endpoint) as stack,
                 serving(create_app(stack), listener),
             ):
                 yield from scale.issuing(stack, folder)
@@ -51,7 +57,11 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    for figure in figures(sys.argv[1:] or ["cost", "speed", "scale"], Path(scratch)):
-        target = f"(at most {figure.target:g})" if figure.target else ""
-        line = f"{figure.name:45}{figure.value:6.2f}{figure.unit:5}{target:15}{figure.detail}"
+    for figure in figures(sys.argv[1:] or ["cost", "pumping", "speed", "scale"], Path(scratch)):
+        target = (
+            f"(at {'least' if figure.is_floor else 'most'} {figure.target:g})"
+            if figure.target
+            else ""
+        )
+        line = f"{figure.name:46}{figure.value:8.2f}{figure.unit:5}{target:17}{figure.detail}"
         console.print(line, style=None if figure.met else "red")

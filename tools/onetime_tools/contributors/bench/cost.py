@@ -4,10 +4,13 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextvars import Context
 
 from werkzeug import Response
 
-from onetime.storage.items import from_wire
+from onetime.storage.items import Item, from_wire
+from onetime.storage.writes import Key
+from onetime.wiring.stack import table
 from onetime_tools.contributors.bench.harness import Figure, call, right_guess
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.template import document
@@ -67,21 +70,29 @@ def cost(stack: LocalStack) -> Iterator[Figure]:
     }
     dollars = {name: 1e6 * usage[name] * price for name, price in PRICES.items()}
     detail = "; ".join(f"{usage[name]:g} {name} ${amount:.2f}" for name, amount in dollars.items())
-    yield Figure("A million verifications", sum(dollars.values()), " USD", 20, detail)
+    yield Figure("A million verifications", sum(dollars.values()), " USD", 22, detail)
 
 
 def _units(made: Call, response: Response) -> dict[str, int]:
-    if made.action in ("dynamodb:UpdateItem", "dynamodb:PutItem"):
-        item = (
-            json.loads(response.get_data()).get("Attributes")
-            or made.request.get_json(force=True)["Item"]
-        )
-        return {"write units": math.ceil(_size(from_wire(item)) / 1024)}
-    if made.action in ("dynamodb:GetItem", "dynamodb:Query"):
-        return {"read units": math.ceil(len(response.get_data()) / 4096)}
-    if made.action.startswith("dynamodb:"):
-        raise NotImplementedError(f"{made.action} is not priced.")
-    return {}
+    def write_units(write: Item) -> int:
+        written = from_wire(write.get("Key") or write["Item"])
+        stored = Context().run(table().get, Key(written["pk"], written["sk"]))  # Unmetered.
+        return math.ceil(_size(stored) / 1024)
+
+    if not made.action.startswith("dynamodb:"):
+        return {}
+    asked = made.request.get_json(force=True)
+    match made.action.removeprefix("dynamodb:"):
+        case "UpdateItem" | "PutItem":
+            return {"write units": write_units(asked)}
+        case "TransactWriteItems":  # A transaction costs double.
+            writes = (write for action in asked["TransactItems"] for write in action.values())
+            return {"write units": 2 * sum(map(write_units, writes))}
+        case "GetItem" | "Query":
+            return {"read units": math.ceil(len(response.get_data()) / 4096)}
+        case "BatchGetItem":  # None of its items is near a unit's 4 KB.
+            return {"read units": sum(len(each["Keys"]) for each in asked["RequestItems"].values())}
+    raise NotImplementedError(f"{made.action} is not priced.")
 
 
 def _size(item: object) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 from onetime_tools import project
 from onetime_tools.local.stack import LocalStack
 
-_serial = count()
+_serial, _ranges = count(), count(2000)
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,14 @@ class Figure:
     unit: str
     target: float | None
     detail: str = ""
+    is_floor: bool = False
+    """The target is the least that will do, and not the most."""
 
     @property
     def met(self) -> bool:
-        return self.target is None or self.value <= self.target
+        if self.target is None:
+            return True
+        return self.value >= self.target if self.is_floor else self.value <= self.target
 
 
 def event(operation: str, body: object = None, **changes: Any) -> dict[str, Any]:
@@ -43,8 +47,8 @@ def call(stack: LocalStack, operation: str, body: object = None, **changes: Any)
 
 
 def new_sms() -> dict[str, str]:
-    """Return a send to a number in a block of its own."""
-    return {"channel": "sms", "to": f"+82102{next(_serial) % 10000:04}000"}
+    """Return a send to a number in a range of its own."""
+    return {"channel": "sms", "to": f"+8210{next(_ranges)}0000"}
 
 
 def right_guess(stack: LocalStack) -> dict[str, str]:

@@ -102,7 +102,12 @@ def _parameters(route: Route, endpoint: Endpoint) -> list[dict[str, Any]]:
     if route.method == "GET" and endpoint.request is not Request:
         query = endpoint.request.model_json_schema(schema_generator=_WithoutFieldTitles)
         parameters += [
-            {"name": name, "in": "query", "required": name in query["required"], "schema": schema}
+            {
+                "name": name,
+                "in": "query",
+                "required": name in query.get("required", []),
+                "schema": schema,
+            }
             for name, schema in query["properties"].items()
         ]
     if {Refusal.IDEMPOTENCY_CONFLICT, Refusal.ALREADY_USED} & set(endpoint.refusals):

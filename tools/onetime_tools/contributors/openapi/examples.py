@@ -11,6 +11,7 @@ _VALUES: dict[str, Any] = {
     "code": "7Q2M9AXK",
     "code_length": 6,
     "correlation_id": "8eJt-QnKZAFjnWDBId3Egg",
+    "country": "KR",
     "device_token": "mC1x0Yb7KpQ2sT9v.0.Zk3vYq8nT1wLc5Rr0XaB7g",
     "email": "kim@example.com",
     "expires_in": 600,
@@ -20,17 +21,21 @@ _VALUES: dict[str, Any] = {
     "length": 8,
     "link_id": "Zk3vYq8nT1wLc5Rr0XaB7g",
     "max_uses": 1,
+    "options": {"origination": "+12025550100"},
     "phone": "+821023456789",
+    "provider": "sns",
     "proof": _TOKEN,
     "purpose": "sign_up",
     "recipient_token": "1772461200000.Zk3vYq8nT1wLc5Rr0XaB7g",
     "redemption_id": "9d1b6c0e4f7a42d3b58e0c6a1f2d7e93",
     "refresh_token": "Zk3vYq8nT1wLc5Rr0XaB7g.q3Jv0n8m…",
+    "refused": {"country_allowance": 12},
     "remaining": 200_000,
     "resend_in": 5,
     "sends_left": 2,
     "size": 200_000,
     "subject": "user-1042",
+    "target": "+5511",
     "to": "+821023456789",
     "token": _TOKEN,
     "username": "kim",
@@ -46,7 +51,7 @@ _BY_TYPE = {
 
 
 def example_of(schema: dict[str, Any], schemas: dict[str, Any], name: str = "") -> Any:
-    if name == "benefit":
+    if name in ("benefit", "options", "refused"):
         return _VALUES[name]
     if "$ref" in schema:
         return example_of(schemas[schema["$ref"].rpartition("/")[2]], schemas, name)

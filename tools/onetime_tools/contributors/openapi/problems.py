@@ -29,10 +29,13 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     Refusal.CODE_INVALID: ("This code cannot be redeemed.", {}),
     Refusal.CODE_SPACE_EXHAUSTED: ("No unused code of this length could be found.", {}),
     Refusal.DELIVERY_FAILED: (
-        "The provider refused the message. Nothing has changed.",
+        "Every provider refused the message. Nothing has changed.",
         {"code_is_live": True},
     ),
-    Refusal.DESTINATION_NOT_ALLOWED: ("The stack does not send to this country or channel.", {}),
+    Refusal.DESTINATION_NOT_ALLOWED: (
+        "The stack does not send there, or there is a block.",
+        {"other_channels": ["voice"]},
+    ),
     Refusal.EXPIRED: ("It has expired.", {}),
     Refusal.IDEMPOTENCY_CONFLICT: ("The key has another body, or is still in flight.", {}),
     Refusal.INTERNAL_ERROR: ("The service has a fault.", {}),
@@ -62,7 +65,7 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     ),
     Refusal.WRONG_CODE: ("This is not the code.", {"attempts_left": 4}),
 }
-_TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object"}
+_TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object", list: "array"}
 
 
 def example(code: Refusal) -> dict[str, Any]:
@@ -76,6 +79,7 @@ def schema() -> dict[str, Any]:
     properties: dict[str, Any] = {
         name: {"type": _TYPES.get(type(value))} for name, value in members.items()
     }
+    properties["other_channels"]["items"] = {"$ref": "#/components/schemas/Channel"}
     return {
         "description": "RFC 9457. Switch on `code`; the other members come with some codes.",
         "type": "object",

@@ -8,7 +8,7 @@ from onetime.wording.texts import Texts
 
 
 def link_page(caller: Caller, wording: Texts, app_name: str, policy: AccountPolicy) -> HttpResponse:
-    locale = wording.choose(caller.locales)
+    locale = wording.choose(caller.locales, "link_page")
     texts = wording.render("link_page", locale, app=app_name, count=policy.min_password_length)
     weak = {reason: texts[f"password_{reason}"] for reason in ("common", "repetitive", "login")}
     return page(

@@ -1,0 +1,15 @@
+"""List the blocks, and the allowances that are empty."""
+
+from onetime import cold_start
+from onetime.core.caller import Caller
+from onetime.core.models import ListRequest
+from onetime.support.blocking import BlockPage
+from onetime.web.access import BACKEND
+from onetime.web.endpoint import endpoint
+from onetime.wiring.blocks import blocking
+
+
+@cold_start.prepares(blocking)
+@endpoint(ListRequest, access=BACKEND)
+def handler(request: ListRequest, caller: Caller) -> BlockPage:
+    return blocking().page(request)

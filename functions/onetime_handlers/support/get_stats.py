@@ -1,0 +1,14 @@
+"""Get the counts of messages by day, channel, country and provider."""
+
+from onetime import cold_start
+from onetime.core.caller import Caller
+from onetime.support.stats import GetStats, Stats, stats
+from onetime.web.access import BACKEND
+from onetime.web.endpoint import endpoint
+from onetime.wiring.stack import clock, table
+
+
+@cold_start.prepares(table)
+@endpoint(GetStats, access=BACKEND)
+def handler(request: GetStats, caller: Caller) -> Stats:
+    return stats(request, table(), clock().now())

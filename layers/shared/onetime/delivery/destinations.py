@@ -1,0 +1,62 @@
+"""Where a message may go right now: where there is a route, and no block."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onetime.abuse.blocks import BLOCKS_KEY, BlockList
+from onetime.addresses.address import Address
+from onetime.core.channels import AddressKind, Channel
+from onetime.core.clock import Clock
+from onetime.core.errors import Refusal, RefusedError
+from onetime.delivery.routes import Routes
+from onetime.storage.table import Table
+
+
+@dataclass(frozen=True)
+class Destinations:
+    routes: Routes
+    table: Table
+    clock: Clock
+
+    def require_allowed(
+        self, channel: Channel, to: Address | None = None, blocks: BlockList | None = None
+    ) -> None:
+        """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged."""
+        self.require_routed(channel, to)
+        blocks = blocks or BlockList.model_validate(self.table.get(BLOCKS_KEY))
+        if blocks.covering(channel, to, self.clock.now()):
+            others = self.other_channels(channel, to, blocks) if to else []
+            advice = "Use another channel" if others else "Use another address"
+            detail = f"This service is not sending there at the moment. {advice}, or try later."
+            raise _not_allowed(detail, "blocked", others)
+
+    def require_routed(self, channel: Channel, to: Address | None) -> None:
+        country = to.country if to else ""
+        if self.routes.to(channel, country):
+            return
+        if channel is Channel.EMAIL:
+            detail = "This service does not send e-mail: its stack has no EmailSender."
+        elif country in self.routes.countries:
+            detail = f"This service has no `{channel}` route to {country}. Use another channel."
+        else:
+            detail = f"This service does not send to numbers in {country}. Use another number."
+        raise _not_allowed(detail, "destination_not_allowed")
+
+    def other_channels(
+        self, channel: Channel, to: Address | None, blocks: BlockList
+    ) -> list[Channel]:
+        """List those that reach this address. With no address, those that reach any e-mail."""
+        now = self.clock.now()
+        return [
+            other
+            for other in Channel
+            if other is not channel
+            and (to.takes(other) if to else other.address_kind is AddressKind.EMAIL)
+            and self.routes.to(other, to.country if to else "")
+            and not blocks.covering(other, to, now)
+        ]
+
+
+def _not_allowed(detail: str, reason: str, others: Sequence[Channel] = ()) -> RefusedError:
+    fields = {"other_channels": others} if others else {}
+    return RefusedError(Refusal.DESTINATION_NOT_ALLOWED, detail, reason=reason, **fields)

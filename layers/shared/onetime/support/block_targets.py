@@ -1,0 +1,49 @@
+"""Reads what an operator wants blocked. A target that would match nothing is refused."""
+
+import re
+
+import phonenumbers
+
+from onetime.addresses.parsing import parse_email
+from onetime.core.channels import Channel
+from onetime.core.errors import RefusedError
+from onetime.core.typed_text import fold, without_separators
+
+_CHOICES = "a channel (sms), a country (BR), a prefix (+5511) or a mail domain (@example.com)"
+
+
+def normal_target(typed: str) -> str:
+    """Raises ValueError, with the cause."""
+    text = fold(typed)
+    if text.lower() in list(Channel):
+        return text.lower()
+    if text.upper() in phonenumbers.SUPPORTED_REGIONS:
+        return text.upper()
+    if text.startswith("+"):
+        return _number_prefix(re.sub(r"[().]", "", without_separators(text[1:])))
+    if text.startswith("@"):
+        try:
+            return parse_email(f"a{text}").value.removeprefix("a")
+        except RefusedError:
+            raise ValueError("a mail domain is written like @example.com") from None
+    if re.fullmatch(r"[A-Za-z]{2}", text):
+        raise ValueError("no country has this ISO code (the United Kingdom's is GB)")
+    raise ValueError(f"a target is {_CHOICES}")
+
+
+def _number_prefix(digits: str) -> str:
+    codes = [str(code) for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE]
+    if not re.fullmatch(r"[0-9]{1,15}", digits) or not any(
+        digits.startswith(code) or code.startswith(digits) for code in codes
+    ):
+        raise ValueError("a number's first digits start with + and a country's calling code")
+    for code in filter(digits.startswith, codes):
+        region = phonenumbers.region_code_for_country_code(int(code))
+        if (
+            digits.startswith(f"{code}0")
+            and phonenumbers.ndd_prefix_for_region(region, True) == "0"
+        ):
+            raise ValueError(
+                f"leave out the 0 after +{code}, which is dialled only within the country"
+            )
+    return f"+{digits}"

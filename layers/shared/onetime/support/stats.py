@@ -1,0 +1,56 @@
+"""The daily counts: what was sent, and what became of it."""
+
+from datetime import date
+
+from pydantic import Field
+
+from onetime.core.channels import Channel
+from onetime.core.clock import DAY
+from onetime.core.models import ListRequest, Model
+from onetime.delivery.counting import COUNTS_KEPT
+from onetime.delivery.counts import COUNTS_PK, day_of
+from onetime.storage.items import Item
+from onetime.storage.table import Table
+
+
+class GetStats(ListRequest):
+    days: int = Field(7, ge=1, le=COUNTS_KEPT // DAY, description="UTC days, with today.")
+
+
+class DayCounts(Model):
+    day: date
+    channel: Channel
+    country: str | None = Field(description="Null for e-mail.")
+    provider: str | None = Field(description="Null for what was refused before any was asked.")
+    sent: int = Field(description="Messages that a provider took, or may have taken.")
+    confirmed: int
+    undelivered: int | None = Field(description="Null where the provider reports nothing.")
+    refused: dict[str, int] = Field(description="By reason.")
+
+
+class Stats(Model):
+    items: list[DayCounts]
+    next_cursor: str | None
+
+
+def stats(request: GetStats, table: Table, now: int) -> Stats:
+    first_day = day_of(now - (request.days - 1) * DAY)
+    # A # would end the URL of a client that does not escape the cursor.
+    after = max(first_day, request.cursor.replace("~", "#"))
+    items, last = table.page(COUNTS_PK, after=after, limit=request.limit)
+    return Stats(items=list(map(_row, items)), next_cursor=last and last.replace("#", "~"))
+
+
+def _row(item: Item) -> DayCounts:
+    day, channel, country, provider = item["sk"].split("#")
+    refused = {name.partition(":")[2]: n for name, n in item.items() if name.startswith("refused:")}
+    return DayCounts(
+        day=day,
+        channel=channel,
+        country=country or None,
+        provider=provider or None,
+        sent=item.get("sent", 0),
+        confirmed=item.get("confirmed", 0),
+        undelivered=item.get("undelivered"),
+        refused=refused,
+    )

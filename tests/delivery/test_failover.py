@@ -1,0 +1,208 @@
+"""A provider that certainly did not send hands over. Nothing else does."""
+
+import pytest
+
+from onetime.codes.store import LEASE_SECONDS
+from onetime.core.aws import SEND_ANSWER_SECONDS, SEND_CONNECT_SECONDS
+from onetime.delivery.dispatcher import LATEST_START
+from onetime_tools.local import wire
+from onetime_tools.local.template import document
+from tests.support.app import EMAIL, PHONE, US_PHONE, with_routes
+from tests.support.calls import Named
+from tests.support.faults import after, aws_error, fault
+
+KOREAN_ROUTE = ["solapi", "twilio", "own", "aws"]
+
+pytestmark = with_routes
+
+
+def providers(app):
+    return [message["provider"] for message in app.messages()]
+
+
+def refusing(app, *names):
+    faults = dict.fromkeys(names, "refuse")
+    assert app.post("/_local/faults", {"providers": faults}).status == 200
+
+
+def test_each_country_and_channel_takes_its_own_route(app):
+    for to, channel in [
+        (PHONE, "sms"),
+        (US_PHONE, "sms"),
+        (EMAIL, "email"),
+        ("+821099998888", "whatsapp"),
+    ]:
+        assert app.check(app.send(to, channel=channel)).status == 200
+
+    assert providers(app) == ["solapi", "pool", "mail", "own"]
+
+
+@pytest.mark.parametrize("refusals", [1, 2, 3])
+def test_after_refusals_exactly_one_message_leaves_for_one_slot_and_one_count(app, refusals):
+    refusing(app, *KOREAN_ROUTE[:refusals])
+
+    sent = app.send()
+
+    assert (providers(app), sent["sends_left"], len(sent.table_calls)) == (
+        [KOREAN_ROUTE[refusals]],
+        2,
+        6,
+    )
+    (budget,) = [item for item in app.stack.items() if item["pk"] == "budget#sms"]
+    assert budget["day"] == 1
+    sends = app.admin("POST", "/lookup", {"to": PHONE})["recipients"][0]["sends"]
+    assert [(send["provider"], send["outcome"]) for send in sends] == [
+        *((name, "refused") for name in KOREAN_ROUTE[:refusals]),
+        (KOREAN_ROUTE[refusals], "accepted"),
+    ]
+    assert app.check(sent).status == 200
+
+
+FIRST_OF_SEVERAL = [(PHONE, "solapi"), (PHONE, "twilio"), (PHONE, "own"), (US_PHONE, "pool")]
+
+
+@pytest.mark.parametrize(("to", "provider"), [*FIRST_OF_SEVERAL, (EMAIL, "mail")])
+def test_after_a_lost_answer_no_other_provider_is_tried(app, to, provider):
+    refusing(app, *KOREAN_ROUTE[: KOREAN_ROUTE.index(provider)] if to == PHONE else [])
+    app.provider_faults[provider] = "timeout"
+
+    sent = app.send(to)
+
+    assert (sent["delivery"], providers(app)) == ("unconfirmed", [provider])
+    assert app.check(sent).status == 200
+
+
+@pytest.mark.parametrize(("to", "provider"), FIRST_OF_SEVERAL)
+def test_an_opt_out_holds_for_every_provider(app, to, provider):
+    refusing(app, *KOREAN_ROUTE[: KOREAN_ROUTE.index(provider)] if to == PHONE else [])
+    app.provider_faults[provider] = "opt_out"
+
+    refused = app.send(to)
+
+    assert (refused.outcome, "opted out" in refused["detail"], providers(app)) == (
+        "DELIVERY_FAILED",
+        True,
+        [],
+    )
+
+
+def test_when_all_refuse_the_earlier_code_stands(app):
+    sent = app.send()
+    app.advance(5)
+    refusing(app, *KOREAN_ROUTE)
+
+    refused = app.send()
+
+    assert (refused.status, refused["code"], refused["code_is_live"]) == (
+        503,
+        "DELIVERY_FAILED",
+        True,
+    )
+    assert app.check(sent).status == 200
+
+
+def test_a_provider_without_credentials_hands_over(app):
+    secrets = wire.client("secretsmanager")
+    secrets.delete_secret(
+        SecretId="onetime-local/providers/solapi", ForceDeleteWithoutRecovery=True
+    )
+    secrets.put_secret_value(SecretId="onetime-local/providers/twilio", SecretString="a bare token")
+
+    assert (app.send().status, providers(app)) == (201, ["own"])
+    assert {line["reason"] for line in app.logged("fault")} == {
+        "keys:ResourceNotFoundException",
+        "keys:malformed_credentials",
+    }
+
+
+class TestResend:
+    def resend(self, app, **more):
+        app.advance(5)
+        return app.send(US_PHONE, **more)
+
+    def test_a_code_that_nobody_has_entered_goes_by_the_next_provider(self, app):
+        for _ in range(3):
+            self.resend(app)
+
+        assert providers(app) == ["pool", "aws", "pool"]
+
+    def test_a_guess_shows_that_the_first_one_arrives(self, app):
+        app.guess_wrong(self.resend(app))
+        app.check(self.resend(app))
+        self.resend(app)
+
+        assert providers(app) == ["pool"] * 3
+
+    def test_each_channel_has_its_own_next(self, app):
+        for channel in ("sms", "voice", "sms"):
+            self.resend(app, channel=channel)
+
+        assert providers(app) == ["pool", "pool", "aws"]
+
+    def test_the_first_is_still_tried_if_the_next_refuses(self, app):
+        self.resend(app)
+        refusing(app, "aws")
+
+        assert (self.resend(app).status, providers(app)) == (201, ["pool", "pool"])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "outcome"), [(LATEST_START, 201), (LATEST_START + 1, "DELIVERY_FAILED")]
+)
+def test_no_provider_is_started_too_late_to_finish(app, seconds, outcome):
+    def slow_refusal(call, proceed):
+        app.advance(seconds)
+        return aws_error("ThrottlingException")(call, proceed)
+
+    with fault(app, "sms-voice:", slow_refusal):
+        assert app.send(US_PHONE).outcome == outcome
+
+    assert providers(app) == (["aws"] if outcome == 201 else [])
+
+
+def test_the_time_spent_on_credentials_counts_too(app):
+    app.send(US_PHONE)
+    refusing(app, "solapi")
+
+    with fault(
+        app, Named("secretsmanager:", b"twilio"), after(lambda: app.advance(LATEST_START + 1))
+    ):
+        assert app.send().outcome == "DELIVERY_FAILED"
+
+    assert app.messages(PHONE) == []
+
+
+def test_the_slowest_chain_ends_inside_the_functions_timeout_and_the_lease():
+    within_the_last_second, one_write = 1, 3
+    slowest = LATEST_START + within_the_last_second + SEND_CONNECT_SECONDS + SEND_ANSWER_SECONDS
+
+    assert slowest + one_write <= document()["Globals"]["Function"]["Timeout"] < LEASE_SECONDS
+
+
+def test_the_workers_messages_fail_over_too(app):
+    app.account()
+    refusing(app, "solapi", "mail")
+
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    app.link()
+
+    assert app.confirm(app.token()).status == 200
+    assert app.log_in(app.code()).status == 200
+    assert sorted(providers(app)) == ["own", "twilio"]
+
+
+def test_a_mail_is_tried_again_if_any_provider_was_only_busy(app):
+    refusing(app, "own")
+    app.link()
+    with fault(app, "ses:", aws_error("TooManyRequestsException", 429)):
+        app.drain()
+
+    app.advance(30)
+
+    assert app.confirm(app.token()).status == 200
+
+
+def test_a_fault_for_a_provider_that_no_route_has_is_refused(app):
+    refused = app.post("/_local/faults", {"providers": {"twillio": "refuse"}})
+
+    assert (refused.status, "twilio" in refused["detail"]) == (422, True)

@@ -1,0 +1,263 @@
+"""What each provider is sent, against its maker's own package or model."""
+
+import hmac
+import json
+import re
+import socket
+import threading
+from contextlib import contextmanager, suppress
+from urllib.parse import parse_qsl
+
+import botocore.session
+import pytest
+from botocore.client import BaseClient
+from botocore.validate import ParamValidator
+from solapi import SolapiMessageService
+from solapi.model import RequestMessage
+from solapi.model.request.send_message_request import SendRequestConfig
+from twilio.rest import Client
+from werkzeug import Request, Response
+
+from onetime.providers import https
+from onetime_tools.local.server import listen, serving
+from onetime_tools.local.stand_ins import CREDENTIALS
+from tests.support import permissions
+from tests.support.app import EMAIL, PHONE, ROUTES, US_PHONE, with_routes
+from tests.support.faults import fault
+
+INDIAN = "+918123456789"
+SERVICE = "MG" + "a" * 32
+
+
+@pytest.fixture
+def recorder(app, monkeypatch):
+    """A server on loopback in place of Twilio and SOLAPI. It gives `answer` to every request."""
+
+    @Request.application
+    def record(request):
+        request.get_data()
+        record.requests.append(request)
+        return record.answer
+
+    listener, record.url = listen()
+    record.requests, record.answer = [], Response('{"sid": "SM1"}', 201)
+    for name in ("TWILIO_URL", "SOLAPI_URL"):
+        monkeypatch.setenv(name, record.url)
+    app.stack.cold_start()
+    with serving(record, listener, threads=2):
+        yield record
+    monkeypatch.undo()
+
+
+def only(kind, origination):
+    return pytest.mark.stack(
+        f'[providers.only]\nkind = "{kind}"\norigination = "{origination}"\n'
+        '[routes.sms]\nKR = ["only"]'
+    )
+
+
+def form_of(request):
+    return dict(parse_qsl(request.get_data(as_text=True)))
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        pytest.param({"from_": "+12025550111"}, marks=only("twilio", "+12025550111")),
+        pytest.param({"messaging_service_sid": SERVICE}, marks=only("twilio", SERVICE)),
+    ],
+)
+def test_twilio_gets_what_its_own_client_would_send(app, recorder, sender):
+    assert app.send(locale="ko").status == 201
+    text = form_of(recorder.requests[0])["Body"]
+    client = Client(*CREDENTIALS["twilio"].values())
+    client.api.base_url = recorder.url
+    client.http_client.session.trust_env = False
+
+    client.messages.create(to=PHONE, body=text, validity_period=600, **sender)
+
+    client.http_client.session.close()
+    ours, theirs = (
+        (r.method, r.path, r.mimetype, r.headers["Authorization"], form_of(r))
+        for r in recorder.requests
+    )
+    assert ours == theirs
+    assert "인증번호" in text
+
+
+@only("solapi", "02-123-4567")
+def test_solapi_gets_what_its_own_client_would_send(app, recorder):
+    app.send(locale="ko")
+    text = recorder.requests[0].get_json()["messages"][0]["text"]
+    service = SolapiMessageService(*CREDENTIALS["solapi"].values())
+    service.base_url = recorder.url
+
+    message = RequestMessage(from_="02-123-4567", to="010-2345-6789", text=text)
+    with pytest.raises(ValueError, match="groupInfo"):  # The answer is not SOLAPI's.
+        service.send(message, SendRequestConfig(show_message_list=True))
+
+    def comparable(request):
+        scheme = r"HMAC-SHA256 ApiKey=(\w+), Date=(\d{4}-\S+), salt=([0-9a-f]{32}), signature=(\w+)"
+        key, date, salt, signature = re.fullmatch(scheme, request.headers["Authorization"]).groups()
+        secret = CREDENTIALS["solapi"]["api_secret"].encode()
+        assert signature == hmac.digest(secret, (date + salt).encode(), "sha256").hex()
+        body = {name: value for name, value in request.get_json().items() if name != "agent"}
+        return request.method, request.path, request.mimetype, key, body
+
+    ours, theirs = map(comparable, recorder.requests)
+    assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param("twilio", marks=only("twilio", "Shop")),
+        pytest.param("solapi", marks=only("solapi", "15881234")),
+    ],
+)
+def test_only_a_4xx_is_a_refusal_and_nothing_is_followed_or_repeated(app, recorder, kind):
+    cases = [
+        (
+            Response(json.dumps({"code": 21211, "errorCode": f"Bad {PHONE}"}), 400),
+            "DELIVERY_FAILED",
+        ),
+        (Response("<html>Forbidden</html>", 403), "DELIVERY_FAILED"),
+        (Response("[]", 429), "DELIVERY_FAILED"),
+        (Response("{}", 500), "unconfirmed"),
+        (Response("<html>OK</html>", 200), "unconfirmed"),
+        (Response(" " * 2**21 + "{}", 200), "unconfirmed"),
+        (Response("", 307, {"Location": recorder.url}), "unconfirmed"),
+    ]
+    for recorder.answer, expected in cases:
+        reply = app.send()
+
+        assert (reply["delivery"] if reply.status == 201 else reply.outcome) == expected
+        app.advance(600)
+    assert len(recorder.requests) == len(cases)
+    assert PHONE[1:] not in json.dumps([app.logs, app.stack.items()])
+
+
+@contextmanager
+def hanging_up():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def read_and_hang_up():
+            with suppress(OSError), server.accept()[0] as connection:
+                connection.recv(65536)
+
+        threading.Thread(target=read_and_hang_up, daemon=True).start()
+        yield f"http://127.0.0.1:{server.getsockname()[1]}"
+
+
+def test_a_refused_connection_sent_nothing_and_a_broken_one_may_have():
+    with hanging_up() as url:
+        broken = https.post(url, "", {}, read=None)
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        refused = https.post(f"http://127.0.0.1:{unserved.getsockname()[1]}", "", {}, read=None)
+
+    assert (broken.outcome, refused.outcome, refused.retryable) == ("unknown", "refused", True)
+
+
+def requests_of(app, action, send):
+    made = []
+    with fault(app, action, lambda call, proceed: made.append(call) or proceed()):
+        assert send().status == 201
+    return made[0]
+
+
+def assert_fits_the_model(service, call, parameters):
+    operation = (
+        botocore.session.get_session()
+        .get_service_model(service)
+        .operation_model(call.action.partition(":")[2])
+    )
+    assert ParamValidator().validate(parameters, operation.input_shape).generate_report() == ""
+    # The validator leaves these to the service.
+    for name, value in parameters.items():
+        rules = operation.input_shape.members[name].metadata
+        assert value in rules.get("enum", [value])
+        assert not isinstance(value, str) or re.fullmatch(rules.get("pattern", "(?s).*"), value)
+
+
+@pytest.mark.stack(ROUTES.read_text(), SmsCountries="KR,US,IN")
+@pytest.mark.parametrize(
+    ("to", "asked", "expected"),
+    [
+        (US_PHONE, {}, {"MessageType": "TRANSACTIONAL", "DestinationCountryParameters": None}),
+        (
+            INDIAN,
+            {},
+            {"DestinationCountryParameters": {"IN_ENTITY_ID": "1201", "IN_TEMPLATE_ID": "1207"}},
+        ),
+        (US_PHONE, {"channel": "voice"}, {"VoiceId": "JOANNA", "MessageBodyTextType": "SSML"}),
+        (PHONE, {"channel": "voice", "locale": "ko"}, {"VoiceId": "SEOYEON"}),
+    ],
+)
+def test_end_user_messaging_gets_what_its_model_allows(app, to, asked, expected):
+    call = requests_of(app, "sms-voice:", lambda: app.send(to, **asked))
+
+    sent = call.request.get_json(force=True)
+    assert_fits_the_model("pinpoint-sms-voice-v2", call, sent)
+    expected |= {
+        "DestinationPhoneNumber": to,
+        "OriginationIdentity": "+12025550100",
+        "TimeToLive": 600,
+    }
+    assert {name: sent.get(name) for name in expected} == expected
+
+
+@pytest.mark.parametrize(("to", "service"), [(PHONE, "sns"), (EMAIL, "sesv2")])
+def test_sns_and_ses_get_what_their_models_allow(app, monkeypatch, to, service):
+    given, make_call = [], BaseClient._make_api_call
+
+    def noting(client, operation, parameters):
+        given.append((operation, dict(parameters)))
+        return make_call(client, operation, parameters)
+
+    monkeypatch.setattr(BaseClient, "_make_api_call", noting)
+    call = requests_of(app, f"{service[:3]}:", lambda: app.send(to))
+
+    *_, parameters = (p for operation, p in given if call.action.endswith(f":{operation}"))
+    assert_fits_the_model(service, call, parameters)
+
+
+@pytest.mark.stack(
+    '[providers.plain]\nkind = "sns"\nindia_entity_id = "1201"\n'
+    '[routes.sms]\nKR = ["plain"]\nIN = ["plain"]',
+    SmsCountries="KR,US,IN",
+    SmsOriginationNumber="+12025550199",
+)
+def test_a_sender_identity_is_used_only_where_it_applies(app):
+    def attributes(to):
+        call = requests_of(app, "sns:", lambda: app.send(to))
+        return {"+12025550199", "1201"} & set(form_of(call.request).values())
+
+    assert list(map(attributes, [PHONE, US_PHONE, INDIAN])) == [set(), {"+12025550199"}, {"1201"}]
+
+
+@with_routes
+def test_the_teams_function_gets_what_any_channel_needs(app):
+    app.provider_faults.update(mail="refuse", pool="refuse")
+
+    def event(to, channel):
+        call = requests_of(app, "lambda:", lambda: app.send(to, channel=channel, locale="ko"))
+        sent = call.request.get_json(force=True)
+        assert (sent["to"], sent["channel"], sent["code"], sent["locale"]) == (
+            to,
+            channel,
+            app.code(to),
+            "ko",
+        )
+        return sent.keys() - {"to", "country", "channel", "code", "locale", "text"}
+
+    assert event(PHONE, "whatsapp") == set()
+    assert event(US_PHONE, "voice") == {"ssml"}
+    assert event(EMAIL, "email") == {"subject", "html"}
+
+
+@pytest.mark.stack(ROUTES.read_text(), ProviderFunctionArns="")
+def test_a_function_needs_its_grant(app):
+    statements = permissions.statements_of(app.stack.template, "send_code")
+
+    assert not permissions.is_granted(statements, "lambda:InvokeFunction", None)

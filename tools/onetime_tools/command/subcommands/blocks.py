@@ -1,0 +1,105 @@
+"""`onetime block`, `unblock` and `blocks`: stop messages now, with no deploy."""
+
+import re
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from onetime.core.clock import DAY, HOUR, MINUTE
+from onetime.support.block_targets import normal_target
+from onetime_tools.command.connection import StackOption, UrlOption, connect
+from onetime_tools.errors import CommandError
+from onetime_tools.output import AsJson, console, print_json, print_table
+
+Target = Annotated[
+    str,
+    typer.Argument(
+        help="A channel, country, number prefix or mail domain: sms, BR, +5511, @example.com"
+    ),
+]
+
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
+
+
+def block(
+    target: Target,
+    duration: Annotated[
+        str | None,
+        typer.Option("--for", help="Such as 30m, 2h or 7d. Default: until it is lifted."),
+    ] = None,
+    stack: StackOption = None,
+    url: UrlOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop every message to a target at once, queued ones too."""
+    request = {
+        "target": _normal(target),
+        "seconds": None if duration is None else _seconds(duration),
+    }
+    with connect(stack, url) as connection:
+        made = connection.admin("POST", "/blocks", request)
+    if as_json:
+        print_json(made)
+    else:
+        until = (
+            f"until {made['until']}"
+            if made["until"]
+            else f"until `onetime unblock {made['target']}`"
+        )
+        console.print(f"Nothing is sent to {made['target']} {until}.")
+
+
+def unblock(
+    target: Target, stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False
+) -> None:
+    """Lift a target's block, and refill its allowances if they are empty."""
+    target = _normal(target)
+    with connect(stack, url) as connection:
+        found = [entry for entry in connection.admin_list("/blocks") if entry["target"] == target]
+        if not found:
+            raise CommandError(
+                f"{target} has no block and no empty allowance. See `onetime blocks`."
+            )
+        for entry in found:
+            connection.admin("DELETE", f"/blocks/{quote(entry['id'])}")
+    if as_json:
+        print_json(found)
+        return
+    for entry in found:
+        done = (
+            "Lifted the block on"
+            if entry["kind"] == "block"
+            else f"Refilled the {entry['lane']} allowance of"
+        )
+        console.print(f"{done} {target}.")
+
+
+def blocks(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
+    """List the blocks, and the allowances that are empty."""
+    with connect(stack, url) as connection:
+        entries = list(connection.admin_list("/blocks"))
+    if as_json:
+        print_json(entries)
+    elif entries:
+        columns = ("target", "kind", "lane", "since", "until")
+        print_table([{name: entry[name] for name in columns} for entry in entries])
+    else:
+        console.print("Nothing is blocked, and no allowance is empty.")
+
+
+def _normal(target: str) -> str:
+    try:
+        return normal_target(target)
+    except ValueError as error:
+        raise CommandError(f"{target} cannot be blocked: {error}.") from None
+
+
+def _seconds(duration: str) -> int:
+    parts = re.findall(r"([0-9]{1,9}) ?([smhd])", text := duration.strip().lower())
+    seconds = sum(int(number) * _UNITS[unit] for number, unit in parts)
+    if not re.fullmatch(r"([0-9]{1,9} ?[smhd] ?)+", text) or not 0 < seconds <= 365 * DAY:
+        raise CommandError(
+            "--for takes a time with its unit, of up to a year: 30m, 2h, 1h30m or 7d."
+        )
+    return seconds
