@@ -3,7 +3,7 @@ import pytest
 from onetime.core.clock import DAY
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, PHONE, limits, outcomes, with_captcha
-from tests.support.calls import TAKE_SLOT_AS_SEEN
+from tests.support.calls import TAKE_SLOT, TAKE_SLOT_AS_SEEN
 from tests.support.faults import after, fault
 
 BACKEND = {"bearer": ADMIN_KEY}
@@ -220,3 +220,35 @@ class TestRecipientToken:
 
         assert send_later(app, recipient_token=token, key="k5").json == last.json
         assert len(app.messages()) == 7
+
+
+class TestASlowerRequestGetsInBetweenTheReadAndTheWrite:
+    """The lane is read first only to save calls. The write has to refuse by itself."""
+
+    def overtaken(self, app, by, **more):
+        def one_that_began_earlier():
+            app.advance(-5)
+            assert app.send(**by).status == 201
+            app.advance(5)
+
+        with fault(app, TAKE_SLOT, after(one_that_began_earlier), once=True):
+            return send_later(app, 10, **more)
+
+    def test_and_takes_the_windows_last_place(self, app):
+        send_later(app), send_later(app)
+
+        assert self.overtaken(app, by={}).outcome == "SEND_LIMIT_EXCEEDED"
+
+    def test_and_uses_a_newer_token(self, app):
+        older, newer = ({"recipient_token": new_token(app)} for _ in range(2))
+        fill_the_public_lane(app)
+
+        assert self.overtaken(app, by=newer, **older).outcome == "SEND_LIMIT_EXCEEDED"
+
+    def test_and_makes_the_tokens_last_send(self, app):
+        token = {"recipient_token": new_token(app)}
+        for _ in range(5):
+            send_later(app, 600, **token)
+        fill_the_public_lane(app)
+
+        assert self.overtaken(app, by=token, **token).outcome == "SEND_LIMIT_EXCEEDED"
