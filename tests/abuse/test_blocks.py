@@ -116,6 +116,14 @@ def test_requests_for_a_job_are_refused_alike_with_or_without_an_account(app):
     } == {202}
 
 
+@with_routes
+def test_other_channels_are_offered_only_where_they_can_be_taken(app):
+    app.block("sms")
+
+    assert app.send()["other_channels"] == ["voice", "whatsapp"]
+    assert "channel" not in app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE}).text
+
+
 def test_a_repeat_is_one_block_and_lifting_it_twice_is_harmless(app):
     first, second = app.block("KR", seconds=60), app.block("kr")
     assert first["id"] == second["id"]
@@ -186,3 +194,18 @@ def test_the_commands_block_list_and_lift(served):
     ]:
         result = run(*arguments)
         assert (result.status, cause in result.output) == (1, True)
+
+
+@with_routes
+def test_blocking_one_channel_to_phones_names_those_that_stay_open(served):
+    said = [
+        onetime("block", channel, "--url", served.stack.url).output.partition("\n")[2]
+        for channel in ("email", "sms", "voice", "whatsapp")
+    ]
+
+    assert [line.removeprefix("This does not stop ").partition(",")[0] for line in said] == [
+        "",
+        "voice or whatsapp",
+        "whatsapp",
+        "",
+    ]

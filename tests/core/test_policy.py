@@ -23,6 +23,16 @@ def start_with(tmp_path, content):
         ('[providers.a]\nkind = "twillio"', "providers.a.kind: it is one of .*twilio"),
         ('[providers.a]\nkind = "twilio"', "providers.a.origination: Field required"),
         ('[providers.a]\nkind = "sns"\nauth_token = "t"', "auth_token.*Secrets Manager"),
+        ('providers.a = { kind = "sns", origination = "+1 202 555" }', r"like \+12025550100$"),
+        (
+            'providers.a = { kind = "twilio", origination = "12025550100" }\nroutes.sms.US = ["a"]',
+            r"needs a \+",
+        ),
+        (
+            'providers.a = { kind = "end_user_messaging", origination = "pool-1" }\n'
+            'routes.voice.US = ["a"]\ntexts.en.code_call.voice = "Alexa"',
+            "code_call.voice: it is one of .*JOANNA",
+        ),
         ('[providers."a#b"]\nkind = "sns"', "a name is"),
         ('[routes.sms]\nKR = ["a"]', r"routes.sms.KR: there is no \[providers.a\]"),
         ("[routes.call]\nKR = []", "the channels are sms, voice"),

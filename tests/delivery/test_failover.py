@@ -4,6 +4,7 @@ import pytest
 
 from onetime.codes.store import LEASE_SECONDS
 from onetime.core.aws import SEND_ANSWER_SECONDS, SEND_CONNECT_SECONDS
+from onetime.core.clock import HOUR
 from onetime.delivery.dispatcher import LATEST_START
 from onetime_tools.local import wire
 from onetime_tools.local.template import document
@@ -101,6 +102,21 @@ def test_when_all_refuse_the_earlier_code_stands(app):
     assert app.check(sent).status == 200
 
 
+@pytest.mark.stack(SmsPerHour="5", MailsPerHour="5")
+@pytest.mark.parametrize("answer", ["refuse", "opt_out"])
+def test_what_no_provider_sent_costs_no_budget(app, answer):
+    app.account()
+    app.faults.update(sms=answer, email="refuse")
+    for _ in range(6):
+        app.advance(60)
+        assert {app.send(to).outcome for to in (PHONE, US_PHONE, EMAIL)} == {"DELIVERY_FAILED"}
+        app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+        app.drain()
+    app.faults.update(sms="ok", email="ok")
+
+    assert [app.send(to).status for to in (PHONE, US_PHONE, EMAIL)] == [201] * 3
+
+
 def test_a_provider_without_credentials_hands_over(app):
     secrets = wire.client("secretsmanager")
     secrets.delete_secret(
@@ -125,6 +141,24 @@ class TestResend:
             self.resend(app)
 
         assert providers(app) == ["pool", "aws", "pool"]
+
+    @pytest.mark.parametrize(("wait", "second"), [(600, "aws"), (600 + HOUR, "pool")])
+    def test_also_for_an_hour_after_it_has_expired(self, app, wait, second):
+        app.send(US_PHONE)
+        app.advance(wait)
+        app.send(US_PHONE)
+
+        assert providers(app) == ["pool", second]
+
+    def test_so_does_a_temporary_password_whatever_a_stranger_guesses(self, app):
+        app.account(phone=US_PHONE)
+        for _ in range(2):
+            app.advance(200)
+            app.post("/v1/recovery/sms", {"login": "kim", "phone": US_PHONE})
+            app.drain()
+            app.log_in("000000000")
+
+        assert providers(app) == ["pool", "aws"]
 
     def test_a_guess_shows_that_the_first_one_arrives(self, app):
         app.guess_wrong(self.resend(app))

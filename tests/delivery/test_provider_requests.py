@@ -159,6 +159,22 @@ def test_a_refused_connection_sent_nothing_and_a_broken_one_may_have():
     assert (broken.outcome, refused.outcome, refused.retryable) == ("unknown", "refused", True)
 
 
+def test_a_failed_handshake_sent_nothing():
+    with hanging_up() as url:
+        assert https.post(url.replace("http", "https"), "", {}, read=None).outcome == "refused"
+
+
+def test_a_step_that_no_timeout_covers_ends_at_the_deadline(monkeypatch):
+    given_up = threading.Event()
+    monkeypatch.setattr(https, "MOST_SECONDS", 0)
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: given_up.wait(30) and [])
+
+    receipt = https.post("http://127.0.0.1:9", "", {}, read=None)
+    given_up.set()
+
+    assert receipt.outcome == "unknown"
+
+
 def requests_of(app, action, send):
     made = []
     with fault(app, action, lambda call, proceed: made.append(call) or proceed()):

@@ -17,7 +17,6 @@ from tests.support.app import (
     EMAIL,
     NEW_PASSWORD,
     PHONE,
-    ROUTES,
     US_PHONE,
     App,
     StoppedClock,
@@ -90,7 +89,7 @@ def fill_blocks_allowances_and_counts(app):
     return held | {name: app.admin("GET", f"/{name}").json for name in ("blocks", "stats")}
 
 
-with local_stack(clock=StoppedClock(), policy=ROUTES) as stack:
+with local_stack(clock=StoppedClock(), policy=Path(__file__).with_name("routes.toml")) as stack:
     telemetry.logger().setLevel(logging.ERROR)
     saved = {"held_by_users": fill(App(stack)), "now": stack.clock.now()}
     saved["secrets"] = {"ROOT_SECRET": root_key().secret}

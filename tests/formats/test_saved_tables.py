@@ -7,7 +7,7 @@ import pytest
 
 from onetime.storage.items import to_wire
 from onetime_tools.local import wire
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, START, codes_in, with_routes
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, START, codes_in
 
 SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
 
@@ -95,7 +95,6 @@ def test_lanes_and_retries(app, held):
 
 
 @pytest.mark.parametrize("held", SAVED[2:], indirect=True, ids=lambda path: path.stem)
-@with_routes
 def test_blocks_allowances_and_counts(app, held):
     held = held["since_format_3"]
 

@@ -7,7 +7,7 @@ from onetime_tools.local.event_sources import matches
 from onetime_tools.local.feedback import phone_event
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, START, US_PHONE, with_routes
-from tests.support.calls import ADD_TO_COUNTS
+from tests.support.calls import ADD_TO_COUNTS, COMMIT_CODE
 from tests.support.faults import after, conflict, fault, lost_answer, never_answered, outage
 
 
@@ -122,6 +122,23 @@ def test_a_confirmation_counts_for_the_day_of_its_send_and_days_can_be_paged(app
     ]
     assert (second["next_cursor"], list(rows(app, "?days=1"))) == (None, [("email", None, "ses")])
     assert app.admin("GET", "/stats?days=0").status == 422
+
+
+@with_routes
+def test_a_report_that_overtakes_the_record_of_its_send_is_in_the_same_row(app):
+    def report_at_once():
+        app.stack.invoke(*app.stack.providers.reports.pop())
+
+    app.faults.update(sms="drop", email="drop")
+    for to in (US_PHONE, EMAIL):
+        with fault(app, COMMIT_CODE, after(report_at_once), once=True):
+            app.send(to)
+        app.drain()
+
+    assert rows(app) == {
+        ("sms", "US", "pool"): (1, 0, 1, {}),
+        ("email", None, "mail"): (1, 0, 1, {}),
+    }
 
 
 @with_routes

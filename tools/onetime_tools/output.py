@@ -56,11 +56,11 @@ def print_facts(facts: Mapping[str, object]) -> None:
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for name, value in rows[0].items():
-        table.add_column(
-            name, justify="right" if isinstance(value, int) else "left", overflow="fold"
-        )
+    is_wide = len(rows[0]) > 8  # Narrower gaps keep it within 80 columns.
+    table = Table(box=None, pad_edge=False, collapse_padding=is_wide, header_style="dim")
+    for name in rows[0]:
+        has_numbers = any(isinstance(row[name], int) for row in rows)
+        table.add_column(name, justify="right" if has_numbers else "left", overflow="fold")
     for row in rows:
         table.add_row(*("" if value is None else printable(str(value)) for value in row.values()))
     console.print(table, soft_wrap=False)

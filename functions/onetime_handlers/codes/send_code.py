@@ -1,4 +1,4 @@
-"""Send a one-time code by SMS or e-mail."""
+"""Send a one-time code by SMS, call, WhatsApp or e-mail."""
 
 from onetime import cold_start
 from onetime.codes.send import CodeSent, SendCode

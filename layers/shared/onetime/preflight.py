@@ -2,6 +2,7 @@
 
 import re
 import sys
+from itertools import chain
 from typing import Any
 
 import phonenumbers
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 from onetime.accounts.temporary_password import LONG_DIGITS
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
+from onetime.core import aws
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.errors import ConfigurationError, RefusedError
 from onetime.core.limits import Limit
@@ -25,6 +27,7 @@ def check(policy: Policy) -> None:
     _check_limits(policy)
     _check_routes(policy)
     _check_texts(policy)
+    _check_voices(policy)
     _check_test_recipients(policy)
 
 
@@ -58,11 +61,14 @@ def _check_provider(name: str, options: dict[str, Any]) -> None:
     try:
         model.model_validate({key: value for key, value in options.items() if key != "kind"})
     except ValidationError as error:
-        fault, known = error.errors()[0], ", ".join(model.model_fields)
-        raise ConfigurationError(
-            f"providers.{name}.{fault['loc'][0]}: {fault['msg']}. This kind takes {known}; "
-            "credentials belong in Secrets Manager"
-        ) from None
+        fault = error.errors()[0]
+        setting, problem = str(fault["loc"][0]), fault["msg"]
+        if (field := model.model_fields.get(setting)) is None:
+            known = ", ".join(model.model_fields)
+            problem = f"this kind takes only {known}. Credentials belong in Secrets Manager"
+        elif fault["type"] == "string_pattern_mismatch" and field.examples:
+            problem = f"it is written like {field.examples[0]}"
+        raise ConfigurationError(f"providers.{name}.{setting}: {problem}") from None
 
 
 def _check_route(policy: Policy, channel: Channel, country: str, providers: list[str]) -> None:
@@ -102,6 +108,19 @@ def _check_texts(policy: Policy) -> None:
         composer.temporary_password(phone, [locale], "0" * LONG_DIGITS, life=recovery.life)
         composer.notice(phone, [locale], "phone_changed")
         composer.notice(phone, [locale], "password_changed")
+
+
+def _check_voices(policy: Policy) -> None:
+    """A team's own function may have other voices, so only End User Messaging's are known."""
+    callers = chain.from_iterable(policy.routes.get(Channel.VOICE, {}).values())
+    if not any(route_named(name, policy).kind == "end_user_messaging" for name in callers):
+        return
+    voices = aws.session().get_service_model("pinpoint-sms-voice-v2").shape_for("VoiceId")
+    known = voices.metadata["enum"]
+    for locale, texts in policy.texts.items():
+        if texts.get("code_call", {}).get("voice", known[0]).upper() not in known:
+            where = f"texts.{locale}.code_call.voice"
+            raise ConfigurationError(f"{where}: it is one of {', '.join(known)}")
 
 
 def _check_test_recipients(policy: Policy) -> None:

@@ -62,8 +62,7 @@ class Allowance:
             stored = stored._replace(left=stored.left + self._net(item))
 
         steps = max(0, now - stored.refilled_at) // self.rule.refill_every
-        gap = self.rule.start - min(stored.left, self.most)
-        left = self.rule.start - gap + max(-steps, min(gap, steps))
+        left = _move(min(stored.left, self.most), towards=self.rule.start, by_at_most=steps)
         healthy_at = now if 2 * left >= self.rule.start else stored.last_healthy_at
         return Balance(left, stored.refilled_at + steps * self.rule.refill_every, healthy_at)
 
@@ -116,11 +115,18 @@ class Allowances:
         # A busy stack has more codes on their way at any moment, so it may earn more room.
         most = max(rule.start * self.policy.most_times_the_start, self.hourly_budget * 2 // 5)
         today, yesterday = budget_key(Budget.PHONE, now), budget_key(Budget.PHONE, now - DAY)
-        return Allowance(rule, most, f"{side[0]}{country}", today, now + BUDGET_KEPT, yesterday)
+        name = f"{side[0]}{country}"  # Short, as in pKR, since every send writes this item.
+        return Allowance(rule, most, name, today, now + BUDGET_KEPT, yesterday)
 
     def earned(self, *, is_first_in_a_day: bool) -> int:
         """One phone that confirms all day must not pay for pumping to other numbers."""
         return self.policy.earned_by_a_confirmation if is_first_in_a_day else 1
+
+
+def _move(value: int, *, towards: int, by_at_most: int) -> int:
+    if value < towards:
+        return min(value + by_at_most, towards)
+    return max(value - by_at_most, towards)
 
 
 def range_of(number: str) -> str:

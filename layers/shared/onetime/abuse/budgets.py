@@ -12,12 +12,13 @@ from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY, HOUR, Clock
-from onetime.core.errors import RateLimitedError, RefusedError
+from onetime.core.errors import RateLimitedError, RefusedError, UnavailableError
 from onetime.core.limits import Limit
 from onetime.core.policy import CountryBudget
 from onetime.core.telemetry import Metric
 from onetime.storage.items import Item
 from onetime.storage.table import Table
+from onetime.storage.writes import Key
 
 
 class Spender(Enum):
@@ -28,6 +29,15 @@ class Spender(Enum):
     OWNER = auto()
     """Its address is on an account or has a recipient token. It may, a few times a day."""
     BACKEND = auto()
+
+
+@dataclass(frozen=True)
+class Spending:
+    """The counters to which one message has added one."""
+
+    key: Key
+    counters: list[str]
+    keep_until: int
 
 
 @dataclass(frozen=True)
@@ -67,7 +77,7 @@ class Budgets:
         spender: Spender,
         clearance: Clearance,
         draw: Draw | None = None,
-    ) -> None:
+    ) -> Spending:
         """Count a message that is about to be handed to a provider, or refuse it.
 
         Raises:
@@ -81,12 +91,13 @@ class Budgets:
         limits = {
             p.counter: p.share(spender, lacks_captcha=clearance.lacks_captcha) for p in periods
         }
+        limits |= draw.limits if draw else {}
         # Every send writes this item, so a country's past hours are dropped to keep it small.
         tidying = {_hour(to.country, now - 2 * HOUR): None} if to.country else {}
         try:
             spent = self.counters.count(
                 key,
-                limits | (draw.limits if draw else {}),
+                limits,
                 keep_until=keep_until,
                 also_set={**tidying, **(draw.also_set if draw else {})},
             )
@@ -95,14 +106,23 @@ class Budgets:
                 raise AllowanceEmptyError(draw) from None
             raise _refusal(channel, periods, full.counts, spender, clearance) from None
 
+        spending = Spending(key, list(limits), keep_until)
         if spender is Spender.OWNER and any(spent[p.counter] > p.before_reserve for p in periods):
             try:
                 self.limiter.hit(Limit.RESERVE_MESSAGES_PER_ADDRESS, to.value, clearance)
             except RefusedError:
-                self.counters.take_back(key, limits, keep_until=keep_until)
+                self.refund(spending)
                 raise
         percent = max(100 * spent[period.counter] // period.budget for period in periods)
         telemetry.record("budget_spent", {Metric.BUDGET_USED: percent}, channel=channel.budget)
+        return spending
+
+    def refund(self, spending: Spending) -> None:
+        """Give back what nobody sent, or numbers that providers refuse could spend it all."""
+        try:
+            self.counters.take_back(spending.key, spending.counters, keep_until=spending.keep_until)
+        except UnavailableError as error:  # The caller has a better answer than this one.
+            telemetry.record_fault(error)
 
     def demand_captcha_if_low(
         self, channel: Channel, spender: Spender, clearance: Clearance

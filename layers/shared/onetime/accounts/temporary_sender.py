@@ -115,12 +115,15 @@ class TemporaryPasswordSender:
     ) -> Dispatch:
         locales = account.languages(job.locales)
         digits = self._digits(job, sent["length"])
+        # Failed logins may be a stranger's, so only a use shows that the last one arrived.
+        earlier = account.temporary
         return self.courier.send(
             job,
             self.composer.temporary_password(to, locales, digits, life=self.policy.life),
             kind="temporary_password",
             about=_about(account),
             before_leaving=partial(self.jobs.mark_handed_over, job, sent),
+            after=earlier.provider if earlier and earlier.used_at is None else None,
         )
 
     def _match(self, job: Job[RecoverBySmsWork]) -> tuple[Account, Address]:

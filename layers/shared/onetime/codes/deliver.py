@@ -16,6 +16,7 @@ from onetime.codes.verification import Verification
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
+from onetime.core.clock import HOUR
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.policy import LengtheningPolicy
@@ -107,15 +108,13 @@ class CodeDelivery:
 
 
 def _provider_that_may_have_failed(slot: Slot, channel: Channel) -> str | None:
-    """Name who sent the last code on this channel, if the person has entered nothing since."""
-    earlier = _continued_by(slot)
-    if earlier is None or earlier.guesses:
-        return None
-    tried = [earlier, slot.state.codes.get(slot.location.previous)]
-    unentered = (
-        code for code in tried if code and code.nonce == earlier.nonce and not code.guesses
-    )
-    return next((code.provider for code in unentered if code.channel is channel), None)
+    """Name who last sent a code on this channel, if that was lately and nothing was entered."""
+    for code in (slot.earlier_code, slot.state.codes.get(slot.location.previous)):
+        if code is None or code.guesses or code.expires_at + HOUR <= slot.send.at:
+            break
+        if code.channel is channel:
+            return code.provider
+    return None
 
 
 def _history_with(dispatch: Dispatch, slot: Slot) -> str:

@@ -28,7 +28,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Country, MessageRequest, Model, PublicRequest, Purpose, TypedAddress
 from onetime.core.policy import CodePolicy
 from onetime.delivery.counts import Count
-from onetime.delivery.destinations import Destinations
+from onetime.delivery.destinations import Destinations, blocked
 from onetime.delivery.pumping import Charge, CodeToCharge, PumpingGuard
 from onetime.storage.table import Table, new_marker
 
@@ -109,7 +109,11 @@ class CodeSender:
         asking = self._read(request, to, caller, clearance)
         blocks = BlockList.model_validate(asking.items[BLOCKS_KEY])
         others = self.destinations.other_channels(channel, to, blocks)
-        slot = self._take_slot(asking, None if fixed_code else blocks, channel, to)
+        is_blocked = not fixed_code and blocks.covering(channel, to, asking.send.at)
+        # A repeat still gets its answer, since its code left before the block came.
+        slot = self.slots.find_repeat(asking) if is_blocked else self.slots.take(asking)
+        if slot is None:
+            raise blocked(others)
         if isinstance(slot, Repeat):
             return self._reply(
                 slot.code, to, slot.lane, slot.code.sends or slot.state.sends, others
@@ -143,18 +147,6 @@ class CodeSender:
             clearance=clearance,
             items=self.table.get_all([BLOCKS_KEY, *lanes, *self.pumping.keys_for(to, now)]),
         )
-
-    def _take_slot(
-        self, asking: SlotRequest, blocks: BlockList | None, channel: Channel, to: Address
-    ) -> Slot | Repeat:
-        try:
-            if blocks:
-                self.destinations.require_allowed(channel, to, blocks)
-        except RefusedError:
-            if repeat := self.slots.find_repeat(asking):  # Its code left before the block came.
-                return repeat
-            raise
-        return self.slots.take(asking)
 
     def _charge(
         self, request: SendCode, to: Address, slot: Slot, asking: SlotRequest, blocks: BlockList

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from onetime.abuse.budgets import Budgets
+from onetime.abuse.budgets import Budgets, Spending
 from onetime.abuse.captcha import Clearance
 from onetime.core import telemetry
 from onetime.core.clock import Clock
@@ -36,20 +36,27 @@ class Courier:
         kind: str,
         about: Mapping[str, str],
         before_leaving: Callable[[], None] | None = None,
+        after: str | None = None,
     ) -> Dispatch:
-        """Hand the message over. Our own limits refuse it just as a provider would."""
+        """Hand the message over. Our own limits refuse it just as a provider would.
+
+        The provider named in `after` is tried last.
+        """
         to, now = message.to, self.clock.now()
         telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(self.root))
         entry = new_entry(to.id(self.root), now)
-        if reason := self._spend_or_refuse(job, message, now):
-            dispatch = Dispatch(message, [(None, Receipt(Outcome.REFUSED, reason=reason))])
+        spending = self._spend_or_refuse(job, message, now)
+        if isinstance(spending, Receipt):
+            dispatch = Dispatch(message, [(None, spending)])
         else:
             # Noted before sending, because a bounce can arrive before the provider's answer.
             unanswered = Dispatch(message, [(None, Receipt(Outcome.UNKNOWN))])
             self.history.note(entry, unanswered.handovers(kind, now, about))
             if before_leaving:
                 before_leaving()
-            dispatch = self.dispatcher.send(message, started_at=now)
+            dispatch = self.dispatcher.send(message, started_at=now, after=after)
+            if dispatch.receipt.outcome is Outcome.REFUSED:
+                self.budgets.refund(spending)
         if dispatch.receipt.outcome is not Outcome.REFUSED:
             record_sent(dispatch)
         handovers = dispatch.handovers(kind, now, about)
@@ -60,15 +67,16 @@ class Courier:
             telemetry.record_fault(error)
         return dispatch
 
-    def _spend_or_refuse(self, job: Job, message: Message, now: int) -> str | None:
+    def _spend_or_refuse(self, job: Job, message: Message, now: int) -> Spending | Receipt:
         """Spend from the budget, or say why the message may not go."""
         if now >= job.deadline:
-            return "expired"
+            return Receipt(Outcome.REFUSED, reason="expired")
         try:
             self.destinations.require_allowed(message.channel, message.to)
-            self.budgets.spend(message.channel, message.to, job.spender, Clearance(job.standing))
+            return self.budgets.spend(
+                message.channel, message.to, job.spender, Clearance(job.standing)
+            )
         except UnavailableError:
             raise
         except RefusedError as error:
-            return error.reason
-        return None
+            return Receipt(Outcome.REFUSED, reason=error.reason)

@@ -18,29 +18,29 @@ class Destinations:
     table: Table
     clock: Clock
 
-    def require_allowed(
-        self, channel: Channel, to: Address | None = None, blocks: BlockList | None = None
-    ) -> None:
+    def require_allowed(self, channel: Channel, to: Address | None = None) -> None:
         """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged."""
         self.require_routed(channel, to)
-        blocks = blocks or BlockList.model_validate(self.table.get(BLOCKS_KEY))
+        blocks = BlockList.model_validate(self.table.get(BLOCKS_KEY))
         if blocks.covering(channel, to, self.clock.now()):
-            others = self.other_channels(channel, to, blocks) if to else []
-            advice = "Use another channel" if others else "Use another address"
-            detail = f"This service is not sending there at the moment. {advice}, or try later."
-            raise _not_allowed(detail, "blocked", others)
+            raise blocked()
 
     def require_routed(self, channel: Channel, to: Address | None) -> None:
         country = to.country if to else ""
         if self.routes.to(channel, country):
             return
         if channel is Channel.EMAIL:
-            detail = "This service does not send e-mail: its stack has no EmailSender."
+            detail = "This service does not send e-mail. It needs an EmailSender and a route."
         elif country in self.routes.countries:
-            detail = f"This service has no `{channel}` route to {country}. Use another channel."
+            detail = (
+                f"This service has no `{channel}` route to {country}. "
+                "Use a channel or a number that it has one for."
+            )
         else:
             detail = f"This service does not send to numbers in {country}. Use another number."
-        raise _not_allowed(detail, "destination_not_allowed")
+        raise RefusedError(
+            Refusal.DESTINATION_NOT_ALLOWED, detail, reason="destination_not_allowed"
+        )
 
     def other_channels(
         self, channel: Channel, to: Address | None, blocks: BlockList
@@ -57,6 +57,8 @@ class Destinations:
         ]
 
 
-def _not_allowed(detail: str, reason: str, others: Sequence[Channel] = ()) -> RefusedError:
-    fields = {"other_channels": others} if others else {}
-    return RefusedError(Refusal.DESTINATION_NOT_ALLOWED, detail, reason=reason, **fields)
+def blocked(other_channels: Sequence[Channel] = ()) -> RefusedError:
+    advice = "Use one of `other_channels`, or try later" if other_channels else "Try later"
+    detail = f"This service is not sending there at the moment. {advice}."
+    fields = {"other_channels": other_channels} if other_channels else {}
+    return RefusedError(Refusal.DESTINATION_NOT_ALLOWED, detail, reason="blocked", **fields)

@@ -11,6 +11,7 @@ from onetime.core.telemetry import Metric
 from onetime.delivery.counts import Count
 from onetime.delivery.history import Handover, History, Report, untraced
 from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
+from onetime.delivery.routes import Routes
 from onetime.outbox.events import DomainEvent
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 
@@ -20,6 +21,7 @@ class FeedbackRecorder:
     history: History
     tell_link: Callable[[str, Report], None]
     """Takes a link's id and what became of its mail, any number of times."""
+    routes: Routes
     table: Table
     root: RootKey
     clock: Clock
@@ -28,7 +30,7 @@ class FeedbackRecorder:
         """Raises UnavailableError, so that Lambda delivers the reports again."""
         for feedback in reports:
             kind, report = feedback.channel.address_kind, feedback.report
-            to = feedback.recipient_id or (
+            to = feedback.context.get("to") or (
                 feedback.address and Address(kind, feedback.address).id(self.root)
             )
             sent = self.history.trace(to, report.provider_id, feedback.sent_at) if to else None
@@ -54,19 +56,28 @@ class FeedbackRecorder:
                     correlation_id=to,
                     **(sent.about or {}) | {"channel": feedback.channel},
                 )
-                count = Count(
-                    what="undelivered",
-                    at=sent.at,
-                    channel=feedback.channel,
-                    country=sent.country,
-                    provider=sent.provider,
-                )
-                self.table.transact(recording, event.recording(), count.recording(now))
+                counts = (count.recording(now) for count in self._undelivered(feedback, sent))
+                self.table.transact(recording, event.recording(), *counts)
             else:
                 self.table.put(recording)
         except ConditionFailedError:
             return False
         return True
+
+    def _undelivered(self, feedback: Feedback, sent: Handover) -> list[Count]:
+        """A report can overtake the write that says who sent the message, so it has a say too."""
+        country = sent.country or feedback.context.get("country")
+        route = self.routes.to(feedback.channel, country or "")
+        of_its_kind = next((r.name for r in route if r.kind == feedback.provider_kind), None)
+        provider = sent.provider or feedback.context.get("provider") or of_its_kind
+        count = Count(
+            what="undelivered",
+            at=sent.at,
+            channel=feedback.channel,
+            country=country,
+            provider=provider,
+        )
+        return [count] if provider else []  # Otherwise its send is not in the counts either.
 
     def _log(self, feedback: Feedback, to: str | None) -> None:
         report = feedback.report

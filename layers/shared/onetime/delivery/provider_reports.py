@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from aws_lambda_powertools.utilities.data_classes import CloudWatchLogsEvent, EventBridgeEvent
@@ -48,8 +48,9 @@ class Feedback:
     channel: Channel
     address: str | None
     sent_at: int
-    recipient_id: str | None = None
-    """In place of the address, where the report repeats what it was sent with."""
+    provider_kind: str
+    context: Mapping[str, str] = field(default_factory=dict)
+    """What the report repeats of its send: the recipient's id as `to`, `country` and `provider`."""
     may_be_another_stacks: bool = False
 
 
@@ -67,7 +68,7 @@ def from_mail_event(event: EventBridgeEvent) -> Iterator[Feedback]:
         at=_seconds(details.get("timestamp") or mail["timestamp"]),
     )
     yield Feedback(
-        report, Channel.EMAIL, mail["destination"][0].lower(), _seconds(mail["timestamp"])
+        report, Channel.EMAIL, mail["destination"][0].lower(), _seconds(mail["timestamp"]), "ses"
     )
 
 
@@ -85,7 +86,7 @@ def from_phone_event(event: EventBridgeEvent) -> Iterator[Feedback]:
         at=record["eventTimestamp"] // 1000,
     )
     sent_at = record.get("messageRequestTimestamp", record["eventTimestamp"]) // 1000
-    yield Feedback(report, _MEDIA[medium], None, sent_at, recipient_id=record["context"]["to"])
+    yield Feedback(report, _MEDIA[medium], None, sent_at, "end_user_messaging", record["context"])
 
 
 def from_sms_logs(event: CloudWatchLogsEvent) -> Iterator[Feedback]:
@@ -112,7 +113,7 @@ def _from_sms_line(line: Item, logged_at: int) -> Feedback:
     )
     to, sent_at = delivery.get("destination"), _seconds(notification["timestamp"])
     # SNS logs every SMS of the account, whoever sent it.
-    return Feedback(report, Channel.SMS, to, sent_at, may_be_another_stacks=True)
+    return Feedback(report, Channel.SMS, to, sent_at, "sns", may_be_another_stacks=True)
 
 
 def _seconds(timestamp: str) -> int:

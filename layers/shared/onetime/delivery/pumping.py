@@ -1,7 +1,7 @@
 """What a code has to pass before it may cost money: its range, its country and the budgets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onetime.abuse.allowances import (
     Allowance,
@@ -11,14 +11,13 @@ from onetime.abuse.allowances import (
     Side,
     range_of,
 )
-from onetime.abuse.budgets import Budgets, Spender
+from onetime.abuse.budgets import Budgets, Spender, Spending
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.counters import CounterFullError, Counters
 from onetime.abuse.limiter import Window
 from onetime.addresses.address import Address
-from onetime.core import telemetry
 from onetime.core.channels import Channel
-from onetime.core.errors import RateLimitedError, RefusedError, UnavailableError
+from onetime.core.errors import RateLimitedError, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.limits import Limit
 from onetime.core.policy import LimitPolicy
@@ -33,7 +32,7 @@ class Charge:
 
     range_id: str | None = None
     """Set if its confirmation will earn its allowances something."""
-    drawn_on: Sequence[Allowance] = ()
+    spendings: Sequence[Spending] = ()
 
 
 @dataclass(frozen=True)
@@ -69,15 +68,15 @@ class PumpingGuard:
         """Count a code that is about to leave, or refuse it and count nothing."""
         # A number with a recipient token has been confirmed, so its range says nothing about it.
         if not code.to.is_phone or code.spender is Spender.OWNER:
-            self.budgets.spend(code.channel, code.to, code.spender, code.clearance)
-            return Charge()
+            spending = self.budgets.spend(code.channel, code.to, code.spender, code.clearance)
+            return Charge(spendings=[spending])
 
         in_range, in_country = self._allowances(code.to, code.side, code.now)
         is_subject = self.allowances.policy.enabled and not code.is_trusted
         draws = {a: a.draw(code.items, code.now) for a in (in_range, in_country) if is_subject}
         while True:
             try:
-                self._count(code, in_range, draws.get(in_range), draws.get(in_country))
+                spendings = self._count(code, in_range, draws.get(in_range), draws.get(in_country))
             except AllowanceEmptyError as empty:
                 is_range = empty.draw.allowance == in_range
                 self._announce(code, empty.draw, is_range=is_range)
@@ -85,12 +84,15 @@ class PumpingGuard:
                     raise _refusal(code, empty.draw, is_range=is_range) from None
                 del draws[empty.draw.allowance]  # A person with a captcha goes on without it.
             else:
-                return Charge(self._range_id(code.to) if is_subject else None, list(draws))
+                return Charge(self._range_id(code.to) if is_subject else None, spendings)
 
     def refund(self, charge: Charge) -> None:
-        """Give the allowances back what no provider sent. Otherwise an outage would empty them."""
-        for allowance in charge.drawn_on:
-            self._take_back(allowance, [allowance.spent])
+        """Give back what no provider sent, or an outage would empty allowances and budgets.
+
+        It still counts for its block of numbers, which bounds how often providers are asked.
+        """
+        for spending in charge.spendings:
+            self.budgets.refund(spending)
 
     def _count(
         self,
@@ -98,45 +100,45 @@ class PumpingGuard:
         in_range: Allowance,
         range_draw: Draw | None,
         country_draw: Draw | None,
-    ) -> None:
+    ) -> list[Spending]:
         for draw in filter(None, [range_draw, country_draw]):
             if draw.balance.left < 1:
                 raise AllowanceEmptyError(draw)
         counted = self._count_in_range(code, in_range, range_draw)
         try:
-            self.budgets.spend(code.channel, code.to, code.spender, code.clearance, country_draw)
+            in_budget = self.budgets.spend(
+                code.channel, code.to, code.spender, code.clearance, country_draw
+            )
         except (RefusedError, AllowanceEmptyError):
-            self._take_back(in_range, counted)
+            self.budgets.refund(counted)
             raise
+        return (
+            [in_budget, replace(counted, counters=[in_range.spent])] if range_draw else [in_budget]
+        )
 
     def _count_in_range(
         self, code: CodeToCharge, in_range: Allowance, draw: Draw | None
-    ) -> list[str]:
+    ) -> Spending:
         """One write counts the range's allowance, and the block of 1,000 numbers within it."""
         limit = self.number_block
         ends_at = code.now - code.now % limit.window + limit.window
         window = Window(Limit.SMS_PER_NUMBER_BLOCK, limit, in_range.key, ends_at)
-        block = f"{code.side}{code.to.value[-4]}@{ends_at}"
+        block = _block_counter(code, ends_at)
         ended = [n for n in code.items[in_range.key] if 0 < _window_end(n) < ends_at]
         limits = {block: window.allowed(code.clearance), **(draw.limits if draw else {})}
+        keep_until = max(in_range.keep_until, window.keep_until)
         try:
             self.counters.count(
                 in_range.key,
                 limits,
-                keep_until=max(in_range.keep_until, window.keep_until),
+                keep_until=keep_until,
                 also_set={**dict.fromkeys(ended), **(draw.also_set if draw else {})},
             )
         except CounterFullError as full:
             if draw and draw.is_used_up_in(full.counts):
                 raise AllowanceEmptyError(draw) from None
             raise window.refusal(full.counts[block], code.clearance, code.now) from None
-        return list(limits)
-
-    def _take_back(self, allowance: Allowance, counters: list[str]) -> None:
-        try:
-            self.counters.take_back(allowance.key, counters, keep_until=allowance.keep_until)
-        except UnavailableError as error:  # The caller has a better answer than this one.
-            telemetry.record_fault(error)
+        return Spending(in_range.key, list(limits), keep_until)
 
     def _announce(self, code: CodeToCharge, empty: Draw, *, is_range: bool) -> None:
         range_id = self._range_id(code.to) if is_range else None
@@ -157,6 +159,11 @@ class PumpingGuard:
 
     def _range_id(self, to: Address) -> str:
         return self.root.digest("range", range_of(to.value), size=12)
+
+
+def _block_counter(code: CodeToCharge, window_end: int) -> str:
+    """Name a counter in a range's item. The fourth last digit tells its ten blocks apart."""
+    return f"{code.side}{code.to.value[-4]}@{window_end}"
 
 
 def _window_end(attribute: str) -> int:

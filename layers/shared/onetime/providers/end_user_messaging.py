@@ -17,7 +17,7 @@ _LONGEST_LIFE = 3 * DAY
 
 
 class Options(ProviderOptions):
-    origination: str = Field("", pattern=r"^[A-Za-z0-9_:/+-]{0,256}$")
+    origination: str = Field("", pattern=r"^[A-Za-z0-9_:/+-]{0,256}$", examples=["+12025550100"])
     """A number, a sender ID or a pool, or the id or ARN of one. A call needs it."""
     region: Region | None = None
     configuration_set: str = ""
@@ -37,14 +37,20 @@ class Sender:
 
     def send(self, message: Message) -> Receipt:
         stack = self._context.stack
+        # Its events repeat this. They do not have the number, and come for the whole account.
+        context = {
+            "onetime": stack.stack_name,
+            "to": message.to.id(self._context.root),
+            "country": message.to.country,
+            "provider": self._context.name,
+        }
         request = {
             "DestinationPhoneNumber": message.to.value,
             "OriginationIdentity": self._options.origination,
             "ConfigurationSetName": self._options.configuration_set,
             # By default it would go on trying to deliver a dead code for three days.
             "TimeToLive": message.life and min(message.life, _LONGEST_LIFE),
-            # Its events repeat this. They do not have the number, and come for the whole account.
-            "Context": {"onetime": stack.stack_name, "to": message.to.id(self._context.root)},
+            "Context": context,
         }
         if message.channel is Channel.VOICE:
             method, content = self._client.send_voice_message, _call(message)
@@ -66,7 +72,11 @@ class Sender:
 
 
 def _call(message: Message) -> dict[str, Any]:
-    return {"MessageBody": message.ssml, "MessageBodyTextType": "SSML", "VoiceId": message.voice}
+    return {
+        "MessageBody": message.ssml,
+        "MessageBodyTextType": "SSML",
+        "VoiceId": message.voice.upper(),
+    }
 
 
 def _without_blanks(fields: Mapping[str, Any]) -> dict[str, Any]:

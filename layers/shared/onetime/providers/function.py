@@ -18,7 +18,10 @@ from onetime.wording.message import Message
 
 
 class Options(ProviderOptions):
-    arn: str = Field(pattern=r"^arn:[a-z-]+:lambda:[a-z0-9-]+:[0-9]{12}:function:.+$")
+    arn: str = Field(
+        pattern=r"^arn:[a-z-]+:lambda:[a-z0-9-]+:[0-9]{12}:function:.+$",
+        examples=["arn:aws:lambda:us-east-1:123456789012:function:gateway"],
+    )
 
 
 class Sender:

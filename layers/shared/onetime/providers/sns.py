@@ -12,8 +12,8 @@ from onetime.wording.message import Message
 
 class Options(ProviderOptions):
     region: Region | None = None
-    origination: str = Field("", pattern=r"^([+]?[0-9]{5,14})?$")
-    sender_id: str = Field("", pattern=r"^([A-Za-z0-9-]{3,11})?$")
+    origination: str = Field("", pattern=r"^([+]?[0-9]{5,14})?$", examples=["+12025550100"])
+    sender_id: str = Field("", pattern=r"^([A-Za-z0-9-]{3,11})?$", examples=["MyShop"])
     india_entity_id: str = ""
     india_template_id: str = ""
 

@@ -26,7 +26,7 @@ _OPT_OUT_WORD = "수신거부"
 
 
 class Options(ProviderOptions):
-    origination: str = Field(pattern=r"^[0-9][0-9-]{6,14}$")
+    origination: str = Field(pattern=r"^[0-9][0-9-]{6,14}$", examples=["02-123-4567"])
     """A number that is registered with SOLAPI, in its national spelling."""
 
     def obstacle(self, channel: Channel, country: str) -> str | None:
@@ -34,7 +34,7 @@ class Options(ProviderOptions):
 
 
 class Credentials(Model):
-    api_key: str = Field(pattern=r"^\w+$")
+    api_key: str = Field(pattern=r"^[A-Za-z0-9_]+$")
     api_secret: str = Field(min_length=1, repr=False)
 
     def authorization(self, now: int) -> str:

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from pydantic import Field
 
+from onetime.core.channels import Channel
 from onetime.core.clock import HOUR
 from onetime.core.models import Model
 from onetime.providers import https
@@ -23,11 +24,18 @@ from onetime.wording.message import Message
 
 _UNSUBSCRIBED = 21610
 _LONGEST_LIFE = 10 * HOUR
+_LONGEST_SHORT_CODE = 8
 
 
 class Options(ProviderOptions):
-    origination: str = Field(pattern=r"^(\+[0-9]{5,15}|MG[0-9a-f]{32}|[A-Za-z0-9 ]{1,11})$")
+    origination: str = Field(
+        pattern=r"^(\+[0-9]{5,15}|MG[0-9a-f]{32}|[A-Za-z0-9 ]{1,11})$", examples=["+12025550100"]
+    )
     """A number, a short code, a sender ID, or a Messaging Service's SID."""
+
+    def obstacle(self, channel: Channel, country: str) -> str | None:
+        is_long_number = self.origination.isdigit() and len(self.origination) > _LONGEST_SHORT_CODE
+        return "needs a + and the country code in its `origination`" if is_long_number else None
 
 
 class Credentials(Model):

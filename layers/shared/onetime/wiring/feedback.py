@@ -2,9 +2,10 @@
 
 from onetime.delivery.feedback import FeedbackRecorder
 from onetime.delivery.history import History
+from onetime.delivery.routes import Routes
 from onetime.links.reports import LinkReports
 from onetime.links.store import LinkStore
-from onetime.wiring.stack import clock, once, root_key, table
+from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 
 @once
@@ -13,6 +14,7 @@ def feedback_recorder() -> FeedbackRecorder:
     return FeedbackRecorder(
         history=History(table()),
         tell_link=reports.note,
+        routes=Routes.of(policy(), settings()),
         table=table(),
         root=root_key(),
         clock=clock(),

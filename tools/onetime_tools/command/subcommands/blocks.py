@@ -6,9 +6,10 @@ from urllib.parse import quote
 
 import typer
 
+from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
 from onetime.support.block_targets import normal_target
-from onetime_tools.command.connection import StackOption, UrlOption, connect
+from onetime_tools.command.connection import Connection, StackOption, UrlOption, connect
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_json, print_table
 
@@ -39,6 +40,7 @@ def block(
     }
     with connect(stack, url) as connection:
         made = connection.admin("POST", "/blocks", request)
+        others = _other_phone_channels(connection, made["target"])
     if as_json:
         print_json(made)
     else:
@@ -47,7 +49,10 @@ def block(
             if made["until"]
             else f"until `onetime unblock {made['target']}`"
         )
-        console.print(f"Nothing is sent to {made['target']} {until}.")
+        by_or_to = "by" if made["target"] in list(Channel) else "to"
+        console.print(f"Nothing is sent {by_or_to} {made['target']} {until}.")
+        if others:
+            console.print(f"This does not stop {' or '.join(others)}, which can reach phones too.")
 
 
 def unblock(
@@ -86,6 +91,14 @@ def blocks(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = F
         print_table([{name: entry[name] for name in columns} for entry in entries])
     else:
         console.print("Nothing is blocked, and no allowance is empty.")
+
+
+def _other_phone_channels(connection: Connection, target: str) -> list[str]:
+    """Pumping moves to them when one is blocked."""
+    if target not in [c for c in Channel if c.address_kind is AddressKind.PHONE]:
+        return []
+    routed = {r["channel"] for r in connection.admin("GET", "/status")["routes"] if r["country"]}
+    return sorted(routed - {entry["target"] for entry in connection.admin_list("/blocks")})
 
 
 def _normal(target: str) -> str:
