@@ -2,7 +2,16 @@ import pytest
 
 from onetime.core.clock import HOUR
 from onetime_tools.local.provision import ADMIN_KEY
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
+from tests.support.app import (
+    EMAIL,
+    NEW_PASSWORD,
+    NO_ALLOWANCES,
+    PASSWORD,
+    PHONE,
+    at_once,
+    limits,
+    outcomes,
+)
 from tests.support.calls import (
     COUNT_RANGE,
     COUNT_SOURCE,
@@ -117,6 +126,7 @@ class TestOneInbox:
 
 
 @pytest.mark.slow
+@pytest.mark.stack(NO_ALLOWANCES)
 def test_pumping_stops_at_the_block_limit_and_spares_everyone_else(app):
     blocks = ["+821055501", "+821055502", "+821055503", "+821055504"]
 

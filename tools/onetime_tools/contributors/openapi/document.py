@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 
+from onetime.core.channels import Channel
 from onetime.core.errors import Refusal
 from onetime.core.models import Model, Request
 from onetime.web.endpoint import Endpoint
@@ -46,6 +47,8 @@ def document() -> dict[str, Any]:
         models, ref_template=_REFERENCE, schema_generator=_WithoutFieldTitles
     )
     schemas = definitions["$defs"] | {"Problem": problems.schema()}
+    schemas = _spelt_out(schemas, "Channel", {"enum": list(Channel), "type": "string"})
+    del schemas["Channel"]
 
     paths: dict[str, Any] = {}
     for route, endpoint in endpoints():
@@ -71,6 +74,17 @@ def document() -> dict[str, Any]:
             },
         },
     }
+
+
+def _spelt_out(node: Any, name: str, schema: dict[str, Any]) -> Any:
+    """Put a schema in place of each reference to it. Generators then name it after its field."""
+    if not isinstance(node, dict):
+        return node
+    inner = {key: _spelt_out(value, name, schema) for key, value in node.items()}
+    if inner.get("$ref") == _REFERENCE.format(model=name):
+        del inner["$ref"]
+        return schema | inner
+    return inner
 
 
 def _operation(route: Route, endpoint: Endpoint, schemas: dict[str, Any]) -> dict[str, Any]:
