@@ -8,11 +8,11 @@ works out from an earlier read how high its counter may go, and makes that its w
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY
+from onetime.core.components import component
 from onetime.core.policy import AllowancePolicy, AllowanceRule
 from onetime.storage.items import Item
 from onetime.storage.writes import Key
@@ -31,8 +31,7 @@ class Balance(NamedTuple):
     """When a send last found it at least half full. This tells one shortage from the next."""
 
 
-@dataclass(frozen=True)
-class Allowance:
+class Allowance(NamedTuple):
     """One allowance: its rule, and the attributes that hold it."""
 
     rule: AllowanceRule
@@ -98,7 +97,7 @@ class AllowanceEmptyError(Exception):
         self.draw = draw
 
 
-@dataclass(frozen=True)
+@component
 class Allowances:
     policy: AllowancePolicy
     hourly_budget: int

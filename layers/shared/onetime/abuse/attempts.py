@@ -16,6 +16,7 @@ from onetime.abuse.captcha import Clearance
 from onetime.abuse.limiter import Limiter, Window
 from onetime.core import telemetry
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.limits import Limit
 from onetime.storage.items import Item
@@ -116,7 +117,7 @@ class Attempt:
             self.table.update(write)
 
 
-@dataclass(frozen=True)
+@component
 class Attempts:
     limiter: Limiter
     table: Table

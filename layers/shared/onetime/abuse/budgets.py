@@ -1,8 +1,8 @@
 """The stack's message budgets, which bound the bill whatever else fails."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from onetime.abuse.allowances import BUDGET_KEPT, AllowanceEmptyError, Draw, budget_key
 from onetime.abuse.captcha import Clearance
@@ -12,6 +12,7 @@ from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY, HOUR, Clock
+from onetime.core.components import component
 from onetime.core.errors import RateLimitedError, RefusedError, UnavailableError
 from onetime.core.limits import Limit
 from onetime.core.policy import CountryBudget
@@ -31,8 +32,7 @@ class Spender(Enum):
     BACKEND = auto()
 
 
-@dataclass(frozen=True)
-class Spending:
+class Spending(NamedTuple):
     """The counters to which one message has added one."""
 
     key: Key
@@ -40,8 +40,7 @@ class Spending:
     keep_until: int
 
 
-@dataclass(frozen=True)
-class _Period:
+class _Period(NamedTuple):
     counter: str
     budget: int
     wait: int
@@ -57,7 +56,7 @@ class _Period:
         return self.before_reserve if spender is Spender.PUBLIC else self.budget
 
 
-@dataclass(frozen=True)
+@component
 class Budgets:
     """One item holds a budget's day and its hours, also by country. One write spends from all."""
 

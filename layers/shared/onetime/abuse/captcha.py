@@ -6,6 +6,7 @@ from typing import Protocol
 
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 
@@ -67,7 +68,7 @@ class Clearance:
         )
 
 
-@dataclass(frozen=True)
+@component
 class Gate:
     captcha: Captcha | None
     root: RootKey

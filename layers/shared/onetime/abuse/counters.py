@@ -6,9 +6,10 @@ keeps a busy item small.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from onetime.core.clock import MINUTE, Clock
+from onetime.core.components import component
 from onetime.storage.items import Item
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import Key, Update
@@ -27,7 +28,7 @@ class CounterFullError(Exception):
         self.counts = counts
 
 
-@dataclass(frozen=True)
+@component
 class Counters:
     table: Table
     clock: Clock

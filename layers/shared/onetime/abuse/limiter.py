@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.counters import CounterFullError, Counters
 from onetime.core import telemetry
 from onetime.core.clock import HOUR, Clock
+from onetime.core.components import component
 from onetime.core.errors import RateLimitedError, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.limits import Limit
@@ -15,8 +17,7 @@ from onetime.storage.table import Table
 from onetime.storage.writes import Key
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     """One subject's counter under one limit, for one stretch of time."""
 
     name: Limit
@@ -47,7 +48,7 @@ class Hit:
 Hits = list[Hit]
 
 
-@dataclass(frozen=True)
+@component
 class Limiter:
     """Each window is an item of its own, so no counter ever has to be reset."""
 

@@ -1,17 +1,16 @@
 """The checks that stand between any request and a message that costs money."""
 
-from dataclasses import dataclass
-
 from onetime.abuse.budgets import Budgets, Spender
 from onetime.abuse.captcha import Clearance, Gate
 from onetime.abuse.limiter import Hits, Limiter
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.limits import Limit
 
 
-@dataclass(frozen=True)
+@component
 class MessageGuard:
     gate: Gate
     limiter: Limiter

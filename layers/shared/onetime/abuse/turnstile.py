@@ -1,7 +1,7 @@
 """Cloudflare Turnstile."""
 
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +11,7 @@ import urllib3
 from onetime.abuse.captcha import CaptchaRejectedError
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import Secret
 
@@ -22,7 +23,7 @@ def _connections() -> urllib3.PoolManager:
     return urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=1, total=2))
 
 
-@dataclass(frozen=True)
+@component
 class Turnstile:
     url: str
     site_key: str

@@ -1,6 +1,5 @@
 """What the team's backend does with accounts."""
 
-from dataclasses import dataclass
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -17,6 +16,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -75,7 +75,7 @@ class UpdateAccount(Request):
     notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
 
 
-@dataclass(frozen=True)
+@component
 class AccountAdmin:
     accounts: AccountStore
     passwords: Passwords

@@ -1,7 +1,6 @@
 """Confirm a link. Using it up, changing the account and recording the event are one write."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
@@ -19,6 +18,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import IdempotencyConflictError, RefusedError, UnavailableError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -46,7 +46,7 @@ class Confirmation(Model):
     )
 
 
-@dataclass(frozen=True)
+@component
 class LinkConfirmer:
     actions: Mapping[Kind, LinkAction]
     links: LinkStore

@@ -1,17 +1,17 @@
 """How a login shows that it comes from the owner's side, and so earns a counter of its own."""
 
 import hmac
-from dataclasses import dataclass
 
 from onetime.accounts.account import Account, Recovered
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 
 _SOURCE_TRUSTED_FOR = DAY
 
 
-@dataclass(frozen=True)
+@component
 class Devices:
     """A device token is the device's name, the account's epoch, and a digest that ties them to it.
 

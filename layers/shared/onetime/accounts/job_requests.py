@@ -4,14 +4,13 @@ They only queue a job, so their answers and their timing cannot reveal whether a
 The worker looks the account up.
 """
 
-from dataclasses import dataclass
-
 from onetime.abuse.message_guard import MessageGuard
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.models import Accepted, PublicRequest
 from onetime.delivery.destinations import Destinations
@@ -19,7 +18,7 @@ from onetime.outbox.jobs import Job, Work
 from onetime.storage.table import Table
 
 
-@dataclass(frozen=True)
+@component
 class JobRequests:
     destinations: Destinations
     guard: MessageGuard

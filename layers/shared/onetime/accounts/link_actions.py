@@ -9,6 +9,7 @@ from onetime.accounts.devices import Devices
 from onetime.accounts.sessions import Sessions
 from onetime.addresses.address import Address
 from onetime.core.caller import Caller
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.links.state import Link, Series
@@ -51,7 +52,7 @@ class LinkAction(Protocol):
         """Return what to store along with using the link up, or raise LinkInvalidError."""
 
 
-@dataclass(frozen=True)
+@component
 class PasswordStep:
     """The last step of every link that lets an owner in."""
 
@@ -83,7 +84,7 @@ class RecordTeamEvent:
         )
 
 
-@dataclass(frozen=True)
+@component
 class MakeAccount:
     last_step: PasswordStep
     sign_up_open: bool
@@ -101,7 +102,7 @@ class MakeAccount:
         return self.last_step.let_in(account, click, needs_password=True)
 
 
-@dataclass(frozen=True)
+@component
 class ActivateAccount:
     last_step: PasswordStep
     root: RootKey
@@ -113,7 +114,7 @@ class ActivateAccount:
         return self.last_step.let_in(account, click, needs_password=not account.password_hash)
 
 
-@dataclass(frozen=True)
+@component
 class ResetPassword:
     last_step: PasswordStep
     root: RootKey
@@ -125,7 +126,7 @@ class ResetPassword:
         return self.last_step.let_in(account, click, needs_password=True)
 
 
-@dataclass(frozen=True)
+@component
 class MoveToNewEmail:
     sessions: Sessions
     root: RootKey

@@ -1,7 +1,5 @@
 """Log in. Every failure does the same work and gets the same answer."""
 
-from dataclasses import dataclass
-
 from pydantic import Field
 
 from onetime.abuse.attempts import Attempt, Attempts, CounterBusyError
@@ -15,6 +13,7 @@ from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_login import TemporaryLogin
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.components import component
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.limits import Limit
 from onetime.core.models import PublicRequest
@@ -28,7 +27,7 @@ class LogIn(PublicRequest):
     device_token: str | None = Field(None, max_length=256)
 
 
-@dataclass(frozen=True)
+@component
 class LoginFlow:
     """Chooses the counters, and then tries each kind of credential with its own check."""
 

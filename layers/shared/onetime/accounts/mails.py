@@ -1,7 +1,5 @@
 """The worker's side of every mail about an account: look it up, and decide what is due."""
 
-from dataclasses import dataclass
-
 from onetime.accounts.account import Account
 from onetime.accounts.notices import ALREADY_SIGNED_UP, NoticeSender
 from onetime.accounts.store import AccountStore
@@ -15,6 +13,7 @@ from onetime.accounts.work import (
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.links.issuer import LinkIssuer
 from onetime.links.mailer import LinkMailer
@@ -23,7 +22,7 @@ from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job, JobDroppedError
 
 
-@dataclass(frozen=True)
+@component
 class AccountMails:
     accounts: AccountStore
     links: LinkStore

@@ -1,13 +1,13 @@
 """Tells an owner what has happened to the account. A notice holds no secret."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from onetime.accounts.work import NoticeWork
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
@@ -26,7 +26,7 @@ from onetime.wording.composer import Composer
 ALREADY_SIGNED_UP = "already_signed_up"
 
 
-@dataclass(frozen=True)
+@component
 class NoticeSender:
     jobs: JobStore
     pace: Pace

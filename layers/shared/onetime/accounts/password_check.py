@@ -1,6 +1,5 @@
 """Judges an account's own password: at a login, and again before a change."""
 
-from dataclasses import dataclass
 from typing import NoReturn
 
 from onetime.abuse.attempts import Attempts
@@ -9,12 +8,13 @@ from onetime.accounts.account import Account
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.sessions import SignedIn
 from onetime.core import telemetry
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.limits import Limit
 from onetime.core.telemetry import Metric
 
 
-@dataclass(frozen=True)
+@component
 class PasswordCheck:
     passwords: Passwords
     attempts: Attempts

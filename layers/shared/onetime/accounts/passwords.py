@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
 from onetime.accounts.password_rules import require_strong
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 
 # One of OWASP's settings for Argon2id. A function has one core, so lanes would gain nothing.
@@ -16,7 +16,7 @@ _hasher = PasswordHasher(memory_cost=_MEMORY_KIB, time_cost=_PASSES, parallelism
 _NOBODYS_HASH = f"$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1${'A' * 22}${'A' * 43}"
 
 
-@dataclass(frozen=True)
+@component
 class Passwords:
     root: RootKey
     min_length: int

@@ -1,7 +1,5 @@
 """Ask for a link that resets the password."""
 
-from dataclasses import dataclass
-
 from onetime.accounts.job_requests import JobRequests
 from onetime.accounts.logins import Login
 from onetime.accounts.store import AccountStore
@@ -9,6 +7,7 @@ from onetime.accounts.work import RecoverByEmailWork
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.models import Accepted, MessageRequest, PublicRequest
 from onetime.core.policy import LinkPolicy
 
@@ -17,7 +16,7 @@ class RecoverByEmail(PublicRequest, MessageRequest):
     login: Login
 
 
-@dataclass(frozen=True)
+@component
 class EmailRecovery:
     requests: JobRequests
     accounts: AccountStore

@@ -1,7 +1,5 @@
 """Ask for a temporary password. The worker texts one if the login and the number match."""
 
-from dataclasses import dataclass
-
 from pydantic import Field
 
 from onetime.accounts.job_requests import JobRequests
@@ -13,6 +11,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import MINUTE
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import Accepted, Country, MessageRequest, PublicRequest, TypedAddress
@@ -27,7 +26,7 @@ class RecoverBySms(PublicRequest, MessageRequest):
     country: Country | None = None
 
 
-@dataclass(frozen=True)
+@component
 class SmsRecovery:
     requests: JobRequests
     accounts: AccountStore

@@ -1,7 +1,5 @@
 """Ask again for the link of a sign-up or an invitation."""
 
-from dataclasses import dataclass
-
 from onetime.accounts.job_requests import JobRequests
 from onetime.accounts.sign_up import AskForLink
 from onetime.accounts.work import ResendLinkWork
@@ -9,11 +7,12 @@ from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import parse_email
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.models import Accepted
 from onetime.core.policy import LinkPolicy
 
 
-@dataclass(frozen=True)
+@component
 class ResendLink:
     requests: JobRequests
     policy: LinkPolicy

@@ -1,7 +1,5 @@
 """What owners change themselves. Each change asks for the password again."""
 
-from dataclasses import dataclass
-
 from pydantic import Field
 
 from onetime.abuse.budgets import Spender
@@ -19,6 +17,7 @@ from onetime.codes.proofs import read_proof
 from onetime.core.caller import Caller
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.core.policy import LinkPolicy
@@ -46,7 +45,7 @@ class ChangePhone(PublicRequest, MessageRequest):
     password: str = Field(repr=False)
 
 
-@dataclass(frozen=True)
+@component
 class SelfService:
     """Each write checks the session again, so a password change in between ends the request."""
 

@@ -11,6 +11,7 @@ from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.caller import AccountHolder, Caller
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -70,7 +71,7 @@ class _Chain(Model):
     latest: _Refresh | None = None
 
 
-@dataclass(frozen=True)
+@component
 class Sessions:
     accounts: AccountStore
     devices: Devices

@@ -1,13 +1,12 @@
 """Sign up with an e-mail address. No account exists until the mailed link is confirmed."""
 
-from dataclasses import dataclass
-
 from onetime.accounts.job_requests import JobRequests
 from onetime.accounts.work import SignUpWork
 from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import parse_email
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.core.policy import LinkPolicy
@@ -17,7 +16,7 @@ class AskForLink(PublicRequest, MessageRequest):
     email: TypedAddress
 
 
-@dataclass(frozen=True)
+@component
 class SignUp:
     requests: JobRequests
     policy: LinkPolicy

@@ -1,11 +1,10 @@
 """Accounts in the table, and the items that give each login to one of them."""
 
-from dataclasses import dataclass
-
 from onetime.accounts.account import Account
 from onetime.accounts.announcements import announcing, changes
 from onetime.core import telemetry
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
@@ -20,7 +19,7 @@ class LoginTakenError(RefusedError):
         super().__init__(Refusal.LOGIN_TAKEN, detail, taken=owners)
 
 
-@dataclass(frozen=True)
+@component
 class AccountStore:
     table: Table
     root: RootKey

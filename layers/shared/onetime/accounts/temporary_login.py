@@ -1,7 +1,5 @@
 """Logging in with a temporary password, which spends it."""
 
-from dataclasses import dataclass
-
 from onetime.accounts.account import Account
 from onetime.accounts.sessions import Session, Sessions
 from onetime.accounts.store import AccountStore
@@ -10,6 +8,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.policy import RecoveryPolicy
@@ -18,7 +17,7 @@ from onetime.delivery.counts import Count
 from onetime.storage.documents import until_settled
 
 
-@dataclass(frozen=True)
+@component
 class TemporaryLogin:
     accounts: AccountStore
     sessions: Sessions

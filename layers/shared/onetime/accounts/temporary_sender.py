@@ -4,7 +4,6 @@ A failure at any step leaves the owner's earlier ways in as they were. The numbe
 limits are not touched, because a stranger could see there that a request had matched.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 from onetime.accounts.account import Account
@@ -19,6 +18,7 @@ from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.policy import LengtheningPolicy, RecoveryPolicy
@@ -32,7 +32,7 @@ from onetime.storage.documents import until_settled
 from onetime.wording.composer import Composer
 
 
-@dataclass(frozen=True)
+@component
 class TemporaryPasswordSender:
     accounts: AccountStore
     pace: Pace

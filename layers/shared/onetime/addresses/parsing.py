@@ -3,11 +3,10 @@
 The two parsers are imported where they are used, because a request needs only one of them.
 """
 
-from dataclasses import dataclass
-
 from onetime.addresses.address import Address
 from onetime.addresses.pasted import unwrapped
 from onetime.core.channels import AddressKind, Channel
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.typed_text import fold
 
@@ -15,7 +14,7 @@ from onetime.core.typed_text import fold
 _TYPOGRAPHY = str.maketrans("’‘ʼ′‐", "''''-")
 
 
-@dataclass(frozen=True)
+@component
 class AddressParser:
     """Each method raises INVALID_RECIPIENT for a text that is no such address."""
 

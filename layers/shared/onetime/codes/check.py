@@ -1,7 +1,6 @@
 """Check a code. One write counts the guess and judges it."""
 
 import re
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -17,6 +16,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError, UnavailableError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -52,7 +52,7 @@ class Verified(Model):
     )
 
 
-@dataclass(frozen=True)
+@component
 class CodeChecker:
     store: CodeStore
     tokens: Tokens

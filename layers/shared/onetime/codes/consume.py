@@ -1,13 +1,12 @@
 """Spend a proof, so that a backend acts on it once."""
 
-from dataclasses import dataclass
-
 from pydantic import Field
 
 from onetime.codes.proofs import read_proof
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -27,7 +26,7 @@ class Proven(Model):
     purpose: str
 
 
-@dataclass(frozen=True)
+@component
 class ProofConsumer:
     table: Table
     tokens: Tokens

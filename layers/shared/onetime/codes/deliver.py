@@ -5,7 +5,6 @@ and so costs nothing, would hand out a fresh set of guesses.
 """
 
 import secrets
-from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.codes.lengthening import lengthened
@@ -17,6 +16,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import HOUR
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.policy import LengtheningPolicy
@@ -31,7 +31,7 @@ from onetime.wording.message import Message
 _NOTHING_SENT = Receipt(Outcome.ACCEPTED, reason="test_recipient")
 
 
-@dataclass(frozen=True)
+@component
 class CodeDelivery:
     store: CodeStore
     composer: Composer

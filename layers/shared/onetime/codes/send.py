@@ -1,7 +1,5 @@
 """Send a code: decide whether one may go, take a slot, and count it against the limits."""
 
-from dataclasses import dataclass
-
 from pydantic import Field
 
 from onetime.abuse.blocks import BLOCKS_KEY, BlockList
@@ -22,6 +20,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -69,7 +68,7 @@ class CodeSent(Model):
     other_channels: list[Channel] = Field(description="Those that reach this address too.")
 
 
-@dataclass(frozen=True)
+@component
 class CodeSender:
     store: CodeStore
     slots: Slots

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.limiter import Hits
@@ -12,14 +12,14 @@ from onetime.codes.state import Code, LaneState, Send
 from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot, TokenWornOutError
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.components import component
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
 from onetime.core.policy import CodeRules
 from onetime.storage.items import Item
 from onetime.storage.writes import Key
 
 
-@dataclass(frozen=True)
-class Repeat:
+class Repeat(NamedTuple):
     """The request repeats the one that sent this code."""
 
     lane: Lane
@@ -27,8 +27,7 @@ class Repeat:
     code: Code
 
 
-@dataclass(frozen=True)
-class SlotRequest:
+class SlotRequest(NamedTuple):
     recipient_id: str
     inbox: str | None
     """None for a phone number."""
@@ -55,7 +54,7 @@ def lanes_for(caller: Caller, send: Send) -> list[Lane]:
     return ["token", "public"] if send.token else ["public"]
 
 
-@dataclass(frozen=True)
+@component
 class Slots:
     store: CodeStore
     guard: MessageGuard

@@ -1,10 +1,11 @@
 """A lane's item. Each decision is one conditional write."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from onetime.codes.lanes import CodeLocation, Lane, lane_key
 from onetime.codes.lengthening import tallied
 from onetime.codes.state import Code, LaneState, Send
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.policy import CodePolicy, CodeRules
 from onetime.storage.table import ConditionFailedError, Table, new_marker
@@ -29,8 +30,7 @@ class TokenWornOutError(NotAllowedError):
     """The recipient token has had its sends, or a newer one has been used."""
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """A place in a lane's send window, held under a lease until it is settled."""
 
     location: CodeLocation
@@ -62,7 +62,7 @@ class Slot:
         )
 
 
-@dataclass(frozen=True)
+@component
 class CodeStore:
     table: Table
     policy: CodePolicy

@@ -4,12 +4,13 @@ import base64
 import hmac
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from typing import Any
 
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.clock import MINUTE, Clock
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 
 SECRET_CACHE_SECONDS = 5 * MINUTE
@@ -26,7 +27,7 @@ def derive(secret: str, use: str) -> bytes:
     return hmac.digest(secret.encode(), f"onetime/1/{use}".encode(), "sha256")
 
 
-@dataclass(frozen=True)
+@component
 class RootKey:
     """The secret behind every stored digest. It is never replaced."""
 

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from onetime.abuse.allowances import Allowance, Allowances
 from onetime.abuse.counters import Counters
 from onetime.core.clock import DAY, Clock
+from onetime.core.components import component
 from onetime.delivery.counts import COUNT_PREFIX, Count
 from onetime.outbox.changes import Change
 from onetime.storage.table import ConditionFailedError, Table
@@ -21,7 +21,7 @@ _COUNTS_PER_TRANSACTION = 50  # Each can need a mark's item and a row.
 _SECONDS_PER_MARKS_ITEM = 10
 
 
-@dataclass(frozen=True)
+@component
 class KeepCounts:
     read_counts: CountReader
     table: Table

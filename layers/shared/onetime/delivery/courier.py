@@ -1,12 +1,12 @@
 """Sends a job's message, within the same budgets as a message that a request sends."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from onetime.abuse.budgets import Budgets, Spending
 from onetime.abuse.captcha import Clearance
 from onetime.core import telemetry
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.delivery.counts import Count
@@ -19,7 +19,7 @@ from onetime.storage.table import new_marker
 from onetime.wording.message import Message
 
 
-@dataclass(frozen=True)
+@component
 class Courier:
     destinations: Destinations
     budgets: Budgets

@@ -1,18 +1,18 @@
 """Where a message may go right now: where there is a route, and no block."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from onetime.abuse.blocks import BLOCKS_KEY, BlockList
 from onetime.addresses.address import Address
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.delivery.routes import Routes
 from onetime.storage.table import Table
 
 
-@dataclass(frozen=True)
+@component
 class Destinations:
     routes: Routes
     table: Table

@@ -1,11 +1,13 @@
 """Hands a message to the providers of its route, in turn, until one may have sent it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.telemetry import Metric
 from onetime.delivery.history import Handover
@@ -20,8 +22,7 @@ that records it then still fit in the function's timeout."""
 _OUT_OF_TIME = Receipt(Outcome.REFUSED, reason="out_of_time", retryable=True)
 
 
-@dataclass(frozen=True)
-class Dispatch:
+class Dispatch(NamedTuple):
     message: Message
     attempts: Sequence[tuple[str | None, Receipt]]
     """Each provider's name and answer. There is no name if a limit of our own refused."""
@@ -57,7 +58,7 @@ class Dispatch:
         ]
 
 
-@dataclass(frozen=True)
+@component
 class Dispatcher:
     routes: Routes
     context_for: Callable[[str], Context]

@@ -1,11 +1,11 @@
 """Records what providers report. Reports come late, twice and out of order; each counts once."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
 from onetime.delivery.counts import Count
@@ -16,7 +16,7 @@ from onetime.outbox.events import DomainEvent
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 
 
-@dataclass(frozen=True)
+@component
 class FeedbackRecorder:
     history: History
     tell_link: Callable[[str, Report], None]

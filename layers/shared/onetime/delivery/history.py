@@ -1,11 +1,11 @@
 """What became of the last week's messages, for support. It holds no address and no text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, MINUTE
+from onetime.core.components import component
 from onetime.core.models import Model
 from onetime.providers.port import Outcome
 from onetime.storage.items import Item
@@ -86,7 +86,7 @@ def _handovers_in(items: list[Item]) -> list[Handover]:
     return sorted(found, key=lambda handover: handover.at)
 
 
-@dataclass(frozen=True)
+@component
 class History:
     table: Table
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from onetime.core.clock import DAY, HOUR
+from onetime.core.components import component
 from onetime.core.policy import LinkPolicy
 from onetime.storage.documents import Document, until_settled
 from onetime.storage.table import Table
@@ -59,7 +60,7 @@ class _RecentTurns(Document):
         return updated.saving(turn.key, keep_until=max([turn.at, *asked_at.values()]) + DAY)
 
 
-@dataclass(frozen=True)
+@component
 class Pace:
     table: Table
 

@@ -1,7 +1,7 @@
 """What a code has to pass before it may cost money: its range, its country and the budgets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from onetime.abuse.allowances import (
     Allowance,
@@ -17,6 +17,7 @@ from onetime.abuse.counters import CounterFullError, Counters
 from onetime.abuse.limiter import Window
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.errors import RateLimitedError, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.limits import Limit
@@ -26,8 +27,7 @@ from onetime.storage.items import Item
 from onetime.storage.writes import Key
 
 
-@dataclass(frozen=True)
-class Charge:
+class Charge(NamedTuple):
     """What one code was counted against."""
 
     range_id: str | None = None
@@ -35,8 +35,7 @@ class Charge:
     spendings: Sequence[Spending] = ()
 
 
-@dataclass(frozen=True)
-class CodeToCharge:
+class CodeToCharge(NamedTuple):
     channel: Channel
     to: Address
     spender: Spender
@@ -51,7 +50,7 @@ class CodeToCharge:
         return "backend" if self.spender is Spender.BACKEND else "public"
 
 
-@dataclass(frozen=True)
+@component
 class PumpingGuard:
     allowances: Allowances
     budgets: Budgets
@@ -113,7 +112,7 @@ class PumpingGuard:
             self.budgets.refund(counted)
             raise
         return (
-            [in_budget, replace(counted, counters=[in_range.spent])] if range_draw else [in_budget]
+            [in_budget, counted._replace(counters=[in_range.spent])] if range_draw else [in_budget]
         )
 
     def _count_in_range(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from onetime.core.channels import AddressKind, Channel
+from onetime.core.components import component
 from onetime.core.policy import Policy
 from onetime.core.settings import Settings
 
@@ -20,7 +21,7 @@ class Route:
     options: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@component
 class Routes:
     countries: tuple[str, ...]
     """Where a phone may be, whatever the channel."""

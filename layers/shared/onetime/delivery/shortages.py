@@ -1,10 +1,9 @@
 """Tells the operator that an allowance has run out: once for each time that it does."""
 
-from dataclasses import dataclass
-
 from onetime.abuse.allowances import Allowance, Allowances, Side
 from onetime.core import telemetry
 from onetime.core.clock import DAY
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.core.telemetry import Metric
@@ -34,7 +33,7 @@ class Shortage(Model):
         return allowances.of_country(self.target, self.side, now)
 
 
-@dataclass(frozen=True)
+@component
 class Shortages:
     table: Table
 

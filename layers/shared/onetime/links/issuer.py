@@ -1,8 +1,7 @@
 """Describes a job's link, and makes the writes that add it to its series."""
 
-from dataclasses import dataclass
-
 from onetime.addresses.address import Address
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.pace import Pace, Rate, Turn
@@ -16,7 +15,7 @@ class TeamLinkWork(Work):
     kind = "team_link"
 
 
-@dataclass(frozen=True)
+@component
 class LinkIssuer:
     store: LinkStore
     pace: Pace

@@ -1,12 +1,12 @@
 """Mails a job's link: list it, deliver, then let it displace the earlier ones or withdraw it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
 from onetime.delivery.pace import TooSoonError
@@ -26,7 +26,7 @@ from onetime.storage.table import Table
 from onetime.wording.composer import Composer
 
 
-@dataclass(frozen=True)
+@component
 class LinkMailer:
     issuer: LinkIssuer
     store: LinkStore

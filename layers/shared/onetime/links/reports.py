@@ -1,7 +1,6 @@
 """What a provider's report about a mail means for the link in it."""
 
-from dataclasses import dataclass
-
+from onetime.core.components import component
 from onetime.delivery.history import Report
 from onetime.links.state import Bounce, Link
 from onetime.links.store import LinkStore
@@ -9,7 +8,7 @@ from onetime.storage.documents import until_settled
 from onetime.storage.table import Table
 
 
-@dataclass(frozen=True)
+@component
 class LinkReports:
     store: LinkStore
     table: Table

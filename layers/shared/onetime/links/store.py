@@ -1,10 +1,10 @@
 """Links and their series in the table. Changes are writes for the caller's transaction."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from onetime.core.channels import Channel
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.delivery.counts import Count
 from onetime.links.state import KEPT_AFTER_EXPIRY, Confirmed, Kind, Link, Series
@@ -13,7 +13,7 @@ from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put, Update, Write
 
 
-@dataclass(frozen=True)
+@component
 class LinkStore:
     table: Table
     root: RootKey

@@ -1,7 +1,5 @@
 """Links for a team with its own user table: the backend asks for one."""
 
-from dataclasses import dataclass
-
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.message_guard import MessageGuard
 from onetime.addresses.address import Address
@@ -10,6 +8,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -43,7 +42,7 @@ class _Answered(Document):
     expires_at: int = 0
 
 
-@dataclass(frozen=True)
+@component
 class TeamLinks:
     issuer: LinkIssuer
     table: Table

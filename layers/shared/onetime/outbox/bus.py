@@ -1,16 +1,16 @@
 """The EventBridge bus on which a team hears of events."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from onetime.core import telemetry
 from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime.core.components import component
 from onetime.outbox.events import DomainEvent
 
 _ENTRIES_PER_CALL = 10
 
 
-@dataclass(frozen=True)
+@component
 class EventBus:
     client: Client
     name: str

@@ -1,7 +1,6 @@
 """What the worker does to a job's item while it runs the job."""
 
-from dataclasses import dataclass
-
+from onetime.core.components import component
 from onetime.outbox.jobs import Job, RetryLaterError, job_key
 from onetime.storage.items import Item
 from onetime.storage.table import ConditionFailedError, Table, new_marker
@@ -11,7 +10,7 @@ CLAIM_SECONDS = 30
 """Longer than the worker can run."""
 
 
-@dataclass(frozen=True)
+@component
 class JobStore:
     table: Table
 

@@ -1,11 +1,11 @@
 """The SQS queue between the relay and the worker."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from onetime.core import telemetry
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.clock import MINUTE
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.outbox.events import DomainEvent
@@ -25,7 +25,7 @@ class Task(Model):
     event: DomainEvent | None = None
 
 
-@dataclass(frozen=True)
+@component
 class Queue:
     client: Client
     url: str

@@ -4,7 +4,6 @@ Lambda replays a shard from its first failed record, so a subscriber may see a c
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from aws_lambda_powertools.utilities.data_classes.dynamo_db_stream_event import (
     DynamoDBRecord,
@@ -12,6 +11,7 @@ from aws_lambda_powertools.utilities.data_classes.dynamo_db_stream_event import 
 )
 
 from onetime.core import telemetry
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.outbox.changes import Change, Subscriber
 from onetime.outbox.events import EVENT_PREFIX, DomainEvent
@@ -22,7 +22,7 @@ EventReader = Callable[[Item, Item], DomainEvent | None]
 """Finds an event in an item's old and new image."""
 
 
-@dataclass(frozen=True)
+@component
 class Relay:
     event_readers: Sequence[EventReader]
     """For the events that have no item of their own."""

@@ -1,15 +1,15 @@
 """The relay's own subscribers: jobs go on to the queue, and events to EventBridge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from onetime.core.components import component
 from onetime.outbox.bus import EventBus
 from onetime.outbox.changes import Change
 from onetime.outbox.jobs import JOB_PREFIX
 from onetime.outbox.queue import Queue, Task
 
 
-@dataclass(frozen=True)
+@component
 class QueueJobs:
     queue: Queue
 
@@ -22,7 +22,7 @@ class QueueJobs:
         )
 
 
-@dataclass(frozen=True)
+@component
 class PublishEvents:
     """A failed record holds up its whole shard, so the worker retries an event that fails here."""
 

@@ -1,13 +1,13 @@
 """Runs the queue's tasks. One that keeps failing ends in the dead-letter queue, alone."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from aws_lambda_powertools.utilities.data_classes import SQSRecord
 
 from onetime.core import telemetry
 from onetime.core.clock import DAY, Clock
+from onetime.core.components import component
 from onetime.core.telemetry import Metric
 from onetime.outbox.bus import EventBus
 from onetime.outbox.events import DomainEvent
@@ -31,7 +31,7 @@ JobHandler = Callable[[Job[Any]], None]
 _LONGEST_WAIT = DAY
 
 
-@dataclass(frozen=True)
+@component
 class Worker:
     handlers: Mapping[type[Work], JobHandler]
     jobs: JobStore

@@ -15,6 +15,7 @@ from pydantic import Field
 
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey, Secret
 from onetime.core.policy import Section
@@ -49,7 +50,7 @@ class Receipt:
     """This stack will hear if the message does not arrive."""
 
 
-@dataclass(frozen=True)
+@component
 class Context:
     """What a sender is given besides its options."""
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
 from functools import cache
@@ -12,6 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, JsonValue
 
 from onetime.core import telemetry
 from onetime.core.clock import Clock, moment
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Model, Request
 from onetime.redeem.alphabets import LENGTHS, Alphabet, TypedCode, possible_codes
@@ -85,7 +85,7 @@ class Revoked(Model):
     uses: int = Field(description="Redemptions before it was revoked. They stand.")
 
 
-@dataclass(frozen=True)
+@component
 class Campaigns:
     store: RedeemStore
     table: Table

@@ -1,12 +1,12 @@
 """Limits on guessing redeem codes, which never stop someone who has not missed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from onetime.abuse.attempts import Attempt
 from onetime.abuse.captcha import Clearance, Standing
 from onetime.abuse.limiter import Limiter
 from onetime.core import telemetry
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.limits import Limit
 from onetime.core.policy import LimitPolicy
@@ -15,7 +15,7 @@ from onetime.core.telemetry import Metric
 _EVERYONE = "everyone"
 
 
-@dataclass(frozen=True)
+@component
 class GuessGuard:
     limiter: Limiter
     limits: Mapping[str, LimitPolicy]

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -10,6 +9,7 @@ from pydantic import Field, model_validator
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -69,7 +69,7 @@ class NewCodes(Model):
     codes: list[NewCode] = Field(description="Shown only now, and to a retry within 24 hours.")
 
 
-@dataclass(frozen=True)
+@component
 class CodeIssuer:
     store: RedeemStore
     table: Table

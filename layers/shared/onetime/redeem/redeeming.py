@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from dataclasses import dataclass
 
 from pydantic import Field, JsonValue
 
@@ -11,6 +10,7 @@ from onetime.abuse.captcha import Gate
 from onetime.core import telemetry
 from onetime.core.caller import AccountHolder, Caller, Principal
 from onetime.core.clock import Clock
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
@@ -52,7 +52,7 @@ class _MissError(RefusedError):
         super().__init__(Refusal.CODE_INVALID, detail, reason=reason)
 
 
-@dataclass(frozen=True)
+@component
 class Redeemer:
     store: RedeemStore
     table: Table

@@ -1,8 +1,8 @@
 """Campaigns and codes in the table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.typed_text import visible
@@ -21,7 +21,7 @@ def totals_key(campaign_id: str) -> Key:
     return Key(f"totals#{campaign_id}")
 
 
-@dataclass(frozen=True)
+@component
 class RedeemStore:
     table: Table
     root: RootKey

@@ -3,8 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from onetime.core.components import component
 from onetime.outbox.changes import Change
 from onetime.redeem.store import totals_key
 from onetime.storage.table import ConditionFailedError, Table
@@ -14,7 +14,7 @@ GRANTED = "redemption.granted"
 _EVENTS_PER_TRANSACTION = 99
 
 
-@dataclass(frozen=True)
+@component
 class CountRedemptions:
     """Counts each grant once, however often its record is replayed, by marking its event's item."""
 

@@ -1,7 +1,6 @@
 """Block a destination, list what is stopped, and lift a block or refill an allowance."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -12,6 +11,7 @@ from onetime.abuse.blocks import BLOCKS_KEY, Block, BlockList
 from onetime.abuse.counters import Counters
 from onetime.core import telemetry
 from onetime.core.clock import DAY, Clock, moment
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest, Model, Request
@@ -48,7 +48,7 @@ class BlockPage(Model):
     next_cursor: str | None
 
 
-@dataclass(frozen=True)
+@component
 class Blocking:
     table: Table
     allowances: Allowances

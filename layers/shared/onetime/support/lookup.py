@@ -1,6 +1,5 @@
 """For support: the exact state behind answers that are vague on purpose, and what was sent."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
 
@@ -18,6 +17,7 @@ from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.models import Country, Model, Request, TypedAddress
 from onetime.core.policy import CodePolicy, RecoveryPolicy
@@ -99,7 +99,7 @@ class Findings(Model):
     redeem_code: RedeemCodeReport | None = None
 
 
-@dataclass(frozen=True)
+@component
 class Lookup:
     accounts: AccountStore
     codes: CodeStore

@@ -1,8 +1,8 @@
 """How an API spells credentials, requests and refusals. The flows are the same in any dialect."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from onetime.core.components import component
 from onetime.core.errors import RefusedError
 from onetime.core.models import Request
 from onetime.core.typed_text import visible
@@ -11,7 +11,7 @@ from onetime.web.parsing import parse
 from onetime.web.problems import problem
 
 
-@dataclass(frozen=True)
+@component
 class Dialect:
     credential: Callable[[HttpRequest], str]
     """Returns the key or token that was presented, or an empty text."""

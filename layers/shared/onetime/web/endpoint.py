@@ -1,12 +1,12 @@
 """The decorator that makes a typed function into a Lambda handler for API Gateway."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from onetime.core import telemetry
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.models import Model, Request
 from onetime.core.telemetry import Metric
@@ -24,7 +24,7 @@ Operation = Callable[..., Model | HttpResponse | None]
 """Takes the request, the caller and any path parameters by name."""
 
 
-@dataclass(frozen=True)
+@component
 class Endpoint:
     """Owns authentication, parsing, the logging scope and every error response."""
 

@@ -1,12 +1,12 @@
 """The decorator that makes a function into a Lambda handler for anything but HTTP."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from onetime.core import telemetry
+from onetime.core.components import component
 from onetime.storage.items import Item
 from onetime.wiring.stack import settings
 
@@ -15,7 +15,7 @@ class WorkerFailedError(Exception):
     """Makes Lambda retry. It stands in for the real error, whose text Lambda would log."""
 
 
-@dataclass(frozen=True)
+@component
 class Background:
     work: Callable[[Item], object]
 

@@ -1,7 +1,6 @@
 """The captcha, which is off until the stack has its keys."""
 
 from onetime.abuse.captcha import Gate
-from onetime.abuse.turnstile import Turnstile
 from onetime.wiring.stack import once, root_key, secret, settings
 
 
@@ -10,6 +9,8 @@ def gate() -> Gate:
     stack = settings()
     if not stack.turnstile_site_key:
         return Gate(None, root_key())
+    from onetime.abuse.turnstile import Turnstile  # Only a stack with a captcha loads it.
+
     captcha = Turnstile(
         url=stack.turnstile_url,
         site_key=stack.turnstile_site_key,

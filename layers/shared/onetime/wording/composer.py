@@ -1,11 +1,12 @@
 """Builds messages from the team's texts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel, Wording
 from onetime.core.clock import HOUR, MINUTE
+from onetime.core.components import component
 from onetime.core.errors import ConfigurationError
 from onetime.core.policy import MessagePolicy
 from onetime.wording import call_layout, mail_layout
@@ -14,7 +15,7 @@ from onetime.wording.segments import fits_one_segment
 from onetime.wording.texts import Texts
 
 
-@dataclass(frozen=True)
+@component
 class Composer:
     """Each method takes the languages that the reader wants, best first."""
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from string import Formatter
 
+from onetime.core.components import component
 from onetime.core.errors import ConfigurationError
 
 
-@dataclass(frozen=True)
+@component
 class Slots:
     """The placeholders that one text must and may have. Any text may have {app}."""
 

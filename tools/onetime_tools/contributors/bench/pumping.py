@@ -14,6 +14,7 @@ from onetime.abuse.limiter import Limiter
 from onetime.addresses.address import Address
 from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
+from onetime.core.components import component
 from onetime.core.errors import RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.limits import Limit
@@ -33,7 +34,7 @@ MIDNIGHT = 21_000 * DAY
 _SEEDS = 3
 
 
-@dataclass(frozen=True)
+@component
 class _CountersInMemory(Counters):
     """Does to a dictionary what the real one does to the table."""
 
