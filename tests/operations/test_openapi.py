@@ -56,7 +56,7 @@ def test_every_example_fits_its_schema():
 def test_it_can_be_browsed_in_the_local_stack(served, page):
     page.goto(f"{served.stack.url}/_local/docs/")
 
-    expect(page.get_by_text("Send a one-time code by SMS or e-mail.")).to_be_visible()
+    expect(page.get_by_text("Check a code and get a signed proof.")).to_be_visible()
 
 
 @pytest.mark.slow
