@@ -1,7 +1,7 @@
 """Sign up with an e-mail address. The password is chosen when confirming."""
 
 from onetime import cold_start
-from onetime.accounts.sign_up import AskForLink
+from onetime.accounts.job_requests import AskForLink
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted

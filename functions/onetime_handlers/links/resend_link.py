@@ -1,7 +1,7 @@
 """Mail a new link to a sign-up or an invitation that is not yet confirmed."""
 
 from onetime import cold_start
-from onetime.accounts.sign_up import AskForLink
+from onetime.accounts.job_requests import AskForLink
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted

@@ -10,6 +10,7 @@ from botocore.exceptions import ClientError
 from onetime.core.aws import error_name
 from onetime.core.channels import Channel
 from onetime.providers import solapi, twilio
+from onetime.providers.port import secret_name
 from onetime.storage.table import ModelT
 from onetime_tools.command.connection import Connection
 from onetime_tools.command.findings import Finding, Findings
@@ -142,7 +143,7 @@ class RouteChecks:
             ) from None
 
     def _credentials(self, use: _Use, model: type[ModelT]) -> ModelT:
-        secret = f"{self.stack.name}/providers/{use.name}"
+        secret = secret_name(self.stack.name, use.name)
         fields = " and ".join(
             f"`{name}`" for name, field in model.model_fields.items() if field.is_required()
         )
@@ -164,7 +165,7 @@ class RouteChecks:
                 url + path, params=query, headers={"Authorization": authorization}
             )
             if answer.status_code in (401, 403):
-                remedy = f"Correct {self.stack.name}/providers/{use.name} in Secrets Manager."
+                remedy = f"Correct {secret_name(self.stack.name, use.name)} in Secrets Manager."
                 raise _UnusableError("its credentials are refused.", remedy)
             return answer.raise_for_status().json()
         except (httpx.HTTPError, ValueError):

@@ -15,7 +15,7 @@ from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.policy import Policy
 from onetime_tools.local.emulators import Emulator
-from onetime_tools.local.stand_ins import CREDENTIALS, is_solapi_user, is_twilio_user
+from onetime_tools.local.stand_ins import CREDENTIALS, is_solapi_user, is_twilio_user, json_response
 
 _LOG_PAGE = 1000
 _NUMBER_ARN = "arn:aws:sms-voice:us-east-1:123456789012:phone-number/phone-local"
@@ -104,20 +104,20 @@ class Account:
                 xml = f"<Response><{action}Result>{result}</{action}Result></Response>"
                 return Response(xml, content_type="text/xml")
         elif (document := self._json(request)) is not None:
-            return _json_response(document)
+            return json_response(document)
         return self.emulator(request)
 
     def _other_providers(self, request: Request) -> Response | None:
         if request.path == "/senderid/v1/numbers/active":
             known = is_solapi_user(request)
-            return _json_response(sorted(self.outside_senders)) if known else Response(status=403)
+            return json_response(sorted(self.outside_senders)) if known else Response(status=403)
         if request.path.endswith("/IncomingPhoneNumbers.json"):
             owned = self.outside_senders & {request.args.get("PhoneNumber")}
             numbers = {"incoming_phone_numbers": [{"phone_number": number} for number in owned]}
-            return _json_response(numbers) if is_twilio_user(request) else Response(status=401)
+            return json_response(numbers) if is_twilio_user(request) else Response(status=401)
         if named := re.fullmatch(r"/[\d-]+/functions/(.+)/configuration", unquote(request.path)):
             missing = Response("{}", 404, {"X-Amzn-ErrorType": "ResourceNotFoundException"})
-            return _json_response({"State": "Active"}) if named[1] in self.functions else missing
+            return json_response({"State": "Active"}) if named[1] in self.functions else missing
         return None
 
     def _sns(self, action: str) -> str | None:
@@ -161,7 +161,3 @@ class Account:
         end = int(query.get("nextToken", 0)) + _LOG_PAGE
         more = {"nextToken": str(end)} if end < len(events) else {}
         return {"events": events[end - _LOG_PAGE : end], **more}
-
-
-def _json_response(document: object) -> Response:
-    return Response(json.dumps(document), content_type="application/json")

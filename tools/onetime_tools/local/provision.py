@@ -4,6 +4,7 @@ import json
 import secrets
 
 from onetime.core.policy import Policy
+from onetime.providers.port import secret_name
 from onetime_tools.local import wire
 from onetime_tools.local.stand_ins import CREDENTIALS
 from onetime_tools.local.template import Template
@@ -17,7 +18,7 @@ def provision(template: Template, policy: Policy) -> None:
     _create_secrets(template)
     for name, provider in policy.providers.items():
         if credentials := CREDENTIALS.get(provider["kind"]):
-            secret = f"{template.stack_name}/providers/{name}"
+            secret = secret_name(template.stack_name, name)
             wire.client("secretsmanager").create_secret(
                 Name=secret, SecretString=json.dumps(credentials)
             )

@@ -90,7 +90,7 @@ class Ses(StandIn):
     def accept(self, request: Request, emulator: Emulator) -> Response:
         has_events = "ConfigurationSetName" in request.get_json(force=True)
         # Only the stack's own region is set up in the emulator.
-        return emulator(request) if has_events else _json({"MessageId": str(uuid.uuid4())})
+        return emulator(request) if has_events else json_response({"MessageId": str(uuid.uuid4())})
 
     def refuse(self, *, opted_out: bool) -> Response:
         return Response(
@@ -128,13 +128,15 @@ class EndUserMessaging(StandIn):
         }
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
-        return _json({"MessageId": str(uuid.uuid4())})
+        return json_response({"MessageId": str(uuid.uuid4())})
 
     def refuse(self, *, opted_out: bool) -> Response:
         reason = (
             "DESTINATION_PHONE_NUMBER_OPTED_OUT" if opted_out else "NO_ORIGINATION_IDENTITIES_FOUND"
         )
-        return _json({"__type": "ConflictException", "Message": _REFUSED, "Reason": reason}, 400)
+        return json_response(
+            {"__type": "ConflictException", "Message": _REFUSED, "Reason": reason}, 400
+        )
 
     def report(
         self, request: Request, sent: Sent, answer: Response, at: int, fault: str
@@ -165,10 +167,12 @@ class Function(StandIn):
         }
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
-        return _json({"outcome": "accepted", "id": str(uuid.uuid4())})
+        return json_response({"outcome": "accepted", "id": str(uuid.uuid4())})
 
     def refuse(self, *, opted_out: bool) -> Response:
-        return _json({"outcome": "refused", "reason": "opted_out" if opted_out else "local_fault"})
+        return json_response(
+            {"outcome": "refused", "reason": "opted_out" if opted_out else "local_fault"}
+        )
 
 
 class Twilio(StandIn):
@@ -182,12 +186,12 @@ class Twilio(StandIn):
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
         if not is_twilio_user(request):
-            return _json({"code": 20003, "message": "Authenticate", "status": 401}, 401)
-        return _json({"sid": f"SM{uuid.uuid4().hex}", "status": "queued"}, 201)
+            return json_response({"code": 20003, "message": "Authenticate", "status": 401}, 401)
+        return json_response({"sid": f"SM{uuid.uuid4().hex}", "status": "queued"}, 201)
 
     def refuse(self, *, opted_out: bool) -> Response:
         code = 21610 if opted_out else 21408
-        return _json({"code": code, "message": _REFUSED, "status": 400}, 400)
+        return json_response({"code": code, "message": _REFUSED, "status": 400}, 400)
 
 
 class Solapi(StandIn):
@@ -201,13 +205,15 @@ class Solapi(StandIn):
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
         if not is_solapi_user(request):
-            return _json({"errorCode": "SignatureDoesNotMatch", "errorMessage": _REFUSED}, 403)
+            return json_response(
+                {"errorCode": "SignatureDoesNotMatch", "errorMessage": _REFUSED}, 403
+            )
         queued = {"messageId": f"M4V{uuid.uuid4().hex.upper()}", "statusCode": "2000"}
-        return _json({"failedMessageList": [], "messageList": [queued]})
+        return json_response({"failedMessageList": [], "messageList": [queued]})
 
     def refuse(self, *, opted_out: bool) -> Response:
         failure = {"statusCode": "1000", "statusMessage": "수신거부" if opted_out else _REFUSED}
-        return _json({"failedMessageList": [failure], "messageList": []})
+        return json_response({"failedMessageList": [failure], "messageList": []})
 
 
 STAND_INS = [Sns(), Ses(), EndUserMessaging(), Function(), Twilio(), Solapi()]
@@ -230,7 +236,7 @@ def _form(request: Request) -> dict[str, str]:
     return dict(parse_qsl(request.get_data(as_text=True))) if is_form else {}
 
 
-def _json(answer: object, status: int = 200) -> Response:
+def json_response(answer: object, status: int = 200) -> Response:
     return Response(json.dumps(answer), status, content_type="application/json")
 
 

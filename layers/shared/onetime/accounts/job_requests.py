@@ -5,17 +5,24 @@ The worker looks the account up.
 """
 
 from onetime.abuse.message_guard import MessageGuard
+from onetime.accounts.work import ResendLinkWork, SignUpWork
 from onetime.addresses.address import Address
+from onetime.addresses.inboxes import inbox_of
+from onetime.addresses.parsing import parse_email
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.keys import RootKey
-from onetime.core.models import Accepted, PublicRequest
+from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.delivery.destinations import Destinations
 from onetime.outbox.jobs import Job, Work
 from onetime.storage.table import Table
+
+
+class AskForLink(PublicRequest, MessageRequest):
+    email: TypedAddress
 
 
 @component
@@ -31,6 +38,20 @@ class JobRequests:
         if to:
             telemetry.bind(channel=channel, **to.log_fields(self.root))
         self.destinations.require_allowed(channel, to)
+
+    def queue_link(
+        self,
+        kind: type[SignUpWork | ResendLinkWork],
+        request: AskForLink,
+        caller: Caller,
+        *,
+        life: int,
+    ) -> Accepted:
+        """Queue a mail to an address of the caller's choosing, which counts for its inbox."""
+        to = parse_email(request.email)
+        self.require_allowed(Channel.EMAIL, to)
+        work, inbox = kind(email=to.value), inbox_of(to.value)
+        return self.queue(work, Channel.EMAIL, request, caller, life=life, inbox=inbox)
 
     def queue(
         self,

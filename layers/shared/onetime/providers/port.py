@@ -93,6 +93,11 @@ class Provider(Protocol):
     """Gets its client and its credentials, or raises UnavailableError. It sends nothing."""
 
 
+def secret_name(stack_name: str, provider: str) -> str:
+    """Name the secret that holds a provider's credentials. The template's grant matches it."""
+    return f"{stack_name}/providers/{provider}"
+
+
 def provider_of_kind(kind: str) -> Provider:
     return importlib.import_module(f"onetime.providers.{kind}")
 

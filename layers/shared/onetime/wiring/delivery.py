@@ -8,7 +8,7 @@ from onetime.delivery.destinations import Destinations
 from onetime.delivery.dispatcher import Dispatcher
 from onetime.delivery.history import History
 from onetime.delivery.routes import Routes
-from onetime.providers.port import Context
+from onetime.providers.port import Context, secret_name
 from onetime.wiring.stack import clock, once, policy, root_key, secret, settings, table
 from onetime.wording.composer import Composer
 from onetime.wording.texts import Texts
@@ -38,7 +38,7 @@ def routes() -> Routes:
 def dispatcher() -> Dispatcher:
     @cache  # Each keeps its credentials for a few minutes.
     def context_for(name: str) -> Context:
-        credentials = secret(f"{settings().stack_name}/providers/{name}")
+        credentials = secret(secret_name(settings().stack_name, name))
         return Context(name, settings(), credentials, root_key(), clock())
 
     return Dispatcher(routes(), context_for, clock())

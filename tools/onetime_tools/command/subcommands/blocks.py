@@ -40,7 +40,7 @@ def block(
     }
     with connect(stack, url) as connection:
         made = connection.admin("POST", "/blocks", request)
-        others = _other_phone_channels(connection, made["target"])
+        others = [] if as_json else _other_phone_channels(connection, made["target"])
     if as_json:
         print_json(made)
     else:
