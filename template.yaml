@@ -16,8 +16,8 @@ Parameters:
   AllowedOrigins:
     Type: String
     Default: ""
-    AllowedPattern: "(([*]|[a-z-]+://[a-z0-9*.:-]+)(, ?|$))*"
-    Description: Web origins that may call the API, with commas between. A * matches anything.
+    AllowedPattern: "(([*]|[a-z][a-z0-9.+-]*://[a-z0-9*.:-]+)(, ?|$))*"
+    Description: Origins that may call the API or be returned to, with commas between. A * matches anything.
   EmailSender:
     Type: String
     Default: ""
@@ -97,7 +97,7 @@ Parameters:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
-    Description: With false, only a backend with the admin key can ask for a message.
+    Description: With false, only a backend with an API key can ask for a message.
   PublicSignUp:
     Type: String
     Default: "false"
@@ -108,6 +108,11 @@ Parameters:
     Default: ""
     AllowedPattern: "(https://[^#\\s]+)?"
     Description: Your own page or app link for mailed links to open. Empty for the stack's page.
+  WebhookUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: "(https://[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*(:[0-9]{1,5})?([/?][!$-~]*)?)?"
+    Description: An HTTPS URL of yours that is sent every event. Empty turns webhooks off.
   TurnstileSiteKey:
     Type: String
     Default: ""
@@ -192,6 +197,7 @@ Conditions:
   CreatesSmsLogs: !Equals [!Ref SmsDeliveryLogs, create]
   WatchesConfirmations: !Not [!Equals [!Ref MinConfirmationPercent, "0"]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasWebhook: !Not [!Equals [!Ref WebhookUrl, ""]]
   HasCaptcha: !Not [!Equals [!Ref TurnstileSiteKey, ""]]
   HasDomain: !Not [!Equals [!Ref CertificateArn, ""]]
   HasWaf: !Equals [!Ref Waf, "true"]
@@ -231,6 +237,7 @@ Globals:
         MAILS_PER_HOUR: !Ref MailsPerHour
         PUBLIC_SENDING: !Ref PublicSending
         PUBLIC_SIGN_UP: !Ref PublicSignUp
+        PASSWORD_MEMORY_MB: !Ref PasswordMemoryMb
         LINK_URL: !Ref LinkUrl
         TURNSTILE_URL: https://challenges.cloudflare.com
         TURNSTILE_SITE_KEY: !Ref TurnstileSiteKey
@@ -242,9 +249,13 @@ Globals:
         MAIL_CONFIGURATION: !If [HasEmail, !Ref MailConfiguration, ""]
         JOB_QUEUE: !Ref Jobs
         EVENT_BUS: !Ref Events
+        WEBHOOK_QUEUE: !If [HasWebhook, !Ref Webhooks, ""]
+        WEBHOOK_DEAD_LETTERS: !Ref WebhookDeadLetters
         ROOT_SECRET: !Ref RootSecret
         SIGNING_SECRET: !Ref SigningSecret
         ADMIN_SECRET: !Ref AdminSecret
+        API_KEYS_SECRET: !Ref ApiKeysSecret
+        WEBHOOK_SECRET: !Ref WebhookSecret
         # Never deployed. `sam local invoke` can set only the variables that are named here.
         AWS_ENDPOINT_URL: !Ref AWS::NoValue
 
@@ -255,7 +266,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.codes.send_code.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref SendMessages]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref SendMessages]
       Events:
         Http:
           Type: Api
@@ -265,7 +276,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.codes.check_code.handler
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref UpdateItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref UpdateItems]
       Events:
         Http:
           Type: Api
@@ -275,7 +286,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.proofs.get_jwks.handler
-      Policies: [!Ref UseKeys, !Ref UseSigningKey]
+      Policies: [!Ref UseSigningKey]
       Events:
         Http:
           Type: Api
@@ -285,7 +296,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.proofs.consume_proof.handler
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -295,11 +306,52 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.abuse.show_captcha.handler
-      Policies: [!Ref UseKeys]
       Events:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: GET, Path: /captcha }
+
+  # ---- Operations: Twilio Verify's dialect
+
+  StartVerification:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.twilio_verify.start_verification.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref SendMessages]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v2/Services/{service_sid}/Verifications" }
+
+  FetchVerification:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.twilio_verify.fetch_verification.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: "/v2/Services/{service_sid}/Verifications/{sid}" }
+
+  UpdateVerification:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.twilio_verify.update_verification.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v2/Services/{service_sid}/Verifications/{sid}" }
+
+  CheckVerification:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.twilio_verify.check_verification.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v2/Services/{service_sid}/VerificationCheck" }
 
   # ---- Operations: links
 
@@ -307,7 +359,6 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.links.show_link_page.handler
-      Policies: [!Ref UseKeys]
       Events:
         Http:
           Type: Api
@@ -324,7 +375,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.links.confirm_link.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -334,7 +385,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.links.resend_link.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -344,7 +395,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.links.create_link.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -354,7 +405,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.links.get_link.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
           Type: Api
@@ -366,7 +417,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.sign_up.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -376,7 +427,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.get_me.handler
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems]
       Events:
         Http:
           Type: Api
@@ -387,7 +438,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.change_password.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -398,7 +449,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.change_email.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -409,7 +460,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.change_phone.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -420,7 +471,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.create_account.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -430,7 +481,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.get_account.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
           Type: Api
@@ -440,7 +491,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.update_account.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -450,7 +501,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.delete_account.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -463,7 +514,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.sessions.log_in.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -473,7 +524,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.sessions.refresh_session.handler
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -483,7 +534,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.sessions.revoke_session.handler
-      Policies: [!Ref UseKeys, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -493,7 +544,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.recovery.recover_by_sms.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -503,7 +554,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.recovery.recover_by_email.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -515,7 +566,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.create_campaign.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -525,7 +576,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.get_campaign.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
           Type: Api
@@ -535,7 +586,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.update_campaign.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
       Events:
         Http:
           Type: Api
@@ -545,7 +596,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.issue_codes.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -555,7 +606,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.revoke_code.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
       Events:
         Http:
           Type: Api
@@ -565,7 +616,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.redeem_code.handler
-      Policies: [!Ref UseKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -577,7 +628,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.support.look_up.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref QueryItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems]
       Events:
         Http:
           Type: Api
@@ -587,7 +638,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.support.get_status.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
           Type: Api
@@ -597,7 +648,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.support.get_stats.handler
-      Policies: [!Ref UseKeys, !Ref QueryItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref QueryItems]
       Events:
         Http:
           Type: Api
@@ -609,7 +660,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.blocks.create_block.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -619,7 +670,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.blocks.list_blocks.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref QueryItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems]
       Events:
         Http:
           Type: Api
@@ -629,7 +680,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.blocks.lift_block.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -641,7 +692,10 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.outbox.relay_stream.handler
-      Policies: [!Ref UseOutbox, !Ref UpdateItems]
+      Policies:
+        - !Ref UseOutbox
+        - !Ref UpdateItems
+        - Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Webhooks.Arn }]
       Events:
         Stream:
           Type: DynamoDB
@@ -667,7 +721,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.outbox.run_jobs.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref UseOutbox]
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref UseOutbox]
       Events:
         Queue:
           Type: SQS
@@ -698,6 +752,45 @@ Resources:
     Properties:
       Name: !Ref AWS::StackName
 
+  # ---- Webhooks. They have a queue of their own, so that a dead receiver delays no message.
+
+  DeliverWebhooks:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.outbox.deliver_webhooks.handler
+      Environment:
+        Variables:
+          WEBHOOK_URL: !Ref WebhookUrl
+      Policies:
+        - Statement:
+            - { Effect: Allow, Action: "sqs:ChangeMessageVisibility", Resource: !GetAtt Webhooks.Arn }
+            - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt WebhookDeadLetters.Arn }
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/webhook-key-??????
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Webhooks.Arn
+            Enabled: !If [HasWebhook, true, false]
+            BatchSize: 10 # They are posted side by side.
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 2 } # A receiver that hangs ties up no more.
+
+  Webhooks:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 120
+      MessageRetentionPeriod: 1209600
+      # The function gives up after three days, which is about 80 tries. This is for one that cannot run.
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt WebhookDeadLetters.Arn, maxReceiveCount: 200 }
+
+  WebhookDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+
   # ---- Feedback: what became of a message after the provider took it
 
   RecordMailFeedback:
@@ -705,7 +798,7 @@ Resources:
     Condition: HasEmail
     Properties:
       Handler: onetime_handlers.feedback.record_mail_feedback.handler
-      Policies: [!Ref UseKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Ses:
           Type: EventBridgeRule
@@ -736,7 +829,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.feedback.record_phone_feedback.handler
-      Policies: [!Ref UseKeys, !Ref QueryItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems]
       Events:
         EndUserMessaging:
           Type: EventBridgeRule
@@ -750,7 +843,7 @@ Resources:
     Condition: ReadsSmsLogs
     Properties:
       Handler: onetime_handlers.feedback.record_sms_feedback.handler
-      Policies: [!Ref UseKeys, !Ref QueryItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems]
       Events:
         Successes:
           Type: CloudWatchLogs
@@ -899,7 +992,7 @@ Resources:
     Properties:
       Scope: REGIONAL
       DefaultAction: { Allow: {} }
-      # Sampled requests would show the admin key and session tokens in the console.
+      # Sampled requests would show API keys and session tokens in the console.
       VisibilityConfig: &unsampled
         { MetricName: !Ref AWS::StackName, CloudWatchMetricsEnabled: true, SampledRequestsEnabled: false }
       Rules:
@@ -1228,6 +1321,36 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  WebhookFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Your receiver is not taking webhooks. They are retried for three days.
+      Namespace: Onetime
+      MetricName: WebhookFailures
+      Dimensions: [*this-stack]
+      Statistic: Sum
+      Threshold: 6 # One event that keeps failing gets there; a short restart seldom does.
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 3600
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  WebhookDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A webhook is no longer retried. Mend the receiver, then run onetime webhooks redrive.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt WebhookDeadLetters.QueueName }]
+      Statistic: Maximum
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   StreamFailuresAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1402,6 +1525,25 @@ Resources:
       Description: The bearer key of your backend.
       GenerateSecretString: { SecretStringTemplate: "{}", GenerateStringKey: key, PasswordLength: 48, ExcludePunctuation: true }
 
+  # Never edit this SecretString either: CloudFormation would write it over the team's keys.
+  ApiKeysSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/api-keys
+      Description: The digests of the keys that `onetime keys create` has made.
+      SecretString: '{"keys": {}}'
+
+  WebhookSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/webhook-key
+      Description: Signs webhooks. Your receiver takes whsec_ and then this key.
+      GenerateSecretString: { SecretStringTemplate: "{}", GenerateStringKey: key, PasswordLength: 64, ExcludePunctuation: true }
+
   TurnstileSecret:
     Type: AWS::SecretsManager::Secret
     Condition: HasCaptcha
@@ -1411,7 +1553,7 @@ Resources:
 
   # ---- Permissions. Each function lists the ones that it uses.
 
-  UseKeys:
+  UseRootKey: # With the captcha's secret.
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
@@ -1421,8 +1563,19 @@ Resources:
             Action: secretsmanager:GetSecretValue
             Resource:
               - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/root-key-??????
-              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/admin-key-??????
               - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/turnstile-key-??????
+
+  CheckApiKeys:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource:
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/admin-key-??????
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/api-keys-??????
 
   UseSigningKey:
     Type: AWS::IAM::ManagedPolicy
@@ -1523,6 +1676,14 @@ Outputs:
     Value: !Ref Api
   SigningSecret:
     Value: !Ref SigningSecret
+  ApiKeysSecret:
+    Value: !Ref ApiKeysSecret
+  WebhookSecret:
+    Value: !Ref WebhookSecret
+  WebhookQueue:
+    Value: !Ref Webhooks
+  WebhookDeadLetters:
+    Value: !Ref WebhookDeadLetters
   SmsLoggingRole:
     Condition: CreatesSmsLogs
     Description: Give this to SNS as DeliveryStatusIAMRole.

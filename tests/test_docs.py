@@ -7,7 +7,9 @@ import pytest
 from onetime_tools import project
 from onetime_tools.local.template import document
 
-PAGES = [*project.ROOT.glob("*.md"), *project.ROOT.glob("docs/*.md")]
+PAGES = [
+    page for place in ("", "docs/", "examples/*/") for page in project.ROOT.glob(f"{place}*.md")
+]
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ["curl", "jq"])), reason="It needs curl and jq.")

@@ -38,7 +38,7 @@ def test_an_endpoints_event_and_key_match_its_route(function):
     handler = importlib.import_module(function.module).handler
 
     assert (event["httpMethod"], event["resource"]) == (function.route.method, function.route.path)
-    assert handler.access.needs_key == function.route.path.startswith("/v1/admin/")
+    assert handler.access.needs_key == function.route.path.startswith(("/v1/admin/", "/v2/"))
 
 
 def test_no_role_has_more_than_the_ten_managed_policies_that_aws_allows():
@@ -101,11 +101,11 @@ def test_an_attempts_hold_outlasts_every_function():
 def test_the_table_and_the_secrets_outlive_the_stack():
     kinds = ("AWS::DynamoDB::Table", "AWS::SecretsManager::Secret")
     resources = document()["Resources"].values()
-    kept = [r for r in resources if r["Type"] in kinds and "SecretString" not in r["Properties"]]
+    kept = [r for r in resources if r["Type"] in kinds and "Condition" not in r]
 
     assert [(r["DeletionPolicy"], r["UpdateReplacePolicy"]) for r in kept] == [
         ("RetainExceptOnCreate", "Retain")
-    ] * 4
+    ] * 6
 
 
 def test_the_layer_keeps_the_model_of_each_service_that_it_calls():

@@ -1,6 +1,6 @@
 import pytest
 
-from onetime.wording.segments import fits_one_segment
+from onetime.wording.segments import fits
 from tests.support.app import EMAIL
 
 AUTOFILL = '[messages]\nautofill_host = "example.com"\nandroid_app_hash = "FA+9qCX9VSu"'
@@ -80,8 +80,8 @@ def test_a_long_name_gives_way_to_the_origin_line_and_the_app_hash(app, locale):
     ],
 )
 def test_the_size_of_one_segment_depends_on_the_alphabet(longest, retriever):
-    assert fits_one_segment(longest, for_sms_retriever=retriever)
-    assert not fits_one_segment(longest + "a", for_sms_retriever=retriever)
+    assert fits(longest, for_sms_retriever=retriever)
+    assert not fits(longest + "a", for_sms_retriever=retriever)
 
 
 TRANSLATED = ["ar", "de", "es", "fr", "hi", "id", "ja", "pt", "ru", "vi", "zh-CN", "zh-TW"]
@@ -99,7 +99,7 @@ def test_the_code_sms_and_mail_come_in_twelve_more_languages(app):
     assert len({mail["subject"] for mail in mails}) == 13
     assert ['dir="rtl"' in mail["html"] for mail in mails] == [False, True] + [False] * 11
     texts = [message["text"] for message in app.messages() if not message["subject"]]
-    assert all("Onetime" in text and fits_one_segment(text) for text in texts)
+    assert all("Onetime" in text and fits(text) for text in texts)
     assert not any(text.startswith("Onetime code") for text in texts[1:])
 
 

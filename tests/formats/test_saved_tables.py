@@ -41,7 +41,7 @@ def test_codes_and_proofs(app, held):
 
 
 def test_links_and_jobs(app, held):
-    assert app.link("team@example.com", key="link-key").json == held["team_link"]
+    assert app.link("team@example.com", key="link-key")["link_id"] == held["team_link"]["link_id"]
     assert app.link("team@example.com").outcome == "SEND_LIMIT_EXCEEDED"
     assert app.confirm(held["team_token"]).status == 200
     for token in (held["sign_up_token"], held["reset_token"], app.token("queued@example.com")):

@@ -1,9 +1,5 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
 
-from examples import grant_consumer
 from onetime.redeem import drawing
 from tests.support.app import at_once, codes_in, limits, outcomes, with_captcha
 from tests.support.calls import GRANT
@@ -165,7 +161,7 @@ def test_redemptions_of_distinct_codes_write_no_common_item(app):
     assert written[0].isdisjoint(written[1])
 
 
-def test_totals_do_not_drift_and_the_example_consumer_grants_once(app):
+def test_totals_do_not_drift_and_a_repeated_event_keeps_its_id(app):
     codes = app.coupons(3)
     for code in codes[:2]:
         app.redeem(code)
@@ -178,11 +174,7 @@ def test_totals_do_not_drift_and_the_example_consumer_grants_once(app):
 
     assert app.totals() == (3, 3)
     assert len(app.events()) > 3
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(grant_consumer.SCHEMA)
-        for detail in app.events():
-            grant_consumer.grant(database, {"detail": detail})
-        assert database.execute("SELECT sum(amount) FROM credits").fetchone() == (15,)
+    assert len({event["id"] for event in app.events()}) == 3
 
 
 class TestGuessing:

@@ -71,6 +71,10 @@ class Stranger:
         body = {name: generator.choice(choices[name]) for name in fields_of(step.operation)}
         path = re.sub(r"{(\w+)}", lambda name: body.pop(name[1]), route.path)
         body = {name: value for name, value in body.items() if value is not None}
+        if "verification_id" in body and generator.random() < 0.9:  # Otherwise, by address.
+            body = {name: body[name] for name in ("verification_id", "code")}
+        else:
+            body.pop("verification_id", None)
         if route.method != "POST":
             path, body = f"{path}?{urlencode(body)}", None
         reply = self.app.request(
@@ -100,6 +104,7 @@ class Stranger:
         codes = self._from_the_inbox("code")[-1:]
         nothing = [None]
         return {
+            "about": nothing,
             "action": ["log_in"],
             "campaign": nothing,
             "captcha_token": nothing,
@@ -120,6 +125,7 @@ class Stranger:
             "proof": self._newest("proof"),
             "purpose": ["change_phone", "login"],
             "recipient_token": [None, *self._newest("recipient_token")],
+            "reference": nothing,
             "refresh_token": [self.stolen["refresh_token"]]
             if aimed
             else self._newest("refresh_token"),

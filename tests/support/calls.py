@@ -38,6 +38,7 @@ COUNTS_OF_A_SEND = [READ_BEFORE_SENDING, COUNT_SOURCE, TAKE_SLOT, COUNT_RANGE, S
 
 JUDGE_GUESS = _update(b"SET #code.#guesses")
 COUNT_REPLAY = _update(b"wrong_replays")
+END_VERIFICATION = _update(b"#ended =")
 SPEND_PROOF = Named("dynamodb:PutItem", b"proof#")
 
 ADD_TO_COUNTS = _transaction(b"counted#")
@@ -53,6 +54,7 @@ RECORD_REPORT = Named("dynamodb:", b"report#")
 HOLD_PLACE = _update(b":limit")
 FREE_PLACE = _update(b"minus_one")
 KEEP_PLACE = _update(b"REMOVE #hold")
+SWAP_HASH = _update(b"SET #password_hash")
 SAVE_ACCOUNT = _transaction(b"account#")
 JUDGE_TEMPORARY_PASSWORD = _update(b"#temporary")
 ROTATE_REFRESH_TOKEN = _update(b"chain#")

@@ -6,12 +6,13 @@ from urllib.parse import parse_qsl
 import pytest
 
 from onetime.codes.send import SendCode
+from onetime.core.api_keys import Scope
 from onetime.core.caller import AccountHolder, Anonymous, Backend
-from onetime.web.access import ANYONE, BACKEND
+from onetime.web.access import ANYONE, anyone_or_key, key_with
 from onetime.web.dialect import Dialect
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
-from onetime.web.session_access import SESSION, SESSION_OR_BACKEND
+from onetime.web.session_access import SESSION, session_or_key
 from onetime.wiring.sending import code_sender
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import PHONE
@@ -27,10 +28,11 @@ def event(method, headers, body=None):
 @pytest.mark.parametrize(
     ("access", "expected"),
     [
-        (ANYONE, [Anonymous, Anonymous, Backend, REFUSED]),
-        (BACKEND, [REFUSED, REFUSED, Backend, REFUSED]),
+        (ANYONE, [Anonymous] * 4),
+        (anyone_or_key(Scope.CODES), [Anonymous, Anonymous, Backend, REFUSED]),
+        (key_with(Scope.CODES), [REFUSED, REFUSED, Backend, REFUSED]),
         (SESSION, [REFUSED, AccountHolder, REFUSED, REFUSED]),
-        (SESSION_OR_BACKEND, [REFUSED, AccountHolder, Backend, REFUSED]),
+        (session_or_key(Scope.CODES), [REFUSED, AccountHolder, Backend, REFUSED]),
     ],
 )
 def test_the_flow_gets_the_principal_that_the_credential_proves(app, access, expected):
@@ -57,7 +59,7 @@ def test_a_second_dialect_runs_the_same_flow(app):
         ),
         render_refusal=lambda error: HttpResponse(400, f"error={error.code}"),
     )
-    handler = endpoint(SendCode, access=BACKEND, dialect=forms)(code_sender().send)
+    handler = endpoint(SendCode, access=key_with(Scope.CODES), dialect=forms)(code_sender().send)
 
     def post(key):
         return handler(event("POST", {"X-Key": key}, "channel=sms&to=010-2345-6789"), None)

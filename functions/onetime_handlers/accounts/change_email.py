@@ -9,7 +9,7 @@ from onetime.core.models import Accepted
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION
 from onetime.wiring.accounts import self_service
-from onetime.wiring.delivery import warm_up_emails
+from onetime.wiring.addresses import warm_up_emails
 
 
 @cold_start.prepares(self_service, warm_up_emails)

@@ -3,19 +3,20 @@
 from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.accounts.admin import CreateAccount
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.accounts import account_admin
-from onetime.wiring.delivery import warm_up_emails, warm_up_phones
+from onetime.wiring.addresses import warm_up_emails, warm_up_phones
 
 
 @cold_start.prepares(account_admin, warm_up_emails, warm_up_phones)
 @endpoint(
     CreateAccount,
     status=201,
-    access=BACKEND,
+    access=key_with(Scope.ACCOUNTS),
     refusals=[
         Refusal.LOGIN_TAKEN,
         Refusal.WEAK_PASSWORD,

@@ -1,14 +1,15 @@
 """Delete an account with its personal data, and free its logins."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.models import Request
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.accounts import account_admin
 
 
 @cold_start.prepares(account_admin)
-@endpoint(status=204, access=BACKEND)
+@endpoint(status=204, access=key_with(Scope.ACCOUNTS))
 def handler(request: Request, caller: Caller, account_id: str) -> None:
     account_admin().delete(account_id)

@@ -3,9 +3,10 @@
 from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.accounts.admin import UpdateAccount
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.accounts import account_admin
 
@@ -13,7 +14,7 @@ from onetime.wiring.accounts import account_admin
 @cold_start.prepares(account_admin)
 @endpoint(
     UpdateAccount,
-    access=BACKEND,
+    access=key_with(Scope.ACCOUNTS),
     refusals=[Refusal.LOGIN_TAKEN, Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED],
 )
 def handler(request: UpdateAccount, caller: Caller, account_id: str) -> AccountView:

@@ -1,14 +1,15 @@
 """Stop messages on a channel, or to a country, a number prefix or a mail domain."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.support.blocking import BlockView, CreateBlock
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.blocks import blocking
 
 
 @cold_start.prepares(blocking)
-@endpoint(CreateBlock, access=BACKEND, status=201)
+@endpoint(CreateBlock, access=key_with(Scope.BLOCKS), status=201)
 def handler(request: CreateBlock, caller: Caller) -> BlockView:
     return blocking().create(request)

@@ -1,14 +1,15 @@
 """Lift a block, or refill an allowance that is empty."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.models import Request
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.blocks import blocking
 
 
 @cold_start.prepares(blocking)
-@endpoint(access=BACKEND, status=204)
+@endpoint(access=key_with(Scope.BLOCKS), status=204)
 def handler(request: Request, caller: Caller, block_id: str) -> None:
     blocking().lift(block_id)

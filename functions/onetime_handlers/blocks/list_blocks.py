@@ -1,15 +1,16 @@
 """List the blocks, and the allowances that are empty."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.models import ListRequest
 from onetime.support.blocking import BlockPage
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.blocks import blocking
 
 
 @cold_start.prepares(blocking)
-@endpoint(ListRequest, access=BACKEND)
+@endpoint(ListRequest, access=key_with(Scope.BLOCKS, Scope.SUPPORT))
 def handler(request: ListRequest, caller: Caller) -> BlockPage:
     return blocking().page(request)

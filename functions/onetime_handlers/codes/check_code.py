@@ -2,9 +2,10 @@
 
 from onetime import cold_start
 from onetime.codes.check import CheckCode, Verified
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.web.access import ANYONE
+from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
 from onetime.wiring.checking import code_checker
 from onetime.wiring.stack import warm_up_admin_key
@@ -14,7 +15,7 @@ from onetime.wiring.tokens import warm_up_signing
 @cold_start.prepares(code_checker, warm_up_signing, warm_up_admin_key)
 @endpoint(
     CheckCode,
-    access=ANYONE,
+    access=anyone_or_key(Scope.CODES),
     refusals=[
         Refusal.WRONG_CODE,
         Refusal.SUPERSEDED,

@@ -2,9 +2,10 @@
 
 from onetime import cold_start
 from onetime.accounts.confirm import Confirmation, ConfirmLink
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.web.access import ANYONE
+from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
 from onetime.wiring.accounts import link_confirmer, warm_up_password_rules
 
@@ -12,7 +13,7 @@ from onetime.wiring.accounts import link_confirmer, warm_up_password_rules
 @cold_start.prepares(link_confirmer, warm_up_password_rules)
 @endpoint(
     ConfirmLink,
-    access=ANYONE,
+    access=anyone_or_key(Scope.LINKS, Scope.ACCOUNTS),
     refusals=[
         Refusal.LINK_INVALID,
         Refusal.PASSWORD_REQUIRED,

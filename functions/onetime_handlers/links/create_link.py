@@ -1,12 +1,13 @@
 """Mail a link for one of your own users."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.links.team_links import CreateLink, LinkCreated
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
-from onetime.wiring.delivery import warm_up_emails
+from onetime.wiring.addresses import warm_up_emails
 from onetime.wiring.links import team_links
 
 
@@ -14,7 +15,7 @@ from onetime.wiring.links import team_links
 @endpoint(
     CreateLink,
     status=202,
-    access=BACKEND,
+    access=key_with(Scope.LINKS),
     refusals=[
         Refusal.INVALID_RECIPIENT,
         Refusal.DESTINATION_NOT_ALLOWED,

@@ -2,19 +2,20 @@
 
 from onetime import cold_start
 from onetime.accounts.job_requests import AskForLink
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
-from onetime.web.access import ANYONE
+from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
-from onetime.wiring.delivery import warm_up_emails
+from onetime.wiring.addresses import warm_up_emails
 from onetime.wiring.recovery import resend_link
 
 
 @cold_start.prepares(resend_link, warm_up_emails)
 @endpoint(
     AskForLink,
-    access=ANYONE,
+    access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
     refusals=[Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
 )

@@ -2,10 +2,11 @@
 
 from onetime import cold_start
 from onetime.accounts.recover_by_email import RecoverByEmail
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
-from onetime.web.access import ANYONE
+from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
 from onetime.wiring.recovery import email_recovery
 
@@ -13,7 +14,7 @@ from onetime.wiring.recovery import email_recovery
 @cold_start.prepares(email_recovery)
 @endpoint(
     RecoverByEmail,
-    access=ANYONE,
+    access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
     refusals=[Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
 )

@@ -1,10 +1,11 @@
 """Create a campaign, with codes long enough for its size."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.redeem.campaigns import CampaignView, CreateCampaign
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.redeem import campaigns
 
@@ -13,7 +14,7 @@ from onetime.wiring.redeem import campaigns
 @endpoint(
     CreateCampaign,
     status=201,
-    access=BACKEND,
+    access=key_with(Scope.CAMPAIGNS),
     refusals=[Refusal.CAMPAIGN_EXISTS, Refusal.TOO_GUESSABLE],
 )
 def handler(request: CreateCampaign, caller: Caller) -> CampaignView:

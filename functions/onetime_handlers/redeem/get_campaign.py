@@ -1,15 +1,16 @@
 """Get a campaign and its totals."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.models import Request
 from onetime.redeem.campaigns import CampaignView
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.redeem import campaigns
 
 
 @cold_start.prepares(campaigns)
-@endpoint(access=BACKEND)
+@endpoint(access=key_with(Scope.CAMPAIGNS, Scope.SUPPORT))
 def handler(request: Request, caller: Caller, campaign_id: str) -> CampaignView:
     return campaigns().get(campaign_id)

@@ -1,10 +1,11 @@
 """Issue up to 1,000 codes. Send an Idempotency-Key, so that a retry gets the same ones."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.redeem.issuing import IssueCodes, NewCodes
-from onetime.web.access import BACKEND
+from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.redeem import code_issuer
 
@@ -13,7 +14,7 @@ from onetime.wiring.redeem import code_issuer
 @endpoint(
     IssueCodes,
     status=201,
-    access=BACKEND,
+    access=key_with(Scope.CAMPAIGNS),
     refusals=[
         Refusal.CAMPAIGN_FULL,
         Refusal.CODE_SPACE_EXHAUSTED,

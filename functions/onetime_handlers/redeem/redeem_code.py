@@ -1,11 +1,12 @@
-"""Redeem a code, for a session's account or, with the admin key, for a subject."""
+"""Redeem a code, for a session's account or, with an API key, for a subject."""
 
 from onetime import cold_start
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.redeem.redeeming import Redeem, Redemption
 from onetime.web.endpoint import endpoint
-from onetime.web.session_access import SESSION_OR_BACKEND
+from onetime.web.session_access import session_or_key
 from onetime.wiring.redeem import redeemer
 from onetime.wiring.stack import warm_up_admin_key
 
@@ -13,7 +14,7 @@ from onetime.wiring.stack import warm_up_admin_key
 @cold_start.prepares(redeemer, warm_up_admin_key)
 @endpoint(
     Redeem,
-    access=SESSION_OR_BACKEND,
+    access=session_or_key(Scope.REDEEM),
     status=201,
     refusals=[
         Refusal.CODE_INVALID,

@@ -3,15 +3,20 @@
 from onetime import cold_start
 from onetime.accounts.login import LogIn
 from onetime.accounts.sessions import Session
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.web.access import ANYONE
+from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
 from onetime.wiring.accounts import login_flow
 from onetime.wiring.tokens import warm_up_signing
 
 
 @cold_start.prepares(login_flow, warm_up_signing)
-@endpoint(LogIn, access=ANYONE, refusals=[Refusal.INVALID_CREDENTIALS, Refusal.CAPTCHA_REQUIRED])
+@endpoint(
+    LogIn,
+    access=anyone_or_key(Scope.ACCOUNTS),
+    refusals=[Refusal.INVALID_CREDENTIALS, Refusal.CAPTCHA_REQUIRED],
+)
 def handler(request: LogIn, caller: Caller) -> Session:
     return login_flow().log_in(request, caller)

@@ -15,6 +15,7 @@ from onetime_tools.command.subcommands import (
     lookup,
     redeem,
     report,
+    webhooks,
 )
 from onetime_tools.errors import CommandError
 from onetime_tools.output import errors
@@ -37,6 +38,7 @@ app.command()(blocks.blocks)
 app.add_typer(accounts.app, name="accounts")
 app.add_typer(redeem.app, name="redeem")
 app.add_typer(keys.app, name="keys")
+app.add_typer(webhooks.app, name="webhooks")
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ StackOption = Annotated[
 ]
 UrlOption = Annotated[
     str | None,
-    typer.Option("--url", help="A local stack, or any stack with ONETIME_ADMIN_KEY set."),
+    typer.Option("--url", help="A local stack, or any stack with a key in ONETIME_ADMIN_KEY."),
 ]
 
 _TRIES = 6
@@ -60,12 +60,24 @@ class Connection:
 
     def require_the_account(self) -> Mapping[str, str]:
         if self.aws_options is None:
-            raise CommandError("This command reads the AWS account. Name the stack with --stack.")
+            raise CommandError("This command needs the AWS account. Name the stack with --stack.")
         return self.aws_options
 
     def aws(self, service: str, region: str | None = None) -> Client:
         options: Any = {**self.require_the_account(), **({"region_name": region} if region else {})}
         return self.session.client(service_name=service, config=_AWS_CONFIG, **options)
+
+    def output(self, name: str) -> str:
+        self.require_the_account()
+        if name not in self.outputs:
+            raise CommandError(
+                f"The stack {self.name} is older than this command. Deploy it first."
+            )
+        return self.outputs[name]
+
+    def read_secret(self, output: str) -> dict[str, Any]:
+        secret = self.aws("secretsmanager").get_secret_value(SecretId=self.output(output))
+        return dict(json.loads(secret["SecretString"]))
 
     @property
     def default_country(self) -> str | None:
@@ -74,10 +86,7 @@ class Connection:
     @cached_property
     def admin_key(self) -> str:
         if self.aws_options is not None:
-            secret = self.aws("secretsmanager").get_secret_value(
-                SecretId=self.outputs["AdminSecret"]
-            )
-            return str(json.loads(secret["SecretString"])["key"])
+            return str(self.read_secret("AdminSecret")["key"])
         if key := os.environ.get("ONETIME_ADMIN_KEY"):
             return key
         raise CommandError("Set ONETIME_ADMIN_KEY, or name the stack with --stack.")

@@ -18,6 +18,7 @@ from onetime_tools.local.stack import LocalStack, local_stack
 
 # 10.0.2.2 is how the Android emulator reaches its host.
 _OWN_HOSTS = {"127.0.0.1", "localhost", "host.docker.internal", "10.0.2.2"}
+_CHANGES_OF_A_SECRET = ("secretsmanager.PutSecretValue", "secretsmanager.UpdateSecretVersionStage")
 _OWN_PAGES = r"http://(localhost|127\.0\.0\.1)(:\d+)?$"
 
 
@@ -40,8 +41,8 @@ def create_app(stack: LocalStack) -> Flask:
             return Response("Reach the local stack as 127.0.0.1 or localhost.\n", 421)
         if request.headers.get("Authorization", "").startswith("AWS4-HMAC-SHA256"):
             response = stack.providers(request)
-            if request.headers.get("X-Amz-Target") == "secretsmanager.PutSecretValue":
-                stack.cold_start()  # A rotation shows at once, not after the cache's five minutes.
+            if request.headers.get("X-Amz-Target") in _CHANGES_OF_A_SECRET:
+                stack.cold_start()  # A new key shows at once, not when the functions look again.
             return response
         return gateway(request) if request.routing_exception else None
 

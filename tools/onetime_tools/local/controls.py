@@ -9,9 +9,10 @@ from pydantic import Field, ValidationError
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
 from onetime.delivery.routes import Routes
+from onetime.outbox.webhooks import SECRET_PREFIX
 from onetime.web.problems import problem
-from onetime.wiring.delivery import addresses
-from onetime.wiring.stack import admin_secret, policy, settings
+from onetime.wiring.addresses import addresses
+from onetime.wiring.stack import api_keys, policy, secret, settings
 from onetime_tools.local.providers import Fault
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.template import REGION
@@ -41,7 +42,8 @@ def controls(stack: LocalStack) -> Blueprint:
     @routes.get("/config")
     def config() -> dict[str, Any]:
         return {
-            "admin_key": admin_secret().current(),
+            "admin_key": api_keys().admin.current(),
+            "webhook_secret": SECRET_PREFIX + secret(settings().webhook_secret).current(),
             "issuer": stack.url,
             "stack": stack.template.stack_name,
             "region": REGION,
@@ -72,7 +74,7 @@ def controls(stack: LocalStack) -> Blueprint:
     @routes.post("/drain")
     def drain() -> dict[str, int]:
         stack.sources.drain()
-        return {"waiting": len(stack.queue_timing.hidden_until) + len(stack.queue_timing.waiting)}
+        return {"waiting": stack.queue_timing.count_waiting()}
 
     @routes.post("/clock")
     def clock() -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""What triggers the workers: the stream, the queue and providers' reports, on the stack's clock."""
+"""What triggers the workers: the stream, queues and providers' reports, on the stack's clock."""
 
 import json
 import threading
@@ -11,7 +11,7 @@ from onetime.core.clock import HOUR
 from onetime.web.workers import WorkerFailedError
 from onetime_tools.local import wire
 from onetime_tools.local.queue_timing import QueueTiming
-from onetime_tools.local.template import Template
+from onetime_tools.local.template import Function, Template
 from onetime_tools.local.wire import Invocation
 
 Invoke = Callable[[str, object], tuple[Any, Invocation]]
@@ -69,16 +69,22 @@ class QueueSource:
     """The emulator counts receives and dead-letters. Only the waiting is on the stack's clock."""
 
     def __init__(
-        self, operation: str, url: str, timeout: int, invoke: Invoke, timing: QueueTiming
+        self, function: Function, template: Template, invoke: Invoke, timing: QueueTiming
     ) -> None:
-        self._operation = operation
-        self._url = url
-        self._timeout = timeout
+        (self._trigger,) = function.triggers("SQS")
+        queues = template.resources("AWS::SQS::Queue")
+        (name,) = (n for n in queues if template.physical[f"{n}.Arn"] == self._trigger["Queue"])
+        self._operation = function.operation
+        self._url = template.physical[name]
+        self._timeout = queues[name]["VisibilityTimeout"]
         self._invoke = invoke
         self._clock = timing.clock
-        self.hidden_until = timing.hidden_until
+        self.hidden_until = timing.hidden_until[self._url]
 
     def poll(self) -> bool:
+        """Deliver one batch. Returns whether there was one."""
+        if not self._trigger.get("Enabled", True):
+            return False
         for handle, until in list(self.hidden_until.items()):
             if until <= self._clock.now():
                 del self.hidden_until[handle]
@@ -86,23 +92,33 @@ class QueueSource:
                     QueueUrl=self._url, ReceiptHandle=handle, VisibilityTimeout=0
                 )
         answer = wire.client("sqs").receive_message(
-            QueueUrl=self._url, VisibilityTimeout=HOUR, MessageSystemAttributeNames=["All"]
+            QueueUrl=self._url,
+            MaxNumberOfMessages=self._trigger["BatchSize"],
+            VisibilityTimeout=12 * HOUR,
+            MessageSystemAttributeNames=["All"],
         )
-        for message in answer.get("Messages", []):
-            self._deliver(message)
-        return bool(answer.get("Messages"))
+        if messages := answer.get("Messages"):
+            self._deliver(messages)
+        return bool(messages)
 
-    def _deliver(self, message: dict[str, Any]) -> None:
-        handle = message["ReceiptHandle"]
-        record = {
-            "messageId": message["MessageId"],
-            "receiptHandle": handle,
-            "body": message["Body"],
-            "attributes": message["Attributes"],
-        }
-        self.hidden_until[handle] = self._clock.now() + self._timeout
-        result, _ = self._invoke(self._operation, {"Records": [record]})
-        if not result["batchItemFailures"]:
+    def _deliver(self, messages: list[dict[str, Any]]) -> None:
+        records = [
+            {
+                "messageId": message["MessageId"],
+                "receiptHandle": message["ReceiptHandle"],
+                "body": message["Body"],
+                "attributes": message["Attributes"],
+            }
+            for message in messages
+        ]
+        handles = {record["messageId"]: record["receiptHandle"] for record in records}
+        self.hidden_until.update(dict.fromkeys(handles.values(), self._clock.now() + self._timeout))
+        try:
+            result, _ = self._invoke(self._operation, {"Records": records})
+        except WorkerFailedError:
+            return  # The whole batch comes back after the queue's timeout.
+        failed = {failure["itemIdentifier"] for failure in result["batchItemFailures"]}
+        for handle in (handles[message_id] for message_id in handles.keys() - failed):
             del self.hidden_until[handle]
             wire.client("sqs").delete_message(QueueUrl=self._url, ReceiptHandle=handle)
 
@@ -115,24 +131,26 @@ class EventSources:
         reports: deque[tuple[str, Any]],
         timing: QueueTiming,
     ) -> None:
-        self._lock = threading.Lock()
+        # As on AWS, webhooks run beside the rest, so a receiver that hangs delays no mail.
+        self._lock, self._webhook_lock = threading.Lock(), threading.Lock()
         self._invoke = invoke
         self._reports = reports
         self._timing = timing
         self._operations = set(template.functions)
         self._report_failures = 0
-        queues = template.resources("AWS::SQS::Queue")
-        by_arn = {template.physical[f"{name}.Arn"]: name for name in queues}
-        for function in template.functions.values():
-            for trigger in function.triggers("DynamoDB"):
-                self.stream = StreamSource(function.operation, trigger, invoke)
-            for trigger in function.triggers("SQS"):
-                name = by_arn[trigger["Queue"]]
-                url, timeout = template.physical[name], queues[name]["VisibilityTimeout"]
-                self.queue = QueueSource(function.operation, url, timeout, invoke, timing)
+        relay = template.functions["relay_stream"]
+        self.stream = StreamSource(relay.operation, relay.triggers("DynamoDB")[0], invoke)
+        self.queue, self.webhooks = (
+            QueueSource(template.functions[operation], template, invoke, timing)
+            for operation in ("run_jobs", "deliver_webhooks")
+        )
 
     def drain(self) -> None:
-        """Return when every record, job and event that is due has been handled."""
+        """Return when every record, job, event and webhook that is due has been handled."""
+        self.run_workers()
+        self.post_webhooks()
+
+    def run_workers(self) -> None:
         with self._lock:
             while (
                 self._timing.release()
@@ -142,14 +160,16 @@ class EventSources:
             ):
                 pass
 
+    def post_webhooks(self) -> None:
+        with self._webhook_lock:
+            while self.webhooks.poll():
+                pass
+
     @property
     def idle(self) -> bool:
         """Nothing is waiting for a retry or for its turn."""
         with self._lock:
-            return not (self.stream.waiting or self._has_waiting_jobs() or self._reports)
-
-    def _has_waiting_jobs(self) -> bool:
-        return bool(self.queue.hidden_until or self._timing.waiting)
+            return not (self.stream.waiting or self._timing.count_waiting() or self._reports)
 
     def _deliver_report(self) -> bool:
         if not self._reports:
@@ -167,24 +187,32 @@ class EventSources:
 
     @contextmanager
     def running(self, woken: threading.Event) -> Iterator[None]:
-        """Drain in the background, when woken and for as long as a job is waiting."""
+        """Drain in the background, when woken and for as long as anything is waiting."""
         stopping = threading.Event()
 
-        def run() -> None:
+        def work() -> None:
             while not stopping.is_set():
-                if woken.wait(timeout=1) or self._has_waiting_jobs():
+                if woken.wait(timeout=1) or self._timing.count_waiting():
                     woken.clear()
-                    self.drain()
+                    self.run_workers()
                     stopping.wait(0.1)  # Lambda, too, polls only a few times a second.
 
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
+        def post() -> None:
+            while not stopping.wait(0.25):
+                with self._webhook_lock:
+                    while not stopping.is_set() and self.webhooks.poll():
+                        pass
+
+        threads = [threading.Thread(target=target, daemon=True) for target in (work, post)]
+        for thread in threads:
+            thread.start()
         try:
             yield
         finally:
             stopping.set()
             woken.set()
-            thread.join()
+            for thread in threads:
+                thread.join()
 
 
 def matches(pattern: Any, value: Any) -> bool:

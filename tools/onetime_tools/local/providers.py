@@ -14,6 +14,7 @@ from onetime_tools.local.emulators import Emulator
 from onetime_tools.local.stand_ins import STAND_INS, Sent, StandIn
 
 Fault = Literal["ok", "refuse", "timeout", "drop", "opt_out"]
+_NUMBER = re.compile(r"(?<![A-Za-z0-9+/])[0-9]{4,14}(?![A-Za-z0-9+/])")
 
 
 @dataclass
@@ -75,8 +76,11 @@ def secrets_in(text: str, *, spoken: bool = False) -> dict[str, str | None]:
     if spoken:  # The last run of single digits.
         digits = re.findall(r"(?<![0-9])[0-9](?:,? [0-9](?![0-9]))+", text)
         return {"code": re.sub(r"\D", "", digits[-1]) if digits else None, "link": None}
-    if link := re.search(r"\S+#token=[\w-]+", text):
+    if link := re.search(r"\S+#token=[\w-]{43}", text):
         return {"code": None, "link": link[0]}
+    # A mail has its code on a line of its own. In an SMS, `about` comes first and may hold numbers.
+    lines = [line for line in text.splitlines() if _NUMBER.search(line)]
+    line = next((line for line in reversed(lines) if line.isdigit() and "\n\n" in text), None)
     # An app's name can hold a number as well; the code is the longest, and the later of equals.
-    numbers = re.findall(r"(?<![A-Za-z0-9+/])[0-9]{4,14}(?![A-Za-z0-9+/])", text)
+    numbers = _NUMBER.findall(line or "".join(lines[-1:]))
     return {"code": max(reversed(numbers), key=len, default=None), "link": None}

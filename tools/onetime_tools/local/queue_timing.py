@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,8 +24,8 @@ class QueueTiming:
     clock: Clock
     waiting: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
     """Delayed messages, each with the moment when it is due."""
-    hidden_until: dict[str, int] = field(default_factory=dict)
-    """When each message that has been received comes back, by its receipt handle."""
+    hidden_until: dict[str, dict[str, int]] = field(default_factory=lambda: defaultdict(dict))
+    """When each message that has been received comes back, by queue and receipt handle."""
 
     def __call__(self, request: Request) -> Response:
         match request.headers.get("X-Amz-Target"):
@@ -32,8 +33,9 @@ class QueueTiming:
                 return self._send(request)
             case "AmazonSQS.ChangeMessageVisibility":
                 change = request.get_json(force=True)
-                if (handle := change["ReceiptHandle"]) in self.hidden_until:
-                    self.hidden_until[handle] = self.clock.now() + change["VisibilityTimeout"]
+                hidden = self.hidden_until[change["QueueUrl"]]
+                if (handle := change["ReceiptHandle"]) in hidden:
+                    hidden[handle] = self.clock.now() + change["VisibilityTimeout"]
                     return Response("{}", content_type=_JSON)
         return self.emulator(request)
 
@@ -48,6 +50,9 @@ class QueueTiming:
             )
         self.waiting.append((self.clock.now() + delay, message))
         return Response(json.dumps({"MessageId": str(uuid.uuid4())}), content_type=_JSON)
+
+    def count_waiting(self) -> int:
+        return len(self.waiting) + sum(map(len, list(self.hidden_until.values())))
 
     def release(self) -> bool:
         """Queue the messages that are due. Returns whether there were any."""

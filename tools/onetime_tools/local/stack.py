@@ -22,7 +22,7 @@ from onetime.core.clock import Clock, SystemClock
 from onetime.core.errors import ConfigurationError
 from onetime.core.policy import Policy, load_policy
 from onetime.storage.items import Item, from_wire
-from onetime.wiring.stack import admin_secret, forget_everything, root_key
+from onetime.wiring.stack import forget_everything, root_key, warm_up_admin_key
 from onetime.wiring.tokens import tokens
 from onetime_tools import project
 from onetime_tools.errors import CommandError
@@ -106,7 +106,7 @@ class LocalStack:
     def warm_up(self) -> None:
         """Fetch the keys, so that a request's calls are the ones that a warm function makes."""
         root_key()
-        admin_secret().current()
+        warm_up_admin_key()
         tokens().signing_key()
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from onetime.accounts.account import Account, AccountView, Status
 from onetime.accounts.foreign_hashes import looks_like_a_hash
+from onetime.accounts.imported_hashes import read_hash
 from onetime.accounts.logins import Username
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.store import AccountStore
@@ -35,6 +36,11 @@ class CreateAccount(MessageRequest):
     phone: TypedAddress | None = None
     country: Country | None = Field(None, description="The country of a national phone number.")
     password: str | None = Field(None, repr=False)
+    password_hash: str | None = Field(
+        None,
+        repr=False,
+        description="In place of `password`: its bcrypt, Argon2 or Django PBKDF2 hash.",
+    )
     status: Status | None = Field(
         None,
         description="With it, nothing is mailed. Default: pending if the address is unverified.",
@@ -49,8 +55,22 @@ class CreateAccount(MessageRequest):
     def _is_not_a_hash(cls, password: str | None) -> str | None:
         # Whoever had a copy of the old system's table could log in with it, and its owner not.
         if password and looks_like_a_hash(password):
-            raise ValueError("this is a hash, which cannot be imported; leave `password` out")
+            raise ValueError("this is a hash; send it as `password_hash`, or leave it out")
         return password
+
+    @field_validator("password_hash")
+    @classmethod
+    def _can_be_imported(cls, password_hash: str | None) -> str | None:
+        if password_hash is None:
+            return None
+        read_hash(password_hash.strip())
+        return password_hash.strip()
+
+    @model_validator(mode="after")
+    def _has_one_password(self) -> Self:
+        if self.password is not None and self.password_hash is not None:
+            raise ValueError("Send `password` or `password_hash`, not both")
+        return self
 
     @model_validator(mode="after")
     def _has_a_login(self) -> Self:
@@ -97,6 +117,8 @@ class AccountAdmin:
             account = account.but(
                 password_hash=self.passwords.hash(request.password, account.logins)
             )
+        if request.password_hash is not None:
+            account = account.but(password_hash=self.passwords.take_over(request.password_hash))
         if request.status == "SUSPENDED":
             account = account.suspended()
         invitation = [] if request.status else self._inviting(account, caller)

@@ -22,7 +22,7 @@ from onetime.core.components import component
 from onetime.core.errors import IdempotencyConflictError, RefusedError, UnavailableError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Model, PublicRequest
+from onetime.core.models import Model, PublicRequest, is_none
 from onetime.core.telemetry import Metric
 from onetime.core.tokens import Audience
 from onetime.links.state import Confirmed, Kind, Link
@@ -41,8 +41,11 @@ class Confirmation(Model):
     status: Literal["VERIFIED", "ALREADY_VERIFIED", "EXPIRED_REISSUE_AVAILABLE"]
     device_token: str | None = Field(
         None,
-        exclude_if=lambda token: token is None,
+        exclude_if=is_none,
         description="After a reset, sign-up or invitation. Keep it, and send it with each login.",
+    )
+    return_url: str | None = Field(
+        None, exclude_if=is_none, description="If the link has one: where to offer to go next."
     )
 
 
@@ -117,7 +120,7 @@ class LinkConfirmer:
 
     def _verified(self, link: Link, account: Account | None) -> Confirmation:
         if account is None or not self.actions[link.kind].takes_password:
-            return Confirmation(status="VERIFIED")
+            return Confirmation(status="VERIFIED", return_url=link.return_url)
         token = self.devices.token(account, self.devices.new_name(account, link.id))
         return Confirmation(status="VERIFIED", device_token=token)
 

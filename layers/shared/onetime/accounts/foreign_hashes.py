@@ -1,4 +1,4 @@
-"""Password hashes that other systems have made."""
+"""Recognises other systems' password hashes, so that none is ever taken for a password."""
 
 import re
 

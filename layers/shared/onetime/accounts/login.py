@@ -63,6 +63,7 @@ class LoginFlow:
             if self.password.opens(account, request.password) and account:
                 # If counting is down, a right password must get the same 503 as a wrong one.
                 attempt.give_back()
+                self.password.replace_imported_hash(account, request.password)
                 session, start = self.sessions.starting(account, caller, device)
                 self.table.put(start)
                 telemetry.record("logged_in", account=account.id)

@@ -5,11 +5,12 @@ from typing import NoReturn
 from onetime.abuse.attempts import Attempts
 from onetime.abuse.captcha import Clearance
 from onetime.accounts.account import Account
-from onetime.accounts.passwords import Passwords
+from onetime.accounts.passwords import Passwords, is_imported
 from onetime.accounts.sessions import SignedIn
+from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.limits import Limit
 from onetime.core.telemetry import Metric
 
@@ -18,11 +19,20 @@ from onetime.core.telemetry import Metric
 class PasswordCheck:
     passwords: Passwords
     attempts: Attempts
+    accounts: AccountStore
 
     def opens(self, account: Account | None, typed: str) -> bool:
         """Takes as long for an account that does not exist, or may not log in."""
         known_hash = account.password_hash if account and account.active else None
         return self.passwords.matches(typed, known_hash)
+
+    def replace_imported_hash(self, account: Account, right_password: str) -> None:
+        if account.password_hash and is_imported(account.password_hash):
+            ours = self.passwords.hash_unjudged(right_password)
+            try:
+                self.accounts.swap_hash(account.id, account.password_hash, ours)
+            except UnavailableError as error:  # The next login will do it.
+                telemetry.record_fault(error)
 
     def confirm(self, who: SignedIn, typed: str | None, clearance: Clearance) -> None:
         """Ask for the password again. Each session has a counter, so a thief blocks only itself."""

@@ -1,47 +1,91 @@
 """Password hashing."""
 
+import math
+import time
 import unicodedata
 from collections.abc import Collection
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
+from onetime.accounts.imported_hashes import read_hash
 from onetime.accounts.password_rules import require_strong
 from onetime.core.components import component
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
+from onetime.core.policy import MOST_FAILED_LOGIN_MS, AccountPolicy
+from onetime.core.sealing import seal, unseal
 
 # One of OWASP's settings for Argon2id. A function has one core, so lanes would gain nothing.
 _MEMORY_KIB, _PASSES = 19 * 1024, 2
 _hasher = PasswordHasher(memory_cost=_MEMORY_KIB, time_cost=_PASSES, parallelism=1)
 _NOBODYS_HASH = f"$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1${'A' * 22}${'A' * 43}"
+_IMPORTED = "imported$"
+_MB_FOR_A_WHOLE_CORE = 1769
+_HEADROOM = 1.15  # A comparison is not always as quick as it can be.
+
+
+def is_imported(password_hash: str | None) -> bool:
+    return (password_hash or "").startswith(_IMPORTED)
 
 
 @component
 class Passwords:
     root: RootKey
-    min_length: int
+    policy: AccountPolicy
     app_name: str
+    memory_mb: int
+    """Of the functions that compare passwords. Their share of a core goes by it."""
 
     def hash(self, password: str, logins: Collection[str]) -> str:
         """Hash a new password for an account with these logins, or refuse it as WEAK_PASSWORD."""
+        least = self.policy.min_password_length
+        require_strong(unicodedata.normalize("NFC", password), logins, self.app_name, least)
+        return self.hash_unjudged(password)
+
+    def hash_unjudged(self, password: str) -> str:
+        """For a password that is in use already, and keeps working however weak it is."""
         # Keyboards differ in whether é, or a Hangul syllable, is one character or several.
-        password = unicodedata.normalize("NFC", password)
-        require_strong(password, logins, self.app_name, self.min_length)
-        return _hasher.hash(self._keyed(password))
+        return _hasher.hash(self._keyed(unicodedata.normalize("NFC", password)))
+
+    def take_over(self, foreign_hash: str) -> str:
+        """Return what to store for another system's hash, unless a failed login would show it."""
+        foreign, setting = read_hash(foreign_hash), self.policy.failed_login_ms
+        if foreign.memory_kib > self.memory_mb * 1024 // 2:
+            detail = "`password_hash` needs over half of the stack's PasswordMemoryMb. Raise that."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        slowdown = max(1, _MB_FOR_A_WHOLE_CORE / self.memory_mb)
+        # Our own hash has to fit as well, or a quicker one would show instead.
+        slowest = max(foreign.cpu_seconds(), read_hash(_NOBODYS_HASH).cpu_seconds())
+        needed = 1000 * slowest * slowdown * _HEADROOM
+        if needed > setting:
+            raise RefusedError(Refusal.INVALID_REQUEST, _too_slow(needed, setting))
+        # It lacks the keyed step, so a copy of the table would be enough to start guessing.
+        return _IMPORTED + seal(self.root, "imported-hash", foreign_hash)
 
     def matches(self, password: str, password_hash: str | None) -> bool:
-        """Compare, taking as long when there is nothing to compare with.
+        """Compare, taking as long when there is nothing to compare with, or a foreign hash.
 
-        Stored format 1 hashed a password as it was typed, so the other forms are tried as well.
+        Stored format 1 and other systems hashed a password as it was typed, so the other forms are
+        tried as well.
         """
-        forms = (
-            unicodedata.normalize("NFC", password),
-            password,
-            unicodedata.normalize("NFD", password),
+        forms = dict.fromkeys(
+            [
+                unicodedata.normalize("NFC", password),
+                password,
+                unicodedata.normalize("NFD", password),
+            ]
         )
-        return any(self._is_hash_of(form, password_hash) for form in dict.fromkeys(forms))
+        not_before = time.monotonic() + len(forms) * self.policy.failed_login_ms / 1000
+        if any(self._is_hash_of(form, password_hash) for form in forms):
+            return True
+        time.sleep(max(0, not_before - time.monotonic()))
+        return False
 
     def _is_hash_of(self, password: str, password_hash: str | None) -> bool:
+        if password_hash and is_imported(password_hash):
+            foreign = unseal(self.root, "imported-hash", password_hash.removeprefix(_IMPORTED))
+            return read_hash(foreign).is_of(password.encode())
         try:
             return _hasher.verify(password_hash or _NOBODYS_HASH, self._keyed(password))
         except VerifyMismatchError:
@@ -50,3 +94,16 @@ class Passwords:
     def _keyed(self, password: str) -> str:
         # So that a copy of the table is not enough to start guessing.
         return self.root.digest("password", password, size=32)
+
+
+def _too_slow(needed_ms: float, setting: int) -> str:
+    advised = 100 * math.ceil(1.2 * needed_ms / 100)  # So that the next estimate fits too.
+    advice = (
+        f"Set it to {min(advised, MOST_FAILED_LOGIN_MS)} and deploy."
+        if needed_ms <= MOST_FAILED_LOGIN_MS
+        else "No setting is long enough. Leave it out, and the owner gets in through recovery."
+    )
+    return (
+        f"`password_hash` takes longer to check than the policy's accounts.failed_login_ms of "
+        f"{setting}, which would show who has an account. {advice}"
+    )

@@ -1,5 +1,7 @@
 """Accounts in the table, and the items that give each login to one of them."""
 
+from contextlib import suppress
+
 from onetime.accounts.account import Account
 from onetime.accounts.announcements import announcing, changes
 from onetime.core import telemetry
@@ -91,6 +93,19 @@ class AccountStore:
     def delete(self, account: Account) -> None:
         logins = (Delete(self._login_key(login)) for login in account.logins)
         self.table.transact(account.deleting(account_key(account.id)), *logins)
+
+    def swap_hash(self, account_id: str, old: str, new: str) -> None:
+        """Store another hash of the same password, which ends no session and is news to nobody."""
+        write = Update(
+            account_key(account_id),
+            "SET #password_hash = :new, #version = :marker",
+            when=["#password_hash = :old"],
+            values={"old": old, "new": new, "marker": new_marker()},
+        )
+        with suppress(
+            ConditionFailedError
+        ):  # The password has changed, or another login was first.
+            self.table.update(write)
 
     def try_temporary_password(
         self, account_id: str, guess: str, *, failures: int

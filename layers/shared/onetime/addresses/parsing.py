@@ -32,7 +32,11 @@ class AddressParser:
 
     def either(self, text: str, country: str | None = None) -> Address:
         """Read any address that some channel could reach."""
-        return self.for_channel(Channel.EMAIL if "@" in text else Channel.VOICE, text, country)
+        return self.of_kind(AddressKind.EMAIL if "@" in text else AddressKind.PHONE, text, country)
+
+    def of_kind(self, kind: AddressKind, text: str, country: str | None = None) -> Address:
+        widest = Channel.VOICE if kind is AddressKind.PHONE else Channel.EMAIL
+        return self.for_channel(widest, text, country)
 
 
 def parse_email(text: str) -> Address:

@@ -46,7 +46,7 @@ def phone_number(text: str, country: str | None, *, landline_too: bool = False) 
             if landline_too
             else "This number cannot take an SMS. Use a mobile number."
         )
-        raise UnusableNumberError(detail, "phone_not_mobile")
+        raise UnusableNumberError(detail, "phone_landline" if is_landline else "phone_not_mobile")
     e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
     region = str(phonenumbers.region_code_for_number(number))
     return Address(AddressKind.PHONE, e164, region, is_landline)

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from onetime.codes.actions import Reference
 from onetime.codes.proofs import read_proof
 from onetime.core import telemetry
 from onetime.core.caller import Caller
@@ -18,12 +19,15 @@ from onetime.storage.table import ConditionFailedError, Table, new_marker
 class ConsumeProof(Request):
     proof: str = Field(max_length=4096)
     purpose: Purpose
+    reference: Reference | None = Field(None, description="Required if the send gave one.")
 
 
 class Proven(Model):
     channel: Channel
     to: str
     purpose: str
+    reference: str | None
+    about: str | None
 
 
 @component
@@ -33,7 +37,7 @@ class ProofConsumer:
     root: RootKey
 
     def consume(self, request: ConsumeProof, caller: Caller) -> Proven:
-        proof = read_proof(request.proof, request.purpose, self.tokens)
+        proof = read_proof(request.proof, request.purpose, self.tokens, request.reference)
         spender = Idempotency.of(caller, self.root).key or new_marker()
         try:
             self.table.put(proof.spending(spender))
@@ -41,4 +45,10 @@ class ProofConsumer:
             detail = "This proof has been consumed. Verify the address again."
             raise RefusedError(Refusal.ALREADY_USED, detail) from None
         telemetry.record("proof_consumed")
-        return Proven(channel=proof.channel, to=proof.sub, purpose=proof.purpose)
+        return Proven(
+            channel=proof.channel,
+            to=proof.sub,
+            purpose=proof.purpose,
+            reference=proof.reference,
+            about=proof.about,
+        )

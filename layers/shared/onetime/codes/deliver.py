@@ -5,13 +5,15 @@ and so costs nothing, would hand out a fresh set of guesses.
 """
 
 import secrets
+from collections.abc import Mapping
 
 from onetime.addresses.address import Address
+from onetime.codes.actions import Action
 from onetime.codes.lengthening import lengthened
 from onetime.codes.slots import has_live_code
-from onetime.codes.state import Code
+from onetime.codes.state import Code, CodeInLane
 from onetime.codes.store import CodeStore, NotAllowedError, Slot
-from onetime.codes.verification import Verification
+from onetime.codes.verification import Verification, digest_by_address
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
@@ -49,11 +51,13 @@ class CodeDelivery:
         charge: Charge,
         *,
         started_at: int,
-    ) -> Code:
-        now = slot.send.at
+    ) -> CodeInLane:
+        now, action = slot.send.at, Action.unsealed(slot.send.action, self.root)
         misses = slot.state.possible_misses(slot.location, slot.policy, self.lengthening, now)
         digits = random_digits(lengthened(slot.policy.digits, misses, self.lengthening))
-        message = self.composer.code(channel, to, caller.locales, digits, life=slot.policy.life)
+        message = self.composer.code(
+            channel, to, caller.locales, digits, life=slot.policy.life, about=action.about or ""
+        )
         after = _provider_that_may_have_failed(slot, channel)
         dispatch = self.dispatcher.send(message, started_at=started_at, after=after)
         if dispatch.receipt.outcome is Outcome.REFUSED:
@@ -62,31 +66,33 @@ class CodeDelivery:
             self.store.refund(slot, _history_with(dispatch, slot))
             self.pumping.refund(charge)
             raise _delivery_failed(
-                reason, has_live_code(slot.state, slot.location, slot.policy, now)
+                reason, has_live_code(slot.state, slot.location, slot.send, slot.policy)
             )
-
-        code = self._commit(slot, dispatch, charge)
-        telemetry.bind(verification=code.nonce)
+        stored = self._commit(slot, dispatch, charge)
+        telemetry.bind(verification=stored.code.nonce)
         record_sent(dispatch)
-        return code
+        return stored
 
-    def pretend(self, slot: Slot, channel: Channel, to: Address, fixed_code: str) -> Code:
+    def pretend(self, slot: Slot, channel: Channel, to: Address, fixed_code: str) -> CodeInLane:
         """Store a test recipient's code, and send nothing."""
         unsent = Message(channel, to, text="", locale="", code=fixed_code)
-        code = self._commit(slot, Dispatch(unsent, [(None, _NOTHING_SENT)]), Charge())
-        telemetry.record("test_code_issued", verification=code.nonce)
-        return code
+        stored = self._commit(slot, Dispatch(unsent, [(None, _NOTHING_SENT)]), Charge())
+        telemetry.record("test_code_issued", verification=stored.code.nonce)
+        return stored
 
-    def _commit(self, slot: Slot, dispatch: Dispatch, charge: Charge) -> Code:
+    def _commit(self, slot: Slot, dispatch: Dispatch, charge: Charge) -> CodeInLane:
         lane, purpose, message = slot.location.lane, slot.location.purpose, dispatch.message
         accepted = dispatch.receipt.outcome is Outcome.ACCEPTED
+        by_address = digest_by_address(slot.location, message.code, self.root)
 
-        def commit_as(verification: Verification) -> Code:
+        def commit_as(verification: Verification, reference: str | None) -> CodeInLane:
             code = Code(
                 nonce=verification.nonce,
                 channel=message.channel,
                 purpose=purpose,
                 answer=verification.digest_of(message.code, self.root),
+                answer_by_address=by_address if lane == "backend" else None,
+                inherited_reference=reference,
                 length=len(message.code),
                 expires_at=slot.send.at + slot.policy.life,
                 send=slot.send,
@@ -96,15 +102,18 @@ class CodeDelivery:
                 provider=dispatch.provider,
                 range_id=charge.range_id,
             )
-            self.store.commit(slot, code, _history_with(dispatch, slot))
-            return code
+            history = _history_with(dispatch, slot, {"reference": code.reference})
+            return CodeInLane(code, self.store.commit(slot, code, history))
 
-        if earlier := _continued_by(slot):
+        earlier = slot.earlier_code
+        if earlier and earlier.is_continued_by(slot.send, purpose):
+            continued = Verification(message.to, purpose, earlier.nonce, lane)
             try:
-                return commit_as(Verification(message.to, purpose, earlier.nonce, lane))
+                return commit_as(continued, earlier.reference)
             except NotAllowedError:
-                pass  # The earlier code was used while this one was on its way.
-        return commit_as(Verification.start(message.to, purpose, lane))
+                pass  # The earlier code was used, or ended, while this one was on its way.
+        given = Action.unsealed(slot.send.action, self.root).reference
+        return commit_as(Verification.start(message.to, purpose, lane), given)
 
 
 def _provider_that_may_have_failed(slot: Slot, channel: Channel) -> str | None:
@@ -117,9 +126,9 @@ def _provider_that_may_have_failed(slot: Slot, channel: Channel) -> str | None:
     return None
 
 
-def _history_with(dispatch: Dispatch, slot: Slot) -> str:
+def _history_with(dispatch: Dispatch, slot: Slot, about: Mapping[str, str] | None = None) -> str:
     marked = {"marker": slot.send.marker}
-    handovers = dispatch.handovers("code", slot.send.at)
+    handovers = dispatch.handovers("code", slot.send.at, about)
     return pack(slot.state.history, [handover.model_copy(update=marked) for handover in handovers])
 
 
@@ -133,19 +142,6 @@ def _delivery_failed(reason: str | None, live: bool) -> RefusedError:
     return RefusedError(
         Refusal.DELIVERY_FAILED, detail, reason=f"provider:{reason}", code_is_live=live
     )
-
-
-def _continued_by(slot: Slot) -> Code | None:
-    """Return the code whose verification a resend continues.
-
-    A newer recipient token starts afresh: whoever holds the older one knows the earlier id, and
-    could use up the new code's guesses with it.
-    """
-    code = slot.earlier_code
-    if code is None or code.used or code.expires_at <= slot.send.at:
-        return None
-    same_asker = (code.purpose, code.send.token) == (slot.location.purpose, slot.send.token)
-    return code if same_asker else None
 
 
 def random_digits(length: int) -> str:

@@ -20,6 +20,7 @@ def code_verified(old: Item, new: Item) -> DomainEvent | None:
         jti=code.nonce,
         channel=code.channel,
         purpose=code.purpose,
+        reference=code.reference,
     )
 
 

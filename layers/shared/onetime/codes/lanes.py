@@ -9,7 +9,7 @@ from typing import Literal
 from onetime.storage.writes import Key
 
 Lane = Literal["public", "token", "backend"]
-"""Asked for with nothing, with a recipient token, or with the admin key."""
+"""Asked for with nothing, with a recipient token, or with an API key."""
 
 LANES: tuple[Lane, ...] = ("public", "token", "backend")
 

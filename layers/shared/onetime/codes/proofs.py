@@ -1,7 +1,8 @@
 """A proof is the signed token that a right code yields."""
 
+from onetime.addresses.address import Address
+from onetime.codes.actions import Action
 from onetime.codes.state import Code
-from onetime.codes.verification import Verification
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
@@ -17,6 +18,10 @@ class Proof(Model):
     exp: int
     channel: Channel
     purpose: str
+    reference: str | None = None
+    about: str | None = None
+    bound: bool = False
+    """The backend chose the reference, and has to name it to spend the proof."""
 
     def spending(self, spender: str) -> Put:
         """Make the write that spends this proof, which only the same spender can repeat."""
@@ -29,22 +34,25 @@ class Proof(Model):
 
 
 def proof_claims(
-    verification: Verification, used: Code, issuer: str, *, life: int
+    to: Address, used: Code, action: Action, issuer: str, *, life: int
 ) -> dict[str, object]:
     return {
         "iss": issuer,
         "aud": Audience.PROOF,
-        "sub": verification.to.value,
+        "sub": to.value,
         "iat": used.guessed_at,
         "exp": used.guessed_at + life,
-        "jti": verification.nonce,
+        "jti": used.nonce,
         "channel": used.channel,
-        "purpose": verification.purpose,
+        "purpose": used.purpose,
+        "reference": used.reference,
+        **({"bound": True} if action.reference else {}),
+        **({"about": action.about} if action.about else {}),
     }
 
 
-def read_proof(token: str, purpose: str, tokens: Tokens) -> Proof:
-    """Return a live proof for this purpose, or refuse it as PROOF_INVALID."""
+def read_proof(token: str, purpose: str, tokens: Tokens, reference: str | None = None) -> Proof:
+    """Return a live proof for this purpose and reference, or refuse it as PROOF_INVALID."""
     try:
         proof = Proof.model_validate(tokens.verify(token, Audience.PROOF))
     except TokenInvalidError as error:
@@ -54,4 +62,10 @@ def read_proof(token: str, purpose: str, tokens: Tokens) -> Proof:
     if proof.purpose != purpose:
         detail = f"This proof is for another purpose. Verify the address for `{purpose}`."
         raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:purpose")
+    if reference is None and proof.bound:
+        detail = "This proof is bound to an action. Name the `reference` that you mean to confirm."
+        raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:no_reference")
+    if reference not in (None, proof.reference):
+        detail = "This proof is for another `reference`. Send a code for this one."
+        raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:reference")
     return proof

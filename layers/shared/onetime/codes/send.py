@@ -1,5 +1,7 @@
 """Send a code: decide whether one may go, take a slot, and count it against the limits."""
 
+from typing import NamedTuple
+
 from pydantic import Field
 
 from onetime.abuse.blocks import BLOCKS_KEY, BlockList
@@ -10,8 +12,9 @@ from onetime.addresses.address import Address
 from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import AddressParser
 from onetime.codes import recipient_tokens
+from onetime.codes.actions import About, Action, Reference
 from onetime.codes.deliver import CodeDelivery
-from onetime.codes.lanes import Lane, lane_key
+from onetime.codes.lanes import lane_key
 from onetime.codes.slots import Repeat, SlotRequest, Slots, lanes_for
 from onetime.codes.state import Code, Delivery, LaneState, Send
 from onetime.codes.store import CodeStore, Slot
@@ -24,10 +27,18 @@ from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Country, MessageRequest, Model, PublicRequest, Purpose, TypedAddress
+from onetime.core.models import (
+    Country,
+    MessageRequest,
+    Model,
+    PublicRequest,
+    Purpose,
+    TypedAddress,
+    is_none,
+)
 from onetime.core.policy import CodePolicy
 from onetime.delivery.counts import Count
-from onetime.delivery.destinations import Destinations, blocked
+from onetime.delivery.destinations import BlockedError, Destinations
 from onetime.delivery.pumping import Charge, CodeToCharge, PumpingGuard
 from onetime.storage.table import Table, new_marker
 
@@ -52,13 +63,24 @@ class SendCode(PublicRequest, MessageRequest):
         None, repr=False, description="From this address's last check. A bad one counts as none."
     )
     trusted: bool = Field(
-        False, description="With the admin key: you know this user, so no allowance applies."
+        False, description="With an API key: you know this user, so no allowance applies."
+    )
+    reference: Reference | None = Field(
+        None,
+        exclude_if=is_none,
+        description="With an API key: your own id for the action. The proof is good for no other.",
+    )
+    about: About | None = Field(
+        None,
+        exclude_if=is_none,
+        description="With an API key: a line that the message shows, such as what is being paid.",
     )
 
 
 class CodeSent(Model):
     verification_id: str = Field(description="Needed to check the code. Keep it private.")
     to: str = Field(description="The address in its normal form.")
+    reference: str = Field(description="Yours, or a made-up one. Events name it; it is no secret.")
     code_length: int = Field(description="Size the input by this: it grows under attack.")
     expires_in: int
     resend_in: int
@@ -66,6 +88,13 @@ class CodeSent(Model):
     attempts_left: int
     delivery: Delivery = Field(description="`unconfirmed`: the provider's answer was lost.")
     other_channels: list[Channel] = Field(description="Those that reach this address too.")
+
+
+class Issued(NamedTuple):
+    verification: Verification
+    code: Code
+    state: LaneState
+    other_channels: list[Channel]
 
 
 @component
@@ -83,49 +112,56 @@ class CodeSender:
     clock: Clock
 
     def send(self, request: SendCode, caller: Caller) -> CodeSent:
+        return self._reply(self.issue(request, Action(request.reference, request.about), caller))
+
+    def issue(self, request: SendCode, action: Action, caller: Caller) -> Issued:
         started_at = self.clock.now()
         telemetry.bind(kind="code", channel=request.channel, purpose=request.purpose)
         self.guard.require_may_ask(caller)
-        if request.trusted and not caller.is_backend:
-            detail = "`trusted` needs the admin key. Leave it out, or send through your backend."
-            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        for field in () if caller.is_backend else ("trusted", "reference", "about"):
+            if getattr(request, field):
+                detail = f"`{field}` needs an API key. Leave it out, or send through your backend."
+                raise RefusedError(Refusal.INVALID_REQUEST, detail)
         to = self.addresses.for_channel(request.channel, request.to, request.country)
         telemetry.bind(**to.log_fields(self.root))
         try:
-            return self._send(request, to, caller, started_at)
+            return self._send(request, action, to, caller, started_at)
         except RefusedError as error:
             if error.code in _COUNTED_REFUSALS:
                 self._count_refusal(request.channel, to, error)
             raise
 
-    def _send(self, request: SendCode, to: Address, caller: Caller, started_at: int) -> CodeSent:
+    def _send(
+        self, request: SendCode, action: Action, to: Address, caller: Caller, started_at: int
+    ) -> Issued:
         channel, fixed_code = request.channel, self._test_code(to)
         if not fixed_code:
             self.destinations.require_routed(channel, to)
         clearance = self.guard.clearance("send_code", request.captcha_token, caller)
         telemetry.record("challenge_requested")
 
-        asking = self._read(request, to, caller, clearance)
+        asking = self._read(request, action, to, caller, clearance)
         blocks = BlockList.model_validate(asking.items[BLOCKS_KEY])
         others = self.destinations.other_channels(channel, to, blocks)
-        is_blocked = not fixed_code and blocks.covering(channel, to, asking.send.at)
+        in_the_way = [] if fixed_code else blocks.covering(channel, to, asking.send.at)
         # A repeat still gets its answer, since its code left before the block came.
-        slot = self.slots.find_repeat(asking) if is_blocked else self.slots.take(asking)
+        slot = self.slots.find_repeat(asking) if in_the_way else self.slots.take(asking)
         if slot is None:
-            raise blocked(others)
+            raise BlockedError(in_the_way, others)
         if isinstance(slot, Repeat):
-            return self._reply(
-                slot.code, to, slot.lane, slot.code.sends or slot.state.sends, others
-            )
-        if fixed_code:
-            code = self.delivery.pretend(slot, channel, to, fixed_code)
+            lane, state, code = slot
+        elif fixed_code:
+            lane = slot.location.lane
+            code, state = self.delivery.pretend(slot, channel, to, fixed_code)
         else:
-            charge = self._charge(request, to, slot, asking, blocks)
-            code = self.delivery.deliver(slot, channel, to, caller, charge, started_at=started_at)
-        return self._reply(code, to, slot.location.lane, slot.window, others)
+            lane, charge = slot.location.lane, self._charge(request, to, slot, asking, blocks)
+            code, state = self.delivery.deliver(
+                slot, channel, to, caller, charge, started_at=started_at
+            )
+        return Issued(Verification(to, code.purpose, code.nonce, lane), code, state, others)
 
     def _read(
-        self, request: SendCode, to: Address, caller: Caller, clearance: Clearance
+        self, request: SendCode, action: Action, to: Address, caller: Caller, clearance: Clearance
     ) -> SlotRequest:
         """Read the blocks, the allowances and the lanes, all in one call."""
         recipient_id, now = to.id(self.root), self.clock.now()
@@ -134,12 +170,20 @@ class CodeSender:
         token = recipient_tokens.serial_of(
             request.recipient_token, recipient_id, self.root, self.policy.recipient_token, now
         )
-        send = Send(marker=new_marker(), at=now, key=retry.key, body=retry.body, token=token)
+        send = Send(
+            marker=new_marker(),
+            at=now,
+            key=retry.key,
+            body=retry.body,
+            token=token,
+            action=action.sealed(self.root),
+        )
         lanes = (lane_key(recipient_id, lane) for lane in lanes_for(caller, send))
         return SlotRequest(
             recipient_id=recipient_id,
             inbox=None if to.is_phone else inbox_of(to.value),
             purpose=request.purpose,
+            action=action,
             send=send,
             policy=self.policy.of(to.kind),
             caller=caller,
@@ -183,20 +227,20 @@ class CodeSender:
         listed = self.policy.live_test_recipients(self.clock.now())
         return next((recipient.code for recipient in listed if recipient.to == to.value), None)
 
-    def _reply(
-        self, code: Code, to: Address, lane: Lane, sends: list[int], others: list[Channel]
-    ) -> CodeSent:
+    def _reply(self, issued: Issued) -> CodeSent:
         """Describe the send as of its own moment, so that a replay is the same answer."""
+        code, to = issued.code, issued.verification.to
         policy, sent_at = self.policy.of(to.kind), code.send.at
-        then = LaneState(sends=[at for at in sends if at <= sent_at])
+        then = LaneState(sends=[at for at in code.sends or issued.state.sends if at <= sent_at])
         return CodeSent(
-            verification_id=Verification(to, code.purpose, code.nonce, lane).id(self.root),
+            verification_id=issued.verification.id(self.root),
             to=to.value,
+            reference=code.reference,
             code_length=code.length,
             expires_in=code.expires_at - sent_at,
             resend_in=then.wait_to_send(policy, sent_at, with_captcha=self.guard.has_captcha),
             sends_left=max(0, policy.sends - len(then.counted_sends(policy, sent_at))),
             attempts_left=policy.guesses,
             delivery=code.delivery,
-            other_channels=others,
+            other_channels=issued.other_channels,
         )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.limiter import Hits
 from onetime.abuse.message_guard import MessageGuard
+from onetime.codes.actions import Action, made_up_reference
 from onetime.codes.lanes import CodeLocation, Lane, lane_key
 from onetime.codes.state import Code, LaneState, Send
 from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot, TokenWornOutError
@@ -32,6 +33,7 @@ class SlotRequest(NamedTuple):
     inbox: str | None
     """None for a phone number."""
     purpose: str
+    action: Action
     send: Send
     policy: CodeRules
     caller: Caller
@@ -96,6 +98,7 @@ class Slots:
                 send,
                 request.policy,
                 request.seen(lane),
+                reference=_likely_reference(request, location, send),
                 with_captcha=request.clearance.solved,
             )
         except NotAllowedError as error:
@@ -110,10 +113,20 @@ class Slots:
         return slot
 
 
-def has_live_code(state: LaneState, location: CodeLocation, policy: CodeRules, now: int) -> bool:
+def _likely_reference(request: SlotRequest, location: CodeLocation, send: Send) -> str:
+    """It is certain only once the code is stored, since the earlier one may be used meanwhile."""
+    earlier = request.seen(location.lane).codes.get(location.current)
+    if earlier and earlier.is_continued_by(send, location.purpose):
+        return earlier.reference
+    return request.action.reference or made_up_reference(send.marker)
+
+
+def has_live_code(state: LaneState, location: CodeLocation, send: Send, policy: CodeRules) -> bool:
     """Say whether an earlier code would still do for what is being asked."""
     code = state.codes.get(location.current)
-    return bool(code and code.purpose == location.purpose and code.condition(policy, now) == "live")
+    if code is None or (code.purpose, code.send.action) != (location.purpose, send.action):
+        return False
+    return code.condition(policy, send.at) == "live"
 
 
 def _sent_under_the_key(state: LaneState, send: Send) -> Code | None:
@@ -140,7 +153,7 @@ def _too_soon(state: LaneState, location: CodeLocation, request: SlotRequest) ->
         wait = max(wait, state.lease.at + LEASE_SECONDS - now)
     if not wait and clearance.could_solve:
         return clearance.demand("send_window")
-    wait, live = max(1, wait), has_live_code(state, location, policy, now)
+    wait, live = max(1, wait), has_live_code(state, location, request.send, policy)
     return RefusedError(
         Refusal.SEND_LIMIT_EXCEEDED,
         f"A code was sent to this address recently. {'Use it, or ask' if live else 'Ask'} again "

@@ -1,7 +1,8 @@
 """What is stored for one of a recipient's lanes, and everything that can be read off it."""
 
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
+from onetime.codes.actions import made_up_reference
 from onetime.codes.lanes import CodeLocation, previous_of
 from onetime.codes.lengthening import Misses, tallied
 from onetime.core.channels import Channel
@@ -13,6 +14,7 @@ from onetime.storage.items import Item
 Delivery = Literal["accepted", "unconfirmed"]
 Condition = Literal["live", "used", "expired", "attempts_exceeded"]
 
+Ending = Literal["canceled", "approved"]
 _MOST_PURPOSES = 30  # Keeps the backend's item far below DynamoDB's limit.
 
 
@@ -27,10 +29,19 @@ class Send(Model):
     """Digest of the request, where there is a key."""
     token: int | None = None
     """The serial of its recipient token."""
+    action: str | None = None
+    """What its code is bound to, sealed."""
 
     @property
     def idempotency(self) -> Idempotency:
         return Idempotency(self.key, self.body)
+
+
+class Ended(Model):
+    """The backend has closed a verification by hand, which also makes its code expire."""
+
+    how: Ending
+    marker: str
 
 
 class Code(Model):
@@ -39,6 +50,10 @@ class Code(Model):
     purpose: str
     answer: str
     """Digest of the code."""
+    answer_by_address: str | None = None
+    """Its other digest, in the backend's lane."""
+    inherited_reference: str | None = None
+    """The backend's own, or the one that an earlier send of this verification made up."""
     length: int
     expires_at: int
     send: Send
@@ -59,10 +74,31 @@ class Code(Model):
     """Digest of the latest guess's Idempotency-Key."""
     wrong_replays: list[str] | None = None
     """One marker for each wrong guess under that key, after the code was used."""
+    ended: Ended | None = None
+
+    @property
+    def reference(self) -> str:
+        return self.inherited_reference or made_up_reference(self.send.marker)
 
     @property
     def used(self) -> bool:
-        return self.last_guess == self.answer
+        return self.is_answer(self.last_guess)
+
+    def is_answer(self, guess: str) -> bool:
+        return guess in (self.answer, self.answer_by_address)
+
+    def is_continued_by(self, send: Send, purpose: str) -> bool:
+        """Say whether this is a resend of the same verification.
+
+        A newer recipient token starts afresh: whoever holds the older one knows the earlier id, and
+        could use up the new code's guesses with it.
+        """
+        same = (self.purpose, self.send.token, self.send.action) == (
+            purpose,
+            send.token,
+            send.action,
+        )
+        return same and not self.used and self.expires_at > send.at
 
     @property
     def misses(self) -> Misses:
@@ -153,3 +189,10 @@ class LaneState(Model):
             if position >= _MOST_PURPOSES or self.codes[name].expires_at < expired_before
             for attribute in (name, previous_of(name))
         ]
+
+
+class CodeInLane(NamedTuple):
+    """A code, and its lane as the same write or read found it."""
+
+    code: Code
+    state: LaneState

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from onetime.codes.lanes import CodeLocation, Lane, lane_key
 from onetime.codes.lengthening import tallied
-from onetime.codes.state import Code, LaneState, Send
+from onetime.codes.state import Code, CodeInLane, Ended, Ending, LaneState, Send
+from onetime.core.clock import MINUTE
 from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.policy import CodePolicy, CodeRules
@@ -16,6 +17,10 @@ LEASE_SECONDS = 30
 
 _HOLDS_LEASE = "#lease.#marker = :marker"
 _UNUSED = "#code.#last_guess <> #code.#answer"
+_UNUSED_BY_ADDRESS = "#code.#last_guess <> #code.#answer_by_address"
+_SAME_VERIFICATION = "#code.#nonce = :nonce"
+# TTL deletion lags by days, so an expired code can still be in the table.
+_UNEXPIRED = "#code.#expires_at > :now"
 
 
 class NotAllowedError(Exception):
@@ -28,6 +33,17 @@ class NotAllowedError(Exception):
 
 class TokenWornOutError(NotAllowedError):
     """The recipient token has had its sends, or a newer one has been used."""
+
+
+class Sought(NamedTuple):
+    """Which code a guess is meant for."""
+
+    location: CodeLocation
+    nonce: str | None
+    """None for whichever is current there."""
+    action: str | None = None
+    """Sealed. It is compared only if `states_action`."""
+    states_action: bool = False
 
 
 class Slot(NamedTuple):
@@ -52,7 +68,7 @@ class Slot(NamedTuple):
         """Make the write that gives back the slot and the pause, because nothing was sent."""
         return Update(
             self.location.key,
-            "SET #sends = :sends, #history = :history REMOVE #lease",
+            "SET #sends = :sends, #history = :history REMOVE #lease, #lease_reference",
             when=[_HOLDS_LEASE],
             values={
                 "sends": self.state.sends[1:],
@@ -77,11 +93,13 @@ class CodeStore:
         policy: CodeRules,
         seen: LaneState,
         *,
+        reference: str,
         with_captcha: bool,
     ) -> Slot:
         """Count a send and take the lease. No code is touched.
 
         `seen` is the lane as it was read a moment ago. It only saves writes that would be refused.
+        `reference` is for a provider's report that comes before the code is stored.
 
         Raises:
             NotAllowedError: It is too soon, another send is under way, or this one is a repeat.
@@ -96,14 +114,16 @@ class CodeStore:
         is_crowded = sum(at > send.at - policy.window for at in seen.sends) >= limit
         is_worn_out = send.token and not seen.takes_token(send.token, most_sends)
         if not is_worn_out and not is_crowded:
-            state = self._lease(location, send, policy, [paused, has_room])
+            state = self._lease(location, send, reference, policy, [paused, has_room])
         if state.lease == send:
             return Slot(location, send, state, policy)
         if send.token and not state.takes_token(send.token, most_sends):
             raise TokenWornOutError(state)
 
         if not state.wait_to_send(policy, send.at, with_captcha=with_captcha):
-            state = self._lease(location, send, policy, ["#sends = :seen"], seen=state.sends)
+            state = self._lease(
+                location, send, reference, policy, ["#sends = :seen"], seen=state.sends
+            )
         if state.lease != send:
             raise NotAllowedError(state)
         return Slot(location, send, state, policy)
@@ -112,6 +132,7 @@ class CodeStore:
         self,
         location: CodeLocation,
         send: Send,
+        reference: str,
         policy: CodeRules,
         window_allows: list[str],
         seen: list[int] | None = None,
@@ -128,11 +149,12 @@ class CodeStore:
         write = Update(
             location.key,
             "SET #lease = :send, #sends = list_append(:new, if_not_exists(#sends, :none)),"
-            " #ttl = :ttl",
+            " #lease_reference = :reference, #ttl = :ttl",
             when=conditions,
             names={"code": location.current},
             values={
                 "send": send.model_dump(exclude_none=True),
+                "reference": reference,
                 "new": [send.at],
                 "none": [],
                 "seen": seen,
@@ -148,13 +170,13 @@ class CodeStore:
         )
         return self._attempt(write)
 
-    def commit(self, slot: Slot, code: Code, history: str) -> None:
+    def commit(self, slot: Slot, code: Code, history: str) -> LaneState:
         """Make `code` the live one, with fresh attempts, and give up the lease.
 
         Without the lease in the condition, a repeat of this write would reset the attempts again.
 
         Raises:
-            NotAllowedError: The verification that `code` continues has just been completed.
+            NotAllowedError: The verification that `code` continues has just been used or ended.
         """
         location, before, now, token = slot.location, slot.state, slot.send.at, slot.send.token
         # A used code is kept for as long as its check can be replayed.
@@ -162,14 +184,15 @@ class CodeStore:
         leaving = filter(None, map(before.codes.get, [location.previous, *finished]))
         tally = tallied(before.tally, (c.misses for c in leaving), self.policy.lengthening, now)
         removed = {f"finished{number}": name for number, name in enumerate(finished)}
-        still_open = f"attribute_not_exists(#code) OR #code.#nonce <> :nonce OR {_UNUSED}"
+        is_new = "attribute_not_exists(#code) OR #code.#nonce <> :nonce"
+        is_open = [_UNUSED, _UNUSED_BY_ADDRESS, "attribute_not_exists(#code.#ended)"]
         write = Update(
             location.key,
             "SET #previous = if_not_exists(#code, :nothing), #code = :code, #sends = :sends,"
             " #tally = :tally, #history = :history, #confirmed_at = :confirmed_at"
             + (", #token = :token, #token_sends = :token_sends" if token else ""),
-            remove=["lease", *removed],
-            when=[_HOLDS_LEASE, still_open],
+            remove=["lease", "lease_reference", *removed],
+            when=[_HOLDS_LEASE, *(f"{is_new} OR {clause}" for clause in is_open)],
             names={"code": location.current, "previous": location.previous, **removed},
             values={
                 "nothing": None,
@@ -190,14 +213,14 @@ class CodeStore:
             raise NotAllowedError(state)
         if not any(kept.send == slot.send for kept in state.codes.values()):
             raise UnavailableError("lease_lost")
+        return state
 
     def refund(self, slot: Slot, history: str | None = None) -> None:
         self._attempt(slot.refunding(history))
 
     def record_guess(
         self,
-        location: CodeLocation,
-        nonce: str,
+        sought: Sought,
         guess: str,
         *,
         marker: str,
@@ -209,23 +232,29 @@ class CodeStore:
 
         The guess was judged if, and only if, the returned state has its marker.
         """
-        same_verification = "#code.#nonce = :nonce"
+        which = [
+            _SAME_VERIFICATION if sought.nonce else "attribute_exists(#code.#answer_by_address)"
+        ]
+        if sought.states_action and sought.action:
+            which.append("#code.#send.#action = :action")
+        elif sought.states_action:
+            which.append("attribute_not_exists(#code.#send.#action)")
+        unused = [_UNUSED, _UNUSED_BY_ADDRESS] if sought.location.lane == "backend" else [_UNUSED]
         has_attempts = "size(#code.#guesses) < :limit"
-        # TTL deletion lags by days, so an expired code can still be in the table.
-        unexpired = "#code.#expires_at > :now"
         not_counted_yet = "NOT contains(#code.#guesses, :marker)"
         write = Update(
-            location.key,
+            sought.location.key,
             "SET #code.#guesses = list_append(#code.#guesses, :markers),"
             " #code.#last_guess = :guess, #code.#guessed_at = :now, #code.#guess_key = :key",
-            when=[same_verification, has_attempts, unexpired, _UNUSED, not_counted_yet],
-            names={"code": location.current},
+            when=[*which, has_attempts, _UNEXPIRED, *unused, not_counted_yet],
+            names={"code": sought.location.current},
             values={
                 "markers": [marker],
                 "marker": marker,
                 "guess": guess,
                 "key": key,
-                "nonce": nonce,
+                "nonce": sought.nonce,
+                "action": sought.action,
                 "limit": limit,
                 "now": now,
             },
@@ -245,13 +274,13 @@ class CodeStore:
             "SET #code.#wrong_replays ="
             " list_append(if_not_exists(#code.#wrong_replays, :none), :new)",
             when=[
-                "#code.#nonce = :nonce",
+                _SAME_VERIFICATION,
                 "attribute_not_exists(#code.#wrong_replays) OR size(#code.#wrong_replays) < :limit",
                 "NOT contains(#code.#wrong_replays, :marker)",
             ],
             names={"code": attribute},
             values={
-                "new": [] if guess == used.answer else [marker],
+                "new": [] if used.is_answer(guess) else [marker],
                 "none": [],
                 "marker": marker,
                 "nonce": used.nonce,
@@ -266,6 +295,28 @@ class CodeStore:
                 raise UnavailableError("code_replaced_meanwhile") from None
             return marker in (kept.wrong_replays or [])
         return True
+
+    def end(self, location: CodeLocation, nonce: str, how: Ending, now: int) -> CodeInLane | None:
+        """Close an open verification. Of any number of endings and right guesses, one wins.
+
+        Returns None if this one did not.
+        """
+        ended = Ended(how=how, marker=new_marker())
+        write = Update(
+            location.key,
+            "SET #code.#ended = :ended, #code.#expires_at = :long_ago",
+            when=[_SAME_VERIFICATION, _UNEXPIRED, _UNUSED, _UNUSED_BY_ADDRESS],
+            names={"code": location.current},
+            # It has to have expired also for a check or an ending that read the clock earlier.
+            values={
+                "ended": ended.model_dump(),
+                "long_ago": now - MINUTE,
+                "nonce": nonce,
+                "now": now,
+            },
+        )
+        state = self._attempt(write)
+        return next((CodeInLane(c, state) for c in state.codes.values() if c.ended == ended), None)
 
     def _attempt(self, write: Update) -> LaneState:
         """Return the item as it stands after the write, whether or not that was made."""

@@ -1,18 +1,14 @@
 """A verification: one recipient proving one purpose, across any number of resends."""
 
-import base64
 import json
 import secrets
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
-
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from onetime.addresses.address import STORED_KINDS, Address
 from onetime.codes.lanes import CodeLocation, Lane
-from onetime.core.keys import RootKey, base64url
+from onetime.core.keys import RootKey
+from onetime.core.sealing import seal, unseal
 
 
 @dataclass(frozen=True)
@@ -36,12 +32,10 @@ class Verification:
     @classmethod
     def from_id(cls, verification_id: str, root: RootKey) -> Self | None:
         try:
-            sealed = base64.urlsafe_b64decode(verification_id + "==")
-            kind, address, country, purpose, nonce, *lane = json.loads(
-                _cipher(root).decrypt(sealed, None)
-            )
-        except (ValueError, InvalidTag):
+            fields = json.loads(unseal(root, "verification-id", verification_id))
+        except ValueError:
             return None
+        kind, address, country, purpose, nonce, *lane = fields
         to = Address.from_stored(kind, address, country)
         return cls(to, purpose, nonce, *(lane or ["public"]))
 
@@ -49,8 +43,7 @@ class Verification:
         fields = [STORED_KINDS[self.to.kind], self.to.value, self.to.country]
         fields += [self.purpose, self.nonce]
         fields += [] if self.lane == "public" else [self.lane]
-        plain = json.dumps(fields, separators=(",", ":")).encode()
-        return base64url(_cipher(root).encrypt(plain, None))
+        return seal(root, "verification-id", json.dumps(fields, separators=(",", ":")))
 
     def location(self, root: RootKey) -> CodeLocation:
         return CodeLocation(self.to.id(root), self.lane, self.purpose)
@@ -59,6 +52,6 @@ class Verification:
         return root.digest("code", self.nonce, code)
 
 
-@cache
-def _cipher(root: RootKey) -> AESSIV:
-    return AESSIV(root.key("verification-id"))
+def digest_by_address(location: CodeLocation, code: str, root: RootKey) -> str:
+    """A check by address does not know the nonce, and reading it first would be a second call."""
+    return root.digest("code-by-address", location.recipient_id, location.purpose, code)

@@ -19,6 +19,7 @@ class Backend(Principal):
     """The team's own server."""
 
     key_name: str
+    scopes: frozenset[str]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The stack's three secrets, and the keys that are derived from them."""
+"""The stack's secrets, and the keys that are derived from them."""
 
 import base64
 import hmac
@@ -49,6 +49,8 @@ class Secret:
 
     Its JSON has a `key`. After a rotation it also has the moment `used_from`, and `retired`: the
     earlier keys, newest first, each with the moment `until` which it is accepted.
+    With `look_again`, what a method returns is at most ten seconds old.
+
     Every method raises UnavailableError if the secret cannot be read.
     """
 
@@ -60,20 +62,21 @@ class Secret:
 
     def current(self) -> str:
         """Return the key to use. A new one waits until every verifier has had time to learn it."""
-        versions, now = self._versions(SECRET_CACHE_SECONDS), self._clock.now()
+        versions, now = self._versions(), self._clock.now()
         return str(next((v for v in versions if v.get("used_from", 0) <= now), versions[-1])["key"])
 
     def accepted(self, *, look_again: bool = False) -> list[str]:
         """Return the keys that count. Look again before refusing one: it may be brand new."""
-        versions = self._versions(_LOOK_AGAIN_SECONDS if look_again else SECRET_CACHE_SECONDS)
+        versions = self._versions(look_again=look_again)
         return [v["key"] for v in versions if v.get("until", math.inf) > self._clock.now()]
 
-    def document(self) -> dict[str, Any]:
-        """Return the whole JSON object, for a secret that a team has filled in itself."""
-        return self._versions(SECRET_CACHE_SECONDS)[0]
+    def document(self, *, look_again: bool = False) -> dict[str, Any]:
+        """Return the whole JSON object, for a secret that holds something other than a `key`."""
+        return self._versions(look_again=look_again)[0]
 
-    def _versions(self, max_age: int) -> list[dict[str, Any]]:
+    def _versions(self, *, look_again: bool = False) -> list[dict[str, Any]]:
         now = self._clock.now()
+        max_age = _LOOK_AGAIN_SECONDS if look_again else SECRET_CACHE_SECONDS
         if self._cached is None or now >= self._cached[0] + max_age:
             try:
                 answer = self._client.get_secret_value(SecretId=self._secret_id)

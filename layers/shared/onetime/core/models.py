@@ -7,10 +7,15 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 from onetime.core.typed_text import visible
 
 
-def _not_blank(text: str) -> str:
+def not_blank(text: str) -> str:
     if not any(c.isprintable() and not c.isspace() for c in visible(text)):
         raise ValueError("it is blank")
     return text
+
+
+def is_none(value: object) -> bool:
+    """For `exclude_if`. A request's new field needs it, or stored digests would no longer match."""
+    return value is None
 
 
 Purpose = Annotated[
@@ -23,7 +28,7 @@ TypedAddress = Annotated[str, StringConstraints(max_length=320)]
 Subject = Annotated[
     str,
     StringConstraints(min_length=1, max_length=200),
-    AfterValidator(_not_blank),
+    AfterValidator(not_blank),
     Field(description="Your own id for the user. It appears in events, so not an address."),
 ]
 

@@ -16,6 +16,8 @@ from onetime.core.models import Model
 
 _SHIPPED = Path(__file__).parents[2] / "policy.toml"
 
+MOST_FAILED_LOGIN_MS = 5000  # For each of a password's three forms, within a function's timeout.
+
 Positive = Annotated[int, Field(ge=1)]
 Seconds = Annotated[int, Field(ge=1, le=365 * DAY)]
 
@@ -105,6 +107,7 @@ class AccountPolicy(Section):
     session_life: int = Field(ge=60, le=DAY)
     refresh_life: Seconds
     refresh_grace: int = Field(ge=0, le=HOUR)
+    failed_login_ms: int = Field(ge=0, le=MOST_FAILED_LOGIN_MS)
 
 
 class RecoveryPolicy(Section):

@@ -24,6 +24,7 @@ class Settings:
     mails_per_hour: int
     public_sending: bool
     public_sign_up: bool
+    password_memory_mb: int
     link_url: str
     turnstile_url: str
     turnstile_site_key: str
@@ -37,9 +38,16 @@ class Settings:
     mail_configuration: str
     job_queue: str
     event_bus: str
+    webhook_queue: str
+    """Empty while webhooks are off."""
+    webhook_dead_letters: str
+    webhook_url: str = field(repr=False)
+    """Only the function that delivers webhooks has it, since it may hold a token."""
     root_secret: str
     signing_secret: str
     admin_secret: str
+    api_keys_secret: str
+    webhook_secret: str
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
@@ -64,6 +72,7 @@ class Settings:
             mails_per_hour=int(environment["MAILS_PER_HOUR"]),
             public_sending=environment["PUBLIC_SENDING"] == "true",
             public_sign_up=environment["PUBLIC_SIGN_UP"] == "true",
+            password_memory_mb=int(environment["PASSWORD_MEMORY_MB"]),
             link_url=environment["LINK_URL"],
             turnstile_url=environment["TURNSTILE_URL"],
             turnstile_site_key=environment["TURNSTILE_SITE_KEY"],
@@ -77,7 +86,12 @@ class Settings:
             mail_configuration=environment["MAIL_CONFIGURATION"],
             job_queue=environment["JOB_QUEUE"],
             event_bus=environment["EVENT_BUS"],
+            webhook_queue=environment["WEBHOOK_QUEUE"],
+            webhook_dead_letters=environment["WEBHOOK_DEAD_LETTERS"],
+            webhook_url=environment.get("WEBHOOK_URL", ""),
             root_secret=environment["ROOT_SECRET"],
             signing_secret=environment["SIGNING_SECRET"],
             admin_secret=environment["ADMIN_SECRET"],
+            api_keys_secret=environment["API_KEYS_SECRET"],
+            webhook_secret=environment["WEBHOOK_SECRET"],
         )

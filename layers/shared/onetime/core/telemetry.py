@@ -21,7 +21,7 @@ from aws_lambda_powertools.logging.lambda_context import build_lambda_context_mo
 from aws_lambda_powertools.metrics import EphemeralMetrics
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from onetime.core.errors import UnavailableError
+from onetime.core.errors import RefusedError, UnavailableError
 
 NAMESPACE = "Onetime"
 
@@ -42,6 +42,7 @@ class Metric(Enum):
     UNDELIVERED = "Undelivered", "Count", ("channel",)
     SPEND_LIMIT_DROPS = "SpendLimitDrops", "Count", ("channel",)
     FEEDBACK_LAG = "FeedbackLag", "Seconds", ("channel",)
+    WEBHOOK_FAILURES = "WebhookFailures", "Count", ()
     FAILED_LOGINS = "FailedLogins", "Count", ()
     ACCOUNT_CHANGES = "AccountChanges", "Count", ()
     REDEMPTIONS = "Redemptions", "Count", ()
@@ -136,6 +137,14 @@ def _directives(metrics: tuple[Metric, ...]) -> object:
     for dimension in metrics[0].dimensions:
         embedded.add_dimension(dimension, "any")
     return embedded.serialize_metric_set()["_aws"]["CloudWatchMetrics"]
+
+
+def record_refusal(error: RefusedError) -> None:
+    if isinstance(error, UnavailableError):
+        record_fault(error)
+    else:
+        step = "challenge_expired" if error.reason == "expired" else "challenge_rejected"
+        record(step, {Metric.REJECTED: 1}, code=error.code, reason=error.reason)
 
 
 def record_fault(error: Exception, reason: str = "") -> None:

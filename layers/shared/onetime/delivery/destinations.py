@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from onetime.abuse.blocks import BLOCKS_KEY, BlockList
+from onetime.abuse.blocks import BLOCKS_KEY, Block, BlockList
 from onetime.addresses.address import Address
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import Clock
@@ -22,8 +22,8 @@ class Destinations:
         """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged."""
         self.require_routed(channel, to)
         blocks = BlockList.model_validate(self.table.get(BLOCKS_KEY))
-        if blocks.covering(channel, to, self.clock.now()):
-            raise blocked()
+        if in_the_way := blocks.covering(channel, to, self.clock.now()):
+            raise BlockedError(in_the_way)
 
     def require_routed(self, channel: Channel, to: Address | None) -> None:
         country = to.country if to else ""
@@ -57,8 +57,10 @@ class Destinations:
         ]
 
 
-def blocked(other_channels: Sequence[Channel] = ()) -> RefusedError:
-    advice = "Use one of `other_channels`, or try later" if other_channels else "Try later"
-    detail = f"This service is not sending there at the moment. {advice}."
-    fields = {"other_channels": other_channels} if other_channels else {}
-    return RefusedError(Refusal.DESTINATION_NOT_ALLOWED, detail, reason="blocked", **fields)
+class BlockedError(RefusedError):
+    def __init__(self, blocks: Sequence[Block], other_channels: Sequence[Channel] = ()) -> None:
+        advice = "Use one of `other_channels`, or try later" if other_channels else "Try later"
+        detail = f"This service is not sending there at the moment. {advice}."
+        fields = {"other_channels": other_channels} if other_channels else {}
+        super().__init__(Refusal.DESTINATION_NOT_ALLOWED, detail, reason="blocked", **fields)
+        self.blocks = blocks

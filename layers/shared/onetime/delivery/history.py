@@ -35,7 +35,7 @@ class Handover(Model):
     will_report: bool | None = None
     reason: str | None = None
     about: dict[str, str] | None = None
-    """The link or account that a worker's message was for."""
+    """The link, the account or the code's reference that it was for."""
 
 
 class Report(Model):
@@ -76,9 +76,9 @@ def new_entry(recipient_id: str, now: int) -> Key:
     return Key(f"to#{recipient_id}", f"sent#{now}#{new_marker()}")
 
 
-def untraced(sent_at: int) -> Handover:
+def untraced(sent_at: int, about: dict[str, str] | None = None) -> Handover:
     """Stand in for a message of this stack's that has no entry."""
-    return Handover(at=sent_at, kind="", outcome=Outcome.UNKNOWN)
+    return Handover(at=sent_at, kind="", outcome=Outcome.UNKNOWN, about=about)
 
 
 def _handovers_in(items: list[Item]) -> list[Handover]:
@@ -114,7 +114,11 @@ class History:
         nearest = min(unanswered, key=lambda h: abs(h.at - sent_at), default=None)
         if nearest and abs(nearest.at - sent_at) < MINUTE:
             return nearest
-        return untraced(sent_at) if nearest or any("lease" in item for item in items) else None
+        under_way = [item for item in items if "lease" in item]
+        sending = min(under_way, key=lambda item: abs(item["lease"]["at"] - sent_at), default={})
+        reference = sending.get("lease_reference")
+        about = {"reference": reference} if reference else None
+        return untraced(sent_at, about) if nearest or sending else None
 
     def latest_report(self, provider_id: str) -> Report | None:
         reports = map(Report.model_validate, self.table.query(f"report#{provider_id}"))

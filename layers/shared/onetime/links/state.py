@@ -34,6 +34,7 @@ class Link(Model):
     recipient_id: str
     to: str | None = None
     """Only on a team's link, whose status names it."""
+    return_url: str | None = None
     epoch: int = 0
     """The account's link epoch when the link was made. The link ends with it."""
     issued_at: int

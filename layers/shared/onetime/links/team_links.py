@@ -1,5 +1,7 @@
 """Links for a team with its own user table: the backend asks for one."""
 
+from pydantic import Field
+
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.message_guard import MessageGuard
 from onetime.addresses.address import Address
@@ -12,11 +14,12 @@ from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import MessageRequest, Model, Purpose, Subject, TypedAddress
+from onetime.core.models import MessageRequest, Model, Purpose, Subject, TypedAddress, is_none
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.destinations import Destinations
 from onetime.delivery.pace import TooSoonError
 from onetime.links.issuer import LinkIssuer, TeamLinkWork
+from onetime.links.return_urls import require_returnable
 from onetime.links.state import Link
 from onetime.outbox.jobs import Job
 from onetime.storage.documents import Document, until_settled
@@ -28,10 +31,17 @@ class CreateLink(MessageRequest):
     to: TypedAddress
     subject: Subject
     purpose: Purpose = "verify"
+    return_url: str | None = Field(
+        None,
+        max_length=2048,
+        exclude_if=is_none,
+        description="Offered once the link is confirmed. Its origin has to be in AllowedOrigins.",
+    )
 
 
 class LinkCreated(Model):
     link_id: str
+    to: str = Field(description="The address in its normal form.")
 
 
 class _Answered(Document):
@@ -49,6 +59,7 @@ class TeamLinks:
     destinations: Destinations
     guard: MessageGuard
     policy: LinkPolicy
+    allowed_origins: tuple[str, ...]
     root: RootKey
     clock: Clock
 
@@ -57,13 +68,14 @@ class TeamLinks:
         telemetry.bind(
             kind="link", channel=Channel.EMAIL, purpose=request.purpose, **to.log_fields(self.root)
         )
+        if request.return_url is not None:
+            require_returnable(request.return_url, caller.public_url, self.allowed_origins)
         request = request.model_copy(update={"to": to.value})
         job = Job.asked_by(caller, TeamLinkWork(), now=self.clock.now(), life=self.policy.life)
         link = self.issuer.draft(job, to, "team", request.subject, purpose=request.purpose)
+        link = link.model_copy(update={"return_url": request.return_url})
         try:
-            return LinkCreated(
-                link_id=until_settled(lambda: self._record(request, caller, job, link))
-            )
+            link_id = until_settled(lambda: self._record(request, caller, job, link))
         except TooSoonError as error:
             wait = error.free_at - job.created_at
             raise RefusedError(
@@ -72,6 +84,7 @@ class TeamLinks:
                 reason="mail_pace",
                 retry_after=wait,
             ) from None
+        return LinkCreated(link_id=link_id, to=to.value)
 
     def _record(self, request: CreateLink, caller: Caller, job: Job, link: Link) -> str:
         writes: list[Write] = [job.recording()]

@@ -80,7 +80,7 @@ class Job(Model, Generic[WorkT]):
     public_url: str = ""
     locales: list[str] = []
     anonymous: bool = False
-    """It was asked for without the admin key."""
+    """It was asked for without an API key."""
     standing: Standing = Standing.NO_CAPTCHA
     handed_over: dict[str, int] | None = None
     """Set just before a message that must not be repeated leaves, with what a retry needs."""

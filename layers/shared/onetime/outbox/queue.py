@@ -1,4 +1,4 @@
-"""The SQS queue between the relay and the worker."""
+"""The SQS queues behind the relay: the worker's, and the webhooks'."""
 
 from collections.abc import Mapping
 
@@ -9,20 +9,26 @@ from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.outbox.events import DomainEvent
-from onetime.outbox.job_store import CLAIM_SECONDS
 
 MOST_ATTEMPTS = 6
-"""The queue's `maxReceiveCount`, after which a task is a dead letter."""
+"""The worker's queue's `maxReceiveCount`, after which a task is a dead letter."""
 
 _ENTRIES_PER_CALL = 10
 _LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
 
 
 class Task(Model):
-    """A message on the queue: a job's id, or an event that the relay could not publish."""
+    """A message for the worker: a job's id, or an event that the relay could not publish."""
 
     job: str | None = None
     event: DomainEvent | None = None
+
+
+class Webhook(Model):
+    """A message on the webhooks' queue."""
+
+    event: DomainEvent
+    queued_at: int
 
 
 @component
@@ -30,7 +36,7 @@ class Queue:
     client: Client
     url: str
 
-    def send(self, tasks: Mapping[str, Task]) -> list[str]:
+    def send(self, tasks: Mapping[str, Task | Webhook]) -> list[str]:
         """Return the names of the tasks that may not have been queued."""
         entries = [
             {"Id": name, "MessageBody": task.model_dump_json(exclude_none=True)}
@@ -60,9 +66,9 @@ class Queue:
         except AWS_ERRORS as error:
             raise UnavailableError(f"queue:{error_name(error)}") from error
 
-    def back_off(self, receipt_handle: str, attempts: int) -> None:
-        """Have a task come back later: first when its claim has lapsed, then ever less often."""
-        wait = min(CLAIM_SECONDS << (attempts - 1), 15 * MINUTE)
+    def back_off(self, receipt_handle: str, attempts: int, *, first: int, longest: int) -> None:
+        """Have a task come back later, after a wait that doubles with each attempt."""
+        wait = min(first << (attempts - 1), longest)
         try:
             self.client.change_message_visibility(
                 QueueUrl=self.url, ReceiptHandle=receipt_handle, VisibilityTimeout=wait

@@ -1,12 +1,13 @@
-"""The relay's own subscribers: jobs go on to the queue, and events to EventBridge."""
+"""The relay's own subscribers: jobs go to the worker, and events to EventBridge and webhooks."""
 
 from collections.abc import Sequence
 
+from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.outbox.bus import EventBus
 from onetime.outbox.changes import Change
 from onetime.outbox.jobs import JOB_PREFIX
-from onetime.outbox.queue import Queue, Task
+from onetime.outbox.queue import Queue, Task, Webhook
 
 
 @component
@@ -36,4 +37,19 @@ class PublishEvents:
         unpublished = self.bus.publish([change.event for change in changes if change.event])
         return self.queue.send(
             {c.number: Task(event=c.event) for c in changes if c.event in unpublished}
+        )
+
+
+@component
+class QueueWebhooks:
+    queue: Queue
+    clock: Clock
+
+    def wants(self, change: Change) -> bool:
+        return change.event is not None
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        now = self.clock.now()
+        return self.queue.send(
+            {c.number: Webhook(event=c.event, queued_at=now) for c in changes if c.event}
         )

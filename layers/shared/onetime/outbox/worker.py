@@ -6,12 +6,12 @@ from typing import Any
 from aws_lambda_powertools.utilities.data_classes import SQSRecord
 
 from onetime.core import telemetry
-from onetime.core.clock import DAY, Clock
+from onetime.core.clock import DAY, MINUTE, Clock
 from onetime.core.components import component
 from onetime.core.telemetry import Metric
 from onetime.outbox.bus import EventBus
 from onetime.outbox.events import DomainEvent
-from onetime.outbox.job_store import JobStore
+from onetime.outbox.job_store import CLAIM_SECONDS, JobStore
 from onetime.outbox.jobs import (
     Job,
     JobDroppedError,
@@ -51,7 +51,10 @@ class Worker:
                 telemetry.record_fault(error)
             else:
                 return
-        self.queue.back_off(record.receipt_handle, attempts)
+        # The first wait lets this attempt's claim lapse.
+        self.queue.back_off(
+            record.receipt_handle, attempts, first=CLAIM_SECONDS, longest=15 * MINUTE
+        )
         raise RetryLaterError
 
     def _attempt(self, task: Task, attempts: int) -> None:

@@ -30,7 +30,7 @@ class Sender:
         self._client = aws.sending_client("lambda", options.arn.split(":")[3], context.user_agent)
 
     def send(self, message: Message) -> Receipt:
-        parts = ("channel", "locale", "text", "subject", "html", "ssml", "code")
+        parts = ("channel", "locale", "text", "subject", "html", "ssml", "code", "about")
         request = {"to": message.to.value, "country": message.to.country}
         request |= {part: value for part in parts if (value := getattr(message, part))}
         try:

@@ -33,9 +33,9 @@ class Redeem(PublicRequest):
     code: TypedCode
     campaign: CampaignId | None = Field(None, description="Only this campaign's codes match.")
     device_id: Subject | None = Field(None, description="Misses are counted against it too.")
-    subject: Subject | None = Field(None, description="With the admin key: who redeems.")
-    order_id: Subject | None = Field(None, description="With the admin key.")
-    session_id: Subject | None = Field(None, description="With the admin key; like `device_id`.")
+    subject: Subject | None = Field(None, description="With an API key: who redeems.")
+    order_id: Subject | None = Field(None, description="With an API key.")
+    session_id: Subject | None = Field(None, description="With an API key; like `device_id`.")
 
 
 class Redemption(Model):
@@ -156,9 +156,9 @@ def _subject(request: Redeem, principal: Principal) -> str:
     if not account_id and request.subject:
         return request.subject
     detail = (
-        "`subject`, `order_id` and `session_id` need the admin key: a session redeems for itself."
+        "`subject`, `order_id` and `session_id` need an API key: a session redeems for itself."
         if account_id
-        else "`subject` is required with the admin key."
+        else "`subject` is required with an API key."
     )
     raise RefusedError(Refusal.INVALID_REQUEST, detail)
 

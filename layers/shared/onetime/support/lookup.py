@@ -12,7 +12,7 @@ from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.codes.lanes import LANES, Lane
-from onetime.codes.state import Condition
+from onetime.codes.state import Condition, Ending
 from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.channels import Channel
@@ -55,7 +55,8 @@ class SentMessage(Model):
 
 
 class CodeState(Model):
-    state: Condition
+    state: Literal[Condition, Ending]
+    reference: str
     lane: Lane
     purpose: str
     length: int
@@ -176,7 +177,8 @@ class Lookup:
         lanes = {lane: self.codes.read(recipient_id, lane) for lane in LANES}
         codes = [
             CodeState(
-                state=code.condition(policy, now),
+                state=code.ended.how if code.ended else code.condition(policy, now),
+                reference=code.reference,
                 lane=lane,
                 purpose=code.purpose,
                 length=code.length,

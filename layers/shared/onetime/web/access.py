@@ -1,24 +1,25 @@
 """Who may call an endpoint. Each kind of credential has its own check, which yields a principal."""
 
-import hmac
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from onetime.core import telemetry
+from onetime.core.api_keys import Scope
 from onetime.core.caller import Anonymous, Backend, Principal
 from onetime.core.errors import Refusal, RefusedError
-from onetime.wiring.stack import admin_secret
+from onetime.wiring.stack import api_keys, warm_up_admin_key
 
 
 @dataclass(frozen=True)
 class Access:
-    takes_key: bool
-    """An API key is honoured, and makes the caller the backend."""
+    scopes: tuple[Scope, ...]
+    """A key needs one of these, and makes the caller the backend. With none, no key is read."""
     without_key: Callable[[str], Principal] | None
     """Checks whatever else was presented, or refuses it. None if only a key will do."""
     schemes: tuple[str, ...] = ()
     """The credentials of which the OpenAPI file asks for one."""
     prepare: Sequence[Callable[[], object]] = ()
-    """What `without_key` needs, for `cold_start`."""
+    """What checking them needs, for `cold_start`."""
 
     @property
     def needs_key(self) -> bool:
@@ -28,13 +29,19 @@ class Access:
         """Return the backend that holds this key. A wrong key is refused, never just ignored."""
         # Apps often put their own JWT on every request. It is not an attempt at a key.
         is_empty_or_jwt = not credential or credential.count(".") == 2
-        if not self.takes_key or (is_empty_or_jwt and not self.needs_key):
+        if not self.scopes or (is_empty_or_jwt and not self.needs_key):
             return None
-        for look_again in (False, True) if credential else ():
-            for key in admin_secret().accepted(look_again=look_again):
-                if hmac.compare_digest(credential.encode(), key.encode()):
-                    return Backend(key_name="admin")
-        raise _no_key()
+        backend = api_keys().holder_of(credential) if credential else None
+        if backend is None:
+            raise _no_key()
+        telemetry.bind(key=backend.key_name)
+        if backend.scopes.isdisjoint(self.scopes):
+            needed = " or ".join(f"`{scope}`" for scope in self.scopes)
+            detail = (
+                f"The key `{backend.key_name}` may not do this. Use one with the scope {needed}."
+            )
+            raise RefusedError(Refusal.FORBIDDEN, detail)
+        return backend
 
     def principal_without_key(self, credential: str) -> Principal:
         if self.without_key is None:
@@ -43,9 +50,17 @@ class Access:
 
 
 def _no_key() -> RefusedError:
-    detail = "The admin key is missing or wrong. Send it as `Authorization: Bearer <key>`."
+    detail = "The API key is missing, wrong or revoked. Send one as `Authorization: Bearer <key>`."
     return RefusedError(Refusal.UNAUTHORIZED, detail, reason="admin_key")
 
 
-ANYONE = Access(takes_key=True, without_key=lambda _: Anonymous())
-BACKEND = Access(takes_key=True, without_key=None, schemes=("admin",))
+ANYONE = Access(scopes=(), without_key=lambda _: Anonymous())
+"""For an operation that a key would not change. Its function cannot read one."""
+
+
+def anyone_or_key(*scopes: Scope) -> Access:
+    return replace(ANYONE, scopes=scopes)
+
+
+def key_with(*scopes: Scope) -> Access:
+    return Access(scopes, without_key=None, schemes=("admin",), prepare=[warm_up_admin_key])

@@ -7,16 +7,15 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from onetime.core import telemetry
 from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError, UnavailableError
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Model, Request
-from onetime.core.telemetry import Metric
 from onetime.web import callers
 from onetime.web.access import Access
 from onetime.web.dialect import JSON, Dialect
 from onetime.web.http import Event, HttpRequest, HttpResponse
 from onetime.web.origins import cors_headers
 from onetime.web.parsing import without_invisibles
-from onetime.wiring.stack import settings, warm_up_admin_key
+from onetime.wiring.stack import settings
 
 _PUBLIC_BODY_KIB, _BACKEND_BODY_KIB = 16, 256
 
@@ -46,8 +45,6 @@ class Endpoint:
         self.request.model_rebuild()
         for step in self.access.prepare:
             step()
-        if self.access.needs_key:
-            warm_up_admin_key()
 
     def __call__(self, event: Event, context: LambdaContext | None) -> dict[str, Any]:
         http = HttpRequest.from_event(event)
@@ -57,7 +54,7 @@ class Endpoint:
                 cors = cors_headers(http, callers.public_url(http), settings().allowed_origins)
                 response = self._answer(http)
             except RefusedError as error:
-                _record(error)
+                telemetry.record_refusal(error)
                 response = self.dialect.render_refusal(error)
             except Exception as error:  # noqa: BLE001 - Lambda would log its text, input and all.
                 telemetry.record_fault(error)
@@ -72,7 +69,7 @@ class Endpoint:
         if len(http.body) > most * 1024:
             raise RefusedError(Refusal.TOO_LARGE, f"The body is larger than {most} KiB. Send less.")
         request = self.dialect.parse(self.request, http)
-        idempotency_key = callers.idempotency_key(http)
+        idempotency_key = self.dialect.idempotency_key(http)
         # Checking a session reads the table, so a malformed request is refused first.
         principal = backend or self.access.principal_without_key(credential)
         caller = callers.identify(http, request, principal, credential, idempotency_key)
@@ -92,11 +89,3 @@ def endpoint(
     dialect: Dialect = JSON,
 ) -> Callable[[Operation], Endpoint]:
     return lambda operation: Endpoint(operation, request, access, status, refusals, dialect)
-
-
-def _record(error: RefusedError) -> None:
-    if isinstance(error, UnavailableError):
-        telemetry.record_fault(error)
-    else:
-        step = "challenge_expired" if error.reason == "expired" else "challenge_rejected"
-        telemetry.record(step, {Metric.REJECTED: 1}, code=error.code, reason=error.reason)

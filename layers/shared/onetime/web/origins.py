@@ -1,19 +1,8 @@
 """Which web pages may call the API from a browser."""
 
-from fnmatch import fnmatchcase
-from urllib.parse import urlsplit
-
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.origins import is_allowed
 from onetime.web.http import HttpRequest
-
-
-def own_origin(public_url: str) -> str:
-    parts = urlsplit(public_url)
-    return f"{parts.scheme}://{parts.netloc}"
-
-
-def is_allowed(origin: str, public_url: str, allowed: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(origin, pattern) for pattern in (own_origin(public_url), *allowed))
 
 
 def cors_headers(http: HttpRequest, public_url: str, allowed: tuple[str, ...]) -> dict[str, str]:

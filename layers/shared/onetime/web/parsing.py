@@ -28,8 +28,14 @@ def parse(model: type[RequestT], http: HttpRequest) -> RequestT:
             raise RefusedError(Refusal.INVALID_REQUEST, "The body is empty. Send a JSON object.")
         return model.model_validate_json(_cleaned(body.removeprefix(b"\xef\xbb\xbf"), model))
     except ValidationError as error:
-        faults = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
-        raise RefusedError(Refusal.INVALID_REQUEST, " ".join(map(_describe, faults))) from None
+        raise invalid_request(error) from None
+
+
+def invalid_request(
+    error: ValidationError, unknown: str = "is not a field of this request"
+) -> RefusedError:
+    faults = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
+    return RefusedError(Refusal.INVALID_REQUEST, " ".join(_describe(f, unknown) for f in faults))
 
 
 def without_invisibles(value: Any) -> Any:
@@ -57,7 +63,7 @@ def _cleaned(body: bytes, model: type[Request]) -> bytes:
     return json.dumps(cleaned).encode()
 
 
-def _describe(fault: ErrorDetails) -> str:
+def _describe(fault: ErrorDetails, unknown: str) -> str:
     field = ".".join(str(step)[:40] for step in fault["loc"])
     match fault["type"]:
         case "json_invalid":
@@ -67,7 +73,7 @@ def _describe(fault: ErrorDetails) -> str:
         case "missing":
             return f"`{field}` is required."
         case "extra_forbidden":
-            return f"`{field}` is not a field of this request."
+            return f"`{field}` {unknown}."
         case "string_type":
             return f"`{field}` must be a string: send it in quotes."
     message = fault["msg"].removeprefix("Value error, ")

@@ -14,6 +14,7 @@ STATUS = {
     Refusal.UNAUTHORIZED: 401,
     Refusal.CAPTCHA_REQUIRED: 403,
     Refusal.DESTINATION_NOT_ALLOWED: 403,
+    Refusal.FORBIDDEN: 403,
     Refusal.ORIGIN_NOT_ALLOWED: 403,
     Refusal.SIGN_UP_CLOSED: 403,
     Refusal.NOT_FOUND: 404,

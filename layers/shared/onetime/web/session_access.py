@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from onetime.core.api_keys import Scope
 from onetime.core.tokens import Audience
 from onetime.web.access import Access
 from onetime.wiring.sessions import sessions
@@ -10,7 +11,7 @@ from onetime.wiring.tokens import warm_up_verifying
 
 def _tokens_for(*audiences: Audience) -> Access:
     return Access(
-        takes_key=False,
+        scopes=(),
         without_key=lambda token: sessions().authenticate(token, *audiences),
         schemes=("session",),
         prepare=(sessions, warm_up_verifying),
@@ -19,4 +20,7 @@ def _tokens_for(*audiences: Audience) -> Access:
 
 SESSION = _tokens_for(Audience.SESSION)
 SESSION_OR_RECOVERY = _tokens_for(Audience.SESSION, Audience.PASSWORD_CHANGE)
-SESSION_OR_BACKEND = replace(SESSION, takes_key=True, schemes=("session", "admin"))
+
+
+def session_or_key(*scopes: Scope) -> Access:
+    return replace(SESSION, scopes=scopes, schemes=("session", "admin"))

@@ -1,11 +1,12 @@
 """Whose address a request counts against. A header is believed only from a proven sender."""
 
 import hmac
-from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
+from ipaddress import ip_network
 
 from onetime.core import telemetry
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.settings import Settings
+from onetime.core.sources import ip_named, source_named
 from onetime.web.http import HttpRequest
 
 
@@ -14,7 +15,7 @@ def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | 
         # Its own address stands for all of its users, so that is never counted.
         named = http.headers.get("x-end-user-ip")
         try:
-            return None if named is None else _source(named)
+            return None if named is None else source_named(named)
         except ValueError:
             detail = "`X-End-User-IP` must be one IPv4 or IPv6 address."
             raise RefusedError(Refusal.INVALID_REQUEST, detail) from None
@@ -23,10 +24,10 @@ def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | 
     try:
         if _is_trusted_proxy(peer, http, settings):
             try:
-                return _source(http.headers[settings.proxy_address_header])
+                return source_named(http.headers[settings.proxy_address_header])
             except (KeyError, ValueError) as error:  # Its visitors now share the proxy's limits.
                 telemetry.record_fault(error, "proxy:no_address")
-        return _source(peer)
+        return source_named(peer)
     except ValueError:
         return str(peer)  # The console's test button sends a word.
 
@@ -37,16 +38,5 @@ def _is_trusted_proxy(peer: str, http: HttpRequest, settings: Settings) -> bool:
     return (
         bool(settings.origin_secret)
         and hmac.compare_digest(presented, settings.origin_secret.encode())
-        and any(_address(peer) in ip_network(n, strict=False) for n in settings.trusted_proxies)
+        and any(ip_named(peer) in ip_network(n, strict=False) for n in settings.trusted_proxies)
     )
-
-
-def _source(text: str) -> str:
-    address = _address(text)
-    # One subscriber has at least a /64, and can use any address in it.
-    return str(address if address.version == 4 else IPv6Network((int(address), 64), strict=False))
-
-
-def _address(text: str) -> IPv4Address | IPv6Address:
-    address = ip_address(text.strip())
-    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

@@ -19,8 +19,9 @@ from onetime.accounts.self_service import SelfService
 from onetime.accounts.temporary_login import TemporaryLogin
 from onetime.links.state import Kind
 from onetime.wiring.abuse import attempts, message_guard
+from onetime.wiring.addresses import addresses
 from onetime.wiring.captcha import gate
-from onetime.wiring.delivery import addresses, destinations
+from onetime.wiring.delivery import destinations
 from onetime.wiring.links import link_store
 from onetime.wiring.sessions import account_store, devices, sessions
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
@@ -29,12 +30,14 @@ from onetime.wiring.tokens import tokens
 
 @once
 def passwords() -> Passwords:
-    return Passwords(root_key(), policy().accounts.min_password_length, settings().app_name)
+    return Passwords(
+        root_key(), policy().accounts, settings().app_name, settings().password_memory_mb
+    )
 
 
 @once
 def password_check() -> PasswordCheck:
-    return PasswordCheck(passwords(), attempts())
+    return PasswordCheck(passwords(), attempts(), account_store())
 
 
 @once

@@ -2,7 +2,9 @@
 
 from onetime.codes.check import CodeChecker
 from onetime.codes.consume import ProofConsumer
+from onetime.codes.judge import Judge
 from onetime.codes.store import CodeStore
+from onetime.wiring.addresses import addresses
 from onetime.wiring.captcha import gate
 from onetime.wiring.stack import clock, once, policy, root_key, table
 from onetime.wiring.tokens import tokens
@@ -14,14 +16,19 @@ def code_store() -> CodeStore:
 
 
 @once
+def judge() -> Judge:
+    return Judge(code_store(), policy().codes, root_key(), clock())
+
+
+@once
 def code_checker() -> CodeChecker:
     return CodeChecker(
-        store=code_store(),
+        judge=judge(),
+        addresses=addresses(),
         tokens=tokens(),
         gate=gate(),
         policy=policy().codes,
         root=root_key(),
-        clock=clock(),
     )
 
 

@@ -1,8 +1,7 @@
-"""Addresses, wording, routes and providers."""
+"""Wording, routes and providers."""
 
 from functools import cache
 
-from onetime.addresses.parsing import AddressParser, parse_email
 from onetime.core.channels import Channel
 from onetime.delivery.destinations import Destinations
 from onetime.delivery.dispatcher import Dispatcher
@@ -12,11 +11,6 @@ from onetime.providers.port import Context, secret_name
 from onetime.wiring.stack import clock, once, policy, root_key, secret, settings, table
 from onetime.wording.composer import Composer
 from onetime.wording.texts import Texts
-
-
-@once
-def addresses() -> AddressParser:
-    return AddressParser(default_country=next(iter(settings().sms_countries), None))
 
 
 @once
@@ -52,18 +46,6 @@ def destinations() -> Destinations:
 @once
 def history() -> History:
     return History(table())
-
-
-def warm_up_phones() -> None:
-    """Read one number, since the library loads a country's rules on first use."""
-    from onetime.addresses.phone_numbers import load_rules
-
-    for country in settings().sms_countries[:1]:
-        load_rules(country)
-
-
-def warm_up_emails() -> None:
-    parse_email("someone@example.com")
 
 
 def warm_up_mailing() -> None:

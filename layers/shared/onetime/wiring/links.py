@@ -6,7 +6,7 @@ from onetime.links.store import LinkStore
 from onetime.links.team_links import TeamLinks
 from onetime.wiring.abuse import message_guard
 from onetime.wiring.delivery import destinations
-from onetime.wiring.stack import clock, once, policy, root_key, table
+from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 
 @once
@@ -29,6 +29,7 @@ def team_links() -> TeamLinks:
         destinations=destinations(),
         guard=message_guard(),
         policy=policy().links,
+        allowed_origins=settings().allowed_origins,
         root=root_key(),
         clock=clock(),
     )

@@ -4,9 +4,10 @@ from onetime.codes.events import code_counts, code_verified
 from onetime.core import aws
 from onetime.delivery.counting import KeepCounts
 from onetime.outbox.bus import EventBus
+from onetime.outbox.changes import Subscriber
 from onetime.outbox.queue import Queue
 from onetime.outbox.relay import Relay
-from onetime.outbox.subscribers import PublishEvents, QueueJobs
+from onetime.outbox.subscribers import PublishEvents, QueueJobs, QueueWebhooks
 from onetime.redeem.totals import CountRedemptions
 from onetime.wiring.abuse import allowances, counters
 from onetime.wiring.stack import clock, once, settings, table
@@ -24,12 +25,12 @@ def event_bus() -> EventBus:
 
 @once
 def relay() -> Relay:
-    return Relay(
-        event_readers=[code_verified],
-        subscribers=[
-            QueueJobs(job_queue()),
-            PublishEvents(event_bus(), job_queue()),
-            CountRedemptions(table()),
-            KeepCounts(code_counts, table(), counters(), allowances(), clock()),
-        ],
-    )
+    subscribers: list[Subscriber] = [
+        QueueJobs(job_queue()),
+        PublishEvents(event_bus(), job_queue()),
+        CountRedemptions(table()),
+        KeepCounts(code_counts, table(), counters(), allowances(), clock()),
+    ]
+    if webhook_queue := settings().webhook_queue:
+        subscribers.append(QueueWebhooks(Queue(aws.client("sqs"), webhook_queue), clock()))
+    return Relay(event_readers=[code_verified], subscribers=subscribers)

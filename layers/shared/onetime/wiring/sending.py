@@ -13,15 +13,8 @@ from onetime.delivery.pumping import PumpingGuard
 from onetime.delivery.shortages import Shortages
 from onetime.storage.client import dynamodb_client
 from onetime.wiring.abuse import allowances, budgets, counters, message_guard
-from onetime.wiring.delivery import (
-    addresses,
-    composer,
-    destinations,
-    dispatcher,
-    warm_up_emails,
-    warm_up_mailing,
-    warm_up_phones,
-)
+from onetime.wiring.addresses import addresses, warm_up_emails, warm_up_phones
+from onetime.wiring.delivery import composer, destinations, dispatcher, warm_up_mailing
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 

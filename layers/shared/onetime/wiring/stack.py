@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from onetime.core import aws
+from onetime.core.api_keys import ApiKeys
 from onetime.core.clock import Clock, SystemClock
 from onetime.core.keys import RootKey, Secret
 from onetime.core.policy import Policy, load_policy
@@ -64,9 +65,9 @@ def root_key() -> RootKey:
 
 
 @once
-def admin_secret() -> Secret:
-    return secret(settings().admin_secret)
+def api_keys() -> ApiKeys:
+    return ApiKeys(secret(settings().admin_secret), secret(settings().api_keys_secret))
 
 
 def warm_up_admin_key() -> None:
-    admin_secret().current()
+    api_keys().admin.current()

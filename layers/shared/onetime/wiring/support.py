@@ -1,8 +1,9 @@
 """The lookup, which reads every feature's store."""
 
 from onetime.support.lookup import Lookup
+from onetime.wiring.addresses import addresses
 from onetime.wiring.checking import code_store
-from onetime.wiring.delivery import addresses, history
+from onetime.wiring.delivery import history
 from onetime.wiring.links import link_store
 from onetime.wiring.redeem import redeem_store
 from onetime.wiring.sessions import account_store

@@ -14,8 +14,9 @@ _DIGIT = (
 )
 
 
-def call(to: Address, parts: Mapping[str, str], *, locale: str, code: str) -> Message:
+def call(to: Address, parts: Mapping[str, str], *, locale: str, code: str, about: str) -> Message:
     intro, again, spelt = parts["intro"], parts["again"], ", ".join(code)
+    intro = f"{about}. {intro}" if about else intro
     digits = "".join(map(_DIGIT.format, code))
     return Message(
         Channel.VOICE,

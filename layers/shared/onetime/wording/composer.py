@@ -11,7 +11,7 @@ from onetime.core.errors import ConfigurationError
 from onetime.core.policy import MessagePolicy
 from onetime.wording import call_layout, mail_layout
 from onetime.wording.message import Message
-from onetime.wording.segments import fits_one_segment
+from onetime.wording.segments import fits
 from onetime.wording.texts import Texts
 
 
@@ -24,24 +24,33 @@ class Composer:
     app_name: str
 
     def code(
-        self, channel: Channel, to: Address, locales: Sequence[str], code: str, *, life: int
+        self,
+        channel: Channel,
+        to: Address,
+        locales: Sequence[str],
+        code: str,
+        *,
+        life: int,
+        about: str = "",
     ) -> Message:
+        """`about` comes before the code, and so is never the line that a phone fills in from."""
         locale, minutes = self.texts.choose(locales, f"code_{channel.wording}"), life // MINUTE
         match channel.wording:
             case Wording.SMS:
                 # Phones fill a code in only from a real SMS.
                 last_line = self._autofill_line(code) if channel is Channel.SMS else ""
-                text = self._sms("code_sms", locale, last_line, code=code, minutes=minutes)
+                text = self._sms("code_sms", locale, last_line, about, code=code, minutes=minutes)
                 message = Message(channel, to, text, locale, code=code)
             case Wording.CALL:
                 parts = self.texts.render("code_call", locale, app=self.app_name)
-                message = call_layout.call(to, parts, locale=locale, code=code)
+                message = call_layout.call(to, parts, locale=locale, code=code, about=about)
             case Wording.MAIL:
                 parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
+                parts["intro"] += f"\n\n{about}" if about else ""
                 message = mail_layout.mail(
                     to, parts, locale=locale, app_name=self.app_name, code=code
                 )
-        return replace(message, channel=channel, life=life)
+        return replace(message, channel=channel, life=life, about=about)
 
     def link(
         self, to: Address, locales: Sequence[str], message: str, url: str, *, life: int, **more: str
@@ -94,12 +103,18 @@ class Composer:
         bound = f"@{self.policy.autofill_host} #{code}" if self.policy.autofill_host else ""
         return f"{bound} {self.policy.android_app_hash}".strip()
 
-    def _sms(self, message: str, locale: str, last_line: str = "", **values: object) -> str:
+    def _sms(
+        self, message: str, locale: str, last_line: str = "", about: str = "", **values: object
+    ) -> str:
+        # The SMS Retriever's 140 bytes can have no room for `about`, which matters more.
+        for_retriever = bool(self.policy.android_app_hash) and not about
         for app in _ever_shorter(self.app_name):
             body = self.texts.render(message, locale, app=app, **values)["text"]
-            text = f"{body.strip()}\n{last_line}".strip()
-            if fits_one_segment(text, for_sms_retriever=bool(self.policy.android_app_hash)):
+            text = f"{about}\n{body.strip()}\n{last_line}".strip()
+            if fits(text, segments=2 if about else 1, for_sms_retriever=for_retriever):
                 return text
+        if about:  # The build cannot foresee this line, and a third segment beats no code.
+            return text
         raise ConfigurationError(
             f"texts.{locale}.{message}.text: with the longest code it does not fit one SMS. "
             "Shorten the text or messages.autofill_host"

@@ -19,5 +19,7 @@ class Message:
     """For a call: the text as speech markup, and the Amazon Polly voice of its language."""
     code: str = ""
     """The code by itself, for a gateway that fills in a template of its own."""
+    about: str = ""
+    """Likewise, the line that says what the code is for."""
     life: int | None = None
     """The seconds after which it is no use delivering it."""

@@ -25,7 +25,7 @@ _LINK_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "button": _PLAIN}
 _NOTICE_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "outro": _PLAIN}
 _PAGE_PARTS = """title intro button password_title password_label password_show password_button
 password_common password_repetitive password_login done_title done_text invalid_title invalid_text
-cut_title cut_text trouble no_script"""
+cut_title cut_text return_button trouble no_script"""
 
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.
 CATALOGUE: dict[str, dict[str, Slots]] = {

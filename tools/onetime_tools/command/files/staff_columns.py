@@ -90,8 +90,8 @@ def require_nothing_overlooked(sheet: Sheet, rows: Sequence[Row], country: str |
         skip = option(IGNORE, column)
         if any(map(looks_like_a_hash if is_id else could_be_a_hash, values)):
             findings.append(
-                f"{column.heading} seems to hold password hashes, which cannot be imported. "
-                f"Go on without them with {skip}."
+                f"{column.heading} seems to hold password hashes. "
+                f"Read it with {option('password_hash', column)}, or skip it with {skip}."
             )
         elif _holds_a_status(name, values):
             findings.append(

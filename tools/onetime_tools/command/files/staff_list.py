@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from onetime.accounts.imported_hashes import read_hash
 from onetime.accounts.logins import normal_username
 from onetime.addresses.parsing import parse_email, parse_phone
 from onetime.core.errors import RefusedError
-from onetime.core.typed_text import fold
+from onetime.core.typed_text import fold, visible
 from onetime_tools.command.files.headings import IGNORE, Column
 from onetime_tools.command.files.sheet import Row, Sheet, option
 from onetime_tools.command.files.spreadsheets import NO_VALUE, as_meant, as_typed
@@ -24,7 +25,7 @@ _PROVIDERS_ID = re.compile(r"[a-z0-9-]+\|\S+")
 @dataclass(frozen=True)
 class Person:
     details: dict[str, str]
-    """Those of username, email, phone and password that the row has."""
+    """Those of username, email, phone, password and password_hash that the row has."""
     suspended: bool
     unverified: bool
 
@@ -90,21 +91,29 @@ def _person(row: Row, columns: list[Column], country: str | None) -> Person:
 
 def _password(row: Row, columns: list[Column]) -> dict[str, str]:
     """No error from here shows the cell."""
-    found = {}
+    found = []
     for column in (c for c in columns if c.field in ("password", "password_hash")):
         cell = row[column]
         if cell.strip() in NO_VALUE or _NO_PASSWORD.fullmatch(cell.strip()):
             continue
         try:
-            found["password"] = as_typed(cell)
+            typed = as_typed(cell)
         except ValueError as error:
             raise ValueError(f"password: {error}") from None
-        if column.field == "password_hash" or could_be_a_hash(found["password"].lstrip("'")):
+        if column.field == "password" and not could_be_a_hash(typed.lstrip("'")):
+            found.append(("password", typed))
+            continue
+        try:
+            read_hash(password_hash := visible(typed).strip().lstrip("'"))
+        except ValueError as error:
             raise ValueError(
-                "its password looks like a hash, and hashes cannot be imported; empty the cell or "
+                f"its password looks like a hash, and {error}; empty the cell or "
                 f"use {option(IGNORE, column)}, and its owner gets in through recovery"
-            )
-    return found
+            ) from None
+        found.append(("password_hash", password_hash))
+    if len(set(found)) > 1:
+        raise ValueError(f"it has two passwords; skip one column with --column {IGNORE}=HEADING")
+    return dict(found)
 
 
 def _normal(name: str, cell: str, country: str | None) -> dict[str, str]:

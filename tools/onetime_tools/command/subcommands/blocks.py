@@ -9,7 +9,7 @@ import typer
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
 from onetime.support.block_targets import normal_target
-from onetime_tools.command.connection import Connection, StackOption, UrlOption, connect
+from onetime_tools.command.connection import ApiError, Connection, StackOption, UrlOption, connect
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_json, print_table
 
@@ -97,7 +97,11 @@ def _other_phone_channels(connection: Connection, target: str) -> list[str]:
     """Pumping moves to them when one is blocked."""
     if target not in [c for c in Channel if c.address_kind is AddressKind.PHONE]:
         return []
-    routed = {r["channel"] for r in connection.admin("GET", "/status")["routes"] if r["country"]}
+    try:
+        routes = connection.admin("GET", "/status")["routes"]
+    except ApiError:  # The block stands. A key with only the `blocks` scope cannot see the routes.
+        return []
+    routed = {route["channel"] for route in routes if route["country"]}
     return sorted(routed - {entry["target"] for entry in connection.admin_list("/blocks")})
 
 

@@ -25,6 +25,10 @@ def dev(
     policy: Annotated[
         Path | None, typer.Option(help="A TOML file whose settings replace those of policy.toml.")
     ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A stack parameter, such as WebhookUrl."),
+    ] = None,
     aws_endpoint: Annotated[
         str | None, typer.Option(help="An AWS emulator to use in place of the embedded one.")
     ] = None,
@@ -32,13 +36,16 @@ def dev(
 ) -> None:
     """Serve the API and a playground on 127.0.0.1. Nothing reaches AWS or a real phone."""
     from onetime_tools.local.app import served_stack
+    from onetime_tools.local.parameters import read_parameters
     from onetime_tools.local.provision import ADMIN_KEY
     from onetime_tools.local.turnstile import CAPTCHA_ON
 
+    given = read_parameters(assignments or [])
+    countries = given.pop("SmsCountries", countries)
     regions = countries.upper().replace(",", " ").split()
     if not regions or not set(regions) <= phonenumbers.SUPPORTED_REGIONS:
         raise CommandError(f"--countries takes two-letter codes such as KR,US, not '{countries}'.")
-    parameters = {"SmsCountries": ",".join(regions), **(CAPTCHA_ON if captcha else {})}
+    parameters = {"SmsCountries": ",".join(regions), **(CAPTCHA_ON if captcha else {}), **given}
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (

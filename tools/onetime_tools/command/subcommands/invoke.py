@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlencode
 
 import httpx
 import typer
@@ -81,6 +82,9 @@ def _set(event: dict[str, Any], name: str, equals: str, text: str) -> None:
         raise CommandError("--set takes NAME=TEXT, such as --set code=012345.")
     if name in (event.get("pathParameters") or {}):
         event["pathParameters"][name] = text
+        return
+    if "urlencoded" in (event.get("headers") or {}).get("Content-Type", ""):
+        event["body"] = urlencode(dict(parse_qsl(event["body"])) | {name: text})
         return
     try:
         body = json.loads(event.get("body") or "{}")

@@ -1,31 +1,108 @@
-"""`onetime keys rotate`: replace the signing key or the admin key, with an overlap."""
+"""`onetime keys`: named API keys, and the rotation of the stack's own keys."""
 
 import json
+import re
 import secrets
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from onetime.core.api_keys import ADMIN, NAMED_KEY_PREFIX, Scope, digest_of_key
 from onetime.core.clock import DAY, HOUR, MINUTE, moment
 from onetime.core.keys import SECRET_CACHE_SECONDS
 from onetime.core.tokens import JWKS_CACHE_SECONDS
 from onetime_tools.command.connection import StackOption, UrlOption, connect
-from onetime_tools.output import AsJson, print_facts, print_json
+from onetime_tools.command.named_keys import MOST_KEYS, changing_keys, read_keys
+from onetime_tools.errors import CommandError
+from onetime_tools.output import AsJson, console, print_facts, print_json, print_table
 
-app = typer.Typer(help="Rotate keys. The root key is never replaced.", no_args_is_help=True)
+app = typer.Typer(help="Make, revoke and rotate keys.", no_args_is_help=True)
 
 # A new signing key is published this long before it signs, so that no cache can lack it.
 _NOTICE = SECRET_CACHE_SECONDS + JWKS_CACHE_SECONDS + MINUTE
 _LONGEST_TOKEN_LIFE = DAY
 
 
+Name = Annotated[str, typer.Argument(help="What the logs call it, such as shop-backend.")]
+
+
+@app.command()
+def create(
+    name: Name,
+    scope: Annotated[
+        list[str],
+        typer.Option(help=f"What it may do; repeat this for several: {', '.join(Scope)}."),
+    ],
+    more_scopes: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    stack: StackOption = None,
+    url: UrlOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make an API key. It is shown this once, and only its digest is kept."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,39}", name, re.ASCII) or name.lower() == ADMIN:
+        raise CommandError(f"A key's name is 1 to 40 letters, digits and . _ -, and not {ADMIN}.")
+    scopes = sorted(set(" ".join([*scope, *(more_scopes or [])]).replace(",", " ").split()))
+    if not scopes or set(scopes) - set(Scope):
+        unknown = min(set(scopes) - set(Scope), default="")
+        raise CommandError(f"There is no scope '{unknown}'. There are: {', '.join(Scope)}.")
+    key = NAMED_KEY_PREFIX + secrets.token_hex(32)
+    with connect(stack, url) as connection, changing_keys(connection) as keys:
+        if name in keys:
+            raise CommandError(f"There is a key {name} already. Revoke it, or choose another name.")
+        if len(keys) >= MOST_KEYS:
+            raise CommandError(f"A stack has at most {MOST_KEYS} keys. Revoke one first.")
+        keys[name] = {
+            "digest": digest_of_key(key),
+            "scopes": scopes,
+            "created_at": connection.now(),
+        }
+    if as_json:
+        print_json({"name": name, "scopes": scopes, "key": key})
+    else:
+        print_facts({"name": name, "scopes": ", ".join(scopes), "key": key})
+        console.print("Save the key now: it cannot be shown again. It works within ten seconds.")
+
+
+@app.command("list")
+def list_keys(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
+    """List the named keys. The admin key, which has every scope, is not among them."""
+    with connect(stack, url) as connection:
+        keys = read_keys(connection)
+    rows = [
+        {"name": name, "scopes": key["scopes"], "created_at": moment(key["created_at"]).isoformat()}
+        for name, key in sorted(keys.items())
+    ]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table([row | {"scopes": ", ".join(row["scopes"])} for row in rows])
+    else:
+        console.print("There is only the admin key. Make another with `onetime keys create`.")
+
+
+@app.command()
+def revoke(
+    name: Name, stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False
+) -> None:
+    """End a named key, within ten seconds."""
+    if name == ADMIN:
+        raise CommandError("To end the admin key, run `onetime keys rotate admin --leaked`.")
+    with connect(stack, url) as connection, changing_keys(connection) as keys:
+        if keys.pop(name, None) is None:
+            raise CommandError(f"There is no key {name}. See `onetime keys list`.")
+    if as_json:
+        print_json({"revoked": name})
+    else:
+        console.print(f"The key {name} stops working within ten seconds.")
+
+
 @app.command()
 def rotate(
-    key: Annotated[Literal["signing", "admin"], typer.Argument()],
+    key: Annotated[Literal["signing", "admin", "webhook"], typer.Argument()],
     stack: StackOption = None,
     url: UrlOption = None,
     overlap_hours: Annotated[
-        int, typer.Option(min=1, max=90 * 24, help="How long the old admin key keeps working.")
+        int, typer.Option(min=1, max=90 * 24, help="How long the old admin or webhook key is kept.")
     ] = 24,
     leaked: Annotated[
         bool,
@@ -33,16 +110,14 @@ def rotate(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a new key. What the old one signed stays valid until it expires."""
+    """Replace one of the stack's own keys, with an overlap. The root key is never replaced."""
     with connect(stack, url) as connection:
         manager, now = connection.aws("secretsmanager"), connection.now()
-        secret_id = connection.outputs[f"{key.title()}Secret"]
+        secret_id = connection.output(output := f"{key.title()}Secret")
         used_from = now + _NOTICE if key == "signing" and not leaked else now
         until = used_from + (_LONGEST_TOKEN_LIFE if key == "signing" else overlap_hours * HOUR)
 
-        old: dict[str, Any] = json.loads(
-            manager.get_secret_value(SecretId=secret_id)["SecretString"]
-        )
+        old = connection.read_secret(output)
         earlier = old.pop("retired", [])
         retired = (
             [] if leaked else [old | {"until": until}, *(k for k in earlier if k["until"] > now)]
@@ -57,4 +132,8 @@ def rotate(
     }
     if key == "admin":
         report["read_it_with"] = connection.how_to_read_the_admin_key()
+    if key == "webhook":
+        report["read_it_with"] = "onetime webhooks secret " + (
+            f"--stack {stack}" if stack else f"--url {url}"
+        )
     (print_json if as_json else print_facts)(report)

@@ -11,6 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json
 from onetime.core.channels import Channel
 from onetime.core.errors import Refusal
 from onetime.core.models import Model, Request
+from onetime.web.dialect import JSON
 from onetime.web.endpoint import Endpoint
 from onetime_tools import project
 from onetime_tools.contributors.openapi import problems
@@ -39,8 +40,10 @@ def endpoints() -> list[tuple[Route, Endpoint]]:
 
 
 def document() -> dict[str, Any]:
+    # Twilio's own specification describes the operations in its dialect.
+    described = [(route, endpoint) for route, endpoint in endpoints() if endpoint.dialect is JSON]
     models: list[tuple[Any, JsonSchemaMode]] = []
-    for route, endpoint in endpoints():
+    for route, endpoint in described:
         models += [(endpoint.request, "validation")] if route.method in ("POST", "PATCH") else []
         models += [(reply, "serialization")] if (reply := _reply_model(endpoint)) else []
     _, definitions = models_json_schema(
@@ -51,7 +54,7 @@ def document() -> dict[str, Any]:
     del schemas["Channel"]
 
     paths: dict[str, Any] = {}
-    for route, endpoint in endpoints():
+    for route, endpoint in described:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(
             route, endpoint, schemas
         )
@@ -69,7 +72,7 @@ def document() -> dict[str, Any]:
             "schemas": schemas,
             "examples": {code: {"value": problems.example(code)} for code in Refusal},
             "securitySchemes": {
-                "admin": {"type": "http", "scheme": "bearer", "description": "The admin key."},
+                "admin": {"type": "http", "scheme": "bearer", "description": "An API key."},
                 "session": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"},
             },
         },
@@ -100,6 +103,8 @@ def _operation(route: Route, endpoint: Endpoint, schemas: dict[str, Any]) -> dic
             **problems.responses([*endpoint.refusals, *problems.ANYWHERE]),
         },
     }
+    if scopes := " or ".join(f"`{scope}`" for scope in endpoint.access.scopes):
+        operation["description"] = f"A key needs the scope {scopes}."
     if route.method in ("POST", "PATCH"):
         event = json.loads((project.ROOT / "events" / f"{endpoint.name}.json").read_text())
         content = {"schema": _reference(endpoint.request), "example": json.loads(event["body"])}

@@ -4,6 +4,7 @@ from typing import Any
 
 _TOKEN = "eyJhbGciOiJFUzI1NiJ9.…"  # noqa: S105
 _VALUES: dict[str, Any] = {
+    "about": "Pay 39.99 to Acme",
     "account_id": "5f0c1e7a9b2d4c68a3e1f07d6b9c2a41",
     "attempts_left": 5,
     "benefit": {"percent_off": 15},
@@ -28,6 +29,7 @@ _VALUES: dict[str, Any] = {
     "purpose": "sign_up",
     "recipient_token": "1772461200000.Zk3vYq8nT1wLc5Rr0XaB7g",
     "redemption_id": "9d1b6c0e4f7a42d3b58e0c6a1f2d7e93",
+    "reference": "order-1042",
     "refresh_token": "Zk3vYq8nT1wLc5Rr0XaB7g.q3Jv0n8m…",
     "refused": {"country_allowance": 12},
     "remaining": 200_000,

@@ -7,6 +7,7 @@ from onetime.web.problems import STATUS, TITLES
 
 ANYWHERE = [
     Refusal.UNAUTHORIZED,
+    Refusal.FORBIDDEN,
     Refusal.ORIGIN_NOT_ALLOWED,
     Refusal.NOT_FOUND,
     Refusal.TOO_LARGE,
@@ -37,6 +38,7 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
         {"other_channels": ["voice"]},
     ),
     Refusal.EXPIRED: ("It has expired.", {}),
+    Refusal.FORBIDDEN: ("The key lacks the scope.", {}),
     Refusal.IDEMPOTENCY_CONFLICT: ("The key has another body, or is still in flight.", {}),
     Refusal.INTERNAL_ERROR: ("The service has a fault.", {}),
     Refusal.INVALID_CREDENTIALS: ("The login or the password is wrong.", {}),
@@ -47,7 +49,7 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     Refusal.NOT_FOUND: ("There is no such route or resource.", {}),
     Refusal.ORIGIN_NOT_ALLOWED: ("The page's origin is not listed.", {}),
     Refusal.PASSWORD_REQUIRED: ("Repeat with `password`.", {"min_length": 12}),
-    Refusal.PROOF_INVALID: ("The proof is expired, spent, foreign or for another purpose.", {}),
+    Refusal.PROOF_INVALID: ("The proof is expired, spent, foreign or for something else.", {}),
     Refusal.RATE_LIMITED: ("A limit is reached.", {"retry_after": 500}),
     Refusal.SEND_LIMIT_EXCEEDED: (
         "The address had a message too recently.",

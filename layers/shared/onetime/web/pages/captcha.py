@@ -5,9 +5,9 @@ from pydantic import Field
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
+from onetime.core.origins import is_allowed, own_origin
 from onetime.core.settings import Settings
 from onetime.web.http import HttpResponse
-from onetime.web.origins import is_allowed, own_origin
 from onetime.web.pages.page import page
 
 

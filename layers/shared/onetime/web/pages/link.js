@@ -24,11 +24,19 @@ function takeToken() {
   const state = found ? { token: found, step: "ask" } : kept ?? { step: "cut" };
   token = state.token;
   history.replaceState(state, "", `${base}verify-email`);
+  offerReturn(state.returnUrl);
   show(state.step);
 }
 
-function finish(step) {
-  history.replaceState({ step }, "");
+function offerReturn(url) {
+  byId("return").hidden = !url;
+  byId("close").hidden = Boolean(url);
+  if (url) byId("return").href = url;
+}
+
+function finish(step, returnUrl) {
+  history.replaceState({ step, returnUrl }, "");
+  offerReturn(returnUrl);
   show(step);
 }
 
@@ -41,8 +49,8 @@ async function confirmLink(form) {
     referrer: "",
     referrerPolicy: "same-origin", // Under no-referrer, some browsers send "Origin: null".
   });
-  const { code, reason } = await response.json();
-  if (response.ok) finish("done");
+  const { code, reason, return_url } = await response.json();
+  if (response.ok) finish("done", return_url);
   else if (code === "LINK_INVALID") finish("invalid");
   else if (code === "PASSWORD_REQUIRED") show("choose");
   else return code === "WEAK_PASSWORD" ? texts.weak[reason] ?? texts.length : texts.trouble;

@@ -1,0 +1,53 @@
+"""A backend's keys, and what each may do.
+
+Named keys are kept as digests in a secret that no function can write. So only someone with the
+AWS account's credentials can make one.
+"""
+
+import hashlib
+import hmac
+from enum import StrEnum, auto
+
+from onetime.core.caller import Backend
+from onetime.core.components import component
+from onetime.core.keys import Secret
+
+ADMIN = "admin"
+"""The name of the key that the stack generates, which has every scope."""
+NAMED_KEY_PREFIX = "otk_"
+
+
+class Scope(StrEnum):
+    CODES = auto()
+    LINKS = auto()
+    ACCOUNTS = auto()
+    REDEEM = auto()
+    CAMPAIGNS = auto()
+    SUPPORT = auto()
+    BLOCKS = auto()
+
+
+def digest_of_key(key: str) -> str:
+    """A key has 256 random bits, so its digest needs neither a salt nor a slow hash."""
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+@component
+class ApiKeys:
+    admin: Secret
+    named: Secret
+    """Its JSON has `keys`: by name, each key's `digest`, `scopes` and `created_at`."""
+
+    def holder_of(self, key: str) -> Backend | None:
+        """Raises UnavailableError if the keys cannot be read, so that no revoked one gets in."""
+        if key.startswith(NAMED_KEY_PREFIX):
+            digest = digest_of_key(key)
+            for name, kept in self.named.document(look_again=True)["keys"].items():
+                if hmac.compare_digest(digest, kept["digest"]):
+                    return Backend(name, frozenset(kept["scopes"]))
+            return None
+        for look_again in (False, True):
+            for accepted in self.admin.accepted(look_again=look_again):
+                if hmac.compare_digest(key.encode(), accepted.encode()):
+                    return Backend(ADMIN, frozenset(Scope))
+        return None

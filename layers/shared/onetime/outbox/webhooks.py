@@ -1,0 +1,95 @@
+"""Posts events to the team's URL, signed as the Standard Webhooks specification says."""
+
+import base64
+import hmac
+import json
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from urllib.parse import quote, urlsplit
+
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+
+from onetime.core import https, telemetry
+from onetime.core.clock import DAY, HOUR, Clock
+from onetime.core.components import component
+from onetime.core.keys import Secret
+from onetime.core.telemetry import Metric
+from onetime.outbox.events import DomainEvent
+from onetime.outbox.queue import Queue, Webhook
+
+SECRET_PREFIX = "whsec_"  # noqa: S105
+"""A receiver's library takes this and then the key, whose letters and digits it reads as Base64."""
+BOUNDS = https.Bounds(connect_seconds=5, total_seconds=10, most_bytes=0)
+_RETRIED_FOR = 3 * DAY
+_FIRST_WAIT, _LONGEST_WAIT = 15, HOUR
+
+
+def is_on_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
+@component
+class WebhookSender:
+    url: str
+    secret: Secret
+    queue: Queue
+    dead_letters: Queue
+    clock: Clock
+
+    def deliver(self, records: Sequence[SQSRecord]) -> list[str]:
+        """Return the ids of the messages that have to come again."""
+        keys = self.secret.accepted(look_again=True)  # A receiver may have just got a new one.
+        webhooks = [Webhook.model_validate_json(record.body) for record in records]
+        # Side by side, so that a batch takes no longer than its slowest answer.
+        with ThreadPoolExecutor(len(records)) as pool:
+            failures = list(pool.map(partial(self._post, keys), (w.event for w in webhooks)))
+        return [
+            record.message_id
+            for record, webhook, failure in zip(records, webhooks, failures, strict=True)
+            if not self._settle(record, webhook, failure)
+        ]
+
+    def _post(self, keys: Sequence[str], event: DomainEvent) -> str | None:
+        """Return why the receiver did not take the event, or None if it did."""
+        if not (self.url.startswith("https://") or is_on_loopback(self.url)):
+            return "no_https_url"
+        detail = json.loads(event.detail)
+        body = json.dumps({"type": event.type, "timestamp": detail["at"], "data": detail})
+        try:
+            status, _ = https.post(self.url, body.encode(), _headers(keys, event.id, body), BOUNDS)
+        except (https.NotConnectedError, https.NoAnswerError) as error:
+            return str(error)
+        return None if 200 <= status < 300 else f"http_{status}"
+
+    def _settle(self, record: SQSRecord, webhook: Webhook, failure: str | None) -> bool:
+        """Say whether the queue is done with this message."""
+        attempts = int(record.attributes.approximate_receive_count)
+        with telemetry.scope(event=webhook.event.id, attempts=attempts):
+            if failure is None:
+                telemetry.record("webhook_delivered")
+                return True
+            telemetry.record("webhook_failed", {Metric.WEBHOOK_FAILURES: 1}, reason=failure)
+            if self.clock.now() >= webhook.queued_at + _RETRIED_FOR:
+                return self.dead_letters.send({record.message_id: webhook}) == []
+            self.queue.back_off(
+                record.receipt_handle, attempts, first=_FIRST_WAIT, longest=_LONGEST_WAIT
+            )
+            return False
+
+
+def _headers(keys: Sequence[str], event_id: str, body: str) -> dict[str, str]:
+    # Dots part the signed fields, and an event's id can hold a provider's id, which may have some.
+    webhook_id = quote(event_id, safe="").replace(".", "%2E")
+    # Receivers compare this with their own time, so it is the real one even on the local stack.
+    timestamp = str(int(time.time()))
+    signed = f"{webhook_id}.{timestamp}.{body}".encode()
+    signatures = (hmac.digest(base64.b64decode(key), signed, "sha256") for key in keys)
+    return {
+        "Content-Type": "application/json",
+        "User-Agent": "Onetime",
+        "webhook-id": webhook_id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": " ".join(f"v1,{base64.b64encode(s).decode()}" for s in signatures),
+    }

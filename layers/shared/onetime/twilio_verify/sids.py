@@ -1,0 +1,62 @@
+"""Finds the verification that a client names by its sid or by its address.
+
+A sid is too short to hold the address as a verification id does, so an item maps one to the other.
+"""
+
+import base64
+import re
+
+from onetime.addresses.address import Address
+from onetime.addresses.parsing import AddressParser
+from onetime.codes.lanes import CodeLocation
+from onetime.codes.state import Code
+from onetime.codes.store import Sought
+from onetime.codes.verification import Verification
+from onetime.core.components import component
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.storage.table import Table
+from onetime.storage.writes import Key, Put
+
+
+def sid_of(nonce: str) -> str:
+    return "VE" + base64.urlsafe_b64decode(nonce + "==").hex()
+
+
+def purpose_of(service_sid: str) -> str:
+    """Each service is a purpose. Its capitals keep it apart from those of Onetime's own API."""
+    if not re.fullmatch(r"VA[0-9a-fA-F]{32}", service_sid):
+        detail = "A service sid is VA and 32 hex digits. Any such sid will do."
+        raise RefusedError(Refusal.NOT_FOUND, detail)
+    return service_sid
+
+
+def not_found() -> RefusedError:
+    detail = "There is no such verification, or it has expired or ended. Start a new one."
+    return RefusedError(Refusal.NOT_FOUND, detail)
+
+
+@component
+class Sids:
+    table: Table
+    addresses: AddressParser
+    root: RootKey
+
+    def remember(self, verification: Verification, code: Code) -> None:
+        item = {"verification_id": verification.id(self.root), "ttl": code.expires_at}
+        self.table.put(Put(_key(sid_of(code.nonce)), item))
+
+    def find(self, service_sid: str, sid_or_address: str) -> tuple[Address, Sought]:
+        purpose = purpose_of(service_sid)
+        if "@" in sid_or_address or not sid_or_address.startswith("VE"):
+            to = self.addresses.either(sid_or_address)
+            return to, Sought(CodeLocation(to.id(self.root), "backend", purpose), nonce=None)
+        kept = self.table.get(_key(sid_or_address[:64])).get("verification_id", "")
+        verification = Verification.from_id(kept, self.root)
+        if verification is None or verification.purpose != purpose:
+            raise not_found()
+        return verification.to, Sought(verification.location(self.root), verification.nonce)
+
+
+def _key(sid: str) -> Key:
+    return Key(f"sid#{sid.lower()}")

@@ -1,0 +1,75 @@
+"""Fetch, check, cancel or approve a verification. None of these yields a proof or a token."""
+
+from onetime.abuse.captcha import Clearance
+from onetime.codes.judge import Judge, WrongGuessError
+from onetime.codes.state import CodeInLane, Ending
+from onetime.codes.store import CodeStore, Sought
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.clock import Clock
+from onetime.core.components import component
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.policy import CodePolicy
+from onetime.core.typed_text import without_separators
+from onetime.twilio_verify.requests import CheckVerification
+from onetime.twilio_verify.resources import CheckResource, Describer, Status, VerificationResource
+from onetime.twilio_verify.sids import Sids, not_found
+
+
+@component
+class Verifications:
+    judge: Judge
+    store: CodeStore
+    sids: Sids
+    describer: Describer
+    policy: CodePolicy
+    root: RootKey
+    clock: Clock
+
+    def fetch(self, service_sid: str, named: str, caller: Caller) -> VerificationResource:
+        to, sought = self.sids.find(service_sid, named)
+        code, state = self._open(sought)
+        has_attempts = code.attempts_left(self.policy.of(to.kind))
+        status: Status = "pending" if has_attempts else "max_attempts_reached"
+        return self.describer.in_full(to, code, state, status, caller.public_url)
+
+    def end(
+        self, service_sid: str, named: str, how: Ending, caller: Caller
+    ) -> VerificationResource:
+        """An approval by hand confirms no code, so it earns no allowance and has no event."""
+        to, sought = self.sids.find(service_sid, named)
+        nonce = sought.nonce or self._open(sought).code.nonce
+        ended = self.store.end(sought.location, nonce, how, self.clock.now())
+        if ended is None:
+            raise not_found()
+        telemetry.bind(**to.log_fields(self.root))
+        telemetry.record("verification_ended", how=how, verification=nonce)
+        return self.describer.in_full(to, *ended, how, caller.public_url)
+
+    def check(self, service_sid: str, form: CheckVerification, caller: Caller) -> CheckResource:
+        to, sought = self.sids.find(service_sid, form.verification_sid or form.to or "")
+        if form.to and form.verification_sid and self.sids.find(service_sid, form.to)[0] != to:
+            raise not_found()
+        # With no proof to say what a code was for, the check itself has to name the payment.
+        sought = sought._replace(action=form.action.sealed(self.root), states_action=True)
+        try:
+            judged = self.judge.judge(
+                to, sought, without_separators(form.code), caller, Clearance()
+            )
+        except WrongGuessError as wrong:
+            if wrong.met.code.send.action and not sought.action:
+                detail = "This verification is for a payment. Send its `Amount` and `Payee` too."
+                raise RefusedError(Refusal.INVALID_REQUEST, detail) from None
+            telemetry.record_refusal(wrong)
+            return self.describer.as_check(to, *wrong.met, "pending")
+        return self.describer.as_check(to, *judged, "approved")
+
+    def _open(self, sought: Sought) -> CodeInLane:
+        state = self.store.read(sought.location.recipient_id, sought.location.lane)
+        code = state.codes.get(sought.location.current)
+        if code is None or sought.nonce not in (None, code.nonce):
+            raise not_found()
+        if code.used or code.expires_at <= self.clock.now():
+            raise not_found()
+        return CodeInLane(code, state)

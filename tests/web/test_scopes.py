@@ -1,0 +1,192 @@
+"""What each key may do, and how keys are made and ended."""
+
+import base64
+import json
+
+import pytest
+
+from onetime.core.api_keys import Scope, digest_of_key
+from onetime_tools.command import named_keys
+from onetime_tools.command.connection import connect
+from onetime_tools.contributors.openapi.document import endpoints
+from onetime_tools.errors import CommandError
+from onetime_tools.local import wire
+from tests.support import permissions
+from tests.support.command import onetime
+from tests.support.event_files import FUNCTIONS, prepared_event
+from tests.support.faults import fault, outage
+
+ALLOWED = {
+    "codes": """send_code check_code consume_proof
+        start_verification fetch_verification update_verification check_verification""",
+    "links": "create_link get_link confirm_link",
+    "accounts": """create_account get_account update_account delete_account sign_up resend_link
+        confirm_link log_in recover_by_sms recover_by_email""",
+    "redeem": "redeem_code",
+    "campaigns": "create_campaign get_campaign update_campaign issue_codes revoke_code",
+    "support": "look_up get_status get_stats list_blocks get_campaign",
+    "blocks": "create_block lift_block list_blocks",
+}
+WITH_A_KEY = sorted({operation for listed in ALLOWED.values() for operation in listed.split()})
+ENDPOINTS = {endpoint.name: endpoint for _, endpoint in endpoints()}
+
+
+def store_keys(app, scopes_by_name):
+    """Write the secret behind the local stack's back, which would otherwise forget its copies."""
+    keys = {
+        name: {"digest": digest_of_key(f"otk_{name}"), "scopes": scopes}
+        for name, scopes in scopes_by_name.items()
+    }
+    wire.client("secretsmanager").put_secret_value(
+        SecretId=app.stack.environment["API_KEYS_SECRET"], SecretString=json.dumps({"keys": keys})
+    )
+
+
+def call_with(app, key, operation, event):
+    basic = base64.b64encode(f"any:{key}".encode()).decode()
+    credential = f"Basic {basic}" if event["path"].startswith("/v2/") else f"Bearer {key}"
+    headers = event["headers"] | {"Authorization": credential}
+    return app.stack.invoke(operation, event | {"headers": headers})
+
+
+@pytest.mark.parametrize("operation", WITH_A_KEY)
+def test_an_operation_takes_only_its_own_scopes_and_logs_the_key_of_a_change(app, operation):
+    store_keys(app, {scope: [scope] for scope in Scope})
+    event = prepared_event(app, operation)
+    allowed = [scope for scope, listed in ALLOWED.items() if operation in listed.split()]
+
+    for scope in set(Scope) - set(allowed):
+        result, invocation = call_with(app, f"otk_{scope}", operation, event)
+        assert (result["statusCode"], json.loads(result["body"])["code"]) in [
+            (403, "FORBIDDEN"),
+            (403, 20403),
+        ]
+        assert {call.action for call in invocation.calls} <= {"secretsmanager:GetSecretValue"}
+    app.forget_logs()
+    first, *others = (call_with(app, f"otk_{scope}", operation, event)[0] for scope in allowed)
+
+    assert first["statusCode"] == ENDPOINTS[operation].status
+    assert 403 not in [result["statusCode"] for result in others]
+    assert event["httpMethod"] == "GET" or app.logs[0]["key"] == allowed[0]
+
+
+@pytest.mark.parametrize("operation", sorted(FUNCTIONS.keys() - set(WITH_A_KEY)))
+def test_any_other_function_ignores_keys_and_cannot_read_one(app, operation):
+    assert operation not in ENDPOINTS or ENDPOINTS[operation].access.scopes == ()
+    assert readable_secrets(app, operation).isdisjoint({"admin-key", "api-keys"})
+
+
+def readable_secrets(app, operation):
+    statements = permissions.statements_of(app.stack.template, operation)
+    names = [
+        s["Name"] for s in app.stack.template.resources("AWS::SecretsManager::Secret").values()
+    ]
+    prefix = "arn:aws:secretsmanager:us-east-1:123456789012:secret:"
+    return {
+        name.partition("/")[2]
+        for name in names
+        if permissions.is_granted(
+            statements, "secretsmanager:GetSecretValue", f"{prefix}{name}-AbCdEf"
+        )
+    }
+
+
+def test_the_static_pages_can_read_no_secret(app):
+    assert readable_secrets(app, "show_link_page") == readable_secrets(app, "show_captcha") == set()
+    assert readable_secrets(app, "get_jwks") == {"signing-key"}
+    assert readable_secrets(app, "send_code") == {"root-key", "admin-key", "api-keys"}
+
+
+def granted_actions(app, operation):
+    listed = (s["Action"] for s in permissions.statements_of(app.stack.template, operation))
+    return {a for actions in listed for a in (actions if isinstance(actions, list) else [actions])}
+
+
+def test_whatever_a_support_key_reaches_can_only_read(app):
+    actions = set().union(*(granted_actions(app, name) for name in ALLOWED["support"].split()))
+
+    assert {action.partition(":")[2] for action in actions} == {
+        "GetItem",
+        "BatchGetItem",
+        "Query",
+        "GetSecretValue",
+    }
+
+
+def test_no_function_can_make_a_key(app):
+    actions = set().union(*(granted_actions(app, name) for name in FUNCTIONS))
+
+    assert {a for a in actions if a.startswith(("secrets", "iam", "*"))} == {
+        "secretsmanager:GetSecretValue"
+    }
+
+
+def test_a_revoked_key_ends_within_ten_seconds_and_in_an_outage_too(app):
+    store_keys(app, {"desk": ["support"], "other": ["support"]})
+    assert app.get("/v1/admin/status", bearer="otk_desk").status == 200
+
+    store_keys(app, {"other": ["support"]})
+    app.advance(10)
+
+    with fault(app, "secretsmanager:", outage):
+        assert app.get("/v1/admin/status", bearer="otk_desk").status == 503
+    assert app.get("/v1/admin/status", bearer="otk_desk").status == 401
+    assert app.get("/v1/admin/status", bearer="otk_other").status == 200
+
+
+def test_a_named_key_costs_no_table_call(app):
+    store_keys(app, {"shop": ["codes"]})
+    sent = app.send(bearer="otk_shop")
+
+    assert len(sent.table_calls) <= 6
+    assert app.check(sent, bearer="otk_shop").calls == ["dynamodb:UpdateItem"]
+
+
+class TestTheCommands:
+    @pytest.fixture
+    def keys(self, served):
+        return lambda *arguments: onetime("keys", *arguments, "--url", served.stack.url)
+
+    def test_a_key_is_shown_once_and_works_until_it_is_revoked(self, served, keys):
+        key = keys("create", "desk", "--scope", "support", "--scope", "blocks", "--json").json[
+            "key"
+        ]
+        listed = keys("list", "--json").json
+        stored = wire.client("secretsmanager").get_secret_value(SecretId="onetime-local/api-keys")
+
+        assert [(row["name"], row["scopes"]) for row in listed] == [("desk", ["blocks", "support"])]
+        assert key[4:] not in f"{listed} {stored} {served.stack.items()}"
+        assert served.get("/v1/admin/blocks", bearer=key).status == 200
+        assert served.send(bearer=key)["detail"].endswith("the scope `codes`.")
+
+        assert keys("revoke", "desk").status == 0
+        assert served.get("/v1/admin/blocks", bearer=key).status == 401
+        assert keys("list", "--json").json == []
+
+    def test_a_mistake_is_named_and_changes_nothing(self, keys):
+        keys("create", "shop", "--scope", "codes,links")
+        before = keys("list", "--json").json
+
+        for arguments, cause in [
+            (["create", "shop", "--scope", "support"], "already"),
+            (["create", "Admin", "--scope", "support"], "not admin"),
+            (["create", "kim@example.com", "--scope", "support"], "name"),
+            (["create", "desk", "--scope", "support", "suport"], "no scope 'suport'"),
+            (["revoke", "shoop"], "no key shoop"),
+            (["revoke", "admin"], "rotate admin"),
+        ]:
+            result = keys(*arguments)
+            assert (result.status, cause in result.output) == (1, True)
+        assert keys("list", "--json").json == before
+
+    def test_a_change_cannot_undo_a_revocation_that_overtook_it(self, served, keys):
+        keys("create", "leaked", "--scope", "accounts")
+
+        with (
+            connect(None, served.stack.url) as connection,
+            pytest.raises(CommandError, match="Run this again"),
+            named_keys.changing_keys(connection),
+        ):
+            keys("revoke", "leaked")
+
+        assert keys("list", "--json").json == []
