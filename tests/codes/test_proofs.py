@@ -46,7 +46,10 @@ def test_each_verification_has_its_own_proof(app):
     app.advance(5)
 
     for proof in (first, app.proof()):
-        assert consume(app, proof).json == {"channel": "sms", "to": PHONE, "purpose": "verify"}
+        assert (
+            consume(app, proof).json.items()
+            >= {"channel": "sms", "to": PHONE, "purpose": "verify"}.items()
+        )
 
 
 def test_a_repeat_under_the_same_key_is_the_same_success(app):

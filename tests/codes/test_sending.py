@@ -10,8 +10,9 @@ def test_the_code_in_the_message_verifies_the_address(app, to, sends_left):
     sent = app.send(to, purpose="sign_up")
 
     assert sent.status == 201
-    assert sent.json | {"verification_id": ""} == {
+    assert sent.json | {"verification_id": "", "reference": ""} == {
         "verification_id": "",
+        "reference": "",
         "to": to,
         "code_length": 6,
         "expires_in": 600,

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from datetime import datetime
-from urllib.parse import urlencode
 
 import pytest
 from twilio.base.exceptions import TwilioRestException
@@ -24,7 +23,6 @@ from tests.support.app import (
     with_routes,
 )
 from tests.support.calls import COMMIT_CODE, END_VERIFICATION
-from tests.support.event_files import event_of
 from tests.support.faults import after, fault, lost_answer, outage
 
 SERVICE, OTHER_SERVICE = "VA" + "a1" * 16, "VA" + "b2" * 16
@@ -291,13 +289,9 @@ def test_codes_lengthen_only_at_the_later_step(app, verify):
 
 
 def test_they_take_one_more_table_call_keep_no_address_and_give_no_proof(app):
-    def post(path, **form):
-        headers = event_of("start_verification")["headers"]
-        return app.post(f"/v2/Services/{SERVICE}/{path}", data=urlencode(form), headers=headers)
-
-    started = post("Verifications", To=PHONE, Channel="sms", DeviceIp="192.0.2.1")
-    by_address = post("VerificationCheck", To=PHONE, Code="00000")
-    by_sid = post("VerificationCheck", VerificationSid=started["sid"], Code=app.code())
+    started = app.twilio("Verifications", To=PHONE, Channel="sms", DeviceIp="192.0.2.1")
+    by_address = app.twilio("VerificationCheck", To=PHONE, Code="00000")
+    by_sid = app.twilio("VerificationCheck", VerificationSid=started["sid"], Code=app.code())
 
     assert [len(reply.table_calls) for reply in (started, by_address, by_sid)] == [7, 1, 2]
     assert PHONE[1:] not in str(app.stack.items())

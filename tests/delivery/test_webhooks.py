@@ -19,7 +19,7 @@ from onetime_tools.local.template import document
 from tests.support.app import EMAIL
 from tests.support.command import onetime
 from tests.support.faults import fault, outage
-from tests.support.receiver import receiving
+from tests.support.receiver import receiving, receiving_over_tls
 
 
 @pytest.fixture
@@ -203,6 +203,17 @@ def test_plain_http_goes_nowhere_but_to_loopback(app, monkeypatch):
     assert [line["reason"] for line in app.logged("webhook_failed")] == ["no_https_url"]
 
 
+def test_a_certificate_that_nobody_vouches_for_gets_nothing(app, monkeypatch, tmp_path):
+    with receiving_over_tls(tmp_path) as (impostor, _):
+        point_at(app, monkeypatch, impostor.url)
+        app.proof()
+
+        app.drain()
+
+    assert impostor.requests == []
+    assert [line["reason"] for line in app.logged("webhook_failed")] == ["SSLCertVerificationError"]
+
+
 def test_a_mail_goes_out_while_the_receiver_hangs(served, receiver):
     called, released = threading.Event(), threading.Event()
     receiver.answer = lambda: called.set() or (released.wait(60) and Response(status=204))
@@ -223,6 +234,7 @@ def endless_server(start, then):
 
     def serve():
         connection, _ = listener.accept()
+        connection.settimeout(2)  # Nobody is reading any more.
         sent = 0
         with connection, suppress(OSError):
             connection.recv(65536)

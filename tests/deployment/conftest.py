@@ -14,6 +14,7 @@ from onetime_tools import project
 from onetime_tools.contributors.bench import programs
 from onetime_tools.local.providers import secrets_in
 from tests.support.app import Reply
+from tests.support.receiver import receiving_over_tls
 
 # ministack cannot attach a WAF to an API.
 PARAMETERS = (
@@ -24,7 +25,8 @@ PATIENCE = 180
 
 
 class DeployedWorld:
-    def __init__(self, endpoint, built, http):
+    def __init__(self, endpoint, built, http, receiver):
+        self.receiver = receiver
         self.endpoint = endpoint
         self.built = built
         self._http = http
@@ -61,12 +63,17 @@ class DeployedWorld:
         events.put_targets(Rule="backend", EventBusName=bus, Targets=[{"Id": "queue", "Arn": arn}])
         return sqs, url
 
-    def request(self, method, path, body=None, *, bearer=None, key="", ip=None):
+    def request(
+        self, method, path, body=None, *, bearer=None, key="", ip=None, data=None, headers=()
+    ):
         headers = {
+            **dict(headers),
             "Idempotency-Key": key,
             **({"Authorization": f"Bearer {bearer}"} if bearer else {}),
         }
-        response = self._http.request(method, self.url + path, json=body, headers=headers)
+        response = self._http.request(
+            method, self.url + path, json=body, content=data, headers=headers
+        )
         return Reply(response.status_code, dict(response.headers), response.text)
 
     def wait(self, seconds):
@@ -123,7 +130,11 @@ def app_name_as_the_docs_give_it():
 @pytest.fixture(scope="package")
 def deployed(tmp_path_factory):
     built = tmp_path_factory.mktemp("build")
-    with programs.ministack(enforce_iam=True) as endpoint, httpx.Client(timeout=PATIENCE) as http:
+    with (
+        receiving_over_tls(tmp_path_factory.mktemp("tls")) as (receiver, certificate),
+        programs.ministack(enforce_iam=True, trusting=certificate) as endpoint,
+        httpx.Client(timeout=PATIENCE) as http,
+    ):
         programs.build(built, endpoint)
         deploy = ["deploy", "--template-file", built / "template.yaml", "--no-confirm-changeset"]
         deploy += [
@@ -132,6 +143,7 @@ def deployed(tmp_path_factory):
             "--parameter-overrides",
             *app_name_as_the_docs_give_it(),
             *PARAMETERS.split(),
+            f"WebhookUrl={receiver.url}",
         ]
         subprocess.run([*programs.SAM, *deploy], env=programs.environment(endpoint), check=True)
-        yield DeployedWorld(endpoint, built, http)
+        yield DeployedWorld(endpoint, built, http, receiver)

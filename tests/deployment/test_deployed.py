@@ -1,8 +1,10 @@
 import json
 import queue
+from contextlib import closing
 
 import pytest
 from flask import Flask, request
+from twilio.rest import Client
 
 from onetime_tools import project
 from onetime_tools.contributors.bench import programs
@@ -37,6 +39,32 @@ def test_every_journey_works_through_the_gateway_the_stream_and_the_queue(deploy
 
     deployed.settle(until=all_are_counted)
     audit(people, deployed.items(), deployed.messages(), deployed.events())
+
+
+def test_twilios_client_verifies_with_a_scoped_key_and_the_webhook_tells_of_it(deployed):
+    deployed.receiver.taken.clear()  # The verifier refuses those of earlier tests as too old.
+
+    def onetime(*arguments):
+        variables = programs.environment(deployed.endpoint)
+        return json.loads(run(*arguments, "--stack", "onetime", "--json", env=variables).stdout)
+
+    key = onetime("keys", "create", "shop", "--scope", "codes")["key"]
+    secret, phone = onetime("webhooks", "secret")["secret"], "+821099990001"
+    client, service = Client("AC" + "0" * 32, key), "VA" + "b2" * 16
+    client.verify.base_url = deployed.url
+    verify = client.verify.v2.services(service)
+
+    with closing(client.http_client.session):
+        sid = verify.verifications.create(to=phone, channel="sms").sid
+        assert verify.verifications(phone).fetch().sid == sid
+        code = deployed.messages(phone)[0]["code"]
+        assert verify.verification_checks.create(code=code, verification_sid=sid).valid
+
+    def heard():
+        return [e for e in deployed.receiver.events(secret) if e["data"].get("purpose") == service]
+
+    assert deployed.settle(until=heard)[0]["type"] == "code.verified"
+    assert deployed.request("GET", "/v1/admin/status", bearer=key, key="k").outcome == "FORBIDDEN"
 
 
 def test_an_ses_event_reaches_the_lookup_through_its_rule(deployed):

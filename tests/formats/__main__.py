@@ -8,6 +8,8 @@ import logging
 import sys
 from pathlib import Path
 
+import bcrypt
+
 from onetime.core import telemetry
 from onetime.wiring.stack import root_key
 from onetime_tools.local import wire
@@ -54,6 +56,7 @@ def fill(app):
         app.issue(campaign="bound", bindings=[{"subject": "owner"}], key="bound-key")
     )[0]
     held["since_format_2"] = fill_lanes_and_retries(app)
+    held["since_format_4"] = fill_bound_codes_and_imports(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -89,7 +92,21 @@ def fill_blocks_allowances_and_counts(app):
     return held | {name: app.admin("GET", f"/{name}").json for name in ("blocks", "stats")}
 
 
-with local_stack(clock=StoppedClock(), policy=Path(__file__).with_name("routes.toml")) as stack:
+def fill_bound_codes_and_imports(app):
+    held = {"payer": "+821055550001", "caller": "+821066660001"}
+    bound = {"purpose": "payment", "reference": "order-1", "about": "Pay 5 to Acme"}
+    app.send(held["payer"], bearer=ADMIN_KEY, **bound)
+    held["payment_code"] = app.code(held["payer"])
+    started = app.twilio("Verifications", To=held["caller"], Channel="sms", Amount="5", Payee="A")
+    held["sid"], held["twilio_code"] = started["sid"], app.code(held["caller"])
+    app.link("back@example.com", "user-2", return_url="http://localhost/welcome")
+    held["returning_link"] = app.token("back@example.com")
+    foreign = bcrypt.hashpw(b"an old password", bcrypt.gensalt(4)).decode()
+    app.admin("POST", "/accounts", {"username": "moved", "password_hash": foreign})
+    return held
+
+
+with local_stack(clock=StoppedClock(), policy=Path(__file__).with_name("policy.toml")) as stack:
     telemetry.logger().setLevel(logging.ERROR)
     saved = {"held_by_users": fill(App(stack)), "now": stack.clock.now()}
     saved["secrets"] = {"ROOT_SECRET": root_key().secret}

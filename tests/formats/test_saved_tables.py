@@ -7,7 +7,8 @@ import pytest
 
 from onetime.storage.items import to_wire
 from onetime_tools.local import wire
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, START, codes_in
+from onetime_tools.local.provision import ADMIN_KEY
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, START, codes_in
 
 SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
 
@@ -81,8 +82,13 @@ def test_a_saved_link_is_displaced_by_a_new_one(app, held):
 
 @pytest.mark.parametrize("held", SAVED[1:], indirect=True, ids=lambda path: path.stem)
 def test_lanes_and_retries(app, held):
-    held = held["since_format_2"]
+    everything, held = held, held["since_format_2"]
 
+    by_address = {"channel": "sms", "to": PHONE, "purpose": "payment", "code": "00000"}
+    predates_it = "since_format_4" not in everything
+    checked = app.post("/v1/codes/check", by_address, bearer=ADMIN_KEY)
+
+    assert checked.outcome == ("EXPIRED" if predates_it else "WRONG_CODE")
     assert app.check(held["backend_sent"], held["backend_code"])["purpose"] == "payment"
     app.advance(5)
     resent = app.send(recipient_token=held["recipient_token"])
@@ -108,6 +114,40 @@ def test_blocks_allowances_and_counts(app, held):
     for block in held["blocks"]["items"]:
         app.admin("DELETE", f"/blocks/{block['id']}")
     assert [app.send(to).status for to in ("a@blocked.example.com", "+821077770099")] == [201, 201]
+
+
+@pytest.mark.parametrize("held", SAVED[3:], indirect=True, ids=lambda path: path.stem)
+def test_bound_codes_and_imports(app, held):
+    held = held["since_format_4"]
+    check = {
+        "channel": "sms",
+        "to": held["payer"],
+        "purpose": "payment",
+        "code": held["payment_code"],
+    }
+    proof = app.post("/v1/codes/check", check, bearer=ADMIN_KEY)["proof"]
+    spend = {"proof": proof, "purpose": "payment", "reference": "order-1"}
+    form = {
+        "VerificationSid": held["sid"],
+        "Code": held["twilio_code"],
+        "Amount": "5",
+        "Payee": "A",
+    }
+
+    assert app.admin("POST", "/proofs/consume", spend)["about"] == "Pay 5 to Acme"
+    assert app.twilio("VerificationCheck", **form)["status"] == "approved"
+    assert app.confirm(held["returning_link"])["return_url"] == "http://localhost/welcome"
+    assert app.log_in("an old password", "moved").status == 200
+
+
+def test_a_named_key_of_format_4(app):
+    digest = "4d2240e157a4cea83c4e3dce78ac5dff337eebc320533053b422aa9185346c0e"
+    saved = {"keys": {"desk": {"digest": digest, "scopes": ["support"], "created_at": START}}}
+    wire.client("secretsmanager").put_secret_value(
+        SecretId=app.stack.environment["API_KEYS_SECRET"], SecretString=json.dumps(saved)
+    )
+
+    assert app.get("/v1/admin/status", bearer="otk_" + "0" * 64).status == 200
 
 
 def test_campaigns_and_redeem_codes(app, held):

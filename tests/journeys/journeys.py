@@ -2,6 +2,7 @@
 
 import jwt
 
+from onetime.core.keys import base64url
 from tests.support.app import NEW_PASSWORD, PASSWORD, codes_in
 
 
@@ -18,11 +19,12 @@ def _verify(person, send, bearer=None):
     assert wrong["attempts_left"] in (4, 3)  # A refusal is not remembered, so a retry counts.
     verified = person.post("/v1/codes/check", check, expect=200)
     person.post("/v1/codes/check", check, expect="ALREADY_USED")
-    person.will_cause(
-        "code.verified",
-        jti=jwt.decode(verified["proof"], options={"verify_signature": False})["jti"],
-    )
+    person.will_cause("code.verified", jti=_jti_of(verified["proof"]))
     return verified
+
+
+def _jti_of(proof):
+    return jwt.decode(proof, options={"verify_signature": False})["jti"]
 
 
 def _create_account(person, **fields):
@@ -64,6 +66,45 @@ def other_lanes(person):
     send = {"channel": "sms", "to": person.phone}
     token = _verify(person, send, bearer=person.world.admin_key)["recipient_token"]
     _verify(person, send | {"recipient_token": token})
+
+
+def payment_code(person):
+    key, bound = person.world.admin_key, {"purpose": "payment", "reference": person.name}
+    named = {"channel": "sms", "to": person.phone, "purpose": "payment"}
+    send = named | bound | {"about": "Pay 5 to Acme"}
+    _, code = person.receive(
+        person.phone, "code", lambda: person.post("/v1/codes", send, expect=201, bearer=key)
+    )
+    proof = person.post("/v1/codes/check", named | {"code": code}, expect=200, bearer=key)["proof"]
+    spend = bound | {"proof": proof}
+    person.post("/v1/admin/proofs/consume", spend | {"reference": "other"}, expect="PROOF_INVALID")
+    person.post("/v1/admin/proofs/consume", spend, expect=200)
+    person.will_cause("code.verified", jti=_jti_of(proof))
+
+
+def twilio_verification(person):
+    """These clients send no Idempotency-Key, so a retry finds its verification gone."""
+
+    def start(to, channel):
+        form = {"To": to, "Channel": channel}
+        return person.receive(
+            to, "code", lambda: person.post_as_twilio("Verifications", form, expect=201)
+        )
+
+    started, code = start(person.phone, "sms")
+    check = {"VerificationSid": started["sid"], "Code": code}
+    assert (
+        person.post_as_twilio("VerificationCheck", check | {"Code": "00000"}, expect=200)["valid"]
+        is False
+    )
+    person.post_as_twilio("VerificationCheck", check, expect=200, if_done=20404)
+    person.post_as_twilio("VerificationCheck", check, expect=20404)
+    person.will_cause("code.verified", jti=base64url(bytes.fromhex(started["sid"][2:])))
+
+    _, code = start(person.email, "email")
+    cancel = {"Status": "canceled"}
+    person.post_as_twilio(f"Verifications/{person.email}", cancel, expect=200, if_done=20404)
+    person.post_as_twilio("VerificationCheck", {"To": person.email, "Code": code}, expect=20404)
 
 
 def team_link(person):
@@ -235,6 +276,8 @@ JOURNEYS = [
     sms_code,
     mail_code,
     other_lanes,
+    payment_code,
+    twilio_verification,
     team_link,
     sign_up,
     invitation,

@@ -1,7 +1,9 @@
 """Someone who uses the service as a good client does: retrying, and asking again."""
 
 import uuid
+from urllib.parse import urlencode
 
+from tests.support.app import TWILIO_SERVICE, basic
 from tests.support.faults import Crash
 
 _TRIES = 4
@@ -22,7 +24,7 @@ class Person:
         self.expected_events = []
         """Pairs of a type and part of a detail. Each must happen once, and nothing else."""
 
-    def call(self, method, path, body=None, *, expect, if_done=None, bearer=None):
+    def call(self, method, path, body=None, *, expect, if_done=None, bearer=None, **raw):
         """Make a request until it has an answer, and check that.
 
         `if_done` is the refusal that a retry may get because its first attempt went through.
@@ -32,7 +34,9 @@ class Person:
             bearer = self.world.admin_key
         for _ in range(_TRIES):
             try:
-                reply = self.world.request(method, path, body, bearer=bearer, key=key, ip=self.ip)
+                reply = self.world.request(
+                    method, path, body, bearer=bearer, key=key, ip=self.ip, **raw
+                )
             except Crash:
                 pass
             else:
@@ -47,6 +51,11 @@ class Person:
 
     def post(self, path, body, **options):
         return self.call("POST", path, body, **options)
+
+    def post_as_twilio(self, path, form, **options):
+        headers = {"Authorization": basic(self.world.admin_key)}
+        path = f"{TWILIO_SERVICE}/{path}"
+        return self.call("POST", path, data=urlencode(form), headers=headers, **options)
 
     def receive(self, to, secret, ask):
         """Ask until a new message has a code or a link, and return what the newest one has."""

@@ -26,7 +26,7 @@ pytestmark = [
         + "[limits]\nmissed_redemptions_per_stack = { limit = 1, with_captcha = 1 }\n"
         + "[allowances]\nrange.start = 1"
     ),
-    pytest.mark.stack(MinConfirmationPercent="50"),
+    pytest.mark.stack(MinConfirmationPercent="50", WebhookUrl="http://127.0.0.1:9/nobody-listens"),
 ]
 
 

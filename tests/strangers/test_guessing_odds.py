@@ -22,11 +22,14 @@ def test_the_documented_sums_follow_from_the_policy_and_stay_under_a_thousandth(
         if setting["ResourcePath"].endswith("sessions")
     ]
 
+    longest = YEAR / mail.window * mail.sends_with_captcha * mail.guesses / 10 ** (mail.digits + 4)
     lane = (
         PERIODS * (tally.two_more_digits_from - 1 + 2 * mail.guesses) / 10**mail.digits
         + PERIODS * (tally.four_more_digits_from - 1 + 2 * mail.guesses) / 10 ** (mail.digits + 2)
-        + YEAR / mail.window * mail.sends_with_captcha * mail.guesses / 10 ** (mail.digits + 4)
+        + longest
     )
+    twilios_lane = PERIODS * (tally.four_more_digits_from - 1 + 2 * mail.guesses) / 10**mail.digits
+    twilios_lane += longest
     temporary = (
         PERIODS * (3 * recovery.failures - 1) / 10**recovery.digits
         + YEAR * throttle / 10**LONG_DIGITS
@@ -36,6 +39,7 @@ def test_the_documented_sums_follow_from_the_policy_and_stay_under_a_thousandth(
     assert max(lane, temporary) < 0.001
     page = (project.ROOT / "docs/security.md").read_text(encoding="utf-8")
     assert f"**{lane:.3%}**" in page
+    assert f"**{twilios_lane:.2%}**" in page
     assert f"**{temporary:.3%}**" in page
 
 

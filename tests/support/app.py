@@ -1,5 +1,6 @@
 """The service as its clients see it: HTTP in, and an inbox to read."""
 
+import base64
 import json
 import threading
 from collections import Counter
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from werkzeug.test import Client
@@ -21,6 +23,7 @@ US_PHONE = "+12025550143"
 EMAIL = "kim@example.com"
 PASSWORD = "correct horse battery"
 NEW_PASSWORD = "a different long phrase"
+TWILIO_SERVICE = "/v2/Services/VA" + "a1" * 16
 START = int(datetime(2026, 3, 2, 14, 20, tzinfo=UTC).timestamp())
 
 
@@ -151,6 +154,11 @@ class App:
     def proof(self, to=PHONE, **more):
         return self.check(self.send(to, **more))["proof"]
 
+    def twilio(self, path, **form):
+        """Post a form to one of Twilio's operations."""
+        headers = {"Authorization": basic(ADMIN_KEY)}
+        return self.post(f"{TWILIO_SERVICE}/{path}", data=urlencode(form), headers=headers)
+
     def drain(self):
         self.stack.sources.drain()
 
@@ -236,6 +244,10 @@ class App:
 
     def logged(self, step):
         return [line for line in self.logs if line["message"] == step]
+
+
+def basic(key):
+    return "Basic " + base64.b64encode(f"anyone:{key}".encode()).decode()
 
 
 def at_once(count, action):

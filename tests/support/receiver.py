@@ -1,9 +1,11 @@
 """A team's webhook receiver, on loopback."""
 
+import threading
 from contextlib import contextmanager
 
 from standardwebhooks import Webhook
 from werkzeug import Request, Response
+from werkzeug.serving import make_server, make_ssl_devcert
 
 from onetime_tools.local.server import listen, serving
 
@@ -40,3 +42,21 @@ def receiving():
     receiver = Receiver(f"{url}/hooks?team=shop")
     with serving(Request.application(receiver), listener, threads=12):
         yield receiver
+
+
+@contextmanager
+def receiving_over_tls(folder):
+    """Yield a receiver, and the file of the certificate that it has signed for itself."""
+    certificate, key = make_ssl_devcert(str(folder / "receiver"), host="localhost")
+    receiver = Receiver("")
+    server = make_server(
+        "127.0.0.1", 0, Request.application(receiver), threaded=True, ssl_context=(certificate, key)
+    )
+    receiver.url = f"https://localhost:{server.port}/hooks"
+    thread = threading.Thread(target=server.serve_forever)
+    thread.start()
+    try:
+        yield receiver, certificate
+    finally:
+        server.shutdown()
+        thread.join()

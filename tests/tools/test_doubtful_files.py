@@ -103,7 +103,7 @@ def test_other_columns_change_nothing(sheet, column):
     "password",
     [
         f"b'{BCRYPT}'",
-        f"\u200b{BCRYPT}",
+        f"\u200b{BCRYPT}!",
         f"{BCRYPT}:salt",
         BCRYPT[1:],
         f"!!$6$saltsalt${BCRYPT[7:]}",

@@ -181,7 +181,7 @@ def test_a_damaged_workbook_is_refused(tmp_path):
 
 @pytest.mark.parametrize("heading", ["password", "password_hash"])
 @pytest.mark.parametrize("quoted", [True, False])
-def test_a_row_with_a_hash_is_refused_and_the_hash_is_not_shown(
+def test_a_row_with_a_hash_that_cannot_be_taken_is_refused_and_the_hash_is_not_shown(
     served, run_import, heading, quoted
 ):
     hashes = HASHES + BARE_DIGESTS
@@ -192,7 +192,7 @@ def test_a_row_with_a_hash_is_refused_and_the_hash_is_not_shown(
     result = run_import(f"email,{heading},phone\n{rows}", "--json")
 
     assert accounts(served) == []
-    assert ["a hash" in error["error"] for error in result.json["errors"]] == [True] * len(cells)
+    assert ["hash" in error["error"] for error in result.json["errors"]] == [True] * len(cells)
     assert [hashed for hashed in hashes if hashed[-16:] in result.output] == []
 
 

@@ -1,6 +1,5 @@
 """What each key may do, and how keys are made and ended."""
 
-import base64
 import json
 
 import pytest
@@ -12,6 +11,7 @@ from onetime_tools.contributors.openapi.document import endpoints
 from onetime_tools.errors import CommandError
 from onetime_tools.local import wire
 from tests.support import permissions
+from tests.support.app import basic
 from tests.support.command import onetime
 from tests.support.event_files import FUNCTIONS, prepared_event
 from tests.support.faults import fault, outage
@@ -43,8 +43,7 @@ def store_keys(app, scopes_by_name):
 
 
 def call_with(app, key, operation, event):
-    basic = base64.b64encode(f"any:{key}".encode()).decode()
-    credential = f"Basic {basic}" if event["path"].startswith("/v2/") else f"Bearer {key}"
+    credential = basic(key) if event["path"].startswith("/v2/") else f"Bearer {key}"
     headers = event["headers"] | {"Authorization": credential}
     return app.stack.invoke(operation, event | {"headers": headers})
 
@@ -152,7 +151,9 @@ class TestTheCommands:
             "key"
         ]
         listed = keys("list", "--json").json
-        stored = wire.client("secretsmanager").get_secret_value(SecretId="onetime-local/api-keys")
+        stored = wire.client("secretsmanager").get_secret_value(
+            SecretId="onetime-local/api-keys", VersionStage="AWSCURRENT"
+        )
 
         assert [(row["name"], row["scopes"]) for row in listed] == [("desk", ["blocks", "support"])]
         assert key[4:] not in f"{listed} {stored} {served.stack.items()}"

@@ -48,8 +48,9 @@ def changing_keys(connection: Connection) -> Iterator[dict[str, Any]]:
 
 
 def _current_version(connection: Connection) -> Any:
-    secret_id = connection.output("ApiKeysSecret")
-    return connection.aws("secretsmanager").get_secret_value(SecretId=secret_id)
+    return connection.aws("secretsmanager").get_secret_value(
+        SecretId=connection.output("ApiKeysSecret"), VersionStage="AWSCURRENT"
+    )
 
 
 def _keys_in(version: dict[str, Any]) -> dict[str, Any]:

@@ -79,7 +79,9 @@ class Secret:
         max_age = _LOOK_AGAIN_SECONDS if look_again else SECRET_CACHE_SECONDS
         if self._cached is None or now >= self._cached[0] + max_age:
             try:
-                answer = self._client.get_secret_value(SecretId=self._secret_id)
+                answer = self._client.get_secret_value(
+                    SecretId=self._secret_id, VersionStage="AWSCURRENT"
+                )
             except AWS_ERRORS as error:
                 raise UnavailableError(f"keys:{error_name(error)}") from error
             document = json.loads(answer["SecretString"])

@@ -1,4 +1,4 @@
-"""`make bench`. Name `cost`, `pumping`, `speed` or `scale` to run only those. It needs Linux."""
+"""`make bench`. Name `cost`, `pumping`, `logins`, `speed` or `scale` for those. It needs Linux."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onetime.core import telemetry
-from onetime_tools.contributors.bench import programs, scale, speed
+from onetime_tools.contributors.bench import logins, programs, scale, speed
 from onetime_tools.contributors.bench.cost import cost
 from onetime_tools.contributors.bench.harness import Figure
 from onetime_tools.contributors.bench.pumping import pumping
@@ -30,6 +30,10 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
     telemetry.logger().setLevel(logging.CRITICAL)
     if "pumping" in wanted:
         yield from pumping()
+    if "logins" in wanted:
+        (importing := folder / "importing.toml").write_text(logins.POLICY)
+        with local_stack(policy=importing) as stack:
+            yield from logins.failed_logins(stack)
     if not {"speed", "scale"} & set(wanted):
         return
 
@@ -57,7 +61,9 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    for figure in figures(sys.argv[1:] or ["cost", "pumping", "speed", "scale"], Path(scratch)):
+    for figure in figures(
+        sys.argv[1:] or ["cost", "pumping", "logins", "speed", "scale"], Path(scratch)
+    ):
         target = (
             f"(at {'least' if figure.is_floor else 'most'} {figure.target:g})"
             if figure.target

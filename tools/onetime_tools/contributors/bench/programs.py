@@ -27,7 +27,6 @@ _MINISTACK = [
     "ministack==1.5.33",
     "--with",
     "aws-sam-translator==1.115.0",
-    "ministack",
 ]
 _START_WITHIN = 600
 
@@ -71,7 +70,7 @@ def running(command: list[str], variables: dict[str, str]) -> Iterator[subproces
 
 
 @contextmanager
-def ministack(*, enforce_iam: bool = False) -> Iterator[str]:
+def ministack(*, enforce_iam: bool = False, trusting: Path | None = None) -> Iterator[str]:
     """Run an empty ministack on loopback, and yield its URL."""
     reserved, url = listen()
     reserved.close()
@@ -84,7 +83,9 @@ def ministack(*, enforce_iam: bool = False) -> Iterator[str]:
         "SFTP_ENABLED": "0",
         "DOCKER_HOST": "unix:///nonexistent.sock",
     }
-    with running(_MINISTACK, variables) as process:
+    # Set after uv has started, which needs the usual certificates to fetch the program.
+    trust = ["env", f"SSL_CERT_FILE={trusting}"] if trusting else []
+    with running([*_MINISTACK, *trust, "ministack"], variables) as process:
         deadline = time.monotonic() + _START_WITHIN
         while not _answers(url):
             if process.poll() is not None or time.monotonic() > deadline:

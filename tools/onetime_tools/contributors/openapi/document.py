@@ -81,6 +81,8 @@ def document() -> dict[str, Any]:
 
 def _spelt_out(node: Any, name: str, schema: dict[str, Any]) -> Any:
     """Put a schema in place of each reference to it. Generators then name it after its field."""
+    if isinstance(node, list):
+        return [_spelt_out(entry, name, schema) for entry in node]
     if not isinstance(node, dict):
         return node
     inner = {key: _spelt_out(value, name, schema) for key, value in node.items()}
