@@ -905,6 +905,7 @@ Resources:
       MethodSettings:
         - { HttpMethod: "*", ResourcePath: "/*", ThrottlingRateLimit: 200, ThrottlingBurstLimit: 400 }
         - { HttpMethod: POST, ResourcePath: /~1v1~1codes, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
+        - { HttpMethod: POST, ResourcePath: "/~1v2~1Services~1{service_sid}~1Verifications", ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
         - { HttpMethod: POST, ResourcePath: /~1v1~1sessions, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
       # A preflight can name only one origin, so it admits all and the functions enforce the list.
       Cors:
@@ -1541,7 +1542,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       Name: !Sub ${AWS::StackName}/webhook-key
-      Description: Signs webhooks. Your receiver takes whsec_ and then this key.
+      Description: Signs webhooks. For your receiver's secret, run onetime webhooks secret.
       GenerateSecretString: { SecretStringTemplate: "{}", GenerateStringKey: key, PasswordLength: 64, ExcludePunctuation: true }
 
   TurnstileSecret:

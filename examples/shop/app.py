@@ -16,6 +16,7 @@ from examples.shop.verification import Onetime
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS users (id TEXT PRIMARY KEY, phone TEXT UNIQUE, email TEXT, credit INT);
 CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, user TEXT, verification TEXT, paid INT);
+CREATE TABLE IF NOT EXISTS links (id TEXT PRIMARY KEY, email TEXT);
 CREATE TABLE IF NOT EXISTS handled_events (id TEXT PRIMARY KEY);
 """
 
@@ -70,7 +71,9 @@ def me() -> dict[str, Any]:
 
 @app.post("/email")
 def add_email() -> dict[str, str]:
-    onetime().mail_link(request.form["email"], me()["id"], url_for("me", _external=True))
+    link = onetime().mail_link(request.form["email"], me()["id"], url_for("me", _external=True))
+    with g.db:
+        g.db.execute("INSERT INTO links VALUES (?, ?)", link)
     return {"next": "Open the link that we have mailed you."}
 
 
@@ -112,8 +115,8 @@ def hear_event() -> tuple[str, int]:
 
 def act_on(kind: str, data: dict[str, Any]) -> None:
     if kind == "link.confirmed":
-        email = onetime().address_of(data["link_id"])
-        g.db.execute("UPDATE users SET email = ? WHERE id = ?", [email, data["subject"]])
+        query = "UPDATE users SET email = (SELECT email FROM links WHERE id = ?) WHERE id = ?"
+        g.db.execute(query, [data["link_id"], data["subject"]])
     elif kind == "redemption.granted":
         row = [data["benefit"]["credit"], data["subject"]]
         g.db.execute("UPDATE users SET credit = credit + ? WHERE id = ?", row)

@@ -27,11 +27,9 @@ class Onetime:
         right = self._post("/v1/codes/check", channel="sms", to=phone, purpose="sign_up", code=code)
         return str(right["to"])
 
-    def mail_link(self, email: str, user: str, return_url: str) -> None:
-        self._post("/v1/admin/links", to=email, subject=user, return_url=return_url)
-
-    def address_of(self, link_id: str) -> str:
-        return str(self.http.get(f"/v1/admin/links/{link_id}").raise_for_status().json()["to"])
+    def mail_link(self, email: str, user: str, return_url: str) -> tuple[str, str]:
+        link = self._post("/v1/admin/links", to=email, subject=user, return_url=return_url)
+        return link["link_id"], link["to"]
 
     def text_payment_code(self, phone: str, payment: str, about: str) -> str:
         bound = {"purpose": "payment", "reference": payment, "about": about}

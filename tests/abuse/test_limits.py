@@ -155,7 +155,7 @@ def test_the_share_of_the_budget_is_a_metric(app):
     for number in range(4):
         app.send(scattered(number))
 
-    assert [line["BudgetUsed"] for line in app.logged("budget_spent")] == [[20], [40], [60], [80]]
+    assert [line["BudgetUsed"] for line in app.logged("budget_used")] == [[20], [40], [60], [80]]
 
 
 @limits(sms_per_number_block=(1, 1))

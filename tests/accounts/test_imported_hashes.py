@@ -100,6 +100,16 @@ def test_a_password_past_bcrypts_limit_or_in_another_form_logs_in(app, hashed, t
     assert [app.log_in(typed).status, app.log_in(hashed).status] == [200, 200]
 
 
+def test_a_typo_past_bcrypts_limit_does_not_become_the_password(app):
+    password = "a" + "긴비밀번호" * 5
+    create(app, by_bcrypt(password))
+
+    app.log_in(password[:-1] + "오")
+
+    assert not passwords.is_imported(stored_hash(app))
+    assert [app.log_in(typed).status for typed in (password, password[:22])] == [200, 401]
+
+
 @pytest.mark.parametrize(("typed", "forms"), [("a wrong guess", 1), ("caf\u00e9 e\u0301", 3)])
 def test_a_failure_takes_the_least_duration_whoever_has_the_login(app, waits, typed, forms):
     create(app, by_bcrypt())

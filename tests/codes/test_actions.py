@@ -168,7 +168,7 @@ class TestByAddress:
         send(app)
 
         assert check_by_address(app, bearer=None).outcome == "INVALID_REQUEST"
-        assert check_by_address(app, purpose="other").outcome == "EXPIRED"
+        assert "for the purpose `other`" in check_by_address(app, purpose="other")["detail"]
         assert check_by_address(app, to=US_PHONE).outcome == "EXPIRED"
         assert check_by_address(app, verification_id="x").outcome == "INVALID_REQUEST"
         assert app.guess_wrong(public)["attempts_left"] == 4
@@ -182,6 +182,16 @@ class TestByAddress:
 
         assert check_by_address(app, key="k").json == first.json
         assert check_by_address(app, "00000", key="k").outcome == "IDEMPOTENCY_CONFLICT"
+
+    def test_a_retry_is_no_guess_at_a_code_that_has_been_sent_since(self, app):
+        send(app)
+        code = app.code()
+        first = check_by_address(app, code, key="k")
+
+        send(app)
+
+        assert check_by_address(app, code, key="k").json == first.json
+        assert check_by_address(app, code, key="other")["attempts_left"] == 4
 
     def test_a_code_used_during_its_resend_is_not_opened_again(self, app):
         first = send(app)

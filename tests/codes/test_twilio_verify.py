@@ -217,7 +217,7 @@ def test_the_documented_errors_of_a_start(app, connect, verify):
     )
     assert outcome(start, verify, "+821099998888") == (403, 60410)
     assert outcome(start, connect(token="wrong")) == (401, 20003)
-    assert outcome(start, connect(sid="VAshort")) == (404, 20404)
+    assert outcome(start, connect(sid="VAshort")) == (400, 60200)
     with fault(app, "dynamodb:", outage):
         assert outcome(start, verify) == (503, 20503)
     app.faults["sms"] = "refuse"
@@ -267,14 +267,28 @@ def test_a_payments_code_approves_only_that_payment(app, verify):
     assert (started.amount, verify.verifications(PHONE).fetch().payee) == tuple(payment.values())
     assert outcome(check, verify, code, **payment | {"amount": "€3999"}) == "pending"
     assert outcome(check, verify, code, amount="€39.99, Acme", payee="Inc.") == "pending"
-    assert outcome(check, verify, code) == (400, 60200)
+    assert outcome(check, verify, code) == outcome(check, verify, code, payee="A") == (400, 60200)
     assert outcome(check, verify, code, verification_sid=started.sid, **payment) == "approved"
 
 
 def test_a_plain_code_approves_no_payment(app, verify):
     start(verify)
 
-    assert outcome(check, verify, app.code(), amount="1", payee="Acme") == "pending"
+    assert outcome(check, verify, app.code(), amount="1", payee="Acme") == (400, 60200)
+
+
+def test_a_sid_is_no_address(app, verify):
+    assert outcome(check, verify, "000000", to=start(verify).sid) == (400, 60200)
+
+
+def test_a_start_whose_sid_cannot_be_stored_says_that_the_code_went(app, verify):
+    with (
+        fault(app, "dynamodb:PutItem", outage),
+        pytest.raises(TwilioRestException, match="was sent"),
+    ):
+        start(verify)
+
+    assert outcome(check, verify, app.code()) == "approved"
 
 
 @pytest.mark.stack("[codes.lengthening]\ntwo_more_digits_from = 2\nfour_more_digits_from = 5")

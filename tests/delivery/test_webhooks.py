@@ -53,7 +53,9 @@ def test_each_event_arrives_with_its_type_time_and_detail(app, receiver):
     app.proof()
     app.link()
     app.confirm(app.token())
-    app.redeem(app.coupons(benefit={"선물": "☕"})[0])
+    app.redeem(
+        app.coupons(benefit={"선물": "☕"})[0], subject="a character that SQS refuses: \uffff"
+    )
     app.drain()
 
     heard = sorted(receiver.events(secret_of(app)), key=lambda event: event["type"])
@@ -147,6 +149,7 @@ def test_after_three_days_it_is_kept_until_it_is_redriven(served, receiver):
     let_hours_pass(served, 1)
     assert served.stack.sources.idle
 
+    assert "no longer retried: 1" in onetime("doctor", "--url", served.stack.url).output
     redriven = onetime("webhooks", "redrive", "--url", served.stack.url, "--json")
     let_hours_pass(served, 1)  # A failure now starts another three days.
     receiver.comes_back()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from onetime.outbox.webhooks import receivers_secret
 from onetime.storage.items import to_wire
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
@@ -148,6 +149,10 @@ def test_a_named_key_of_format_4(app):
     )
 
     assert app.get("/v1/admin/status", bearer="otk_" + "0" * 64).status == 200
+
+
+def test_a_receivers_secret_of_format_4():
+    assert receivers_secret("a key") == "whsec_L5tuAydIpxzf5yx9SHbE4/QzVUEmVUi/AHZlJ/JHWq0="
 
 
 def test_campaigns_and_redeem_codes(app, held):

@@ -164,6 +164,13 @@ class TestTheCommands:
         assert served.get("/v1/admin/blocks", bearer=key).status == 401
         assert keys("list", "--json").json == []
 
+    def test_another_command_runs_with_a_named_key_and_its_scopes(self, served, keys, monkeypatch):
+        key = keys("create", "on-call", "--scope", "blocks", "--json").json["key"]
+        monkeypatch.setenv("ONETIME_ADMIN_KEY", key)
+
+        assert onetime("block", "sms", "--url", served.stack.url).status == 0
+        assert "FORBIDDEN" in onetime("lookup", "--login", "kim", "--url", served.stack.url).output
+
     def test_a_mistake_is_named_and_changes_nothing(self, keys):
         keys("create", "shop", "--scope", "codes,links")
         before = keys("list", "--json").json

@@ -18,6 +18,7 @@ import typer
 from botocore import exceptions
 from botocore.config import Config
 
+from onetime.core.api_keys import NAMED_KEY_PREFIX
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime_tools.errors import CommandError
 
@@ -28,6 +29,8 @@ UrlOption = Annotated[
     str | None,
     typer.Option("--url", help="A local stack, or any stack with a key in ONETIME_ADMIN_KEY."),
 ]
+
+LocalUrlOption = Annotated[str | None, typer.Option("--url", help="A running `onetime dev`.")]
 
 _TRIES = 6
 _LONGEST_WAIT = 60
@@ -60,7 +63,9 @@ class Connection:
 
     def require_the_account(self) -> Mapping[str, str]:
         if self.aws_options is None:
-            raise CommandError("This command needs the AWS account. Name the stack with --stack.")
+            raise CommandError(
+                "This command needs the AWS account. Use --stack, or the --url of `onetime dev`."
+            )
         return self.aws_options
 
     def aws(self, service: str, region: str | None = None) -> Client:
@@ -85,9 +90,12 @@ class Connection:
 
     @cached_property
     def admin_key(self) -> str:
-        if self.aws_options is not None:
+        key = os.environ.get("ONETIME_ADMIN_KEY", "")
+        # A named key is used on a local stack too, so that its scopes can be tried there.
+        is_tried_locally = bool(self.aws_options) and key.startswith(NAMED_KEY_PREFIX)
+        if self.aws_options is not None and not is_tried_locally:
             return str(self.read_secret("AdminSecret")["key"])
-        if key := os.environ.get("ONETIME_ADMIN_KEY"):
+        if key:
             return key
         raise CommandError("Set ONETIME_ADMIN_KEY, or name the stack with --stack.")
 

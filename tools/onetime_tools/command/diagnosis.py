@@ -32,6 +32,7 @@ class Doctor:
         if given["EmailSender"] and self._countries_of("ses"):
             checks += [self.ses_sandbox, self.sending_quota, self.sender_identity]
         checks += [self.ttl, self.edge, self.captcha, self.alarms]
+        checks += [self.webhooks] if given.get("WebhookUrl") else []
         checks += [self.test_recipients, self.accounts_without_a_phone]
         return {check.__name__: _run(check) for check in checks}
 
@@ -158,6 +159,15 @@ class Doctor:
     def alarms(self) -> Findings:
         if not self.stack.parameters["AlarmEmail"]:
             yield Finding("warning", "No address is told of alarms.", "Set AlarmEmail.")
+
+    def webhooks(self) -> Findings:
+        answer = self.stack.aws("sqs").get_queue_attributes(
+            QueueUrl=self.stack.output("WebhookDeadLetters"),
+            AttributeNames=["ApproximateNumberOfMessages"],
+        )
+        if count := int(answer["Attributes"]["ApproximateNumberOfMessages"]):
+            remedy = "Mend the receiver, and run `onetime webhooks redrive`."
+            yield Finding("warning", f"Webhooks that are no longer retried: {count}.", remedy)
 
     def test_recipients(self) -> Findings:
         if until := self._status["test_recipients_until"]:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
 from onetime.delivery.routes import Routes
-from onetime.outbox.webhooks import SECRET_PREFIX
+from onetime.outbox.webhooks import receivers_secret
 from onetime.web.problems import problem
 from onetime.wiring.addresses import addresses
 from onetime.wiring.stack import api_keys, policy, secret, settings
@@ -43,7 +43,7 @@ def controls(stack: LocalStack) -> Blueprint:
     def config() -> dict[str, Any]:
         return {
             "admin_key": api_keys().admin.current(),
-            "webhook_secret": SECRET_PREFIX + secret(settings().webhook_secret).current(),
+            "webhook_secret": receivers_secret(secret(settings().webhook_secret).current()),
             "issuer": stack.url,
             "stack": stack.template.stack_name,
             "region": REGION,

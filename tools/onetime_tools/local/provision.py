@@ -56,7 +56,7 @@ def _create_table(template: Template) -> None:
 
 def _create_secrets(template: Template) -> None:
     for resource, spec in template.resources("AWS::SecretsManager::Secret").items():
-        key = ADMIN_KEY if resource == "AdminSecret" else secrets.token_hex(32)
+        key = ADMIN_KEY if resource == "AdminSecret" else secrets.token_urlsafe(48)
         value = spec.get("SecretString") or json.dumps(
             {spec["GenerateSecretString"]["GenerateStringKey"]: key}
         )

@@ -1,6 +1,7 @@
 """SQS's delays and visibility timeouts, on the stack's clock and not the emulator's."""
 
 import json
+import re
 import uuid
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from onetime_tools.local import wire
 from onetime_tools.local.emulators import Emulator
 
 _LONGEST_DELAY = 900
+_REFUSED_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _JSON = "application/x-amz-json-1.0"
 
 
@@ -29,6 +31,9 @@ class QueueTiming:
 
     def __call__(self, request: Request) -> Response:
         match request.headers.get("X-Amz-Target"):
+            case "AmazonSQS.SendMessage" | "AmazonSQS.SendMessageBatch" if _is_unfit(request):
+                refusal = json.dumps({"__type": "InvalidMessageContents"})
+                return Response(refusal, 400, content_type=_JSON)
             case "AmazonSQS.SendMessage":
                 return self._send(request)
             case "AmazonSQS.ChangeMessageVisibility":
@@ -61,3 +66,9 @@ class QueueTiming:
             wire.client("sqs").send_message(**entry[1])
             self.waiting.remove(entry)
         return bool(due)
+
+
+def _is_unfit(request: Request) -> bool:
+    """The emulator takes any text, and SQS does not."""
+    sent = request.get_json(force=True)
+    return any(_REFUSED_CHARACTERS.search(m["MessageBody"]) for m in sent.get("Entries", [sent]))

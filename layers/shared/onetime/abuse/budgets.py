@@ -113,7 +113,7 @@ class Budgets:
                 self.refund(spending)
                 raise
         percent = max(100 * spent[period.counter] // period.budget for period in periods)
-        telemetry.record("budget_spent", {Metric.BUDGET_USED: percent}, channel=channel.budget)
+        telemetry.record("budget_used", {Metric.BUDGET_USED: percent}, channel=channel.budget)
         return spending
 
     def refund(self, spending: Spending) -> None:

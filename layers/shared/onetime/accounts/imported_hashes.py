@@ -26,7 +26,7 @@ _PBKDF2 = re.compile(
     r"(?P<digest>[A-Za-z0-9+/]+=)"
 )
 LONGEST_HASH = 512
-_BCRYPT_BYTES = 72
+BCRYPT_BYTES = 72
 _MOST_ARGON2_KIB, _MOST_ARGON2_LANES = 256 * 1024, 64
 
 
@@ -37,6 +37,8 @@ class ImportedHash(NamedTuple):
     work: float
     """How many times as long this one takes."""
     memory_kib: int = 0
+    cuts_passwords: bool = False
+    """It knows only a password's first BCRYPT_BYTES."""
 
     def cpu_seconds(self) -> float:
         """Estimate one comparison on this processor. Trying it could take for ever."""
@@ -58,9 +60,14 @@ def _bcrypt(parts: re.Match[str]) -> ImportedHash:
         if parts["digested"]:
             password = hashlib.sha256(password).hexdigest().encode()
         # The systems that made these cut a longer password off. This library would refuse it.
-        return bcrypt.checkpw(password[:_BCRYPT_BYTES], parts["hash"].encode())
+        return bcrypt.checkpw(password[:BCRYPT_BYTES], parts["hash"].encode())
 
-    return ImportedHash(is_of, f"$2b$07${'.' * 53}", work=2 ** (int(parts["cost"]) - 7))
+    return ImportedHash(
+        is_of,
+        f"$2b$07${'.' * 53}",
+        work=2 ** (int(parts["cost"]) - 7),
+        cuts_passwords=not parts["digested"],
+    )
 
 
 def _argon2(parts: re.Match[str]) -> ImportedHash:

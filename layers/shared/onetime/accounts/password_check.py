@@ -28,7 +28,7 @@ class PasswordCheck:
 
     def replace_imported_hash(self, account: Account, right_password: str) -> None:
         if account.password_hash and is_imported(account.password_hash):
-            ours = self.passwords.hash_unjudged(right_password)
+            ours = self.passwords.in_place_of(account.password_hash, right_password)
             try:
                 self.accounts.swap_hash(account.id, account.password_hash, ours)
             except UnavailableError as error:  # The next login will do it.

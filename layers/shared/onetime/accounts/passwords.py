@@ -8,7 +8,7 @@ from collections.abc import Collection
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
-from onetime.accounts.imported_hashes import read_hash
+from onetime.accounts.imported_hashes import BCRYPT_BYTES, ImportedHash, read_hash
 from onetime.accounts.password_rules import require_strong
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
@@ -20,13 +20,14 @@ from onetime.core.sealing import seal, unseal
 _MEMORY_KIB, _PASSES = 19 * 1024, 2
 _hasher = PasswordHasher(memory_cost=_MEMORY_KIB, time_cost=_PASSES, parallelism=1)
 _NOBODYS_HASH = f"$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1${'A' * 22}${'A' * 43}"
-_IMPORTED = "imported$"
+_IMPORTED, _OF_THE_START = "imported$", "start"
+"""What a stored hash begins with, if it is a sealed foreign one or ours of bcrypt's 72 bytes."""
 _MB_FOR_A_WHOLE_CORE = 1769
 _HEADROOM = 1.15  # A comparison is not always as quick as it can be.
 
 
-def is_imported(password_hash: str | None) -> bool:
-    return (password_hash or "").startswith(_IMPORTED)
+def is_imported(password_hash: str) -> bool:
+    return password_hash.startswith(_IMPORTED)
 
 
 @component
@@ -39,14 +40,10 @@ class Passwords:
 
     def hash(self, password: str, logins: Collection[str]) -> str:
         """Hash a new password for an account with these logins, or refuse it as WEAK_PASSWORD."""
-        least = self.policy.min_password_length
-        require_strong(unicodedata.normalize("NFC", password), logins, self.app_name, least)
-        return self.hash_unjudged(password)
-
-    def hash_unjudged(self, password: str) -> str:
-        """For a password that is in use already, and keeps working however weak it is."""
         # Keyboards differ in whether é, or a Hangul syllable, is one character or several.
-        return _hasher.hash(self._keyed(unicodedata.normalize("NFC", password)))
+        password = unicodedata.normalize("NFC", password)
+        require_strong(password, logins, self.app_name, self.policy.min_password_length)
+        return _hasher.hash(self._keyed(password))
 
     def take_over(self, foreign_hash: str) -> str:
         """Return what to store for another system's hash, unless a failed login would show it."""
@@ -63,43 +60,57 @@ class Passwords:
         # It lacks the keyed step, so a copy of the table would be enough to start guessing.
         return _IMPORTED + seal(self.root, "imported-hash", foreign_hash)
 
-    def matches(self, password: str, password_hash: str | None) -> bool:
-        """Compare, taking as long when there is nothing to compare with, or a foreign hash.
+    def in_place_of(self, imported: str, right_password: str) -> str:
+        """Make our own hash of an imported account's password, however weak that is."""
+        foreign = self._unsealed(imported)
+        forms = _forms_of(right_password) if foreign.cuts_passwords else []
+        for form in (form for form in forms if len(form.encode()) >= BCRYPT_BYTES):
+            # The rest was never compared. If it had a typo, that must not become the password.
+            if foreign.is_of(form.encode()):
+                return _OF_THE_START + _hasher.hash(self._keyed(_start_of(form)))
+        return _hasher.hash(self._keyed(unicodedata.normalize("NFC", right_password)))
 
-        Stored format 1 and other systems hashed a password as it was typed, so the other forms are
-        tried as well.
-        """
-        forms = dict.fromkeys(
-            [
-                unicodedata.normalize("NFC", password),
-                password,
-                unicodedata.normalize("NFD", password),
-            ]
-        )
+    def matches(self, password: str, password_hash: str | None) -> bool:
+        """Compare, taking as long when there is nothing to compare with, or a foreign hash."""
+        forms = _forms_of(password)
         not_before = time.monotonic() + len(forms) * self.policy.failed_login_ms / 1000
-        if any(self._is_hash_of(form, password_hash) for form in forms):
+        if any(self._is_hash_of(form, password_hash or _NOBODYS_HASH) for form in forms):
             return True
         time.sleep(max(0, not_before - time.monotonic()))
         return False
 
-    def _is_hash_of(self, password: str, password_hash: str | None) -> bool:
-        if password_hash and is_imported(password_hash):
-            foreign = unseal(self.root, "imported-hash", password_hash.removeprefix(_IMPORTED))
-            return read_hash(foreign).is_of(password.encode())
+    def _is_hash_of(self, password: str, password_hash: str) -> bool:
+        if is_imported(password_hash):
+            return self._unsealed(password_hash).is_of(password.encode())
+        if password_hash.startswith(_OF_THE_START):
+            password, password_hash = _start_of(password), password_hash.removeprefix(_OF_THE_START)
         try:
-            return _hasher.verify(password_hash or _NOBODYS_HASH, self._keyed(password))
+            return _hasher.verify(password_hash, self._keyed(password))
         except VerifyMismatchError:
             return False
+
+    def _unsealed(self, imported: str) -> ImportedHash:
+        return read_hash(unseal(self.root, "imported-hash", imported.removeprefix(_IMPORTED)))
 
     def _keyed(self, password: str) -> str:
         # So that a copy of the table is not enough to start guessing.
         return self.root.digest("password", password, size=32)
 
 
+def _forms_of(password: str) -> list[str]:
+    """Stored format 1 and other systems hashed a password as it was typed, so each is tried."""
+    forms = unicodedata.normalize("NFC", password), password, unicodedata.normalize("NFD", password)
+    return list(dict.fromkeys(forms))
+
+
+def _start_of(password: str) -> str:
+    return password.encode()[:BCRYPT_BYTES].hex()  # The cut can fall inside a character.
+
+
 def _too_slow(needed_ms: float, setting: int) -> str:
     advised = 100 * math.ceil(1.2 * needed_ms / 100)  # So that the next estimate fits too.
     advice = (
-        f"Set it to {min(advised, MOST_FAILED_LOGIN_MS)} and deploy."
+        f"It needs {min(advised, MOST_FAILED_LOGIN_MS)}. Set the most that any hash needs."
         if needed_ms <= MOST_FAILED_LOGIN_MS
         else "No setting is long enough. Leave it out, and the owner gets in through recovery."
     )

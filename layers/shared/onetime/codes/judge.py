@@ -63,7 +63,7 @@ class Judge:
         state = self.store.record_guess(
             sought, guess, marker=marker, key=retry.key, limit=limit, now=now
         )
-        nonce = sought.nonce or _nonce_at_the_address(state, location, marker)
+        nonce = sought.nonce or _nonce_at_the_address(state, location, marker, guess, retry)
         codes = {name: code for name, code in state.codes.items() if code.nonce == nonce}
         for attribute, code in codes.items():
             telemetry.bind(channel=code.channel, verification=nonce)
@@ -113,11 +113,24 @@ class Judge:
         return used
 
 
-def _nonce_at_the_address(state: LaneState, location: CodeLocation, marker: str) -> str | None:
-    """Name the verification that a guess met. A resend may have come since it was counted."""
-    judged = (code for code in state.codes.values() if marker in code.guesses)
-    code = next(judged, state.codes.get(location.current))
-    return code.nonce if code and code.answer_by_address else None
+def _nonce_at_the_address(
+    state: LaneState, location: CodeLocation, marker: str, guess: str, retry: Idempotency
+) -> str:
+    """Name the verification that a guess met. A send may have come since its first attempt."""
+    current, previous = (state.codes.get(name) for name in (location.current, location.previous))
+    if current is None or current.answer_by_address is None:
+        detail = (
+            f"No code has been sent there with an API key for the purpose `{location.purpose}`. "
+            "Name the send's `purpose`, or ask for a code."
+        )
+        raise RefusedError(Refusal.EXPIRED, detail, reason="no_code_at_the_address")
+    if previous and marker not in current.guesses:
+        was_success = (
+            retry.has_key(previous.guess_key) and previous.used and previous.is_answer(guess)
+        )
+        if was_success or marker in previous.guesses:
+            return previous.nonce
+    return current.nonce
 
 
 def _wrong(met: CodeInLane, attempts_left: int, superseded: bool) -> RefusedError:

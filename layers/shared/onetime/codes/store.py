@@ -17,7 +17,9 @@ LEASE_SECONDS = 30
 
 _HOLDS_LEASE = "#lease.#marker = :marker"
 _UNUSED = "#code.#last_guess <> #code.#answer"
-_UNUSED_BY_ADDRESS = "#code.#last_guess <> #code.#answer_by_address"
+_PREVIOUS_WAS_USED_BY_IT = (
+    "#previous.#last_guess = :guess AND #previous.#answer_by_address = :guess"
+)
 _SAME_VERIFICATION = "#code.#nonce = :nonce"
 # TTL deletion lags by days, so an expired code can still be in the table.
 _UNEXPIRED = "#code.#expires_at > :now"
@@ -185,7 +187,7 @@ class CodeStore:
         tally = tallied(before.tally, (c.misses for c in leaving), self.policy.lengthening, now)
         removed = {f"finished{number}": name for number, name in enumerate(finished)}
         is_new = "attribute_not_exists(#code) OR #code.#nonce <> :nonce"
-        is_open = [_UNUSED, _UNUSED_BY_ADDRESS, "attribute_not_exists(#code.#ended)"]
+        is_open = [*_unused_at(location), "attribute_not_exists(#code.#ended)"]
         write = Update(
             location.key,
             "SET #previous = if_not_exists(#code, :nothing), #code = :code, #sends = :sends,"
@@ -239,15 +241,16 @@ class CodeStore:
             which.append("#code.#send.#action = :action")
         elif sought.states_action:
             which.append("attribute_not_exists(#code.#send.#action)")
-        unused = [_UNUSED, _UNUSED_BY_ADDRESS] if sought.location.lane == "backend" else [_UNUSED]
+        if key and not sought.nonce:  # The retry of a success is no guess at the code sent since.
+            which.append(f"NOT (#previous.#guess_key = :key AND {_PREVIOUS_WAS_USED_BY_IT})")
         has_attempts = "size(#code.#guesses) < :limit"
         not_counted_yet = "NOT contains(#code.#guesses, :marker)"
         write = Update(
             sought.location.key,
             "SET #code.#guesses = list_append(#code.#guesses, :markers),"
             " #code.#last_guess = :guess, #code.#guessed_at = :now, #code.#guess_key = :key",
-            when=[*which, has_attempts, _UNEXPIRED, *unused, not_counted_yet],
-            names={"code": sought.location.current},
+            when=[*which, has_attempts, _UNEXPIRED, *_unused_at(sought.location), not_counted_yet],
+            names={"code": sought.location.current, "previous": sought.location.previous},
             values={
                 "markers": [marker],
                 "marker": marker,
@@ -305,7 +308,7 @@ class CodeStore:
         write = Update(
             location.key,
             "SET #code.#ended = :ended, #code.#expires_at = :long_ago",
-            when=[_SAME_VERIFICATION, _UNEXPIRED, _UNUSED, _UNUSED_BY_ADDRESS],
+            when=[_SAME_VERIFICATION, _UNEXPIRED, *_unused_at(location)],
             names={"code": location.current},
             # It has to have expired also for a check or an ending that read the clock earlier.
             values={
@@ -324,3 +327,8 @@ class CodeStore:
             return LaneState.of(self.table.update(write))
         except ConditionFailedError as error:
             return LaneState.of(error.item)
+
+
+def _unused_at(location: CodeLocation) -> list[str]:
+    by_address = "#code.#last_guess <> #code.#answer_by_address"
+    return [_UNUSED, by_address] if location.lane == "backend" else [_UNUSED]

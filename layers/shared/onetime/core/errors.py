@@ -59,8 +59,8 @@ class RefusedError(Exception):
 class UnavailableError(RefusedError):
     """Something that the decision depends on gave no answer, so the answer is no."""
 
-    def __init__(self, reason: str) -> None:
-        detail = "The service cannot decide this right now. Try again in a moment."
+    def __init__(self, reason: str, detail: str = "") -> None:
+        detail = detail or "The service cannot decide this right now. Try again in a moment."
         super().__init__(Refusal.UNAVAILABLE, detail, reason=reason)
 
 

@@ -20,7 +20,7 @@ def require_returnable(url: str, public_url: str, allowed: tuple[str, ...]) -> N
     scheme = parts["scheme"].lower() if parts else ""
     is_web = scheme in _DEFAULT_PORTS
     if not parts or scheme in _RUN_IN_THE_PAGE or (is_web and not parts["host"]):
-        detail = "`return_url` must be a plain URL, such as https://shop.example/welcome."
+        detail = "`return_url` must be like https://shop.example/a, with no space, \\ or user name."
         raise RefusedError(Refusal.INVALID_REQUEST, detail)
     port = "" if parts["port"] in (None, _DEFAULT_PORTS.get(scheme)) else parts["port"]
     origin = f"{scheme}://{parts['host'].lower()}{port}"

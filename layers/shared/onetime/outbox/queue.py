@@ -1,5 +1,6 @@
 """The SQS queues behind the relay: the worker's, and the webhooks'."""
 
+import json
 from collections.abc import Mapping
 
 from onetime.core import telemetry
@@ -31,6 +32,11 @@ class Webhook(Model):
     queued_at: int
 
 
+def body_of(task: Task | Webhook) -> str:
+    """In ASCII, because SQS refuses some characters that a subject or a benefit can hold."""
+    return json.dumps(task.model_dump(exclude_none=True))
+
+
 @component
 class Queue:
     client: Client
@@ -38,10 +44,7 @@ class Queue:
 
     def send(self, tasks: Mapping[str, Task | Webhook]) -> list[str]:
         """Return the names of the tasks that may not have been queued."""
-        entries = [
-            {"Id": name, "MessageBody": task.model_dump_json(exclude_none=True)}
-            for name, task in tasks.items()
-        ]
+        entries = [{"Id": name, "MessageBody": body_of(task)} for name, task in tasks.items()]
         failed: list[str] = []
         for start in range(0, len(entries), _ENTRIES_PER_CALL):
             batch = entries[start : start + _ENTRIES_PER_CALL]
@@ -60,7 +63,7 @@ class Queue:
         try:
             self.client.send_message(
                 QueueUrl=self.url,
-                MessageBody=task.model_dump_json(exclude_none=True),
+                MessageBody=body_of(task),
                 DelaySeconds=max(0, min(seconds, _LONGEST_DELAY)),
             )
         except AWS_ERRORS as error:

@@ -14,19 +14,22 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from onetime.core import https, telemetry
 from onetime.core.clock import DAY, HOUR, Clock
 from onetime.core.components import component
-from onetime.core.keys import Secret
+from onetime.core.keys import Secret, derive
 from onetime.core.telemetry import Metric
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.queue import Queue, Webhook
 
-SECRET_PREFIX = "whsec_"  # noqa: S105
-"""A receiver's library takes this and then the key, whose letters and digits it reads as Base64."""
 BOUNDS = https.Bounds(connect_seconds=5, total_seconds=10, most_bytes=0)
 _RETRIED_FOR = 3 * DAY
 _FIRST_WAIT, _LONGEST_WAIT = 15, HOUR
 
 
-def is_on_loopback(url: str) -> bool:
+def receivers_secret(key: str) -> str:
+    """Spell what the stack's webhook key signs with, as a receiver's library takes it."""
+    return "whsec_" + base64.b64encode(derive(key, "webhook")).decode()
+
+
+def _is_on_loopback(url: str) -> bool:
     return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
@@ -53,7 +56,7 @@ class WebhookSender:
 
     def _post(self, keys: Sequence[str], event: DomainEvent) -> str | None:
         """Return why the receiver did not take the event, or None if it did."""
-        if not (self.url.startswith("https://") or is_on_loopback(self.url)):
+        if not (self.url.startswith("https://") or _is_on_loopback(self.url)):
             return "no_https_url"
         detail = json.loads(event.detail)
         body = json.dumps({"type": event.type, "timestamp": detail["at"], "data": detail})
@@ -85,7 +88,7 @@ def _headers(keys: Sequence[str], event_id: str, body: str) -> dict[str, str]:
     # Receivers compare this with their own time, so it is the real one even on the local stack.
     timestamp = str(int(time.time()))
     signed = f"{webhook_id}.{timestamp}.{body}".encode()
-    signatures = (hmac.digest(base64.b64decode(key), signed, "sha256") for key in keys)
+    signatures = (hmac.digest(derive(key, "webhook"), signed, "sha256") for key in keys)
     return {
         "Content-Type": "application/json",
         "User-Agent": "Onetime",

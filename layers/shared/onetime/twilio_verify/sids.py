@@ -13,7 +13,7 @@ from onetime.codes.state import Code
 from onetime.codes.store import Sought
 from onetime.codes.verification import Verification
 from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put
@@ -27,12 +27,12 @@ def purpose_of(service_sid: str) -> str:
     """Each service is a purpose. Its capitals keep it apart from those of Onetime's own API."""
     if not re.fullmatch(r"VA[0-9a-fA-F]{32}", service_sid):
         detail = "A service sid is VA and 32 hex digits. Any such sid will do."
-        raise RefusedError(Refusal.NOT_FOUND, detail)
+        raise RefusedError(Refusal.INVALID_REQUEST, detail)
     return service_sid
 
 
 def not_found() -> RefusedError:
-    detail = "There is no such verification, or it has expired or ended. Start a new one."
+    detail = "This service has no such verification, or it has expired or ended. Start a new one."
     return RefusedError(Refusal.NOT_FOUND, detail)
 
 
@@ -44,15 +44,23 @@ class Sids:
 
     def remember(self, verification: Verification, code: Code) -> None:
         item = {"verification_id": verification.id(self.root), "ttl": code.expires_at}
-        self.table.put(Put(_key(sid_of(code.nonce)), item))
+        try:
+            self.table.put(Put(_key(sid_of(code.nonce)), item))
+        except UnavailableError as error:
+            detail = "The code was sent, and its sid could not be stored. Check it by `To`."
+            raise UnavailableError(error.reason, detail) from error
 
     def find(self, service_sid: str, sid_or_address: str) -> tuple[Address, Sought]:
-        purpose = purpose_of(service_sid)
-        if "@" in sid_or_address or not sid_or_address.startswith("VE"):
-            to = self.addresses.either(sid_or_address)
-            return to, Sought(CodeLocation(to.id(self.root), "backend", purpose), nonce=None)
-        kept = self.table.get(_key(sid_or_address[:64])).get("verification_id", "")
-        verification = Verification.from_id(kept, self.root)
+        is_sid = sid_or_address.startswith("VE") and "@" not in sid_or_address
+        return (self.by_sid if is_sid else self.by_address)(service_sid, sid_or_address)
+
+    def by_address(self, service_sid: str, typed: str) -> tuple[Address, Sought]:
+        purpose, to = purpose_of(service_sid), self.addresses.either(typed)
+        return to, Sought(CodeLocation(to.id(self.root), "backend", purpose), nonce=None)
+
+    def by_sid(self, service_sid: str, sid: str) -> tuple[Address, Sought]:
+        purpose, kept = purpose_of(service_sid), self.table.get(_key(sid[:64]))
+        verification = Verification.from_id(kept.get("verification_id", ""), self.root)
         if verification is None or verification.purpose != purpose:
             raise not_found()
         return verification.to, Sought(verification.location(self.root), verification.nonce)

@@ -1,6 +1,7 @@
 """Fetch, check, cancel or approve a verification. None of these yields a proof or a token."""
 
 from onetime.abuse.captcha import Clearance
+from onetime.codes.actions import Action
 from onetime.codes.judge import Judge, WrongGuessError
 from onetime.codes.state import CodeInLane, Ending
 from onetime.codes.store import CodeStore, Sought
@@ -48,9 +49,12 @@ class Verifications:
         return self.describer.in_full(to, *ended, how, caller.public_url)
 
     def check(self, service_sid: str, form: CheckVerification, caller: Caller) -> CheckResource:
-        to, sought = self.sids.find(service_sid, form.verification_sid or form.to or "")
-        if form.to and form.verification_sid and self.sids.find(service_sid, form.to)[0] != to:
-            raise not_found()
+        if form.verification_sid is None:
+            to, sought = self.sids.by_address(service_sid, form.to or "")
+        else:
+            to, sought = self.sids.by_sid(service_sid, form.verification_sid)
+            if form.to and self.sids.by_address(service_sid, form.to)[0] != to:
+                raise not_found()
         # With no proof to say what a code was for, the check itself has to name the payment.
         sought = sought._replace(action=form.action.sealed(self.root), states_action=True)
         try:
@@ -58,8 +62,9 @@ class Verifications:
                 to, sought, without_separators(form.code), caller, Clearance()
             )
         except WrongGuessError as wrong:
-            if wrong.met.code.send.action and not sought.action:
-                detail = "This verification is for a payment. Send its `Amount` and `Payee` too."
+            started_with = Action.unsealed(wrong.met.code.send.action, self.root).parts or {}
+            if started_with.keys() != (form.action.parts or {}).keys():
+                detail = "Repeat whichever of `Amount` and `Payee` the verification started with."
                 raise RefusedError(Refusal.INVALID_REQUEST, detail) from None
             telemetry.record_refusal(wrong)
             return self.describer.as_check(to, *wrong.met, "pending")

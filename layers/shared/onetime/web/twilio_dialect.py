@@ -10,6 +10,7 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
 from onetime.core.typed_text import visible
 from onetime.delivery.destinations import BlockedError
+from onetime.twilio_verify.sids import not_found
 from onetime.web.dialect import Dialect
 from onetime.web.http import HttpRequest, HttpResponse
 from onetime.web.parsing import invalid_request
@@ -71,6 +72,10 @@ def _message(error: RefusedError) -> str:
     """Reword the details that name a part of Onetime's own API."""
     if error.code is Refusal.UNAUTHORIZED:
         return "The API key is missing, wrong or revoked. Give it to the client as its auth token."
+    if error.code is Refusal.EXPIRED:
+        return not_found().detail
+    if error.reason == "invalid_phone_syntax":
+        return f"{error.detail} In a form, a + is written %2B."
     if isinstance(error, BlockedError):
         return BlockedError(error.blocks).detail
     return error.detail

@@ -107,8 +107,8 @@ def _password(row: Row, columns: list[Column]) -> dict[str, str]:
             read_hash(password_hash := visible(typed).strip().lstrip("'"))
         except ValueError as error:
             raise ValueError(
-                f"its password looks like a hash, and {error}; empty the cell or "
-                f"use {option(IGNORE, column)}, and its owner gets in through recovery"
+                f"its password looks like a hash, and {error}; empty the cell, and its owner gets "
+                f"in through recovery ({option(IGNORE, column)} would drop every row's password)"
             ) from None
         found.append(("password_hash", password_hash))
     if len(set(found)) > 1:

@@ -18,6 +18,7 @@ from onetime_tools.output import AsJson, console, print_json, printable, progres
 app = typer.Typer(help="Manage accounts.", no_args_is_help=True)
 
 _AT_A_TIME = 4
+_PASSWORDS = ("password", "password_hash")
 _EXISTING = ("existing", "phone_added")
 _SUCCESSES = ("valid", "created", *_EXISTING)
 _ROW_FAULTS = {"INVALID_RECIPIENT", "INVALID_REQUEST", "LOGIN_TAKEN", "WEAK_PASSWORD"}
@@ -69,6 +70,7 @@ def import_accounts(
         "suspended": sum(person.suspended for person in good),
         "unverified": sum(person.unverified for person in good),
         "without_phone": sum("phone" not in p.details for p in good),
+        "without_password": sum(p.details.keys().isdisjoint(_PASSWORDS) for p in good),
         "errors": [{"row": row, "error": errors[row]} for row in sorted(errors)],
     }
     if as_json:
@@ -128,6 +130,10 @@ def _show(report: dict[str, Any]) -> None:
         console.print(
             f"Listed as suspended: {report['suspended']}. As unverified: {report['unverified']}."
         )
+    if report["without_password"]:
+        console.print(f"Rows without a password: {report['without_password']}.")
+    if report.get("existing"):
+        console.print("An account that was already there is given no password, and keeps its own.")
     if report["without_phone"]:
         count = report["without_phone"]
         console.print(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from onetime_tools.command.connection import StackOption, UrlOption, connect
+from onetime_tools.command.connection import LocalUrlOption, StackOption, connect
 from onetime_tools.command.diagnosis import Doctor
 from onetime_tools.command.findings import Finding
 from onetime_tools.output import AsJson, console, print_facts, print_json
@@ -13,7 +13,7 @@ from onetime_tools.output import AsJson, console, print_facts, print_json
 
 def doctor(
     stack: StackOption = None,
-    url: UrlOption = None,
+    url: LocalUrlOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     as_json: AsJson = False,
 ) -> None:

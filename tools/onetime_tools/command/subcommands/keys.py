@@ -11,7 +11,7 @@ from onetime.core.api_keys import ADMIN, NAMED_KEY_PREFIX, Scope, digest_of_key
 from onetime.core.clock import DAY, HOUR, MINUTE, moment
 from onetime.core.keys import SECRET_CACHE_SECONDS
 from onetime.core.tokens import JWKS_CACHE_SECONDS
-from onetime_tools.command.connection import StackOption, UrlOption, connect
+from onetime_tools.command.connection import LocalUrlOption, StackOption, connect
 from onetime_tools.command.named_keys import MOST_KEYS, changing_keys, read_keys
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_facts, print_json, print_table
@@ -33,9 +33,12 @@ def create(
         list[str],
         typer.Option(help=f"What it may do; repeat this for several: {', '.join(Scope)}."),
     ],
-    more_scopes: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_scopes: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="SCOPE", help="More scopes, after --scope's first."),
+    ] = None,
     stack: StackOption = None,
-    url: UrlOption = None,
+    url: LocalUrlOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Make an API key. It is shown this once, and only its digest is kept."""
@@ -44,7 +47,9 @@ def create(
     scopes = sorted(set(" ".join([*scope, *(more_scopes or [])]).replace(",", " ").split()))
     if not scopes or set(scopes) - set(Scope):
         unknown = min(set(scopes) - set(Scope), default="")
-        raise CommandError(f"There is no scope '{unknown}'. There are: {', '.join(Scope)}.")
+        raise CommandError(
+            f"There is no scope '{unknown}'. After the key's name, give any of: {', '.join(Scope)}."
+        )
     key = NAMED_KEY_PREFIX + secrets.token_hex(32)
     with connect(stack, url) as connection, changing_keys(connection) as keys:
         if name in keys:
@@ -64,7 +69,9 @@ def create(
 
 
 @app.command("list")
-def list_keys(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
+def list_keys(
+    stack: StackOption = None, url: LocalUrlOption = None, as_json: AsJson = False
+) -> None:
     """List the named keys. The admin key, which has every scope, is not among them."""
     with connect(stack, url) as connection:
         keys = read_keys(connection)
@@ -82,7 +89,7 @@ def list_keys(stack: StackOption = None, url: UrlOption = None, as_json: AsJson 
 
 @app.command()
 def revoke(
-    name: Name, stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False
+    name: Name, stack: StackOption = None, url: LocalUrlOption = None, as_json: AsJson = False
 ) -> None:
     """End a named key, within ten seconds."""
     if name == ADMIN:
@@ -98,9 +105,12 @@ def revoke(
 
 @app.command()
 def rotate(
-    key: Annotated[Literal["signing", "admin", "webhook"], typer.Argument()],
+    key: Annotated[
+        Literal["signing", "admin", "webhook"],
+        typer.Argument(help="To replace a named key, create another and revoke it."),
+    ],
     stack: StackOption = None,
-    url: UrlOption = None,
+    url: LocalUrlOption = None,
     overlap_hours: Annotated[
         int, typer.Option(min=1, max=90 * 24, help="How long the old admin or webhook key is kept.")
     ] = 24,
@@ -125,10 +135,12 @@ def rotate(
         new = {"key": secrets.token_hex(32), "used_from": used_from, "retired": retired}
         manager.put_secret_value(SecretId=secret_id, SecretString=json.dumps(new))
 
+    if leaked:  # A function may still have its copy. Webhooks are signed from a newer one.
+        until = now if key == "webhook" else now + SECRET_CACHE_SECONDS
     report = {
         "secret": secret_id,
         "new_key_used_from": moment(used_from).isoformat(),
-        "old_key_works_until": moment(now + SECRET_CACHE_SECONDS if leaked else until).isoformat(),
+        "old_key_works_until": moment(until).isoformat(),
     }
     if key == "admin":
         report["read_it_with"] = connection.how_to_read_the_admin_key()

@@ -2,9 +2,9 @@
 
 import typer
 
-from onetime.outbox.queue import Webhook
-from onetime.outbox.webhooks import SECRET_PREFIX
-from onetime_tools.command.connection import StackOption, UrlOption, connect
+from onetime.outbox.queue import Webhook, body_of
+from onetime.outbox.webhooks import receivers_secret
+from onetime_tools.command.connection import LocalUrlOption, StackOption, connect
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_json
 
@@ -12,10 +12,10 @@ app = typer.Typer(help="Set up a webhook receiver, and catch it up.", no_args_is
 
 
 @app.command()
-def secret(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
+def secret(stack: StackOption = None, url: LocalUrlOption = None, as_json: AsJson = False) -> None:
     """Print the secret with which your receiver verifies webhooks."""
     with connect(stack, url) as connection:
-        shown = SECRET_PREFIX + connection.read_secret("WebhookSecret")["key"]
+        shown = receivers_secret(connection.read_secret("WebhookSecret")["key"])
     if as_json:
         print_json({"secret": shown})
     else:
@@ -23,7 +23,7 @@ def secret(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = F
 
 
 @app.command()
-def redrive(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
+def redrive(stack: StackOption = None, url: LocalUrlOption = None, as_json: AsJson = False) -> None:
     """Queue the webhooks that were given up, for another three days of retries."""
     moved = 0
     with connect(stack, url) as connection:
@@ -36,7 +36,7 @@ def redrive(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = 
         ).get("Messages"):
             for message in messages:
                 event = Webhook.model_validate_json(message["Body"]).event
-                again = Webhook(event=event, queued_at=connection.now()).model_dump_json()
+                again = body_of(Webhook(event=event, queued_at=connection.now()))
                 sqs.send_message(QueueUrl=connection.output("WebhookQueue"), MessageBody=again)
                 sqs.delete_message(QueueUrl=dead_letters, ReceiptHandle=message["ReceiptHandle"])
             moved += len(messages)
