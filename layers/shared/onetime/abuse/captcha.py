@@ -1,6 +1,5 @@
 """Human proof: the provider's port, and what a solved captcha is worth to a request."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Protocol
 
@@ -37,7 +36,7 @@ class Standing(StrEnum):
     """A token came, and the provider gave no verdict on it."""
 
 
-@dataclass(frozen=True)
+@component
 class Clearance:
     """Which of a counter's two limits applies to one request."""
 

@@ -1,7 +1,6 @@
 """The limiter that every feature shares. It counts requests in fixed windows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from onetime.abuse.captcha import Clearance
@@ -38,7 +37,7 @@ class Window(NamedTuple):
         return RateLimitedError(self.name, wait=max(1, self.ends_at - now))
 
 
-@dataclass(frozen=True)
+@component
 class Hit:
     window: Window
     count: int

@@ -1,7 +1,6 @@
 """Session tokens, and the chains of refresh tokens behind them."""
 
 import secrets
-from dataclasses import dataclass
 
 from pydantic import Field
 
@@ -38,7 +37,7 @@ class UseRefreshToken(PublicRequest):
     refresh_token: str = Field(max_length=256)
 
 
-@dataclass(frozen=True)
+@component
 class SignedIn(AccountHolder):
     account: Account
     """As it was when the token was checked."""

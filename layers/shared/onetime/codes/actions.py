@@ -3,11 +3,12 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, StringConstraints
 
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.models import not_blank
 from onetime.core.sealing import seal, unseal
@@ -27,7 +28,7 @@ Reference = Annotated[str, StringConstraints(max_length=128), AfterValidator(_on
 About = Annotated[str, StringConstraints(max_length=LONGEST_ABOUT), AfterValidator(_one_line)]
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Action:
     reference: str | None = None
     about: str | None = None

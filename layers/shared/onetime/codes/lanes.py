@@ -3,9 +3,9 @@
 Each lane is an item of its own, with its own send window, codes and tally of misses.
 """
 
-from dataclasses import dataclass
 from typing import Literal
 
+from onetime.core.components import component
 from onetime.storage.writes import Key
 
 Lane = Literal["public", "token", "backend"]
@@ -18,7 +18,7 @@ def lane_key(recipient_id: str, lane: Lane) -> Key:
     return Key(f"to#{recipient_id}", "code" if lane == "public" else f"code#{lane}")
 
 
-@dataclass(frozen=True)
+@component
 class CodeLocation:
     """Where a code is kept. The backend's lane has one for each purpose; the others have one."""
 

@@ -2,16 +2,16 @@
 
 import json
 import secrets
-from dataclasses import dataclass
 from typing import Self
 
 from onetime.addresses.address import STORED_KINDS, Address
 from onetime.codes.lanes import CodeLocation, Lane
+from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.sealing import seal, unseal
 
 
-@dataclass(frozen=True)
+@component
 class Verification:
     """Its id is this object, encrypted.
 

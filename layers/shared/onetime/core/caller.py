@@ -1,9 +1,10 @@
 """Who is asking, as far as the flows need to know."""
 
-from dataclasses import dataclass, field
 from typing import Generic
 
 from typing_extensions import TypeVar
+
+from onetime.core.components import component
 
 
 class Principal:
@@ -14,7 +15,7 @@ class Anonymous(Principal):
     """Anyone at all."""
 
 
-@dataclass(frozen=True)
+@component
 class Backend(Principal):
     """The team's own server."""
 
@@ -22,7 +23,7 @@ class Backend(Principal):
     scopes: frozenset[str]
 
 
-@dataclass(frozen=True)
+@component
 class AccountHolder(Principal):
     """Someone who has logged in."""
 
@@ -32,18 +33,18 @@ class AccountHolder(Principal):
 PrincipalT = TypeVar("PrincipalT", bound=Principal, default=Principal, covariant=True)
 
 
-@dataclass(frozen=True)
+@component
 class Caller(Generic[PrincipalT]):
     principal: PrincipalT
     public_url: str
     """Where the caller reached this stack; the issuer of its tokens."""
-    source: str | None = field(default=None, repr=False)
+    source: str | None = None
     """The end user's address or network. None if a backend calls without naming one."""
-    session_token: str = field(default="", repr=False)
+    session_token: str = ""
     """As presented. On an endpoint that anyone may call, nothing has verified it."""
     locales: tuple[str, ...] = ()
     """The languages that the caller reads, best first."""
-    idempotency_key: str | None = field(default=None, repr=False)
+    idempotency_key: str | None = None
 
     @property
     def is_backend(self) -> bool:

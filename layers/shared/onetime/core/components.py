@@ -1,4 +1,4 @@
-"""The decorator for a class that only holds its collaborators and settings, such as a flow."""
+"""The decorator for a class that is never changed, compared or printed, such as a flow."""
 
 from dataclasses import dataclass, field
 from typing import TypeVar, dataclass_transform
@@ -11,7 +11,7 @@ def component(cls: type[T]) -> type[T]:
     """Give the class a dataclass's constructor, and leave it to mypy to keep it frozen.
 
     Each generated method is compiled at import. A frozen dataclass has five more of them, which
-    for all the flows of a send is a twentieth of its cold start.
+    for all the classes of a send is nearly a tenth of its cold start.
     """
     cls.__doc__ = cls.__doc__ or cls.__name__  # Without one, `dataclass` works out a signature.
     return dataclass(eq=False, repr=False)(cls)

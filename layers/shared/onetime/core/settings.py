@@ -1,11 +1,12 @@
 """The stack's parameters and resources, as template.yaml passes them to every function."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Self
 
+from onetime.core.components import component
 
-@dataclass(frozen=True)
+
+@component
 class Settings:
     app_name: str
     public_url: str
@@ -31,7 +32,7 @@ class Settings:
     turnstile_secret: str
     trusted_proxies: tuple[str, ...]
     proxy_address_header: str
-    origin_secret: str = field(repr=False)
+    origin_secret: str
     stack_name: str
     region: str
     table_name: str
@@ -41,7 +42,7 @@ class Settings:
     webhook_queue: str
     """Empty while webhooks are off."""
     webhook_dead_letters: str
-    webhook_url: str = field(repr=False)
+    webhook_url: str
     """Only the function that delivers webhooks has it, since it may hold a token."""
     root_secret: str
     signing_secret: str

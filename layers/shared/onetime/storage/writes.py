@@ -7,10 +7,11 @@ the write's `names` gives another.
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from functools import cache
 from typing import NamedTuple
 
+from onetime.core.components import component
 from onetime.storage.items import Item, to_wire
 
 ABSENT = "attribute_not_exists(#pk)"
@@ -24,7 +25,7 @@ class Key(NamedTuple):
     sk: str = "-"
 
 
-@dataclass(frozen=True)
+@component
 class Write:
     """A write to one item that happens only if every clause of `when` holds."""
 
@@ -56,7 +57,7 @@ class Write:
         return parameters | expressions
 
 
-@dataclass(frozen=True)
+@component
 class Update(Write):
     expression: str
     _: KW_ONLY
@@ -68,7 +69,7 @@ class Update(Write):
         return {"Key": to_wire(self.key._asdict()), **expressions}
 
 
-@dataclass(frozen=True)
+@component
 class Put(Write):
     item: Mapping[str, object]
 
@@ -76,7 +77,7 @@ class Put(Write):
         return {"Item": to_wire({**self.item, **self.key._asdict()}), **self._expressions()}
 
 
-@dataclass(frozen=True)
+@component
 class Delete(Write):
     pass
 

@@ -1,16 +1,17 @@
 """Who may call an endpoint. Each kind of credential has its own check, which yields a principal."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from onetime.core import telemetry
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Anonymous, Backend, Principal
+from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.wiring.stack import api_keys, warm_up_admin_key
 
 
-@dataclass(frozen=True)
+@component
 class Access:
     scopes: tuple[Scope, ...]
     """A key needs one of these, and makes the caller the backend. With none, no key is read."""

@@ -2,15 +2,17 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
+from onetime.core.components import component
+
 Event = Mapping[str, Any]
 
 
-@dataclass(frozen=True, repr=False)
+@component
 class HttpRequest:
     event: Event
     headers: Mapping[str, str]
@@ -53,7 +55,7 @@ def _texts(event: Event, part: str) -> dict[str, str]:
     return {name: text.encode(errors="replace").decode() for name, text in texts.items()}
 
 
-@dataclass(frozen=True, repr=False)
+@component
 class HttpResponse:
     status: int
     body: str = ""

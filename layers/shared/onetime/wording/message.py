@@ -1,12 +1,11 @@
 """A message that is ready for a provider."""
 
-from dataclasses import dataclass
-
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel
+from onetime.core.components import component
 
 
-@dataclass(frozen=True, repr=False)
+@component
 class Message:
     channel: Channel
     to: Address
