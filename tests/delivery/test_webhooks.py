@@ -242,13 +242,16 @@ def endless_server(start, then):
         with connection, suppress(OSError):
             connection.recv(65536)
             connection.sendall(start)
-            while sent < 10**9:
+            while not finished.is_set():
                 sent += connection.send(then)
         return sent
 
-    listener, url = listen()
+    (listener, url), finished = listen(), threading.Event()
     with listener, ThreadPoolExecutor(1) as pool:
-        yield url, pool.submit(serve)
+        try:
+            yield url, pool.submit(serve)
+        finally:
+            finished.set()
 
 
 def test_an_answer_of_100_mb_is_not_read(app, monkeypatch):
@@ -271,7 +274,7 @@ def test_a_receiver_that_never_finishes_is_hung_up_on(app, monkeypatch):
 
         app.drain()
 
-        assert sent.result(60) < 10**9
+        assert sent.exception(60) is None  # It has stopped, since nobody reads any more.
         assert (len(app.logged("webhook_failed")), app.stack.sources.idle) == (1, False)
 
 

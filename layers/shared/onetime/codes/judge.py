@@ -153,7 +153,7 @@ def _not_judged(
     if code is None:
         return expired("replaced")
     if code.expires_at <= now:
-        return expired("expired")
+        return expired(code.ended.how if code.ended else "expired")
     if code.attempts_left(policy):
         return clearance.demand("guesses") if clearance.could_solve else UnavailableError("captcha")
     return RefusedError(
