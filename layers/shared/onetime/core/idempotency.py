@@ -3,10 +3,10 @@
 A flow stores the two digests on the item that its request makes, and asks about them later.
 """
 
+from dataclasses import dataclass
 from typing import Self
 
 from onetime.core.caller import Caller
-from onetime.core.components import component
 from onetime.core.errors import IdempotencyConflictError
 from onetime.core.keys import RootKey
 from onetime.core.models import Request
@@ -15,7 +15,7 @@ from onetime.core.models import Request
 _NOT_COMPARED = {"captcha_token", "recipient_token", "trusted"}
 
 
-@component
+@dataclass(frozen=True)
 class Idempotency:
     key: str | None
     """Digest of the Idempotency-Key. None if the request has none, and so repeats nothing."""
