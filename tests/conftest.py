@@ -12,6 +12,7 @@ from onetime_tools.local.stack import STACK_NAME, local_stack
 from tests.support.app import StoppedClock
 from tests.support.browser import open_page
 from tests.support.invariants import watched
+from tests.support.receiver import receiving
 
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",
@@ -60,3 +61,10 @@ def page():
     """A page in headless Chromium."""
     with open_page() as page:
         yield page
+
+
+@pytest.fixture
+def receiver():
+    """A server on loopback that takes webhooks."""
+    with receiving() as receiver:
+        yield receiver

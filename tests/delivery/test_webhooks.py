@@ -19,13 +19,7 @@ from onetime_tools.local.template import document
 from tests.support.app import EMAIL
 from tests.support.command import onetime
 from tests.support.faults import fault, outage
-from tests.support.receiver import receiving, receiving_over_tls
-
-
-@pytest.fixture
-def receiver():
-    with receiving() as receiver:
-        yield receiver
+from tests.support.receiver import receiving_over_tls
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ day that it is in the template, and more deeply wherever a journey passes throug
 """
 
 import json
+import os
 import re
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -134,11 +135,12 @@ def test_a_journey_keeps_the_promises_through_any_fault(journey):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("operation", Template("", WITH_EVERY_FUNCTION).functions)
-def test_a_cold_function_gets_to_the_same_answer_through_any_fault(operation):
+def test_a_cold_function_gets_to_the_same_answer_through_any_fault(operation, receiver):
     event = json.loads((project.ROOT / "events" / f"{operation}.json").read_text())
     event.get("headers", {}).setdefault("Idempotency-Key", "k")
 
     def scenario(app):
+        os.environ["WEBHOOK_URL"] = receiver.url  # The stack restores the environment as it ends.
         app.stack.cold_start()
         for _ in range(2):
             with suppress(Crash, WorkerFailedError):

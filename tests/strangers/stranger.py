@@ -15,10 +15,10 @@ from urllib.parse import urlencode
 from onetime_tools.contributors.openapi.document import endpoints
 from tests.support.app import EMAIL, PHONE
 
-OWN_EMAIL, SPARE_EMAIL, OWN_PHONE = "lee@example.net", "spare@example.net", "+821099990000"
+OWN_DOMAIN = "@example.net"
+OWN_EMAIL, OWN_PHONE = f"lee{OWN_DOMAIN}", "+821099990000"
 OWN_PASSWORD, STOLEN_PASSWORD = "seven quiet lanterns drift", "what the owner once chose"
 POLICY = Path(__file__).with_name("policy.toml")
-_OWN_ADDRESSES = OWN_EMAIL, SPARE_EMAIL, OWN_PHONE
 
 
 @cache
@@ -99,7 +99,8 @@ class Stranger:
         self._links_followed = len(tokens)
 
     def _choices(self, aimed, channel):
-        email = EMAIL if aimed else SPARE_EMAIL
+        # A new spare after each link, or the account would soon be on it and ask for nothing.
+        email = EMAIL if aimed else f"spare{self._links_followed}{OWN_DOMAIN}"
         phone = PHONE if aimed else OWN_PHONE
         codes = self._from_the_inbox("code")[-1:]
         nothing = [None]
@@ -157,7 +158,7 @@ class Stranger:
         return f"10.0.{self._requests // 256}.{self._requests % 256}"
 
     def _inbox(self):
-        return [message for message in self.app.messages() if message["to"] in _OWN_ADDRESSES]
+        return [m for m in self.app.messages() if m["to"].endswith((OWN_DOMAIN, OWN_PHONE))]
 
     def _from_the_inbox(self, secret):
         return [m[secret].rpartition("#token=")[2] for m in self._inbox() if m[secret]]
