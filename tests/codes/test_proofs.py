@@ -46,10 +46,14 @@ def test_each_verification_has_its_own_proof(app):
     app.advance(5)
 
     for proof in (first, app.proof()):
-        assert (
-            consume(app, proof).json.items()
-            >= {"channel": "sms", "to": PHONE, "purpose": "verify"}.items()
-        )
+        reference = jwt.decode(proof, options={"verify_signature": False})["reference"]
+        assert consume(app, proof).json == {
+            "channel": "sms",
+            "to": PHONE,
+            "purpose": "verify",
+            "reference": reference,
+            "about": None,
+        }
 
 
 def test_a_repeat_under_the_same_key_is_the_same_success(app):

@@ -43,7 +43,8 @@ def test_codes_and_proofs(app, held):
 
 
 def test_links_and_jobs(app, held):
-    assert app.link("team@example.com", key="link-key")["link_id"] == held["team_link"]["link_id"]
+    again = app.link("team@example.com", key="link-key")
+    assert again.json == held["team_link"] | {"to": "team@example.com"}
     assert app.link("team@example.com").outcome == "SEND_LIMIT_EXCEEDED"
     assert app.confirm(held["team_token"]).status == 200
     for token in (held["sign_up_token"], held["reset_token"], app.token("queued@example.com")):

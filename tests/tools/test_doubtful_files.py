@@ -119,6 +119,14 @@ def test_a_hash_is_known_whatever_is_around_it(app, sheet, password):
     assert app.admin("POST", "/accounts", {"username": "kim", "password": password}).status == 422
 
 
+def test_an_invisible_character_does_not_make_a_hash_a_password(app, sheet):
+    staff = read_staff(sheet(f"email,password / {EMAIL},\u200b{BCRYPT}", STAFF), "KR")
+    created = app.admin("POST", "/accounts", {"username": "kim", "password": f"\u200b{BCRYPT}"})
+
+    assert staff.people[2].details == {"email": EMAIL, "password_hash": BCRYPT}
+    assert created.status == 422
+
+
 @pytest.mark.parametrize(
     ("password", "cause"),
     [("qUqP5cyxm6YcTAhz05Hph5gvu9M", "hash"), ("1.23456789012346E+18", "rounded")],

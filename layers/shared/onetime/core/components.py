@@ -11,7 +11,7 @@ def component(cls: type[T]) -> type[T]:
     """Give the class a dataclass's constructor, and leave it to mypy to keep it frozen.
 
     Each generated method is compiled at import. A frozen dataclass has five more of them, which
-    for all the classes of a send is nearly a tenth of its cold start.
+    for all the classes of a send is over a twentieth of its cold start.
     """
     cls.__doc__ = cls.__doc__ or cls.__name__  # Without one, `dataclass` works out a signature.
     return dataclass(eq=False, repr=False)(cls)
