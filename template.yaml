@@ -572,6 +572,16 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/campaigns }
 
+  ListCampaigns:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.list_campaigns.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/campaigns }
+
   GetCampaign:
     Type: AWS::Serverless::Function
     Properties:
@@ -586,7 +596,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.update_campaign.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -606,21 +616,51 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.revoke_code.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref QueryItems]
       Events:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/redeem-codes/revoke }
 
+  PreviewCode:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.preview_code.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/redemptions/preview }
+
   RedeemCode:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.redeem_code.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref QueryItems]
       Events:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/redemptions }
+
+  CommitRedemption:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.commit_redemption.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/admin/redemptions/{redemption_id}/commit" }
+
+  ReleaseRedemption:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.release_redemption.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/admin/redemptions/{redemption_id}/release" }
 
   # ---- Operations: support
 
@@ -628,7 +668,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.support.look_up.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems]
       Events:
         Http:
           Type: Api
@@ -653,6 +693,16 @@ Resources:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/stats }
+
+  BackfillLists:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.support.backfill_lists.handler
+      Policies: [!Ref ReadItems, !Ref ScanItems, !Ref PutItems]
+      Events:
+        Timer:
+          Type: Schedule
+          Properties: { Schedule: rate(5 minutes) }
 
   # ---- Operations: blocks
 
@@ -710,7 +760,7 @@ Resources:
               OnFailure: { Type: SQS, Destination: !GetAtt StreamFailures.Arn }
             FilterCriteria:
               Filters:
-                - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "job#"}, {"prefix": "event#"}, {"prefix": "count#"}]}}}}'
+                - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "job#"}, {"prefix": "event#"}, {"prefix": "count#"}, {"prefix": "held#"}]}}}}'
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"NewImage": {"code": {"M": {"guessed_at": {"N": [{"exists": true}]}}}}}}'
                 # The backend's codes are under their purposes' names, which a pattern cannot know.
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"Keys": {"sk": {"S": ["code#backend"]}}}}'
@@ -1601,6 +1651,13 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "dynamodb:Query", Resource: !GetAtt Table.Arn }]
+
+  ScanItems:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "dynamodb:Scan", Resource: !GetAtt Table.Arn }]
 
   UpdateItems:
     Type: AWS::IAM::ManagedPolicy

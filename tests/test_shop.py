@@ -19,7 +19,7 @@ from tests.support.app import PHONE
 from tests.support.invariants import watched
 
 FOLDER = project.ROOT / "examples/shop"
-_, SETTING_UP, SHOPPING = re.findall(
+_, SETTING_UP, SHOPPING, MAKING_A_COUPON, CHECKING_OUT = re.findall(
     r"```sh\n(.*?)```", (FOLDER / "README.md").read_text(), re.DOTALL
 )
 
@@ -86,6 +86,36 @@ def test_a_benefit_is_granted_once_and_only_on_onetimes_word(running):
         assert wrong.json() == {"error": "WRONG_CODE"}
         assert (len(app.events("redemption.granted")), forged.status_code) == (2, 401)
         assert customer.get("/me").json()["credit"] == 5
+
+
+def test_the_readmes_coupon_survives_a_declined_card_and_a_refund(running):
+    app, _, shell = running
+    making = MAKING_A_COUPON.replace(". .venv/bin/activate", "")
+
+    output = shell(SHOPPING + making + CHECKING_OUT)
+
+    assert output.split()[-6:] == [
+        '{"won":36000}',
+        '{"status":"declined"}',
+        '{"status":"paid"}',
+        '{"error":"ALREADY_REDEEMED"}',
+        '{"status":"refunded"}',
+        '{"won":36000}',
+    ]
+    assert app.checkout_totals("welcome") == {"held": 0, "redeemed": 0, "released": 1}
+
+
+@pytest.mark.parametrize("kinds", [("granted", "released"), ("released", "granted")])
+def test_a_released_credit_is_gone_whichever_event_comes_first(tmp_path, monkeypatch, kinds):
+    monkeypatch.setenv("SHOP_DATABASE", str(tmp_path / "shop.db"))
+    data = {"redemption_id": "r", "subject": "u", "benefit": {"credit": 5}}
+
+    with shop.app.test_request_context():
+        shop.open_database()
+        for kind in kinds:
+            shop.act_on(f"redemption.{kind}", data)
+
+        assert [row["amount"] for row in shop.g.db.execute("SELECT * FROM credits")] == [0]
 
 
 def test_its_code_for_onetime_is_under_50_lines():

@@ -11,14 +11,19 @@ import httpx
 from flask import Flask, abort, g, request, session, url_for
 from standardwebhooks import WebhookVerificationError
 
+from examples.shop.coupons import Coupons
 from examples.shop.verification import Onetime
 
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS users (id TEXT PRIMARY KEY, phone TEXT UNIQUE, email TEXT, credit INT);
+CREATE TABLE IF NOT EXISTS users (id TEXT PRIMARY KEY, phone TEXT UNIQUE, email TEXT);
 CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, user TEXT, verification TEXT, paid INT);
 CREATE TABLE IF NOT EXISTS links (id TEXT PRIMARY KEY, email TEXT);
+CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, user TEXT, redemption TEXT, status TEXT);
+CREATE TABLE IF NOT EXISTS credits (redemption TEXT PRIMARY KEY, user TEXT, amount INT);
 CREATE TABLE IF NOT EXISTS handled_events (id TEXT PRIMARY KEY);
 """
+
+BASKET_WON = 40_000
 
 app = Flask(__name__)
 app.secret_key = secrets.token_hex()  # A restart logs everyone out, which will do for an example.
@@ -27,6 +32,10 @@ app.secret_key = secrets.token_hex()  # A restart logs everyone out, which will 
 @cache
 def onetime() -> Onetime:
     return Onetime(*(os.environ[f"ONETIME_{name}"] for name in ("URL", "KEY", "WEBHOOK_SECRET")))
+
+
+def coupons() -> Coupons:
+    return Coupons(onetime().http)
 
 
 @app.before_request
@@ -58,7 +67,7 @@ def finish_signing_up() -> dict[str, Any]:
     phone = onetime().proven_phone(request.form["phone"], request.form["code"])
     with g.db:
         row = [str(uuid.uuid4()), phone]
-        g.db.execute("INSERT INTO users VALUES (?, ?, NULL, 0) ON CONFLICT DO NOTHING", row)
+        g.db.execute("INSERT INTO users VALUES (?, ?, NULL) ON CONFLICT DO NOTHING", row)
     session["user"] = g.db.execute("SELECT id FROM users WHERE phone = ?", [phone]).fetchone()["id"]
     return me()
 
@@ -66,7 +75,8 @@ def finish_signing_up() -> dict[str, Any]:
 @app.get("/me")
 def me() -> dict[str, Any]:
     user = g.db.execute("SELECT * FROM users WHERE id = ?", [session.get("user")]).fetchone()
-    return dict(user or abort(401))
+    query = "SELECT coalesce(sum(amount), 0) FROM credits WHERE user = ?"
+    return dict(user or abort(401), credit=g.db.execute(query, [session["user"]]).fetchone()[0])
 
 
 @app.post("/email")
@@ -99,6 +109,52 @@ def finish_payment(payment: str) -> dict[str, bool]:
     return {"paid": True}
 
 
+@app.post("/basket")
+def show_the_discount() -> dict[str, int]:
+    return {"won": price_with(coupons().preview(request.form["coupon"], me()["id"]))}
+
+
+@app.post("/orders")
+def start_checkout() -> dict[str, Any]:
+    order = str(uuid.uuid4())
+    redemption, benefit = coupons().hold(request.form["coupon"], me()["id"], order)
+    with g.db:
+        g.db.execute("INSERT INTO orders VALUES (?, ?, ?, 'open')", [order, me()["id"], redemption])
+    return {"order": order, "won": price_with(benefit)}
+
+
+@app.post("/orders/<order>/pay")
+def pay(order: str) -> dict[str, str]:
+    redemption = redemption_of(order, "open")
+    if request.form["card"] == "declined":  # A real shop would authorise the card here.
+        coupons().release(redemption)
+        return set_status(order, "declined")
+    # A hold that has lapsed is refused, so capture the money only after this.
+    coupons().commit(redemption)
+    return set_status(order, "paid")
+
+
+@app.post("/orders/<order>/refund")
+def refund(order: str) -> dict[str, str]:
+    coupons().release(redemption_of(order, "paid"))
+    return set_status(order, "refunded")
+
+
+def price_with(benefit: dict[str, int]) -> int:
+    return BASKET_WON * (100 - benefit.get("percent_off", 0)) // 100
+
+
+def redemption_of(order: str, status: str) -> str:
+    query = "SELECT redemption FROM orders WHERE id = ? AND user = ? AND status = ?"
+    return str((g.db.execute(query, [order, me()["id"], status]).fetchone() or abort(404))[0])
+
+
+def set_status(order: str, status: str) -> dict[str, str]:
+    with g.db:
+        g.db.execute("UPDATE orders SET status = ? WHERE id = ?", [status, order])
+    return {"status": status}
+
+
 @app.post("/webhooks")
 def hear_event() -> tuple[str, int]:
     try:
@@ -118,5 +174,9 @@ def act_on(kind: str, data: dict[str, Any]) -> None:
         query = "UPDATE users SET email = (SELECT email FROM links WHERE id = ?) WHERE id = ?"
         g.db.execute(query, [data["link_id"], data["subject"]])
     elif kind == "redemption.granted":
-        row = [data["benefit"]["credit"], data["subject"]]
-        g.db.execute("UPDATE users SET credit = credit + ? WHERE id = ?", row)
+        row = [data["redemption_id"], data["subject"], data["benefit"].get("credit", 0)]
+        g.db.execute("INSERT OR IGNORE INTO credits VALUES (?, ?, ?)", row)
+    elif kind == "redemption.released":
+        # It can overtake its grant, which then finds this row and adds nothing.
+        row = [data["redemption_id"], data["subject"]]
+        g.db.execute("INSERT OR REPLACE INTO credits VALUES (?, ?, 0)", row)

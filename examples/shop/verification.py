@@ -1,4 +1,4 @@
-"""All that the shop knows about Onetime."""
+"""How the shop verifies people with Onetime."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,14 +11,13 @@ class Onetime:
     """A refusal raises `httpx.HTTPStatusError`, whose body has a `code` to switch on."""
 
     def __init__(self, url: str, key: str, webhook_secret: str) -> None:
-        self.http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"})
+        headers = {"Authorization": f"Bearer {key}"}
+        self.http = httpx.Client(base_url=url, headers=headers, timeout=30)
         self.webhook = Webhook(webhook_secret)
 
     def _post(self, path: str, ip: str | None = None, **body: str) -> Any:
         headers = {"X-End-User-IP": ip} if ip else {}  # So that limits count for each visitor.
-        return (
-            self.http.post(path, json=body, headers=headers, timeout=30).raise_for_status().json()
-        )
+        return self.http.post(path, json=body, headers=headers).raise_for_status().json()
 
     def text_code(self, phone: str, ip: str | None) -> None:
         self._post("/v1/codes", ip, channel="sms", to=phone, purpose="sign_up")

@@ -162,8 +162,66 @@ def test_campaigns_and_redeem_codes(app, held):
     assert codes_in(app.issue(3, key="batch-key")) == held["ff1_codes"]
     bound = app.issue(campaign="bound", bindings=[{"subject": "owner"}], key="bound-key")
     assert codes_in(bound) == [held["bound_code"]]
-    assert app.redeem(used, key="redeem-key").json == held["redemption"]
+    assert app.redeem(used, key="redeem-key").json == held["redemption"] | {"status": "granted"}
     assert [app.redeem(unused, subject).status for subject in ("user-1", "user-2")] == [400, 201]
     assert app.redeem(held["bound_code"], "owner").status == 201
     assert app.totals() == (3, 2)
     assert app.campaign("more", size=1177)["length"] == 7
+
+
+@pytest.mark.parametrize("backfilled", [False, True])
+def test_campaigns_and_redemptions_are_listed_previewed_and_extended(app, held, backfilled):
+    used, unused, _ = held["ff1_codes"]
+    if backfilled:
+        app.backfill()
+
+    found = app.admin("POST", "/lookup", {"redeem_code": used})["redeem_code"]
+
+    assert {campaign["id"] for campaign in app.listed("/campaigns")} >= {"bound", "spring"}
+    assert [(r["redemption_id"], r["status"]) for r in found["redemptions"]] == [
+        (held["redemption"]["redemption_id"], "granted")
+    ]
+    previews = [app.preview(used), app.preview(used, "b"), app.preview(unused, "b")]
+    assert [reply.outcome for reply in previews] == ["ALREADY_REDEEMED", "CODE_INVALID", 200]
+    extension = {"expires_at": "2100-01-01T00:00:00Z"}
+    assert app.admin("PATCH", "/campaigns/spring", extension).status == 200
+    app.advance(73 * 365 * 86400)
+    assert app.redeem(unused, "b").status == 201
+
+
+@pytest.mark.parametrize("held", SAVED[:1], indirect=True, ids=lambda path: path.stem)
+@pytest.mark.parametrize("event_is_kept", [True, False])
+def test_a_redemption_of_format_1_can_be_released(app, held, event_is_kept):
+    used, redemption = held["ff1_codes"][0], held["redemption"]
+    app.backfill()
+    app.drain()
+    if not event_is_kept:
+        key = to_wire({"pk": f"event#{redemption['redemption_id']}", "sk": "-"})
+        wire.client("dynamodb").delete_item(TableName=app.stack.environment["TABLE_NAME"], Key=key)
+        assert "send its `subject`" in app.release(redemption)["detail"]
+        assert app.release(redemption, subject="another").status == 404
+
+    assert app.release(redemption, **({} if event_is_kept else {"subject": "user-1"})).status == 200
+
+    assert app.release(redemption)["status"] == "released"
+    assert [event["subject"] for event in app.events("redemption.released")] == ["user-1"]
+    app.advance(1)
+    assert [app.redeem(used, subject).status for subject in ("user-1", "b")] == [201, 400]
+    found = app.admin("POST", "/lookup", {"redeem_code": used})["redeem_code"]
+    assert [r["status"] for r in found["redemptions"]] == ["granted", "released"]
+    assert app.checkout_totals() == {"held": 0, "redeemed": 1, "released": 1}
+
+
+@pytest.mark.parametrize("held", SAVED[:1], indirect=True, ids=lambda path: path.stem)
+def test_a_shared_code_of_format_1_keeps_its_count_of_uses(app, held):
+    used = held["ff1_codes"][0]
+    wire.client("dynamodb").update_item(
+        TableName=app.stack.environment["TABLE_NAME"],
+        Key=to_wire({"pk": "campaign#spring", "sk": "-"}),
+        UpdateExpression="SET max_uses = :three",
+        ExpressionAttributeValues=to_wire({":three": 3}),
+    )
+
+    assert [app.redeem(used, subject).status for subject in "abc"] == [201, 201, 400]
+    app.release(held["redemption"])
+    assert [app.redeem(used, subject).status for subject in "cd"] == [201, 400]

@@ -6,10 +6,7 @@ from collections import Counter, defaultdict
 
 
 def audit(people, items, messages, events):
-    by_kind = defaultdict(list)
-    for item in items:
-        by_kind[item["pk"].partition("#")[0]].append(item)
-
+    by_kind = _by_kind(items)
     _each_change_had_one_event(people, events)
     _no_secret_is_stored(items, events, messages)
     _logins_and_accounts_agree(by_kind)
@@ -58,18 +55,29 @@ def _logins_and_accounts_agree(by_kind):
 
 
 def _totals_are_exact(by_kind):
-    issued, redeemed = Counter(), Counter()
-    for code in by_kind["redeem"]:
-        issued[code["campaign"]] += 1
-        redeemed[code["campaign"]] += code["uses"]
-    for totals in by_kind["totals"]:
-        campaign = totals["pk"].partition("#")[2]
-        assert (totals.get("issued", 0), totals.get("redeemed", 0)) == (
-            issued[campaign],
-            redeemed[campaign],
+    counted = defaultdict(Counter)
+    codes = {item["pk"]: item for item in by_kind["redeem"] if item["sk"] == "-"}
+    for code in codes.values():
+        counted[code["campaign"]]["issued"] += 1
+    standing = [r for r in by_kind["redemption"] if r["status"] != "released"]
+    for redemption in standing:
+        counted[redemption["campaign"]][redemption["status"]] += 1
+    for totals in map(Counter, by_kind["totals"]):
+        own = counted[totals["pk"].partition("#")[2]]
+        assert (totals["issued"], totals["held"], totals["redeemed"] - totals["released"]) == (
+            own["issued"],
+            own["held"],
+            own["granted"],
         )
-    grants = [item for item in by_kind["subject"] if item["sk"].startswith("grant#")]
-    assert len(grants) == redeemed.total()
+    uses = Counter()
+    for item in by_kind["redeem"]:
+        uses[codes[item["pk"]]["id"]] += item["uses"]
+    assert uses == Counter(redemption["code"] for redemption in standing)
+    grants = [item["id"] for item in by_kind["subject"] if item["sk"].startswith("grant#")]
+    assert sorted(grants) == sorted(redemption["id"] for redemption in standing)
+    for allowance in (i for i in by_kind["subject"] if i["sk"].startswith("campaign#")):
+        named = [allowance[part].partition("#")[2] for part in ("pk", "sk")]
+        assert allowance["uses"] == sum([r["binding"], r["campaign"]] == named for r in standing)
 
 
 def _counts_are_exact(by_kind, events):
@@ -82,3 +90,14 @@ def _counts_are_exact(by_kind, events):
     others = sum(count["what"] == "confirmed" for count in by_kind["count"])
     counted = [sum(row.get(what, 0) for row in by_kind["counts"]) for what in ("sent", "confirmed")]
     assert counted == [len(handed_over), len(verified) + others]
+
+
+def audit_redemptions(items):
+    _totals_are_exact(_by_kind(items))
+
+
+def _by_kind(items):
+    by_kind = defaultdict(list)
+    for item in items:
+        by_kind[item["pk"].partition("#")[0]].append(item)
+    return by_kind

@@ -239,6 +239,40 @@ def coupon(person):
     assert (totals["issued"], totals["redeemed"]) == (2, 1)
 
 
+def checkout(person):
+    """A declined card, a payment and its refund, and then a basket that is left."""
+    code, path = f"WELCOME{person.number}", f"/v1/admin/campaigns/{person.name}"
+    terms = {"id": person.name, "benefit": 1, "expires_at": "2098-01-01T00:00:00Z", "size": 1}
+    terms |= {"method": "chosen", "max_uses": 2, "max_per_subject": 1}
+    person.post("/v1/admin/campaigns", terms, expect=201, if_done="CAMPAIGN_EXISTS")
+    person.post(f"{path}/codes", {"codes": [code]}, expect=201)
+    person.call("PATCH", path, {"expires_at": "2099-01-01T00:00:00Z"}, expect=200)
+    body, key = {"code": code, "subject": person.name}, person.world.admin_key
+
+    def preview(expect):
+        return person.post("/v1/redemptions/preview", body, expect=expect, bearer=key)
+
+    def hold(seconds):
+        held = person.post("/v1/redemptions", body | {"hold_for": seconds}, expect=201, bearer=key)
+        return held["redemption_id"]
+
+    def settle(redemption, how, expect=200):
+        person.post(f"/v1/admin/redemptions/{redemption}/{how}", {}, expect=expect)
+
+    preview(200)
+    declined = hold(600)
+    settle(declined, "release")
+    settle(declined, "commit", "EXPIRED")
+    paid = hold(600)
+    settle(paid, "commit")
+    preview("ALREADY_REDEEMED")
+    settle(paid, "release")
+    person.will_cause("redemption.granted", id=paid)
+    person.will_cause("redemption.released", redemption_id=paid)
+    hold(1)
+    person.world.settle(until=lambda: preview((200, "ALREADY_REDEEMED")).status == 200)
+
+
 def block(person):
     send = {"channel": "email", "to": f"kim@{person.name}.example.org"}
     made = person.post("/v1/admin/blocks", {"target": f"@{person.name}.example.org"}, expect=201)
@@ -286,5 +320,6 @@ JOURNEYS = [
     sms_recovery,
     mail_recovery,
     coupon,
+    checkout,
     block,
 ]

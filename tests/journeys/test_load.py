@@ -37,12 +37,13 @@ class BusyWorld(LocalWorld):
 @pytest.mark.slow
 def test_the_promises_hold_under_load(caplog):
     caplog.set_level(logging.ERROR, telemetry.logger().name)
-    clock = StoppedClock(int(time.time()))  # ministack deletes by TTL, on the real clock.
+    clock = StoppedClock(int(time.time()) - 3600)  # ministack deletes by TTL, on the real clock.
     with (
         ministack() as endpoint,
         local_stack(parameters=BUDGETS, aws_endpoint=endpoint, clock=clock) as stack,
     ):
         app = App(stack)
+        app.backfill()  # Or each lookup would scan the table.
         people = [Person(BusyWorld(app), number) for number in range(COUNT)]
         started = time.monotonic()
         pool = ThreadPoolExecutor(50)

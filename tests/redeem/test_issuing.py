@@ -147,11 +147,16 @@ def test_another_error_of_the_store_is_not_taken_for_a_collision(app, monkeypatc
 
 
 class TestFf1:
+    @pytest.fixture(autouse=True)
+    def _no_number_is_skipped_for_its_word(self, monkeypatch):
+        """Each stack has another key, so any number may spell one."""
+        monkeypatch.setattr(drawing, "spells_a_rude_word", lambda code: False)
+
     @pytest.fixture
     def first_number_taken(self, app, monkeypatch):
         draw_always(monkeypatch, lambda place, attempt: ff1_code(0))
-        app.coupons(name="random")
-        app.campaign(method="ff1")
+        app.coupons(name="random", alphabet="base36")
+        app.campaign(method="ff1", alphabet="base36")
 
     def test_a_code_that_a_random_one_has_takes_a_new_number_and_keeps_it(
         self, app, first_number_taken
@@ -171,7 +176,7 @@ class TestFf1:
     def test_a_code_that_another_key_version_has_takes_a_new_number(
         self, app, monkeypatch, tmp_path
     ):
-        (old,) = app.coupons(method="ff1")
+        (old,) = app.coupons(method="ff1", alphabet="base36")
         (tmp_path / "next.toml").write_text("[redeem]\nff1_key_version = 2")
         monkeypatch.setenv("POLICY_PATH", f"{os.environ['POLICY_PATH']}:{tmp_path / 'next.toml'}")
         app.stack.cold_start()
@@ -183,7 +188,7 @@ class TestFf1:
         monkeypatch.undo()
 
     def test_the_sequence_fails_at_its_end_and_does_not_wrap(self, app):
-        app.campaign(method="ff1")
+        app.campaign(method="ff1", alphabet="base36")
         item = {"pk": {"S": "sequence#1#base36#6"}, "sk": {"S": "-"}, "used": {"N": str(36**6 - 2)}}
         wire.client("dynamodb").put_item(TableName=app.stack.environment["TABLE_NAME"], Item=item)
 
@@ -192,7 +197,7 @@ class TestFf1:
         assert app.issue(1).outcome == "CODE_SPACE_EXHAUSTED"
 
     def test_a_well_formed_code_that_was_never_issued_is_refused_like_any_other(self, app):
-        app.coupons(method="ff1")
+        app.coupons(method="ff1", alphabet="base36")
 
         assert app.redeem(ff1_code(1)).text == app.redeem("NOSUCH").text
 

@@ -26,7 +26,9 @@ def test_a_redemption_is_one_grant_event(app):
         {"credit": 5},
     )
     (event,) = app.events("redemption.granted")
-    assert event.items() >= {**redeemed.json, "subject": "user-1", "order_id": "o-1"}.items()
+    told = {**redeemed.json, "subject": "user-1", "order_id": "o-1"}
+    assert told.pop("status") == "granted"
+    assert event.items() >= told.items()
 
 
 def test_a_session_redeems_for_its_own_account_only(app):
@@ -116,9 +118,9 @@ def test_look_alikes_are_forgiven_only_where_they_mean_nothing_else(
 
 
 def test_what_is_not_ascii_is_not_folded_into_a_code(app, monkeypatch):
-    issue_exactly(app, monkeypatch, "PASS12")
+    issue_exactly(app, monkeypatch, "MESS12", alphabet="base36")
 
-    assert app.redeem("Paß12").outcome == "INVALID_REQUEST"
+    assert app.redeem("Meß12").outcome == "INVALID_REQUEST"
 
 
 def test_a_retry_under_the_same_key_is_the_same_redemption_whatever_has_happened_since(app):

@@ -116,6 +116,8 @@ class Stranger:
             "device_id": [None, "the owner's phone"],
             "device_token": [None, self.stolen["device_token"], *self._newest("device_token")],
             "email": [email],
+            "explain": nothing,
+            "hold_for": nothing,
             "locale": [None, "ko"],
             "login": ["kim", EMAIL] if aimed else ["lee"],
             "new_password": [OWN_PASSWORD],

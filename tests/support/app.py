@@ -217,6 +217,41 @@ class App:
         body = {"code": code, "subject": subject}
         return self._post_fields("/v1/redemptions", body, bearer=ADMIN_KEY, **more)
 
+    def preview(self, code, subject="user-1", **more):
+        body = {"code": code, "subject": subject}
+        return self._post_fields("/v1/redemptions/preview", body, bearer=ADMIN_KEY, **more)
+
+    def hold(self, code, subject="user-1", **more):
+        return self.redeem(code, subject, **{"hold_for": 600} | more)
+
+    def commit(self, held, **body):
+        return self.admin("POST", f"/redemptions/{held['redemption_id']}/commit", body or None)
+
+    def release(self, taken, **body):
+        return self.admin("POST", f"/redemptions/{taken['redemption_id']}/release", body or None)
+
+    def choose(self, *codes, campaign="spring", key=None, **more):
+        return self.admin("POST", f"/campaigns/{campaign}/codes", {"codes": codes, **more}, key=key)
+
+    def checkout_totals(self, campaign="spring"):
+        self.drain()
+        view = self.admin("GET", f"/campaigns/{campaign}")
+        return {name: view[name] for name in ("held", "redeemed", "released")}
+
+    def listed(self, path, limit=100):
+        """Return the items of every page."""
+        items, cursor = [], ""
+        while cursor is not None:
+            page = self.admin("GET", f"{path}?limit={limit}&cursor={cursor}")
+            items, cursor = items + page["items"], page["next_cursor"]
+        return items
+
+    def backfill(self):
+        """Run the timer as a stack does in its first hours."""
+        self.stack.invoke("backfill_lists", {})
+        self.advance(3600)
+        self.stack.invoke("backfill_lists", {})
+
     def totals(self, campaign="spring"):
         self.drain()
         view = self.admin("GET", f"/campaigns/{campaign}")

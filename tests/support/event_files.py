@@ -45,6 +45,10 @@ def coupon(app):
     return {"code": app.coupons()[0]}
 
 
+def held_coupon(app):
+    return {"redemption_id": app.hold(app.coupons()[0])["redemption_id"]}
+
+
 def sign_up(app):
     app.post("/v1/accounts", {"email": EMAIL})
     return {"token": app.token()}
@@ -81,6 +85,7 @@ PREPARE = {
         "verification_id": app.send()["verification_id"],
         "code": app.code(),
     },
+    "commit_redemption": held_coupon,
     "confirm_link": sign_up,
     "consume_proof": lambda app: {"proof": app.proof(purpose="sign_up")},
     "delete_account": account,
@@ -91,10 +96,12 @@ PREPARE = {
     "issue_codes": campaign,
     "lift_block": lambda app: {"block_id": app.block("BR")["id"]},
     "log_in": existing_account,
+    "preview_code": coupon,
     "recover_by_email": existing_account,
     "recover_by_sms": existing_account,
     "redeem_code": coupon,
     "refresh_session": refresh_token,
+    "release_redemption": held_coupon,
     "resend_link": waiting_sign_up,
     "revoke_code": coupon,
     "revoke_session": refresh_token,

@@ -2,6 +2,8 @@
 
 import contextvars
 import json
+import threading
+import time
 from contextlib import contextmanager
 
 from botocore.exceptions import ReadTimeoutError
@@ -95,3 +97,36 @@ def after(meanwhile):
         return proceed()
 
     return effect
+
+
+def overlapping(milliseconds=5):
+    """Cancel a write to an item that a transaction is still at work on, as DynamoDB does."""
+    busy, lock = set(), threading.Lock()
+
+    def effect(call, proceed):
+        body = call.request.get_json(force=True)
+        actions = [next(iter(action.values())) for action in body.get("TransactItems", [])]
+        is_single_write = call.action.endswith(("PutItem", "UpdateItem", "DeleteItem"))
+        keys = [_key_of(write) for write in ([body] if is_single_write else actions)]
+        with lock:
+            met = busy.intersection(keys)
+            busy.update(keys if actions and not met else [])
+        if met:
+            effect.cancelled += 1
+            return conflict(call, proceed)
+        if not actions:
+            return proceed()
+        try:
+            time.sleep(milliseconds / 1000)  # This is the overlap, not a wait for something.
+            return proceed()
+        finally:
+            with lock:
+                busy.difference_update(keys)
+
+    effect.cancelled = 0
+    return effect
+
+
+def _key_of(write):
+    item = write.get("Key") or write["Item"]
+    return item["pk"]["S"], item["sk"]["S"]

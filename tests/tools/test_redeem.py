@@ -24,7 +24,7 @@ from tests.tools.workbooks import save_workbook
     ],
 )
 def test_plan_does_the_arithmetic(size, figures):
-    output = onetime("redeem", "plan", "--size", size, "--length", 6).output
+    output = onetime("redeem", "plan", "--size", size, "--length", 6, "--alphabet", "base36").output
 
     assert [figure for figure in figures if figure not in output] == []
 

@@ -22,9 +22,10 @@ ALLOWED = {
     "links": "create_link get_link confirm_link",
     "accounts": """create_account get_account update_account delete_account sign_up resend_link
         confirm_link log_in recover_by_sms recover_by_email""",
-    "redeem": "redeem_code",
-    "campaigns": "create_campaign get_campaign update_campaign issue_codes revoke_code",
-    "support": "look_up get_status get_stats list_blocks get_campaign",
+    "redeem": "preview_code redeem_code commit_redemption release_redemption",
+    "campaigns": """create_campaign get_campaign list_campaigns update_campaign issue_codes
+        revoke_code""",
+    "support": "look_up get_status get_stats list_blocks get_campaign list_campaigns",
     "blocks": "create_block lift_block list_blocks",
 }
 WITH_A_KEY = sorted({operation for listed in ALLOWED.values() for operation in listed.split()})
@@ -108,6 +109,7 @@ def test_whatever_a_support_key_reaches_can_only_read(app):
         "GetItem",
         "BatchGetItem",
         "Query",
+        "Scan",
         "GetSecretValue",
     }
 

@@ -18,6 +18,8 @@ from onetime.wiring.redeem import code_issuer
     refusals=[
         Refusal.CAMPAIGN_FULL,
         Refusal.CODE_SPACE_EXHAUSTED,
+        Refusal.CODE_TAKEN,
+        Refusal.TOO_GUESSABLE,
         Refusal.EXPIRED,
         Refusal.IDEMPOTENCY_CONFLICT,
     ],

@@ -1,10 +1,11 @@
-"""Redeem a code, for a session's account or, with an API key, for a subject."""
+"""Redeem or hold a code, for a session's account or, with an API key, for a subject."""
 
 from onetime import cold_start
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.redeem.redeeming import Redeem, Redemption
+from onetime.redeem.answers import Redemption
+from onetime.redeem.redeeming import Redeem
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import session_or_key
 from onetime.wiring.redeem import redeemer

@@ -45,6 +45,8 @@ class Request(Model):
 
     as_typed: ClassVar[set[str]] = {"password", "new_password", "current_password", "login"}
     """The fields that keep their invisible characters. The account store cleans a login."""
+    needs_a_body: ClassVar[bool] = True
+    """False where the path already says what is to be done."""
 
 
 class PublicRequest(Request):
@@ -60,7 +62,7 @@ class MessageRequest(Request):
 
 
 class ListRequest(Request):
-    cursor: str = Field("", max_length=256, description="The previous page's `next_cursor`.")
+    cursor: str = Field("", max_length=1024, description="The previous page's `next_cursor`.")
     limit: int = Field(100, ge=1, le=1000)
 
 

@@ -1,5 +1,7 @@
 """What the worker does to a job's item while it runs the job."""
 
+from contextlib import suppress
+
 from onetime.core.components import component
 from onetime.outbox.jobs import Job, RetryLaterError, job_key
 from onetime.storage.items import Item
@@ -40,10 +42,14 @@ class JobStore:
         self.table.update(Update(job_key(job.id), "REMOVE #handed_over"))
 
     def postpone(self, job: Job, until: int) -> None:
-        values = {"delay": until - job.created_at}
-        self.table.update(
-            Update(job_key(job.id), "SET #delay = :delay REMOVE #claim", values=values)
+        write = Update(
+            job_key(job.id),
+            "SET #delay = :delay REMOVE #claim",
+            when=[PRESENT],
+            values={"delay": until - job.created_at},
         )
+        with suppress(ConditionFailedError):  # A request has called the job off.
+            self.table.update(write)
 
     def report(self, write: Put) -> None:
         """Store an event about a job that is not finished."""

@@ -12,7 +12,9 @@ CHARACTERS: dict[Alphabet, str] = {
     "base36": "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ",
     "unambiguous": "0123456789ABCDEFGHJKMNPQRSTVWXYZ",  # Crockford's: no I, L, O or U.
 }
+DEFAULT_ALPHABET: Alphabet = "unambiguous"
 LENGTHS = range(6, 17)
+CHOSEN_LENGTHS = range(4, 33)
 
 _LOOK_ALIKES = str.maketrans("OIL", "011")
 
@@ -39,6 +41,15 @@ def normal_code(typed: str) -> str:
     return code.upper()
 
 
+def chosen_code(typed: str) -> str:
+    code = normal_code(typed)
+    if len(code) not in CHOSEN_LENGTHS:
+        raise ValueError(
+            f"a code has {CHOSEN_LENGTHS[0]} to {CHOSEN_LENGTHS[-1]} letters and digits"
+        )
+    return code
+
+
 def without_look_alikes(code: str) -> str:
     return code.translate(_LOOK_ALIKES)
 
@@ -48,3 +59,4 @@ TypedCode = Annotated[
     Field(max_length=64, description="As typed: case, spaces and hyphens are ignored."),
     AfterValidator(normal_code),
 ]
+ChosenCode = Annotated[str, Field(max_length=64), AfterValidator(chosen_code)]

@@ -1,31 +1,29 @@
-"""Create a campaign with codes long enough for its size, pause it, and revoke a code."""
+"""Create a campaign with codes long enough for its size, list and change it, and revoke a code."""
 
 import json
-from collections.abc import Callable
 from datetime import datetime
-from fractions import Fraction
-from functools import cache
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, AwareDatetime, Field, JsonValue
+from pydantic import AfterValidator, AwareDatetime, Field, JsonValue, model_validator
 
 from onetime.core import telemetry
 from onetime.core.clock import Clock, moment
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import Model, Request
-from onetime.redeem.alphabets import LENGTHS, Alphabet, TypedCode, possible_codes
-from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS, shortest_length
-from onetime.redeem.state import Campaign, CodeSpace, Method, Share
-from onetime.redeem.store import RedeemStore, campaign_key
+from onetime.core.models import ListRequest, Model, Request
+from onetime.redeem.alphabets import DEFAULT_ALPHABET, LENGTHS, Alphabet, TypedCode, possible_codes
+from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS
+from onetime.redeem.spaces import CodeSpaces, space_key
+from onetime.redeem.state import Campaign, Method, Totals
+from onetime.redeem.store import CAMPAIGN_LISTING, CAMPAIGNS, RedeemStore, campaign_key
 from onetime.storage.documents import until_settled
+from onetime.storage.lists import Lists
 from onetime.storage.table import Table
-from onetime.storage.writes import ABSENT, Key, Put
 
 CampaignId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 
 _BENEFIT_BYTES = 4096
-_LAST_YEAR = 9000
+_FIRST_YEAR, _LAST_YEAR = 2000, 9000
 
 
 def _small_json(benefit: JsonValue) -> JsonValue:
@@ -43,37 +41,57 @@ class CreateCampaign(Request):
     benefit: Annotated[JsonValue, AfterValidator(_small_json)] = Field(
         description="Any JSON, up to 4 KiB. It is handed back with each redemption."
     )
+    starts_at: AwareDatetime | None = Field(None, description="Default: at once.")
     expires_at: AwareDatetime
     size: int = Field(ge=1, le=100_000_000, description="The most codes that it will issue.")
     bound: bool = Field(False, description="Every code belongs to a subject or an order.")
     method: Method = "random"
     length: int | None = Field(None, ge=LENGTHS[0], le=LENGTHS[-1])
-    alphabet: Alphabet = "base36"
+    alphabet: Alphabet = DEFAULT_ALPHABET
     max_uses: int = Field(1, ge=1, le=10**9)
     max_per_subject: int | None = Field(None, ge=1, le=10**9)
     min_guess_odds: int = Field(DEFAULT_MIN_GUESS_ODDS, ge=1, le=10**24)
 
+    @model_validator(mode="after")
+    def _chosen_codes_are_spelt_by_the_team(self) -> Self:
+        if self.method == "chosen" and self.length is not None:
+            raise ValueError("Chosen codes have lengths of their own. Leave out `length`")
+        return self
+
 
 class UpdateCampaign(Request):
     paused: bool | None = Field(None, description="Stops redeeming, not issuing.")
+    starts_at: AwareDatetime | None = Field(None, description="Null starts it at once.")
+    expires_at: AwareDatetime | None = None
 
 
 class CampaignView(Model):
     id: str
     benefit: JsonValue
+    starts_at: datetime | None
     expires_at: datetime
     size: int
     bound: bool
     method: Method
-    length: int
+    length: int | None = Field(description="Null for chosen codes.")
     alphabet: Alphabet
     max_uses: int
     max_per_subject: int | None
-    guess_odds: int = Field(description="One guess hit once in this many, when it was created.")
+    min_guess_odds: int
+    guess_odds: int | None = Field(
+        description="One guess hit once in this many, when it was created. Null for chosen codes."
+    )
     paused: bool
     remaining: int = Field(description="How many more codes can be issued.")
     issued: int
-    redeemed: int = Field(description="It lags by a moment.")
+    held: int = Field(description="It lags by a moment, as do the next two.")
+    redeemed: int = Field(description="Grants that stand.")
+    released: int = Field(description="Grants that were released.")
+
+
+class CampaignList(Model):
+    items: list[CampaignView]
+    next_cursor: str | None
 
 
 class RevokeCode(Request):
@@ -82,31 +100,43 @@ class RevokeCode(Request):
 
 class Revoked(Model):
     campaign: str
-    uses: int = Field(description="Redemptions before it was revoked. They stand.")
+    uses: int = Field(description="Holds and grants before it was revoked. They stand.")
 
 
 @component
 class Campaigns:
     store: RedeemStore
+    spaces: CodeSpaces
+    lists: Lists
     table: Table
     clock: Clock
 
     def create(self, request: CreateCampaign) -> CampaignView:
         now = self.clock.now()
-        if int(request.expires_at.timestamp()) <= now or request.expires_at.year > _LAST_YEAR:
-            detail = f"`expires_at` must be in the future, and before the year {_LAST_YEAR}."
-            raise RefusedError(Refusal.INVALID_REQUEST, detail)
-        return self._view(until_settled(lambda: self._reserve(request, now)))
+        campaign = Campaign(
+            **request.model_dump(exclude={"benefit", "starts_at", "expires_at", "alphabet"}),
+            benefit=json.dumps(request.benefit, ensure_ascii=False),
+            # A chosen code may hold both O and 0, so neither is read as the other.
+            alphabet="base36" if request.method == "chosen" else request.alphabet,
+            starts_at=_start(request.starts_at),
+            expires_at=_expiry(request.expires_at, now),
+        )
+        _require_a_start_before_the_end(campaign)
+        return _view(until_settled(lambda: self._add(campaign, now)), Totals())
 
     def get(self, campaign_id: str) -> CampaignView:
-        return self._view(self.store.campaign(campaign_id))
+        return self._views([self.store.campaign(campaign_id)])[0]
+
+    def page(self, request: ListRequest) -> CampaignList:
+        items, cursor = self.lists.page(CAMPAIGNS, CAMPAIGN_LISTING, request)
+        views = self._views([Campaign.model_validate(item) for item in items])
+        return CampaignList(items=views, next_cursor=cursor)
 
     def update(self, campaign_id: str, request: UpdateCampaign) -> CampaignView:
-        campaign = self.store.campaign(campaign_id)
-        if request.paused is not None:
-            campaign = self.store.set_paused(campaign, request.paused)
-            telemetry.record("campaign_updated", campaign=campaign.id, paused=campaign.paused)
-        return self._view(campaign)
+        campaign = until_settled(lambda: self._change(self.store.campaign(campaign_id), request))
+        terms = campaign.model_dump(include={"paused", "starts_at", "expires_at"})
+        telemetry.record("campaign_updated", campaign=campaign.id, **terms)
+        return self._views([campaign])[0]
 
     def revoke(self, request: RevokeCode) -> Revoked:
         code = self.store.find(request.code)
@@ -114,88 +144,73 @@ class Campaigns:
             raise RefusedError(Refusal.NOT_FOUND, "No such code was issued.")
         code = self.store.revoke(code)
         telemetry.record("code_revoked", campaign=code.campaign, redeem_code=code.id)
-        return Revoked(campaign=code.campaign, uses=code.uses)
+        return Revoked(campaign=code.campaign, uses=code.all_uses)
 
-    def _reserve(self, request: CreateCampaign, now: int) -> Campaign:
+    def _add(self, campaign: Campaign, now: int) -> Campaign:
         # Asked first, or a repeated request would be too guessable because of its own codes.
-        if self.table.get(campaign_key(request.id)):
+        if self.table.get(campaign_key(campaign.id)):
             raise RefusedError(Refusal.CAMPAIGN_EXISTS, "A campaign has this id. Choose another.")
+        if campaign.method == "chosen":
+            self.table.transact(*self.store.creating(campaign))
+            telemetry.record("campaign_created", campaign=campaign.id)
+            return campaign
 
-        @cache
-        def space(length: int) -> CodeSpace:
-            return CodeSpace.model_validate(self.table.get(_space_key(length)))
-
-        # Whoever guesses can hit only the bound codes that are their own.
-        exposed = 1 if request.bound else request.size
-        length = _length(
-            request,
-            exposed,
-            lambda n: Fraction() if request.bound else space(n).guess_chance(n, now),
-        )
-        possible, expires_at = (
-            possible_codes(request.alphabet, length),
-            int(request.expires_at.timestamp()),
-        )
-        share = (
-            []
-            if request.bound
-            else [Share(size=request.size, alphabet=request.alphabet, until=expires_at)]
-        )
-        reserved = space(length).model_copy(
-            update={
-                "shares": space(length).live(now) + share,
-                "taken": space(length).taken + request.size,
-            }
-        )
-        campaign = Campaign(
-            **request.model_dump(exclude={"benefit", "expires_at", "length"}),
-            benefit=json.dumps(request.benefit, ensure_ascii=False),
-            expires_at=expires_at,
-            length=length,
-            guess_odds=possible if request.bound else int(1 / reserved.guess_chance(length, now)),
-        )
-        self.table.transact(
-            Put(campaign_key(campaign.id), campaign.model_dump(exclude_none=True), when=[ABSENT]),
-            reserved.saving(_space_key(length)),
-        )
-        percent = 100 * reserved.taken / possible
+        length, space = self.spaces.make_room(campaign, now)
+        possible = possible_codes(campaign.alphabet, length)
+        odds = possible if campaign.bound else int(1 / space.guess_chance(length, now))
+        campaign = campaign.model_copy(update={"length": length, "guess_odds": odds})
+        self.table.transact(*self.store.creating(campaign), space.saving(space_key(length)))
+        percent = 100 * space.taken / possible
         telemetry.record("campaign_created", campaign=campaign.id, length=length, occupancy=percent)
         return campaign
 
-    def _view(self, campaign: Campaign) -> CampaignView:
-        totals = self.store.totals(campaign.id)
-        return CampaignView(
-            **campaign.model_dump(exclude={"benefit", "expires_at"}),
-            benefit=json.loads(campaign.benefit),
-            expires_at=moment(campaign.expires_at),
-            remaining=campaign.size - totals.reserved,
-            issued=totals.issued,
-            redeemed=totals.redeemed,
-        )
+    def _change(self, old: Campaign, request: UpdateCampaign) -> Campaign:
+        now, changes = self.clock.now(), request.model_dump(include={"paused"}, exclude_none=True)
+        if "starts_at" in request.model_fields_set:
+            changes["starts_at"] = _start(request.starts_at)
+        if request.expires_at:
+            changes["expires_at"] = _expiry(request.expires_at, now)
+        new = old.model_copy(update=changes)
+        _require_a_start_before_the_end(new)
+        advice = "Create a new campaign, which gets codes that are long enough."
+        self.table.transact(self.store.changing(new), *self.spaces.changing(old, new, now, advice))
+        return new
+
+    def _views(self, campaigns: list[Campaign]) -> list[CampaignView]:
+        totals = self.store.totals(campaign.id for campaign in campaigns)
+        return list(map(_view, campaigns, totals))
 
 
-def _length(
-    request: CreateCampaign, exposed: int, chance_already: Callable[[int], Fraction]
-) -> int:
-    odds = request.min_guess_odds
-    length = shortest_length(
-        exposed,
-        request.alphabet,
-        odds,
-        chance_already=chance_already,
-        at_least=request.length or LENGTHS[0],
+def _start(starts_at: datetime | None) -> int | None:
+    if starts_at and not _FIRST_YEAR <= starts_at.year <= _LAST_YEAR:
+        detail = f"`starts_at` must be between the years {_FIRST_YEAR} and {_LAST_YEAR}."
+        raise RefusedError(Refusal.INVALID_REQUEST, detail)
+    return int(starts_at.timestamp()) if starts_at else None
+
+
+def _expiry(expires_at: datetime, now: int) -> int:
+    if int(expires_at.timestamp()) <= now or expires_at.year > _LAST_YEAR:
+        detail = f"`expires_at` must be in the future, and before the year {_LAST_YEAR}."
+        raise RefusedError(Refusal.INVALID_REQUEST, detail)
+    return int(expires_at.timestamp())
+
+
+def _require_a_start_before_the_end(campaign: Campaign) -> None:
+    if (campaign.starts_at or 0) >= campaign.expires_at:
+        raise RefusedError(Refusal.INVALID_REQUEST, "`starts_at` must be before `expires_at`.")
+
+
+def _view(campaign: Campaign, totals: Totals) -> CampaignView:
+    return CampaignView(
+        **campaign.model_dump(exclude={"benefit", "starts_at", "expires_at", "min_guess_odds"}),
+        benefit=json.loads(campaign.benefit),
+        starts_at=None if campaign.starts_at is None else moment(campaign.starts_at),
+        expires_at=moment(campaign.expires_at),
+        min_guess_odds=campaign.odds_to_keep,
+        remaining=campaign.size - totals.reserved,
+        issued=totals.issued,
+        # The end of a hold or a grant can be counted before its start.
+        held=max(0, totals.held),
+        redeemed=max(0, totals.redeemed - totals.released),
+        released=totals.released,
     )
-    if length is None:
-        detail = f"No length keeps a guess to 1 in {odds:,}. Lower `size` or `min_guess_odds`."
-        raise RefusedError(Refusal.TOO_GUESSABLE, detail)
-    if request.length not in (None, length):
-        detail = (
-            f"With the other live codes of length {request.length}, a guess would hit more often "
-            f"than 1 in {odds:,}. Use length {length}."
-        )
-        raise RefusedError(Refusal.TOO_GUESSABLE, detail, length=length)
-    return length
-
-
-def _space_key(length: int) -> Key:
-    return Key(f"space#{length}")

@@ -1,5 +1,7 @@
-"""The two ways to come up with a code. Asked again, each gives the same one, so a batch resumes."""
+"""The ways to come up with a code. Asked again, each gives the same one, so a batch resumes."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,51 +9,71 @@ from fastfpe import ff1
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.redeem.alphabets import CHARACTERS, possible_codes, spell
-from onetime.redeem.state import Batch, Campaign
+from onetime.redeem.alphabets import CHARACTERS, Alphabet, possible_codes, spell
+from onetime.redeem.rude_words import spells_a_rude_word
+from onetime.redeem.state import Batch
 from onetime.storage.table import ConditionFailedError, Table
 from onetime.storage.writes import ABSENT, Key, Put, Update
 
 FF1_TWEAK = b"onetime"
+_DRAWS_PER_CODE = 32
 
 
 class Drawing(Protocol):
-    def code(self, place: int, attempt: int) -> str:
-        """Propose the code for a place in the batch. Each collision makes another attempt."""
+    def proposals(self, place: int) -> Iterator[str]:
+        """Yield codes for a place in the batch. After a collision, the next one is tried."""
 
 
 @dataclass(frozen=True)
-class RandomDrawing:
-    campaign: Campaign
+class ChosenCodes:
+    codes: Sequence[str]
+
+    def proposals(self, place: int) -> Iterator[str]:
+        yield self.codes[place]
+
+
+@dataclass(frozen=True)
+class Generated(ABC):
+    alphabet: Alphabet
+    length: int
     batch: Batch
     root: RootKey
 
+    def proposals(self, place: int) -> Iterator[str]:
+        for attempt in range(_DRAWS_PER_CODE):
+            code = self.code(place, attempt)
+            if not (self.batch.screened and spells_a_rude_word(code)):
+                yield code
+        raise space_exhausted()
+
+    @abstractmethod
+    def code(self, place: int, attempt: int) -> str: ...
+
+
+class RandomDrawing(Generated):
     def code(self, place: int, attempt: int) -> str:
         # 256 bits for at most 83 leave no bias that could be measured.
         bits = self.root.mac("redeem-draw", self.batch.seed, str(place), str(attempt))
-        return spell(int.from_bytes(bits), self.campaign.alphabet, self.campaign.length)
+        return spell(int.from_bytes(bits), self.alphabet, self.length)
 
 
 @dataclass(frozen=True)
-class Ff1Drawing:
-    campaign: Campaign
-    batch: Batch
+class Ff1Drawing(Generated):
     first_number: int
     table: Table
-    root: RootKey
 
     def code(self, place: int, attempt: int) -> str:
         number = self._spare_number(place, attempt) if attempt else self.first_number + place
         key = self.root.key(f"redeem-ff1/{self.batch.key_version}")
-        plain = spell(number, self.campaign.alphabet, self.campaign.length)
-        return encrypt(key, FF1_TWEAK, CHARACTERS[self.campaign.alphabet], plain)
+        plain = spell(number, self.alphabet, self.length)
+        return encrypt(key, FF1_TWEAK, CHARACTERS[self.alphabet], plain)
 
     def _spare_number(self, place: int, attempt: int) -> int:
         """Take a new number and note it, or find the one that an earlier run noted."""
         key = Key(f"spare#{self.batch.nonce}", f"{place}#{attempt}")
         if noted := self.table.get(key):
             return int(noted["number"])
-        number = reserve_numbers(self.table, self.campaign, self.batch.key_version, 1)
+        number = reserve_numbers(self.table, self.alphabet, self.length, self.batch.key_version, 1)
         try:
             note = {"number": number, "ttl": self.batch.readable_until}
             self.table.put(Put(key, note, when=[ABSENT]))
@@ -64,15 +86,17 @@ def encrypt(key: bytes, tweak: bytes, characters: str, plain: str) -> str:
     return str(ff1.encrypt(key.hex(), tweak.hex(), characters, plain))
 
 
-def reserve_numbers(table: Table, campaign: Campaign, key_version: int, count: int) -> int:
+def reserve_numbers(
+    table: Table, alphabet: Alphabet, length: int, key_version: int, count: int
+) -> int:
     """Return the first of `count` numbers that nobody else gets. A lost answer leaves a gap."""
     write = Update(
-        Key(f"sequence#{key_version}#{campaign.alphabet}#{campaign.length}"),
+        Key(f"sequence#{key_version}#{alphabet}#{length}"),
         "ADD #used :count",
         when=["attribute_not_exists(#used) OR #used <= :last_start"],
         values={
             "count": count,
-            "last_start": possible_codes(campaign.alphabet, campaign.length) - count,
+            "last_start": possible_codes(alphabet, length) - count,
         },
     )
     try:

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from onetime.core import telemetry
 from onetime.core.caller import Caller
@@ -13,15 +13,18 @@ from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Model, Request, Subject
+from onetime.core.models import Model, Request, Subject, is_none
 from onetime.core.policy import RedeemPolicy
+from onetime.redeem.alphabets import ChosenCode
 from onetime.redeem.drawing import (
+    ChosenCodes,
     Drawing,
     Ff1Drawing,
     RandomDrawing,
     reserve_numbers,
-    space_exhausted,
 )
+from onetime.redeem.patterns import with_codes
+from onetime.redeem.spaces import CodeSpaces
 from onetime.redeem.state import Batch, Campaign, IssuedCode
 from onetime.redeem.store import RedeemStore, totals_key
 from onetime.storage.documents import until_settled
@@ -29,7 +32,9 @@ from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import Key, Put, Update
 
 BATCH_LIMIT = 1000
-_DRAWS_PER_CODE = 32
+GUESSABLE_LIST = (
+    "Use longer codes with no pattern, bind them, or create a campaign with lower odds."
+)
 _CODES_PER_TRANSACTION = 99  # The hundredth action counts them.
 
 
@@ -47,16 +52,34 @@ class Binding(Request):
 class IssueCodes(Request):
     count: int | None = Field(None, ge=1, le=BATCH_LIMIT)
     bindings: list[Binding] | None = Field(None, min_length=1, max_length=BATCH_LIMIT)
+    codes: list[ChosenCode] | None = Field(
+        None,
+        min_length=1,
+        max_length=BATCH_LIMIT,
+        exclude_if=is_none,
+        description="For a `chosen` campaign. A bound one also takes a binding for each.",
+    )
 
     @model_validator(mode="after")
-    def _one_of_the_two(self) -> Self:
-        if (self.count is None) == (self.bindings is None):
-            raise ValueError("Send either `count` or `bindings`")
+    def _says_how_many(self) -> Self:
+        if (self.count is None) == (self.bindings is None and self.codes is None):
+            raise ValueError("Send either `count` or `bindings`, or for a chosen campaign `codes`")
+        if self.codes and self.bindings and len(self.codes) != len(self.bindings):
+            raise ValueError("Send one of `bindings` for each of `codes`")
         return self
+
+    @field_validator("codes")
+    @classmethod
+    def _are_distinct(cls, codes: list[str] | None) -> list[str] | None:
+        first_at: dict[str, int] = {}
+        for place, code in enumerate(codes or []):
+            if first_at.setdefault(code, place) != place:
+                raise ValueError(f"entries {first_at[code]} and {place} are the same code")
+        return codes
 
     @property
     def size(self) -> int:
-        return self.count or len(self.bindings or [])
+        return self.count or len(self.bindings or self.codes or [])
 
 
 class NewCode(Model):
@@ -72,6 +95,7 @@ class NewCodes(Model):
 @component
 class CodeIssuer:
     store: RedeemStore
+    spaces: CodeSpaces
     table: Table
     policy: RedeemPolicy
     root: RootKey
@@ -79,15 +103,9 @@ class CodeIssuer:
 
     def issue(self, campaign_id: str, request: IssueCodes, caller: Caller) -> NewCodes:
         campaign = self.store.campaign(campaign_id)
-        if campaign.bound != (request.bindings is not None):
-            wanted = "is bound: send `bindings`" if campaign.bound else "is not bound: send `count`"
-            raise RefusedError(Refusal.INVALID_REQUEST, f"This campaign {wanted}.")
+        _require_the_right_fields(campaign, request)
         batch = until_settled(lambda: self._batch(campaign, request, caller))
-        drawing: Drawing = (
-            RandomDrawing(campaign, batch, self.root)
-            if batch.first_number is None
-            else Ff1Drawing(campaign, batch, batch.first_number, self.table, self.root)
-        )
+        drawing = self._drawing(campaign, batch, request)
         unbound: list[dict[str, str]] = [{}] * request.size
         bindings = [binding.model_dump() for binding in request.bindings or []] or unbound
 
@@ -97,7 +115,6 @@ class CodeIssuer:
                 campaign=campaign.id,
                 origin=f"{batch.nonce}#{place}",
                 alphabet=campaign.alphabet,
-                expires_at=campaign.expires_at,
                 subject=self.store.binding_id(bindings[place].get("subject")),
                 order=self.store.binding_id(bindings[place].get("order_id")),
             )
@@ -106,8 +123,18 @@ class CodeIssuer:
         for start in range(0, request.size, _CODES_PER_TRANSACTION):
             places = range(start, min(start + _CODES_PER_TRANSACTION, request.size))
             codes |= self._mint(places, drawing, record)
-        telemetry.record("codes_issued", campaign=campaign.id, count=request.size)
+        telemetry.record("codes_issued", campaign=campaign.id, count=len(codes))
+        if lost := [code for place, code in enumerate(request.codes or []) if place not in codes]:
+            raise _taken(lost, "Another request was quicker. The rest were issued.")
         return NewCodes(codes=[NewCode(code=codes[n], **bound) for n, bound in enumerate(bindings)])
+
+    def _drawing(self, campaign: Campaign, batch: Batch, request: IssueCodes) -> Drawing:
+        if campaign.length is None:
+            return ChosenCodes(request.codes or [])
+        common = campaign.alphabet, campaign.length, batch, self.root
+        if batch.first_number is None:
+            return RandomDrawing(*common)
+        return Ff1Drawing(*common, batch.first_number, self.table)
 
     def _batch(self, campaign: Campaign, request: IssueCodes, caller: Caller) -> Batch:
         """Find the batch that this request repeats, or reserve room for a new one."""
@@ -119,25 +146,41 @@ class CodeIssuer:
             retry.require_same_body(earlier.body)
             return earlier
         if campaign.expires_at <= now:
-            raise RefusedError(Refusal.EXPIRED, "This campaign has expired. Create another.")
+            raise RefusedError(
+                Refusal.EXPIRED, "This campaign has expired. Extend it, or create another."
+            )
 
-        version = self.policy.ff1_key_version
-        is_ff1 = campaign.method == "ff1"
+        version, first_number = self.policy.ff1_key_version, None
+        if campaign.method == "ff1" and campaign.length:
+            first_number = reserve_numbers(
+                self.table, campaign.alphabet, campaign.length, version, request.size
+            )
         batch = Batch(
             version=earlier.version if earlier else None,
             body=retry.body or "",
             nonce=new_marker(),
             seed=secrets.token_urlsafe(32),
             key_version=version,
-            first_number=reserve_numbers(self.table, campaign, version, request.size)
-            if is_ff1
-            else None,
+            first_number=first_number,
+            screened=True,
             readable_until=now + DAY,
         )
         # Without a key nobody can ask for the batch again, so its seed is not kept.
         saving = [batch.saving(key, keep_until=batch.readable_until)] if key else []
+        if request.codes and (taken := self.store.issued_among(request.codes)):
+            if key and (copy := self.table.find(Batch, key)) != earlier and copy:
+                retry.require_same_body(copy.body)  # A simultaneous copy has issued them.
+                return copy
+            raise _taken(taken, "None was issued. Leave those out.")
+        if request.codes and campaign.codes_are_secret:
+            saving += self._keeping_the_odds(campaign.id, request.codes, now)
         self._reserve(campaign, request.size, saving)
         return batch
+
+    def _keeping_the_odds(self, campaign_id: str, codes: list[str], now: int) -> list[Put]:
+        old = self.store.campaign(campaign_id)  # Afresh, since another batch may have got in.
+        new = self.store.with_patterns(old, with_codes(self.store.patterns(old), codes))
+        return [self.store.changing(new), *self.spaces.changing(old, new, now, GUESSABLE_LIST)]
 
     def _reserve(self, campaign: Campaign, count: int, also: list[Put]) -> None:
         reserving = Update(
@@ -153,26 +196,45 @@ class CodeIssuer:
         except ConditionFailedError as error:
             if error.found.keys() != {reserving.key}:
                 raise  # A simultaneous copy of this request has stored its batch.
-        remaining = campaign.size - self.store.totals(campaign.id).reserved
+        remaining = campaign.size - self.store.totals([campaign.id])[0].reserved
         detail = f"This campaign can issue only {remaining} more codes. None was issued."
         raise RefusedError(Refusal.CAMPAIGN_FULL, detail, remaining=remaining)
 
     def _mint(
         self, places: range, drawing: Drawing, record: Callable[[int, str], IssuedCode]
     ) -> dict[int, str]:
-        codes = {place: drawing.code(place, 0) for place in places}
-        attempts = dict.fromkeys(places, 0)  # Of the places whose code is not stored yet.
-        while attempts:
+        """Return the code of each place, but for those that have run out of proposals."""
+        proposals = {place: drawing.proposals(place) for place in places}
+        waiting = {place: next(proposals[place]) for place in places}
+        stored = {}
+        while waiting:
             # Two places can draw the same code. The later one waits, and then collides.
-            first_with = {codes[place]: place for place in reversed(attempts)}
+            first_with = {waiting[place]: place for place in sorted(waiting, reverse=True)}
             proposed = {place: record(place, code) for code, place in first_with.items()}
             existing = self.store.add_codes(list(proposed.values()))
             for place, issued in proposed.items():
                 if not existing or existing.get(issued.id) == issued.origin:
-                    del attempts[place]
+                    stored[place] = waiting.pop(place)
                 elif issued.id in existing:
-                    attempts[place] += 1
-                    if attempts[place] == _DRAWS_PER_CODE:
-                        raise space_exhausted()
-                    codes[place] = drawing.code(place, attempts[place])
-        return codes
+                    del waiting[place]
+                    if another := next(proposals[place], None):
+                        waiting[place] = another
+        return stored
+
+
+def _require_the_right_fields(campaign: Campaign, request: IssueCodes) -> None:
+    is_chosen = campaign.method == "chosen"
+    if is_chosen != (request.codes is not None):
+        wanted = "has chosen codes: send `codes`" if is_chosen else "makes its own: send no `codes`"
+    elif campaign.bound and request.bindings is None:
+        wanted = "is bound: send `bindings`"
+    elif request.bindings and not campaign.bound:
+        wanted = f"is not bound: send {'only `codes`' if is_chosen else '`count`'}"
+    else:
+        return
+    raise RefusedError(Refusal.INVALID_REQUEST, f"This campaign {wanted}.")
+
+
+def _taken(codes: list[str], outcome: str) -> RefusedError:
+    detail = f"{len(codes)} of these codes had been issued before, in any campaign. {outcome}"
+    return RefusedError(Refusal.CODE_TAKEN, detail, codes=codes)

@@ -1,30 +1,37 @@
-"""Redeem a code. One transaction decides, counts the use and records the grant's event."""
+"""Preview a code, or redeem it. Both reach their verdict by the same reads."""
 
-import json
-import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from onetime.abuse.attempts import Attempts
 from onetime.abuse.captcha import Gate
 from onetime.core import telemetry
 from onetime.core.caller import AccountHolder, Caller, Principal
-from onetime.core.clock import Clock
+from onetime.core.clock import DAY, Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Model, PublicRequest, Subject
-from onetime.core.telemetry import Metric
+from onetime.core.models import PublicRequest, Subject, is_none
 from onetime.core.typed_text import visible
-from onetime.outbox.events import DomainEvent
 from onetime.redeem.alphabets import TypedCode, without_look_alikes
+from onetime.redeem.answers import Offer, Redemption, offer_of, record_step
 from onetime.redeem.campaigns import CampaignId
 from onetime.redeem.guessing import GuessGuard
-from onetime.redeem.state import Campaign, Grant, IssuedCode
+from onetime.redeem.ledger import Ledger, Own
+from onetime.redeem.state import Campaign, Grant, IssuedCode, StoredRedemption
 from onetime.redeem.store import RedeemStore
-from onetime.redeem.totals import GRANTED
-from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.table import ConditionFailedError, ContentionError, pause
+
+_ROUNDS = 30  # About eight seconds in all, if each one meets another transaction.
+_FOR_THE_BACKEND = ("subject", "order_id", "session_id", "hold_for", "explain")
+_EXPLAINED_AS = {
+    "other_campaign": "unknown",
+    "other_subject": "not_yours",
+    "other_order": "not_yours",
+}
 
 
 class Redeem(PublicRequest):
@@ -37,130 +44,194 @@ class Redeem(PublicRequest):
     order_id: Subject | None = Field(None, description="With an API key.")
     session_id: Subject | None = Field(None, description="With an API key; like `device_id`.")
 
-
-class Redemption(Model):
-    redemption_id: str
-    campaign: str
-    benefit: JsonValue
+    hold_for: int | None = Field(
+        None,
+        ge=1,
+        le=7 * DAY,
+        exclude_if=is_none,
+        description="With an API key: hold the code for this many seconds, and grant nothing yet.",
+    )
+    explain: bool = Field(
+        False, exclude=True, description="With an API key: give `CODE_INVALID` a `reason`."
+    )
 
 
 class _MissError(RefusedError):
     """One answer for every reason, so that a guesser cannot tell a near miss."""
 
     def __init__(self, reason: str) -> None:
-        detail = "This code cannot be redeemed. Check that it is typed correctly."
+        detail = "This code cannot be used. It may be mistyped, already used or expired."
         super().__init__(Refusal.CODE_INVALID, detail, reason=reason)
+
+
+@component
+class _Claim:
+    """A request, and who makes it."""
+
+    request: Redeem
+    subject: str
+    binding: str
+    retry: Idempotency
+
+
+@component
+class _Situation:
+    code: IssuedCode
+    campaign: Campaign
+    redemption_id: str
+    own: Own
 
 
 @component
 class Redeemer:
     store: RedeemStore
-    table: Table
+    ledger: Ledger
     gate: Gate
     attempts: Attempts
     guard: GuessGuard
     root: RootKey
     clock: Clock
 
-    def redeem(self, request: Redeem, caller: Caller) -> Redemption:
-        subject = _subject(request, caller.principal)
-        telemetry.bind(kind="redeem", subject=self.store.binding_id(subject))
-        clearance = self.gate.clearance("redeem", request.captcha_token, caller)
-        grant = self._grant(request, caller)
-        identities = _identities(request, subject, caller)
-        with self.attempts.begin(clearance) as attempt:
-            try:
-                self.guard.count_attempt(attempt, identities, caller.source, request.campaign)
-            except RefusedError:
-                if grant.key and (replay := self._replay_at_the_limit(request, subject, grant)):
-                    return replay
-                raise
+    def preview(self, request: Redeem, caller: Caller) -> Offer:
+        claim = self._claim(request, caller, Idempotency(None))
+        with self._as_a_guess(claim, caller):
+            found = self._read(claim)
+            self._require_usable(claim, found)
+        telemetry.record("redemption_previewed")
+        return offer_of(found.campaign)
 
+    def redeem(self, request: Redeem, caller: Caller) -> Redemption:
+        claim = self._claim(request, caller, Idempotency.of(caller, self.root, request))
+        try:
+            with self._as_a_guess(claim, caller):
+                return self._redeem(claim)
+        except RefusedError as error:
+            is_a_limit = error.code in (Refusal.RATE_LIMITED, Refusal.CAPTCHA_REQUIRED)
+            if is_a_limit and claim.retry.key and (replay := self._replay_at_the_limit(claim)):
+                return replay
+            raise
+
+    def _claim(self, request: Redeem, caller: Caller, retry: Idempotency) -> _Claim:
+        subject = _subject(request, caller.principal)
+        binding = self.store.spellings(subject)[0]
+        telemetry.bind(kind="redeem", subject=binding)
+        return _Claim(request, subject, binding, retry)
+
+    @contextmanager
+    def _as_a_guess(self, claim: _Claim, caller: Caller) -> Iterator[None]:
+        request = claim.request
+        clearance = self.gate.clearance("redeem", request.captcha_token, caller)
+        identities = _identities(request, claim.subject, caller)
+        with self.attempts.begin(clearance) as attempt:
+            self.guard.count_attempt(attempt, identities, caller.source, request.campaign)
             try:
-                return self._redeem(request, subject, grant)
-            except _MissError:
+                yield
+            except _MissError as miss:
                 attempt.fail()
                 self.guard.count_miss(request.campaign)
+                if request.explain:
+                    miss.fields["reason"] = _EXPLAINED_AS.get(miss.reason, miss.reason)
                 raise
 
-    def _grant(self, request: Redeem, caller: Caller) -> Grant:
-        retry = Idempotency.of(caller, self.root, request)
-        return Grant(id=secrets.token_hex(16), at=self.clock.now(), key=retry.key, body=retry.body)
+    def _redeem(self, claim: _Claim) -> Redemption:
+        for round_number in range(_ROUNDS):
+            found = self._read(claim)
+            if replay := _replay(claim, found.own, found.campaign):
+                return replay
+            self._require_usable(claim, found)
+            redemption = self._new_redemption(claim, found)
+            try:
+                self.ledger.open(redemption, found.code, found.campaign)
+            except ConditionFailedError:
+                continue  # The next reading says what has changed.
+            except ContentionError:
+                pause(round_number)
+            else:
+                record_step(redemption.id, redemption.status)
+                return Redemption.of(redemption, found.campaign)
+        raise ContentionError
 
-    def _redeem(self, request: Redeem, subject: str, grant: Grant) -> Redemption:
-        code = self.store.find(request.code)
-        if code is None or request.campaign not in (None, code.campaign):
+    def _read(self, claim: _Claim) -> _Situation:
+        code = self.store.find(claim.request.code)
+        if code is None or claim.request.campaign not in (None, code.campaign):
             raise _MissError("other_campaign" if code else "unknown")
         telemetry.bind(campaign=code.campaign, redeem_code=code.id)
         # Read, not checked in the transaction: there it would make all redemptions conflict.
         campaign = self.store.campaign(code.campaign)
-        if not campaign.paused and self._try_to_grant(
-            grant, code, campaign, subject, request.order_id
-        ):
-            return _reply(grant, campaign)
+        redemption_id = self.ledger.id_for(claim.retry, claim.binding, code.id)
+        # After the code, so that whoever has taken its last use finds that it was their own.
+        own = self.ledger.own(redemption_id, claim.binding, code.id, campaign.id)
+        return _Situation(code, campaign, redemption_id, own)
 
-        earlier = self.store.grant_to(subject, code.id)
-        if earlier is None:
-            raise _MissError(self._why_not(request, subject, campaign, grant.at))
-        if not grant.idempotency.repeats(earlier.key, earlier.body):
-            detail = "You have redeemed this code already."
-            raise RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=earlier.id)
-        return _reply(earlier, campaign)
+    def _require_usable(self, claim: _Claim, found: _Situation) -> None:
+        code, campaign = found.code, found.campaign
+        if found.own.grant:
+            raise self._already_redeemed(found.own.grant)
+        if (state := code.state(campaign, self.clock.now())) != "live":
+            raise _MissError(state)
+        if code.subject not in (None, *self.store.spellings(claim.subject)):
+            raise _MissError("other_subject")
+        if code.order not in (None, *self.store.spellings(claim.request.order_id)):
+            raise _MissError("other_order")
+        if campaign.max_per_subject and found.own.uses_in_campaign >= campaign.max_per_subject:
+            raise _MissError("subject_limit")
 
-    def _try_to_grant(
-        self, grant: Grant, code: IssuedCode, campaign: Campaign, subject: str, order_id: str | None
-    ) -> bool:
-        event = DomainEvent.of(
-            GRANTED,
-            event_id=grant.id,
-            at=grant.at,
-            subject=visible(subject),
-            order_id=order_id and visible(order_id),
-            **_reply(grant, campaign).model_dump(),
+    def _already_redeemed(self, grant: Grant) -> RefusedError:
+        redemption = self.ledger.get(grant.id)
+        held = bool(redemption and redemption.status == "held")
+        detail = (
+            "You hold this code for another checkout. Finish that one, or cancel it."
+            if held
+            else "You have redeemed this code already."
         )
-        try:
-            granting = self.store.granting(grant, code, campaign, subject, order_id)
-            self.table.transact(*granting, event.recording())
-        except ConditionFailedError:
-            return False
-        telemetry.record("challenge_confirmed", {Metric.REDEMPTIONS: 1}, redemption=grant.id)
-        return True
+        return RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=grant.id, held=held)
 
-    def _replay_at_the_limit(
-        self, request: Redeem, subject: str, grant: Grant
-    ) -> Redemption | None:
-        """Look only at the subject's own grants: looking at the code would be a free guess."""
-        for spelling in {request.code, without_look_alikes(request.code)}:
-            earlier = self.store.grant_to(subject, self.store.code_id(spelling))
-            if earlier and earlier.idempotency == grant.idempotency:
-                code = self.store.find(spelling)
-                return _reply(earlier, self.store.campaign(code.campaign)) if code else None
+    def _new_redemption(self, claim: _Claim, found: _Situation) -> StoredRedemption:
+        request, now = claim.request, self.clock.now()
+        return StoredRedemption(
+            id=found.redemption_id,
+            at=now,
+            status="held" if request.hold_for else "granted",
+            held_until=request.hold_for and now + request.hold_for,
+            code=found.code.id,
+            campaign=found.campaign.id,
+            binding=claim.binding,
+            subject=self.ledger.sealed(claim.subject),
+            order_id=request.order_id and self.ledger.sealed(request.order_id),
+            body=claim.retry.body,
+        )
+
+    def _replay_at_the_limit(self, claim: _Claim) -> Redemption | None:
+        """Look only at the subject's own items: looking at the code would be a free guess."""
+        for spelling in {claim.request.code, without_look_alikes(claim.request.code)}:
+            code_id = self.store.code_id(spelling)
+            redemption_id = self.ledger.id_for(claim.retry, claim.binding, code_id)
+            own = self.ledger.own(redemption_id, claim.binding, code_id)
+            if own.recorded or (own.grant and claim.retry.has_key(own.grant.key)):
+                code = self.store.code(code_id)
+                return _replay(claim, own, self.store.campaign(code.campaign)) if code else None
         return None
 
-    def _why_not(self, request: Redeem, subject: str, campaign: Campaign, now: int) -> str:
-        """Name the reason for the logs, from the code as it is after the race."""
-        code = self.store.find(request.code)
-        if code and (state := code.state(campaign, now)) != "live":
-            return state
-        if code and code.subject not in (None, *self.store.spellings(subject)):
-            return "other_subject"
-        if code and code.order not in (None, *self.store.spellings(request.order_id)):
-            return "other_order"
-        return "subject_limit"
+
+def _replay(claim: _Claim, own: Own, campaign: Campaign) -> Redemption | None:
+    if own.recorded:
+        claim.retry.require_same_body(own.recorded.body)
+        return Redemption.of(own.recorded, campaign)
+    if own.grant and claim.retry.repeats(own.grant.key, own.grant.body):  # An earlier format.
+        return Redemption(redemption_id=own.grant.id, status="granted", **dict(offer_of(campaign)))
+    return None
 
 
 def _subject(request: Redeem, principal: Principal) -> str:
-    account_id = principal.account_id if isinstance(principal, AccountHolder) else None
-    if account_id and not (request.subject or request.order_id or request.session_id):
-        return account_id
-    if not account_id and request.subject:
-        return request.subject
-    detail = (
-        "`subject`, `order_id` and `session_id` need an API key: a session redeems for itself."
-        if account_id
-        else "`subject` is required with an API key."
-    )
-    raise RefusedError(Refusal.INVALID_REQUEST, detail)
+    if isinstance(principal, AccountHolder):
+        if any(getattr(request, name) for name in _FOR_THE_BACKEND):
+            names = ", ".join(f"`{name}`" for name in _FOR_THE_BACKEND)
+            detail = f"A session redeems for itself. These need an API key: {names}."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        return principal.account_id
+    if request.subject is None:
+        raise RefusedError(Refusal.INVALID_REQUEST, "`subject` is required with an API key.")
+    return request.subject
 
 
 def _identities(request: Redeem, subject: str, caller: Caller) -> list[str]:
@@ -171,8 +242,3 @@ def _identities(request: Redeem, subject: str, caller: Caller) -> list[str]:
         device = f"{device} at {caller.source}"
     named = {"subject": visible(subject), "device": device, "session": request.session_id}
     return [f"{kind} {name}" for kind, name in named.items() if name]
-
-
-def _reply(grant: Grant, campaign: Campaign) -> Redemption:
-    benefit = json.loads(campaign.benefit)
-    return Redemption(redemption_id=grant.id, campaign=campaign.id, benefit=benefit)

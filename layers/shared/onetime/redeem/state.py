@@ -1,50 +1,82 @@
-"""What is stored about campaigns and their codes. A code itself never is."""
+"""What is stored about campaigns, their codes and their redemptions. A code itself never is."""
 
 from fractions import Fraction
 from typing import Literal
 
-from onetime.core.idempotency import Idempotency
+from pydantic import Field
+
 from onetime.core.models import Model
 from onetime.redeem.alphabets import Alphabet, possible_codes
+from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS
 from onetime.storage.documents import Document
 
-Method = Literal["random", "ff1"]
+Method = Literal["random", "ff1", "chosen"]
+CodeState = Literal["live", "revoked", "used_up", "expired", "not_started", "paused"]
+RedemptionStatus = Literal["held", "granted", "released"]
+
+_MOST_COUNTERS = 32
+
+
+class Share(Model):
+    """What one campaign's codes of one length add to the chance that a guess hits."""
+
+    size: int
+    alphabet: Alphabet
+    until: int
+    among: str | None = None
+    """For chosen codes, how many look like them. It can be too large for a DynamoDB number."""
+
+    def guess_chance(self, length: int) -> Fraction:
+        return Fraction(self.size, int(self.among or possible_codes(self.alphabet, length)))
 
 
 class Campaign(Model):
     id: str
     benefit: str
     """JSON."""
+    starts_at: int | None = None
     expires_at: int
     size: int
     bound: bool
     method: Method
     alphabet: Alphabet
-    length: int
+    length: int | None = None
+    """None for chosen codes."""
     max_uses: int
     max_per_subject: int | None = None
-    guess_odds: int
+    min_guess_odds: int | None = None
+    guess_odds: int | None = None
     paused: bool = False
+    patterns: str | None = None
+    """Of its chosen codes, sealed, if they have to stay secret."""
+    revision: int = 0
+
+    @property
+    def odds_to_keep(self) -> int:
+        # An earlier stored format has only the odds that it got, which met the ones asked for.
+        return self.min_guess_odds or min(DEFAULT_MIN_GUESS_ODDS, self.guess_odds or 1)
+
+    @property
+    def codes_are_secret(self) -> bool:
+        """A bound code is useless to a stranger, and a chosen one for many uses is public."""
+        return not self.bound and (self.method != "chosen" or self.max_uses == 1)
 
 
 class Totals(Model):
     reserved: int = 0
     """By batches, finished or not. This is what `size` limits."""
     issued: int = 0
+    held: int = 0
     redeemed: int = 0
-
-
-class Share(Model):
-    size: int
-    alphabet: Alphabet
-    until: int
+    """Every grant, also those that were released."""
+    released: int = 0
 
 
 class CodeSpace(Document):
     """The campaigns of one length. A guess does not name its campaign, so they add up."""
 
     shares: list[Share] = []
-    """Of the unbound ones."""
+    """Of those whose codes are secret."""
     taken: int = 0
     """By every campaign there has been, since a code is never issued twice."""
 
@@ -52,8 +84,7 @@ class CodeSpace(Document):
         return [share for share in self.shares if share.until > now]
 
     def guess_chance(self, length: int, now: int) -> Fraction:
-        chances = (Fraction(s.size, possible_codes(s.alphabet, length)) for s in self.live(now))
-        return sum(chances, Fraction())
+        return sum((share.guess_chance(length) for share in self.live(now)), Fraction())
 
 
 class Batch(Document):
@@ -64,41 +95,83 @@ class Batch(Document):
     key_version: int
     first_number: int | None = None
     """Of the range of sequence numbers that an `ff1` batch has reserved."""
+    screened: bool = False
+    """It skips rude words. One of an earlier stored format did not, and has to resume as it was."""
     readable_until: int
 
 
 class IssuedCode(Model):
+    """A code for one use counts it in `uses`.
+
+    DynamoDB cancels transactions that overlap on an item, so a code for more has its uses split
+    among counters, each an item of its own. Its `uses` are only those of earlier stored formats.
+    """
+
     id: str
     """Its digest."""
     campaign: str
     origin: str
     """Its batch and its place there, by which a resumed batch knows its own codes."""
     alphabet: Alphabet
-    expires_at: int
     subject: str | None = None
     order: str | None = None
     """Digests of its binding."""
     uses: int = 0
     revoked: bool = False
+    counters: dict[int, int] = Field({}, exclude=True)
 
-    def state(self, campaign: Campaign, now: int) -> str:
-        states = {
+    @property
+    def all_uses(self) -> int:
+        return self.uses + sum(self.counters.values())
+
+    def counters_with_room(self, campaign: Campaign) -> dict[int, int]:
+        """Return the limit of each. `uses` only goes down, so no counter's limit ever does."""
+        each, extra = divmod(campaign.max_uses - self.uses, _MOST_COUNTERS)
+        limits = {number: each + (number < extra) for number in range(_MOST_COUNTERS)}
+        return {n: limit for n, limit in limits.items() if self.counters.get(n, 0) < limit}
+
+    def state(self, campaign: Campaign, now: int) -> CodeState:
+        states: dict[CodeState, bool] = {
             "revoked": self.revoked,
-            "used_up": self.uses >= campaign.max_uses,
-            "expired": self.expires_at <= now,
+            "used_up": self.all_uses >= campaign.max_uses,
+            "expired": campaign.expires_at <= now,
+            "not_started": now < (campaign.starts_at or 0),
             "paused": campaign.paused,
         }
         return next((state for state, holds in states.items() if holds), "live")
 
 
-class Grant(Model):
-    """One subject's redemption of one code."""
+class StoredRedemption(Document):
+    """One subject's use of one code, from its hold or its grant to its release."""
 
     id: str
     at: int
+    status: RedemptionStatus
+    code: str
+    campaign: str
+    binding: str
+    """The subject's digest."""
+    subject: str
+    order_id: str | None = None
+    """Both are sealed. They are read back for events and for the lookup."""
+    counter: int | None = None
+    """Which of the code's counters has it. None for the code's own `uses`."""
+    held_until: int | None = None
+    released_at: int | None = None
+    body: str | None = None
+    """Digest of its request."""
+
+    def has_lapsed(self, now: int) -> bool:
+        return self.status == "held" and (self.held_until or 0) <= now
+
+
+class Grant(Model):
+    """Says that a subject holds or has redeemed a code, until that is released."""
+
+    id: str
+    at: int
+    recorded: bool = False
+    """It has a `StoredRedemption`. In earlier stored formats this item is all there is."""
     key: str | None = None
     body: str | None = None
-
-    @property
-    def idempotency(self) -> Idempotency:
-        return Idempotency(self.key, self.body)
+    """Those formats' digests of its request."""

@@ -1,15 +1,23 @@
 """Campaigns and codes in the table."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
+from onetime.core.sealing import seal, unseal
 from onetime.core.typed_text import visible
 from onetime.redeem.alphabets import without_look_alikes
-from onetime.redeem.state import Campaign, Grant, IssuedCode, Totals
+from onetime.redeem.patterns import Pattern
+from onetime.redeem.state import Campaign, IssuedCode, Totals
+from onetime.storage.lists import Listing, entering
 from onetime.storage.table import ConditionFailedError, Table
-from onetime.storage.writes import ABSENT, Key, Put, Update, Write
+from onetime.storage.writes import ABSENT, Key, Put, Update
+
+CAMPAIGNS = "list#campaigns"
+CAMPAIGN_LISTING = Listing(["campaign#"], lambda item: [Key(CAMPAIGNS, item["id"])])
+_COUNTER = "uses#"
 
 
 def campaign_key(campaign_id: str) -> Key:
@@ -19,6 +27,11 @@ def campaign_key(campaign_id: str) -> Key:
 def totals_key(campaign_id: str) -> Key:
     # Apart from the campaign, which every redemption reads.
     return Key(f"totals#{campaign_id}")
+
+
+def code_key(code_id: str, counter: int | None = None) -> Key:
+    """Name a code's item, or one of its counters."""
+    return Key(f"redeem#{code_id}", "-" if counter is None else f"{_COUNTER}{counter}")
 
 
 @component
@@ -33,42 +46,81 @@ class RedeemStore:
             raise RefusedError(Refusal.NOT_FOUND, "There is no campaign with this id.")
         return campaign
 
-    def totals(self, campaign_id: str) -> Totals:
-        return Totals.model_validate(self.table.get(totals_key(campaign_id)))
+    def creating(self, campaign: Campaign) -> list[Put]:
+        key = campaign_key(campaign.id)
+        return [
+            Put(key, campaign.model_dump(exclude_none=True), when=[ABSENT]),
+            entering(Key(CAMPAIGNS, campaign.id), key),
+        ]
 
-    def set_paused(self, campaign: Campaign, paused: bool) -> Campaign:
-        write = Update(
-            campaign_key(campaign.id), "SET #paused = :paused", values={"paused": paused}
+    def changing(self, campaign: Campaign) -> Put:
+        """Make the write that fails if the campaign has changed since it was read."""
+        return Put(
+            campaign_key(campaign.id),
+            campaign.model_dump(exclude_none=True) | {"revision": campaign.revision + 1},
+            when=["attribute_not_exists(#revision) OR #revision = :seen"],
+            values={"seen": campaign.revision},
         )
-        return Campaign.model_validate(self.table.update(write))
+
+    def totals(self, campaign_ids: Iterable[str]) -> list[Totals]:
+        found = self.table.get_all(map(totals_key, campaign_ids))
+        return [Totals.model_validate(item) for item in found.values()]
+
+    def patterns(self, campaign: Campaign) -> dict[int, Pattern]:
+        stored = (
+            unseal(self.root, "redeem-patterns", campaign.patterns) if campaign.patterns else "[]"
+        )
+        return {len(kept["seen"]): Pattern(**kept) for kept in json.loads(stored)}
+
+    def with_patterns(self, campaign: Campaign, patterns: Mapping[int, Pattern]) -> Campaign:
+        text = json.dumps([pattern.model_dump() for pattern in patterns.values()])
+        return campaign.model_copy(update={"patterns": seal(self.root, "redeem-patterns", text)})
 
     def code_id(self, code: str) -> str:
         return self.root.digest("redeem-code", code)
 
     def binding_id(self, value: str | None) -> str | None:
-        return self.spellings(value)[0]
+        return None if value is None else self.spellings(value)[0]
 
-    def spellings(self, value: str | None) -> tuple[str | None, str | None]:
+    def spellings(self, value: str | None) -> list[str]:
         """Digest an id as it looks, and as stored format 1 did: with any invisible characters."""
-        if value is None:
-            return None, None
-        plain, as_typed = (self.root.digest("redeem-binding", v) for v in (visible(value), value))
-        return plain, as_typed
+        forms = [] if value is None else [visible(value), value]
+        return [self.root.digest("redeem-binding", form) for form in dict.fromkeys(forms)]
 
     def find(self, code: str) -> IssuedCode | None:
         """Find a code in its normal form. Only the item proves that it was ever issued."""
-        issued = self.table.find(IssuedCode, _code_key(self.code_id(code)))
+        issued = self.code(self.code_id(code))
         if issued is None and (meant := without_look_alikes(code)) != code:
-            issued = self.table.find(IssuedCode, _code_key(self.code_id(meant)))
+            issued = self.code(self.code_id(meant))
             return issued if issued and issued.alphabet == "unambiguous" else None
         return issued
+
+    def code(self, code_id: str) -> IssuedCode | None:
+        """Read a code with its counters, in one call."""
+        items = {item["sk"]: item for item in self.table.query(code_key(code_id).pk)}
+        own = items.pop("-", None)
+        counters = {sk.removeprefix(_COUNTER): item["uses"] for sk, item in items.items()}
+        return IssuedCode.model_validate(own | {"counters": counters}) if own else None
+
+    def issued_among(self, codes: Sequence[str]) -> list[str]:
+        """Return the codes that `find` would find."""
+        keys = {
+            code: [code_key(self.code_id(form)) for form in (code, without_look_alikes(code))]
+            for code in codes
+        }
+        found = self.table.get_all(key for both in keys.values() for key in both)
+        return [
+            code
+            for code, (exact, alike) in keys.items()
+            if found[exact] or found[alike].get("alphabet") == "unambiguous"
+        ]
 
     def add_codes(self, codes: Sequence[IssuedCode]) -> dict[str, str]:
         """Store and count all of the codes, or none and return the origin of each that exists.
 
         The items have no TTL, so that a code is never issued twice.
         """
-        puts = [Put(_code_key(c.id), c.model_dump(exclude_none=True), when=[ABSENT]) for c in codes]
+        puts = [Put(code_key(c.id), c.model_dump(exclude_none=True), when=[ABSENT]) for c in codes]
         counting = Update(totals_key(codes[0].campaign), "ADD #issued :n", values={"n": len(codes)})
         try:
             self.table.transact(*puts, counting)
@@ -77,57 +129,5 @@ class RedeemStore:
         return {}
 
     def revoke(self, code: IssuedCode) -> IssuedCode:
-        write = Update(_code_key(code.id), "SET #revoked = :yes", values={"yes": True})
-        return IssuedCode.model_validate(self.table.update(write))
-
-    def grant_to(self, subject: str, code_id: str) -> Grant | None:
-        return self.table.find(Grant, self._grant_key(code_id, subject))
-
-    def granting(
-        self, grant: Grant, code: IssuedCode, campaign: Campaign, subject: str, order_id: str | None
-    ) -> list[Write]:
-        """Make the writes that decide a redemption. None is to an item that a campaign shares."""
-        (subject_id, typed_subject), (order, typed_order) = map(self.spellings, (subject, order_id))
-        in_force = "#revoked = :no"
-        unexpired = "#expires_at > :now"
-        has_uses = "#uses < :max_uses"
-        own_subject = "attribute_not_exists(#subject) OR #subject IN (:subject, :typed_subject)"
-        own_order = "attribute_not_exists(#order) OR #order IN (:order, :typed_order)"
-        writes: list[Write] = [
-            Update(
-                _code_key(code.id),
-                "ADD #uses :one",
-                when=[in_force, unexpired, has_uses, own_subject, own_order],
-                values={
-                    "one": 1,
-                    "no": False,
-                    "now": grant.at,
-                    "max_uses": campaign.max_uses,
-                    "subject": subject_id,
-                    "typed_subject": typed_subject,
-                    "order": order,
-                    "typed_order": typed_order,
-                },
-            ),
-            Put(
-                self._grant_key(code.id, subject),
-                grant.model_dump(exclude_none=True),
-                when=[ABSENT],
-            ),
-        ]
-        if campaign.max_per_subject:
-            counting = Update(
-                Key(f"subject#{self.binding_id(subject)}", f"campaign#{campaign.id}"),
-                "ADD #uses :one",
-                when=["attribute_not_exists(#uses) OR #uses < :limit"],
-                values={"one": 1, "limit": campaign.max_per_subject},
-            )
-            writes.append(counting)
-        return writes
-
-    def _grant_key(self, code_id: str, subject: str) -> Key:
-        return Key(f"subject#{self.binding_id(subject)}", f"grant#{code_id}")
-
-
-def _code_key(code_id: str) -> Key:
-    return Key(f"redeem#{code_id}")
+        write = Update(code_key(code.id), "SET #revoked = :yes", values={"yes": True})
+        return IssuedCode.model_validate(self.table.update(write) | {"counters": code.counters})

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
-from onetime.storage.table import ConditionFailedError, new_marker
+from onetime.storage.table import ConditionFailedError, ContentionError, new_marker
 from onetime.storage.writes import ABSENT, Delete, Key, Put
 
 _TRIES = 10
@@ -39,4 +38,4 @@ def until_settled(attempt: Callable[[], T]) -> T:
     for _ in range(_TRIES):
         with suppress(ConditionFailedError):
             return attempt()
-    raise UnavailableError("table:contention")
+    raise ContentionError

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
@@ -31,6 +31,13 @@ class ConditionFailedError(Exception):
     def item(self) -> Item:
         """The first item whose condition failed; empty if it does not exist."""
         return next(iter(self.found.values()))
+
+
+class ContentionError(UnavailableError):
+    """Other writers kept getting in the way. Nothing was written."""
+
+    def __init__(self) -> None:
+        super().__init__("table:contention")
 
 
 def new_marker() -> str:
@@ -64,8 +71,8 @@ class Table:
             if left_over := answer.get("UnprocessedKeys", {}).get(self._name):
                 unread, stalls = unread + left_over["Keys"], stalls + 1
                 if stalls == _CONTENTION_TRIES:
-                    raise UnavailableError("table:contention")
-                _pause(stalls)
+                    raise ContentionError
+                pause(stalls)
         return found
 
     def page(self, pk: str, *, after: str, limit: int) -> tuple[list[Item], str | None]:
@@ -75,9 +82,24 @@ class Table:
             KeyConditionExpression="pk = :pk AND sk > :after",
             ExpressionAttributeValues=to_wire({":pk": pk, ":after": after}),
             Limit=limit,
+            ConsistentRead=True,
         )
         last = from_wire(answer.get("LastEvaluatedKey", {}))
         return [from_wire(item) for item in answer["Items"]], last.get("sk")
+
+    def scan(self, prefixes: Sequence[str], *, after: Key | None) -> tuple[list[Item], Key | None]:
+        """Read a megabyte of the table, and keep the items whose `pk` has one of the prefixes."""
+        values = {f":p{number}": prefix for number, prefix in enumerate(prefixes)}
+        start: Item = {"ExclusiveStartKey": to_wire(after._asdict())} if after else {}
+        answer = self._call(
+            "scan",
+            FilterExpression=" OR ".join(f"begins_with(pk, {name})" for name in values),
+            ExpressionAttributeValues=to_wire(values),
+            ConsistentRead=True,
+            **start,
+        )
+        last = from_wire(answer.get("LastEvaluatedKey", {}))
+        return [from_wire(item) for item in answer["Items"]], Key(**last) if last else None
 
     def find(self, model: type[ModelT], key: Key) -> ModelT | None:
         item = self.get(key)
@@ -104,7 +126,7 @@ class Table:
     def delete(self, write: Delete) -> None:
         self._call("delete_item", write, **write.parameters())
 
-    def transact(self, *writes: Write) -> None:
+    def transact(self, *writes: Write, tries: int = _CONTENTION_TRIES) -> None:
         """Make all of the writes, or none and raise ConditionFailedError.
 
         The SDK gives each transaction a request token, so its own retries apply it once.
@@ -113,12 +135,14 @@ class Table:
             {type(write).__name__: {"TableName": self._name, **write.parameters()}}
             for write in writes
         ]
-        self._call("transact_write_items", *writes, TransactItems=actions)
+        self._call("transact_write_items", *writes, tries=tries, TransactItems=actions)
 
-    def _call(self, method: str, *writes: Write, **parameters: object) -> Item:
+    def _call(
+        self, method: str, *writes: Write, tries: int = _CONTENTION_TRIES, **parameters: object
+    ) -> Item:
         if not parameters.keys() & {"TransactItems", "RequestItems"}:
             parameters["TableName"] = self._name
-        for attempt in range(_CONTENTION_TRIES):
+        for attempt in range(tries):
             try:
                 answer: Item = getattr(self._client, method)(**parameters)
             except AWS_ERRORS as error:
@@ -132,14 +156,15 @@ class Table:
                 if not any(reason["Code"] in _CONTENTION for reason in reasons):
                     raise UnavailableError(f"table:{error_name(error)}") from error
                 # The SDK does not retry a write that met a transaction. It was not applied.
-                _pause(attempt)
+                pause(attempt)
             else:
                 return answer
-        raise UnavailableError("table:contention")
+        raise ContentionError
 
 
-def _pause(attempt: int) -> None:
-    time.sleep(secrets.randbelow(10 << attempt) / 1000)
+def pause(attempt: int) -> None:
+    """Wait for a random time, so that writers who have met do not meet again."""
+    time.sleep(secrets.randbelow(10 << min(attempt, _CONTENTION_TRIES - 1)) / 1000)
 
 
 def _reasons(error: Exception) -> list[Any]:

@@ -24,7 +24,7 @@ from onetime.core.policy import CodePolicy, RecoveryPolicy
 from onetime.delivery.history import Handover, History
 from onetime.links.store import LinkStore
 from onetime.redeem.alphabets import TypedCode
-from onetime.redeem.store import RedeemStore
+from onetime.support.redeem_lookup import RedeemCodeLookup, RedeemCodeReport
 
 _MOST_SENDS = 50
 
@@ -86,13 +86,6 @@ class AccountReport(AccountView):
     temporary_password: TemporaryPasswordState | None
 
 
-class RedeemCodeReport(Model):
-    state: str = Field(description="`live`, `used_up`, `expired`, `revoked` or `paused`.")
-    campaign: str
-    uses: int
-    bound: bool
-
-
 class Findings(Model):
     correlation_id: str = Field(description="Search the logs for this.")
     account: AccountReport | None = None
@@ -105,7 +98,7 @@ class Lookup:
     accounts: AccountStore
     codes: CodeStore
     links: LinkStore
-    redeem: RedeemStore
+    redeem: RedeemCodeLookup
     history: History
     addresses: AddressParser
     policy: CodePolicy
@@ -115,7 +108,8 @@ class Lookup:
 
     def look_up(self, request: LookUp) -> Findings:
         if request.redeem_code is not None:
-            findings = self._redeem_code(request.redeem_code)
+            code_id, report = self.redeem.look_up(request.redeem_code)
+            findings = Findings(correlation_id=code_id, redeem_code=report)
         elif request.login is not None:
             findings = self._login(request.login)
         else:
@@ -145,17 +139,6 @@ class Lookup:
             account=self._account(account),
             recipients=list(map(self._recipient, addresses)),
         )
-
-    def _redeem_code(self, typed: str) -> Findings:
-        code = self.redeem.find(typed)
-        if code is None:
-            return Findings(correlation_id=self.redeem.code_id(typed))
-        campaign = self.redeem.campaign(code.campaign)
-        state = code.state(campaign, self.clock.now())
-        report = RedeemCodeReport(
-            state=state, campaign=campaign.id, uses=code.uses, bound=campaign.bound
-        )
-        return Findings(correlation_id=code.id, redeem_code=report)
 
     def _account(self, account: Account) -> AccountReport:
         temporary = None

@@ -24,6 +24,8 @@ def parse(model: type[RequestT], http: HttpRequest) -> RequestT:
             return model.model_validate(
                 without_invisibles(http.query), strict=False, extra="ignore"
             )
+        if not body.strip() and not model.needs_a_body:
+            return model()
         if not body.strip():
             raise RefusedError(Refusal.INVALID_REQUEST, "The body is empty. Send a JSON object.")
         return model.model_validate_json(_cleaned(body.removeprefix(b"\xef\xbb\xbf"), model))

@@ -23,6 +23,7 @@ STATUS = {
     Refusal.CAMPAIGN_EXISTS: 409,
     Refusal.CAMPAIGN_FULL: 409,
     Refusal.CODE_SPACE_EXHAUSTED: 409,
+    Refusal.CODE_TAKEN: 409,
     Refusal.IDEMPOTENCY_CONFLICT: 409,
     Refusal.LOGIN_TAKEN: 409,
     Refusal.SUPERSEDED: 409,

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from onetime_tools.command.files.headings import Column, Layout
-from onetime_tools.command.files.sheet import Sheet
+from onetime_tools.command.files.sheet import Row, Sheet
 from onetime_tools.command.files.spreadsheets import NO_VALUE, as_meant
 from onetime_tools.errors import CommandError
 
@@ -22,14 +23,25 @@ _FOOTER = re.compile(r"(sub|grand )?totals?:?|합계|총계|소계|合計|[`=_*-
 
 def read_bindings(sheet: Sheet) -> Iterator[dict[str, str]]:
     for row in sheet.rows():
-        try:
-            row.require_aligned()
-            ids = {str(column.field): _id(column, row[column]) for column in sheet.columns}
-            if not any(ids.values()):
+        with naming(row):
+            if not (ids := cells_of(row, sheet)):
                 raise ValueError("it has neither a subject nor an order id")
-        except ValueError as error:
-            raise CommandError(f"Row {row.number}: {error}. No code was issued.") from None
-        yield {field: value for field, value in ids.items() if value}
+        yield ids
+
+
+def cells_of(row: Row, sheet: Sheet) -> dict[str, str]:
+    """Return the fields that a row has, as they were meant. Raises ValueError for a lost one."""
+    row.require_aligned()
+    ids = {str(column.field): _id(column, row[column]) for column in sheet.columns}
+    return {field: value for field, value in ids.items() if value}
+
+
+@contextmanager
+def naming(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise CommandError(f"Row {row.number}: {error}. No code was issued.") from None
 
 
 def _id(column: Column, cell: str) -> str:

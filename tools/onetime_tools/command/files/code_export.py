@@ -15,17 +15,15 @@ from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from onetime.core.clock import DAY, MINUTE
 from onetime.redeem.issuing import BATCH_LIMIT
 from onetime_tools.command.connection import Connection
+from onetime_tools.command.files.batches import campaign_path, in_batches
 from onetime_tools.command.files.bindings import read_bindings
 from onetime_tools.command.files.sheet import Sheet
 from onetime_tools.command.files.spreadsheets import as_text, looks_like_a_value
 from onetime_tools.errors import CommandError
-
-_BATCH_BYTES = 200_000  # Within the API's limit for a body.
 
 
 @dataclass
@@ -46,7 +44,7 @@ class CodeExport:
         self, connection: Connection, campaign: str, out: Path, wanted: int | Sheet
     ) -> None:
         self._connection = connection
-        self._path = f"/campaigns/{quote(campaign, safe='')}"
+        self._path = campaign_path(campaign)
         self._out = out
         self._note_path = out.with_name(out.name + ".unfinished")
         self._wanted = wanted
@@ -112,6 +110,8 @@ class CodeExport:
                 f"{self._out} exists, and codes cannot be read again. Choose another --out."
             )
         campaign = self._connection.admin("GET", self._path)
+        if campaign["method"] == "chosen":
+            raise CommandError("The campaign takes your own codes: use --code or --codes.")
         if campaign["bound"] != isinstance(self._wanted, Sheet):
             advice = (
                 "is bound: use --bindings" if campaign["bound"] else "is not bound: use --count"
@@ -137,15 +137,7 @@ class CodeExport:
             for start in range(0, self._wanted, BATCH_LIMIT):
                 yield {"count": min(BATCH_LIMIT, self._wanted - start)}
             return
-        batch: list[dict[str, str]] = []
-        size = 0
-        for binding in read_bindings(self._wanted):
-            batch.append(binding)
-            size += len(json.dumps(binding))
-            if len(batch) == BATCH_LIMIT or size > _BATCH_BYTES:
-                yield {"bindings": batch}
-                batch, size = [], 0
-        if batch:
+        for batch in in_batches(read_bindings(self._wanted)):
             yield {"bindings": batch}
 
     def _lines(self, codes: list[dict[str, Any]], *, first: bool) -> bytes:

@@ -26,11 +26,15 @@ def lookup(
     if as_json:
         print_json(findings)
         return
+    redemptions = (findings["redeem_code"] or {}).pop("redemptions", [])
     for part, asked in (("account", login), ("redeem_code", redeem_code)):
         if findings[part]:
             print_facts(findings[part])
         elif asked:
             console.print(f"There is no such {part.replace('_', ' ')}.", style="yellow")
+    for redemption in redemptions:
+        console.print()
+        print_facts({name: value for name, value in redemption.items() if value})
     for recipient in findings["recipients"]:
         _show_recipient(recipient)
     console.print(f"\nSearch the logs for {findings['correlation_id']}", style="dim")

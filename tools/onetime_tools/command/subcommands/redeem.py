@@ -1,97 +1,50 @@
-"""`onetime redeem`: plan a campaign, create it, and issue its codes."""
+"""`onetime redeem`: create campaigns, and run them."""
 
 import json
-from pathlib import Path
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Any
 
 import typer
 
+from onetime.core.clock import moment
 from onetime.redeem import odds
-from onetime.redeem.alphabets import LENGTHS, Alphabet, possible_codes
+from onetime.redeem.alphabets import DEFAULT_ALPHABET, Alphabet
 from onetime.redeem.state import Method
 from onetime_tools.command.connection import StackOption, UrlOption, connect
-from onetime_tools.command.expiry import read_expiry
-from onetime_tools.command.files.bindings import BINDINGS
-from onetime_tools.command.files.code_export import CodeExport
-from onetime_tools.command.files.sheet import ColumnOption, EncodingOption, Sheet, SheetOption
+from onetime_tools.command.files.batches import campaign_path
+from onetime_tools.command.moments import in_zone, read_expiry, read_start, zone_named
+from onetime_tools.command.subcommands.redeem_issue import issue
+from onetime_tools.command.subcommands.redeem_plan import Length, MinGuessOdds, Size, plan
 from onetime_tools.errors import CommandError
-from onetime_tools.output import AsJson, console, print_facts, print_json, progress
+from onetime_tools.output import AsJson, console, print_facts, print_json, print_table
 
-app = typer.Typer(help="Plan, create and issue redeem codes.", no_args_is_help=True)
+app = typer.Typer(help="Plan, issue and run redeem codes.", no_args_is_help=True)
+app.command()(plan)
 
-Size = Annotated[int, typer.Option(min=1, help="The most codes that the campaign will issue.")]
-Length = Annotated[
-    int | None,
-    typer.Option(min=LENGTHS[0], max=LENGTHS[-1], help="Default: the shortest that is safe."),
+CampaignArgument = Annotated[str, typer.Argument(help="Its id.")]
+Timezone = Annotated[
+    str | None, typer.Option(help="Of days and times, such as Asia/Seoul. Default: this machine's.")
 ]
-MinGuessOdds = Annotated[int, typer.Option(min=1, help="One guess may hit once in this many.")]
-
-
-@app.command()
-def plan(
-    size: Size,
-    length: Length = None,
-    alphabet: Alphabet = "base36",
-    min_guess_odds: MinGuessOdds = odds.DEFAULT_MIN_GUESS_ODDS,
-    as_json: AsJson = False,
-) -> None:
-    """Work out the odds for a size, and the length to choose. It needs no stack."""
-    advised = odds.shortest_length(size, alphabet, min_guess_odds)
-    length = length or advised or LENGTHS[-1]
-    possible = possible_codes(alphabet, length)
-    if size > possible:
-        raise CommandError(f"There are only {possible:,} codes of length {length}.")
-    collision = odds.chance_of_any_collision(size, possible)
-    even_at = odds.draws_to_even_odds_of_a_collision(possible)
-    guesses = odds.mean_guesses_to_a_hit(size, possible)
-    if as_json:
-        print_json(
-            {
-                "length": length,
-                "possible_codes": possible,
-                "collision_chance": collision,
-                "draws_to_even_odds": even_at,
-                "occupancy": size / possible,
-                "guess_odds": possible // size,
-                "mean_guesses_to_a_hit": guesses,
-                "safe_size": possible // min_guess_odds,
-                "advised_length": advised,
-            }
-        )
-        return
-    share = f"{100 * size / possible:.3g}%"
-    print_facts(
-        {
-            "Possible codes": f"{possible:,} ({alphabet}, length {length})",
-            "Some draw collides": f"{collision:.2%} (even odds at {even_at:,}); it is redrawn",
-            "Occupancy: the next draw collides": share,
-            "One guess hits": f"{share}, or 1 in {possible // size:,}",
-            "Mean guesses to a hit": f"{guesses:,.0f}",
-            f"Codes that keep to 1 in {min_guess_odds:,}": f"{possible // min_guess_odds:,}",
-        }
-    )
-    advice = f"Choose length {advised}." if advised else "No length is safe for so many codes."
-    console.print(f"\n{advice} Other live campaigns of a length share its room.", style="bold")
+StartsAt = Annotated[
+    str | None, typer.Option(help="The first good day, such as 2030-05-01, or 2030-05-01T09:00.")
+]
+_EXPIRES_AT = typer.Option(help="The last good day, such as 2030-06-01, or 2030-06-01T18:00.")
 
 
 @app.command()
 def create(
-    campaign: Annotated[str, typer.Argument(help="Its id.")],
+    campaign: CampaignArgument,
     benefit: Annotated[str, typer.Option(help="JSON, such as '{\"percent_off\": 15}'.")],
-    expires_at: Annotated[
-        str, typer.Option(help="The last good day, such as 2030-06-01, or 2030-06-01T18:00.")
-    ],
+    expires_at: Annotated[str, _EXPIRES_AT],
     size: Size,
     stack: StackOption = None,
     url: UrlOption = None,
-    timezone: Annotated[
-        str | None,
-        typer.Option(help="Of --expires-at, such as Asia/Seoul. Default: this machine's."),
-    ] = None,
+    starts_at: StartsAt = None,
+    timezone: Timezone = None,
     bound: Annotated[bool, typer.Option("--bound", help="Each code has an owner.")] = False,
     method: Method = "random",
     length: Length = None,
-    alphabet: Alphabet = "base36",
+    alphabet: Alphabet = DEFAULT_ALPHABET,
     max_uses: Annotated[int, typer.Option(help="Per code.")] = 1,
     max_per_subject: Annotated[int | None, typer.Option(help="Across the campaign.")] = None,
     min_guess_odds: MinGuessOdds = odds.DEFAULT_MIN_GUESS_ODDS,
@@ -103,11 +56,11 @@ def create(
         json.dumps(parsed_benefit, allow_nan=False)
     except ValueError as error:
         raise CommandError(f"--benefit is not JSON: {error}.") from None
-    expiry = read_expiry(expires_at, timezone)
     body = {
         "id": campaign,
         "benefit": parsed_benefit,
-        "expires_at": expiry.isoformat(),
+        "starts_at": read_start(starts_at, timezone).isoformat() if starts_at else None,
+        "expires_at": read_expiry(expires_at, timezone).isoformat(),
         "size": size,
         "bound": bound,
         "method": method,
@@ -118,43 +71,136 @@ def create(
         "min_guess_odds": min_guess_odds,
     }
     with connect(stack, url) as connection:
-        created = connection.admin("POST", "/campaigns", body)
-    (print_json if as_json else print_facts)(created)
-    if not as_json:
-        console.print(f"\nCodes stop working at {expiry.isoformat()}.", style="bold")
+        _print(connection.admin("POST", "/campaigns", body), timezone, as_json)
+
+
+app.command()(issue)
+
+
+@app.command("list")
+def list_campaigns(
+    stack: StackOption = None,
+    url: UrlOption = None,
+    timezone: Timezone = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the campaigns."""
+    with connect(stack, url) as connection:
+        campaigns = sorted(connection.admin_list("/campaigns"), key=lambda view: view["id"])
+        now = connection.now()
+    if as_json:
+        print_json(campaigns)
+    elif campaigns:
+        totals = ("issued", "held", "redeemed", "released")
+        print_table(
+            [
+                {"id": view["id"], "state": _state(view, now)}
+                | {name: view[name] for name in totals}
+                | {"expires_at": in_zone(view["expires_at"], timezone)}
+                for view in campaigns
+            ]
+        )
+    else:
+        console.print("There is no campaign. Make one with `onetime redeem create`.")
 
 
 @app.command()
-def issue(
-    campaign: Annotated[str, typer.Argument(help="Its id.")],
-    out: Annotated[
-        Path, typer.Option("--out", "-o", dir_okay=False, help="The CSV file to write.")
-    ],
-    count: Annotated[int | None, typer.Option(min=1, help="For an unbound campaign.")] = None,
-    bindings: Annotated[
-        Path | None, typer.Option(help="For a bound one: a file with subject, order_id or both.")
-    ] = None,
+def show(
+    campaign: CampaignArgument,
     stack: StackOption = None,
     url: UrlOption = None,
-    column: ColumnOption = None,
-    sheet: SheetOption = None,
-    encoding: EncodingOption = "utf-8",
+    timezone: Timezone = None,
     as_json: AsJson = False,
 ) -> None:
-    """Issue codes to a CSV file. After an interruption, run the same command within a day."""
-    wanted = Sheet(bindings, BINDINGS, column or [], encoding, sheet) if bindings else count
-    if wanted is None or (bindings and count):
-        raise CommandError("Give either --count or --bindings.")
-    if (column or sheet) and not bindings:
-        raise CommandError("--column and --sheet describe the file of --bindings.")
+    """Show a campaign's terms and totals."""
     with connect(stack, url) as connection:
-        try:
-            export = CodeExport(connection, campaign, out, wanted)
-            for _ in progress(export.run(), "Issuing", export.batches):
-                pass
-        except OSError as error:
-            raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
-    report = {"campaign": campaign, "issued": export.total, "file": str(out)}
-    if isinstance(wanted, Sheet):
-        report |= {"columns": wanted.headings, "ignored_columns": wanted.ignored}
-    (print_json if as_json else print_facts)(report)
+        _print(connection.admin("GET", campaign_path(campaign)), timezone, as_json)
+
+
+@app.command()
+def pause(
+    campaign: CampaignArgument,
+    stack: StackOption = None,
+    url: UrlOption = None,
+    timezone: Timezone = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop a campaign's codes from working, until you resume it."""
+    _change(campaign, {"paused": True}, stack, url, timezone, as_json)
+
+
+@app.command()
+def resume(
+    campaign: CampaignArgument,
+    stack: StackOption = None,
+    url: UrlOption = None,
+    timezone: Timezone = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a paused campaign's codes work again."""
+    _change(campaign, {"paused": False}, stack, url, timezone, as_json)
+
+
+@app.command()
+def extend(
+    campaign: CampaignArgument,
+    expires_at: Annotated[str | None, _EXPIRES_AT] = None,
+    starts_at: StartsAt = None,
+    stack: StackOption = None,
+    url: UrlOption = None,
+    timezone: Timezone = None,
+    as_json: AsJson = False,
+) -> None:
+    """Move a campaign's end or start, for all of its codes."""
+    changes = {}
+    if expires_at:
+        changes["expires_at"] = read_expiry(expires_at, timezone).isoformat()
+    if starts_at:
+        changes["starts_at"] = read_start(starts_at, timezone).isoformat()
+    if not changes:
+        raise CommandError("Give --expires-at, --starts-at or both.")
+    _change(campaign, changes, stack, url, timezone, as_json)
+
+
+@app.command()
+def revoke(
+    code: Annotated[str, typer.Argument(help="The redeem code.")],
+    stack: StackOption = None,
+    url: UrlOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop one code from working, for good. Its earlier uses stand."""
+    with connect(stack, url) as connection:
+        revoked = connection.admin("POST", "/redeem-codes/revoke", {"code": code})
+    (print_json if as_json else print_facts)(revoked)
+
+
+def _change(
+    campaign: str,
+    changes: object,
+    stack: str | None,
+    url: str | None,
+    timezone: str | None,
+    as_json: bool,
+) -> None:
+    zone_named(timezone)  # So that a mistake in it changes nothing.
+    with connect(stack, url) as connection:
+        _print(connection.admin("PATCH", campaign_path(campaign), changes), timezone, as_json)
+
+
+def _print(view: dict[str, Any], timezone: str | None, as_json: bool) -> None:
+    if as_json:
+        print_json(view)
+        return
+    moments = {n: in_zone(view[n], timezone) for n in ("starts_at", "expires_at") if view[n]}
+    print_facts(view | moments)
+    console.print(f"\nCodes stop working at {moments['expires_at']}.", style="bold")
+
+
+def _state(view: dict[str, Any], now: int) -> str:
+    if datetime.fromisoformat(view["expires_at"]) <= moment(now):
+        return "expired"
+    if view["paused"]:
+        return "paused"
+    is_early = view["starts_at"] and moment(now) < datetime.fromisoformat(view["starts_at"])
+    return "scheduled" if is_early else "live"

@@ -110,7 +110,10 @@ def _operation(route: Route, endpoint: Endpoint, schemas: dict[str, Any]) -> dic
     if route.method in ("POST", "PATCH"):
         event = json.loads((project.ROOT / "events" / f"{endpoint.name}.json").read_text())
         content = {"schema": _reference(endpoint.request), "example": json.loads(event["body"])}
-        operation["requestBody"] = {"required": True, "content": {"application/json": content}}
+        operation["requestBody"] = {
+            "required": endpoint.request.needs_a_body,
+            "content": {"application/json": content},
+        }
     return operation
 
 

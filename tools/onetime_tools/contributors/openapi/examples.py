@@ -22,6 +22,7 @@ _VALUES: dict[str, Any] = {
     "length": 8,
     "link_id": "Zk3vYq8nT1wLc5Rr0XaB7g",
     "max_uses": 1,
+    "min_guess_odds": 1_000_000,
     "options": {"origination": "+12025550100"},
     "phone": "+821023456789",
     "provider": "sns",

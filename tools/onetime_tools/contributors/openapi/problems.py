@@ -18,7 +18,10 @@ ANYWHERE = [
 ]
 
 _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
-    Refusal.ALREADY_REDEEMED: ("This subject has redeemed this code.", {"redemption_id": "0c6a1f"}),
+    Refusal.ALREADY_REDEEMED: (
+        "This subject holds or has redeemed this code.",
+        {"redemption_id": "0c6a1f", "held": False},
+    ),
     Refusal.ALREADY_USED: ("It has been used.", {}),
     Refusal.ATTEMPTS_EXCEEDED: ("The code has had all of its guesses.", {"resend_in": 0}),
     Refusal.CAMPAIGN_EXISTS: ("A campaign has this id.", {}),
@@ -27,8 +30,12 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
         "Repeat with a new `captcha_token`.",
         {"site_key": "0x4AAA", "action": "send_code"},
     ),
-    Refusal.CODE_INVALID: ("This code cannot be redeemed.", {}),
+    Refusal.CODE_INVALID: (
+        "It may be mistyped, used or expired. With `explain`, `reason` says which.",
+        {},
+    ),
     Refusal.CODE_SPACE_EXHAUSTED: ("No unused code of this length could be found.", {}),
+    Refusal.CODE_TAKEN: ("A chosen code has been issued before.", {"codes": ["WELCOME10"]}),
     Refusal.DELIVERY_FAILED: (
         "Every provider refused the message. Nothing has changed.",
         {"code_is_live": True},
@@ -82,6 +89,7 @@ def schema() -> dict[str, Any]:
         name: {"type": _TYPES.get(type(value))} for name, value in members.items()
     }
     properties["other_channels"]["items"] = {"$ref": "#/components/schemas/Channel"}
+    properties["codes"]["items"] = {"type": "string"}
     return {
         "description": "RFC 9457. Switch on `code`; the other members come with some codes.",
         "type": "object",

@@ -1,0 +1,106 @@
+"""Commit a hold, release a hold or a grant, and let a hold lapse.
+
+Each is written under the version that it read, so of two that race, the later one judges again.
+"""
+
+from pydantic import Field
+
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime.core.components import component
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.models import Request, Subject
+from onetime.outbox.jobs import Job
+from onetime.redeem.answers import Redemption, record_step
+from onetime.redeem.ledger import LapseWork, Ledger
+from onetime.redeem.state import StoredRedemption
+from onetime.redeem.store import RedeemStore
+from onetime.storage.documents import until_settled
+
+
+class Commit(Request):
+    needs_a_body = False
+
+    order_id: Subject | None = Field(None, description="For the event, in place of the hold's.")
+
+
+class Release(Request):
+    needs_a_body = False
+    as_typed = {"subject"}
+
+    subject: Subject | None = Field(
+        None, description="Needed only for a redemption that version 0.1.0 made over 14 days ago."
+    )
+
+
+@component
+class Settler:
+    store: RedeemStore
+    ledger: Ledger
+    clock: Clock
+
+    def commit(self, redemption_id: str, request: Commit) -> Redemption:
+        return until_settled(lambda: self._commit(self._find(redemption_id), request.order_id))
+
+    def release(self, redemption_id: str, request: Release) -> Redemption:
+        return until_settled(lambda: self._release(self._find(redemption_id, request.subject)))
+
+    def lapse(self, job: Job[LapseWork]) -> None:
+        def attempt() -> None:
+            redemption = self._find(job.data.redemption_id)
+            if redemption.status == "held":
+                self._release(redemption)
+
+        until_settled(attempt)
+
+    def _find(self, redemption_id: str, subject: str | None = None) -> StoredRedemption:
+        redemption_id = redemption_id[:64]
+        redemption = (
+            self.ledger.get(redemption_id)
+            or self.ledger.of_an_earlier_format(redemption_id, subject)
+            or self.ledger.get(redemption_id)  # Another release may just have recorded it.
+        )
+        if redemption is None:
+            detail = (
+                "There is no redemption with this id. "
+                "To release one that version 0.1.0 made over 14 days ago, send its `subject`."
+            )
+            raise RefusedError(Refusal.NOT_FOUND, detail)
+        telemetry.bind(kind="redeem", campaign=redemption.campaign, redeem_code=redemption.code)
+        return redemption
+
+    def _commit(self, redemption: StoredRedemption, order_id: str | None) -> Redemption:
+        now = self.clock.now()
+        if redemption.has_lapsed(now):
+            self._release(redemption)  # So that the code can be held again at once.
+        if redemption.has_lapsed(now) or redemption.status == "released":
+            detail = "This redemption has lapsed or was released. Redeem the code again."
+            raise RefusedError(Refusal.EXPIRED, detail)
+
+        order = self.ledger.sealed(order_id) if order_id else redemption.order_id
+        if redemption.order_id not in (None, order):
+            self._require_free_to_change_order(redemption)
+        campaign = self.store.campaign(redemption.campaign)
+        if redemption.status == "held":
+            self.ledger.commit(redemption.model_copy(update={"order_id": order}), campaign, now)
+            record_step(redemption.id, "granted")
+        return Redemption.of(redemption.model_copy(update={"status": "granted"}), campaign)
+
+    def _require_free_to_change_order(self, redemption: StoredRedemption) -> None:
+        """A 200 would have the shop give the benefit to a second order."""
+        if redemption.status == "granted":
+            detail = "This redemption was granted for another `order_id`. Release it first."
+            raise RefusedError(
+                Refusal.ALREADY_REDEEMED, detail, redemption_id=redemption.id, held=False
+            )
+        code = self.store.code(redemption.code)
+        if code and code.order:
+            detail = "This code is bound to the `order_id` of its hold. Send that one, or none."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+
+    def _release(self, redemption: StoredRedemption) -> Redemption:
+        campaign = self.store.campaign(redemption.campaign)
+        if redemption.status != "released":
+            self.ledger.release(redemption, campaign, self.clock.now())
+            record_step(redemption.id, "released")
+        return Redemption.of(redemption.model_copy(update={"status": "released"}), campaign)

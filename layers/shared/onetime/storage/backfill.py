@@ -1,0 +1,60 @@
+"""Gives the items of earlier stored formats their entries in the lists, a stretch at a time."""
+
+import time
+from collections.abc import Sequence
+
+from onetime.core import telemetry
+from onetime.core.clock import HOUR, Clock
+from onetime.core.components import component
+from onetime.core.models import Model
+from onetime.storage.items import Item
+from onetime.storage.lists import BACKFILL_KEY, Listing, entering, key_of
+from onetime.storage.table import Table
+from onetime.storage.writes import Key, Put
+
+# During the deploy, functions of the earlier version are still storing items without entries.
+_DEPLOY_IS_OVER_AFTER = HOUR
+_SECONDS_PER_RUN = 10
+_WRITES_PER_TRANSACTION = 100
+
+
+class _Progress(Model):
+    not_before: int
+    after: Key | None = None
+    finished: bool = False
+
+
+@component
+class Backfill:
+    table: Table
+    listings: Sequence[Listing]
+    clock: Clock
+
+    def run(self) -> None:
+        """Go on from the last run. Doing a stretch twice does no harm."""
+        progress, now = self.table.find(_Progress, BACKFILL_KEY), self.clock.now()
+        progress = progress or self._saved(_Progress(not_before=now + _DEPLOY_IS_OVER_AFTER))
+        prefixes = [prefix for listing in self.listings for prefix in listing.prefixes]
+        stop_at = time.monotonic() + _SECONDS_PER_RUN
+        while now >= progress.not_before and not progress.finished and time.monotonic() < stop_at:
+            items, after = self.table.scan(prefixes, after=progress.after)
+            self._enter(items)
+            progress = self._saved(
+                _Progress(not_before=progress.not_before, after=after, finished=after is None)
+            )
+            telemetry.record("lists_backfilled", items=len(items), finished=progress.finished)
+
+    def _enter(self, items: list[Item]) -> None:
+        writes = [
+            entering(entry, key_of(item))
+            for item in items
+            for listing in self.listings
+            if item["pk"].startswith(tuple(listing.prefixes))
+            for entry in listing.entries_of(item)
+        ]
+        for start in range(0, len(writes), _WRITES_PER_TRANSACTION):
+            self.table.transact(*writes[start : start + _WRITES_PER_TRANSACTION])
+
+    def _saved(self, progress: _Progress) -> _Progress:
+        self.table.put(Put(BACKFILL_KEY, progress.model_dump(exclude_none=True)))
+        return progress

@@ -1,0 +1,66 @@
+"""For support: the state of a redeem code, and who has used it."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from onetime.core.clock import Clock
+from onetime.core.components import component
+from onetime.core.models import Model
+from onetime.redeem.ledger import USES_LISTING, Ledger, uses_of
+from onetime.redeem.state import CodeState, RedemptionStatus, StoredRedemption
+from onetime.redeem.store import RedeemStore
+from onetime.storage.items import Item
+from onetime.storage.lists import Lists
+
+_MOST_REDEMPTIONS = 50
+
+
+class RedemptionReport(Model):
+    redemption_id: str
+    at: datetime
+    status: RedemptionStatus
+    subject: str | None = Field(None, description="Null for a grant that version 0.1.0 made.")
+    order_id: str | None = None
+    held_until: datetime | None = None
+    released_at: datetime | None = None
+
+
+class RedeemCodeReport(Model):
+    state: CodeState
+    campaign: str
+    uses: int = Field(description="Holds, and grants that stand.")
+    bound: bool
+    redemptions: list[RedemptionReport] = Field(description="The newest 50, newest first.")
+    more_redemptions: bool = Field(description="There may be others.")
+
+
+@component
+class RedeemCodeLookup:
+    store: RedeemStore
+    ledger: Ledger
+    lists: Lists
+    clock: Clock
+
+    def look_up(self, typed: str) -> tuple[str, RedeemCodeReport | None]:
+        """Return the code's id in the logs, and its report if it was ever issued."""
+        code = self.store.find(typed)
+        if code is None:
+            return self.store.code_id(typed), None
+        campaign = self.store.campaign(code.campaign)
+        items, is_all = self.lists.first(uses_of(code.id), USES_LISTING, _MOST_REDEMPTIONS)
+        return code.id, RedeemCodeReport(
+            state=code.state(campaign, self.clock.now()),
+            campaign=campaign.id,
+            uses=code.all_uses,
+            bound=campaign.bound,
+            redemptions=[self._report(item) for item in items],
+            more_redemptions=not is_all,
+        )
+
+    def _report(self, item: Item) -> RedemptionReport:
+        if "status" not in item:  # A grant of an earlier stored format.
+            return RedemptionReport(redemption_id=item["id"], at=item["at"], status="granted")
+        redemption = StoredRedemption.model_validate(item)
+        names = self.ledger.names_in(redemption)
+        return RedemptionReport.model_validate(item | names | {"redemption_id": redemption.id})

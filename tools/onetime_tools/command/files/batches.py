@@ -1,0 +1,26 @@
+"""What issuing generated codes and issuing chosen ones have in common."""
+
+import json
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+from onetime.redeem.issuing import BATCH_LIMIT
+
+_BATCH_BYTES = 200_000  # Within the API's limit for a body.
+
+
+def campaign_path(campaign: str) -> str:
+    return f"/campaigns/{quote(campaign, safe='')}"
+
+
+def in_batches(rows: Iterable[dict[str, str]]) -> Iterator[list[dict[str, str]]]:
+    batch: list[dict[str, str]] = []
+    size = 0
+    for row in rows:
+        batch.append(row)
+        size += len(json.dumps(row))
+        if len(batch) == BATCH_LIMIT or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
