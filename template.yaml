@@ -248,6 +248,7 @@ Globals:
         TABLE_NAME: !Ref Table
         MAIL_CONFIGURATION: !If [HasEmail, !Ref MailConfiguration, ""]
         JOB_QUEUE: !Ref Jobs
+        LAPSE_QUEUE: !Ref Lapses
         EVENT_BUS: !Ref Events
         WEBHOOK_QUEUE: !If [HasWebhook, !Ref Webhooks, ""]
         WEBHOOK_DEAD_LETTERS: !Ref WebhookDeadLetters
@@ -460,7 +461,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.change_phone.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -514,7 +515,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.sessions.log_in.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -559,6 +560,69 @@ Resources:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/recovery/email }
+
+  # ---- Operations: authenticators
+
+  AddMyAuthenticator:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.authenticators.add_my_authenticator.handler
+      MemorySize: !Ref PasswordMemoryMb
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/authenticator }
+
+  ConfirmMyAuthenticator:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.authenticators.confirm_my_authenticator.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/authenticator/confirm }
+
+  RemoveMyAuthenticator:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.authenticators.remove_my_authenticator.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/authenticator/remove }
+
+  AddAuthenticator:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.authenticators.add_authenticator.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/authenticators }
+
+  CheckAuthenticator:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.authenticators.check_authenticator.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/authenticators/check }
+
+  RemoveAuthenticator:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.authenticators.remove_authenticator.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/authenticators/remove }
 
   # ---- Operations: redeem codes
 
@@ -626,7 +690,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.preview_code.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -636,7 +700,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.redeem_code.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref QueryItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref QueryItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -772,6 +836,8 @@ Resources:
     Properties:
       Handler: onetime_handlers.outbox.run_jobs.handler
       Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref UseOutbox]
+      # A job that waits is queued again every 15 minutes. Lambda would stop that after 16 times.
+      RecursiveLoop: Allow
       Events:
         Queue:
           Type: SQS
@@ -782,6 +848,27 @@ Resources:
             ScalingConfig: { MaximumConcurrency: 5 } # Raise it with your SES sending rate.
 
   Jobs:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 120
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 6 }
+
+  LapseHolds: # Apart from the jobs, so that no backlog of mail keeps a redeem code held.
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.lapse_holds.handler
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref UseOutbox]
+      RecursiveLoop: Allow
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Lapses.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 5 }
+
+  Lapses:
     Type: AWS::SQS::Queue
     Properties:
       VisibilityTimeout: 120
@@ -1686,7 +1773,7 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - { Effect: Allow, Action: ["sqs:SendMessage*", "sqs:ChangeMessageVisibility"], Resource: !GetAtt Jobs.Arn }
+          - { Effect: Allow, Action: ["sqs:SendMessage*", "sqs:ChangeMessageVisibility"], Resource: [!GetAtt Jobs.Arn, !GetAtt Lapses.Arn] }
           - { Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }
 
   SendMessages: # Routes are in the policy, which this template cannot see. So it covers every kind.

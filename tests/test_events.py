@@ -63,6 +63,7 @@ def test_those_are_all_of_the_workers():
 
     assert workers == {
         "backfill_lists",
+        "lapse_holds",
         "relay_stream",
         "run_jobs",
         "deliver_webhooks",

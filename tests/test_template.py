@@ -57,6 +57,14 @@ def test_every_dead_letter_has_a_source_queue_to_be_redriven_to():
     assert all(queue.replace(".Arn", ".QueueName") in watched for queue in queues)
 
 
+def test_lambda_lets_a_job_be_queued_again_for_as_long_as_it_waits():
+    workers = [
+        f for f in FUNCTIONS if f.triggers("SQS") and "UseOutbox" in f.properties["Policies"]
+    ]
+
+    assert [worker.properties.get("RecursiveLoop") for worker in workers] == ["Allow", "Allow"]
+
+
 def test_a_stack_can_stay_within_a_new_accounts_memory_quota():
     functions = Template("", {**WITH_EVERY_FUNCTION, "PasswordMemoryMb": "512"}).functions.values()
     default = document()["Globals"]["Function"]["MemorySize"]

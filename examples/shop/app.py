@@ -111,11 +111,13 @@ def finish_payment(payment: str) -> dict[str, bool]:
 
 @app.post("/basket")
 def show_the_discount() -> dict[str, int]:
+    cancel_open_orders()
     return {"won": price_with(coupons().preview(request.form["coupon"], me()["id"]))}
 
 
 @app.post("/orders")
 def start_checkout() -> dict[str, Any]:
+    cancel_open_orders()
     order = str(uuid.uuid4())
     redemption, benefit = coupons().hold(request.form["coupon"], me()["id"], order)
     with g.db:
@@ -138,6 +140,14 @@ def pay(order: str) -> dict[str, str]:
 def refund(order: str) -> dict[str, str]:
     coupons().release(redemption_of(order, "paid"))
     return set_status(order, "refunded")
+
+
+def cancel_open_orders() -> None:
+    """A customer who comes back to the basket should not have to wait for the hold to lapse."""
+    query = "SELECT id, redemption FROM orders WHERE user = ? AND status = 'open'"
+    for order, redemption in g.db.execute(query, [me()["id"]]).fetchall():
+        coupons().release(redemption)
+        set_status(order, "cancelled")
 
 
 def price_with(benefit: dict[str, int]) -> int:

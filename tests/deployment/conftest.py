@@ -76,6 +76,9 @@ class DeployedWorld:
         )
         return Reply(response.status_code, dict(response.headers), response.text)
 
+    def now(self):
+        return int(time.time())
+
     def wait(self, seconds):
         """This clock is real, and a journey without faults has nothing to wait out."""
 

@@ -204,6 +204,7 @@ def test_a_redemption_of_format_1_can_be_released(app, held, event_is_kept):
     assert app.release(redemption, **({} if event_is_kept else {"subject": "user-1"})).status == 200
 
     assert app.release(redemption)["status"] == "released"
+    assert app.redeem(used, key="redeem-key").json == redemption | {"status": "released"}
     assert [event["subject"] for event in app.events("redemption.released")] == ["user-1"]
     app.advance(1)
     assert [app.redeem(used, subject).status for subject in ("user-1", "b")] == [201, 400]

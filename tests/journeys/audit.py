@@ -31,10 +31,12 @@ def _each_change_had_one_event(people, events):
         assert by_id.setdefault(event["detail"]["id"], event) == event, "One id, two events."
     happened = [event for event in by_id.values() if event["type"] != "delivery.failed"]
     expected = Counter((kind, *about.items()) for p in people for kind, about in p.expected_events)
-    naming = {kind: name for kind, (name, _) in expected}
+    naming = defaultdict(set)
+    for kind, (name, _) in expected:
+        naming[kind].add(name)
 
     def key(event):
-        name = naming.get(event["type"], "id")
+        name = min(naming[event["type"]] & event["detail"].keys(), default="id")
         return event["type"], (name, event["detail"][name])
 
     assert Counter(map(key, happened)) == expected
@@ -50,7 +52,9 @@ def _no_secret_is_stored(items, events, messages):
 
 def _logins_and_accounts_agree(by_kind):
     held = Counter(login["account_id"] for login in by_kind["login"])
-    logins = {a["id"]: ("username" in a) + ("email" in a) for a in by_kind["account"]}
+    logins = {
+        a["id"]: ("username" in a) + ("email" in a) + a["phone_login"] for a in by_kind["account"]
+    }
     assert held == Counter(logins)
 
 

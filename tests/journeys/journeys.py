@@ -1,6 +1,7 @@
 """One journey for each feature, shared by the fault sweep, the deployment and the load run."""
 
 import jwt
+import pyotp
 
 from onetime.core.keys import base64url
 from tests.support.app import NEW_PASSWORD, PASSWORD, codes_in
@@ -218,6 +219,55 @@ def mail_recovery(person):
     _log_in(person, NEW_PASSWORD)
 
 
+def _totp(person, enrolment):
+    return pyotp.parse_uri(enrolment["uri"]).generate_otp(person.world.now() // 30)
+
+
+def code_login_and_authenticator(person):
+    """Each proof is of another address, since a real clock would have to wait between two."""
+    proof = {"proof": _prove(person, "sms", person.other_phone, "log_in")}
+    first = person.post("/v1/sessions", proof, expect=200)
+    person.post("/v1/sessions", proof, expect="PROOF_INVALID")
+    me = person.call("GET", "/v1/me", expect=200, bearer=first["token"])
+    person.will_cause("account.activated", account_id=me["account_id"])
+
+    account_id, token = _active_account(person), _log_in(person)["token"]
+    adding = {
+        "password": PASSWORD,
+        "proof": _prove(person, "sms", person.phone, "add_authenticator"),
+    }
+    enrolment = person.post("/v1/me/authenticator", adding, expect=201, bearer=token)
+    backups = person.post(
+        "/v1/me/authenticator/confirm", {"code": _totp(person, enrolment)}, expect=200, bearer=token
+    )["backup_codes"]
+    proof = {"proof": _prove(person, "email", person.email, "log_in")}
+    password = {"login": person.name, "password": PASSWORD}
+    person.post("/v1/sessions", proof, expect="CODE_REQUIRED")
+    person.post("/v1/sessions", proof | {"code": "00000"}, expect="WRONG_CODE")
+    person.post("/v1/sessions", proof | {"code": backups[0]}, expect=200)
+    person.post("/v1/sessions", password | {"code": backups[0]}, expect="ALREADY_USED")
+    person.post("/v1/sessions", password | {"code": backups[1]}, expect=200)
+    removing = {"code": backups[2]}
+    person.post(
+        "/v1/me/authenticator/remove", removing, expect=204, if_done="NOT_FOUND", bearer=token
+    )
+    _log_in(person)
+    for _ in ("added", "removed"):
+        person.will_cause("authenticator.changed", account_id=account_id)
+
+
+def subjects_authenticator(person):
+    path, whose = "/v1/admin/authenticators", {"subject": person.name}
+    enrolment = person.post(path, whose | {"label": person.email}, expect=201)
+    first = person.post(f"{path}/check", whose | {"code": _totp(person, enrolment)}, expect=200)
+    backup = whose | {"code": first["backup_codes"][0]}
+    person.post(f"{path}/check", backup, expect=200)
+    person.post(f"{path}/check", backup, expect="ALREADY_USED")
+    person.post(f"{path}/remove", whose, expect=204)
+    for _ in ("added", "removed"):
+        person.will_cause("authenticator.changed", **whose)
+
+
 def coupon(person):
     path = f"/v1/admin/campaigns/{person.name}"
     terms = {"id": person.name, "benefit": 1, "expires_at": "2099-01-01T00:00:00Z", "size": 2}
@@ -303,8 +353,8 @@ def empty_allowance(person):
     _verify(person, send | {"to": f"{person.phone[:-1]}8"})
 
 
-ROUTED_JOURNEYS = [failover_then_a_call, empty_allowance]
-"""These need routes.toml, and the local stack's stand-ins."""
+ROUTED_JOURNEYS = [failover_then_a_call, empty_allowance, code_login_and_authenticator]
+"""These need routes.toml. The first two also need the local stack's stand-ins."""
 
 JOURNEYS = [
     sms_code,
@@ -319,6 +369,7 @@ JOURNEYS = [
     new_addresses,
     sms_recovery,
     mail_recovery,
+    subjects_authenticator,
     coupon,
     checkout,
     block,

@@ -14,6 +14,7 @@ class LocalWorld:
         self.request = app.request
         self.messages = app.messages
         self.wait = app.advance
+        self.now = app.stack.clock.now
 
     def settle(self, until=lambda: None):
         """Run the workers as Lambda would, through crashes and retries, until nothing is left."""

@@ -192,6 +192,25 @@ def test_a_late_commit_is_refused_and_frees_the_code_without_waiting_for_the_wor
     assert app.hold(code).status == 201
 
 
+@pytest.mark.parametrize("how", ["preview", "redeem"])
+def test_a_subject_need_not_wait_for_the_worker_to_free_its_own_hold(app, how):
+    (code,) = app.coupons(**ONCE)
+    app.hold(code, key="k")
+    app.advance(600)
+
+    assert getattr(app, how)(code)["campaign"] == "spring"
+    assert app.hold(code, key="k")["status"] == "released"
+
+
+def test_no_backlog_of_mail_delays_a_lapse(app, monkeypatch):
+    monkeypatch.setattr(app.stack.sources.queue, "poll", lambda: False)
+    (code,) = app.coupons()
+
+    abandoned(app, app.hold(code))
+
+    assert app.redeem(code, "next").status == 201
+
+
 def test_a_hold_is_honoured_whatever_becomes_of_its_campaign(app):
     (code,) = app.coupons(expires_at="2026-03-02T14:21:00Z")
     held = app.hold(code)
@@ -204,7 +223,7 @@ def test_a_hold_is_honoured_whatever_becomes_of_its_campaign(app):
 
 def test_one_redemption_does_not_serve_two_orders(app):
     free = app.hold(app.coupons()[0])
-    app.commit(free, order_id="o-1")
+    assert [app.commit(free).status, app.commit(free, order_id="o-1").status] == [200, 200]
     app.campaign("bound", bound=True)
     (code,) = codes_in(app.issue(campaign="bound", bindings=[{"order_id": "o-1"}]))
     bound = app.hold(code, order_id="o-1")
@@ -232,6 +251,12 @@ def test_an_unknown_redemption_is_not_found(app):
     unknown = {"redemption_id": "0" * 32}
 
     assert outcomes([app.commit(unknown), app.release(unknown, subject="a")]) == {"NOT_FOUND": 2}
+
+
+@pytest.fixture
+def real_pauses(monkeypatch):
+    """Where transactions really overlap, the pause between two tries is part of the product."""
+    monkeypatch.setattr(table, "time", time)
 
 
 class TestRaces:
@@ -264,7 +289,7 @@ class TestRaces:
         assert [item for item in app.stack.items() if item["pk"].startswith("job#")] == []
 
     @ONE_USE_AND_MANY
-    def test_simultaneous_commits_releases_and_a_lapse_settle_once(self, app, uses):
+    def test_simultaneous_commits_releases_and_a_lapse_settle_once(self, app, uses, real_pauses):
         held = app.hold(app.coupons(max_uses=uses, **ONCE)[0])
         steps = [app.commit, app.release] * 8 + [lambda held: abandoned(app, held)]
 
@@ -272,6 +297,7 @@ class TestRaces:
             replies = at_once(len(steps), lambda number: steps[number](held))
 
         assert set(outcomes(filter(None, replies))) <= {200, "EXPIRED", "UNAVAILABLE"}
+        assert app.release(held).status == 200  # As a backend would after a 503.
         assert kinds_of_events(app) in ([], ["granted", "released"])
         assert_in_order(app, released=len(app.events("redemption.released")))
 
@@ -297,8 +323,7 @@ class TestRaces:
         with fault(app, GRANT, revoking, once=True):
             assert app.redeem(code, explain=True)["reason"] == "revoked"
 
-    def test_a_simultaneous_rush_on_a_shared_code_gets_exactly_its_uses(self, app, monkeypatch):
-        monkeypatch.setattr(table, "time", time)  # The pauses between tries are part of this.
+    def test_a_simultaneous_rush_on_a_shared_code_gets_exactly_its_uses(self, app, real_pauses):
         (code,) = app.coupons(max_uses=100, **ONCE)
         overlap = overlapping()
 

@@ -78,6 +78,9 @@ def test_a_retry_under_the_same_key_is_no_collision(app):
         (drawn(200, 6, "0123456789ABCDEF"), "TOO_GUESSABLE"),
         (drawn(200, 4, prefix="LONGCONSTANTSTART"), "TOO_GUESSABLE"),
         ([f"GIFT{number:012}" for number in range(200)], "TOO_GUESSABLE"),
+        ([*(f"GIFT{number:04}" for number in range(200)), "TESTCODE"], "TOO_GUESSABLE"),
+        ([f"{s}{n:03}" for s in ("SUMMER", "WINTER") for n in range(100)], "TOO_GUESSABLE"),
+        (drawn(10, 7), 201),
         (["1234"], "TOO_GUESSABLE"),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else value,
@@ -109,6 +112,16 @@ def test_a_list_takes_room_from_generated_codes_of_its_length(app):
         app.admin("PATCH", "/campaigns/spring", {"expires_at": "2030-01-01T00:00:00Z"}).status
         == 409
     )
+
+
+def test_a_lax_lists_pattern_does_not_count_against_other_campaigns(app):
+    app.campaign("generated", length=8, expires_at="2030-01-01T00:00:00Z")
+    app.campaign(method="chosen", min_guess_odds=1)
+    assert app.choose(*(f"GIFT{number:04}" for number in range(200))).status == 201
+
+    extension = {"expires_at": "2031-01-01T00:00:00Z"}
+
+    assert app.admin("PATCH", "/campaigns/generated", extension).status == 200
 
 
 def test_a_bound_list_may_be_as_simple_as_it_likes(app):

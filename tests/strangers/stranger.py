@@ -18,6 +18,7 @@ from tests.support.app import EMAIL, PHONE
 OWN_DOMAIN = "@example.net"
 OWN_EMAIL, OWN_PHONE = f"lee{OWN_DOMAIN}", "+821099990000"
 OWN_PASSWORD, STOLEN_PASSWORD = "seven quiet lanterns drift", "what the owner once chose"
+PURPOSES = {"change_phone": "change_phone", "add_my_authenticator": "add_authenticator"}
 POLICY = Path(__file__).with_name("policy.toml")
 
 
@@ -41,7 +42,7 @@ class Step:
 
 
 class Stranger:
-    def __init__(self, app):
+    def __init__(self, app, *, owner_has_an_authenticator=False):
         """Set up both accounts. The owner's has had its password changed since the break-in."""
         self.app = app
         app.provider_faults["failing"] = "refuse"
@@ -53,14 +54,20 @@ class Stranger:
         self.owner = app.account(password=STOLEN_PASSWORD)
         self.stolen = app.log_in(STOLEN_PASSWORD)
         change = {"current_password": STOLEN_PASSWORD, "new_password": "one that is now forgotten"}
-        assert app.me(self.stolen, "/password", **change).status == 200
+        owners = app.me(self.stolen, "/password", **change)
+        self.owners_app = None
+        if owner_has_an_authenticator:
+            self.owners_app, _ = app.add_authenticator(owners, password=change["new_password"])
         app.account(username="lee", email=OWN_EMAIL, phone=OWN_PHONE, password=OWN_PASSWORD)
         self.coupons = app.coupons(2)
         app.drain()
         self.log_in_as_itself()
 
     def log_in_as_itself(self):
-        self._keep(self.app.log_in(OWN_PASSWORD, "lee", ip=self._new_source()))
+        reply = self.app.log_in(OWN_PASSWORD, "lee", ip=self._new_source())
+        if reply.outcome == "CODE_REQUIRED":
+            reply = self.app.log_in(OWN_PASSWORD, "lee", ip=self._new_source(), code=self._totp())
+        self._keep(reply)
 
     def play(self, step):
         generator = random.Random(step.seed)
@@ -75,6 +82,7 @@ class Stranger:
             body = {name: body[name] for name in ("verification_id", "code")}
         else:
             body.pop("verification_id", None)
+        self._choose_between_password_and_proof(step, body, generator)
         if route.method != "POST":
             path, body = f"{path}?{urlencode(body)}", None
         reply = self.app.request(
@@ -86,6 +94,23 @@ class Stranger:
             ip=generator.choice(["192.0.2.1", self._new_source()]),
         )
         self._look(step.operation, reply)
+
+    def _choose_between_password_and_proof(self, step, body, generator):
+        """A request takes one of the two. Half of its proofs are fresh ones of its own."""
+        instead = "proof" if "login" in body else "login_proof"
+        if instead in body:
+            by_proof = generator.random() < 0.3 and not step.at_the_owner
+            for name in ("login", "password", "current_password") if by_proof else [instead]:
+                body.pop(name, None)
+        for name in sorted(body.keys() & {"proof", "login_proof"}):
+            if generator.random() < 0.5 and not step.at_the_owner:
+                purpose = "log_in" if name == instead else PURPOSES[step.operation]
+                to = generator.choice([OWN_EMAIL, OWN_PHONE])
+                sent = self.app.send(to, purpose=purpose, ip=self._new_source())
+                body[name] = self.app.check(sent)["proof"] if sent.status == 201 else body[name]
+
+    def _totp(self):
+        return self.app.totp({"uri": self.held["uri"][-1]}) if self.held["uri"] else "00000"
 
     def can_name_the_owner(self, operation):
         choices = self._choices(True, "sms")
@@ -110,7 +135,7 @@ class Stranger:
             "campaign": nothing,
             "captcha_token": nothing,
             "channel": [channel],
-            "code": [*codes, "00000", *self.coupons[:1]],
+            "code": [*codes, "00000", *self.coupons[:1], *[self._totp()] * 2],
             "country": nothing,
             "current_password": [OWN_PASSWORD, OWN_PASSWORD, STOLEN_PASSWORD],
             "device_id": [None, "the owner's phone"],
@@ -120,13 +145,14 @@ class Stranger:
             "hold_for": nothing,
             "locale": [None, "ko"],
             "login": ["kim", EMAIL] if aimed else ["lee"],
+            "login_proof": self._newest("proof"),
             "new_password": [OWN_PASSWORD],
             "order_id": nothing,
             "origin": nothing,
             "password": [*[OWN_PASSWORD] * 8, STOLEN_PASSWORD, *codes],
             "phone": [phone],
             "proof": self._newest("proof"),
-            "purpose": ["change_phone", "login"],
+            "purpose": ["change_phone", "log_in"],
             "recipient_token": [None, *self._newest("recipient_token")],
             "reference": nothing,
             "refresh_token": [self.stolen["refresh_token"]]
@@ -175,4 +201,5 @@ class Stranger:
         def name(found):
             return f"<{len(found[0])}:{self._opaque.setdefault(found[0], len(self._opaque))}>"
 
-        return re.sub(r"[\w.~-]{22,}", name, text, flags=re.ASCII)
+        text = re.sub(r"<svg.*</svg>", "<a QR code>", text)
+        return re.sub(r"[\w.~-]{22,}|\b\w{4}(-\w{4}){3}\b", name, text, flags=re.ASCII)

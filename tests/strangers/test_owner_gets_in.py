@@ -1,6 +1,7 @@
 """Whatever a stranger keeps doing, the owner has a session within two recoveries and one window."""
 
 import random
+from functools import partial
 
 import pytest
 
@@ -15,8 +16,9 @@ from tests.support.invariants import watched
 class Owner:
     """Has forgotten the password, is on a new device, and always uses the newest message."""
 
-    def __init__(self, app, meanwhile):
+    def __init__(self, app, enrolment, meanwhile):
         self.app = app
+        self.enrolment = enrolment
         self.meanwhile = meanwhile
         self.tried = set()
 
@@ -41,7 +43,15 @@ class Owner:
         if not self.set_the_password(secrets[-1]):
             return False
         self.meanwhile()
-        return self.app.log_in(NEW_PASSWORD, "kim").status == 200
+        return self.log_in(NEW_PASSWORD).status == 200
+
+    def log_in(self, password):
+        reply = self.app.log_in(password, "kim")
+        if reply.outcome != "CODE_REQUIRED":
+            return reply
+        self.meanwhile()
+        self.app.advance(30)  # For the app's next code.
+        return self.app.log_in(password, "kim", code=self.app.totp(self.enrolment))
 
 
 class ByMail(Owner):
@@ -67,7 +77,7 @@ class BySms(Owner):
         return "temporary password" in message["text"] or "임시 비밀번호" in message["text"]
 
     def set_the_password(self, code):
-        opened = self.app.log_in(code, "kim")
+        opened = self.log_in(code)
         if opened.status != 200:
             return False
         self.meanwhile()
@@ -78,7 +88,8 @@ def the_owner_gets_in(owner, seed, only=None):
     """The stranger keeps at one operation, or tries them all and then keeps at some."""
     generator, names = random.Random(seed), sorted(operations())
     with local_stack(clock=StoppedClock(), policy=POLICY) as stack, watched(stack) as app:
-        stranger = Stranger(app)
+        stranger = Stranger(app, owner_has_an_authenticator=seed % 2 == 0)
+        owner = partial(owner, enrolment=stranger.owners_app)
 
         def act(names, times, seconds):
             for _ in range(times):

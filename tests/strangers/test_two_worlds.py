@@ -1,4 +1,4 @@
-"""A stranger sees the same whether or not the owner has an account, or this number on it."""
+"""A stranger sees the same whether or not the owner has an account, this number or an app."""
 
 import random
 
@@ -14,9 +14,12 @@ OTHER_WORLDS = {
     "no account": lambda app, owner: app.admin("DELETE", owner),
     "another number": lambda app, owner: app.admin("PATCH", owner, {"phone": "+821055550000"}),
     "suspended": lambda app, owner: app.admin("PATCH", owner, {"status": "SUSPENDED"}),
+    "no authenticator": lambda app, owner: app.admin(
+        "POST", "/authenticators/remove", {"account_id": owner.rpartition("/")[2]}
+    ),
 }
 QUICK = [(0, "no account")]
-THOROUGH = list(enumerate([*OTHER_WORLDS] * 2, start=1))
+THOROUGH = list(enumerate([*OTHER_WORLDS, "no account", "another number"], start=1))
 
 
 def script(seed, stranger):
@@ -41,7 +44,7 @@ def script(seed, stranger):
 
 def what_the_stranger_sees(seed, change_the_world=lambda app, owner: None):
     with local_stack(clock=StoppedClock(), policy=POLICY) as stack, watched(stack) as app:
-        stranger = Stranger(app)
+        stranger = Stranger(app, owner_has_an_authenticator=True)
         change_the_world(app, stranger.owner)
         for burst, seconds in script(seed, stranger):
             for step in burst:

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
+import pyotp
 import pytest
 from werkzeug.test import Client
 
@@ -31,6 +32,10 @@ with_captcha = pytest.mark.stack(**CAPTCHA_ON)
 NO_ALLOWANCES = "[allowances]\nenabled = false\n"
 ROUTES = Path(__file__).with_name("routes.toml")
 with_routes = pytest.mark.stack(ROUTES.read_text())
+
+
+CODE_LOGIN = '[accounts]\ncode_login = ["email", "phone"]\n'
+with_code_login = pytest.mark.stack(CODE_LOGIN)
 
 
 def limits(**changes):
@@ -85,6 +90,8 @@ class App:
         self.faults = stack.providers.faults
         self.provider_faults = stack.providers.faults_by_name
         self.advance = stack.clock.advance
+        self.shown_once = []
+        """Authenticators' secrets and backup codes."""
         self._client = Client(create_app(stack), use_cookies=False)
 
     @property
@@ -120,7 +127,10 @@ class App:
             environ_base={"REMOTE_ADDR": ip},
             buffered=True,
         )
-        return Reply(response.status_code, dict(response.headers), response.text)
+        reply = Reply(response.status_code, dict(response.headers), response.text)
+        if "authenticator" in path and reply.status in (200, 201):
+            self.shown_once += [reply.json.get("secret"), *reply.json.get("backup_codes", [])]
+        return reply
 
     def get(self, path, **options):
         return self.request("GET", path, **options)
@@ -191,6 +201,28 @@ class App:
 
     def log_in(self, password=PASSWORD, login=EMAIL, **more):
         return self._post_fields("/v1/sessions", {"login": login, "password": password}, **more)
+
+    def fresh_proof(self, to=EMAIL, purpose="log_in"):
+        self.advance(5)  # The pause between two sends.
+        return self.proof(to, purpose=purpose)
+
+    def log_in_by_code(self, to=EMAIL, **more):
+        return self._post_fields("/v1/sessions", {"proof": self.fresh_proof(to)}, **more)
+
+    def totp(self, enrolment, steps=0):
+        """Read the code off an app that has scanned the enrolment."""
+        return pyotp.parse_uri(enrolment["uri"]).generate_otp(self.stack.clock.now() // 30 + steps)
+
+    def offer_authenticator(self, session, to=EMAIL, password=PASSWORD, **more):
+        proof = self.fresh_proof(to, "add_authenticator")
+        return self.me(session, "/authenticator", password=password, proof=proof, **more)
+
+    def add_authenticator(self, session, **more):
+        """Return the enrolment and the backup codes, once the confirming code's step is over."""
+        enrolment = self.offer_authenticator(session, **more)
+        confirmed = self.me(session, "/authenticator/confirm", code=self.totp(enrolment))
+        self.advance(60)
+        return enrolment, confirmed["backup_codes"]
 
     def me(self, session, path="", **body):
         method = "POST" if path else "GET"

@@ -66,6 +66,31 @@ def invitation(app):
     return job["id"]
 
 
+def proof_on_file(app):
+    return session(app) | {"proof": app.proof(EMAIL, purpose="add_authenticator")}
+
+
+def offered_authenticator(app):
+    app.account()
+    opened = app.log_in()
+    code = app.totp(app.offer_authenticator(opened))
+    return {"Authorization": f"Bearer {opened['token']}", "code": code}
+
+
+def own_authenticator(app):
+    app.account()
+    opened = app.log_in()
+    return {
+        "Authorization": f"Bearer {opened['token']}",
+        "code": app.add_authenticator(opened)[1][0],
+    }
+
+
+def subjects_authenticator(app):
+    enrolment = app.admin("POST", "/authenticators", {"subject": "user-1042", "label": "kim"})
+    return {"code": app.totp(enrolment)}
+
+
 def twilio_verification(app):
     event = event_of("start_verification")
     app.stack.invoke("start_verification", event)
@@ -73,6 +98,10 @@ def twilio_verification(app):
 
 
 PREPARE = {
+    "add_my_authenticator": proof_on_file,
+    "confirm_my_authenticator": offered_authenticator,
+    "remove_my_authenticator": own_authenticator,
+    "check_authenticator": subjects_authenticator,
     "check_verification": lambda app: twilio_verification(app) | {"Code": app.code()},
     "fetch_verification": twilio_verification,
     "update_verification": twilio_verification,

@@ -47,6 +47,9 @@ def assert_nothing_leaked(app):
     table = json.dumps([items, app.stack.providers.events], ensure_ascii=False)
     keys = json.dumps([(item["pk"], item["sk"]) for item in items])
     words = set(re.findall(r"[\w-]+", logs + table))
+    for secret in filter(None, app.shown_once):
+        assert secret not in logs + table
+        assert secret.replace("-", "") not in logs + table
     for message in app.messages():
         address = message["to"].lstrip("+")
         assert address not in logs

@@ -37,6 +37,7 @@ _AWS_MANAGED = {
     ],
 }
 _IN_TRANSACTIONS = {
+    "Get": "dynamodb:GetItem",
     "Put": "dynamodb:PutItem",
     "Update": "dynamodb:UpdateItem",
     "Delete": "dynamodb:DeleteItem",

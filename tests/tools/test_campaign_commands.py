@@ -48,10 +48,8 @@ def test_a_shared_code_is_added_by_name(served, redeem):
     assert redeem("issue", "spring", "--code", "Welcome10", "--json").json["issued"] == 1
 
     assert served.redeem("WELCOME10").status == 201
-    assert (
-        "Taken: WELCOME10"
-        in redeem("issue", "spring", "--code", "NEW1", "--code", "WELCOME10").output
-    )
+    again = redeem("issue", "spring", "--code", "NEW1", "--code", "WELCOME10", "--json").json
+    assert (again["issued"], again["had_already"], served.totals()) == (1, 1, (2, 1))
 
 
 def test_a_list_from_another_system_is_added_with_its_bindings(served, redeem, tmp_path):
@@ -92,6 +90,8 @@ def test_a_list_that_stops_at_a_taken_code_goes_on_without_it(
         (["code", "GOODCODE77", "good-code-77"], "Row 3: row 2 has the same code"),
         (["code", "GOODCODE77", "1.23457E+11"], "Row 3: code '1.23457E+11': the spreadsheet"),
         (["code", "GOODCODE77", "Total"], "footer"),
+        (["code", "GOODCODE77", "Total 2"], "Row 3: it has a space"),
+        (["Coupon,Serial", "Spring sale,QW7PQ2MXW9B4"], "Row 2: it has a space"),
         (["code,user_id", "GOODCODE77,u1"], "not bound"),
         (["GOODCODE77", "GOODCODE78"], "no header row"),
         (["code"], "There are 0 codes"),

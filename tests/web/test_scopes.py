@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from onetime.core.api_keys import Scope, digest_of_key
+from onetime.core.api_keys import Scope
 from onetime_tools.command import named_keys
 from onetime_tools.command.connection import connect
 from onetime_tools.contributors.openapi.document import endpoints
@@ -15,10 +15,12 @@ from tests.support.app import basic
 from tests.support.command import onetime
 from tests.support.event_files import FUNCTIONS, prepared_event
 from tests.support.faults import fault, outage
+from tests.support.keys import store_keys
 
 ALLOWED = {
     "codes": """send_code check_code consume_proof
-        start_verification fetch_verification update_verification check_verification""",
+        start_verification fetch_verification update_verification check_verification
+        add_authenticator check_authenticator remove_authenticator""",
     "links": "create_link get_link confirm_link",
     "accounts": """create_account get_account update_account delete_account sign_up resend_link
         confirm_link log_in recover_by_sms recover_by_email""",
@@ -30,17 +32,6 @@ ALLOWED = {
 }
 WITH_A_KEY = sorted({operation for listed in ALLOWED.values() for operation in listed.split()})
 ENDPOINTS = {endpoint.name: endpoint for _, endpoint in endpoints()}
-
-
-def store_keys(app, scopes_by_name):
-    """Write the secret behind the local stack's back, which would otherwise forget its copies."""
-    keys = {
-        name: {"digest": digest_of_key(f"otk_{name}"), "scopes": scopes}
-        for name, scopes in scopes_by_name.items()
-    }
-    wire.client("secretsmanager").put_secret_value(
-        SecretId=app.stack.environment["API_KEYS_SECRET"], SecretString=json.dumps({"keys": keys})
-    )
 
 
 def call_with(app, key, operation, event):

@@ -19,6 +19,7 @@ from onetime.wiring.addresses import warm_up_emails
     status=202,
     refusals=[
         Refusal.INVALID_CREDENTIALS,
+        Refusal.PROOF_INVALID,
         Refusal.INVALID_RECIPIENT,
         Refusal.DESTINATION_NOT_ALLOWED,
         Refusal.CAPTCHA_REQUIRED,

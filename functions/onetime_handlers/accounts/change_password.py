@@ -14,7 +14,12 @@ from onetime.wiring.accounts import self_service, warm_up_password_rules
 @endpoint(
     ChangePassword,
     access=SESSION_OR_RECOVERY,
-    refusals=[Refusal.INVALID_CREDENTIALS, Refusal.WEAK_PASSWORD, Refusal.CAPTCHA_REQUIRED],
+    refusals=[
+        Refusal.INVALID_CREDENTIALS,
+        Refusal.PROOF_INVALID,
+        Refusal.WEAK_PASSWORD,
+        Refusal.CAPTCHA_REQUIRED,
+    ],
 )
 def handler(request: ChangePassword, caller: Caller[SignedIn]) -> Session:
     return self_service().change_password(request, caller)

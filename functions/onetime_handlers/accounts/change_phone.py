@@ -18,6 +18,7 @@ from onetime.wiring.accounts import self_service
     refusals=[
         Refusal.INVALID_CREDENTIALS,
         Refusal.PROOF_INVALID,
+        Refusal.LOGIN_TAKEN,
         Refusal.INVALID_RECIPIENT,
         Refusal.CAPTCHA_REQUIRED,
     ],

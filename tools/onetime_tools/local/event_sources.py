@@ -140,9 +140,9 @@ class EventSources:
         self._report_failures = 0
         relay = template.functions["relay_stream"]
         self.stream = StreamSource(relay.operation, relay.triggers("DynamoDB")[0], invoke)
-        self.queue, self.webhooks = (
+        self.queue, self.lapses, self.webhooks = (
             QueueSource(template.functions[operation], template, invoke, timing)
-            for operation in ("run_jobs", "deliver_webhooks")
+            for operation in ("run_jobs", "lapse_holds", "deliver_webhooks")
         )
 
     def drain(self) -> None:
@@ -155,6 +155,7 @@ class EventSources:
             while (
                 self._timing.release()
                 or self.queue.poll()
+                or self.lapses.poll()
                 or self._deliver_report()
                 or self.stream.poll()
             ):

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
+from onetime.authenticators.state import Authenticator
 from onetime.codes.lengthening import Misses, tallied
 from onetime.core.models import Model
 from onetime.core.policy import LengtheningPolicy
@@ -35,13 +36,21 @@ class Account(Document):
     pending_email: str | None = None
     phone: str | None = None
     phone_country: str = ""
+    phone_login: bool = False
+    """It was made with its phone number as a login."""
+    email_set_at: int | None = None
+    phone_set_at: int | None = None
+    """When a session put that address on. None if sign-up or the backend did."""
     locales: list[str] = []
     password_hash: str | None = None
     temporary: TemporaryPassword | None = None
+    authenticator: Authenticator = Field(default_factory=Authenticator)
     tally: list[Misses] = []
     """Wrong guesses at earlier temporary passwords."""
     epoch: int = 0
     """Sessions and links hold the epoch that they were made in, and end with it."""
+    spared_session: str | None = None
+    """The session that began this epoch by adding an authenticator, and so goes on."""
     email_changes: int = 0
     email_requests: int = 0
     """How often the owner has changed `pending_email`."""
@@ -75,7 +84,13 @@ class Account(Document):
 
     @property
     def logins(self) -> set[str]:
-        return {login for login in (self.username, self.email) if login}
+        return set(self.logins_by_field.values())
+
+    @property
+    def logins_by_field(self) -> dict[str, str]:
+        phone = login_of(self.mobile) if self.mobile and self.phone_login else None
+        named = {"username": self.username, "email": self.email, "phone": phone}
+        return {field: login for field, login in named.items() if login}
 
     @property
     def mailbox(self) -> Address | None:
@@ -98,6 +113,9 @@ class Account(Document):
     def with_password(self, password_hash: str) -> Self:
         return self._in_a_new_epoch().but(password_hash=password_hash)
 
+    def with_authenticator(self, confirmed: Authenticator, session_id: str | None) -> Self:
+        return self._in_a_new_epoch().but(authenticator=confirmed, spared_session=session_id)
+
     def suspended(self) -> Self:
         return self._in_a_new_epoch().but(
             status="SUSPENDED", suspended_while_pending=self.never_activated
@@ -109,29 +127,47 @@ class Account(Document):
             return self
         return self.but(pending_email=pending, email_requests=self.email_requests + 1)
 
-    def with_email(self, email: str | None) -> Self:
+    def with_email(self, email: str | None, *, by_session_at: int | None = None) -> Self:
         if email == self.email:
             return self
-        return self.but(email=email, pending_email=None, email_changes=self.email_changes + 1)
+        return self.but(
+            email=email,
+            email_set_at=by_session_at,
+            pending_email=None,
+            email_changes=self.email_changes + 1,
+        )
 
-    def with_phone(self, phone: Address | None) -> Self:
+    def with_phone(self, phone: Address | None, *, by_session_at: int | None = None) -> Self:
         if phone == self.mobile:
             return self
         # A temporary password has gone to the old number.
         number, country = (phone.value, phone.country) if phone else (None, "")
         return self._without_temporary_password().but(
-            phone=number, phone_country=country, phone_changes=self.phone_changes + 1
+            phone=number,
+            phone_country=country,
+            phone_login=self.phone_login and phone is not None,
+            phone_set_at=by_session_at,
+            phone_changes=self.phone_changes + 1,
         )
 
     def _in_a_new_epoch(self) -> Self:
         """End whatever someone who had the old password could have begun."""
         return self._without_temporary_password().but(
-            epoch=self.epoch + 1, pending_email=None, recovered=None
+            epoch=self.epoch + 1,
+            spared_session=None,
+            pending_email=None,
+            recovered=None,
+            authenticator=self.authenticator.but(offered=None, latest=None),
         )
 
     def _without_temporary_password(self) -> Self:
         misses = [self.temporary.misses] if self.temporary and self.temporary.failures else []
         return self.but(temporary=None, tally=[*self.tally, *misses])
+
+
+def login_of(address: Address) -> str:
+    """No username has a colon, so one that is spelt like a number cannot stand in for it."""
+    return f"tel:{address.value}" if address.is_phone else address.value
 
 
 class AccountView(Model):
@@ -141,7 +177,15 @@ class AccountView(Model):
     email: str | None
     pending_email: str | None
     phone: str | None
+    phone_login: bool
+    has_password: bool
+    has_authenticator: bool
 
     @classmethod
     def of(cls, account: Account) -> Self:
-        return cls(account_id=account.id, **account.model_dump(include=set(cls.model_fields)))
+        return cls(
+            account_id=account.id,
+            has_password=account.password_hash is not None,
+            has_authenticator=account.authenticator.app is not None,
+            **account.model_dump(include=set(cls.model_fields)),
+        )

@@ -34,6 +34,7 @@ class CreateAccount(MessageRequest):
     email: TypedAddress | None = None
     email_verified: bool = Field(False, description="You vouch for the address; nothing is mailed.")
     phone: TypedAddress | None = None
+    phone_login: bool = Field(False, description="`phone` is a login, not only for recovery.")
     country: Country | None = Field(None, description="The country of a national phone number.")
     password: str | None = Field(None, repr=False)
     password_hash: str | None = Field(
@@ -74,8 +75,10 @@ class CreateAccount(MessageRequest):
 
     @model_validator(mode="after")
     def _has_a_login(self) -> Self:
-        if self.username is None and self.email is None:
-            raise ValueError("An account needs `username` or `email`")
+        if self.phone_login and self.phone is None:
+            raise ValueError("`phone_login` needs `phone`")
+        if self.username is None and self.email is None and not self.phone_login:
+            raise ValueError("An account needs `username` or `email`, or `phone_login`")
         return self
 
     @model_validator(mode="after")
@@ -110,6 +113,7 @@ class AccountAdmin:
             status="PENDING_EMAIL_VERIFICATION" if request.unverified else "ACTIVE",
             username=request.username,
             email=self._email(request.email),
+            phone_login=request.phone_login,
             locales=list(caller.locales),
             created_at=self.clock.now(),
         ).with_phone(self._phone(request.phone, request.country))
@@ -127,11 +131,7 @@ class AccountAdmin:
         return AccountView.of(account)
 
     def get(self, account_id: str) -> Account:
-        account = self.accounts.get(account_id[:64])
-        if account is None:
-            raise RefusedError(Refusal.NOT_FOUND, "There is no account with this id.")
-        telemetry.bind(account=account.id)
-        return account
+        return self.accounts.existing(account_id)
 
     def update(self, account_id: str, request: UpdateAccount, caller: Caller) -> AccountView:
         def attempt() -> AccountView:
@@ -163,8 +163,9 @@ class AccountAdmin:
             account = account.suspended()
         elif request.status:
             account = self._reinstated_or_activated(account, caller)
-        if not account.email and (not account.username or account.never_activated):
-            detail = "`email` cannot be removed: the account could never log in."
+        if not account.logins or (not account.email and account.never_activated):
+            removed = "email" if "email" in request.model_fields_set else "phone"
+            detail = f"`{removed}` cannot be removed: the account could never log in."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
         return account
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from onetime.accounts.account import Account
 from onetime.accounts.work import NoticeWork
 from onetime.addresses.address import Address
+from onetime.authenticators.state import events_between
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.outbox.events import DomainEvent
@@ -38,6 +39,18 @@ def announcing(
         yield event.recording()
         for to in filter(None, to_tell[change] if notify else []):
             yield notice(change, to, old, new, now).recording()
+    for event in events_between(old.authenticator, new.authenticator, now, account_id=new.id):
+        yield event.recording()
+    if (topic := _authenticator_topic(old, new)) and (owner := old.mailbox or old.mobile):
+        yield notice(topic, owner, old, new, now).recording()
+
+
+def _authenticator_topic(old: Account, new: Account) -> str | None:
+    if change := old.authenticator.change_to(new.authenticator):
+        return "authenticator_removed" if change == "removed" else "authenticator_added"
+    return (
+        "authenticator_guessed" if old.authenticator.is_guessed_at_in(new.authenticator) else None
+    )
 
 
 def notice(topic: str, to: Address, old: Account, new: Account, now: int) -> Job:

@@ -137,7 +137,9 @@ class MoveToNewEmail:
         _require_went_to(click.link, account.pending_email, self.root)
         if self.sessions.is_of_another_account(click.caller, account.id):
             raise LinkInvalidError("another_accounts_session")
-        return AccountChange(account, account.with_email(account.pending_email))
+        return AccountChange(
+            account, account.with_email(account.pending_email, by_session_at=click.now)
+        )
 
 
 def went_to(link: Link, email: str | None, root: RootKey) -> bool:

@@ -1,6 +1,8 @@
-"""Log in. Every failure does the same work and gets the same answer."""
+"""Log in. Every failure of a password does the same work and gets the same answer."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from onetime.abuse.attempts import Attempt, Attempts, CounterBusyError
 from onetime.abuse.captcha import Gate
@@ -8,23 +10,39 @@ from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
 from onetime.accounts.logins import Login
 from onetime.accounts.password_check import PasswordCheck, refuse_credentials
+from onetime.accounts.proof_login import ProofLogin
+from onetime.accounts.second_factor import SecondFactor
 from onetime.accounts.sessions import Session, Sessions
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_login import TemporaryLogin
+from onetime.authenticators.codes import AuthenticatorCode
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.components import component
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.limits import Limit
 from onetime.core.models import PublicRequest
-from onetime.core.typed_text import fold
+from onetime.storage.documents import until_settled
 from onetime.storage.table import Table
 
 
 class LogIn(PublicRequest):
-    login: Login
-    password: str = Field(max_length=1024, repr=False)
+    login: Login | None = None
+    password: str | None = Field(None, max_length=1024, repr=False)
+    proof: str | None = Field(
+        None, max_length=4096, repr=False, description="In place of those two; purpose `log_in`."
+    )
+    code: AuthenticatorCode | None = Field(None, repr=False, description="After `CODE_REQUIRED`.")
     device_token: str | None = Field(None, max_length=256)
+
+    @model_validator(mode="after")
+    def _has_one_first_factor(self) -> Self:
+        missing = [name for name in ("login", "password") if getattr(self, name) is None]
+        if self.proof is None and missing:
+            raise ValueError(f"`{missing[0]}` is required, or a `proof` in place of both")
+        if self.proof is not None and len(missing) < 2:
+            raise ValueError("With `proof`, leave out `login` and `password`")
+        return self
 
 
 @component
@@ -36,65 +54,95 @@ class LoginFlow:
     devices: Devices
     password: PasswordCheck
     temporary: TemporaryLogin
+    by_proof: ProofLogin
+    second_factor: SecondFactor
     gate: Gate
     attempts: Attempts
     table: Table
 
     def log_in(self, request: LogIn, caller: Caller) -> Session:
-        login_id = self.accounts.login_id(fold(request.login))
+        self.sessions.require_signing_key()
+        if request.proof is not None:
+            token = request.device_token or ""
+            return self.by_proof.log_in(request.proof, request.code, token, caller)
+        return self._with_password(request.login or "", request.password or "", request, caller)
+
+    def _with_password(self, login: str, password: str, request: LogIn, caller: Caller) -> Session:
+        readings = self.accounts.readings(login)
+        login_id = self.accounts.login_id(readings[-1])  # Every spelling shares its counters.
         telemetry.bind(kind="login", login=login_id)
         clearance = self.gate.clearance("log_in", request.captcha_token, caller)
-        self.sessions.require_signing_key()
-        account = self.accounts.find(self.accounts.stored_login_id(request.login))
+        account = self.accounts.find(self.accounts.stored_login_id(login))
         # An unknown login makes the same table calls, on an item that does not exist.
         account_id = account.id if account else login_id
 
         with self.attempts.begin(clearance) as attempt:
             try:
-                device = self._count(attempt, login_id, account, request, caller)
+                device = self._count(attempt, readings, account, request.device_token or "", caller)
             except RefusedError as error:
                 if _is_outage(error):
                     raise
                 # A stranger can use up these limits, so a temporary password has only its own.
-                if opened := self.temporary.judge(account_id, request.password, caller):
-                    return self.temporary.spend(opened, caller) or refuse_credentials(account)
+                if opened := self.temporary.judge(account_id, password, caller):
+                    return self.temporary.spend(opened, request.code, caller) or refuse_credentials(
+                        account
+                    )
                 raise
 
-            if self.password.opens(account, request.password) and account:
+            if self.password.opens(account, password) and account:
                 # If counting is down, a right password must get the same 503 as a wrong one.
                 attempt.give_back()
-                self.password.replace_imported_hash(account, request.password)
-                session, start = self.sessions.starting(account, caller, device)
-                self.table.put(start)
+                self.password.replace_imported_hash(account, password)
+                session = self._start(account, request.code, device, caller)
                 telemetry.record("logged_in", account=account.id)
                 return session
 
             opened = None
             try:
-                opened = self.temporary.judge(account_id, request.password, caller)
+                opened = self.temporary.judge(account_id, password, caller)
             finally:
                 if not opened:  # Counted even on a 503, which also shows that the guess was wrong.
                     attempt.fail()
-            spent = opened and self.temporary.spend(opened, caller)
+            spent = opened and self.temporary.spend(opened, request.code, caller)
             return spent or refuse_credentials(account)
+
+    def _start(
+        self, opened: Account, code: str | None, device: str | None, caller: Caller
+    ) -> Session:
+        """A session belongs to the epoch that was read, so a change since then has ended it."""
+        session, start = self.sessions.starting(opened, caller, device)
+
+        def with_the_second_factor() -> None:
+            account = self.accounts.get(opened.id)
+            if account is None or account.epoch != opened.epoch:
+                refuse_credentials(account)
+            self.accounts.save(
+                account, self.second_factor.passed(account, code, caller, "password"), start
+            )
+
+        if opened.authenticator.app:
+            until_settled(with_the_second_factor)
+        else:
+            self.table.put(start)
+        return session
 
     def _count(
         self,
         attempt: Attempt,
-        login_id: str,
+        readings: list[str],
         account: Account | None,
-        request: LogIn,
+        token: str,
         caller: Caller,
     ) -> str | None:
         """Count on whichever counter strangers can least reach. Returns a known device's name."""
-        token = request.device_token or ""
+        login_id = self.accounts.login_id(readings[-1])
         if account and (device := self.devices.current_name(token, account)):
             _count_for(attempt, f"{account.id} {device}")
             return device
         if account and self.devices.has_just_recovered(account, caller):
             _count_for(attempt, f"{account.id} recovered {account.epoch}")
             return None
-        if self.devices.once_had_access(token, request.login, account):
+        if any(self.devices.once_had_access(token, login, account) for login in readings):
             # Whoever knew an earlier password could have made any number of tokens. So these
             # share one counter, and when it is used up they are worth the same as none.
             try:

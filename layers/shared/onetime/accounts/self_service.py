@@ -1,4 +1,4 @@
-"""What owners change themselves. Each change asks for the password again."""
+"""What owners change themselves. Each change asks who they are again."""
 
 from pydantic import Field
 
@@ -6,26 +6,24 @@ from onetime.abuse.budgets import Spender
 from onetime.abuse.message_guard import MessageGuard
 from onetime.accounts.account import Account, AccountView
 from onetime.accounts.devices import Devices
-from onetime.accounts.password_check import PasswordCheck
+from onetime.accounts.owner_check import ByTheOwner, LoginProof, OwnerCheck
 from onetime.accounts.passwords import Passwords
+from onetime.accounts.proofs import AccountProofs
 from onetime.accounts.sessions import Session, Sessions, SignedIn
-from onetime.accounts.store import AccountStore
+from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.accounts.work import ChangeEmailWork
 from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import parse_email, parse_phone
-from onetime.codes.proofs import read_proof
 from onetime.core.caller import Caller
-from onetime.core.channels import AddressKind, Channel
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.core.policy import LinkPolicy
-from onetime.core.tokens import Tokens
 from onetime.delivery.destinations import Destinations
 from onetime.outbox.jobs import Job
 from onetime.storage.documents import until_settled
-from onetime.storage.table import ConditionFailedError, new_marker
 
 
 class ChangePassword(PublicRequest, MessageRequest):
@@ -33,16 +31,15 @@ class ChangePassword(PublicRequest, MessageRequest):
     current_password: str | None = Field(
         None, repr=False, description="Not needed after logging in with a temporary password."
     )
+    login_proof: LoginProof = None
 
 
-class ChangeEmail(PublicRequest, MessageRequest):
+class ChangeEmail(ByTheOwner, MessageRequest):
     email: TypedAddress
-    password: str = Field(repr=False)
 
 
-class ChangePhone(PublicRequest, MessageRequest):
+class ChangePhone(ByTheOwner, MessageRequest):
     proof: str = Field(max_length=4096, description="For the new number, purpose `change_phone`.")
-    password: str = Field(repr=False)
 
 
 @component
@@ -52,19 +49,21 @@ class SelfService:
     accounts: AccountStore
     sessions: Sessions
     devices: Devices
-    password_check: PasswordCheck
+    owner: OwnerCheck
     passwords: Passwords
-    tokens: Tokens
+    proofs: AccountProofs
     destinations: Destinations
     guard: MessageGuard
     links: LinkPolicy
     clock: Clock
 
     def change_password(self, request: ChangePassword, caller: Caller[SignedIn]) -> Session:
-        who = caller.principal
+        who, proofs = caller.principal, []
         if who.session_id:
             clearance = self.guard.clearance("change_password", request.captcha_token, caller)
-            self.password_check.confirm(who, request.current_password, clearance)
+            proofs = self.owner.confirm(
+                who, request.current_password, request.login_proof, clearance
+            )
         password_hash = self.passwords.hash(request.new_password, who.account.logins)
 
         def attempt() -> Session:
@@ -73,7 +72,8 @@ class SelfService:
             if not who.session_id:
                 new = self.devices.recovered_by(new, caller)
             session, start = self.sessions.starting(new, caller)
-            self.accounts.save(old, new, start)
+            spending = self.proofs.spending(proofs, old, caller, "change_password")
+            self.accounts.save(old, new, start, *spending)
             return session
 
         return until_settled(attempt)
@@ -86,7 +86,7 @@ class SelfService:
         clearance = self.guard.admit(
             Channel.EMAIL, Spender.PUBLIC, "change_email", request.captcha_token, caller
         )
-        self.password_check.confirm(who, request.password, clearance)
+        proofs = self.owner.confirm(who, request.password, request.login_proof, clearance)
         # For each account apart, so that a stranger cannot keep the inbox's owner from asking.
         self.guard.count_inbox(f"{who.account.id} {inbox_of(to.value)}", clearance)
         work, now = ChangeEmailWork(account_id=who.account_id, email=to.value), self.clock.now()
@@ -94,7 +94,8 @@ class SelfService:
 
         def attempt() -> None:
             old = self.sessions.account_now(who)
-            self.accounts.save(old, old.asking_for_email(to.value), job.recording())
+            spending = self.proofs.spending(proofs, old, caller, f"change_email {to.value}")
+            self.accounts.save(old, old.asking_for_email(to.value), job.recording(), *spending)
 
         until_settled(attempt)
         return Accepted()
@@ -102,26 +103,24 @@ class SelfService:
     def change_phone(self, request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
         who = caller.principal
         clearance = self.guard.clearance("change_phone", request.captcha_token, caller)
-        self.password_check.confirm(who, request.password, clearance)
-        proof = read_proof(request.proof, "change_phone", self.tokens)
-        if proof.channel.address_kind is not AddressKind.PHONE:
+        proofs = self.owner.confirm(who, request.password, request.login_proof, clearance)
+        proven = self.proofs.read(request.proof, "change_phone")
+        if not proven.address.is_phone:
             raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
-        phone, spending = parse_phone(proof.sub, None), proof.spending(new_marker())
+        # A recovery number has to take SMS. A login's codes can come by a call.
+        phone = parse_phone(proven.address.value, None, landline_too=who.account.phone_login)
 
         def attempt() -> AccountView:
-            old = self.sessions.account_now(who)
-            new = (
-                _in_the_language_of(request, old)
-                .with_phone(phone)
-                .but(verified_at=self.clock.now())
-            )
+            old, now = self.sessions.account_now(who), self.clock.now()
+            new = _in_the_language_of(request, old).with_phone(phone, by_session_at=now)
+            # A retry finds the same count. After a later change, it would undo that one.
+            use = f"change_phone {proven.proof.jti} {new.phone_changes}"
+            spending = self.proofs.spending([proven, *proofs], old, caller, use)
             try:
-                self.accounts.save(old, new, spending)
-            except ConditionFailedError as error:
-                if spending.key not in error.found:
-                    raise
-                detail = "This proof has been used. Verify the number again."
-                raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:used") from None
+                self.accounts.save(old, new.but(verified_at=now), *spending)
+            except LoginTakenError:  # Its `taken` is for the backend.
+                detail = "Another account logs in with this number. Use another."
+                raise RefusedError(Refusal.LOGIN_TAKEN, detail) from None
             return AccountView.of(new)
 
         return until_settled(attempt)

@@ -99,7 +99,7 @@ class Sessions:
     def _signed_in(
         self, account_id: str, epoch: int, session_id: str | None, audience: Audience
     ) -> SignedIn:
-        account = self._still_in(account_id, epoch, audience)
+        account = self._still_in(account_id, epoch, session_id, audience)
         if session_id and not self.table.get(_chain_key(session_id)):
             raise _unauthorized("session:logged_out")
         return SignedIn(account_id, account, session_id, audience)
@@ -145,7 +145,7 @@ class Sessions:
         chain = self.table.find(_Chain, self._key_of(token))
         if chain is None:
             raise _unauthorized("refresh:unknown")
-        account = self._still_in(chain.account_id, chain.epoch)
+        account = self._still_in(chain.account_id, chain.epoch, self._chain_id(token))
 
         asked = _Refresh(
             used=self._digest(token),
@@ -195,11 +195,18 @@ class Sessions:
         return f"{token.partition('.')[0]}.{secret}"
 
     def _still_in(
-        self, account_id: str, epoch: int, audience: Audience = Audience.SESSION
+        self,
+        account_id: str,
+        epoch: int,
+        session_id: str | None,
+        audience: Audience = Audience.SESSION,
     ) -> Account:
         account = self.accounts.get(account_id)
         telemetry.bind(account=account_id)
-        if account is None or not account.active or _epoch(account, audience) != epoch:
+        if account is None or not account.active:
+            raise _unauthorized("session:ended")
+        is_spared = session_id is not None and session_id == account.spared_session
+        if _epoch(account, audience) != epoch and not is_spared:
             raise _unauthorized("session:ended")
         return account
 

@@ -1,9 +1,11 @@
 """Accounts in the table, and the items that give each login to one of them."""
 
+import re
 from contextlib import suppress
 
-from onetime.accounts.account import Account
+from onetime.accounts.account import Account, login_of
 from onetime.accounts.announcements import announcing, changes
+from onetime.addresses.parsing import AddressParser
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.components import component
@@ -13,6 +15,8 @@ from onetime.core.telemetry import Metric
 from onetime.core.typed_text import fold
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
+
+_LIKE_A_NUMBER = re.compile(r"(tel:)?[\W\d]{7,40}")
 
 
 class LoginTakenError(RefusedError):
@@ -24,23 +28,40 @@ class LoginTakenError(RefusedError):
 @component
 class AccountStore:
     table: Table
+    addresses: AddressParser
     root: RootKey
     clock: Clock
 
     def login_id(self, login: str) -> str:
         return self.root.digest("login", login)
 
-    def stored_login_id(self, login: str) -> str:
-        """Identify a typed login. Its invisible characters count only if an account has them.
+    def readings(self, login: str) -> list[str]:
+        """List what a typed login can mean, the most literal first.
 
-        A new username never does, but one from stored format 1 may.
+        A username from stored format 1 may have invisible characters, and any may be all digits.
         """
-        plain = fold(login)
-        is_stored = plain != login and self.table.get(self._login_key(login))
-        return self.login_id(login if is_stored else plain)
+        readings = [login, fold(login)]
+        if _LIKE_A_NUMBER.fullmatch(readings[-1]):
+            with suppress(RefusedError):
+                readings.append(login_of(self.addresses.either(readings[-1])))
+        return list(dict.fromkeys(readings))
+
+    def stored_login_id(self, login: str) -> str:
+        """Identify a typed login by the first reading that an account has, or else by the last."""
+        *literal, last = self.readings(login)
+        stored = [reading for reading in literal if self.table.get(self._login_key(reading))]
+        return self.login_id(stored[0] if stored else last)
 
     def get(self, account_id: str) -> Account | None:
         return self.table.find(Account, account_key(account_id))
+
+    def existing(self, account_id: str) -> Account:
+        """Return the account that the backend names, or refuse as NOT_FOUND."""
+        account = self.get(account_id[:64])
+        if account is None:
+            raise RefusedError(Refusal.NOT_FOUND, "There is no account with this id.")
+        telemetry.bind(account=account.id)
+        return account
 
     def find(self, login_id: str) -> Account | None:
         """Find an account by a login's digest, with two reads whether or not there is one."""
@@ -64,8 +85,9 @@ class AccountStore:
         now, before = self.clock.now(), old or new
         held = old.logins if old and old.version else set()
         claims = {
-            self._login_key(login): "email" if login == new.email else "username"
-            for login in new.logins - held
+            self._login_key(login): field
+            for field, login in new.logins_by_field.items()
+            if login not in held
         }
         try:
             self.table.transact(

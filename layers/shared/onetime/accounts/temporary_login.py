@@ -1,6 +1,7 @@
 """Logging in with a temporary password, which spends it."""
 
 from onetime.accounts.account import Account
+from onetime.accounts.second_factor import SecondFactor
 from onetime.accounts.sessions import Session, Sessions
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_password import TemporaryPassword, temporary_password_digest
@@ -21,6 +22,7 @@ from onetime.storage.documents import until_settled
 class TemporaryLogin:
     accounts: AccountStore
     sessions: Sessions
+    second_factor: SecondFactor
     policy: RecoveryPolicy
     root: RootKey
     clock: Clock
@@ -33,7 +35,7 @@ class TemporaryLogin:
         )
         return account if account and self._opens(account, caller) else None
 
-    def spend(self, judged: Account, caller: Caller) -> Session | None:
+    def spend(self, judged: Account, code: str | None, caller: Caller) -> Session | None:
         """Use up the password that `judge` found. Returns None if another request got in first."""
 
         def attempt() -> Session | None:
@@ -43,7 +45,7 @@ class TemporaryLogin:
                 account and kept and judged.temporary and kept.answer == judged.temporary.answer
             ):
                 return None
-            used_at = kept.used_at or self._mark_used(account, kept, caller)
+            used_at = kept.used_at or self._mark_used(account, kept, code, caller)
             return self.sessions.for_password_change(account, caller, issued_at=used_at)
 
         return until_settled(attempt)
@@ -58,10 +60,12 @@ class TemporaryLogin:
         token_is_live = self.clock.now() < kept.used_at + self.policy.change_within
         return kept if retry.has_key(kept.used_key) and token_is_live else None
 
-    def _mark_used(self, account: Account, kept: TemporaryPassword, caller: Caller) -> int:
+    def _mark_used(
+        self, account: Account, kept: TemporaryPassword, code: str | None, caller: Caller
+    ) -> int:
         now, key = self.clock.now(), Idempotency.of(caller, self.root).key
         used = kept.model_copy(update={"used_at": now, "used_key": key})
-        changed = account.but(temporary=used)
+        changed = self.second_factor.passed(account, code, caller, "temporary").but(temporary=used)
         if self.policy.revoke_password != "on_change":  # noqa: S105
             changed = changed.but(password_hash=None)
         count = Count(

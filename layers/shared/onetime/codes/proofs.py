@@ -23,10 +23,15 @@ class Proof(Model):
     bound: bool = False
     """The backend chose the reference, and has to name it to spend the proof."""
 
+    @property
+    def key(self) -> Key:
+        """Of the item that says who has spent it."""
+        return Key(f"proof#{self.jti}")
+
     def spending(self, spender: str) -> Put:
         """Make the write that spends this proof, which only the same spender can repeat."""
         return Put(
-            Key(f"proof#{self.jti}"),
+            self.key,
             {"spender": spender, "ttl": self.exp + DAY},
             when=[f"{ABSENT} OR #spender = :spender"],
             values={"spender": spender},

@@ -10,6 +10,7 @@ from enum import StrEnum, auto
 
 from onetime.core.caller import Backend
 from onetime.core.components import component
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import Secret
 
 ADMIN = "admin"
@@ -25,6 +26,13 @@ class Scope(StrEnum):
     CAMPAIGNS = auto()
     SUPPORT = auto()
     BLOCKS = auto()
+
+
+def require_scope(backend: Backend, *any_of: Scope) -> None:
+    if backend.scopes.isdisjoint(any_of):
+        needed = " or ".join(f"`{scope}`" for scope in any_of)
+        detail = f"The key `{backend.key_name}` may not do this. Use one with the scope {needed}."
+        raise RefusedError(Refusal.FORBIDDEN, detail)
 
 
 def digest_of_key(key: str) -> str:

@@ -108,6 +108,13 @@ class AccountPolicy(Section):
     refresh_life: Seconds
     refresh_grace: int = Field(ge=0, le=HOUR)
     failed_login_ms: int = Field(ge=0, le=MOST_FAILED_LOGIN_MS)
+    code_login: list[Literal["email", "phone"]]
+
+
+class AuthenticatorPolicy(Section):
+    misses: int = Field(ge=1, le=20)
+    window: int = Field(ge=60, le=DAY)
+    misses_per_day: int = Field(ge=1, le=100)
 
 
 class RecoveryPolicy(Section):
@@ -154,6 +161,7 @@ class Policy(Section):
     codes: CodePolicy
     links: LinkPolicy
     accounts: AccountPolicy
+    authenticators: AuthenticatorPolicy
     recovery: RecoveryPolicy
     redeem: RedeemPolicy
     limits: dict[str, LimitPolicy]

@@ -38,6 +38,7 @@ class Settings:
     table_name: str
     mail_configuration: str
     job_queue: str
+    lapse_queue: str
     event_bus: str
     webhook_queue: str
     """Empty while webhooks are off."""
@@ -86,6 +87,7 @@ class Settings:
             table_name=environment["TABLE_NAME"],
             mail_configuration=environment["MAIL_CONFIGURATION"],
             job_queue=environment["JOB_QUEUE"],
+            lapse_queue=environment["LAPSE_QUEUE"],
             event_bus=environment["EVENT_BUS"],
             webhook_queue=environment["WEBHOOK_QUEUE"],
             webhook_dead_letters=environment["WEBHOOK_DEAD_LETTERS"],

@@ -1,6 +1,6 @@
 """The relay's own subscribers: jobs go to the worker, and events to EventBridge and webhooks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from onetime.core.clock import Clock
 from onetime.core.components import component
@@ -13,9 +13,10 @@ from onetime.outbox.queue import Queue, Task, Webhook
 @component
 class QueueJobs:
     queue: Queue
+    takes_kind: Callable[[str], bool]
 
     def wants(self, change: Change) -> bool:
-        return change.key.pk.startswith(JOB_PREFIX)
+        return change.key.pk.startswith(JOB_PREFIX) and self.takes_kind(change.new.get("kind", ""))
 
     def take(self, changes: Sequence[Change]) -> list[str]:
         return self.queue.send(

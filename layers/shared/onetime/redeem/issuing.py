@@ -125,7 +125,7 @@ class CodeIssuer:
             codes |= self._mint(places, drawing, record)
         telemetry.record("codes_issued", campaign=campaign.id, count=len(codes))
         if lost := [code for place, code in enumerate(request.codes or []) if place not in codes]:
-            raise _taken(lost, "Another request was quicker. The rest were issued.")
+            raise _taken(lost, [], "Another request was quicker. The rest were issued.")
         return NewCodes(codes=[NewCode(code=codes[n], **bound) for n, bound in enumerate(bindings)])
 
     def _drawing(self, campaign: Campaign, batch: Batch, request: IssueCodes) -> Drawing:
@@ -171,7 +171,8 @@ class CodeIssuer:
             if key and (copy := self.table.find(Batch, key)) != earlier and copy:
                 retry.require_same_body(copy.body)  # A simultaneous copy has issued them.
                 return copy
-            raise _taken(taken, "None was issued. Leave those out.")
+            own = [code for code, owner in taken.items() if owner == campaign.id]
+            raise _taken(list(taken), own, "None was issued. Leave those out.")
         if request.codes and campaign.codes_are_secret:
             saving += self._keeping_the_odds(campaign.id, request.codes, now)
         self._reserve(campaign, request.size, saving)
@@ -235,6 +236,6 @@ def _require_the_right_fields(campaign: Campaign, request: IssueCodes) -> None:
     raise RefusedError(Refusal.INVALID_REQUEST, f"This campaign {wanted}.")
 
 
-def _taken(codes: list[str], outcome: str) -> RefusedError:
+def _taken(codes: list[str], own: list[str], outcome: str) -> RefusedError:
     detail = f"{len(codes)} of these codes had been issued before, in any campaign. {outcome}"
-    return RefusedError(Refusal.CODE_TAKEN, detail, codes=codes)
+    return RefusedError(Refusal.CODE_TAKEN, detail, codes=codes, in_this_campaign=own)

@@ -12,20 +12,19 @@ from onetime.core.sealing import seal, unseal
 from onetime.core.typed_text import visible
 from onetime.outbox.events import EVENT_PREFIX, DomainEvent
 from onetime.outbox.jobs import Job, Work, job_key
-from onetime.redeem.state import Campaign, Grant, IssuedCode, StoredRedemption
+from onetime.redeem.state import LAPSE, Campaign, Grant, IssuedCode, StoredRedemption
 from onetime.redeem.store import RedeemStore, code_key
+from onetime.redeem.totals import GRANTED, HELD_PREFIX, RELEASED
 from onetime.storage.items import Item
 from onetime.storage.lists import Listing, entering
 from onetime.storage.table import Table
 from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
 
-GRANTED, RELEASED = "redemption.granted", "redemption.released"
-HELD_PREFIX = "held#"
 _END_OF_TIME = 10**11
 
 
 class LapseWork(Work):
-    kind = "lapse"
+    kind = LAPSE
     redemption_id: str
 
 
@@ -44,7 +43,7 @@ def uses_of(code_id: str) -> str:
 
 
 def _entries_of(item: Item) -> list[Key]:
-    if item["pk"].startswith("redemption#"):
+    if item["pk"] == f"redemption#{item.get('id')}":
         return [_entry(item["code"], item["at"], item["id"])]
     if item["sk"].startswith("grant#") and not item.get("recorded"):
         return [_entry(item["sk"].removeprefix("grant#"), item["at"], f"{item['id']}#grant")]
@@ -83,7 +82,7 @@ class Ledger:
             _redemption_key(redemption_id),
             _allowance_key(binding, campaign_id),
         ]
-        grant, recorded, allowance = self.table.get_all(keys).values()
+        grant, recorded, allowance = self.table.get_together(*keys)
         return Own(
             Grant.model_validate(grant) if grant else None,
             StoredRedemption.model_validate(recorded) if recorded else None,
@@ -102,7 +101,9 @@ class Ledger:
                 code_id = item["sk"].removeprefix("grant#")
                 if item.get("id") == redemption_id and (code := self.store.code(code_id)):
                     return StoredRedemption(
-                        **Grant.model_validate(item).model_dump(include={"id", "at", "body"}),
+                        **Grant.model_validate(item).model_dump(
+                            include={"id", "at", "key", "body"}
+                        ),
                         status="granted",
                         code=code.id,
                         campaign=code.campaign,
@@ -156,6 +157,9 @@ class Ledger:
             writes.append(self._event(GRANTED, redemption, campaign, redemption.at))
         self.table.transact(*writes, tries=1)
 
+    def save(self, redemption: StoredRedemption) -> None:
+        self.table.transact(*_saving(redemption))
+
     def commit(self, held: StoredRedemption, campaign: Campaign, now: int) -> None:
         """Raises ConditionFailedError if the redemption has changed since it was read."""
         self.table.transact(
@@ -169,8 +173,13 @@ class Ledger:
         counters = [code_key(taken.code, taken.counter)]
         if campaign.max_per_subject:
             counters.append(_allowance_key(taken.binding, campaign.id))
+        released = taken.model_copy(update={"status": "released", "released_at": now})
+        writes = _saving(released)
+        if taken.key:  # A copy where a late retry of its request will look.
+            copy_id = self.id_for(Idempotency(taken.key), taken.binding, taken.code)
+            writes.append(Put(_redemption_key(copy_id), released.model_dump(exclude_none=True)))
         self.table.transact(
-            *_saving(taken.model_copy(update={"status": "released", "released_at": now})),
+            *writes,
             *(Update(key, "ADD #uses :back", values={"back": -1}) for key in counters),
             Delete(_grant_key(taken.binding, taken.code)),
             *(

@@ -1,30 +1,39 @@
 """How many codes someone has to try who has seen what a team's own codes look like."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from string import ascii_uppercase, digits
 
 from onetime.core.models import Model
 
 _ENOUGH_TO_SHOW_A_PATTERN = 10
-_KINDS = (digits, digits + "ABCDEF", ascii_uppercase, digits + ascii_uppercase)
+_CHARACTERS = digits + ascii_uppercase
+_KINDS = (digits, digits + "ABCDEF", ascii_uppercase, _CHARACTERS)
 
 
 class Pattern(Model):
     """A campaign's chosen codes of one length. A short list's pattern gives its codes away."""
 
-    count: int
-    seen: list[str]
-    """The characters that have stood in each place."""
+    places: list[list[int]]
+    """For each place, how often each digit and letter stands there."""
 
     @property
-    def possible_codes(self) -> int:
-        """GIFT0001 to GIFT9999 are ten thousand, however long they look."""
+    def count(self) -> int:
+        return sum(self.places[0])
+
+    @property
+    def guess_chance(self) -> Fraction:
+        """GIFT0001 to GIFT9999 are ten thousand possible codes, however long they look."""
+        seen = {c for place in self.places for c, n in zip(_CHARACTERS, place, strict=True) if n}
+        at_random = Fraction(1, next(len(kind) for kind in _KINDS if seen <= set(kind)))
         if self.count < _ENOUGH_TO_SHOW_A_PATTERN:
-            possible: int = _size_of_kind("".join(self.seen)) ** len(self.seen)
-            return possible
-        return math.prod(_size_of_kind(place) for place in self.seen if len(place) > 1)
+            return self.count * at_random ** len(self.places)
+        # How often two of the codes agree in a place is how often a guesser's imitation does.
+        pairs = math.comb(self.count, 2)
+        agree = (Fraction(sum(math.comb(n, 2) for n in place), pairs) for place in self.places)
+        return math.prod((max(share, at_random) for share in agree), start=Fraction(self.count))
 
 
 def with_codes(patterns: Mapping[int, Pattern], codes: Iterable[str]) -> dict[int, Pattern]:
@@ -34,12 +43,14 @@ def with_codes(patterns: Mapping[int, Pattern], codes: Iterable[str]) -> dict[in
         by_length[len(code)].append(code)
     grown = dict(patterns)
     for length, added in by_length.items():
-        earlier = patterns.get(length, Pattern(count=0, seen=[""] * length))
-        places = zip(earlier.seen, *added, strict=True)
-        seen = ["".join(sorted(set("".join(place)))) for place in places]
-        grown[length] = Pattern(count=earlier.count + len(added), seen=seen)
+        earlier = (
+            patterns[length].places if length in patterns else [[0] * len(_CHARACTERS)] * length
+        )
+        counts = map(Counter, zip(*added, strict=True))
+        grown[length] = Pattern(
+            places=[
+                [n + more[c] for c, n in zip(_CHARACTERS, place, strict=True)]
+                for place, more in zip(earlier, counts, strict=True)
+            ]
+        )
     return grown
-
-
-def _size_of_kind(characters: str) -> int:
-    return next(len(kind) for kind in _KINDS if set(characters) <= set(kind))

@@ -1,7 +1,7 @@
 """Preview a code, or redeem it. Both reach their verdict by the same reads."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pydantic import Field
 
@@ -21,7 +21,7 @@ from onetime.redeem.answers import Offer, Redemption, offer_of, record_step
 from onetime.redeem.campaigns import CampaignId
 from onetime.redeem.guessing import GuessGuard
 from onetime.redeem.ledger import Ledger, Own
-from onetime.redeem.state import Campaign, Grant, IssuedCode, StoredRedemption
+from onetime.redeem.state import Campaign, IssuedCode, StoredRedemption
 from onetime.redeem.store import RedeemStore
 from onetime.storage.table import ConditionFailedError, ContentionError, pause
 
@@ -80,6 +80,8 @@ class _Situation:
     campaign: Campaign
     redemption_id: str
     own: Own
+    standing: StoredRedemption | None
+    """What the subject's grant item stands for."""
 
 
 @component
@@ -161,12 +163,19 @@ class Redeemer:
         redemption_id = self.ledger.id_for(claim.retry, claim.binding, code.id)
         # After the code, so that whoever has taken its last use finds that it was their own.
         own = self.ledger.own(redemption_id, claim.binding, code.id, campaign.id)
-        return _Situation(code, campaign, redemption_id, own)
+        standing = self.ledger.get(own.grant.id) if own.grant else None
+        if standing and standing.has_lapsed(self.clock.now()):  # The worker is a moment late.
+            with suppress(ConditionFailedError):
+                self.ledger.release(standing, campaign, self.clock.now())
+                record_step(standing.id, "released")
+            return self._read(claim)
+        return _Situation(code, campaign, redemption_id, own, standing)
 
     def _require_usable(self, claim: _Claim, found: _Situation) -> None:
         code, campaign = found.code, found.campaign
         if found.own.grant:
-            raise self._already_redeemed(found.own.grant)
+            held = found.standing is not None and found.standing.status == "held"
+            raise _already_redeemed(found.own.grant.id, held=held)
         if (state := code.state(campaign, self.clock.now())) != "live":
             raise _MissError(state)
         if code.subject not in (None, *self.store.spellings(claim.subject)):
@@ -175,16 +184,6 @@ class Redeemer:
             raise _MissError("other_order")
         if campaign.max_per_subject and found.own.uses_in_campaign >= campaign.max_per_subject:
             raise _MissError("subject_limit")
-
-    def _already_redeemed(self, grant: Grant) -> RefusedError:
-        redemption = self.ledger.get(grant.id)
-        held = bool(redemption and redemption.status == "held")
-        detail = (
-            "You hold this code for another checkout. Finish that one, or cancel it."
-            if held
-            else "You have redeemed this code already."
-        )
-        return RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=grant.id, held=held)
 
     def _new_redemption(self, claim: _Claim, found: _Situation) -> StoredRedemption:
         request, now = claim.request, self.clock.now()
@@ -211,6 +210,15 @@ class Redeemer:
                 code = self.store.code(code_id)
                 return _replay(claim, own, self.store.campaign(code.campaign)) if code else None
         return None
+
+
+def _already_redeemed(redemption_id: str, *, held: bool) -> RefusedError:
+    detail = (
+        "You hold this code for another checkout. Finish that one, or cancel it."
+        if held
+        else "You have redeemed this code already."
+    )
+    return RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=redemption_id, held=held)
 
 
 def _replay(claim: _Claim, own: Own, campaign: Campaign) -> Redemption | None:

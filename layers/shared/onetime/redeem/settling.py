@@ -47,8 +47,9 @@ class Settler:
 
     def lapse(self, job: Job[LapseWork]) -> None:
         def attempt() -> None:
-            redemption = self._find(job.data.redemption_id)
-            if redemption.status == "held":
+            redemption = self.ledger.get(job.data.redemption_id)
+            if redemption and redemption.status == "held":
+                telemetry.bind(kind="redeem", campaign=redemption.campaign)
                 self._release(redemption)
 
         until_settled(attempt)
@@ -84,6 +85,8 @@ class Settler:
         if redemption.status == "held":
             self.ledger.commit(redemption.model_copy(update={"order_id": order}), campaign, now)
             record_step(redemption.id, "granted")
+        elif order != redemption.order_id:  # The first order that is named is the only one.
+            self.ledger.save(redemption.model_copy(update={"order_id": order}))
         return Redemption.of(redemption.model_copy(update={"status": "granted"}), campaign)
 
     def _require_free_to_change_order(self, redemption: StoredRedemption) -> None:

@@ -52,7 +52,7 @@ class CodeSpaces:
 
     def changing(self, old: Campaign, new: Campaign, now: int, advice: str) -> list[Put]:
         """Make the writes for a campaign that has another end, or more chosen codes."""
-        before, writes = self._shares(old), []
+        before, patterns, writes = self._shares(old), self.store.patterns(new), []
         for length, share in self._shares(new).items():
             if share == before.get(length):
                 continue
@@ -62,6 +62,8 @@ class CodeSpaces:
                 others.remove(before[length])
             space = space.model_copy(update={"shares": [*others, share]})
             chance = space.guess_chance(length, now)
+            if length in patterns:  # Only a guess that follows the pattern gains from it.
+                chance += patterns[length].guess_chance - share.guess_chance(length)
             if chance * new.odds_to_keep > 1 and new.expires_at >= old.expires_at:
                 detail = (
                     f"A guess at the live codes of length {length} would hit 1 in "
@@ -79,7 +81,7 @@ class CodeSpaces:
         if campaign.length:
             return {campaign.length: share}
         return {
-            length: share.model_copy(update={"size": p.count, "among": str(p.possible_codes)})
+            length: share.model_copy(update={"size": p.count})
             for length, p in self.store.patterns(campaign).items()
         }
 

@@ -14,6 +14,8 @@ Method = Literal["random", "ff1", "chosen"]
 CodeState = Literal["live", "revoked", "used_up", "expired", "not_started", "paused"]
 RedemptionStatus = Literal["held", "granted", "released"]
 
+LAPSE = "lapse"
+"""The kind of job that frees a hold."""
 _MOST_COUNTERS = 32
 
 
@@ -23,11 +25,9 @@ class Share(Model):
     size: int
     alphabet: Alphabet
     until: int
-    among: str | None = None
-    """For chosen codes, how many look like them. It can be too large for a DynamoDB number."""
 
     def guess_chance(self, length: int) -> Fraction:
-        return Fraction(self.size, int(self.among or possible_codes(self.alphabet, length)))
+        return Fraction(self.size, possible_codes(self.alphabet, length))
 
 
 class Campaign(Model):
@@ -160,6 +160,8 @@ class StoredRedemption(Document):
     released_at: int | None = None
     body: str | None = None
     """Digest of its request."""
+    key: str | None = None
+    """Digest of its Idempotency-Key, if it is from an earlier format, whose ids were random."""
 
     def has_lapsed(self, now: int) -> bool:
         return self.status == "held" and (self.held_until or 0) <= now

@@ -70,10 +70,10 @@ class RedeemStore:
         stored = (
             unseal(self.root, "redeem-patterns", campaign.patterns) if campaign.patterns else "[]"
         )
-        return {len(kept["seen"]): Pattern(**kept) for kept in json.loads(stored)}
+        return {len(places): Pattern(places=places) for places in json.loads(stored)}
 
     def with_patterns(self, campaign: Campaign, patterns: Mapping[int, Pattern]) -> Campaign:
-        text = json.dumps([pattern.model_dump() for pattern in patterns.values()])
+        text = json.dumps([pattern.places for pattern in patterns.values()], separators=(",", ":"))
         return campaign.model_copy(update={"patterns": seal(self.root, "redeem-patterns", text)})
 
     def code_id(self, code: str) -> str:
@@ -102,18 +102,18 @@ class RedeemStore:
         counters = {sk.removeprefix(_COUNTER): item["uses"] for sk, item in items.items()}
         return IssuedCode.model_validate(own | {"counters": counters}) if own else None
 
-    def issued_among(self, codes: Sequence[str]) -> list[str]:
-        """Return the codes that `find` would find."""
+    def issued_among(self, codes: Sequence[str]) -> dict[str, str | None]:
+        """Return the codes that `find` would find, each with its campaign if it is spelt alike."""
         keys = {
             code: [code_key(self.code_id(form)) for form in (code, without_look_alikes(code))]
             for code in codes
         }
         found = self.table.get_all(key for both in keys.values() for key in both)
-        return [
-            code
+        return {
+            code: found[exact].get("campaign")
             for code, (exact, alike) in keys.items()
             if found[exact] or found[alike].get("alphabet") == "unambiguous"
-        ]
+        }
 
     def add_codes(self, codes: Sequence[IssuedCode]) -> dict[str, str]:
         """Store and count all of the codes, or none and return the origin of each that exists.

@@ -7,11 +7,12 @@ from itertools import islice
 
 from onetime.core.components import component
 from onetime.outbox.changes import Change
-from onetime.redeem.ledger import GRANTED, HELD_PREFIX, RELEASED
 from onetime.redeem.store import totals_key
 from onetime.storage.table import ConditionFailedError, Table
 from onetime.storage.writes import Key, Update
 
+GRANTED, RELEASED = "redemption.granted", "redemption.released"
+HELD_PREFIX = "held#"
 _ITEMS_PER_TRANSACTION = 99
 _TOTAL_OF_EVENT = {GRANTED: "redeemed", RELEASED: "released"}
 

@@ -75,6 +75,12 @@ class Table:
                 pause(stalls)
         return found
 
+    def get_together(self, *keys: Key) -> list[Item]:
+        """Read items as of one moment. A batch could see half of another transaction."""
+        reads = [{"Get": {"TableName": self._name, "Key": to_wire(k._asdict())}} for k in keys]
+        answer = self._call("transact_get_items", TransactItems=reads)
+        return [from_wire(found.get("Item", {})) for found in answer["Responses"]]
+
     def page(self, pk: str, *, after: str, limit: int) -> tuple[list[Item], str | None]:
         """Read on from a sort key. Also returns the key to go on from, if there may be more."""
         answer = self._call(

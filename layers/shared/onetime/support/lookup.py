@@ -5,25 +5,27 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from onetime.accounts.account import Account, AccountView
+from onetime.accounts.account import Account, AccountView, login_of
 from onetime.accounts.logins import Login
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
+from onetime.authenticators.state import Authenticator, SubjectRecord, subject_id, subject_key
 from onetime.codes.lanes import LANES, Lane
 from onetime.codes.state import Condition, Ending
 from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.channels import Channel
-from onetime.core.clock import Clock, moment
+from onetime.core.clock import DAY, Clock, moment
 from onetime.core.components import component
 from onetime.core.keys import RootKey
-from onetime.core.models import Country, Model, Request, TypedAddress
+from onetime.core.models import Country, Model, Request, Subject, TypedAddress
 from onetime.core.policy import CodePolicy, RecoveryPolicy
 from onetime.delivery.history import Handover, History
 from onetime.links.store import LinkStore
 from onetime.redeem.alphabets import TypedCode
+from onetime.storage.table import Table
 from onetime.support.redeem_lookup import RedeemCodeLookup, RedeemCodeReport
 
 _MOST_SENDS = 50
@@ -34,11 +36,12 @@ class LookUp(Request):
     country: Country | None = None
     login: Login | None = None
     redeem_code: TypedCode | None = None
+    subject: Subject | None = Field(None, description="One of your own users' authenticator.")
 
     @model_validator(mode="after")
-    def _one_of_the_three(self) -> Self:
-        if [self.to, self.login, self.redeem_code].count(None) != 2:
-            raise ValueError("Send one of `to`, `login` and `redeem_code`")
+    def _asks_one_thing(self) -> Self:
+        if [self.to, self.login, self.redeem_code, self.subject].count(None) != 3:
+            raise ValueError("Send one of `to`, `login`, `redeem_code` and `subject`")
         return self
 
 
@@ -81,8 +84,28 @@ class TemporaryPasswordState(Model):
     failures: int
 
 
+class AuthenticatorReport(Model):
+    confirmed_at: datetime | None = Field(description="Null while no app counts.")
+    awaits_confirmation: bool
+    backup_codes_left: int
+    misses: int = Field(description="In the last day.")
+    wait: int = Field(description="Seconds until the app's codes are judged again.")
+
+    @classmethod
+    def of(cls, kept: Authenticator, now: int) -> Self | None:
+        if not (kept.app or kept.on_offer(now)):
+            return None
+        return cls(
+            confirmed_at=moment(kept.app.confirmed_at) if kept.app else None,
+            awaits_confirmation=kept.on_offer(now) is not None,
+            backup_codes_left=kept.app.backup_codes_left if kept.app else 0,
+            misses=sum(at > now - DAY for at in kept.misses),
+            wait=max(0, kept.wait_until - now),
+        )
+
+
 class AccountReport(AccountView):
-    has_password: bool
+    authenticator: AuthenticatorReport | None
     temporary_password: TemporaryPasswordState | None
 
 
@@ -91,6 +114,7 @@ class Findings(Model):
     account: AccountReport | None = None
     recipients: list[RecipientReport] = []
     redeem_code: RedeemCodeReport | None = None
+    authenticator: AuthenticatorReport | None = Field(None, description="Of `subject`.")
 
 
 @component
@@ -100,6 +124,7 @@ class Lookup:
     links: LinkStore
     redeem: RedeemCodeLookup
     history: History
+    table: Table
     addresses: AddressParser
     policy: CodePolicy
     recovery: RecoveryPolicy
@@ -110,6 +135,8 @@ class Lookup:
         if request.redeem_code is not None:
             code_id, report = self.redeem.look_up(request.redeem_code)
             findings = Findings(correlation_id=code_id, redeem_code=report)
+        elif request.subject is not None:
+            findings = self._subject(request.subject)
         elif request.login is not None:
             findings = self._login(request.login)
         else:
@@ -119,7 +146,7 @@ class Lookup:
 
     def _address(self, typed: str, country: str | None) -> Findings:
         to = self.addresses.either(typed, country)
-        account = self.accounts.find(self.accounts.login_id(to.value)) if "@" in typed else None
+        account = self.accounts.find(self.accounts.login_id(login_of(to)))
         return Findings(
             correlation_id=to.id(self.root),
             account=self._account(account) if account else None,
@@ -140,6 +167,13 @@ class Lookup:
             recipients=list(map(self._recipient, addresses)),
         )
 
+    def _subject(self, subject: str) -> Findings:
+        record = SubjectRecord.model_validate(self.table.get(subject_key(subject, self.root)))
+        return Findings(
+            correlation_id=subject_id(subject, self.root),
+            authenticator=AuthenticatorReport.of(record.authenticator, self.clock.now()),
+        )
+
     def _account(self, account: Account) -> AccountReport:
         temporary = None
         if kept := account.temporary:
@@ -150,7 +184,7 @@ class Lookup:
             )
         return AccountReport(
             **AccountView.of(account).model_dump(),
-            has_password=account.password_hash is not None,
+            authenticator=AuthenticatorReport.of(account.authenticator, self.clock.now()),
             temporary_password=temporary,
         )
 

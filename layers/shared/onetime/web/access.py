@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from onetime.core import telemetry
-from onetime.core.api_keys import Scope
+from onetime.core.api_keys import Scope, require_scope
 from onetime.core.caller import Anonymous, Backend, Principal
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
@@ -36,12 +36,7 @@ class Access:
         if backend is None:
             raise _no_key()
         telemetry.bind(key=backend.key_name)
-        if backend.scopes.isdisjoint(self.scopes):
-            needed = " or ".join(f"`{scope}`" for scope in self.scopes)
-            detail = (
-                f"The key `{backend.key_name}` may not do this. Use one with the scope {needed}."
-            )
-            raise RefusedError(Refusal.FORBIDDEN, detail)
+        require_scope(backend, *self.scopes)
         return backend
 
     def principal_without_key(self, credential: str) -> Principal:

@@ -10,6 +10,7 @@ STATUS = {
     Refusal.LINK_INVALID: 400,
     Refusal.PROOF_INVALID: 400,
     Refusal.WRONG_CODE: 400,
+    Refusal.CODE_REQUIRED: 401,
     Refusal.INVALID_CREDENTIALS: 401,
     Refusal.UNAUTHORIZED: 401,
     Refusal.CAPTCHA_REQUIRED: 403,

@@ -12,14 +12,21 @@ from onetime.accounts.link_actions import (
     ResetPassword,
 )
 from onetime.accounts.login import LoginFlow
+from onetime.accounts.own_authenticator import OwnAuthenticator
+from onetime.accounts.owner_check import OwnerCheck
 from onetime.accounts.password_check import PasswordCheck
 from onetime.accounts.password_rules import require_strong
 from onetime.accounts.passwords import Passwords
+from onetime.accounts.proof_login import ProofLogin
+from onetime.accounts.proofs import AccountProofs
+from onetime.accounts.removing_authenticators import AuthenticatorRemover
+from onetime.accounts.second_factor import SecondFactor
 from onetime.accounts.self_service import SelfService
 from onetime.accounts.temporary_login import TemporaryLogin
 from onetime.links.state import Kind
 from onetime.wiring.abuse import attempts, message_guard
 from onetime.wiring.addresses import addresses
+from onetime.wiring.authenticators import authenticator_judge, enroller, subject_authenticators
 from onetime.wiring.captcha import gate
 from onetime.wiring.delivery import destinations
 from onetime.wiring.links import link_store
@@ -41,12 +48,32 @@ def password_check() -> PasswordCheck:
 
 
 @once
+def account_proofs() -> AccountProofs:
+    return AccountProofs(tokens(), table(), policy().accounts, root_key())
+
+
+@once
+def second_factor() -> SecondFactor:
+    return SecondFactor(authenticator_judge(), account_store())
+
+
+@once
 def login_flow() -> LoginFlow:
     temporary = TemporaryLogin(
         accounts=account_store(),
         sessions=sessions(),
+        second_factor=second_factor(),
         policy=policy().recovery,
         root=root_key(),
+        clock=clock(),
+    )
+    by_proof = ProofLogin(
+        accounts=account_store(),
+        sessions=sessions(),
+        devices=devices(),
+        proofs=account_proofs(),
+        second_factor=second_factor(),
+        sign_up_open=settings().public_sign_up,
         clock=clock(),
     )
     return LoginFlow(
@@ -55,6 +82,8 @@ def login_flow() -> LoginFlow:
         devices=devices(),
         password=password_check(),
         temporary=temporary,
+        by_proof=by_proof,
+        second_factor=second_factor(),
         gate=gate(),
         attempts=attempts(),
         table=table(),
@@ -67,14 +96,34 @@ def self_service() -> SelfService:
         accounts=account_store(),
         sessions=sessions(),
         devices=devices(),
-        password_check=password_check(),
+        owner=OwnerCheck(password_check(), account_proofs()),
         passwords=passwords(),
-        tokens=tokens(),
+        proofs=account_proofs(),
         destinations=destinations(),
         guard=message_guard(),
         links=policy().links,
         clock=clock(),
     )
+
+
+@once
+def own_authenticator() -> OwnAuthenticator:
+    return OwnAuthenticator(
+        accounts=account_store(),
+        sessions=sessions(),
+        owner=OwnerCheck(password_check(), account_proofs()),
+        proofs=account_proofs(),
+        second_factor=second_factor(),
+        judge=authenticator_judge(),
+        enroller=enroller(),
+        gate=gate(),
+        clock=clock(),
+    )
+
+
+@once
+def authenticator_remover() -> AuthenticatorRemover:
+    return AuthenticatorRemover(subject_authenticators(), account_store())
 
 
 @once

@@ -1,4 +1,4 @@
-"""Redemptions, apart from the rest of `redeem`, so that the worker loads no more than it needs."""
+"""Redemptions, apart from the rest of `redeem`, so that settling does not load the limits."""
 
 from onetime.redeem.ledger import Ledger
 from onetime.redeem.settling import Settler

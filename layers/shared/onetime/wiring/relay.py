@@ -8,6 +8,7 @@ from onetime.outbox.changes import Subscriber
 from onetime.outbox.queue import Queue
 from onetime.outbox.relay import Relay
 from onetime.outbox.subscribers import PublishEvents, QueueJobs, QueueWebhooks
+from onetime.redeem.state import LAPSE
 from onetime.redeem.totals import CountRedemptions
 from onetime.wiring.abuse import allowances, counters
 from onetime.wiring.stack import clock, once, settings, table
@@ -19,6 +20,11 @@ def job_queue() -> Queue:
 
 
 @once
+def lapse_queue() -> Queue:
+    return Queue(aws.client("sqs"), settings().lapse_queue)
+
+
+@once
 def event_bus() -> EventBus:
     return EventBus(aws.client("events"), settings().event_bus)
 
@@ -26,7 +32,8 @@ def event_bus() -> EventBus:
 @once
 def relay() -> Relay:
     subscribers: list[Subscriber] = [
-        QueueJobs(job_queue()),
+        QueueJobs(job_queue(), lambda kind: kind != LAPSE),
+        QueueJobs(lapse_queue(), lambda kind: kind == LAPSE),
         PublishEvents(event_bus(), job_queue()),
         CountRedemptions(table()),
         KeepCounts(code_counts, table(), counters(), allowances(), clock()),

@@ -23,6 +23,7 @@ def lookup() -> Lookup:
         links=link_store(),
         redeem=RedeemCodeLookup(redeem_store(), ledger(), lists(), clock()),
         history=history(),
+        table=table(),
         addresses=addresses(),
         policy=policy().codes,
         recovery=policy().recovery,

@@ -19,10 +19,8 @@ from onetime.links.mailer import LinkMailer
 from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import Work
 from onetime.outbox.worker import JobHandler, Worker
-from onetime.redeem.ledger import LapseWork
 from onetime.wiring.abuse import budgets
 from onetime.wiring.delivery import composer, destinations, dispatcher, history
-from onetime.wiring.ledger import settler
 from onetime.wiring.links import link_issuer, link_store
 from onetime.wiring.relay import event_bus, job_queue
 from onetime.wiring.sessions import account_store
@@ -86,6 +84,5 @@ def worker() -> Worker:
         RecoverByEmailWork: mails.recover_by_email,
         RecoverBySmsWork: temporary.run,
         NoticeWork: notices.run,
-        LapseWork: settler().lapse,
     }
     return Worker(handlers=handlers, jobs=jobs, queue=job_queue(), bus=event_bus(), clock=clock())

@@ -27,6 +27,8 @@ _PAGE_PARTS = """title intro button password_title password_label password_show 
 password_common password_repetitive password_login done_title done_text invalid_title invalid_text
 cut_title cut_text return_button trouble no_script"""
 
+AUTHENTICATOR_TOPICS = ("authenticator_added", "authenticator_removed", "authenticator_guessed")
+
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.
 CATALOGUE: dict[str, dict[str, Slots]] = {
     "code_sms": {"text": Slots(frozenset({"code"}), frozenset({"minutes"}))},
@@ -43,6 +45,8 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
     "email_changed_mail": _NOTICE_MAIL,
     "phone_changed_mail": _NOTICE_MAIL,
     "password_changed_mail": _NOTICE_MAIL,
+    **{f"{topic}_mail": _NOTICE_MAIL for topic in AUTHENTICATOR_TOPICS},
+    **{f"{topic}_sms": {"text": _PLAIN} for topic in AUTHENTICATOR_TOPICS},
     "phone_changed_sms": {"text": _PLAIN},
     "password_changed_sms": {"text": _PLAIN},
     "temporary_password_sms": {"text": Slots(frozenset({"code"}), frozenset({"life"}))},
@@ -74,11 +78,10 @@ class Texts:
         return {part: text.format_map(values) for part, text in parts.items()}
 
     def _fallback(self, message: str) -> str:
-        """A stack that makes no calls need not word one, so those can fall back on English."""
-        is_unworded_call = message == "code_call" and message not in self._texts.get(
-            self._default, {}
-        )
-        return "en" if is_unworded_call else self._default
+        """A stack need not word its calls or its authenticators, so those fall back on English."""
+        is_optional = message.startswith(("code_call", *AUTHENTICATOR_TOPICS))
+        is_worded = message in self._texts.get(self._default, {})
+        return "en" if is_optional and not is_worded else self._default
 
     def validate(self) -> None:
         """Raise ConfigurationError for a text that is missing, unknown or cannot be filled in."""

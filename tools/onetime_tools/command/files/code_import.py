@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,29 +28,52 @@ CHOSEN_CODES = Layout(
     },
     keys=["code"],
 )
+_IN_GROUPS = re.compile(r"([A-Z\d]{3,5}\s)+[A-Z\d]{3,5}")
 
 
-def import_codes(connection: Connection, campaign: str, source: Sheet | Sequence[str]) -> int:
-    """Return how many were issued. A batch's key is its digest, so a repeat resumes."""
+def import_codes(
+    connection: Connection, campaign: str, source: Sheet | Sequence[str]
+) -> dict[str, object]:
+    """Issue the codes that the campaign does not have yet, and count both kinds."""
     rows = _read(source) if isinstance(source, Sheet) else list(map(_given, source))
     path = campaign_path(campaign)
     _require_fit(rows, connection.admin("GET", path))
-    batches, issued = list(in_batches(rows)), 0
+    batches, done, issued = list(in_batches(rows)), 0, 0
     for batch in progress(batches, "Issuing", len(batches)):
-        body: dict[str, object] = {"codes": [row.pop("code") for row in batch]}
-        body |= {"bindings": batch} if batch[0] else {}
-        key = hashlib.sha256(json.dumps(body).encode()).hexdigest()
         try:
-            connection.admin("POST", f"{path}/codes", body, key=key)
+            issued += _issue(connection, path, batch)
         except ApiError as error:
-            raise CommandError(_stopped(error, issued)) from None
-        issued += len(batch)
-    return issued
+            raise CommandError(_stopped(error, done)) from None
+        done += len(batch)
+    return {"issued": issued, "had_already": done - issued, "first_code": rows[0]["code"]}
+
+
+def _issue(connection: Connection, path: str, batch: list[dict[str, str]]) -> int:
+    """A batch's key is its digest, so one that was interrupted resumes."""
+    body: dict[str, object] = {"codes": [row["code"] for row in batch]}
+    if len(batch[0]) > 1:
+        body["bindings"] = [{n: v for n, v in row.items() if n != "code"} for row in batch]
+    key = hashlib.sha256(json.dumps(body).encode()).hexdigest()
+    try:
+        connection.admin("POST", f"{path}/codes", body, key=key)
+    except ApiError as error:
+        if not (own := set(error.problem.get("in_this_campaign", []))):
+            raise
+        rest = [row for row in batch if row["code"] not in own]
+        return _issue(connection, path, rest) if rest else 0
+    return len(batch)
+
+
+def _one_code(typed: str) -> str:
+    """A code is never issued twice, so a name or a footer must not become one."""
+    if len(typed.split()) > 1 and not _IN_GROUPS.fullmatch(typed.strip()):
+        raise ValueError("it has a space; if it is one code, remove that or put a hyphen there")
+    return chosen_code(typed)
 
 
 def _given(typed: str) -> dict[str, str]:
     try:
-        return {"code": chosen_code(typed)}
+        return {"code": _one_code(typed)}
     except ValueError as error:
         raise CommandError(f"--code {typed!r}: {error}. No code was issued.") from None
 
@@ -60,7 +84,7 @@ def _read(sheet: Sheet) -> list[dict[str, str]]:
     for row in sheet.rows():
         with naming(row):
             cells = cells_of(row, sheet)
-            code = chosen_code(cells.get("code", ""))
+            code = _one_code(cells.get("code", ""))
             if code in row_of:
                 raise ValueError(f"row {row_of[code]} has the same code")
         row_of[code] = row.number
@@ -91,7 +115,8 @@ def _require_fit(rows: list[dict[str, str]], campaign: dict[str, Any]) -> None:
 def _require_hard_to_guess(codes: list[str], min_guess_odds: int) -> None:
     """The stack would refuse them too, but perhaps only after it has taken some batches."""
     for length, pattern in with_codes({}, codes).items():
-        if (odds := pattern.possible_codes // pattern.count) < min_guess_odds:
+        if pattern.guess_chance * min_guess_odds > 1:
+            odds = max(1, int(1 / pattern.guess_chance))
             raise CommandError(
                 f"TOO_GUESSABLE: A guess at the codes of length {length} would hit 1 in {odds:,}, "
                 f"and the campaign's --min-guess-odds is {min_guess_odds:,}. {GUESSABLE_LIST}"

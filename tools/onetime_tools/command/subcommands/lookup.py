@@ -13,21 +13,28 @@ def lookup(
     to: Annotated[str | None, typer.Argument(help="A phone number or an e-mail address.")] = None,
     login: Annotated[str | None, typer.Option(help="A username or an e-mail address.")] = None,
     redeem_code: Annotated[str | None, typer.Option()] = None,
+    subject: Annotated[
+        str | None, typer.Option(help="Your own user, for its authenticator.")
+    ] = None,
     stack: StackOption = None,
     url: UrlOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the exact state of an address, an account or a redeem code, and what was sent."""
-    question = {"to": to, "login": login, "redeem_code": redeem_code}
+    question = {"to": to, "login": login, "redeem_code": redeem_code, "subject": subject}
     if sum(value is not None for value in question.values()) != 1:
-        raise CommandError("Give an address, --login or --redeem-code.")
+        raise CommandError("Give an address, --login, --redeem-code or --subject.")
     with connect(stack, url) as connection:
         findings = connection.admin("POST", "/lookup", question)
     if as_json:
         print_json(findings)
         return
     redemptions = (findings["redeem_code"] or {}).pop("redemptions", [])
-    for part, asked in (("account", login), ("redeem_code", redeem_code)):
+    for part, asked in (
+        ("account", login),
+        ("redeem_code", redeem_code),
+        ("authenticator", subject),
+    ):
         if findings[part]:
             print_facts(findings[part])
         elif asked:

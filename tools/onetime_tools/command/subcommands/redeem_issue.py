@@ -50,7 +50,7 @@ def issue(
         if out:
             report = _export(connection, campaign, out, table or count or 0)
         else:
-            report = {"issued": import_codes(connection, campaign, table or code or [])}
+            report = import_codes(connection, campaign, table or code or [])
     report = {"campaign": campaign, **report}
     if table:
         report |= {"columns": table.headings, "ignored_columns": table.ignored}

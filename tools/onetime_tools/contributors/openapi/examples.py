@@ -7,6 +7,8 @@ _VALUES: dict[str, Any] = {
     "about": "Pay 39.99 to Acme",
     "account_id": "5f0c1e7a9b2d4c68a3e1f07d6b9c2a41",
     "attempts_left": 5,
+    "backup_codes": ["7Q2M-9AXK-41TD-W8RB"],
+    "backup_codes_left": 10,
     "benefit": {"percent_off": 15},
     "campaign": "spring",
     "code": "7Q2M9AXK",
@@ -28,6 +30,7 @@ _VALUES: dict[str, Any] = {
     "provider": "sns",
     "proof": _TOKEN,
     "purpose": "sign_up",
+    "qr_svg": "<svg …></svg>",
     "recipient_token": "1772461200000.Zk3vYq8nT1wLc5Rr0XaB7g",
     "redemption_id": "9d1b6c0e4f7a42d3b58e0c6a1f2d7e93",
     "reference": "order-1042",
@@ -35,12 +38,14 @@ _VALUES: dict[str, Any] = {
     "refused": {"country_allowance": 12},
     "remaining": 200_000,
     "resend_in": 5,
+    "secret": "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ",
     "sends_left": 2,
     "size": 200_000,
     "subject": "user-1042",
     "target": "+5511",
     "to": "+821023456789",
     "token": _TOKEN,
+    "uri": "otpauth://totp/Shop:kim?secret=GEZD…&issuer=Shop",
     "username": "kim",
     "verification_id": "3T5uu1p5j9LeRod-rqeTVWsAOdS_tsLq…",
 }
@@ -54,7 +59,7 @@ _BY_TYPE = {
 
 
 def example_of(schema: dict[str, Any], schemas: dict[str, Any], name: str = "") -> Any:
-    if name in ("benefit", "options", "refused"):
+    if name in ("backup_codes", "benefit", "options", "refused"):
         return _VALUES[name]
     if "$ref" in schema:
         return example_of(schemas[schema["$ref"].rpartition("/")[2]], schemas, name)

@@ -34,8 +34,12 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
         "It may be mistyped, used or expired. With `explain`, `reason` says which.",
         {},
     ),
+    Refusal.CODE_REQUIRED: ("Repeat with `code`, from the authenticator or a backup.", {}),
     Refusal.CODE_SPACE_EXHAUSTED: ("No unused code of this length could be found.", {}),
-    Refusal.CODE_TAKEN: ("A chosen code has been issued before.", {"codes": ["WELCOME10"]}),
+    Refusal.CODE_TAKEN: (
+        "A chosen code has been issued before.",
+        {"codes": ["WELCOME10"], "in_this_campaign": []},
+    ),
     Refusal.DELIVERY_FAILED: (
         "Every provider refused the message. Nothing has changed.",
         {"code_is_live": True},
@@ -89,7 +93,7 @@ def schema() -> dict[str, Any]:
         name: {"type": _TYPES.get(type(value))} for name, value in members.items()
     }
     properties["other_channels"]["items"] = {"$ref": "#/components/schemas/Channel"}
-    properties["codes"]["items"] = {"type": "string"}
+    properties["codes"]["items"] = properties["in_this_campaign"]["items"] = {"type": "string"}
     return {
         "description": "RFC 9457. Switch on `code`; the other members come with some codes.",
         "type": "object",

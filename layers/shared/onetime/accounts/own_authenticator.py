@@ -1,0 +1,147 @@
+"""An owner adds an authenticator app to the account, confirms it, and removes it."""
+
+import math
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from onetime.abuse.captcha import Gate
+from onetime.accounts.account import Account
+from onetime.accounts.owner_check import ByTheOwner, OwnerCheck
+from onetime.accounts.proofs import AccountProofs
+from onetime.accounts.second_factor import SecondFactor
+from onetime.accounts.sessions import Sessions, SignedIn
+from onetime.accounts.store import AccountStore
+from onetime.addresses.address import Address
+from onetime.authenticators.codes import AuthenticatorCode
+from onetime.authenticators.enrolment import Enroller, Enrolment
+from onetime.authenticators.judge import AuthenticatorJudge, CodeAccepted, Retry, Verdict
+from onetime.authenticators.state import Authenticator
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.clock import DAY, Clock
+from onetime.core.components import component
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.models import PublicRequest
+from onetime.storage.documents import until_settled
+
+_NEW_ADDRESS_WAITS = 7 * DAY
+
+
+class AddMyAuthenticator(ByTheOwner):
+    proof: str | None = Field(
+        None,
+        max_length=4096,
+        description="Of an address on file, purpose `add_authenticator`. `login_proof` will do.",
+    )
+    code: AuthenticatorCode | None = Field(
+        None, repr=False, description="To replace an app: its code, or a backup code."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_proof(self) -> Self:
+        if self.proof is None and self.login_proof is None:
+            raise ValueError("`proof` is required, of an address that the account has")
+        return self
+
+
+class UseCode(PublicRequest):
+    code: AuthenticatorCode = Field(min_length=1, repr=False)
+
+
+@component
+class OwnAuthenticator:
+    accounts: AccountStore
+    sessions: Sessions
+    owner: OwnerCheck
+    proofs: AccountProofs
+    second_factor: SecondFactor
+    judge: AuthenticatorJudge
+    enroller: Enroller
+    gate: Gate
+    clock: Clock
+
+    def add(self, request: AddMyAuthenticator, caller: Caller[SignedIn]) -> Enrolment:
+        who = caller.principal
+        clearance = self.gate.clearance("add_authenticator", request.captcha_token, caller)
+        proofs = self.owner.confirm(who, request.password, request.login_proof, clearance)
+        if request.proof is not None:
+            proofs.append(self.proofs.read(request.proof, "add_authenticator"))
+
+        def attempt() -> Enrolment:
+            old = self.sessions.account_now(who)
+            _require_a_settled_address(old, proofs[-1].address, self.clock.now())
+            spending = self.proofs.spending(proofs, old, caller, f"authenticator {who.session_id}")
+            new = self.second_factor.passed(old, request.code, caller, "replace")
+            label = old.email or old.username or old.phone or ""
+            offered, enrolment = self.enroller.offer(
+                new.authenticator, label, caller, who.session_id
+            )
+            self.accounts.save(old, new.but(authenticator=offered), *spending)
+            return enrolment
+
+        enrolment = until_settled(attempt)
+        telemetry.record("authenticator_offered")
+        return enrolment
+
+    def confirm(self, request: UseCode, caller: Caller[SignedIn]) -> CodeAccepted:
+        """The first right code makes the app count, and ends every other session."""
+        who = caller.principal
+        retry = Retry(caller.idempotency_key, f"confirm {who.session_id}")
+
+        def attempt() -> Verdict:
+            old = self.sessions.account_now(who)
+            kept, new = old.authenticator, old.authenticator.on_offer(self.clock.now())
+            if new is None or new.session_id != who.session_id:
+                repeated = self.judge.repeated(kept, request.code, retry)
+                if repeated:
+                    return repeated
+                detail = "This session has no new authenticator to confirm. Add one first."
+                raise RefusedError(Refusal.NOT_FOUND, detail)
+            verdict = self.judge.judge(kept, request.code, retry, app=None, new=new)
+            confirmed = self.second_factor.accepting(old, verdict).authenticator
+            if confirmed != kept:  # Otherwise it is a late retry, of the app before.
+                self.accounts.save(old, old.with_authenticator(confirmed, who.session_id))
+            return verdict
+
+        accepted = CodeAccepted.of(until_settled(attempt))
+        telemetry.record("authenticator_confirmed")
+        return accepted
+
+    def remove(self, request: UseCode, caller: Caller[SignedIn]) -> None:
+        def attempt() -> None:
+            old = self.sessions.account_now(caller.principal)
+            if old.authenticator.app is None:
+                raise RefusedError(Refusal.NOT_FOUND, "This account has no authenticator.")
+            passed = self.second_factor.passed(old, request.code, caller, "remove")
+            self.accounts.save(old, passed.but(authenticator=Authenticator()))
+
+        until_settled(attempt)
+        telemetry.record("authenticator_removed")
+
+
+def _require_a_settled_address(account: Account, proven: Address, now: int) -> None:
+    """Whoever has the password can put an address of their own on the account, and prove that.
+
+    So one that a session has put on counts only if there is no older one, and after a week in
+    which the owner has had the notice.
+    """
+    on_file = [(account.mailbox, account.email_set_at), (account.mobile, account.phone_set_at)]
+    since = {address.value: at for address, at in on_file if address}
+    if proven.value not in since:
+        detail = (
+            "This proof is for an address that the account does not have. Verify one of its own."
+        )
+    elif (set_at := since[proven.value]) is None:
+        return
+    elif any((at or 0) < set_at for at in since.values()):
+        older = "e-mail address" if proven.is_phone else "phone number"
+        detail = f"The account has had its {older} for longer. Verify that instead."
+    elif now < set_at + _NEW_ADDRESS_WAITS:
+        days = math.ceil((set_at + _NEW_ADDRESS_WAITS - now) / DAY)
+        detail = (
+            f"This address is new on the account. It can add an authenticator in {days} day(s)."
+        )
+    else:
+        return
+    raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:address")

@@ -1,0 +1,104 @@
+"""What is stored about one person's authenticator app. Its secret and its backup codes are not."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from onetime.core.clock import DAY
+from onetime.core.keys import RootKey
+from onetime.core.models import Model
+from onetime.outbox.events import DomainEvent
+from onetime.storage.documents import Document
+from onetime.storage.writes import Key
+
+BACKUP_CODES = 10
+_TIME_TO_CONFIRM = DAY
+
+Change = Literal["added", "replaced", "removed"]
+
+
+class App(Model):
+    nonce: str
+    """With the root key, this yields the secret and the backup codes."""
+    confirmed_at: int
+    used_steps: list[int] = []
+    """The latest few."""
+    used_backups: list[int] = []
+
+    @property
+    def backup_codes_left(self) -> int:
+        return BACKUP_CODES - len(self.used_backups)
+
+
+class Offered(Model):
+    """An app that has been shown its secret, and counts once it gives a right code."""
+
+    nonce: str
+    at: int
+    key: str | None = None
+    """Digest of the request's Idempotency-Key."""
+    session_id: str | None = None
+    """On an account, only the session that asked for it can confirm it."""
+
+    @property
+    def until(self) -> int:
+        return self.at + _TIME_TO_CONFIRM
+
+
+class Success(Model):
+    """The latest right code, kept so that a retry of its request is a success again."""
+
+    request: str
+    """Digest of the Idempotency-Key, the use and the code."""
+    at: int
+    confirmed: bool
+
+
+class Authenticator(Model):
+    app: App | None = None
+    offered: Offered | None = None
+    misses: list[int] = []
+    """When the last day's were."""
+    wait_until: int = 0
+    latest: Success | None = None
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def on_offer(self, now: int) -> Offered | None:
+        return self.offered if self.offered and now < self.offered.until else None
+
+    def change_to(self, new: "Authenticator") -> Change | None:
+        before, after = (side.app and side.app.nonce for side in (self, new))
+        if before == after:
+            return None
+        return "removed" if after is None else "replaced" if before else "added"
+
+    def is_guessed_at_in(self, new: "Authenticator") -> bool:
+        """Misses at an app that does not count yet are nobody's alarm."""
+        return new.app is not None and new.wait_until > self.wait_until
+
+
+class SubjectRecord(Document):
+    """The item of one of a team's own users. An account holds its authenticator itself."""
+
+    authenticator: Authenticator = Field(default_factory=Authenticator)
+
+
+def subject_id(subject: str, root: RootKey) -> str:
+    return root.digest("authenticator-subject", subject)
+
+
+def subject_key(subject: str, root: RootKey) -> Key:
+    return Key(f"authenticator#{subject_id(subject, root)}")
+
+
+def events_between(
+    old: Authenticator, new: Authenticator, now: int, **whose: str
+) -> Iterator[DomainEvent]:
+    if change := old.change_to(new):
+        yield DomainEvent.of("authenticator.changed", at=now, event_id=None, change=change, **whose)
+    if old.is_guessed_at_in(new):
+        wait = new.wait_until - now
+        yield DomainEvent.of("authenticator.guessed", at=now, event_id=None, wait=wait, **whose)
