@@ -1,6 +1,6 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: Onetime, a verification service. Limits and texts are in layers/shared/policy.toml.
+Description: Onetime, a verification service.
 
 Parameters:
   AppName:
@@ -439,7 +439,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.change_password.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -450,7 +450,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.accounts.change_email.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -477,6 +477,16 @@ Resources:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/accounts }
+
+  ListAccounts:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.list_accounts.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/accounts }
 
   GetAccount:
     Type: AWS::Serverless::Function
@@ -578,7 +588,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.authenticators.confirm_my_authenticator.handler
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -758,11 +768,21 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/stats }
 
+  EraseAddress:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.support.erase_address.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/erasures }
+
   BackfillLists:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.support.backfill_lists.handler
-      Policies: [!Ref ReadItems, !Ref ScanItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref ScanItems, !Ref PutItems]
       Events:
         Timer:
           Type: Schedule

@@ -68,3 +68,10 @@ def receiver():
     """A server on loopback that takes webhooks."""
     with receiving() as receiver:
         yield receiver
+
+
+@pytest.fixture(params=["scanned", "backfilled"])
+def scanned_or_backfilled(app, request):
+    """Lists are read by a scan in a stack's first hour, and from their entries after it."""
+    if request.param == "backfilled":
+        app.backfill()

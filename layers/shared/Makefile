@@ -1,13 +1,17 @@
 # `sam build` runs this to assemble the layer: the locked dependencies, the code and the policy.
+# POLICY_OVERLAY names a TOML file of settings to lay over the policy, from the project's root.
 
 PROJECT := $(shell cd "$$(dirname "$(strip $(MAKEFILE_LIST))")/../.." && pwd)
 TARGET = $(ARTIFACTS_DIR)/python
 LAYER_ARCHITECTURE ?= arm64
 UV ?= $(shell command -v "$(PROJECT)/.tools/bin/uv" || echo uv)
 PYTHON = "$(UV)" run --no-project --python 3.13 python
+PYTHON_WITH_ONETIME ?= "$(UV)" run --project "$(PROJECT)" --frozen --quiet python
 
 build-SharedLayer:
-	"$(UV)" run --project "$(PROJECT)" --frozen --quiet python -m onetime.preflight
+	mkdir -p "$(TARGET)"
+	cd "$(PROJECT)" && cp "$${POLICY_OVERLAY:-/dev/null}" "$(TARGET)/overlay.toml"
+	POLICY_PATH="policy.toml:$(TARGET)/overlay.toml" $(PYTHON_WITH_ONETIME) -m onetime.preflight
 	"$(UV)" export --project "$(PROJECT)" --frozen --quiet --only-group layer --output-file requirements.txt
 	"$(UV)" pip install --quiet --requirements requirements.txt --target "$(TARGET)" --only-binary :all: \
 		--python-version 3.13 --python-platform $(LAYER_ARCHITECTURE:arm64=aarch64)-manylinux_2_34 --link-mode copy

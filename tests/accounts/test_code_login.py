@@ -183,6 +183,41 @@ def test_a_phone_login_moves_with_the_number_unless_another_account_has_that(app
     assert app.me(app.log_in_by_code(PHONE))["account_id"] != moved["account_id"]
 
 
+def test_a_retry_of_moving_a_phone_login_is_a_success(app):
+    token = app.log_in_by_code(PHONE)["token"]
+    body = {
+        "proof": app.fresh_proof(OTHER_PHONE, "change_phone"),
+        "login_proof": app.fresh_proof(PHONE),
+    }
+
+    replies = [app.post("/v1/me/phone", body, bearer=token, key=key) for key in ("k", "k", "other")]
+
+    assert [reply.status for reply in replies] == [200, 200, 400]
+
+
+def test_a_phone_login_hears_of_changes_even_once_the_account_has_an_inbox(app):
+    app.account(username=None, email=None, phone_login=True)
+    session = app.log_in(login=PHONE)
+
+    app.me(session, "/email", email=EMAIL, password=PASSWORD)
+    app.confirm(app.token())
+    app.me(session, "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+    app.drain()
+
+    assert f"The account is {PHONE}." in app.messages(EMAIL)[0]["text"]
+    assert [m["text"].split(". ")[0] for m in app.messages(PHONE)] == [
+        "Onetime: your account has a new e-mail address",
+        "Onetime: your password was changed",
+    ]
+
+
+@pytest.mark.parametrize("password", ["010-7382-9154", "+82 10 7382 9154", "a01073829154!"])
+def test_a_logins_own_number_is_no_password_for_it(app, password):
+    body = {"phone": "+821073829154", "phone_login": True, "password": password}
+
+    assert app.admin("POST", "/accounts", body)["reason"] == "login"
+
+
 def test_a_number_that_is_removed_comes_back_only_for_recovery(app):
     only = app.account(username=None, email=None, phone=US_PHONE, phone_login=True)
     path = app.account(phone_login=True)

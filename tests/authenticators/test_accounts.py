@@ -235,6 +235,57 @@ class TestWithOnlyThePassword:
         assert app.offer_authenticator(session, THIEFS_EMAIL).status == 201
 
 
+def test_an_address_that_nobody_was_told_of_counts_only_on_the_backends_word(app):
+    path = app.account(email=None, phone=None)
+    session = app.log_in(login="kim")
+    app.me(session, "/phone", proof=app.fresh_proof(PHONE, "change_phone"), password=PASSWORD)
+    app.advance(2 * WEEK)
+    session = app.log_in(login="kim")
+
+    assert "Ask support" in app.offer_authenticator(session, PHONE)["detail"]
+    app.admin("PATCH", path, {"phone": PHONE})
+    assert app.offer_authenticator(session, PHONE).status == 201
+
+
+def test_a_guesser_who_keeps_below_the_limits_is_reported_too(app, owner):
+    for _ in range(10):
+        assert app.events("authenticator.guessed") == []
+        app.advance(3 * 3600)
+        assert app.log_in(code=WRONG)["attempts_left"] > 0
+
+    assert [event["wait"] for event in app.events("authenticator.guessed")] == [0]
+
+
+def test_mistyping_for_a_new_app_does_not_hold_up_the_one_that_counts(app, owner):
+    app.offer_authenticator(owner.session, code=owner.backups[0])
+
+    replies = [app.me(owner.session, "/authenticator/confirm", code=WRONG) for _ in range(6)]
+
+    assert outcomes(replies) == {"WRONG_CODE": 5, "RATE_LIMITED": 1}
+    assert app.log_in(code=app.totp(owner.enrolment)).status == 200
+    assert app.events("authenticator.guessed") == []
+
+
+def test_the_confirming_device_keeps_a_counter_of_its_own(app):
+    app.account()
+    earlier, own = app.log_in()["device_token"], app.log_in()
+    confirmed = app.me(own, "/authenticator/confirm", code=app.totp(app.offer_authenticator(own)))
+    for _ in range(10):
+        app.log_in("a guess", device_token=earlier)
+
+    code, token = confirmed["backup_codes"][0], confirmed["device_token"]
+
+    assert [app.log_in(code=code, device_token=t).status for t in (earlier, token)] == [429, 200]
+
+
+def test_a_retry_of_a_removal_is_a_success(app, owner):
+    def remove(key):
+        body, token = {"code": owner.backups[0]}, owner.session["token"]
+        return app.post("/v1/me/authenticator/remove", body, bearer=token, key=key).status
+
+    assert [remove(key) for key in ("k", "k", "other")] == [204, 204, 404]
+
+
 def test_replacing_it_takes_the_old_ones_code(app, owner):
     assert app.offer_authenticator(owner.session).outcome == "CODE_REQUIRED"
 

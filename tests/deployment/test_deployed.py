@@ -10,7 +10,7 @@ from onetime_tools import project
 from onetime_tools.contributors.bench import programs
 from onetime_tools.local.feedback import mail_event
 from onetime_tools.local.server import listen, serving
-from tests.deployment.conftest import PATIENCE
+from tests.deployment.world import PATIENCE
 from tests.journeys.audit import audit
 from tests.journeys.journeys import JOURNEYS
 from tests.journeys.person import Person

@@ -226,3 +226,17 @@ def test_a_shared_code_of_format_1_keeps_its_count_of_uses(app, held):
     assert [app.redeem(used, subject).status for subject in "abc"] == [201, 201, 400]
     app.release(held["redemption"])
     assert [app.redeem(used, subject).status for subject in "cd"] == [201, 400]
+
+
+@pytest.mark.parametrize("backfilled", [False, True])
+def test_accounts_are_listed_and_addresses_erased(app, held, backfilled):
+    if backfilled:
+        app.backfill()
+    addresses = ["team@example.com", "new@example.com", "queued@example.com", "spent@example.com"]
+
+    for address in addresses:
+        app.admin("POST", "/erasures", {"to": address})
+
+    assert [address for address in addresses if address in json.dumps(app.stack.items())] == []
+    assert "kim" in [account["username"] for account in app.listed("/accounts")]
+    assert app.admin("POST", "/lookup", {"to": PHONE})["accounts"][0]["username"] == "kim"

@@ -179,7 +179,7 @@ def new_addresses(person):
         "proof": _prove(person, "sms", person.other_phone, "change_phone"),
         "password": PASSWORD,
     }
-    person.post("/v1/me/phone", phone, expect=200, if_done="PROOF_INVALID", bearer=token)
+    person.post("/v1/me/phone", phone, expect=200, bearer=token)
     me = person.call("GET", "/v1/me", expect=200, bearer=token)
     assert (me["email"], me["phone"]) == (change["email"], person.other_phone)
     person.will_cause("account.email_changed", account_id=account_id)
@@ -248,9 +248,7 @@ def code_login_and_authenticator(person):
     person.post("/v1/sessions", password | {"code": backups[0]}, expect="ALREADY_USED")
     person.post("/v1/sessions", password | {"code": backups[1]}, expect=200)
     removing = {"code": backups[2]}
-    person.post(
-        "/v1/me/authenticator/remove", removing, expect=204, if_done="NOT_FOUND", bearer=token
-    )
+    person.post("/v1/me/authenticator/remove", removing, expect=204, bearer=token)
     _log_in(person)
     for _ in ("added", "removed"):
         person.will_cause("authenticator.changed", account_id=account_id)

@@ -8,15 +8,9 @@ from onetime.storage import backfill, lists
 from onetime.storage.items import to_wire
 from onetime.storage.table import Table
 from onetime_tools.local import wire
+from tests.support.app import PHONE
 
 NAMES = [f"c{number}" for number in range(7)]
-
-
-@pytest.fixture(params=["scanned", "backfilled"])
-def either_way(app, request):
-    if request.param == "backfilled":
-        app.backfill()
-    return app
 
 
 def forget_the_entries(app):
@@ -48,8 +42,9 @@ def names_in(campaigns):
 
 
 @pytest.mark.parametrize("limit", [1, 3, 100])
-def test_every_campaign_is_listed_once_with_its_totals(either_way, short_scans, limit):
-    app = either_way
+def test_every_campaign_is_listed_once_with_its_totals(
+    app, scanned_or_backfilled, short_scans, limit
+):
     assert app.listed("/campaigns") == []
     for name in NAMES:
         app.coupons(2, name=name, size=2)
@@ -104,8 +99,7 @@ def test_a_made_up_cursor_is_refused(app, cursor):
     assert app.admin("GET", f"/campaigns?cursor={cursor}").outcome == "INVALID_REQUEST"
 
 
-def test_the_lookup_shows_who_used_a_code_and_when(either_way, monkeypatch):
-    app = either_way
+def test_the_lookup_shows_who_used_a_code_and_when(app, scanned_or_backfilled, monkeypatch):
     monkeypatch.setattr("onetime.support.redeem_lookup._MOST_REDEMPTIONS", 2)
     code, other = app.coupons(2, max_uses=9)
     app.redeem(other, "elsewhere")
@@ -128,3 +122,13 @@ def test_the_lookup_shows_who_used_a_code_and_when(either_way, monkeypatch):
         ("b", "held"),
     ]
     assert (found["uses"], found["more_redemptions"]) == (2, True)
+
+
+def test_an_erasure_does_not_pass_for_whole_while_the_scan_is_too_long(app, short_scans):
+    for name in NAMES:
+        app.account(username=name, email=None)
+
+    assert "Try again in a few hours" in app.admin("POST", "/erasures", {"to": PHONE})["detail"]
+    assert app.admin("POST", "/lookup", {"to": PHONE})["more_accounts"] is True
+    app.backfill()
+    assert len(app.admin("POST", "/erasures", {"to": PHONE})["accounts"]) == len(NAMES)

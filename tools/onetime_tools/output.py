@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -40,6 +40,17 @@ T = TypeVar("T")
 
 def progress(steps: Iterable[T], title: str, total: int) -> Iterable[T]:
     return track(steps, title, total, console=errors, disable=not errors.is_terminal)
+
+
+def counting(items: Iterable[T], title: str) -> Iterator[T]:
+    """Show progress where the total is not known: in one line on a terminal, and else in a few."""
+    with errors.status(title) as line:
+        for number, item in enumerate(items, 1):
+            if errors.is_terminal and number % 100 == 0:
+                line.update(f"{title} {number:,}")
+            elif number == 1000 or number % 10_000 == 0:
+                errors.print(f"{title} {number:,}", style="dim")
+            yield item
 
 
 def print_json(document: object) -> None:

@@ -1,9 +1,9 @@
 """Confirm a new app by its code, and get the backup codes. It ends every other session."""
 
 from onetime import cold_start
-from onetime.accounts.own_authenticator import UseCode
+from onetime.accounts.own_authenticator import AppConfirmed, UseCode
 from onetime.accounts.sessions import SignedIn
-from onetime.authenticators.judge import CODE_REFUSALS, CodeAccepted
+from onetime.authenticators.judge import CODE_REFUSALS
 from onetime.core.caller import Caller
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION
@@ -12,5 +12,5 @@ from onetime.wiring.accounts import own_authenticator
 
 @cold_start.prepares(own_authenticator)
 @endpoint(UseCode, access=SESSION, refusals=CODE_REFUSALS)
-def handler(request: UseCode, caller: Caller[SignedIn]) -> CodeAccepted:
+def handler(request: UseCode, caller: Caller[SignedIn]) -> AppConfirmed:
     return own_authenticator().confirm(request, caller)

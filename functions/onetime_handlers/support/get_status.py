@@ -1,4 +1,4 @@
-"""Check that the stack answers, and see what its policy leaves open."""
+"""Check that the stack answers, and see its version and what its policy leaves open."""
 
 from onetime import cold_start
 from onetime.core.api_keys import Scope

@@ -4,7 +4,8 @@ from onetime import cold_start
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.support.lookup import Findings, LookUp
+from onetime.support.findings import Findings
+from onetime.support.lookup import LookUp
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.addresses import warm_up_phones

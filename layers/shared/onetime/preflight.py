@@ -106,7 +106,7 @@ def _check_texts(policy: Policy) -> None:
     for locale in texts.locales:
         composer.code(Channel.SMS, phone, [locale], "0" * (codes.digits + 4), life=codes.life)
         composer.temporary_password(phone, [locale], "0" * LONG_DIGITS, life=recovery.life)
-        for topic in ("phone_changed", "password_changed", *AUTHENTICATOR_TOPICS):
+        for topic in ("email_changed", "phone_changed", "password_changed", *AUTHENTICATOR_TOPICS):
             composer.notice(phone, [locale], topic)
 
 
@@ -137,4 +137,4 @@ if __name__ == "__main__":
     try:
         check(load_policy())
     except ConfigurationError as fault:
-        sys.exit(f"policy.toml: {fault}")
+        sys.exit(f"The policy is refused: {fault}")

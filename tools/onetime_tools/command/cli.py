@@ -8,29 +8,38 @@ from onetime_tools.command.subcommands import (
     accounts,
     blocks,
     demo,
+    deploy,
     dev,
     doctor,
+    erase,
+    init,
     invoke,
     keys,
     lookup,
     redeem,
     report,
+    smoke,
+    version,
     webhooks,
 )
 from onetime_tools.errors import CommandError
 from onetime_tools.output import errors
 
 app = typer.Typer(
-    help="Develop against Onetime, and operate it.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.callback()(version.options)
+app.command()(init.init)
 app.command()(dev.dev)
 app.command()(demo.demo)
 app.command()(invoke.invoke)
+app.command()(deploy.deploy)
 app.command()(doctor.doctor)
+app.command()(smoke.smoke)
 app.command()(lookup.lookup)
+app.command()(erase.erase)
 app.command()(report.report)
 app.command()(blocks.block)
 app.command()(blocks.unblock)

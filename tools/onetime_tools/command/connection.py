@@ -15,15 +15,22 @@ import boto3
 import botocore.session
 import httpx
 import typer
-from botocore import exceptions
-from botocore.config import Config
 
 from onetime.core.api_keys import NAMED_KEY_PREFIX
-from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime.core.aws import Client
+from onetime_tools.command.aws_account import (
+    AWS_CONFIG,
+    describe_stack,
+    explaining_aws_errors,
+    parameters_of,
+    session_for,
+)
+from onetime_tools.command.team_file import Target, TeamFile
 from onetime_tools.errors import CommandError
 
 StackOption = Annotated[
-    str | None, typer.Option("--stack", help="A deployed stack, in your AWS profile's region.")
+    str | None,
+    typer.Option("--stack", help="A deployed stack: where onetime.toml or your AWS profile says."),
 ]
 UrlOption = Annotated[
     str | None,
@@ -32,9 +39,9 @@ UrlOption = Annotated[
 
 LocalUrlOption = Annotated[str | None, typer.Option("--url", help="A running `onetime dev`.")]
 
+_LOOPBACK = ("127.0.0.1", "localhost")
 _TRIES = 6
 _LONGEST_WAIT = 60
-_AWS_CONFIG = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"})
 
 
 class ApiError(CommandError):
@@ -57,6 +64,8 @@ class Connection:
     """Where a local stack's stand-ins for Twilio and SOLAPI answer."""
     clock_offset: int = 0
     """A local stack's clock may have been moved."""
+    target: Target | None = None
+    """What the folder's onetime.toml says about this stack."""
 
     def now(self) -> int:
         return int(time.time()) + self.clock_offset
@@ -70,7 +79,7 @@ class Connection:
 
     def aws(self, service: str, region: str | None = None) -> Client:
         options: Any = {**self.require_the_account(), **({"region_name": region} if region else {})}
-        return self.session.client(service_name=service, config=_AWS_CONFIG, **options)
+        return self.session.client(service_name=service, config=AWS_CONFIG, **options)
 
     def output(self, name: str) -> str:
         self.require_the_account()
@@ -147,44 +156,49 @@ class Connection:
 
 
 @contextmanager
-def connect(stack: str | None, url: str | None) -> Iterator[Connection]:
+def connect(
+    stack: str | None, url: str | None, target: Target | None = None
+) -> Iterator[Connection]:
     """Connect, and turn any failure of AWS inside the block into one line."""
-    if bool(stack) == bool(url):
+    if target and (stack or url):
+        raise CommandError("--env names a stack already. Leave out --stack and --url.")
+    if not target and bool(stack) == bool(url):
         raise CommandError("Name one stack: --stack NAME, or --url for `onetime dev`.")
     if url and not re.fullmatch(r"https?://[\w.-]+(:[0-9]{1,5})?(/\S*)?", url):
         raise CommandError(f"--url takes a URL such as http://127.0.0.1:8080, not {url}.")
-    is_local = urlsplit(url or "").hostname in ("127.0.0.1", "localhost")
-    with httpx.Client(timeout=35, trust_env=not is_local) as http:
-        try:
-            if stack:
-                yield _deployed(stack, http)
-            elif is_local and (local := _local(str(url).rstrip("/"), http)):
-                yield local
-            else:
-                yield Connection(str(url).rstrip("/"), http)
-        except AWS_ERRORS as error:
-            raise CommandError(_explain(error)) from None
+    is_local = urlsplit(url or "").hostname in _LOOPBACK
+    with httpx.Client(timeout=35, trust_env=not is_local) as http, explaining_aws_errors():
+        if target:
+            yield _deployed(target.stack, target, http)
+        elif stack:
+            yield _deployed(stack, _target_named(stack), http)
+        elif is_local and (local := _local(str(url).rstrip("/"), http)):
+            yield local
+        else:
+            yield Connection(str(url).rstrip("/"), http)
 
 
-def _deployed(name: str, http: httpx.Client) -> Connection:
-    connection = Connection("", http, name, aws_options={})
+def _target_named(stack: str) -> Target | None:
+    team = TeamFile.find()
+    named = [target for target in team.targets() if target.stack == stack] if team else []
+    return named[0] if len(named) == 1 else None
+
+
+def _deployed(name: str, target: Target | None, http: httpx.Client) -> Connection:
+    session = session_for(target)
+    connection = Connection("", http, name, aws_options={}, session=session, target=target)
     cloudformation = connection.aws("cloudformation")
-    try:
-        (stack,) = cloudformation.describe_stacks(StackName=name)["Stacks"]
-    except exceptions.ClientError as error:
-        if error_name(error) != "ValidationError":
-            raise
+    stack = describe_stack(cloudformation, name)
+    if stack is None:
         region = cloudformation.meta.region_name
-        raise CommandError(
-            f"There is no stack {name} in {region}. Check the name and the region."
-        ) from None
-    connection.parameters = {
-        p["ParameterKey"]: p["ParameterValue"] for p in stack.get("Parameters", [])
-    }
+        raise CommandError(f"There is no stack {name} in {region}. Check the name and the region.")
+    connection.parameters = parameters_of(stack)
     connection.outputs = {o["OutputKey"]: o["OutputValue"] for o in stack.get("Outputs", [])}
     if "AdminSecret" not in connection.outputs:
         raise CommandError(f"The stack {name} is not Onetime, or has not finished deploying.")
-    connection.url = connection.outputs["Url"]
+    connection.url, endpoint = connection.outputs["Url"], cloudformation.meta.endpoint_url
+    if urlsplit(endpoint).hostname in _LOOPBACK:  # An emulator, whose stack has no URL on AWS.
+        connection.url = f"{endpoint}/_aws/execute-api/{connection.outputs['ApiId']}/live"
     return connection
 
 
@@ -216,11 +230,3 @@ def _local(url: str, http: httpx.Client) -> Connection | None:
         config["provider_url"],
         config["now"] - int(time.time()),
     )
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, exceptions.NoCredentialsError):
-        return "There are no AWS credentials. Log in, or set AWS_PROFILE."
-    if isinstance(error, exceptions.NoRegionError):
-        return "There is no AWS region. Set AWS_DEFAULT_REGION, or one in your profile."
-    return "AWS: " + " ".join(str(error).split())

@@ -7,6 +7,7 @@ from typing import Any
 
 from onetime.core.aws import AWS_ERRORS, error_name
 from onetime_tools.command.connection import Connection
+from onetime_tools.command.drift import differences
 from onetime_tools.command.findings import Finding, Findings
 from onetime_tools.command.route_checks import RouteChecks
 from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID, Senders
@@ -22,8 +23,12 @@ class Doctor:
 
     def examine(self) -> dict[str, list[Finding]]:
         """Run the checks that apply to the stack, by name."""
+        if self.stack.target:  # A mistake in the file is no finding about the stack.
+            self.stack.target.policy()
+            self.stack.target.parameters()
         given = self.stack.parameters
         checks: list[Callable[[], Findings]] = [self.api, self.channels, self.concurrency]
+        checks += [self.configuration] if self.stack.target else []
         checks.append(self.routes)
         if self._countries_of("sns"):
             checks += [self.sms_sandbox, self.sms_spend_limit, self.sms_senders]
@@ -43,6 +48,10 @@ class Doctor:
             remedy = "Check the DNS of PublicUrl, and look for `fault` lines in the stack's logs."
             yield Finding("error", f"The API does not work. {error}", remedy)
 
+    def configuration(self) -> Findings:
+        if target := self.stack.target:
+            yield from differences(self.stack.parameters, self._status, target)
+
     def channels(self) -> Findings:
         if not self._status["routes"]:
             yield Finding("error", "No message can be sent.", "Set SmsCountries or EmailSender.")
@@ -59,7 +68,7 @@ class Doctor:
         if most < _COMFORTABLE_CONCURRENCY:
             yield Finding(
                 "error" if most <= _NEW_ACCOUNTS_CONCURRENCY else "warning",
-                f"Only {most} functions can run at once, and the workers may take 5 of those.",
+                f"Only {most} functions can run at once, and the workers may take 12 of those.",
                 "Ask for more concurrent executions for Lambda, in Service Quotas.",
             )
 
@@ -172,7 +181,7 @@ class Doctor:
     def test_recipients(self) -> Findings:
         if until := self._status["test_recipients_until"]:
             problem = f"Addresses that take a fixed code: {len(until)}, until {max(until)}."
-            yield Finding("warning", problem, "Take them out of policy.toml after the review.")
+            yield Finding("warning", problem, "Take them out of the policy after the review.")
 
     def accounts_without_a_phone(self) -> Findings:
         if not self._status["sms_recovery"]:

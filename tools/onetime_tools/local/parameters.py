@@ -1,4 +1,4 @@
-"""Judges stack parameters as CloudFormation would, since the local stack has none."""
+"""Judges stack parameters as CloudFormation would, but at once, and without a stack."""
 
 import math
 import re
@@ -13,24 +13,31 @@ _LOOPBACK_HTTP = re.compile(r"^http://(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,
 
 
 def read_parameters(assignments: Iterable[str]) -> dict[str, str]:
-    """Read NAME=VALUE pairs, or raise CommandError."""
-    declared, given = document()["Parameters"], {}
+    """Read NAME=VALUE pairs for the local stack, or raise CommandError."""
+    given = {}
     for assignment in assignments:
         name, equals, value = assignment.partition("=")
         if not equals:
             raise CommandError("--set takes NAME=VALUE, such as --set AppName=Shop.")
-        if name not in declared:
-            likely = "".join(f" Did you mean {n}?" for n in get_close_matches(name, declared, 1))
-            raise CommandError(f"The stack has no parameter {name}.{likely}")
-        # Nothing on this machine has a certificate, so here a URL may be plain HTTP on loopback.
-        is_url = name.endswith("Url")
-        judged = _LOOPBACK_HTTP.sub("https://localhost", value) if is_url else value
-        if not _is_allowed(judged, declared[name]):
-            raise CommandError(
-                f"{name} cannot be '{value}'. {_what_it_takes(name, declared[name])}"
-            )
+        require_allowed(name, value, locally=True)
         given[name] = value
     return given
+
+
+def require_allowed(name: str, value: str, *, locally: bool = False) -> None:
+    declared = document()["Parameters"]
+    if name not in declared:
+        likely = "".join(f" Did you mean {n}?" for n in get_close_matches(name, declared, 1))
+        raise CommandError(f"The stack has no parameter {name}.{likely}")
+    # Nothing on this machine has a certificate, so here a URL may be plain HTTP on loopback.
+    may_be_http = locally and name.endswith("Url")
+    judged = _LOOPBACK_HTTP.sub("https://localhost", value) if may_be_http else value
+    if not _is_allowed(judged, declared[name]):
+        shown = "that value" if declared[name].get("NoEcho") else f"'{value}'"
+        also = " Here it may also be an http:// one on 127.0.0.1 or localhost." * may_be_http
+        raise CommandError(
+            f"{name} cannot be {shown}. {_what_it_takes(name, declared[name])}{also}"
+        )
 
 
 def _is_allowed(value: str, spec: dict[str, Any]) -> bool:
@@ -46,7 +53,7 @@ def _what_it_takes(name: str, spec: dict[str, Any]) -> str:
     if "AllowedValues" in spec:
         return f"It is one of {', '.join(spec['AllowedValues'])}."
     if name.endswith("Url"):
-        return "It is an https:// URL, or here also an http:// one on 127.0.0.1 or localhost."
+        return "It is an https:// URL."
     if spec["Type"] == "Number":
         most = f" to {spec['MaxValue']}" if "MaxValue" in spec else " up"
         return f"It is a number from {spec.get('MinValue', 0)}{most}."

@@ -39,12 +39,13 @@ from onetime_tools.local.turnstile import TurnstileStandIn
 from onetime_tools.local.wire import Invocation, Wire, client, connected, current_invocation
 
 STACK_NAME = "onetime-local"
+LOCAL_ORIGINS = "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*"
 _PARAMETERS = {
     **WITH_EVERY_FUNCTION,
     "PublicSignUp": "true",
     "SmsSpendAlarmUsd": "800",
     "SmsCountries": "KR,US",
-    "AllowedOrigins": "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*",
+    "AllowedOrigins": LOCAL_ORIGINS,
 }
 
 

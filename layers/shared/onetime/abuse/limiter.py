@@ -16,6 +16,10 @@ from onetime.storage.table import Table
 from onetime.storage.writes import Key
 
 
+def counter_partition(name: Limit, subject: str, root: RootKey) -> str:
+    return f"limit#{name}#{root.digest('limit', name, subject)}"
+
+
 class Window(NamedTuple):
     """One subject's counter under one limit, for one stretch of time."""
 
@@ -93,5 +97,5 @@ class Limiter:
     def window(self, name: Limit, subject: str) -> Window:
         now, limit = self.clock.now(), self.limits[name]
         ends_at = now - now % limit.window + limit.window
-        key = Key(f"limit#{name}#{self.root.digest('limit', name, subject)}", str(ends_at))
+        key = Key(counter_partition(name, subject, self.root), str(ends_at))
         return Window(name, limit, key, ends_at)

@@ -41,6 +41,8 @@ class Account(Document):
     email_set_at: int | None = None
     phone_set_at: int | None = None
     """When a session put that address on. None if sign-up or the backend did."""
+    addresses_unvouched: bool = False
+    """A session gave it its first address, so there was nobody to tell."""
     locales: list[str] = []
     password_hash: str | None = None
     temporary: TemporaryPassword | None = None
@@ -130,7 +132,7 @@ class Account(Document):
     def with_email(self, email: str | None, *, by_session_at: int | None = None) -> Self:
         if email == self.email:
             return self
-        return self.but(
+        return self._given_an_address(by_session_at).but(
             email=email,
             email_set_at=by_session_at,
             pending_email=None,
@@ -142,13 +144,18 @@ class Account(Document):
             return self
         # A temporary password has gone to the old number.
         number, country = (phone.value, phone.country) if phone else (None, "")
-        return self._without_temporary_password().but(
+        changed = self._given_an_address(by_session_at)._without_temporary_password()
+        return changed.but(
             phone=number,
             phone_country=country,
             phone_login=self.phone_login and phone is not None,
             phone_set_at=by_session_at,
             phone_changes=self.phone_changes + 1,
         )
+
+    def _given_an_address(self, by_session_at: int | None) -> Self:
+        is_first = by_session_at is not None and not (self.email or self.phone)
+        return self.but(addresses_unvouched=self.addresses_unvouched or is_first)
 
     def _in_a_new_epoch(self) -> Self:
         """End whatever someone who had the old password could have begun."""

@@ -116,7 +116,7 @@ class AccountAdmin:
             phone_login=request.phone_login,
             locales=list(caller.locales),
             created_at=self.clock.now(),
-        ).with_phone(self._phone(request.phone, request.country))
+        ).with_phone(self._phone(request.phone, request.country, is_login=request.phone_login))
         if request.password is not None:
             account = account.but(
                 password_hash=self.passwords.hash(request.password, account.logins)
@@ -156,9 +156,14 @@ class AccountAdmin:
 
     def _updated(self, account: Account, request: UpdateAccount, caller: Caller) -> Account:
         if "email" in request.model_fields_set:
-            account = account.with_email(self._email(request.email))
+            account = account.with_email(self._email(request.email)).but(email_set_at=None)
         if "phone" in request.model_fields_set:
-            account = account.with_phone(self._phone(request.phone, request.country))
+            phone = self._phone(request.phone, request.country, is_login=account.phone_login)
+            account = account.with_phone(phone).but(phone_set_at=None)
+        if (
+            request.email or request.phone
+        ):  # Naming an address vouches for it, even an unchanged one.
+            account = account.but(addresses_unvouched=False)
         if request.status == "SUSPENDED":
             account = account.suspended()
         elif request.status:
@@ -192,5 +197,7 @@ class AccountAdmin:
     def _email(self, typed: str | None) -> str | None:
         return None if typed is None else parse_email(typed).value
 
-    def _phone(self, typed: str | None, country: str | None) -> Address | None:
-        return None if typed is None else self.addresses.phone(typed, country)
+    def _phone(self, typed: str | None, country: str | None, *, is_login: bool) -> Address | None:
+        """A recovery number has to take SMS. A login's codes can come by a call."""
+        channel = Channel.VOICE if is_login else Channel.SMS
+        return None if typed is None else self.addresses.for_channel(channel, typed, country)

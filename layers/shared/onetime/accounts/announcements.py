@@ -30,9 +30,10 @@ def announcing(
     """Yield the events for the team and the notices for the owner."""
     to_tell = {
         "activated": [],
-        "email_changed": [old.mailbox],
+        # The backend giving a first address is no news. A session doing so may be a thief's.
+        "email_changed": _owners(old) if new.email_set_at else [old.mailbox],
         "phone_changed": [old.mobile, old.mailbox],
-        "password_changed": [old.mailbox or old.mobile],
+        "password_changed": _owners(old),
     }
     for change in changes(old, new):
         event = DomainEvent.of(f"account.{change}", at=now, account_id=new.id, link_id=link_id)
@@ -41,8 +42,14 @@ def announcing(
             yield notice(change, to, old, new, now).recording()
     for event in events_between(old.authenticator, new.authenticator, now, account_id=new.id):
         yield event.recording()
-    if (topic := _authenticator_topic(old, new)) and (owner := old.mailbox or old.mobile):
-        yield notice(topic, owner, old, new, now).recording()
+    if topic := _authenticator_topic(old, new):
+        for to in filter(None, _owners(old)):
+            yield notice(topic, to, old, new, now).recording()
+
+
+def _owners(account: Account) -> list[Address | None]:
+    """An SMS costs money, so it goes only to a login, or where no mail can."""
+    return [account.mailbox, account.mobile if account.phone_login or not account.email else None]
 
 
 def _authenticator_topic(old: Account, new: Account) -> str | None:

@@ -16,6 +16,7 @@ from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
+from onetime.delivery.addressed import addressed_listing
 from onetime.delivery.destinations import Destinations
 from onetime.outbox.jobs import Job, Work
 from onetime.storage.table import Table
@@ -69,6 +70,6 @@ class JobRequests:
         clearance = self.guard.admit(channel, spender, work.kind, request.captcha_token, caller)
         self.guard.count_inbox(None if caller.is_backend else inbox, clearance)
         job = Job.asked_by(caller, work, now=self.clock.now(), life=life, clearance=clearance)
-        self.table.transact(job.recording())
+        self.table.transact(*addressed_listing(self.root).with_entries(job.recording()))
         telemetry.record("challenge_requested", job=job.id)
         return Accepted()

@@ -62,11 +62,12 @@ class AccountMails:
         if owner:
             raise JobDroppedError("login_taken")
         # Any account can ask for any address, so its owner has to see which one this is.
-        name = " / ".join(filter(None, [account.username, account.email]))
+        name = " / ".join(filter(None, [account.username, account.email])) or account.phone or ""
         link = self._draft(job, account, to, "change_email")
         self.mailer.mail(job, link, to, "change_email_mail", {"account": name})
 
     def recover_by_email(self, job: Job[RecoverByEmailWork]) -> None:
+        telemetry.bind(login=job.data.login)
         account = _existing(self.accounts.find(job.data.login))
         if account.status == "PENDING_EMAIL_VERIFICATION":
             self._activation_link(job, account)  # That is how this owner gets in.

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from onetime.abuse.captcha import Gate
 from onetime.accounts.account import Account
+from onetime.accounts.devices import Devices
 from onetime.accounts.owner_check import ByTheOwner, OwnerCheck
 from onetime.accounts.proofs import AccountProofs
 from onetime.accounts.second_factor import SecondFactor
@@ -26,6 +27,7 @@ from onetime.core.models import PublicRequest
 from onetime.storage.documents import until_settled
 
 _NEW_ADDRESS_WAITS = 7 * DAY
+_MISSES = {"misses", "wait_until"}
 
 
 class AddMyAuthenticator(ByTheOwner):
@@ -49,10 +51,15 @@ class UseCode(PublicRequest):
     code: AuthenticatorCode = Field(min_length=1, repr=False)
 
 
+class AppConfirmed(CodeAccepted):
+    device_token: str = Field(description="Keep it in place of the earlier one.")
+
+
 @component
 class OwnAuthenticator:
     accounts: AccountStore
     sessions: Sessions
+    devices: Devices
     owner: OwnerCheck
     proofs: AccountProofs
     second_factor: SecondFactor
@@ -84,38 +91,45 @@ class OwnAuthenticator:
         telemetry.record("authenticator_offered")
         return enrolment
 
-    def confirm(self, request: UseCode, caller: Caller[SignedIn]) -> CodeAccepted:
+    def confirm(self, request: UseCode, caller: Caller[SignedIn]) -> AppConfirmed:
         """The first right code makes the app count, and ends every other session."""
         who = caller.principal
         retry = Retry(caller.idempotency_key, f"confirm {who.session_id}")
 
-        def attempt() -> Verdict:
+        def attempt() -> tuple[Account, Verdict]:
             old = self.sessions.account_now(who)
             kept, new = old.authenticator, old.authenticator.on_offer(self.clock.now())
             if new is None or new.session_id != who.session_id:
-                repeated = self.judge.repeated(kept, request.code, retry)
-                if repeated:
-                    return repeated
-                detail = "This session has no new authenticator to confirm. Add one first."
+                if repeated := self.judge.repeated(kept, request.code, retry):
+                    return old, repeated
+                detail = "No new app of this session's awaits a code. It is on, or has to be added."
                 raise RefusedError(Refusal.NOT_FOUND, detail)
-            verdict = self.judge.judge(kept, request.code, retry, app=None, new=new)
-            confirmed = self.second_factor.accepting(old, verdict).authenticator
-            if confirmed != kept:  # Otherwise it is a late retry, of the app before.
-                self.accounts.save(old, old.with_authenticator(confirmed, who.session_id))
-            return verdict
+            # Its misses are its own, so that mistyping here does not hold up the app that counts.
+            apart = Authenticator(misses=new.misses, wait_until=new.wait_until)
+            verdict = self.judge.judge(apart, request.code, retry, app=None, new=new)
+            if verdict.refusal:
+                missed = new.model_copy(update=verdict.authenticator.model_dump(include=_MISSES))
+                self.second_factor.refuse(old, kept.but(offered=missed), verdict.refusal)
+            confirmed = old.with_authenticator(verdict.authenticator, who.session_id)
+            self.accounts.save(old, confirmed)
+            return confirmed, verdict
 
-        accepted = CodeAccepted.of(until_settled(attempt))
+        account, verdict = until_settled(attempt)
         telemetry.record("authenticator_confirmed")
-        return accepted
+        token = self.devices.token(account, self.devices.new_name(account, who.session_id or ""))
+        return AppConfirmed(**dict(CodeAccepted.of(verdict)), device_token=token)
 
     def remove(self, request: UseCode, caller: Caller[SignedIn]) -> None:
         def attempt() -> None:
             old = self.sessions.account_now(caller.principal)
-            if old.authenticator.app is None:
+            if old.authenticator.app:
+                passed = self.second_factor.passed(old, request.code, caller, "remove")
+                removed = Authenticator(latest=passed.authenticator.latest)
+                self.accounts.save(old, old.but(authenticator=removed))
+            elif not self.judge.repeated(old.authenticator, request.code, retry):
                 raise RefusedError(Refusal.NOT_FOUND, "This account has no authenticator.")
-            passed = self.second_factor.passed(old, request.code, caller, "remove")
-            self.accounts.save(old, passed.but(authenticator=Authenticator()))
 
+        retry = Retry(caller.idempotency_key, "remove")
         until_settled(attempt)
         telemetry.record("authenticator_removed")
 
@@ -134,6 +148,8 @@ def _require_a_settled_address(account: Account, proven: Address, now: int) -> N
         )
     elif (set_at := since[proven.value]) is None:
         return
+    elif account.addresses_unvouched:
+        detail = "Only a password has vouched for this address. Ask support to confirm it."
     elif any((at or 0) < set_at for at in since.values()):
         older = "e-mail address" if proven.is_phone else "phone number"
         detail = f"The account has had its {older} for longer. Verify that instead."

@@ -43,6 +43,9 @@ class OwnerCheck:
         self, who: SignedIn, password: str | None, login_proof: str | None, clearance: Clearance
     ) -> list[ProvenAddress]:
         """Return the proof that the change has to spend, if one stood in for the password."""
+        if login_proof is None and password is None:
+            detail = "Send the current password, or `login_proof` in its place."
+            raise RefusedError(Refusal.INVALID_CREDENTIALS, detail, reason="no_password")
         if login_proof is None:
             self.password_check.confirm(who, password, clearance)
             return []

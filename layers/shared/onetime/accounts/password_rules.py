@@ -15,6 +15,7 @@ Weakness = Literal["too_short", "too_long", "common", "repetitive", "login"]
 _LEAST_GUESSES = 500_000_000
 # The estimate takes seconds for a long run of symbols, and a weak start is weak enough.
 _JUDGED_LENGTH = 32
+_LOCAL_DIGITS = 7
 _SHORTEST_WORD = 3
 _MISSING_FROM_ZXCVBN = [
     "1qaz@wsx3edc",
@@ -44,15 +45,18 @@ def require_strong(password: str, logins: Collection[str], app_name: str, min_le
         raise WeakPasswordError("too_short" if too_short else "too_long", detail, min_length)
     # A policy that allows eight characters must still accept eight random ones.
     least = min(_LEAST_GUESSES, 10**min_length)
-    if weakness := _weakness(fold(password), _words_in(logins), app_name, least):
+    if weakness := _weakness(fold(password), logins, app_name, least):
         detail = f"{_ADVICE[weakness]} Choose another, such as a few unrelated words."
         raise WeakPasswordError(weakness, detail, min_length)
 
 
-def _weakness(password: str, login_words: list[str], app_name: str, least: int) -> Weakness | None:
+def _weakness(password: str, logins: Collection[str], app_name: str, least: int) -> Weakness | None:
     if _SPACED_OUT.fullmatch(password):  # Such as "p a s s w o r d".
         password = password[::2]
-    rest = password
+    rest, login_words = password, _words_in(logins)
+    for number in (login for login in logins if login.startswith("tel:")):
+        # However it is grouped, and with its country's code or without.
+        rest = re.sub(r"[\W\d]*" + r"\W*".join(number[-_LOCAL_DIGITS:]), "", rest)
     for word in login_words:
         rest = re.sub(re.escape(word), "", rest, flags=re.IGNORECASE)
     # The login is no secret, so what is around it has to be strong by itself.

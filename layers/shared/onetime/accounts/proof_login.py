@@ -71,7 +71,7 @@ def _opened_by(address: Address, account: Account) -> Account:
     if account.status == "SUSPENDED":
         detail = "This account is suspended. Contact support."
     elif address.is_phone and account.email:
-        detail = "This account waits for its e-mail address to be confirmed. Open the mailed link."
+        detail = "This account's e-mail address is not confirmed. Ask for its link again."
     elif account.password_hash is None:
         return account.but(status="ACTIVE")
     else:

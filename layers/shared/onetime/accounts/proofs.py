@@ -54,11 +54,17 @@ class AccountProofs:
         A retry under one Idempotency-Key may spend them again for the same use, unless the
         account's sessions have been ended since.
         """
-        key, epoch = caller.idempotency_key, str(account.epoch)
-        spender = (
-            self.root.digest("proof-use", key, use, account.id, epoch) if key else new_marker()
-        )
+        spender = self._spender(account, caller, use)
         if any(self.table.get(p.proof.key).get("spender", spender) != spender for p in proofs):
             detail = "This proof has been used. Verify the address again."
             raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:used")
         return [proven.proof.spending(spender) for proven in proofs]
+
+    def is_retry(self, proven: ProvenAddress, account: Account, caller: Caller, use: str) -> bool:
+        return self.table.get(proven.proof.key).get("spender") == self._spender(
+            account, caller, use
+        )
+
+    def _spender(self, account: Account, caller: Caller, use: str) -> str:
+        key, epoch = caller.idempotency_key, str(account.epoch)
+        return self.root.digest("proof-use", key, use, account.id, epoch) if key else new_marker()

@@ -23,8 +23,8 @@ class EmailRecovery:
     policy: LinkPolicy
 
     def ask(self, request: RecoverByEmail, caller: Caller) -> Accepted:
-        self.requests.require_allowed(Channel.EMAIL)
         work = RecoverByEmailWork(login=self.accounts.stored_login_id(request.login))
         telemetry.bind(login=work.login)
+        self.requests.require_allowed(Channel.EMAIL)
         life = self.policy.reset_life
         return self.requests.queue(work, Channel.EMAIL, request, caller, life=life)

@@ -1,8 +1,11 @@
 """The step that every way into an account takes, once its first factor has been found right."""
 
+from typing import NoReturn
+
 from onetime.accounts.account import Account
 from onetime.accounts.store import AccountStore
-from onetime.authenticators.judge import AuthenticatorJudge, Retry, Verdict
+from onetime.authenticators.judge import AuthenticatorJudge, Retry
+from onetime.authenticators.state import Authenticator
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.components import component
@@ -30,13 +33,12 @@ class SecondFactor:
             raise RefusedError(Refusal.CODE_REQUIRED, detail)
         retry = Retry(caller.idempotency_key, use)
         verdict = self.judge.judge(kept, code, retry, app=kept.app, new=None)
-        return self.accepting(account, verdict)
+        if verdict.refusal:
+            self.refuse(account, verdict.authenticator, verdict.refusal)
+        return account.but(authenticator=verdict.authenticator)
 
-    def accepting(self, account: Account, verdict: Verdict) -> Account:
-        """Return the account as the verdict leaves it, or store a miss and raise its refusal."""
-        judged = account.but(authenticator=verdict.authenticator)
-        if verdict.refusal is None:
-            return judged
-        if judged != account:
-            self.accounts.save(account, judged)
-        raise verdict.refusal
+    def refuse(self, account: Account, judged: Authenticator, refusal: RefusedError) -> NoReturn:
+        """Store the miss, if it was one, before anyone learns of it."""
+        if judged != account.authenticator:
+            self.accounts.save(account, account.but(authenticator=judged))
+        raise refusal

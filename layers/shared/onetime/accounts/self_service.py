@@ -103,18 +103,20 @@ class SelfService:
     def change_phone(self, request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
         who = caller.principal
         clearance = self.guard.clearance("change_phone", request.captcha_token, caller)
-        proofs = self.owner.confirm(who, request.password, request.login_proof, clearance)
         proven = self.proofs.read(request.proof, "change_phone")
+        # Asked first, because a retry's `login_proof` is of the number before.
+        if self.proofs.is_retry(proven, who.account, caller, f"phone {who.account.phone_changes}"):
+            return AccountView.of(who.account)
+        proofs = self.owner.confirm(who, request.password, request.login_proof, clearance)
         if not proven.address.is_phone:
             raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
-        # A recovery number has to take SMS. A login's codes can come by a call.
         phone = parse_phone(proven.address.value, None, landline_too=who.account.phone_login)
 
         def attempt() -> AccountView:
             old, now = self.sessions.account_now(who), self.clock.now()
             new = _in_the_language_of(request, old).with_phone(phone, by_session_at=now)
-            # A retry finds the same count. After a later change, it would undo that one.
-            use = f"change_phone {proven.proof.jti} {new.phone_changes}"
+            # With the count in it, a retry cannot undo a later change.
+            use = f"phone {new.phone_changes}"
             spending = self.proofs.spending([proven, *proofs], old, caller, use)
             try:
                 self.accounts.save(old, new.but(verified_at=now), *spending)

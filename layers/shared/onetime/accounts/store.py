@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.announcements import announcing, changes
+from onetime.accounts.listing import entries_of
 from onetime.addresses.parsing import AddressParser
 from onetime.core import telemetry
 from onetime.core.clock import Clock
@@ -13,6 +14,8 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
 from onetime.core.typed_text import fold
+from onetime.delivery.addressed import addressed_listing
+from onetime.storage.lists import entering
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
 
@@ -89,13 +92,18 @@ class AccountStore:
             for field, login in new.logins_by_field.items()
             if login not in held
         }
+        listed = entries_of(old, self.root) if old and old.version else set()
+        entries = entries_of(new, self.root)
         try:
             self.table.transact(
                 new.saving(account_key(new.id)),
                 *(Put(key, {"account_id": new.id}, when=[ABSENT]) for key in claims),
                 *(Delete(self._login_key(login)) for login in held - new.logins),
-                *announcing(before, new, now, link_id, notify=notify),
-                *also,
+                *(entering(entry, account_key(new.id)) for entry in entries - listed),
+                *map(Delete, listed - entries),
+                *addressed_listing(self.root).with_entries(
+                    *announcing(before, new, now, link_id, notify=notify), *also
+                ),
             )
         except ConditionFailedError as error:
             if error.found.keys() <= claims.keys():
@@ -114,7 +122,8 @@ class AccountStore:
 
     def delete(self, account: Account) -> None:
         logins = (Delete(self._login_key(login)) for login in account.logins)
-        self.table.transact(account.deleting(account_key(account.id)), *logins)
+        entries = map(Delete, entries_of(account, self.root))
+        self.table.transact(account.deleting(account_key(account.id)), *logins, *entries)
 
     def swap_hash(self, account_id: str, old: str, new: str) -> None:
         """Store another hash of the same password, which ends no session and is news to nobody."""

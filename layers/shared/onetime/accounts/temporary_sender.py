@@ -46,6 +46,7 @@ class TemporaryPasswordSender:
 
     def run(self, job: Job[RecoverBySmsWork]) -> None:
         telemetry.bind(kind="temporary_password", channel=Channel.SMS, to=job.data.phone)
+        telemetry.bind(login=job.data.login)
         if job.handed_over is not None:
             until_settled(partial(self._resume, job, job.handed_over))
             return

@@ -82,7 +82,9 @@ class AuthenticatorJudge:
             return verdict
         confirmed = verdict.backup_codes is not None
         latest = Success(request=request, at=now, confirmed=confirmed) if request else None
-        return verdict._replace(authenticator=verdict.authenticator.but(latest=latest))
+        return verdict._replace(
+            authenticator=verdict.authenticator.but(latest=latest, misses_in_a_row=0)
+        )
 
     def repeated(self, kept: Authenticator, code: str, retry: Retry) -> Verdict | None:
         """Give the retry of a success the same verdict, although its code is used up."""
@@ -132,9 +134,13 @@ class AuthenticatorJudge:
         limits = [(self.policy.misses, self.policy.window), (self.policy.misses_per_day, DAY)]
         left = min(most - sum(at > now - window for at in misses) for most, window in limits)
         free_at = [misses[-most] + window for most, window in limits if len(misses) >= most]
-        missed = kept.but(misses=misses, wait_until=max(free_at) if left <= 0 else kept.wait_until)
+        missed = kept.but(
+            misses=misses,
+            misses_in_a_row=kept.misses_in_a_row + 1,
+            wait_until=max(free_at) if left <= 0 else kept.wait_until,
+        )
         detail = (
-            "This is not the code. Enter the one that the app shows now."
+            "This is not the code. Check what you typed, and try again."
             if left > 0
             else f"This is not the code. {_how_to_go_on(missed, now)}"
         )

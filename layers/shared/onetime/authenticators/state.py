@@ -14,6 +14,7 @@ from onetime.storage.writes import Key
 
 BACKUP_CODES = 10
 _TIME_TO_CONFIRM = DAY
+_TELL_EVERY = 10
 
 Change = Literal["added", "replaced", "removed"]
 
@@ -40,6 +41,8 @@ class Offered(Model):
     """Digest of the request's Idempotency-Key."""
     session_id: str | None = None
     """On an account, only the session that asked for it can confirm it."""
+    misses: list[int] = []
+    wait_until: int = 0
 
     @property
     def until(self) -> int:
@@ -61,6 +64,7 @@ class Authenticator(Model):
     misses: list[int] = []
     """When the last day's were."""
     wait_until: int = 0
+    misses_in_a_row: int = 0
     latest: Success | None = None
 
     def but(self, **changes: Any) -> Self:
@@ -76,8 +80,9 @@ class Authenticator(Model):
         return "removed" if after is None else "replaced" if before else "added"
 
     def is_guessed_at_in(self, new: "Authenticator") -> bool:
-        """Misses at an app that does not count yet are nobody's alarm."""
-        return new.app is not None and new.wait_until > self.wait_until
+        """A wait has begun, or a guesser who keeps below the limits has missed ten more times."""
+        is_patient = new.misses_in_a_row // _TELL_EVERY > self.misses_in_a_row // _TELL_EVERY
+        return new.app is not None and (new.wait_until > self.wait_until or is_patient)
 
 
 class SubjectRecord(Document):
@@ -100,5 +105,5 @@ def events_between(
     if change := old.change_to(new):
         yield DomainEvent.of("authenticator.changed", at=now, event_id=None, change=change, **whose)
     if old.is_guessed_at_in(new):
-        wait = new.wait_until - now
+        wait = max(0, new.wait_until - now)
         yield DomainEvent.of("authenticator.guessed", at=now, event_id=None, wait=wait, **whose)

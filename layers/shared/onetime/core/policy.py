@@ -1,5 +1,7 @@
 """The shape of policy.toml. The defaults, and what each one means, are in that file."""
 
+import hashlib
+import json
 import os
 import tomllib
 from collections.abc import Mapping
@@ -16,6 +18,7 @@ from onetime.core.models import Model
 
 _SHIPPED = Path(__file__).parents[2] / "policy.toml"
 
+_OVERLAY = _SHIPPED.with_name("overlay.toml")  # A team's own settings, which the build puts there.
 MOST_FAILED_LOGIN_MS = 5000  # For each of a password's three forms, within a function's timeout.
 
 Positive = Annotated[int, Field(ge=1)]
@@ -175,29 +178,53 @@ class Policy(Section):
     texts: dict[str, dict[str, dict[str, str]]]
     """By locale, then message, then part."""
 
+    def digest(self) -> str:
+        """It is the same for the same settings, however their files were laid out."""
+        settings = json.dumps(self.model_dump(mode="json"), sort_keys=True)
+        return hashlib.sha256(settings.encode()).hexdigest()[:12]
+
 
 def load_policy(environment: Mapping[str, str] = os.environ) -> Policy:
-    """Read the layer's policy.toml, or the files in POLICY_PATH, each laid over the one before.
+    """Read the layer's policy.toml and its overlay, or else the files in POLICY_PATH.
 
     Raises:
         ConfigurationError: Names the file or the setting at fault.
     """
-    document: dict[str, Any] = {}
-    for name in environment.get("POLICY_PATH", str(_SHIPPED)).split(os.pathsep):
-        try:
-            _lay_over(document, tomllib.loads(Path(name).read_text(encoding="utf-8-sig")))
-        except (OSError, ValueError) as error:
-            raise ConfigurationError(f"{name} cannot be read as UTF-8 TOML: {error}") from None
+    named = environment.get("POLICY_PATH")
+    paths = (
+        map(Path, named.split(os.pathsep)) if named else filter(Path.exists, [_SHIPPED, _OVERLAY])
+    )
+    return policy_of(laid_over(*map(read_toml, paths)))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ConfigurationError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
+
+
+def policy_of(document: Mapping[str, Any]) -> Policy:
     try:
         return Policy.model_validate(document)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise ConfigurationError("; ".join(faults)) from None
+        raise ConfigurationError(faults_in(error)) from None
 
 
-def _lay_over(base: dict[str, Any], changes: dict[str, Any]) -> None:
-    for name, value in changes.items():
-        if isinstance(value, dict) and isinstance(base.get(name), dict):
-            _lay_over(base[name], value)
-        else:
-            base[name] = value
+def faults_in(error: ValidationError) -> str:
+    return "; ".join(
+        ".".join(map(str, fault["loc"]))
+        + ": "
+        + ("there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+        for fault in error.errors()
+    )
+
+
+def laid_over(*documents: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge tables, in which each setting of a later one replaces that of an earlier one."""
+    merged: dict[str, Any] = {}
+    for document in documents:
+        for name, value in document.items():
+            both_are_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            merged[name] = laid_over(merged[name], value) if both_are_tables else value
+    return merged

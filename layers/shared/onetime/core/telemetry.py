@@ -108,6 +108,11 @@ def bind(**fields: object) -> None:
     _context.set(_context.get({}) | fields)
 
 
+def bound(*names: str) -> list[str]:
+    """Return the values that the current scope has for these fields."""
+    return [str(value) for value in map(_context.get({}).get, names) if value]
+
+
 def record(
     step: str,
     metrics: Mapping[Metric, float] | None = None,

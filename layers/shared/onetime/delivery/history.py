@@ -7,6 +7,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import DAY, MINUTE
 from onetime.core.components import component
 from onetime.core.models import Model
+from onetime.outbox.events import EVENT_PREFIX
 from onetime.providers.port import Outcome
 from onetime.storage.items import Item
 from onetime.storage.table import Table, new_marker
@@ -59,6 +60,12 @@ class Report(Model):
             when=[f"{ABSENT} OR #marker = :marker"],
             values={"marker": marker},
         )
+
+
+def keys_of_reports(provider_id: str) -> list[Key]:
+    """Name whatever a provider's reports can have left, the event of a failure included."""
+    reports = (Key(f"report#{provider_id}", fate) for fate in FATES)
+    return [*reports, Key(f"{EVENT_PREFIX}failed-{provider_id}")]
 
 
 def unpack(packed: str) -> list[Handover]:

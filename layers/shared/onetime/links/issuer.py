@@ -4,6 +4,7 @@ from onetime.addresses.address import Address
 from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.policy import LinkPolicy
+from onetime.delivery.addressed import addressed_listing
 from onetime.delivery.pace import Pace, Rate, Turn
 from onetime.links.state import Kind, Link
 from onetime.links.store import LinkStore
@@ -50,7 +51,8 @@ class LinkIssuer:
         turn = self.pace.taking(self._turn(job, link))
         address = to.value if link.kind == "sign_up" else None
         series = self.store.series_of(link).adding(link, address)
-        return [turn, self.store.saving_series(link, series), self.store.saving(link)]
+        listed = addressed_listing(self.root).with_entries(self.store.saving(link))
+        return [turn, self.store.saving_series(link, series), *listed]
 
     def refunding(self, job: Job, link: Link) -> Write:
         return self.pace.refunding(self._turn(job, link))

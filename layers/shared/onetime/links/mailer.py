@@ -22,7 +22,7 @@ from onetime.outbox.jobs import (
 )
 from onetime.providers.port import Outcome
 from onetime.storage.documents import until_settled
-from onetime.storage.table import Table
+from onetime.storage.table import ConditionFailedError, Table
 from onetime.wording.composer import Composer
 
 
@@ -107,7 +107,12 @@ class LinkMailer:
         series = self.store.series_of(link)
         mailed = series.mailed(link, displaces_from=self.clock.now() + self.policy.grace)
         noting = self.store.noting_provider(link, provider, accepted=accepted)
-        self.table.transact(self.store.saving_series(link, mailed), noting)
+        try:
+            self.table.transact(self.store.saving_series(link, mailed), noting)
+        except ConditionFailedError as error:
+            if noting.key in error.found:
+                raise JobDroppedError("link_gone") from None
+            raise
 
     def _withdraw(self, job: Job, link: Link, *, refused: bool) -> None:
         series = self.store.series_of(link)

@@ -2,7 +2,7 @@
 
 from onetime.core.components import component
 from onetime.delivery.history import Report
-from onetime.links.state import Bounce, Link
+from onetime.links.state import Bounce
 from onetime.links.store import LinkStore
 from onetime.storage.documents import until_settled
 from onetime.storage.table import Table
@@ -15,15 +15,16 @@ class LinkReports:
 
     def note(self, link_id: str, report: Report) -> None:
         """Is harmless to repeat."""
-        link = self.store.find(link_id) if report.fate in ("delivered", "failed") else None
+        if report.fate in ("delivered", "failed"):
+            until_settled(lambda: self._note(link_id, report))
+
+    def _note(self, link_id: str, report: Report) -> None:
+        link = self.store.find(link_id)
         if link and report.fate == "delivered":
             self.table.update(self.store.noting(link, "delivered"))
         elif link:
             bounce: Bounce = "permanent" if report.is_final else "transient"
-            until_settled(lambda: self._note_bounce(link, bounce))
-
-    def _note_bounce(self, link: Link, bounce: Bounce) -> None:
-        series = self.store.series_of(link).bounced(link, bounce)
-        self.table.transact(
-            self.store.saving_series(link, series), self.store.noting(link, "bounced")
-        )
+            series = self.store.series_of(link).bounced(link, bounce)
+            self.table.transact(
+                self.store.saving_series(link, series), self.store.noting(link, "bounced")
+            )

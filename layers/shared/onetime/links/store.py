@@ -10,7 +10,7 @@ from onetime.delivery.counts import Count
 from onetime.links.state import KEPT_AFTER_EXPIRY, Confirmed, Kind, Link, Series
 from onetime.outbox.jobs import Job
 from onetime.storage.table import Table
-from onetime.storage.writes import Key, Put, Update, Write
+from onetime.storage.writes import PRESENT, Delete, Key, Put, Update, Write
 
 
 @component
@@ -44,7 +44,11 @@ class LinkStore:
     def noting(self, link: Link, fate: Literal["refused", "delivered", "bounced"]) -> Update:
         """Make the write that notes what became of the link's mail, and touches nothing else."""
         return Update(
-            _link_key(link.id), "SET #fate = :yes", names={"fate": fate}, values={"yes": True}
+            _link_key(link.id),
+            "SET #fate = :yes",
+            when=[PRESENT],
+            names={"fate": fate},
+            values={"yes": True},
         )
 
     def noting_provider(self, link: Link, provider: str | None, *, accepted: bool) -> Update:
@@ -52,6 +56,7 @@ class LinkStore:
         return Update(
             _link_key(link.id),
             "SET #provider = :provider" + (", #accepted = :yes" if accepted else ""),
+            when=[PRESENT],  # It may have been erased since it was read.
             values={"provider": provider, "yes": True},
         )
 
@@ -71,6 +76,20 @@ class LinkStore:
             self.saving(confirmed),
             count.recording(now),
         ]
+
+    def erasing(self, link: Link) -> list[Write]:
+        """Make the writes that leave no trace of the link's address.
+
+        Its place stays in its series, or the links that it has displaced would work again.
+        """
+        series = self.series_of(link)
+        if series.version is None:
+            return [Delete(_link_key(link.id))]
+        places = [
+            p.model_copy(update={"to": ""}) if p.link == link.id else p for p in series.places
+        ]
+        blank = series.model_copy(update={"places": places, "address": None})
+        return [Delete(_link_key(link.id)), self.saving_series(link, blank)]
 
     def _series_key(self, kind: Kind, subject: str, purpose: str) -> Key:
         return Key(f"series#{self.root.digest('series', kind, subject, purpose)}")

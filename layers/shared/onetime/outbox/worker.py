@@ -38,6 +38,8 @@ class Worker:
     queue: Queue
     bus: EventBus
     clock: Clock
+    note_drop: Callable[[str, str], None] = lambda kind, reason: None
+    """Takes a dropped job's kind and the reason."""
 
     def work(self, record: SQSRecord) -> None:
         """Run one task, or raise RetryLaterError so that SQS delivers it again."""
@@ -84,6 +86,7 @@ class Worker:
         except UndeliverableError as error:
             self._give_up(job, error)
         except JobDroppedError as error:
+            self.note_drop(job.data.kind, str(error))
             self.jobs.finish(job)
             telemetry.record("challenge_rejected", reason=str(error))
         else:

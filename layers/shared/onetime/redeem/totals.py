@@ -9,7 +9,7 @@ from onetime.core.components import component
 from onetime.outbox.changes import Change
 from onetime.redeem.store import totals_key
 from onetime.storage.table import ConditionFailedError, Table
-from onetime.storage.writes import Key, Update
+from onetime.storage.writes import PRESENT, Key, Update
 
 GRANTED, RELEASED = "redemption.granted", "redemption.released"
 HELD_PREFIX = "held#"
@@ -46,7 +46,8 @@ class CountRedemptions:
 
     def _count(self, campaign: str, amounts: Mapping[Key, Amount]) -> set[Key]:
         """Return the items that are now known to be counted, by this write or an earlier one."""
-        unmarked = ["attribute_not_exists(#counted)"]
+        # `onetime smoke` deletes its items, and must not have them or their totals come back.
+        unmarked = [PRESENT, "attribute_not_exists(#counted)"]
         marks = (
             Update(key, "SET #counted = :yes", when=unmarked, values={"yes": True})
             for key in amounts

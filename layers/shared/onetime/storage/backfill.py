@@ -8,7 +8,7 @@ from onetime.core.clock import HOUR, Clock
 from onetime.core.components import component
 from onetime.core.models import Model
 from onetime.storage.items import Item
-from onetime.storage.lists import BACKFILL_KEY, Listing, entering, key_of
+from onetime.storage.lists import BACKFILL_KEY, Listing
 from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put
 
@@ -45,13 +45,7 @@ class Backfill:
             telemetry.record("lists_backfilled", items=len(items), finished=progress.finished)
 
     def _enter(self, items: list[Item]) -> None:
-        writes = [
-            entering(entry, key_of(item))
-            for item in items
-            for listing in self.listings
-            if item["pk"].startswith(tuple(listing.prefixes))
-            for entry in listing.entries_of(item)
-        ]
+        writes = [put for item in items for kind in self.listings for put in kind.entering(item)]
         for start in range(0, len(writes), _WRITES_PER_TRANSACTION):
             self.table.transact(*writes[start : start + _WRITES_PER_TRANSACTION])
 

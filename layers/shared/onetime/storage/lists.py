@@ -9,16 +9,17 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest
 from onetime.core.sealing import seal, unseal
 from onetime.storage.items import Item
 from onetime.storage.table import Table
-from onetime.storage.writes import Key, Put
+from onetime.storage.writes import Key, Put, Write
 
 BACKFILL_KEY = Key("backfill")
 _SCANS_PER_REQUEST = 25  # A megabyte each.
+_ENTRIES_PER_QUERY = 1000
 _BEFORE_EVERY_ENTRY = " "
 
 
@@ -30,14 +31,25 @@ class Listing(NamedTuple):
     entries_of: Callable[[Item], list[Key]]
     """An entry's `pk` names its list, and its `sk` is its place there."""
 
+    def entering(self, item: Item) -> list[Put]:
+        """Make the writes for an item's entries, which last as long as it does."""
+        if not item["pk"].startswith(tuple(self.prefixes)):
+            return []
+        return [entering(entry, key_of(item), item.get("ttl")) for entry in self.entries_of(item)]
+
+    def with_entries(self, *writes: Write) -> list[Write]:
+        """Add the entries of whichever of a transaction's new items are of this kind."""
+        items = ({**put.item, **put.key._asdict()} for put in writes if isinstance(put, Put))
+        return [*writes, *(entry for item in items for entry in self.entering(item))]
+
 
 class Page(NamedTuple):
     items: list[Item]
     next_cursor: str | None
 
 
-def entering(entry: Key, item: Key) -> Put:
-    return Put(entry, {"item": item})
+def entering(entry: Key, item: Key, keep_until: int | None = None) -> Put:
+    return Put(entry, {"item": item} | ({"ttl": keep_until} if keep_until else {}))
 
 
 def key_of(item: Item) -> Key:
@@ -69,6 +81,20 @@ class Lists:
         items.sort(key=lambda item: _entry_in(name, listing, item) or ())
         return items[:most], key is None and len(items) <= most
 
+    def whole(self, name: str, listing: Listing) -> list[Item]:
+        """Return all of a list, or raise UnavailableError if that takes too long a scan."""
+        if self._is_backfilled():
+            items, place = self._query(name, listing, None, _ENTRIES_PER_QUERY)
+            while place:
+                more, place = self._query(name, listing, place, _ENTRIES_PER_QUERY)
+                items += more
+            return items
+        items, key = self._scan(name, listing, None, None)
+        if key:
+            detail = "Earlier items are still being entered in the lists. Try again in a few hours."
+            raise UnavailableError("list:unfinished", detail)
+        return items
+
     def _is_backfilled(self) -> bool:
         return bool(self.table.get(BACKFILL_KEY).get("finished"))
 
@@ -78,7 +104,7 @@ class Lists:
         entries, place = self.table.page(name, after=after or _BEFORE_EVERY_ENTRY, limit=limit)
         found = self.table.get_all(Key(*entry["item"]) for entry in entries)
         pointed_at = ((key_of(entry), found[Key(*entry["item"])]) for entry in entries)
-        # The backfill can enter an item just as it is changed or deleted.
+        # An entry can outlive its item, and the backfill can enter one just as it changes.
         return [i for entry, i in pointed_at if i and entry in listing.entries_of(i)], place
 
     def _scan(

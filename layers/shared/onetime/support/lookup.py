@@ -1,34 +1,49 @@
 """For support: the exact state behind answers that are vague on purpose, and what was sent."""
 
-from datetime import datetime
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from onetime.accounts.account import Account, AccountView, login_of
+from onetime.accounts.directory import AccountDirectory
 from onetime.accounts.logins import Login
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
-from onetime.authenticators.state import Authenticator, SubjectRecord, subject_id, subject_key
-from onetime.codes.lanes import LANES, Lane
-from onetime.codes.state import Condition, Ending
+from onetime.authenticators.state import SubjectRecord, subject_id, subject_key
+from onetime.codes.lanes import LANES
+from onetime.codes.state import Condition
 from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.channels import Channel
-from onetime.core.clock import DAY, Clock, moment
+from onetime.core.clock import Clock, moment
 from onetime.core.components import component
 from onetime.core.keys import RootKey
-from onetime.core.models import Country, Model, Request, Subject, TypedAddress
+from onetime.core.models import Country, Request, Subject, TypedAddress
 from onetime.core.policy import CodePolicy, RecoveryPolicy
+from onetime.delivery.addressed import addressed_listing, addressed_to
 from onetime.delivery.history import Handover, History
+from onetime.delivery.refusals import Refusals
 from onetime.links.store import LinkStore
 from onetime.redeem.alphabets import TypedCode
+from onetime.storage.lists import Lists
 from onetime.storage.table import Table
-from onetime.support.redeem_lookup import RedeemCodeLookup, RedeemCodeReport
+from onetime.support.findings import (
+    AccountReport,
+    AuthenticatorReport,
+    CodeState,
+    Findings,
+    LinkReport,
+    RecipientReport,
+    RefusedRequests,
+    SentMessage,
+    TemporaryPasswordState,
+)
+from onetime.support.redeem_lookup import RedeemCodeLookup
 
-_MOST_SENDS = 50
+_MOST_SENDS = _MOST_REFUSALS = _MOST_LINKS = 50
+_MOST_ACCOUNTS = 20
 
 
 class LookUp(Request):
@@ -45,78 +60,6 @@ class LookUp(Request):
         return self
 
 
-class SentMessage(Model):
-    at: datetime
-    kind: str
-    channel: Channel
-    provider: str | None
-    provider_id: str | None
-    outcome: Literal[
-        "accepted", "refused", "unknown", "delayed", "delivered", "failed", "complained"
-    ]
-    reason: str | None
-
-
-class CodeState(Model):
-    state: Literal[Condition, Ending]
-    reference: str
-    lane: Lane
-    purpose: str
-    length: int
-    attempts_left: int
-    expires_at: datetime
-
-
-class RecipientReport(Model):
-    to: str
-    channel: Channel
-    correlation_id: str
-    code: CodeState | None = Field(description="The newest of `codes`.")
-    codes: list[CodeState] = Field(description="Of every lane, oldest first.")
-    resend_in: int = Field(description="Until that code's lane can send without a captcha.")
-    signing_up: bool = Field(description="A sign-up link was mailed and is not yet confirmed.")
-    sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
-
-
-class TemporaryPasswordState(Model):
-    state: Condition
-    issued_at: datetime
-    failures: int
-
-
-class AuthenticatorReport(Model):
-    confirmed_at: datetime | None = Field(description="Null while no app counts.")
-    awaits_confirmation: bool
-    backup_codes_left: int
-    misses: int = Field(description="In the last day.")
-    wait: int = Field(description="Seconds until the app's codes are judged again.")
-
-    @classmethod
-    def of(cls, kept: Authenticator, now: int) -> Self | None:
-        if not (kept.app or kept.on_offer(now)):
-            return None
-        return cls(
-            confirmed_at=moment(kept.app.confirmed_at) if kept.app else None,
-            awaits_confirmation=kept.on_offer(now) is not None,
-            backup_codes_left=kept.app.backup_codes_left if kept.app else 0,
-            misses=sum(at > now - DAY for at in kept.misses),
-            wait=max(0, kept.wait_until - now),
-        )
-
-
-class AccountReport(AccountView):
-    authenticator: AuthenticatorReport | None
-    temporary_password: TemporaryPasswordState | None
-
-
-class Findings(Model):
-    correlation_id: str = Field(description="Search the logs for this.")
-    account: AccountReport | None = None
-    recipients: list[RecipientReport] = []
-    redeem_code: RedeemCodeReport | None = None
-    authenticator: AuthenticatorReport | None = Field(None, description="Of `subject`.")
-
-
 @component
 class Lookup:
     accounts: AccountStore
@@ -124,6 +67,9 @@ class Lookup:
     links: LinkStore
     redeem: RedeemCodeLookup
     history: History
+    refusals: Refusals
+    directory: AccountDirectory
+    lists: Lists
     table: Table
     addresses: AddressParser
     policy: CodePolicy
@@ -146,26 +92,38 @@ class Lookup:
 
     def _address(self, typed: str, country: str | None) -> Findings:
         to = self.addresses.either(typed, country)
-        account = self.accounts.find(self.accounts.login_id(login_of(to)))
+        holders, is_all = self.directory.some_holding(to, _MOST_ACCOUNTS)
+        owner = next((account for account in holders if login_of(to) in account.logins), None)
         return Findings(
             correlation_id=to.id(self.root),
-            account=self._account(account) if account else None,
+            account=self._account(owner) if owner else None,
+            accounts=list(map(self._account, holders)),
+            more_accounts=not is_all,
+            refused=self._refused(self.accounts.login_id(login_of(to))),
             recipients=[self._recipient(to)],
         )
 
     def _login(self, login: str) -> Findings:
         login_id = self.accounts.stored_login_id(login)
         account = self.accounts.find(login_id)
+        logins = [self.accounts.readings(login)[-1], *(account.logins if account else [])]
+        refused = self._refused(login_id, *map(self.accounts.login_id, logins))
         if account is None:
             mailbox = [self._recipient(Address.email(login))] if "@" in login else []
-            return Findings(correlation_id=login_id, recipients=mailbox)
+            return Findings(correlation_id=login_id, refused=refused, recipients=mailbox)
         pending = Address.email(account.pending_email) if account.pending_email else None
         addresses = filter(None, [account.mailbox, pending, account.mobile])
         return Findings(
             correlation_id=login_id,
             account=self._account(account),
+            refused=refused,
             recipients=list(map(self._recipient, addresses)),
         )
+
+    def _refused(self, *digests: str) -> list[RefusedRequests]:
+        items = [item for digest in set(digests) for item in self.refusals.recent(digest)]
+        newest = sorted(items, key=lambda item: item["at"])[-_MOST_REFUSALS:]
+        return [RefusedRequests.model_validate(i | {"code": i["code"] or None}) for i in newest]
 
     def _subject(self, subject: str) -> Findings:
         record = SubjectRecord.model_validate(self.table.get(subject_key(subject, self.root)))
@@ -207,6 +165,11 @@ class Lookup:
         ]
         codes.sort(key=lambda code: code.expires_at)
         newest = codes[-1] if codes else None
+        # Entries of finished jobs stay for a while, so more are read than are shown.
+        addressed, _ = self.lists.first(
+            addressed_to(recipient_id), addressed_listing(self.root), 999
+        )
+        links = sorted((i for i in addressed if "issued_at" in i), key=lambda i: i["issued_at"])
         return RecipientReport(
             to=to.value,
             channel=Channel.default_for(to.kind),
@@ -221,6 +184,12 @@ class Lookup:
                 self._sent(to, handover)
                 for handover in self.history.handovers(recipient_id, now)[-_MOST_SENDS:]
             ],
+            refused=self._refused(recipient_id),
+            links=[
+                LinkReport.model_validate({"link_id": link["id"], "confirmed_at": None} | link)
+                for link in links[-_MOST_LINKS:]
+            ],
+            waiting=len(addressed) - len(links),
         )
 
     def _sent(self, to: Address, handover: Handover) -> SentMessage:

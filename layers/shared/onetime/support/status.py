@@ -9,6 +9,7 @@ from pydantic import Field
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.models import Model
 from onetime.core.policy import Policy
+from onetime.core.version import VERSION
 from onetime.delivery.routes import DEFAULT, Routes
 from onetime.storage.table import Table
 from onetime.storage.writes import Key
@@ -27,6 +28,8 @@ class RouteView(Model):
 
 
 class Status(Model):
+    version: str
+    policy_digest: str = Field(description="`onetime --version` gives that of your file.")
     sms_recovery: bool
     test_recipients_until: list[date] = Field(description="The last day of each one that is live.")
     routes: list[RouteView] = Field(description="Those in use, from the policy or the parameters.")
@@ -37,6 +40,8 @@ def status(policy: Policy, routes: Routes, table: Table, now: int) -> Status:
     table.get(Key("status"))  # Answers 503 if the table cannot be reached.
     named = {*policy.country_budgets, *(c for routed in policy.routes.values() for c in routed)}
     return Status(
+        version=VERSION,
+        policy_digest=policy.digest(),
         sms_recovery=policy.recovery.sms,
         test_recipients_until=[listed.until for listed in policy.codes.live_test_recipients(now)],
         routes=[

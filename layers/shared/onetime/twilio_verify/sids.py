@@ -45,7 +45,7 @@ class Sids:
     def remember(self, verification: Verification, code: Code) -> None:
         item = {"verification_id": verification.id(self.root), "ttl": code.expires_at}
         try:
-            self.table.put(Put(_key(sid_of(code.nonce)), item))
+            self.table.put(Put(sid_key(sid_of(code.nonce)), item))
         except UnavailableError as error:
             detail = "The code was sent, and its sid could not be stored. Check it by `To`."
             raise UnavailableError(error.reason, detail) from error
@@ -59,12 +59,12 @@ class Sids:
         return to, Sought(CodeLocation(to.id(self.root), "backend", purpose), nonce=None)
 
     def by_sid(self, service_sid: str, sid: str) -> tuple[Address, Sought]:
-        purpose, kept = purpose_of(service_sid), self.table.get(_key(sid[:64]))
+        purpose, kept = purpose_of(service_sid), self.table.get(sid_key(sid[:64]))
         verification = Verification.from_id(kept.get("verification_id", ""), self.root)
         if verification is None or verification.purpose != purpose:
             raise not_found()
         return verification.to, Sought(verification.location(self.root), verification.nonce)
 
 
-def _key(sid: str) -> Key:
+def sid_key(sid: str) -> Key:
     return Key(f"sid#{sid.lower()}")

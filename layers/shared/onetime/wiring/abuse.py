@@ -1,4 +1,4 @@
-"""The limits and the budgets."""
+"""The limits, the budgets, and the notes of what they have refused."""
 
 from onetime.abuse.allowances import Allowances
 from onetime.abuse.attempts import Attempts
@@ -8,6 +8,7 @@ from onetime.abuse.limiter import Limiter
 from onetime.abuse.message_guard import MessageGuard
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
+from onetime.delivery.refusals import Refusals
 from onetime.wiring.captcha import gate
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
@@ -60,3 +61,8 @@ def message_guard() -> MessageGuard:
         budgets=budgets(),
         public_sending=settings().public_sending,
     )
+
+
+@once
+def refusals() -> Refusals:
+    return Refusals(table(), clock())

@@ -111,6 +111,7 @@ def own_authenticator() -> OwnAuthenticator:
     return OwnAuthenticator(
         accounts=account_store(),
         sessions=sessions(),
+        devices=devices(),
         owner=OwnerCheck(password_check(), account_proofs()),
         proofs=account_proofs(),
         second_factor=second_factor(),

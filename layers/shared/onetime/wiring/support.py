@@ -1,10 +1,15 @@
-"""The lookup, which reads every feature's store."""
+"""The lookup, erasure and the backfill, which each reach every feature's store."""
 
+from onetime.accounts.directory import AccountDirectory
+from onetime.accounts.listing import account_listing
+from onetime.delivery.addressed import addressed_listing
 from onetime.redeem.ledger import USES_LISTING
 from onetime.redeem.store import CAMPAIGN_LISTING
 from onetime.storage.backfill import Backfill
+from onetime.support.erasure import Eraser
 from onetime.support.lookup import Lookup
 from onetime.support.redeem_lookup import RedeemCodeLookup
+from onetime.wiring.abuse import refusals
 from onetime.wiring.addresses import addresses
 from onetime.wiring.checking import code_store
 from onetime.wiring.delivery import history
@@ -16,6 +21,11 @@ from onetime.wiring.stack import clock, once, policy, root_key, table
 
 
 @once
+def account_directory() -> AccountDirectory:
+    return AccountDirectory(account_store(), lists(), root_key())
+
+
+@once
 def lookup() -> Lookup:
     return Lookup(
         accounts=account_store(),
@@ -23,6 +33,9 @@ def lookup() -> Lookup:
         links=link_store(),
         redeem=RedeemCodeLookup(redeem_store(), ledger(), lists(), clock()),
         history=history(),
+        refusals=refusals(),
+        directory=account_directory(),
+        lists=lists(),
         table=table(),
         addresses=addresses(),
         policy=policy().codes,
@@ -34,4 +47,20 @@ def lookup() -> Lookup:
 
 @once
 def backfill() -> Backfill:
-    return Backfill(table(), [CAMPAIGN_LISTING, USES_LISTING], clock())
+    of_addresses = [account_listing(root_key()), addressed_listing(root_key())]
+    return Backfill(table(), [CAMPAIGN_LISTING, USES_LISTING, *of_addresses], clock())
+
+
+@once
+def eraser() -> Eraser:
+    return Eraser(
+        directory=account_directory(),
+        accounts=account_store(),
+        links=link_store(),
+        lists=lists(),
+        addresses=addresses(),
+        table=table(),
+        policy=policy().codes,
+        root=root_key(),
+        clock=clock(),
+    )

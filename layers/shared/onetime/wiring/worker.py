@@ -19,7 +19,7 @@ from onetime.links.mailer import LinkMailer
 from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import Work
 from onetime.outbox.worker import JobHandler, Worker
-from onetime.wiring.abuse import budgets
+from onetime.wiring.abuse import budgets, refusals
 from onetime.wiring.delivery import composer, destinations, dispatcher, history
 from onetime.wiring.links import link_issuer, link_store
 from onetime.wiring.relay import event_bus, job_queue
@@ -85,4 +85,11 @@ def worker() -> Worker:
         RecoverBySmsWork: temporary.run,
         NoticeWork: notices.run,
     }
-    return Worker(handlers=handlers, jobs=jobs, queue=job_queue(), bus=event_bus(), clock=clock())
+    return Worker(
+        handlers=handlers,
+        jobs=jobs,
+        queue=job_queue(),
+        bus=event_bus(),
+        clock=clock(),
+        note_drop=refusals().note,
+    )

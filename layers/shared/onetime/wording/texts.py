@@ -47,6 +47,7 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
     "password_changed_mail": _NOTICE_MAIL,
     **{f"{topic}_mail": _NOTICE_MAIL for topic in AUTHENTICATOR_TOPICS},
     **{f"{topic}_sms": {"text": _PLAIN} for topic in AUTHENTICATOR_TOPICS},
+    "email_changed_sms": {"text": _PLAIN},
     "phone_changed_sms": {"text": _PLAIN},
     "password_changed_sms": {"text": _PLAIN},
     "temporary_password_sms": {"text": Slots(frozenset({"code"}), frozenset({"life"}))},
@@ -78,8 +79,8 @@ class Texts:
         return {part: text.format_map(values) for part, text in parts.items()}
 
     def _fallback(self, message: str) -> str:
-        """A stack need not word its calls or its authenticators, so those fall back on English."""
-        is_optional = message.startswith(("code_call", *AUTHENTICATOR_TOPICS))
+        """A stack need not word features that it does not use, so these fall back on English."""
+        is_optional = message.startswith(("code_call", "email_changed_sms", *AUTHENTICATOR_TOPICS))
         is_worded = message in self._texts.get(self._default, {})
         return "en" if is_optional and not is_worded else self._default
 

@@ -27,6 +27,10 @@ _SPELLINGS = {
         cellphone cellnumber cellphonenumber 휴대폰 휴대폰번호 휴대전화 휴대전화번호 핸드폰
         핸드폰번호 携帯電話 携帯番号 携帯電話番号 phone phonenumber phoneno primaryphone
         telephone tel 전화번호 연락처 電話番号""",
+    "phone_login": "phonelogin",
+    "locale": "locale",
+    "had_password": "hadpassword",
+    "had_authenticator": "hadauthenticator",
     "password": "password initialpassword passwd pwd userpass userpassword 비밀번호 パスワード",
     "password_hash": """passwordhash hashedpassword encryptedpassword passworddigest
         passwordhashfunction secretdata""",
@@ -43,7 +47,7 @@ _SPELLINGS = {
 }
 STAFF = Layout(
     {field: spellings.split() for field, spellings in _SPELLINGS.items()},
-    keys=["username", "email"],
+    keys=["username", "email", "phone_login"],
     repeatable=["password_hash", *STATE_FIELDS],
 )
 

@@ -14,8 +14,9 @@ from onetime_tools.command.files.headings import IGNORE, Column
 from onetime_tools.command.files.sheet import Row, Sheet, option
 from onetime_tools.command.files.spreadsheets import NO_VALUE, as_meant, as_typed
 from onetime_tools.command.files.staff_columns import could_be_a_hash, require_nothing_overlooked
-from onetime_tools.command.files.staff_states import STATE_FIELDS, State, state_of
+from onetime_tools.command.files.staff_states import STATE_FIELDS, State, is_yes, state_of
 
+_MARKS = ("phone_login", "had_authenticator")
 # A failed look-up, Google's mask, and Django's mark for an account without a password.
 _NO_PASSWORD = re.compile(r"#N/A|[*•]+|![A-Za-z0-9]{40}")
 # Auth0's user_id, such as auth0|5f7c, is not a name that anyone logs in with.
@@ -28,10 +29,14 @@ class Person:
     """Those of username, email, phone, password and password_hash that the row has."""
     suspended: bool
     unverified: bool
+    phone_login: bool
+    had_authenticator: bool
+    locale: str
 
     @property
     def logins(self) -> dict[str, str]:
-        return {name: self.details[name] for name in ("username", "email") if name in self.details}
+        names = ["username", "email", *(["phone"] if self.phone_login else [])]
+        return {name: self.details[name] for name in names if name in self.details}
 
 
 @dataclass
@@ -49,9 +54,11 @@ def read_staff(sheet: Sheet, country: str | None) -> StaffList:
     for row in rows:
         try:
             person = _person(row, sheet.columns, country)
-            logins = person.logins.values()
+            logins = [f"{name} {login}" for name, login in person.logins.items()]
             if repeated := next((login for login in logins if login in first_row), None):
-                raise ValueError(f"{repeated} is in row {first_row[repeated]} as well")
+                raise ValueError(
+                    f"{repeated.partition(' ')[2]} is in row {first_row[repeated]} as well"
+                )
         except ValueError as error:
             staff.errors[row.number] = str(error)
         else:
@@ -68,10 +75,11 @@ def _person(row: Row, columns: list[Column], country: str | None) -> Person:
     for column in (c for c in columns if c.field in STATE_FIELDS):
         with _naming(column, row):
             states.add(state_of(str(column.field), row[column]))
+    marks = {column.field for column in columns if column.field in _MARKS and _is_set(column, row)}
     wanted = ["username", "email", *([] if "phone_unverified" in states else ["phone"])]
     for column in (c for c in columns if c.field in wanted):
         with _naming(column, row):
-            for name, value in _normal(str(column.field), row[column], country).items():
+            for name, value in _normal(column, row, country, "phone_login" in marks).items():
                 if details.setdefault(name, value) != value:
                     raise ValueError(
                         f"the username is another address, {details[name]}; "
@@ -79,14 +87,34 @@ def _person(row: Row, columns: list[Column], country: str | None) -> Person:
                     )
 
     unverified = "email" in details and not states.isdisjoint({"pending", "email_unverified"})
-    person = Person(details, "suspended" in states, unverified)
+    person = Person(
+        details,
+        suspended="suspended" in states,
+        unverified=unverified,
+        phone_login="phone_login" in marks and "phone" in details,
+        had_authenticator="had_authenticator" in marks,
+        locale=next(
+            (
+                row[c].strip()
+                for c in columns
+                if c.field == "locale" and row[c].strip() not in NO_VALUE
+            ),
+            "",
+        ),
+    )
     if not person.logins:
-        raise ValueError("it has neither a username nor an e-mail address")
-    if details.keys() == {"username"}:
+        raise ValueError("it has neither a username nor an e-mail address, nor a phone login")
+    is_our_export = any(column.field == "had_password" for column in columns)  # It moves whole.
+    if details.keys() == {"username"} and not is_our_export:
         raise ValueError("without an e-mail address, a phone or a password, nobody could log in")
     if "pending" in states and not (unverified or person.suspended):
         raise ValueError("it is pending, but has no e-mail address to confirm")
     return person
+
+
+def _is_set(column: Column, row: Row) -> bool:
+    with _naming(column, row):
+        return is_yes(row[column])
 
 
 def _password(row: Row, columns: list[Column]) -> dict[str, str]:
@@ -116,7 +144,8 @@ def _password(row: Row, columns: list[Column]) -> dict[str, str]:
     return dict(found)
 
 
-def _normal(name: str, cell: str, country: str | None) -> dict[str, str]:
+def _normal(column: Column, row: Row, country: str | None, phone_login: bool) -> dict[str, str]:
+    name, cell = column.field, row[column]
     # A look-up that found no number is common, and the report counts those without one.
     if cell.strip() in NO_VALUE or (name == "phone" and cell.strip() == "#N/A"):
         return {}
@@ -126,7 +155,9 @@ def _normal(name: str, cell: str, country: str | None) -> dict[str, str]:
     if name == "phone":
         if country is None and "+" not in text:
             raise ValueError("a number without + and a country code needs --country")
-        return {"phone": parse_phone(text.removeprefix("'"), country).value}
+        return {
+            "phone": parse_phone(text.removeprefix("'"), country, landline_too=phone_login).value
+        }
     if name == "email" or "@" in fold(text):
         return {"email": parse_email(text).value}
     return {"username": normal_username(text)}

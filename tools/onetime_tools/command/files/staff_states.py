@@ -42,6 +42,13 @@ def is_yes_or_no(cell: str) -> bool:
     return cell.lower() in _YES | _NO
 
 
+def is_yes(cell: str) -> bool:
+    """Raises ValueError unless the cell says yes or no, or is empty."""
+    if not (is_yes_or_no(cell.strip()) or cell.strip() in NO_VALUE):
+        raise ValueError("write true or false")
+    return cell.strip().lower() in _YES
+
+
 def state_of(field: str, cell: str) -> State:
     """Return what a cell says, where "active" is that it holds nothing against the account.
 

@@ -1,4 +1,4 @@
-"""`onetime accounts import`: accounts from a staff list."""
+"""`onetime accounts`: accounts from a staff list, and back into one."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -10,10 +10,20 @@ from typing import Annotated, Any
 import typer
 
 from onetime_tools.command.connection import ApiError, Connection, StackOption, UrlOption, connect
+from onetime_tools.command.files.account_export import export_accounts
 from onetime_tools.command.files.sheet import ColumnOption, EncodingOption, Sheet, SheetOption
 from onetime_tools.command.files.staff_columns import STAFF
 from onetime_tools.command.files.staff_list import Person, read_staff
-from onetime_tools.output import AsJson, console, print_json, printable, progress
+from onetime_tools.errors import CommandError
+from onetime_tools.output import (
+    AsJson,
+    console,
+    counting,
+    print_facts,
+    print_json,
+    printable,
+    progress,
+)
 
 app = typer.Typer(help="Manage accounts.", no_args_is_help=True)
 
@@ -71,6 +81,7 @@ def import_accounts(
         "unverified": sum(person.unverified for person in good),
         "without_phone": sum("phone" not in p.details for p in good),
         "without_password": sum(p.details.keys().isdisjoint(_PASSWORDS) for p in good),
+        "lost_authenticator": sum(person.had_authenticator for person in good),
         "errors": [{"row": row, "error": errors[row]} for row in sorted(errors)],
     }
     if as_json:
@@ -80,9 +91,31 @@ def import_accounts(
     raise typer.Exit(1 if errors else 0)
 
 
+@app.command()
+def export(
+    out: Annotated[
+        Path, typer.Option("--out", "-o", dir_okay=False, help="The CSV file to write.")
+    ],
+    stack: StackOption = None,
+    url: UrlOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write every account to a file that can be imported. Passwords and authenticators stay."""
+    if out.exists():
+        raise CommandError(f"{out} exists. Choose another --out.")
+    with connect(stack, url) as connection:
+        try:
+            counts = export_accounts(counting(connection.admin_list("/accounts"), "Exported"), out)
+        except OSError as error:
+            raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
+    (print_json if as_json else print_facts)({"file": str(out), **counts})
+
+
 def _import(connection: Connection, invite: bool, person: Person) -> str:
     """Return one of the successes, or what is wrong with the row."""
     body = {**person.details, "email_verified": not (invite or person.unverified)}
+    body |= {"phone_login": True} if person.phone_login else {}
+    body |= {"locale": person.locale} if person.locale else {}
     if person.suspended:
         body["status"] = "SUSPENDED"
     elif person.unverified and not invite:
@@ -132,6 +165,10 @@ def _show(report: dict[str, Any]) -> None:
         )
     if report["without_password"]:
         console.print(f"Rows without a password: {report['without_password']}.")
+    if lost := report["lost_authenticator"]:
+        console.print(
+            f"Rows that had an authenticator: {lost}. New accounts have none.", style="yellow"
+        )
     if report.get("existing"):
         console.print("An account that was already there is given no password, and keeps its own.")
     if report["without_phone"]:

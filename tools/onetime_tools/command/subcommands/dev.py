@@ -2,28 +2,39 @@
 
 import json
 import signal
+import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import phonenumbers
+import tomli_w
 import typer
 
+from onetime.core.errors import ConfigurationError
+from onetime.core.policy import laid_over, read_toml
+from onetime_tools.command.team_file import EnvOption, Target, TeamFile
 from onetime_tools.errors import CommandError
-from onetime_tools.output import AsJson, console
+from onetime_tools.local.parameters import read_parameters
+from onetime_tools.output import AsJson, console, errors
+
+_ONLY_WHEN_DEPLOYED = ("PublicUrl", "LinkUrl", "WebhookUrl", "CertificateArn", "TrustedProxy")
 
 
 def dev(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
     countries: Annotated[
-        str, typer.Option(help="Where SMS may go. National numbers use the first.")
-    ] = "KR,US",
+        str | None,
+        typer.Option(help="Where SMS may go. National numbers use the first. Default: KR,US."),
+    ] = None,
+    env: EnvOption = None,
     captcha: Annotated[
         bool, typer.Option("--captcha", help="Turn the captcha on, with a stand-in for Turnstile.")
     ] = False,
     policy: Annotated[
-        Path | None, typer.Option(help="A TOML file whose settings replace those of policy.toml.")
+        Path | None, typer.Option(help="A TOML file of settings to lay over the policy.")
     ] = None,
     assignments: Annotated[
         list[str] | None,
@@ -34,14 +45,24 @@ def dev(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Serve the API and a playground on 127.0.0.1. Nothing reaches AWS or a real phone."""
+    """Serve the API and a playground on 127.0.0.1. With onetime.toml, if the folder has one.
+
+    Nothing reaches AWS or a real phone.
+    """
     from onetime_tools.local.app import served_stack
-    from onetime_tools.local.parameters import read_parameters
     from onetime_tools.local.provision import ADMIN_KEY
     from onetime_tools.local.turnstile import CAPTCHA_ON
 
-    given = read_parameters(assignments or [])
-    countries = given.pop("SmsCountries", countries)
+    team = TeamFile.read() if env else TeamFile.find()
+    target = team.target(env) if team else None
+    from_file = target.parameters() if target else {}
+    overlay = _overlay(target, policy)
+    captcha = captcha or bool(from_file.get("TurnstileSiteKey"))
+    given = _for_this_machine(from_file) | (
+        {"SmsCountries": countries} if countries is not None else {}
+    )
+    given |= read_parameters(assignments or [])
+    countries = given.pop("SmsCountries", "KR,US")
     regions = countries.upper().replace(",", " ").split()
     if not regions or not set(regions) <= phonenumbers.SUPPORTED_REGIONS:
         raise CommandError(f"--countries takes two-letter codes such as KR,US, not '{countries}'.")
@@ -50,15 +71,42 @@ def dev(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        served_stack(
-            port, parameters=parameters, policy=policy, aws_endpoint=aws_endpoint
-        ) as stack,
+        overlay as path,
+        served_stack(port, parameters=parameters, policy=path, aws_endpoint=aws_endpoint) as stack,
     ):
         if as_json:
             print(json.dumps({"url": stack.url, "admin_key": ADMIN_KEY}), flush=True)
         else:
             _welcome(stack.url, regions[0], ADMIN_KEY)
         threading.Event().wait()
+
+
+def _for_this_machine(parameters: Mapping[str, str]) -> dict[str, str]:
+    """Leave out what would reach the deployed stack's surroundings, and let local pages in."""
+    from onetime_tools.local.stack import LOCAL_ORIGINS
+
+    if left_out := [name for name in _ONLY_WHEN_DEPLOYED if parameters.get(name)]:
+        errors.print(f"Not used here, unless given with --set: {', '.join(left_out)}.", style="dim")
+    kept = {n: value for n, value in parameters.items() if value and n not in _ONLY_WHEN_DEPLOYED}
+    if "AllowedOrigins" in kept:
+        kept["AllowedOrigins"] += f",{LOCAL_ORIGINS}"
+    kept.pop("TurnstileSiteKey", None)  # The stand-in has its own.
+    return kept
+
+
+@contextmanager
+def _overlay(target: Target | None, more: Path | None) -> Iterator[Path | None]:
+    if target is None:
+        yield more
+        return
+    target.policy()
+    try:
+        settings = laid_over(target.settings.policy, read_toml(more) if more else {})
+    except ConfigurationError as error:
+        raise CommandError(str(error)) from None
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "overlay.toml")).write_text(tomli_w.dumps(settings), encoding="utf-8")
+        yield path
 
 
 def _welcome(url: str, region: str, admin_key: str) -> None:

@@ -5,22 +5,31 @@ from typing import Annotated
 
 import typer
 
-from onetime_tools.command.connection import LocalUrlOption, StackOption, connect
+from onetime_tools.command.connection import Connection, LocalUrlOption, StackOption, connect
 from onetime_tools.command.diagnosis import Doctor
 from onetime_tools.command.findings import Finding
+from onetime_tools.command.team_file import EnvOption, target_meant
 from onetime_tools.output import AsJson, console, print_facts, print_json
 
 
 def doctor(
     stack: StackOption = None,
+    env: EnvOption = None,
     url: LocalUrlOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check the stack's account, configuration and data. Exits with 1 on an error."""
-    with connect(stack, url) as connection:
+    with connect(stack, url, target_meant(env, stack or url)) as connection:
         connection.require_the_account()
-        results = Doctor(connection).examine()
+        results = examine(connection, as_json)
+    levels = [finding.level for findings in results.values() for finding in findings]
+    raise typer.Exit(int(any(strict or level == "error" for level in levels)))
+
+
+def examine(connection: Connection, as_json: bool) -> dict[str, list[Finding]]:
+    """Run the checks, and print what they find."""
+    results = Doctor(connection).examine()
     read_key = connection.how_to_read_the_admin_key()
     status = f"{connection.url}/v1/admin/status"
     usage = {
@@ -35,7 +44,7 @@ def doctor(
     else:
         _show(results)
         print_facts(usage)
-    raise typer.Exit(int(any(strict or finding["level"] == "error" for finding in findings)))
+    return results
 
 
 def _show(results: dict[str, list[Finding]]) -> None:

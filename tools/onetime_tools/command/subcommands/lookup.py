@@ -39,6 +39,11 @@ def lookup(
             print_facts(findings[part])
         elif asked:
             console.print(f"There is no such {part.replace('_', ' ')}.", style="yellow")
+    for account in findings["accounts"]:
+        if account != findings["account"]:
+            console.print("\nAn account that has this address, and does not log in with it:")
+            print_facts(account)
+    _show_refused(findings["refused"], "Refused logins and recoveries")
     for redemption in redemptions:
         console.print()
         print_facts({name: value for name, value in redemption.items() if value})
@@ -49,10 +54,17 @@ def lookup(
 
 def _show_recipient(recipient: dict[str, Any]) -> None:
     console.print(f"\n{recipient['to']}", style="bold")
-    print_facts({name: recipient[name] for name in ("resend_in", "signing_up")})
-    if recipient["codes"]:
-        print_table(recipient["codes"])
+    print_facts({name: recipient[name] for name in ("resend_in", "signing_up", "waiting")})
+    for rows in filter(None, [recipient["codes"], recipient["links"]]):
+        print_table(rows)
     if recipient["sends"]:
         print_table(recipient["sends"])
     else:
         console.print("Nothing was handed to a provider in the last week.", style="yellow")
+    _show_refused(recipient["refused"], "Refused requests")
+
+
+def _show_refused(refused: list[dict[str, Any]], title: str) -> None:
+    if refused:
+        console.print(f"\n{title}. One without a code got a 202, and no message was due.")
+        print_table(refused)

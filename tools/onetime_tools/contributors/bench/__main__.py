@@ -1,4 +1,4 @@
-"""`make bench`. Name `cost`, `pumping`, `logins`, `speed` or `scale` for those. It needs Linux."""
+"""`make bench`. For some, name cost, pumping, logins, export, speed or scale. It needs Linux."""
 
 import logging
 import os
@@ -34,6 +34,14 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
         (importing := folder / "importing.toml").write_text(logins.POLICY)
         with local_stack(policy=importing) as stack:
             yield from logins.failed_logins(stack)
+    if "export" in wanted:
+        listener, url = listen()
+        with (
+            programs.ministack() as endpoint,
+            local_stack(url, aws_endpoint=endpoint) as stack,
+            serving(create_app(stack), listener),
+        ):
+            yield from scale.exporting(stack, folder)
     if not {"speed", "scale"} & set(wanted):
         return
 
@@ -62,7 +70,7 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
 
 with tempfile.TemporaryDirectory() as scratch:
     for figure in figures(
-        sys.argv[1:] or ["cost", "pumping", "logins", "speed", "scale"], Path(scratch)
+        sys.argv[1:] or ["cost", "pumping", "logins", "export", "speed", "scale"], Path(scratch)
     ):
         target = (
             f"(at {'least' if figure.is_floor else 'most'} {figure.target:g})"

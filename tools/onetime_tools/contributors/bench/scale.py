@@ -9,6 +9,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from onetime.accounts.account import Account
+from onetime.accounts.listing import account_listing
+from onetime.accounts.store import account_key
+from onetime.storage.lists import BACKFILL_KEY
+from onetime.storage.writes import Put
+from onetime.wiring.stack import root_key, table
 from onetime_tools.contributors.bench.harness import Figure, call, event, right_guess
 from onetime_tools.contributors.bench.speed import Probe
 from onetime_tools.local.stack import LocalStack
@@ -33,6 +39,29 @@ def issuing(stack: LocalStack, folder: Path) -> Iterator[Figure]:
     yield Figure("Issuing 100,000 codes against 10,000", large / small, "×", 1.2, detail)
     detail = f"{runs[1][1]:.0f} MB against {runs[0][1]:.0f} MB"
     yield Figure("The command's memory", runs[1][1] / runs[0][1], "×", 1.1, detail)
+
+
+def exporting(stack: LocalStack, folder: Path) -> Iterator[Figure]:
+    """Run `onetime accounts export` on a stack whose lists have been backfilled."""
+    table().put(Put(BACKFILL_KEY, {"finished": True}))
+    listing, peaks = account_listing(root_key()), []
+    for stored, size in ((0, _SMALL), (_SMALL, _LARGE)):
+        for start in range(stored, size, 50):
+            accounts = (
+                Account(status="ACTIVE", email=f"person{number}@example.com", created_at=0)
+                for number in range(start, start + 50)
+            )
+            table().transact(
+                *listing.with_entries(*(a.saving(account_key(a.id)) for a in accounts))
+            )
+        out = folder / f"accounts-{size}.csv"
+        peaks.append(_peak_mb_of("accounts", "export", "--out", str(out), "--url", stack.url))
+        if len(out.read_text().splitlines()) != size + 1:
+            raise RuntimeError("The export is not whole.")
+    detail = f"{peaks[1]:.0f} MB against {peaks[0]:.0f} MB"
+    yield Figure(
+        "Memory to export 100,000 accounts against 10,000", peaks[1] / peaks[0], "×", 1.1, detail
+    )
 
 
 @dataclass(frozen=True)
@@ -83,8 +112,13 @@ def _create_campaign(stack: LocalStack, name: str, size: int) -> None:
 
 def _issue(stack: LocalStack, name: str, count: int, folder: Path) -> tuple[float, float]:
     _create_campaign(stack, name, count)
-    command = [sys.executable, "-c", _RUN_AND_REPORT_MEMORY, "redeem", "issue", name]
-    command += ["--count", str(count), "--out", str(folder / f"{name}.csv"), "--url", stack.url]
-    started = time.perf_counter()
-    output = subprocess.check_output(command, text=True)
-    return (time.perf_counter() - started) / count, int(output.split()[-1]) / 1024
+    out, started = str(folder / f"{name}.csv"), time.perf_counter()
+    peak = _peak_mb_of(
+        "redeem", "issue", name, "--count", str(count), "--out", out, "--url", stack.url
+    )
+    return (time.perf_counter() - started) / count, peak
+
+
+def _peak_mb_of(*arguments: str) -> float:
+    command = [sys.executable, "-c", _RUN_AND_REPORT_MEMORY, *arguments]
+    return int(subprocess.check_output(command, text=True).split()[-1]) / 1024

@@ -27,6 +27,7 @@ _VALUES: dict[str, Any] = {
     "min_guess_odds": 1_000_000,
     "options": {"origination": "+12025550100"},
     "phone": "+821023456789",
+    "policy_digest": "3fa94c1be207",
     "provider": "sns",
     "proof": _TOKEN,
     "purpose": "sign_up",
@@ -47,6 +48,7 @@ _VALUES: dict[str, Any] = {
     "token": _TOKEN,
     "uri": "otpauth://totp/Shop:kim?secret=GEZD…&issuer=Shop",
     "username": "kim",
+    "version": "0.2.0",
     "verification_id": "3T5uu1p5j9LeRod-rqeTVWsAOdS_tsLq…",
 }
 _BY_TYPE = {

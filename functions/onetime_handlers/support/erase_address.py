@@ -1,0 +1,16 @@
+"""Erase what is held about an address, and name the accounts that still have it."""
+
+from onetime import cold_start
+from onetime.core.api_keys import Scope
+from onetime.core.caller import Caller
+from onetime.core.errors import Refusal
+from onetime.support.erasure import Erase, Erased
+from onetime.web.access import key_with
+from onetime.web.endpoint import endpoint
+from onetime.wiring.support import eraser
+
+
+@cold_start.prepares(eraser)
+@endpoint(Erase, access=key_with(Scope.ACCOUNTS), refusals=[Refusal.INVALID_RECIPIENT])
+def handler(request: Erase, caller: Caller) -> Erased:
+    return eraser().erase(request)

@@ -1,0 +1,34 @@
+"""Takes the codes and the history out of a lane, and keeps what its limits count."""
+
+from onetime.codes.lengthening import tallied
+from onetime.codes.state import LaneState
+from onetime.codes.store import LEASE_SECONDS
+from onetime.core.errors import UnavailableError
+from onetime.core.policy import CodeRules, LengtheningPolicy
+from onetime.storage.items import Item
+from onetime.storage.writes import Key, Put
+
+
+def erasing_lane(item: Item, rules: CodeRules, memory: LengtheningPolicy, now: int) -> Put:
+    """Make the write, which fails if a guess or a send has come since the item was read."""
+    state = LaneState.of(item)
+    if (
+        state.lease and state.lease.at + LEASE_SECONDS > now
+    ):  # That send would put the history back.
+        raise UnavailableError("sending", "A code is being sent there. Try again in a moment.")
+    tally = tallied(state.tally, (code.misses for code in state.codes.values()), memory, now)
+    kept = {name: item[name] for name in ("token", "ttl") if name in item} | {
+        "sends": state.counted_sends(rules, now),
+        "tally": [misses.model_dump() for misses in tally],
+        "token_sends": state.sends_without_success(state.token),
+        "confirmed_at": state.last_confirmed_at(),
+    }
+    # A send changes `sends`, and a guess its code. Thirty purposes fit in one expression.
+    seen = {f"a{number}": name for number, name in enumerate(["sends", *state.codes])}
+    return Put(
+        Key(item["pk"], item["sk"]),
+        kept,
+        when=[" AND ".join(f"#{alias} = :{alias}" for alias in seen)],
+        names=seen,
+        values={alias: item[name] for alias, name in seen.items()},
+    )

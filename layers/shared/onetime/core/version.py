@@ -1,0 +1,3 @@
+"""The version that this code is. The layer has no package metadata to read it from."""
+
+VERSION = "0.2.0"

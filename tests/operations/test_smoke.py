@@ -1,0 +1,87 @@
+"""`onetime smoke` on the local stack. tests/deployment runs it on a deployed one."""
+
+import pytest
+
+from onetime_tools.command.smoke import listener, trial
+from onetime_tools.command.smoke.steps import STEPS
+from onetime_tools.local import wire
+from onetime_tools.local.turnstile import CAPTCHA_ON
+from onetime_tools.local.wire import current_invocation
+from tests.support.app import PHONE
+from tests.support.command import onetime
+from tests.support.faults import aws_error, fault
+
+
+def smoke(served, *arguments, only=STEPS):
+    skipping = [word for step in STEPS if step not in only for word in ("--skip", step)]
+    return onetime("smoke", "--url", served.stack.url, "--json", *skipping, *arguments)
+
+
+@pytest.mark.stack(PublicSignUp="false", PublicSending="false", **CAPTCHA_ON)
+def test_it_passes_sends_nothing_and_leaves_the_stack_as_it_was(served):
+    served.account()
+    served.coupons()
+    served.drain()
+    before = served.stack.items()
+
+    result = smoke(served)
+    served.drain()
+
+    unpassed = {s["step"]: s["result"] for s in result.json["steps"] if s["result"] != "passed"}
+    assert (result.status, unpassed) == (0, {"message": "skipped"})
+    assert (served.stack.items(), served.messages()) == (before, [])
+    assert {(e["type"], e["detail"]["purpose"]) for e in served.stack.providers.events} == {
+        ("code.verified", "onetime_smoke")
+    }
+    assert [url for url in wire.client("sqs").list_queues()["QueueUrls"] if "smoke" in url] == []
+
+
+def test_only_the_address_that_is_named_is_sent_a_code(served):
+    result = smoke(served, "--to", PHONE, only=["message"])
+
+    assert [step["result"] for step in result.json["steps"]] == ["skipped"] * 9 + ["passed"] * 2
+    assert [message["to"] for message in served.messages()] == [PHONE]
+    assert "The steps: api, codes" in smoke(served, "--skip", "nonsense").output
+
+
+@pytest.mark.parametrize(
+    ("step", "operation", "action"),
+    [
+        ("codes", "check_code", "dynamodb:UpdateItem"),
+        ("redemptions", "release_redemption", "dynamodb:TransactWriteItems"),
+        ("accounts", "revoke_session", "dynamodb:DeleteItem"),
+        ("permissions", "look_up", "dynamodb:Query"),
+        ("stream", "relay_stream", "dynamodb:TransactWriteItems"),
+        ("queue", "run_jobs", "dynamodb:DeleteItem"),
+        ("events", "", "events:PutEvents"),
+    ],
+)
+def test_a_denied_call_fails_its_step_which_still_cleans_up(
+    served, monkeypatch, step, operation, action
+):
+    monkeypatch.setattr(trial, "PATIENCE", 0)
+    monkeypatch.setattr(trial, "_TRIES", 1)
+    monkeypatch.setattr(listener, "_SECONDS_PER_WAIT", 0)
+    waiting = trial.Trial.wait_for
+
+    def after_the_workers(self, look, otherwise):
+        look()
+        served.drain()
+        return waiting(self, look, otherwise)
+
+    def deny(call, proceed):
+        is_meant = operation in ("", current_invocation.get().operation)
+        return aws_error("AccessDeniedException", 403)(call, proceed) if is_meant else proceed()
+
+    monkeypatch.setattr(trial.Trial, "wait_for", after_the_workers)
+    with fault(served, action, deny):
+        result = smoke(served, only=[step])
+    served.drain()
+
+    assert (result.status, result.json["failed"], served.stack.items()) == (1, [step], [])
+
+
+def test_a_code_that_works_twice_is_caught(served, monkeypatch):
+    monkeypatch.setattr("onetime.codes.store._unused_at", lambda location: [])
+
+    assert smoke(served, only=["codes"]).json["failed"] == ["codes"]

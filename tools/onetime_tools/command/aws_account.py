@@ -1,0 +1,51 @@
+"""The operator's AWS account: a session for it, its stacks, and its errors in plain words."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+
+from onetime.core.aws import AWS_ERRORS, Client, error_name
+from onetime_tools.command.team_file import Target
+from onetime_tools.errors import CommandError
+
+AWS_CONFIG = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"})
+
+
+def session_for(target: Target | None) -> boto3.Session:
+    # Unlike the AWS CLI and the other SDKs, boto3 does not read AWS_REGION.
+    region = (target and target.region) or os.environ.get("AWS_REGION")
+    return boto3.Session(profile_name=target and target.profile, region_name=region)
+
+
+def describe_stack(cloudformation: Client, name: str) -> dict[str, Any] | None:
+    try:
+        return dict(cloudformation.describe_stacks(StackName=name)["Stacks"][0])
+    except exceptions.ClientError as error:
+        if error_name(error) != "ValidationError":
+            raise
+        return None
+
+
+def parameters_of(stack: Mapping[str, Any]) -> dict[str, str]:
+    return {p["ParameterKey"]: p["ParameterValue"] for p in stack.get("Parameters", [])}
+
+
+@contextmanager
+def explaining_aws_errors() -> Iterator[None]:
+    try:
+        yield
+    except AWS_ERRORS as error:
+        raise CommandError(_explain(error)) from None
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, exceptions.NoCredentialsError):
+        return "There are no AWS credentials. Log in, or set AWS_PROFILE."
+    if isinstance(error, exceptions.NoRegionError):
+        return "There is no AWS region. Set AWS_DEFAULT_REGION, or one in your profile."
+    return "AWS: " + " ".join(str(error).split())

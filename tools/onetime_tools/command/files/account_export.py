@@ -1,0 +1,48 @@
+"""Writes accounts to a CSV file that `onetime accounts import` reads, a page at a time."""
+
+import csv
+import os
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from onetime_tools.command.files.spreadsheets import NO_VALUE, as_text
+
+_COLUMNS = """account_id username email email_verified phone phone_login status locale created_at
+    had_password had_authenticator"""
+
+
+def export_accounts(accounts: Iterable[Mapping[str, Any]], out: Path) -> Counter[str]:
+    """Return the counts. The file appears only when it is whole."""
+    counts, is_ascii = Counter(accounts=0, had_password=0, had_authenticator=0), True
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=out.parent) as draft:
+        writer = csv.writer(draft)
+        writer.writerow(_COLUMNS.split())
+        for account in accounts:
+            had = {f"had_{what}": account[f"has_{what}"] for what in ("password", "authenticator")}
+            cells = [_cell(name, {**account, **had}[name]) for name in _COLUMNS.split()]
+            writer.writerow(cells)
+            counts.update(had, accounts=1)
+            is_ascii &= "".join(cells).isascii()
+        draft.seek(0)
+        # Excel needs the byte-order mark to read UTF-8. Other programs are better off without.
+        encoding = "utf-8" if is_ascii else "utf-8-sig"
+        with open(out, "x", encoding=encoding, newline="", opener=_for_its_owner_only) as file:
+            shutil.copyfileobj(draft, file)
+    return counts
+
+
+def _for_its_owner_only(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _cell(name: str, value: str | bool | None) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else str(value).lower()
+    if name == "created_at":
+        return value
+    # A username can be a word that the import takes for an empty cell.
+    return f'="{value}"' if value in NO_VALUE and value.isalpha() else as_text(value)

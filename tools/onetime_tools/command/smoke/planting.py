@@ -1,0 +1,96 @@
+"""What the smoke test puts into a stack. None of it is sent anywhere, or grants anything."""
+
+import secrets
+from datetime import UTC, datetime
+
+from onetime.accounts.work import RecoverByEmailWork
+from onetime.addresses.address import Address
+from onetime.codes.state import Code, Send
+from onetime.codes.verification import Verification, digest_by_address
+from onetime.core.channels import Channel
+from onetime.core.clock import HOUR, MINUTE
+from onetime.core.limits import Limit
+from onetime.delivery.refusals import refusals_of
+from onetime.outbox.jobs import JOB_PREFIX, Job
+from onetime.redeem.ledger import uses_of
+from onetime.redeem.store import CAMPAIGNS, RedeemStore, campaign_key, code_key, totals_key
+from onetime.redeem.totals import HELD_PREFIX
+from onetime.storage.table import new_marker
+from onetime.storage.writes import Key, Put
+from onetime_tools.command.smoke.trial import PURPOSE, Answer, Trial
+
+_LIFE = 10 * MINUTE
+
+
+def plant_code(trial: Trial) -> dict[str, str]:
+    """Store a code as a send would, and return the body of a right check."""
+    to = Address.email(f"{trial.new_name()}@example.com")
+    verification, now = Verification.start(to, PURPOSE, "backend"), trial.stack.now()
+    location, digits = verification.location(trial.root), f"{secrets.randbelow(10**10):010}"
+    code = Code(
+        nonce=verification.nonce,
+        channel=Channel.EMAIL,
+        purpose=PURPOSE,
+        answer=verification.digest_of(digits, trial.root),
+        answer_by_address=digest_by_address(location, digits, trial.root),
+        length=len(digits),
+        expires_at=now + _LIFE,
+        send=Send(marker=new_marker(), at=now),
+        delivery="accepted",
+    )
+    trial.will_delete(location.key.pk, f"proof#{verification.nonce}")
+    item = {location.current: code.model_dump(exclude_none=True), "ttl": now + _LIFE}
+    trial.table.put(Put(location.key, item))
+    return {"verification_id": verification.id(trial.root), "code": digits}
+
+
+def plant_job(trial: Trial) -> Key:
+    """Store a request to recover a login that nobody has, which the worker drops."""
+    login, now = trial.root.digest("login", trial.new_name()), trial.stack.now()
+    write = Job(
+        data=RecoverByEmailWork(login=login), created_at=now, expires_at=now + _LIFE
+    ).recording()
+    trial.will_delete(refusals_of(login), write.key.pk)
+    trial.table.put(write)
+    return write.key
+
+
+class Coupon:
+    """A campaign with one shared code. It is only ever held, so no backend hears of it."""
+
+    def __init__(self, trial: Trial, uses: int) -> None:
+        self._trial, self._id = trial, trial.new_name()
+        self._store = RedeemStore(trial.table, trial.root)
+        self.code, self.path = secrets.token_hex(16).upper(), f"/v1/admin/campaigns/{self._id}"
+        code_id = self._store.code_id(self.code)
+        trial.will_delete(
+            *(key.pk for key in (totals_key(self._id), campaign_key(self._id), code_key(code_id))),
+            uses_of(code_id),
+            item=Key(CAMPAIGNS, self._id),
+        )
+        ends = datetime.fromtimestamp(trial.stack.now() + HOUR, UTC).isoformat()
+        terms = {"id": self._id, "benefit": {}, "expires_at": ends, "size": 1, "max_uses": uses}
+        trial.ask(
+            "POST",
+            "/v1/admin/campaigns",
+            terms | {"method": "chosen"},
+            expect=[201, "CAMPAIGN_EXISTS"],
+        )
+        trial.will_delete(f"batch#{trial.root.digest('batch', self._id, self._id)}")
+        trial.ask("POST", f"{self.path}/codes", {"codes": [self.code]}, expect=[201], key=self._id)
+
+    def ask(self, subject: str, path: str = "/v1/redemptions", seconds: int = _LIFE) -> Answer:
+        trial = self._trial
+        trial.will_delete(f"subject#{self._store.binding_id(subject)}")
+        trial.will_delete_counter(Limit.MISSED_REDEMPTIONS_PER_CALLER, f"subject {subject}")
+        body = {"code": self.code, "subject": subject, "hold_for": seconds}
+        answer = trial.ask("POST", path, body, expect=[200, 201, "ALREADY_REDEEMED"])
+        if made := answer.body.get("redemption_id"):
+            trial.will_delete(
+                f"redemption#{made}", f"{HELD_PREFIX}{made}", f"{JOB_PREFIX}lapse-{made}"
+            )
+        return answer
+
+    def uses(self) -> int:
+        code = self._store.code(self._store.code_id(self.code))
+        return code.all_uses if code else 0

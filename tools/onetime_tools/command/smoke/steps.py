@@ -1,0 +1,184 @@
+"""The promises that only a deployed stack can show. Each step stands alone."""
+
+import secrets
+from collections import Counter
+
+from onetime.accounts.listing import ACCOUNTS
+from onetime.accounts.store import account_key
+from onetime.authenticators.state import subject_key
+from onetime.core.limits import Limit
+from onetime.delivery.refusals import refusals_of
+from onetime.storage.writes import Key
+from onetime_tools.command.smoke.listener import listening
+from onetime_tools.command.smoke.planting import Coupon, plant_code, plant_job
+from onetime_tools.command.smoke.trial import PURPOSE, Answer, SkippedError, Trial, require
+
+_RACERS = 12
+_MORE_THAN_ANY_LIMIT = 24
+_CHECK = "/v1/codes/check"
+
+
+def api(trial: Trial) -> None:
+    """The API answers, and has its table and its keys."""
+    trial.ask("GET", "/v1/admin/status", expect=[200])
+    trial.ask("GET", "/.well-known/jwks.json", expect=[200])
+    trial.ask("GET", "/v1/admin/status", expect=["UNAUTHORIZED"], bearer="not-the-key")
+
+
+def codes(trial: Trial) -> None:
+    """A code and its proof work once in a race, and racing guesses are bounded."""
+    right = plant_code(trial)
+    checks = trial.race(
+        _RACERS, lambda _: trial.ask("POST", _CHECK, right, expect=[200, "ALREADY_USED"])
+    )
+    spend = {"proof": _the_winner(checks, "one code").body["proof"], "purpose": PURPOSE}
+    path = "/v1/admin/proofs/consume"
+    _the_winner(trial.race(_RACERS, lambda _: trial.ask("POST", path, spend)), "one proof")
+
+    wrong = plant_code(trial) | {"code": "0000"}
+    guesses = trial.race(_MORE_THAN_ANY_LIMIT, lambda _: trial.ask("POST", _CHECK, wrong))
+    left = [guess.body["attempts_left"] for guess in guesses if guess.outcome == "WRONG_CODE"]
+    is_bounded = 0 < len(set(left)) == len(left) < len(guesses)
+    require(is_bounded, f"Racing guesses were judged with these attempts left: {left}.")
+
+
+def redemptions(trial: Trial) -> None:
+    """A rush on a shared redeem code takes exactly one use for each subject."""
+    coupon, subjects = Coupon(trial, _RACERS), [trial.new_name() for _ in range(_RACERS // 2)]
+    coupon.ask(subjects[0], "/v1/redemptions/preview")
+    answers = trial.race(_RACERS, lambda number: coupon.ask(subjects[number // 2]))
+    holds = [answer.body["redemption_id"] for answer in answers if answer.outcome == 201]
+    counts = len(holds), coupon.uses()
+    require(
+        counts == (len(subjects),) * 2, f"{len(subjects)} subjects got holds and uses: {counts}."
+    )
+    trial.race(
+        _RACERS,
+        lambda n: trial.ask("POST", f"/v1/admin/redemptions/{holds[n // 2]}/release", expect=[200]),
+    )
+    require(coupon.uses() == 0, f"After every release, the code has {coupon.uses()} uses.")
+    trial.ask("POST", f"/v1/admin/redemptions/{holds[0]}/commit", expect=["EXPIRED"])
+    trial.ask("PATCH", coupon.path, {"paused": True}, expect=[200])
+    trial.ask("POST", "/v1/admin/redeem-codes/revoke", {"code": coupon.code}, expect=[200])
+
+
+def accounts(trial: Trial) -> None:
+    """An account without an address logs in, refreshes, logs out and is deleted."""
+    name, password = trial.new_name(), secrets.token_urlsafe(24)
+    login_id, credentials = trial.root.digest("login", name), {"login": name, "password": password}
+    trial.will_delete(refusals_of(login_id))
+    trial.will_delete_counter(Limit.FAILED_LOGINS_PER_LOGIN, login_id)
+    body = {"username": name, "password": password}
+    made = trial.ask("POST", "/v1/admin/accounts", body, expect=[201, "LOGIN_TAKEN"]).body
+    account_id = made.get("account_id") or made["taken"]["username"]
+    trial.will_delete(
+        account_key(account_id).pk, f"login#{login_id}", item=Key(ACCOUNTS, account_id)
+    )
+    session = trial.ask("POST", "/v1/sessions", credentials, expect=[200]).body
+    refresh = {"refresh_token": session["refresh_token"]}
+    trial.will_delete(
+        f"chain#{trial.root.digest('refresh', session['refresh_token'].split('.')[0])}"
+    )
+    trial.ask("GET", "/v1/me", expect=[200], bearer=session["token"])
+    trial.ask("POST", "/v1/sessions/refresh", refresh, expect=[200])
+    trial.ask("POST", "/v1/sessions/revoke", refresh, expect=[204])
+    trial.ask("GET", "/v1/me", expect=["UNAUTHORIZED"], bearer=session["token"])
+    path = f"/v1/admin/accounts/{account_id}"
+    trial.ask("PATCH", path, {"status": "SUSPENDED"}, expect=[200])
+    trial.ask("DELETE", path, expect=[204, "NOT_FOUND"])
+
+
+def permissions(trial: Trial) -> None:
+    """The other operations that can be tried without a trace have what they need."""
+    name = trial.new_name()
+    address, whose = {"to": f"{name}@example.com"}, {"subject": name}
+    trial.will_delete(subject_key(name, trial.root).pk)
+    trial.ask("POST", "/v1/admin/authenticators", whose | {"label": name}, expect=[201])
+    trial.ask(
+        "POST", "/v1/admin/authenticators/check", whose | {"code": "0"}, expect=["WRONG_CODE"]
+    )
+    trial.ask("POST", "/v1/admin/authenticators/remove", whose, expect=[204])
+    trial.ask("POST", "/v1/links/confirm", {"token": name}, expect=["LINK_INVALID"])
+    trial.ask("POST", "/v1/admin/lookup", address, expect=[200])
+    for listed in ("accounts", "blocks", "campaigns", "stats"):
+        trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[200])
+    for unknown in ("accounts", "campaigns", "links"):
+        trial.ask("GET", f"/v1/admin/{unknown}/{name}", expect=["NOT_FOUND"])
+
+
+def stream(trial: Trial) -> None:
+    """The relay reads the table's stream, and keeps totals."""
+    coupon = Coupon(trial, 2)
+    coupon.ask(trial.new_name())
+    trial.wait_for(
+        lambda: trial.ask("GET", coupon.path, expect=[200]).body["held"],
+        "the relay has not counted a hold.",
+    )
+
+
+def queue(trial: Trial) -> None:
+    """The workers get their jobs, and finish them."""
+    job, coupon = plant_job(trial), Coupon(trial, 2)
+    coupon.ask(trial.new_name(), seconds=2)
+    trial.wait_for(lambda: not trial.table.get(job), "the worker has not finished a job.")
+    trial.wait_for(lambda: coupon.uses() == 0, "a lapsed hold has not been freed.")
+
+
+def events(trial: Trial) -> None:
+    """An event reaches the stack's bus."""
+    with listening(trial) as has_heard:
+        # A new rule takes a moment to apply, and misses the events before that.
+        def cause_one_and_listen() -> bool:
+            trial.ask("POST", _CHECK, plant_code(trial), expect=[200])
+            return has_heard()
+
+        trial.wait_for(cause_one_and_listen, "no event has reached the bus.")
+
+
+def gateway(trial: Trial) -> None:
+    """The gateway's own errors and preflights are what clients expect."""
+    http, url = trial.stack.http, trial.stack.url
+    for headers in ({}, {"Authorization": "Bearer none"}):
+        unknown = http.post(f"{url}/v1/no/such/operation", headers=headers)
+        seen = unknown.status_code, unknown.headers.get("content-type"), "NOT_FOUND" in unknown.text
+        require(
+            seen == (404, "application/problem+json", True), f"An unknown route got {seen[:2]}."
+        )
+    preflight = http.options(f"{url}/v1/codes", headers={"Origin": "https://example.com"})
+    allowed = preflight.headers.get("access-control-allow-headers", "")
+    require("Idempotency-Key" in allowed, "A preflight does not allow Idempotency-Key.")
+
+
+def message(trial: Trial) -> None:
+    """A provider takes a code for the address that you name."""
+    if trial.to is None:
+        raise SkippedError("Name an address of your own with --to.")
+    send = {"channel": "email" if "@" in trial.to else "sms", "to": trial.to, "purpose": PURPOSE}
+    sent = trial.ask("POST", "/v1/codes", send | {"trusted": True}, expect=[201])
+    require(sent.body["delivery"] == "accepted", "The provider's answer was lost.")
+
+
+STEPS = {
+    step.__name__: step
+    for step in (
+        api,
+        codes,
+        redemptions,
+        accounts,
+        permissions,
+        stream,
+        queue,
+        events,
+        gateway,
+        message,
+    )
+}
+
+
+def _the_winner(answers: list[Answer], of_what: str) -> Answer:
+    outcomes = dict(Counter(answer.outcome for answer in answers))
+    require(
+        outcomes == {200: 1, "ALREADY_USED": len(answers) - 1},
+        f"Racing uses of {of_what} got {outcomes}.",
+    )
+    return next(answer for answer in answers if answer.outcome == 200)

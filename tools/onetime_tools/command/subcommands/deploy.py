@@ -1,0 +1,117 @@
+"""`onetime deploy`: make a stack what onetime.toml says."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import boto3
+import typer
+
+from onetime.core.version import VERSION
+from onetime_tools.command.aws_account import (
+    AWS_CONFIG,
+    describe_stack,
+    explaining_aws_errors,
+    parameters_of,
+    session_for,
+)
+from onetime_tools.command.connection import connect
+from onetime_tools.command.drift import changed_parameters
+from onetime_tools.command.sam import Sam, missing_programs
+from onetime_tools.command.subcommands.doctor import examine
+from onetime_tools.command.team_file import SECRET_VARIABLES, EnvOption, Target, TeamFile
+from onetime_tools.errors import CommandError
+from onetime_tools.local.parameters import require_allowed
+from onetime_tools.local.template import Template, document
+from onetime_tools.output import AsJson, errors
+
+_NEEDED_WITH = {"TurnstileSecretKey": "TurnstileSiteKey", "OriginSecret": "TrustedProxy"}
+
+
+def deploy(
+    env: EnvOption = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Build and deploy this version with the settings of onetime.toml, and then run doctor."""
+    target = TeamFile.read().deployable(env)
+    digest, parameters = target.policy().digest(), target.all_parameters()
+    session, account = _require_tools_and_credentials(target)
+    with explaining_aws_errors():
+        deployed = _deployed_parameters(target, session)
+    parameters |= _secrets(target, parameters, deployed)
+    _require_the_templates_rules(target, parameters)
+
+    action = "Updating" if deployed else "Creating"
+    errors.print(
+        f"{action} {target.stack} in {session.region_name}, account {account}.", style="bold"
+    )
+    errors.print(f"Version {VERSION}, policy {digest}.")
+    for change in changed_parameters(deployed, target):
+        errors.print(f"  {change}", style="yellow")
+    if not yes and sys.stdin.isatty():
+        typer.confirm("Go ahead?", abort=True, err=True)
+
+    with tempfile.TemporaryDirectory(prefix="onetime-") as folder:
+        sam = Sam(Path(folder), target)
+        errors.print("1/3 Building. This takes a minute or so.", style="bold")
+        sam.build()
+        errors.print("2/3 Deploying.", style="bold")
+        sam.deploy(parameters, session.region_name)
+    errors.print("3/3 Checking.", style="bold")
+    with connect(None, None, target) as connection:
+        results = examine(connection, as_json)
+    # What a new account still lacks, such as production access, is no failure of the deploy.
+    raise typer.Exit(int(bool(results["api"] or results["configuration"])))
+
+
+def _require_tools_and_credentials(target: Target) -> tuple[boto3.Session, str]:
+    """Return the session and its account's id, or name everything that is missing in one line."""
+    missing = missing_programs()
+    try:
+        with explaining_aws_errors():
+            session = session_for(target)
+            account = session.client("sts", config=AWS_CONFIG).get_caller_identity()["Account"]
+        if not session.region_name:
+            raise target.fault("There is no AWS region. Set `region`, or AWS_DEFAULT_REGION.")
+    except CommandError as error:
+        raise CommandError(" ".join([str(error), *missing])) from None
+    if missing:
+        raise CommandError(" ".join(missing))
+    return session, account
+
+
+def _deployed_parameters(target: Target, session: boto3.Session) -> dict[str, str]:
+    stack = describe_stack(session.client("cloudformation", config=AWS_CONFIG), target.stack)
+    parameters = parameters_of(stack) if stack else {}
+    if stack and stack["StackStatus"] != "REVIEW_IN_PROGRESS" and "SmsCountries" not in parameters:
+        raise target.fault(f"The stack {target.stack} exists and is not Onetime. Name another.")
+    return parameters
+
+
+def _secrets(
+    target: Target, parameters: Mapping[str, str], deployed: Mapping[str, str]
+) -> dict[str, str]:
+    """Leave out a secret that the stack has and still needs, so that it keeps its value."""
+    secrets = {}
+    for name, variable in SECRET_VARIABLES.items():
+        partner = _NEEDED_WITH[name]
+        if not parameters[partner]:
+            secrets[name] = ""
+        elif value := os.environ.get(variable, "").strip():
+            require_allowed(name, value)
+            secrets[name] = value
+        elif deployed.get(partner) != parameters[partner]:
+            raise target.fault(f"{partner} is new, and needs its secret. Set {variable}.")
+    return secrets
+
+
+def _require_the_templates_rules(target: Target, parameters: Mapping[str, str]) -> None:
+    template = Template(target.stack, {**dict.fromkeys(SECRET_VARIABLES, "kept"), **parameters})
+    for rule in template.resolve(document()["Rules"]).values():
+        for assertion in rule["Assertions"] if rule["RuleCondition"] else []:
+            if not assertion["Assert"]:
+                raise target.fault(assertion["AssertDescription"])
