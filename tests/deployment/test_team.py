@@ -1,4 +1,4 @@
-"""A team with only the wheel: it upgrades a stack of version 0.1.0, adds another, and tries both."""
+"""A team with only the wheel: it upgrades a stack of 0.1.0, adds another, and tries both."""
 
 import json
 import os
