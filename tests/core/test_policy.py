@@ -17,7 +17,7 @@ def start_with(tmp_path, content):
         ("[codes.sms]\nwindow = 601", "codes.sms: .*may not be longer than life"),
         ("[codes.sms]\ndigits = 3", "codes.sms.digits"),
         ('[codes.sms]\ndigits = "6"', "codes.sms.digits"),
-        ("[codes.sms]\ndigit = 6", "codes.sms.digit: Extra"),
+        ("[codes.sms]\ndigit = 6", "codes.sms.digit: there is no such setting"),
         ("[limits]\nmessages_per_source.limit = 601", "with_captcha may not be lower"),
         ("[limits]\nmessages_per_ip = {limit = 1, window = 1, with_captcha = 1}", "no such limit"),
         ('[providers.a]\nkind = "twillio"', "providers.a.kind: it is one of .*twilio"),

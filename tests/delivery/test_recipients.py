@@ -141,7 +141,7 @@ def test_sms_goes_only_to_listed_countries(app, number):
     refused = app.send(number)
 
     assert (refused.status, refused.outcome) == (403, "DESTINATION_NOT_ALLOWED")
-    assert refused.calls == ["dynamodb:PutItem"]  # For the daily counts.
+    assert refused.calls == ["dynamodb:PutItem", "dynamodb:UpdateItem"]  # The counts; the lookup.
 
 
 @pytest.mark.stack(SmsCountries="", EmailSender="")

@@ -48,7 +48,7 @@ def fill(app):
     held["sent"], held["code"] = app.send(EMAIL, key="send-key").json, app.code(EMAIL)
     app.guess_wrong(held["sent"])
 
-    app.campaign(method="ff1", max_per_subject=1)
+    app.campaign(method="ff1", max_per_subject=1, alphabet="base36")
     held["ff1_codes"] = codes_in(app.issue(3, key="batch-key"))
     held["redemption"] = app.redeem(held["ff1_codes"][0], key="redeem-key").json
     app.campaign("bound", bound=True, alphabet="unambiguous")
@@ -57,6 +57,7 @@ def fill(app):
     )[0]
     held["since_format_2"] = fill_lanes_and_retries(app)
     held["since_format_4"] = fill_bound_codes_and_imports(app)
+    held["since_format_5"] = fill_checkouts_and_authenticators(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -103,6 +104,32 @@ def fill_bound_codes_and_imports(app):
     held["returning_link"] = app.token("back@example.com")
     foreign = bcrypt.hashpw(b"an old password", bcrypt.gensalt(4)).decode()
     app.admin("POST", "/accounts", {"username": "moved", "password_hash": foreign})
+    return held
+
+
+def fill_checkouts_and_authenticators(app):
+    app.campaign("shared", method="chosen", max_uses=3)
+    app.choose("WELCOME10", campaign="shared")
+    held = {"hold": app.hold("WELCOME10", "a", order_id="o-1", key="hold-key").json}
+    held["grant"], held["lapsing"] = (
+        app.redeem("WELCOME10", "b").json,
+        app.hold("WELCOME10", "c").json,
+    )
+    app.campaign("list", method="chosen")
+    app.choose(*(f"GIFT{number:08}" for number in range(9)), campaign="list")
+
+    held["phone"] = "+821044440001"
+    proofs = (app.proof(held["phone"], purpose="log_in", bearer=b) for b in (None, ADMIN_KEY))
+    session = app.post("/v1/sessions", {"proof": next(proofs)})
+    enrolment = app.me(session, "/authenticator", login_proof=next(proofs))
+    confirmed = app.me(session, "/authenticator/confirm", code=app.totp(enrolment))
+    held |= {"session": session.json, "uri": enrolment["uri"], **confirmed.json}
+
+    whose = {"subject": "user-1"}
+    held["subjects"] = app.admin("POST", "/authenticators", whose | {"label": "kim"}).json
+    del held["subjects"]["qr_svg"]
+    app.admin("POST", "/authenticators/check", whose | {"code": app.totp(held["subjects"])})
+    app.admin("POST", "/authenticators/check", whose | {"code": "12345"})
     return held
 
 

@@ -9,7 +9,7 @@ from onetime.outbox.webhooks import receivers_secret
 from onetime.storage.items import to_wire
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, START, codes_in
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, START, codes_in, with_code_login
 
 SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
 
@@ -140,6 +140,42 @@ def test_bound_codes_and_imports(app, held):
     assert app.twilio("VerificationCheck", **form)["status"] == "approved"
     assert app.confirm(held["returning_link"])["return_url"] == "http://localhost/welcome"
     assert app.log_in("an old password", "moved").status == 200
+
+
+@pytest.mark.parametrize("held", SAVED[4:], indirect=True, ids=lambda path: path.stem)
+def test_holds_and_chosen_codes(app, held):
+    held = held["since_format_5"]
+
+    assert app.hold("WELCOME10", "a", order_id="o-1", key="hold-key").json == held["hold"]
+    assert app.redeem("WELCOME10", "d").status == 400
+    assert [app.commit(held["hold"]).status, app.release(held["grant"]).status] == [200, 200]
+    app.advance(600)
+    assert app.checkout_totals("shared") == {"held": 0, "redeemed": 1, "released": 1}
+    assert app.events("redemption.granted")[-1]["order_id"] == "o-1"
+    assert app.redeem("GIFT00000008").status == 201
+    assert app.choose("GIFT00000009", campaign="list").outcome == "TOO_GUESSABLE"
+
+
+@with_code_login
+@pytest.mark.parametrize("held", SAVED[4:], indirect=True, ids=lambda path: path.stem)
+def test_phone_logins_and_authenticators(app, held):
+    held = held["since_format_5"]
+
+    def check(code):
+        return app.admin("POST", "/authenticators/check", {"subject": "user-1", "code": code})
+
+    assert check(app.totp(held["subjects"])).outcome == "ALREADY_USED"
+    assert (check("12345")["attempts_left"], check(app.totp(held["subjects"], 1)).status) == (
+        3,
+        200,
+    )
+    assert app.me(held["session"])["phone_login"] is True
+    codes = [None, app.totp(held, 1), held["backup_codes"][9]]
+    assert [app.log_in_by_code(held["phone"], code=code).status for code in codes] == [
+        401,
+        200,
+        200,
+    ]
 
 
 def test_a_named_key_of_format_4(app):

@@ -148,7 +148,7 @@ def test_an_api_that_cannot_reach_its_table_is_an_error(healthy):
     ("without", "cause"),
     [
         ("AWS_ACCESS_KEY_ID", "no AWS credentials"),
-        ("AWS_DEFAULT_REGION", "no AWS region"),
+        ("AWS_DEFAULT_REGION AWS_REGION", "no AWS region"),
         ("", "no stack typo"),
     ],
 )
@@ -157,7 +157,10 @@ def test_missing_credentials_or_a_wrong_name_give_one_line(served, monkeypatch, 
     monkeypatch.setattr(served.stack.account, "emulator", lambda request: Response(missing, 400))
 
     result = run(
-        "doctor", "--stack", "typo", env={n: v for n, v in os.environ.items() if n != without}
+        "doctor",
+        "--stack",
+        "typo",
+        env={n: v for n, v in os.environ.items() if n not in without.split()},
     )
     monkeypatch.undo()
 

@@ -34,7 +34,7 @@ def short_scans(monkeypatch):
         )
 
     monkeypatch.setattr(Table, "_call", limited)
-    monkeypatch.setattr(lists, "_SCANS_PER_REQUEST", 2)
+    monkeypatch.setattr(lists, "_SCANS_PER_LIST", 2)
 
 
 def names_in(campaigns):
@@ -129,6 +129,7 @@ def test_an_erasure_does_not_pass_for_whole_while_the_scan_is_too_long(app, shor
         app.account(username=name, email=None)
 
     assert "Try again in a few hours" in app.admin("POST", "/erasures", {"to": PHONE})["detail"]
-    assert app.admin("POST", "/lookup", {"to": PHONE})["more_accounts"] is True
+    found = app.admin("POST", "/lookup", {"to": PHONE})
+    assert (found["more_accounts"], found["recipients"][0]["more_links"]) == (True, True)
     app.backfill()
     assert len(app.admin("POST", "/erasures", {"to": PHONE})["accounts"]) == len(NAMES)

@@ -13,6 +13,7 @@ from tests.support.calls import (
     NOTE_LINKS_FATE,
     NOTE_LINKS_PROVIDER,
     NOTE_REFUSAL,
+    SAVE_LINK,
 )
 from tests.support.faults import after, aws_error, fault, outage
 
@@ -182,6 +183,34 @@ def test_an_erasure_waits_for_a_send_that_is_under_way(app):
         assert app.send().status == 201
 
     assert replies[0].outcome == "UNAVAILABLE"
+
+
+def test_an_erasure_waits_for_a_worker_that_has_the_address(app):
+    app.post("/v1/accounts", {"email": EMAIL})
+    replies = []
+
+    with fault(app, SAVE_LINK, after(lambda: replies.append(erase(app, EMAIL))), once=True):
+        app.drain()
+
+    assert [replies[0].outcome, erase(app, EMAIL)["removed"]["links"]] == ["UNAVAILABLE", 1]
+    assert EMAIL not in json.dumps(app.stack.items())
+
+
+def test_a_job_that_finishes_during_the_erasure_leaves_no_link(app):
+    app.post("/v1/accounts", {"email": EMAIL})
+
+    with fault(app, "dynamodb:DeleteItem", after(app.drain), once=True):
+        erase(app, EMAIL)
+
+    assert EMAIL not in json.dumps(app.stack.items())
+
+
+def test_the_pause_after_a_confirmed_send_still_holds(app):
+    app.proof()
+
+    erase(app, PHONE)
+
+    assert app.send()["retry_after"] == 5
 
 
 def test_erasing_a_newer_link_does_not_revive_the_one_that_it_replaced(app):

@@ -17,6 +17,7 @@ from onetime_tools.command.subcommands import deploy
 from onetime_tools.command.team_file import TeamFile
 from onetime_tools.errors import CommandError
 from onetime_tools.local.template import Template
+from tests.support.app import EMAIL
 from tests.support.command import ONETIME, onetime
 
 FILE = """
@@ -145,6 +146,38 @@ def test_what_the_machine_lacks_is_one_line(served, write, tmp_path, changes, ca
 
     assert (refused.returncode, cause in refused.stderr) == (1, True)
     assert len((refused.stdout + refused.stderr).splitlines()) == 1
+
+
+def test_a_stacks_name_that_two_environments_share_is_not_guessed_at(served, write):
+    write(FILE + "[env.europe]\nstack = 'shop'\nregion = 'eu-west-1'")
+
+    assert (
+        "--stack production or --stack europe" in onetime("erase", EMAIL, "--stack", "shop").output
+    )
+    assert "no stack shop in eu-west-1" in onetime("erase", EMAIL, "--stack", "europe").output
+
+
+@pytest.mark.parametrize(
+    ("stack", "cause"),
+    [
+        ({"StackStatus": "CREATE_COMPLETE"}, "exists and is not Onetime"),
+        (
+            {
+                "StackStatus": "ROLLBACK_COMPLETE",
+                "Parameters": [{"ParameterKey": "SmsCountries", "ParameterValue": ""}],
+            },
+            "sam delete --stack-name shop",
+        ),
+    ],
+)
+def test_a_stack_that_cannot_be_updated_is_refused_before_the_build(
+    served, write, monkeypatch, stack, cause
+):
+    write(FILE)
+    monkeypatch.setattr(deploy, "missing_programs", list)
+    monkeypatch.setattr(deploy, "describe_stack", lambda *_: stack)
+
+    assert cause in onetime("deploy", "--env", "production").output
 
 
 class TestSecrets:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -30,7 +31,7 @@ from onetime_tools.errors import CommandError
 
 StackOption = Annotated[
     str | None,
-    typer.Option("--stack", help="A deployed stack: where onetime.toml or your AWS profile says."),
+    typer.Option("--stack", help="A deployed stack, or an environment of onetime.toml."),
 ]
 UrlOption = Annotated[
     str | None,
@@ -112,6 +113,9 @@ class Connection:
         if self.aws_options:
             return f"curl -s {self.url}/_local/config | jq -r .admin_key"
         secret = f"aws secretsmanager get-secret-value --secret-id {self.outputs['AdminSecret']}"
+        for option in ("region", "profile"):
+            if value := getattr(self.target, option, None):
+                secret += f" --{option} {shlex.quote(value)}"
         return f"{secret} --query SecretString --output text | jq -r .key"
 
     def admin(self, method: str, path: str, body: object = None, *, key: str = "") -> Any:
@@ -168,20 +172,25 @@ def connect(
         raise CommandError(f"--url takes a URL such as http://127.0.0.1:8080, not {url}.")
     is_local = urlsplit(url or "").hostname in _LOOPBACK
     with httpx.Client(timeout=35, trust_env=not is_local) as http, explaining_aws_errors():
-        if target:
+        if target := target or (_target_named(stack) if stack else None):
             yield _deployed(target.stack, target, http)
         elif stack:
-            yield _deployed(stack, _target_named(stack), http)
+            yield _deployed(stack, None, http)
         elif is_local and (local := _local(str(url).rstrip("/"), http)):
             yield local
         else:
             yield Connection(str(url).rstrip("/"), http)
 
 
-def _target_named(stack: str) -> Target | None:
+def _target_named(name: str) -> Target | None:
+    """Find the stack of this name in the folder's file, or else the environment."""
     team = TeamFile.find()
-    named = [target for target in team.targets() if target.stack == stack] if team else []
-    return named[0] if len(named) == 1 else None
+    targets = team.targets() if team else []
+    named = [t for t in targets if t.stack == name] or [t for t in targets if t.env == name]
+    if len(named) > 1:
+        choices = " or ".join(f"--stack {target.env}" for target in named if target.env)
+        raise CommandError(f"onetime.toml has several stacks named {name}. Say {choices}.")
+    return named[0] if named else None
 
 
 def _deployed(name: str, target: Target | None, http: httpx.Client) -> Connection:

@@ -85,7 +85,7 @@ class Target:
 
 
 class TeamFile(Environment):
-    env: dict[str, Environment] = {}
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,32}$")], Environment] = {}
 
     @classmethod
     def find(cls) -> Self | None:
@@ -114,7 +114,7 @@ class TeamFile(Environment):
         given = (layer.model_dump(exclude={"env"}, exclude_none=True) for layer in layers)
         settings = Environment.model_validate(laid_over(*given))
         base = self.stack or "onetime"
-        stack = (self.env[env].stack or f"{base}-{env}") if env else base
+        stack = (self.env[env].stack or f"{base}-{env.replace('_', '-')}") if env else base
         return Target(env, stack, settings.region, settings.profile, settings)
 
     def targets(self) -> list[Target]:

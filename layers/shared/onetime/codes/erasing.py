@@ -17,8 +17,11 @@ def erasing_lane(item: Item, rules: CodeRules, memory: LengtheningPolicy, now: i
     ):  # That send would put the history back.
         raise UnavailableError("sending", "A code is being sent there. Try again in a moment.")
     tally = tallied(state.tally, (code.misses for code in state.codes.values()), memory, now)
+    # A confirmed send has left the window, but the pause after it still has to hold.
+    counted = state.counted_sends(rules, now)
+    pausing = [at for at in state.sends[:1] if at > now - rules.pause and at not in counted]
     kept = {name: item[name] for name in ("token", "ttl") if name in item} | {
-        "sends": state.counted_sends(rules, now),
+        "sends": [*pausing, *counted],
         "tally": [misses.model_dump() for misses in tally],
         "token_sends": state.sends_without_success(state.token),
         "confirmed_at": state.last_confirmed_at(),

@@ -1,6 +1,6 @@
 """The last week's refused requests and dropped jobs, by the address or login that they named.
 
-Equal ones of one hour share an item, so a flood adds to a count and not to the table.
+Equal ones of one hour share an item, so a flood at one address cannot hide the rest.
 """
 
 from onetime.core import telemetry

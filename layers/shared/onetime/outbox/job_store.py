@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from onetime.core.components import component
+from onetime.core.errors import UnavailableError
 from onetime.outbox.jobs import Job, RetryLaterError, job_key
 from onetime.storage.items import Item
 from onetime.storage.table import ConditionFailedError, Table, new_marker
@@ -50,6 +51,15 @@ class JobStore:
         )
         with suppress(ConditionFailedError):  # A request has called the job off.
             self.table.update(write)
+
+    def call_off(self, job_id: str, now: int) -> None:
+        """Delete a job, or raise UnavailableError while a worker has it."""
+        unclaimed = "attribute_not_exists(#claim) OR #claimed_until <= :now"
+        try:
+            self.table.delete(Delete(job_key(job_id), when=[unclaimed], values={"now": now}))
+        except ConditionFailedError:
+            detail = "A message is being sent there. Try again in a moment."
+            raise UnavailableError("sending", detail) from None
 
     def report(self, write: Put) -> None:
         """Store an event about a job that is not finished."""

@@ -18,7 +18,8 @@ from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put, Write
 
 BACKFILL_KEY = Key("backfill")
-_SCANS_PER_REQUEST = 25  # A megabyte each.
+# A scan reads a megabyte, which can take over half a second to parse, and a request has several.
+_SCANS_PER_LIST, _SCANS_FOR_A_GLANCE = 6, 3
 _ENTRIES_PER_QUERY = 1000
 _BEFORE_EVERY_ENTRY = " "
 
@@ -67,7 +68,7 @@ class Lists:
         if isinstance(after, str) or (after is None and self._is_backfilled()):
             items, place = self._query(name, listing, after, request.limit)
             return Page(items, self._cursor(name, place))
-        items, key = self._scan(name, listing, after, request.limit)
+        items, key = self._scan(name, listing, after, request.limit, _SCANS_PER_LIST)
         if len(items) > request.limit:
             items, key = items[: request.limit], key_of(items[request.limit - 1])
         return Page(items, self._cursor(name, key))
@@ -77,7 +78,7 @@ class Lists:
         if self._is_backfilled():
             items, place = self._query(name, listing, None, most + 1)
             return items[:most], place is None and len(items) <= most
-        items, key = self._scan(name, listing, None, None)
+        items, key = self._scan(name, listing, None, None, _SCANS_FOR_A_GLANCE)
         items.sort(key=lambda item: _entry_in(name, listing, item) or ())
         return items[:most], key is None and len(items) <= most
 
@@ -89,7 +90,7 @@ class Lists:
                 more, place = self._query(name, listing, place, _ENTRIES_PER_QUERY)
                 items += more
             return items
-        items, key = self._scan(name, listing, None, None)
+        items, key = self._scan(name, listing, None, None, _SCANS_PER_LIST)
         if key:
             detail = "Earlier items are still being entered in the lists. Try again in a few hours."
             raise UnavailableError("list:unfinished", detail)
@@ -108,10 +109,10 @@ class Lists:
         return [i for entry, i in pointed_at if i and entry in listing.entries_of(i)], place
 
     def _scan(
-        self, name: str, listing: Listing, after: Key | None, enough: int | None
+        self, name: str, listing: Listing, after: Key | None, enough: int | None, scans: int
     ) -> tuple[list[Item], Key | None]:
         found: list[Item] = []
-        for _ in range(_SCANS_PER_REQUEST):
+        for _ in range(scans):
             items, after = self.table.scan(listing.prefixes, after=after)
             found += [item for item in items if _entry_in(name, listing, item)]
             if after is None or (enough and len(found) >= enough):

@@ -28,6 +28,7 @@ from onetime.delivery.history import keys_of_reports, unpack
 from onetime.delivery.refusals import refusals_of
 from onetime.links.state import Link
 from onetime.links.store import LinkStore
+from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import JOB_PREFIX
 from onetime.storage.documents import until_settled
 from onetime.storage.lists import Lists, key_of
@@ -62,6 +63,7 @@ class Eraser:
     directory: AccountDirectory
     accounts: AccountStore
     links: LinkStore
+    jobs: JobStore
     lists: Lists
     addresses: AddressParser
     table: Table
@@ -87,9 +89,12 @@ class Eraser:
         name = addressed_to(recipient_id)
         entries = self.table.query(name)  # First, so that a later item keeps its entry.
         items = self.lists.whole(name, addressed_listing(self.root))
-        jobs = [key_of(item) for item in items if item["pk"].startswith(JOB_PREFIX)]
-        links = [Link.model_validate(item) for item in items if key_of(item) not in jobs]
-        self._delete(jobs)
+        jobs = [item["id"] for item in items if item["pk"].startswith(JOB_PREFIX)]
+        for job_id in jobs:
+            self.jobs.call_off(job_id, self.clock.now())
+        if jobs:  # One may have finished meanwhile, and left a link.
+            items = self.lists.whole(name, addressed_listing(self.root))
+        links = [Link.model_validate(item) for item in items if "recipient_id" in item]
         for link in links:
             until_settled(partial(self._erase_link, link))
         self._delete(map(key_of, entries))

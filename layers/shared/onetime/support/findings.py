@@ -64,6 +64,7 @@ class RecipientReport(Model):
     sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
     refused: list[RefusedRequests] = Field(description="Likewise. Wrong codes are in `codes`.")
     links: list[LinkReport] = Field(description="Those that are stored, oldest first.")
+    more_links: bool = Field(description="There may be other links, and other jobs.")
     waiting: int = Field(description="Jobs with this address that the worker has not finished.")
 
 

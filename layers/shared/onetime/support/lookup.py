@@ -166,7 +166,7 @@ class Lookup:
         codes.sort(key=lambda code: code.expires_at)
         newest = codes[-1] if codes else None
         # Entries of finished jobs stay for a while, so more are read than are shown.
-        addressed, _ = self.lists.first(
+        addressed, is_all = self.lists.first(
             addressed_to(recipient_id), addressed_listing(self.root), 999
         )
         links = sorted((i for i in addressed if "issued_at" in i), key=lambda i: i["issued_at"])
@@ -189,6 +189,7 @@ class Lookup:
                 LinkReport.model_validate({"link_id": link["id"], "confirmed_at": None} | link)
                 for link in links[-_MOST_LINKS:]
             ],
+            more_links=not is_all or len(links) > _MOST_LINKS,
             waiting=len(addressed) - len(links),
         )
 

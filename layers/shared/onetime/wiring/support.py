@@ -3,6 +3,7 @@
 from onetime.accounts.directory import AccountDirectory
 from onetime.accounts.listing import account_listing
 from onetime.delivery.addressed import addressed_listing
+from onetime.outbox.job_store import JobStore
 from onetime.redeem.ledger import USES_LISTING
 from onetime.redeem.store import CAMPAIGN_LISTING
 from onetime.storage.backfill import Backfill
@@ -57,6 +58,7 @@ def eraser() -> Eraser:
         directory=account_directory(),
         accounts=account_store(),
         links=link_store(),
+        jobs=JobStore(table()),
         lists=lists(),
         addresses=addresses(),
         table=table(),

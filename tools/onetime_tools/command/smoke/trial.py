@@ -99,7 +99,10 @@ class Trial:
             else fields.get("code", response.status_code)
         )
         is_as_expected = outcome in expect if expect else response.status_code < 500
-        require(is_as_expected, f"{method} {path} answered {outcome}.")
+        require(
+            is_as_expected,
+            f"{method} {path} answered {outcome}. {fields.get('detail', '')}".strip(),
+        )
         return Answer(outcome, fields)
 
     def race(self, count: int, request: Callable[[int], Answer]) -> list[Answer]:

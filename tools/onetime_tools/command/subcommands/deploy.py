@@ -78,7 +78,7 @@ def _require_tools_and_credentials(target: Target) -> tuple[boto3.Session, str]:
         if not session.region_name:
             raise target.fault("There is no AWS region. Set `region`, or AWS_DEFAULT_REGION.")
     except CommandError as error:
-        raise CommandError(" ".join([str(error), *missing])) from None
+        raise CommandError(" ".join([f"{str(error).rstrip('.')}.", *missing])) from None
     if missing:
         raise CommandError(" ".join(missing))
     return session, account
@@ -89,6 +89,12 @@ def _deployed_parameters(target: Target, session: boto3.Session) -> dict[str, st
     parameters = parameters_of(stack) if stack else {}
     if stack and stack["StackStatus"] != "REVIEW_IN_PROGRESS" and "SmsCountries" not in parameters:
         raise target.fault(f"The stack {target.stack} exists and is not Onetime. Name another.")
+    if stack and stack["StackStatus"] == "ROLLBACK_COMPLETE":
+        raise CommandError(
+            f"The first deploy of {target.stack} failed, and CloudFormation cannot update what is "
+            f"left. It holds no data: run `sam delete --stack-name {target.stack} --region "
+            f"{session.region_name}`, and deploy again."
+        )
     return parameters
 
 

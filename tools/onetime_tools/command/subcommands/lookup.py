@@ -28,13 +28,13 @@ def lookup(
         findings = connection.admin("POST", "/lookup", question)
     if as_json:
         print_json(findings)
-        return
+    else:
+        _show(findings, {"account": login, "redeem_code": redeem_code, "authenticator": subject})
+
+
+def _show(findings: dict[str, Any], asked_for: dict[str, str | None]) -> None:
     redemptions = (findings["redeem_code"] or {}).pop("redemptions", [])
-    for part, asked in (
-        ("account", login),
-        ("redeem_code", redeem_code),
-        ("authenticator", subject),
-    ):
+    for part, asked in asked_for.items():
         if findings[part]:
             print_facts(findings[part])
         elif asked:
@@ -49,6 +49,8 @@ def lookup(
         print_facts({name: value for name, value in redemption.items() if value})
     for recipient in findings["recipients"]:
         _show_recipient(recipient)
+    if findings["more_accounts"] or any(r["more_links"] for r in findings["recipients"]):
+        console.print("\nThere may be more accounts or links than these.", style="yellow")
     console.print(f"\nSearch the logs for {findings['correlation_id']}", style="dim")
 
 

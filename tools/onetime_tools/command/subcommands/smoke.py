@@ -57,13 +57,14 @@ def smoke(
     elif failed:
         logs = connection.outputs["LogGroup"]
         console.print(
-            f"\nFailed: {', '.join(failed)}. The `fault` lines in {logs} say why.", style="bold"
+            f"\nFailed: {', '.join(failed)}. For an outage, see the `fault` lines in {logs}.",
+            style="bold",
         )
     raise typer.Exit(int(bool(failed)))
 
 
 def _clean_up(trial: Trial) -> None:
-    """What the steps stored has been deleted."""
+    """What the steps planted has been deleted."""
     trial.clean_up()
 
 

@@ -61,7 +61,7 @@ _BY_TYPE = {
 
 
 def example_of(schema: dict[str, Any], schemas: dict[str, Any], name: str = "") -> Any:
-    if name in ("backup_codes", "benefit", "options", "refused"):
+    if name in ("backup_codes", "benefit", "options") or schema.get("additionalProperties"):
         return _VALUES[name]
     if "$ref" in schema:
         return example_of(schemas[schema["$ref"].rpartition("/")[2]], schemas, name)
