@@ -148,7 +148,8 @@ def test_what_the_machine_lacks_is_one_line(served, write, tmp_path, changes, ca
     assert len((refused.stdout + refused.stderr).splitlines()) == 1
 
 
-def test_a_stacks_name_that_two_environments_share_is_not_guessed_at(served, write):
+def test_a_stacks_name_that_two_environments_share_is_not_guessed_at(served, write, monkeypatch):
+    monkeypatch.setattr("onetime_tools.command.connection.describe_stack", lambda *_: None)
     write(FILE + "[env.europe]\nstack = 'shop'\nregion = 'eu-west-1'")
 
     assert (
