@@ -82,7 +82,7 @@ def test_an_ses_event_reaches_the_lookup_through_its_rule(deployed):
 
     # Only AWS may publish as aws.ses, so the rule and its target are tried one after the other.
     events = deployed.aws("events")
-    (rule,) = [r for r in events.list_rules()["Rules"] if "aws.ses" in r["EventPattern"]]
+    (rule,) = [r for r in events.list_rules()["Rules"] if "aws.ses" in r.get("EventPattern", "")]
     assert events.test_event_pattern(EventPattern=rule["EventPattern"], Event=event)["Result"]
     (target,) = events.list_targets_by_rule(Rule=rule["Name"])["Targets"]
     deployed.aws("lambda").invoke(FunctionName=target["Arn"], Payload=event)["Payload"].read()
@@ -120,7 +120,9 @@ def test_a_built_function_runs_under_lambdas_own_runtime_client(deployed):
         answers.put((outcome, request.get_json(force=True)))
         return "", 202
 
-    functions = deployed.aws("lambda").list_functions()["Functions"]
+    functions = (
+        deployed.aws("lambda").get_paginator("list_functions").paginate().search("Functions")
+    )
     (function,) = [f for f in functions if f["Handler"].endswith("send_code.handler")]
     listener, url = listen()
     variables = function["Environment"]["Variables"] | programs.environment(deployed.endpoint)

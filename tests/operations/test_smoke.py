@@ -51,6 +51,7 @@ def test_only_the_address_that_is_named_is_sent_a_code(served):
         ("redemptions", "release_redemption", "dynamodb:TransactWriteItems"),
         ("accounts", "revoke_session", "dynamodb:DeleteItem"),
         ("permissions", "look_up", "dynamodb:Query"),
+        ("permissions", "send_code", "dynamodb:UpdateItem"),
         ("stream", "relay_stream", "dynamodb:TransactWriteItems"),
         ("queue", "run_jobs", "dynamodb:DeleteItem"),
         ("events", "", "events:PutEvents"),

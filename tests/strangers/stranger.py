@@ -37,8 +37,10 @@ class Step:
     """One request. `seed` picks among the values that the stranger has by then."""
 
     operation: str
-    seed: float
+    seed: float | str
     at_the_owner: bool
+    in_earnest: bool = False
+    """It has its own account's right password, proof and code, so it gets all the way."""
 
 
 class Stranger:
@@ -75,6 +77,8 @@ class Stranger:
         choices = self._choices(
             step.at_the_owner, generator.choice(["sms", "sms", "voice", "email", "email"])
         )
+        if step.in_earnest:
+            choices |= {"password": [OWN_PASSWORD], "code": [self._totp()]}
         body = {name: generator.choice(choices[name]) for name in fields_of(step.operation)}
         path = re.sub(r"{(\w+)}", lambda name: body.pop(name[1]), route.path)
         body = {name: value for name, value in body.items() if value is not None}
@@ -85,11 +89,12 @@ class Stranger:
         self._choose_between_password_and_proof(step, body, generator)
         if route.method != "POST":
             path, body = f"{path}?{urlencode(body)}", None
+        stolen = [] if step.in_earnest else [self.stolen["token"]]
         reply = self.app.request(
             route.method,
             path,
             body,
-            bearer=generator.choice([*self._newest("session") * 9, self.stolen["token"]]),
+            bearer=generator.choice(self._newest("session") * 9 + stolen),
             key=generator.choice([None, None, None, "again"]),
             ip=generator.choice(["192.0.2.1", self._new_source()]),
         )
@@ -103,9 +108,10 @@ class Stranger:
             for name in ("login", "password", "current_password") if by_proof else [instead]:
                 body.pop(name, None)
         for name in sorted(body.keys() & {"proof", "login_proof"}):
-            if generator.random() < 0.5 and not step.at_the_owner:
+            if step.in_earnest or (generator.random() < 0.5 and not step.at_the_owner):
+                self.app.advance(5)  # The pause between two sends.
                 purpose = "log_in" if name == instead else PURPOSES[step.operation]
-                to = generator.choice([OWN_EMAIL, OWN_PHONE])
+                to = OWN_EMAIL if step.in_earnest else generator.choice([OWN_EMAIL, OWN_PHONE])
                 sent = self.app.send(to, purpose=purpose, ip=self._new_source())
                 body[name] = self.app.check(sent)["proof"] if sent.status == 201 else body[name]
 
@@ -171,6 +177,8 @@ class Stranger:
         self.app.drain()
         inbox = [(m["to"], m["at"], self._masked_message(m)) for m in self._inbox()]
         headers = {name: self._masked(value) for name, value in reply.headers.items()}
+        if "<svg" in reply.text:  # Its length goes by the random secret in it.
+            del headers["Content-Length"]
         self.seen.append((operation, reply.status, self._masked(reply.text), headers, inbox))
 
     def _keep(self, reply):

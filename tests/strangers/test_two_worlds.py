@@ -18,6 +18,12 @@ OTHER_WORLDS = {
         "POST", "/authenticators/remove", {"account_id": owner.rpartition("/")[2]}
     ),
 }
+LIFE_OF_AN_AUTHENTICATOR = [
+    "add_my_authenticator",
+    "confirm_my_authenticator",
+    "log_in",
+    "remove_my_authenticator",
+]
 QUICK = [(0, "no account")]
 THOROUGH = list(enumerate([*OTHER_WORLDS, "no account", "another number"], start=1))
 
@@ -30,6 +36,11 @@ def script(seed, stranger):
     """
     names = sorted(operations())
     pointed = [name for name in names if stranger.can_name_the_owner(name)]
+    # Chance alone would never get through these in their order.
+    for number, name in enumerate(LIFE_OF_AN_AUTHENTICATOR):
+        own = Step(name, f"{seed} {number}", at_the_owner=False, in_earnest=True)
+        yield [Step("log_in", own.seed, at_the_owner=True), own], 0
+        stranger.app.advance(30)
     for name in sorted(names, key=lambda name: random.Random(f"{seed} {name} order").random()):
         generator = random.Random(f"{seed} {name}")
         same = generator.random()
@@ -60,6 +71,7 @@ def differences(seed, world):
     here, there = what_the_stranger_sees(seed), what_the_stranger_sees(seed, OTHER_WORLDS[world])
     # A step that never gets past validation would show nothing.
     assert {operation for operation, status, *_ in here if status != 422} == set(operations())
+    assert [status for _, status, *_ in here[1:8:2]] == [201, 200, 200, 204]
     return [pair for pair in zip(here, there, strict=False) if pair[0] != pair[1]]
 
 

@@ -84,9 +84,8 @@ class LoginFlow:
                     raise
                 # A stranger can use up these limits, so a temporary password has only its own.
                 if opened := self.temporary.judge(account_id, password, caller):
-                    return self.temporary.spend(opened, request.code, caller) or refuse_credentials(
-                        account
-                    )
+                    session = self.temporary.spend(opened, request.code, caller)
+                    return session or refuse_credentials(account)
                 raise
 
             if self.password.opens(account, password) and account:
@@ -116,9 +115,8 @@ class LoginFlow:
             account = self.accounts.get(opened.id)
             if account is None or account.epoch != opened.epoch:
                 refuse_credentials(account)
-            self.accounts.save(
-                account, self.second_factor.passed(account, code, caller, "password"), start
-            )
+            passed = self.second_factor.passed(account, code, caller, "password")
+            self.accounts.save(account, passed, start)
 
         if opened.authenticator.app:
             until_settled(with_the_second_factor)

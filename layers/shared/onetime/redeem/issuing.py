@@ -168,7 +168,8 @@ class CodeIssuer:
         # Without a key nobody can ask for the batch again, so its seed is not kept.
         saving = [batch.saving(key, keep_until=batch.readable_until)] if key else []
         if request.codes and (taken := self.store.issued_among(request.codes)):
-            if key and (copy := self.table.find(Batch, key)) != earlier and copy:
+            copy = self.table.find(Batch, key) if key else None
+            if copy and copy != earlier:
                 retry.require_same_body(copy.body)  # A simultaneous copy has issued them.
                 return copy
             own = [code for code, owner in taken.items() if owner == campaign.id]
@@ -237,5 +238,5 @@ def _require_the_right_fields(campaign: Campaign, request: IssueCodes) -> None:
 
 
 def _taken(codes: list[str], own: list[str], outcome: str) -> RefusedError:
-    detail = f"{len(codes)} of these codes had been issued before, in any campaign. {outcome}"
+    detail = f"A campaign has had {len(codes)} of these codes, which `codes` lists. {outcome}"
     return RefusedError(Refusal.CODE_TAKEN, detail, codes=codes, in_this_campaign=own)

@@ -22,9 +22,13 @@ from onetime_tools.command.smoke.trial import PURPOSE, Answer, Trial
 _LIFE = 10 * MINUTE
 
 
-def plant_code(trial: Trial) -> dict[str, str]:
-    """Store a code as a send would, and return the body of a right check."""
-    to = Address.email(f"{trial.new_name()}@example.com")
+def plant_code(trial: Trial, name: str = "") -> dict[str, str]:
+    """Store a code as a send would, and return the body of a right check.
+
+    The name is both the address's and the send's Idempotency-Key.
+    """
+    name = name or trial.new_name()
+    to, key = Address.email(f"{name}@example.com"), trial.root.digest("idempotency", name, size=12)
     verification, now = Verification.start(to, PURPOSE, "backend"), trial.stack.now()
     location, digits = verification.location(trial.root), f"{secrets.randbelow(10**10):010}"
     code = Code(
@@ -35,11 +39,18 @@ def plant_code(trial: Trial) -> dict[str, str]:
         answer_by_address=digest_by_address(location, digits, trial.root),
         length=len(digits),
         expires_at=now + _LIFE,
-        send=Send(marker=new_marker(), at=now),
+        send=Send(marker=new_marker(), at=now, key=key),
         delivery="accepted",
     )
-    trial.will_delete(location.key.pk, f"proof#{verification.nonce}")
-    item = {location.current: code.model_dump(exclude_none=True), "ttl": now + _LIFE}
+    trial.will_delete(
+        location.key.pk, f"proof#{verification.nonce}", refusals_of(location.recipient_id)
+    )
+    # The pause after a send that lies ahead lets no real one follow.
+    item = {
+        location.current: code.model_dump(exclude_none=True),
+        "sends": [now + _LIFE],
+        "ttl": now + _LIFE,
+    }
     trial.table.put(Put(location.key, item))
     return {"verification_id": verification.id(trial.root), "code": digits}
 

@@ -99,6 +99,11 @@ def permissions(trial: Trial) -> None:
     )
     trial.ask("POST", "/v1/admin/authenticators/remove", whose, expect=[204])
     trial.ask("POST", "/v1/links/confirm", {"token": name}, expect=["LINK_INVALID"])
+    routes = trial.ask("GET", "/v1/admin/status", expect=[200]).body["routes"]
+    if any(route["channel"] == "email" for route in routes):
+        plant_code(trial, name)  # So the send gets as far as its lane, and no further.
+        send = address | {"channel": "email", "purpose": PURPOSE}
+        trial.ask("POST", "/v1/codes", send, expect=["IDEMPOTENCY_CONFLICT"], key=name)
     trial.ask("POST", "/v1/admin/lookup", address, expect=[200])
     for listed in ("accounts", "blocks", "campaigns", "stats"):
         trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[200])

@@ -58,9 +58,9 @@ def dev(
     from_file = target.parameters() if target else {}
     overlay = _overlay(target, policy)
     captcha = captcha or bool(from_file.get("TurnstileSiteKey"))
-    given = _for_this_machine(from_file) | (
-        {"SmsCountries": countries} if countries is not None else {}
-    )
+    given = _for_this_machine(from_file)
+    if countries is not None:
+        given["SmsCountries"] = countries
     given |= read_parameters(assignments or [])
     countries = given.pop("SmsCountries", "KR,US")
     regions = countries.upper().replace(",", " ").split()
