@@ -59,6 +59,12 @@ def shape(call):
     return " ".join([call.action, *sorted(set(kinds))])
 
 
+@pytest.fixture(autouse=True)
+def _every_stack_makes_the_same_calls(monkeypatch):
+    """Each has another key, and an `ff1` code that spells a rude word takes more calls."""
+    monkeypatch.setattr("onetime.redeem.drawing.spells_a_rude_word", lambda code: False)
+
+
 @contextmanager
 def stack_with(scenario, effect=None, at=None):
     """Yield an app and the list of its calls, each with the calls before it in its invocation."""
