@@ -176,6 +176,17 @@ def test_a_guess_that_overtakes_the_erasure_is_still_counted(app):
     assert [misses["count"] for misses in lane["tally"]] == [1]
 
 
+def test_a_send_that_overtakes_the_erasure_is_still_counted(app):
+    app.send()
+    erase(app, PHONE)
+    app.advance(5)
+
+    with fault(app, ERASE_LANE, after(app.send), once=True):
+        erase(app, PHONE)
+
+    assert app.send()["retry_after"] == 5
+
+
 def test_an_erasure_waits_for_a_send_that_is_under_way(app):
     replies = []
 

@@ -26,12 +26,13 @@ def erasing_lane(item: Item, rules: CodeRules, memory: LengtheningPolicy, now: i
         "token_sends": state.sends_without_success(state.token),
         "confirmed_at": state.last_confirmed_at(),
     }
-    # A send changes `sends`, and a guess its code. Thirty purposes fit in one expression.
-    seen = {f"a{number}": name for number, name in enumerate(["sends", *state.codes])}
+    codes = {f"a{number}": name for number, name in enumerate(state.codes)}
+    no_guess_since = [f"#{alias} = :code_{alias}" for alias in codes]
+    no_send_since = "#sends = :sends"
     return Put(
         Key(item["pk"], item["sk"]),
         kept,
-        when=[" AND ".join(f"#{alias} = :{alias}" for alias in seen)],
-        names=seen,
-        values={alias: item[name] for alias, name in seen.items()},
+        when=[no_send_since, *no_guess_since],
+        names=codes,
+        values={"sends": state.sends} | {f"code_{a}": item[name] for a, name in codes.items()},
     )
