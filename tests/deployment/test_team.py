@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 
+import boto3
 import httpx
 import pytest
 
@@ -81,6 +82,14 @@ class Team:
         self.run("sam", "build", cwd=old)
         given = "Waf=false SmsCountries=KR,US EmailSender=verify@example.com PublicSignUp=true"
         self.run("sam", "deploy", "--no-confirm-changeset", "--parameter-overrides", given, cwd=old)
+        # ministack ignores ExcludePunctuation, and that version took a key with dots for a token.
+        keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+        secrets = boto3.Session(**keys).client(
+            "secretsmanager", "us-east-1", endpoint_url=self.endpoint
+        )
+        secrets.put_secret_value(
+            SecretId="onetime/admin-key", SecretString=json.dumps({"key": "k" * 48})
+        )
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,7 @@ from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
 from onetime.web.session_access import SESSION, session_or_key
 from onetime.wiring.sending import code_sender
+from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import PHONE
 
@@ -68,3 +69,14 @@ def test_a_second_dialect_runs_the_same_flow(app):
     assert post(ADMIN_KEY)["body"] == "error=SEND_LIMIT_EXCEEDED"
     assert post("wrong")["body"] == "error=UNAUTHORIZED"
     app.forget_logs()
+
+
+def test_an_admin_key_with_two_dots_is_not_taken_for_a_token(app):
+    """ministack generates such keys, since it ignores the template's ExcludePunctuation."""
+    key = "a!b.c#d.e"
+    wire.client("secretsmanager").put_secret_value(
+        SecretId=app.stack.environment["ADMIN_SECRET"], SecretString=json.dumps({"key": key})
+    )
+    app.stack.cold_start()
+
+    assert app.send(reference="order-1", bearer=key)["reference"] == "order-1"

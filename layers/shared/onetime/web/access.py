@@ -1,5 +1,6 @@
 """Who may call an endpoint. Each kind of credential has its own check, which yields a principal."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ from onetime.core.caller import Anonymous, Backend, Principal
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.wiring.stack import api_keys, warm_up_admin_key
+
+_LIKE_A_JWT = re.compile(r"[\w=+/-]*(\.[\w=+/-]*){2}")
 
 
 @component
@@ -29,7 +32,7 @@ class Access:
     def key_holder(self, credential: str) -> Backend | None:
         """Return the backend that holds this key. A wrong key is refused, never just ignored."""
         # Apps often put their own JWT on every request. It is not an attempt at a key.
-        is_empty_or_jwt = not credential or credential.count(".") == 2
+        is_empty_or_jwt = not credential or _LIKE_A_JWT.fullmatch(credential)
         if not self.scopes or (is_empty_or_jwt and not self.needs_key):
             return None
         backend = api_keys().holder_of(credential) if credential else None
