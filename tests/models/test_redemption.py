@@ -87,6 +87,7 @@ class Redemption(Machine):
             and sum(s == subject for _, s in self.grants) < PER_SUBJECT
         )
         if repeated := self.keyed.get((code, subject, key)):
+            assert reply.status == 201
             assert (reply["redemption_id"], reply["status"]) == (repeated.id, repeated.status)
         elif self.misses[hour] == 10:
             assert reply.outcome == "RATE_LIMITED"
@@ -98,6 +99,7 @@ class Redemption(Machine):
         elif how == "preview":
             assert reply.status == 200
         else:
+            assert reply.status == 201
             assert reply["status"] == ("held" if how == "hold" else "granted")
             taken = Taken(reply["redemption_id"], (code, subject), reply["status"], self.now + 600)
             self.grants[taken.of] = taken
@@ -109,6 +111,7 @@ class Redemption(Machine):
         try:
             assert [event["id"] for event in self.app.events()] == self.events
             statuses = Counter(taken.status for taken in self.made)
+            assert self.app.totals() == (3, statuses["granted"])
             assert self.app.checkout_totals() == {
                 "held": statuses["held"],
                 "redeemed": statuses["granted"],

@@ -57,6 +57,7 @@ class Stranger:
         self.stolen = app.log_in(STOLEN_PASSWORD)
         change = {"current_password": STOLEN_PASSWORD, "new_password": "one that is now forgotten"}
         owners = app.me(self.stolen, "/password", **change)
+        assert owners.status == 200
         self.owners_app = None
         if owner_has_an_authenticator:
             self.owners_app, _ = app.add_authenticator(owners, password=change["new_password"])
