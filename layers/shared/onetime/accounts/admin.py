@@ -160,9 +160,8 @@ class AccountAdmin:
         if "phone" in request.model_fields_set:
             phone = self._phone(request.phone, request.country, is_login=account.phone_login)
             account = account.with_phone(phone).but(phone_set_at=None)
-        if (
-            request.email or request.phone
-        ):  # Naming an address vouches for it, even an unchanged one.
+        # Naming an address vouches for it, even an unchanged one.
+        if request.email or request.phone:
             account = account.but(addresses_unvouched=False)
         if request.status == "SUSPENDED":
             account = account.suspended()

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from onetime.authenticators.state import BACKUP_CODES
 from onetime.core.keys import RootKey
-from onetime.core.typed_text import without_separators
+from onetime.core.typed_text import without_look_alikes, without_separators
 
 STEP_SECONDS = 30
 _SECRET_BYTES = 20  # As RFC 4226 recommends.
@@ -17,11 +17,10 @@ _BACKUP_BYTES = 10
 _FIT_TO_PRINT = str.maketrans(
     "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 )
-_LOOK_ALIKES = str.maketrans("OIL", "011")
 
 
 def _as_meant(typed: str) -> str:
-    return without_separators(typed).upper().translate(_LOOK_ALIKES)
+    return without_look_alikes(without_separators(typed).upper())
 
 
 AuthenticatorCode = Annotated[

@@ -12,9 +12,8 @@ from onetime.storage.writes import Key, Put
 def erasing_lane(item: Item, rules: CodeRules, memory: LengtheningPolicy, now: int) -> Put:
     """Make the write, which fails if a guess or a send has come since the item was read."""
     state = LaneState.of(item)
-    if (
-        state.lease and state.lease.at + LEASE_SECONDS > now
-    ):  # That send would put the history back.
+    # A send that is under way would put the history back.
+    if state.lease and state.lease.at + LEASE_SECONDS > now:
         raise UnavailableError("sending", "A code is being sent there. Try again in a moment.")
     tally = tallied(state.tally, (code.misses for code in state.codes.values()), memory, now)
     # A confirmed send has left the window, but the pause after it still has to hold.

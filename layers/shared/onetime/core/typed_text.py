@@ -9,6 +9,7 @@ _BLANKS = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0100-\U000e01ef]"
 )
+_LOOK_ALIKES = str.maketrans("OIL", "011")
 
 
 def visible(text: str) -> str:
@@ -35,6 +36,11 @@ def without_separators(text: str) -> str:
         for character in fold(text)
         if not character.isspace() and unicodedata.category(character) != "Pd" and character != "−"
     )
+
+
+def without_look_alikes(code: str) -> str:
+    """Read O as zero, and I and L as one, for a code from an alphabet without those letters."""
+    return code.translate(_LOOK_ALIKES)
 
 
 def _without_format_characters(text: str) -> str:

@@ -16,8 +16,6 @@ DEFAULT_ALPHABET: Alphabet = "unambiguous"
 LENGTHS = range(6, 17)
 CHOSEN_LENGTHS = range(4, 33)
 
-_LOOK_ALIKES = str.maketrans("OIL", "011")
-
 
 def possible_codes(alphabet: Alphabet, length: int) -> int:
     count: int = len(CHARACTERS[alphabet]) ** length
@@ -48,10 +46,6 @@ def chosen_code(typed: str) -> str:
             f"a code has {CHOSEN_LENGTHS[0]} to {CHOSEN_LENGTHS[-1]} letters and digits"
         )
     return code
-
-
-def without_look_alikes(code: str) -> str:
-    return code.translate(_LOOK_ALIKES)
 
 
 TypedCode = Annotated[

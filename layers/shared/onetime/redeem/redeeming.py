@@ -15,8 +15,8 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import PublicRequest, Subject, is_none
-from onetime.core.typed_text import visible
-from onetime.redeem.alphabets import TypedCode, without_look_alikes
+from onetime.core.typed_text import visible, without_look_alikes
+from onetime.redeem.alphabets import TypedCode
 from onetime.redeem.answers import Offer, Redemption, offer_of, record_step
 from onetime.redeem.campaigns import CampaignId
 from onetime.redeem.guessing import GuessGuard

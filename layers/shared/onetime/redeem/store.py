@@ -7,8 +7,7 @@ from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.sealing import seal, unseal
-from onetime.core.typed_text import visible
-from onetime.redeem.alphabets import without_look_alikes
+from onetime.core.typed_text import visible, without_look_alikes
 from onetime.redeem.patterns import Pattern
 from onetime.redeem.state import Campaign, IssuedCode, Totals
 from onetime.storage.lists import Listing, entering

@@ -15,7 +15,6 @@ from onetime.storage.writes import Key, Put
 # During the deploy, functions of the earlier version are still storing items without entries.
 _DEPLOY_IS_OVER_AFTER = HOUR
 _SECONDS_PER_RUN = 10
-_WRITES_PER_TRANSACTION = 100
 
 
 class _Progress(Model):
@@ -46,8 +45,7 @@ class Backfill:
 
     def _enter(self, items: list[Item]) -> None:
         writes = [put for item in items for kind in self.listings for put in kind.entering(item)]
-        for start in range(0, len(writes), _WRITES_PER_TRANSACTION):
-            self.table.transact(*writes[start : start + _WRITES_PER_TRANSACTION])
+        self.table.write_all(writes)
 
     def _saved(self, progress: _Progress) -> _Progress:
         self.table.put(Put(BACKFILL_KEY, progress.model_dump(exclude_none=True)))

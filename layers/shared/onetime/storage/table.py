@@ -14,6 +14,7 @@ from onetime.storage.items import Item, from_wire, to_wire
 from onetime.storage.writes import Delete, Key, Put, Update, Write
 
 _KEYS_PER_CALL = 100
+_WRITES_PER_TRANSACTION = 100
 _CONTENTION_TRIES = 7
 _CONTENTION = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
 
@@ -142,6 +143,11 @@ class Table:
             for write in writes
         ]
         self._call("transact_write_items", *writes, tries=tries, TransactItems=actions)
+
+    def write_all(self, writes: Sequence[Write]) -> None:
+        """Make any number of writes, a hundred to a call. Those before a failure stay made."""
+        for start in range(0, len(writes), _WRITES_PER_TRANSACTION):
+            self.transact(*writes[start : start + _WRITES_PER_TRANSACTION])
 
     def _call(
         self, method: str, *writes: Write, tries: int = _CONTENTION_TRIES, **parameters: object

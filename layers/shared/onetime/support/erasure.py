@@ -36,8 +36,6 @@ from onetime.storage.table import Table
 from onetime.storage.writes import Delete, Key
 from onetime.twilio_verify.sids import sid_key, sid_of
 
-_DELETES_PER_TRANSACTION = 100
-
 
 class Erase(Request):
     to: TypedAddress
@@ -126,6 +124,4 @@ class Eraser:
             self.table.transact(erasing_lane(item, rules, memory, self.clock.now()))
 
     def _delete(self, keys: Iterable[Key]) -> None:
-        deletes = [Delete(key) for key in dict.fromkeys(keys)]
-        for start in range(0, len(deletes), _DELETES_PER_TRANSACTION):
-            self.table.transact(*deletes[start : start + _DELETES_PER_TRANSACTION])
+        self.table.write_all([Delete(key) for key in dict.fromkeys(keys)])

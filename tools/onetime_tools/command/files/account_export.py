@@ -1,7 +1,6 @@
 """Writes accounts to a CSV file that `onetime accounts import` reads, a page at a time."""
 
 import csv
-import os
 import shutil
 import tempfile
 from collections import Counter
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from onetime_tools.command.files.private import for_its_owner_only
 from onetime_tools.command.files.spreadsheets import NO_VALUE, as_text
 
 _COLUMNS = """account_id username email email_verified phone phone_login status locale created_at
@@ -30,13 +30,9 @@ def export_accounts(accounts: Iterable[Mapping[str, Any]], out: Path) -> Counter
         draft.seek(0)
         # Excel needs the byte-order mark to read UTF-8. Other programs are better off without.
         encoding = "utf-8" if is_ascii else "utf-8-sig"
-        with open(out, "x", encoding=encoding, newline="", opener=_for_its_owner_only) as file:
+        with open(out, "x", encoding=encoding, newline="", opener=for_its_owner_only) as file:
             shutil.copyfileobj(draft, file)
     return counts
-
-
-def _for_its_owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _cell(name: str, value: str | bool | None) -> str:

@@ -21,6 +21,7 @@ from onetime.redeem.issuing import BATCH_LIMIT
 from onetime_tools.command.connection import Connection
 from onetime_tools.command.files.batches import campaign_path, in_batches
 from onetime_tools.command.files.bindings import read_bindings
+from onetime_tools.command.files.private import for_its_owner_only
 from onetime_tools.command.files.sheet import Sheet
 from onetime_tools.command.files.spreadsheets import as_text, looks_like_a_value
 from onetime_tools.errors import CommandError
@@ -65,7 +66,7 @@ class CodeExport:
         note = self._note
         yield from [None] * note.batches
         # The codes are worth money, so only their owner may read the file.
-        with open(self._out, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with open(self._out, "ab", opener=for_its_owner_only) as file:
             for body in islice(self._requests(), note.batches, None):
                 key = f"{note.run}-{note.batches}"
                 codes = self._connection.admin("POST", f"{self._path}/codes", body, key=key)[

@@ -1,14 +1,13 @@
 """What the smoke test puts into a stack. None of it is sent anywhere, or grants anything."""
 
 import secrets
-from datetime import UTC, datetime
 
 from onetime.accounts.work import RecoverByEmailWork
 from onetime.addresses.address import Address
 from onetime.codes.state import Code, Send
 from onetime.codes.verification import Verification, digest_by_address
 from onetime.core.channels import Channel
-from onetime.core.clock import HOUR, MINUTE
+from onetime.core.clock import HOUR, MINUTE, moment
 from onetime.core.limits import Limit
 from onetime.delivery.refusals import refusals_of
 from onetime.outbox.jobs import JOB_PREFIX, Job
@@ -79,7 +78,7 @@ class Coupon:
             uses_of(code_id),
             item=Key(CAMPAIGNS, self._id),
         )
-        ends = datetime.fromtimestamp(trial.stack.now() + HOUR, UTC).isoformat()
+        ends = moment(trial.stack.now() + HOUR).isoformat()
         terms = {"id": self._id, "benefit": {}, "expires_at": ends, "size": 1, "max_uses": uses}
         trial.ask(
             "POST",
