@@ -10,7 +10,7 @@ from onetime_tools.command import connection
 from onetime_tools.local.app import served_stack
 from onetime_tools.local.stack import STACK_NAME, local_stack
 from tests.support.app import StoppedClock
-from tests.support.browser import open_page
+from tests.support.browser import launched_browser, open_page
 from tests.support.invariants import watched
 from tests.support.receiver import receiving
 
@@ -56,10 +56,16 @@ def served(stack_options):
         yield app
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with launched_browser() as browser:
+        yield browser
+
+
 @pytest.fixture
-def page():
+def page(browser):
     """A page in headless Chromium."""
-    with open_page() as page:
+    with open_page(browser) as page:
         yield page
 
 

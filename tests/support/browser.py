@@ -11,7 +11,7 @@ _PATIENCE_MS = 60_000
 
 
 @contextmanager
-def open_page():
+def launched_browser():
     browser_path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
     if not browser_path:
         give_up = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
@@ -21,10 +21,17 @@ def open_page():
         browser = playwright.chromium.launch(
             executable_path=browser_path, args=[_ONLY_LOOPBACK, "--disable-quic"]
         )
-        page = browser.new_context(locale="en-US").new_page()
-        page.set_default_timeout(_PATIENCE_MS)
-        script_errors = []
-        page.on("pageerror", lambda error: script_errors.append(error))
-        yield page
+        yield browser
         browser.close()
+
+
+@contextmanager
+def open_page(browser, locale="en-US"):
+    """Open a page in a profile of its own, and fail if any script there throws."""
+    context = browser.new_context(locale=locale)
+    context.set_default_timeout(_PATIENCE_MS)
+    script_errors = []
+    context.on("weberror", lambda error: script_errors.append(error.error))
+    yield context.new_page()
+    context.close()
     assert script_errors == []
