@@ -1,4 +1,5 @@
-# Needs only Python 3.11 or later and make. uv goes into .tools, and the environment into .venv.
+# Unless a target says otherwise, it needs only Python 3.11 or later and make.
+# uv goes into .tools, and the environment into .venv.
 
 PYTHON ?= python3
 UV := .tools/bin/uv
@@ -29,11 +30,12 @@ load: setup ## Run 10,000 journeys on ministack, and audit what they leave (need
 bench: setup ## Measure cost, cold starts, speed and scale (needs Python 3.13)
 	$(BIN)/python -m onetime_tools.contributors.bench $(ARGS)
 
-lint: setup ## Ruff, strict mypy and the import rules
+lint: setup node_modules ## Ruff, strict mypy, the import rules, ESLint and tsc (needs Node.js)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 openapi: setup ## Regenerate docs/openapi.json
 	$(BIN)/python -m onetime_tools.contributors.openapi
@@ -53,6 +55,10 @@ setup: .venv/.synced
 
 .venv/.synced: $(UV) pyproject.toml uv.lock
 	$(UV) sync --locked --quiet --python .tools/bin/python
+	@touch $@
+
+node_modules: package.json package-lock.json
+	npm ci --silent --no-audit --no-fund
 	@touch $@
 
 $(UV):

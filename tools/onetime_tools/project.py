@@ -8,4 +8,5 @@ _INSTALLED = _PACKAGE.parent / "onetime_project"
 ROOT = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parents[1]
 TEMPLATE = ROOT / "template.yaml"
 POLICY = ROOT / "layers" / "shared" / "policy.toml"
+CLIENT = ROOT / "clients" / "javascript"
 OPENAPI = ROOT / "docs" / "openapi.json"

@@ -6,10 +6,11 @@ from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
 from onetime.web.pages.captcha import ShowCaptcha, captcha_page
+from onetime.wiring.delivery import texts
 from onetime.wiring.stack import settings
 
 
-@cold_start.prepares()
+@cold_start.prepares(texts)
 @endpoint(ShowCaptcha, access=ANYONE)
 def handler(request: ShowCaptcha, caller: Caller) -> HttpResponse:
-    return captcha_page(request, caller, settings())
+    return captcha_page(request, caller, settings(), texts())

@@ -19,7 +19,7 @@ from onetime.core.policy import Policy, load_policy
 from onetime.delivery.routes import DEFAULT, route_named
 from onetime.providers.port import provider_of_kind
 from onetime.wording.composer import Composer
-from onetime.wording.texts import AUTHENTICATOR_TOPICS, Texts
+from onetime.wording.texts import SMS_TOPICS, Texts
 
 
 def check(policy: Policy) -> None:
@@ -106,7 +106,7 @@ def _check_texts(policy: Policy) -> None:
     for locale in texts.locales:
         composer.code(Channel.SMS, phone, [locale], "0" * (codes.digits + 4), life=codes.life)
         composer.temporary_password(phone, [locale], "0" * LONG_DIGITS, life=recovery.life)
-        for topic in ("email_changed", "phone_changed", "password_changed", *AUTHENTICATOR_TOPICS):
+        for topic in SMS_TOPICS:
             composer.notice(phone, [locale], topic)
 
 

@@ -5,16 +5,17 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Flask, request, send_file
+from flask import Flask, request
 from flask_cors import CORS
-from flask_swagger_ui import get_swaggerui_blueprint
 from werkzeug import Response
 
-from onetime_tools import project
 from onetime_tools.local.controls import controls
 from onetime_tools.local.gateway import Gateway
+from onetime_tools.local.inspection import inspection
+from onetime_tools.local.pages import pages
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stack import LocalStack, local_stack
+from onetime_tools.local.webhook_log import Posted, noting_webhooks
 
 # 10.0.2.2 is how the Android emulator reaches its host.
 _OWN_HOSTS = {"127.0.0.1", "localhost", "host.docker.internal", "10.0.2.2"}
@@ -22,15 +23,11 @@ _CHANGES_OF_A_SECRET = ("secretsmanager.PutSecretValue", "secretsmanager.UpdateS
 _OWN_PAGES = r"http://(localhost|127\.0\.0\.1)(:\d+)?$"
 
 
-def create_app(stack: LocalStack) -> Flask:
-    app = Flask(__name__, static_folder="playground", static_url_path="/_local/playground")
-    app.register_blueprint(controls(stack))
-    app.add_url_rule("/", "playground", lambda: app.send_static_file("index.html"))
-    app.add_url_rule("/_local/openapi.json", "openapi", lambda: send_file(project.OPENAPI))
-    reference = {"app_name": "Onetime API", "validatorUrl": None, "layout": "BaseLayout"}
-    app.register_blueprint(
-        get_swaggerui_blueprint("/_local/docs", "/_local/openapi.json", reference)
-    )
+def create_app(stack: LocalStack, webhooks: Posted | None = None) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    posted = [] if webhooks is None else webhooks
+    for routes in (inspection(stack, posted), controls(stack), *pages(stack)):
+        app.register_blueprint(routes)
     CORS(app, resources={"/_local/*": {"origins": [_OWN_PAGES]}})
     gateway = Gateway(stack)
 
@@ -56,7 +53,8 @@ def served_stack(port: int = 0, **options: Any) -> Iterator[LocalStack]:
     with (
         listener,
         local_stack(url, **options) as stack,
+        noting_webhooks() as webhooks,
         stack.sources.running(stack.providers.written),
-        serving(create_app(stack), listener),
+        serving(create_app(stack, webhooks), listener),
     ):
         yield stack

@@ -1,21 +1,21 @@
-"""The routes under /_local, with which a developer looks inside the stack and bends it."""
+"""The routes under /_local with which a developer bends the stack."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from flask import Blueprint, Response, request
+import pyotp
+from flask import Blueprint, Response, jsonify, request
 from pydantic import Field, ValidationError
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
 from onetime.delivery.routes import Routes
-from onetime.outbox.webhooks import receivers_secret
 from onetime.web.problems import problem
-from onetime.wiring.addresses import addresses
-from onetime.wiring.stack import api_keys, policy, secret, settings
+from onetime.wiring.stack import policy, settings
+from onetime_tools.local.inspection import faults_of
 from onetime_tools.local.providers import Fault
 from onetime_tools.local.stack import LocalStack
-from onetime_tools.local.template import REGION
+from onetime_tools.local.switches import Feature, features, turn_on
 
 
 class Advance(Request):
@@ -36,40 +36,26 @@ class Solve(Request):
     hostname: str = "127.0.0.1"
 
 
+class TurnOn(Request):
+    feature: Feature
+
+
+class Scanned(Request):
+    secret: str = Field(pattern=r"^([A-Z2-7]{8})+$")
+
+
 def controls(stack: LocalStack) -> Blueprint:
     routes = Blueprint("controls", __name__, url_prefix="/_local")
 
-    @routes.get("/config")
-    def config() -> dict[str, Any]:
-        return {
-            "admin_key": api_keys().admin.current(),
-            "webhook_secret": receivers_secret(secret(settings().webhook_secret).current()),
-            "issuer": stack.url,
-            "stack": stack.template.stack_name,
-            "region": REGION,
-            "parameters": stack.template.parameters,
-            "outputs": stack.template.outputs(),
-            "app_name": settings().app_name,
-            "countries": settings().sms_countries,
-            "captcha": bool(settings().turnstile_site_key),
-            "now": stack.clock.now(),
-            "faults": _faults_of(stack),
-            "provider_url": settings().twilio_url,
-        }
+    @routes.post("/features")
+    def feature() -> Response:
+        turn_on(stack, TurnOn.model_validate_json(request.get_data()).feature)
+        return jsonify(features())
 
-    @routes.get("/env")
-    def variables_for_sam_local() -> dict[str, Any]:
-        endpoint = request.args.get("endpoint", stack.url)
-        return {"Parameters": {**stack.environment, "AWS_ENDPOINT_URL": endpoint}}
-
-    @routes.get("/messages")
-    def messages() -> list[dict[str, Any]]:
-        to = request.args.get("to") and _address(request.args["to"])
-        return [message for message in stack.providers.inbox if not to or message["to"] == to]
-
-    @routes.get("/events")
-    def events() -> list[dict[str, Any]]:
-        return stack.providers.events
+    @routes.post("/authenticator")
+    def authenticator() -> dict[str, str]:
+        app = pyotp.TOTP(Scanned.model_validate_json(request.get_data()).secret)
+        return {"code": app.at(stack.clock.now())}
 
     @routes.post("/drain")
     def drain() -> dict[str, int]:
@@ -88,7 +74,7 @@ def controls(stack: LocalStack) -> Blueprint:
         _require_routed(changes.providers)
         stack.providers.faults.update(changes.model_dump(exclude_unset=True, exclude={"providers"}))
         stack.providers.faults_by_name.update(changes.providers)
-        return _faults_of(stack)
+        return faults_of(stack)
 
     @routes.post("/captcha")
     def captcha() -> dict[str, str]:
@@ -99,14 +85,9 @@ def controls(stack: LocalStack) -> Blueprint:
     def invoke(operation: str) -> dict[str, Any]:
         return {"result": stack.invoke(operation, request.get_json(force=True))[0]}
 
-    routes.add_url_rule("/table", view_func=stack.items)
     routes.register_error_handler(ValidationError, _invalid)
     routes.register_error_handler(RefusedError, _refused)
     return routes
-
-
-def _faults_of(stack: LocalStack) -> dict[str, Any]:
-    return {**stack.providers.faults, "providers": stack.providers.faults_by_name}
 
 
 def _require_routed(providers: Iterable[str]) -> None:
@@ -115,16 +96,6 @@ def _require_routed(providers: Iterable[str]) -> None:
     if unknown := set(providers) - known:
         detail = f"No route has the provider {min(unknown)}. They have: {', '.join(sorted(known))}."
         raise RefusedError(Refusal.INVALID_REQUEST, detail)
-
-
-def _address(typed: str) -> str:
-    # An unescaped + in a query string arrives as a space.
-    typed = typed.strip().replace(" ", "+") if "@" in typed else typed
-    typed = "+" + typed[1:] if typed.startswith(" ") else typed
-    try:
-        return addresses().either(typed).value
-    except RefusedError:
-        return typed
 
 
 def _invalid(error: ValidationError) -> Response:

@@ -80,10 +80,11 @@ class QueueSource:
         self._invoke = invoke
         self._clock = timing.clock
         self.hidden_until = timing.hidden_until[self._url]
+        self.enabled = self._trigger.get("Enabled", True)
 
     def poll(self) -> bool:
         """Deliver one batch. Returns whether there was one."""
-        if not self._trigger.get("Enabled", True):
+        if not self.enabled:
             return False
         for handle, until in list(self.hidden_until.items()):
             if until <= self._clock.now():

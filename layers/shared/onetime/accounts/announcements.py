@@ -39,7 +39,7 @@ def announcing(
         event = DomainEvent.of(f"account.{change}", at=now, account_id=new.id, link_id=link_id)
         yield event.recording()
         for to in filter(None, to_tell[change] if notify else []):
-            yield notice(change, to, old, new, now).recording()
+            yield notice(_topic(change, to, old, new), to, old, new, now).recording()
     for event in events_between(old.authenticator, new.authenticator, now, account_id=new.id):
         yield event.recording()
     if topic := _authenticator_topic(old, new):
@@ -50,6 +50,21 @@ def announcing(
 def _owners(account: Account) -> list[Address | None]:
     """An SMS costs money, so it goes only to a login, or where no mail can."""
     return [account.mailbox, account.mobile if account.phone_login or not account.email else None]
+
+
+def _topic(change: str, to: Address, old: Account, new: Account) -> str:
+    """The event says "changed" for a first value and for a removal. A person is told which."""
+    match change:
+        case "password_changed" if old.password_hash is None:
+            return "password_added"
+        case "email_changed" if new.email is None:
+            return "email_removed"
+        case "phone_changed" if old.phone is None:
+            return "phone_added"
+        # The number itself is told that it was removed, whether or not another took its place.
+        case "phone_changed" if new.phone is None and not to.is_phone:
+            return "phone_removed"
+    return change
 
 
 def _authenticator_topic(old: Account, new: Account) -> str | None:

@@ -20,7 +20,10 @@ class LinkInvalidError(RefusedError):
     """One answer for every reason, so that a stranger learns nothing from an old link."""
 
     def __init__(self, reason: str) -> None:
-        detail = "This link does not work. Use the newest mail, or ask for another."
+        detail = (
+            "This link is used or out of date. If it was confirmed before, nothing is left to do. "
+            "Otherwise use the newest mail, or ask for another."
+        )
         super().__init__(Refusal.LINK_INVALID, detail, reason=reason)
 
 

@@ -146,18 +146,24 @@ def _require_a_settled_address(account: Account, proven: Address, now: int) -> N
         detail = (
             "This proof is for an address that the account does not have. Verify one of its own."
         )
-    elif (set_at := since[proven.value]) is None:
+        raise _unsettled("other_address", detail)
+    if (set_at := since[proven.value]) is None:
         return
-    elif account.addresses_unvouched:
+    if account.addresses_unvouched:
         detail = "Only a password has vouched for this address. Ask support to confirm it."
-    elif any((at or 0) < set_at for at in since.values()):
+        raise _unsettled("address_unvouched", detail)
+    if any((at or 0) < set_at for at in since.values()):
         older = "e-mail address" if proven.is_phone else "phone number"
         detail = f"The account has had its {older} for longer. Verify that instead."
-    elif now < set_at + _NEW_ADDRESS_WAITS:
-        days = math.ceil((set_at + _NEW_ADDRESS_WAITS - now) / DAY)
+        raise _unsettled("other_address", detail)
+    if (wait := set_at + _NEW_ADDRESS_WAITS - now) > 0:
+        days = math.ceil(wait / DAY)
         detail = (
             f"This address is new on the account. It can add an authenticator in {days} day(s)."
         )
-    else:
-        return
-    raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:address")
+        raise _unsettled("address_too_new", detail, retry_after=wait)
+
+
+def _unsettled(why: str, detail: str, **fields: object) -> RefusedError:
+    refusal = RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:address", **fields)
+    return refusal.showing(why)

@@ -35,7 +35,7 @@ _ADVICE: dict[Weakness, str] = {
 class WeakPasswordError(RefusedError):
     def __init__(self, weakness: Weakness, detail: str, min_length: int) -> None:
         super().__init__(Refusal.WEAK_PASSWORD, detail, reason=weakness, min_length=min_length)
-        self.fields["reason"] = weakness  # Its owner typed the password, so this reveals nothing.
+        self.showing(weakness)  # Its owner typed the password, so this reveals nothing.
 
 
 def require_strong(password: str, logins: Collection[str], app_name: str, min_length: int) -> None:

@@ -43,7 +43,9 @@ class AccountProofs:
         kind = "phone" if proven.address.is_phone else "email"
         if kind not in self.policy.code_login:
             detail = f"The policy's accounts.code_login does not list {kind}. Use the password."
-            raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:code_login_off")
+            raise RefusedError(
+                Refusal.PROOF_INVALID, detail, reason="proof:code_login_off"
+            ).showing("code_login_off")
         return proven
 
     def spending(

@@ -65,4 +65,6 @@ def parse_phone(text: str, country: str | None, *, landline_too: bool = False) -
 
 
 def _invalid(detail: str, reason: str) -> RefusedError:
-    return RefusedError(Refusal.INVALID_RECIPIENT, detail, reason=f"invalid_{reason}")
+    return RefusedError(Refusal.INVALID_RECIPIENT, detail, reason=f"invalid_{reason}").showing(
+        reason
+    )

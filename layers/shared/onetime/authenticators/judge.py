@@ -139,12 +139,12 @@ class AuthenticatorJudge:
             misses_in_a_row=kept.misses_in_a_row + 1,
             wait_until=max(free_at) if left <= 0 else kept.wait_until,
         )
-        detail = (
-            "This is not the code. Check what you typed, and try again."
-            if left > 0
-            else f"This is not the code. {_how_to_go_on(missed, now)}"
-        )
-        return Verdict(missed, RefusedError(Refusal.WRONG_CODE, detail, attempts_left=max(0, left)))
+        if left <= 0:
+            cause = "This is not the code."
+            last = _with_a_wait(Refusal.WRONG_CODE, cause, missed, now, attempts_left=0)
+            return Verdict(missed, last)
+        detail = "This is not the code. Check what you typed, and try again."
+        return Verdict(missed, RefusedError(Refusal.WRONG_CODE, detail, attempts_left=left))
 
 
 def _matching(typed: str, codes: Mapping[int, str]) -> list[int]:
@@ -156,11 +156,14 @@ def _used(detail: str) -> RefusedError:
 
 
 def _waiting(kept: Authenticator, now: int) -> RefusedError:
-    detail = f"There have been too many wrong codes. {_how_to_go_on(kept, now)}"
-    wait = kept.wait_until - now
-    return RefusedError(Refusal.RATE_LIMITED, detail, reason="authenticator", retry_after=wait)
+    cause = "There have been too many wrong codes."
+    return _with_a_wait(Refusal.RATE_LIMITED, cause, kept, now, reason="authenticator")
 
 
-def _how_to_go_on(kept: Authenticator, now: int) -> str:
-    instead = ", or use a backup code" if kept.app and kept.app.backup_codes_left else ""
-    return f"Try again in {kept.wait_until - now} seconds{instead}."
+def _with_a_wait(
+    code: Refusal, cause: str, kept: Authenticator, now: int, *, reason: str = "", **fields: object
+) -> RefusedError:
+    wait, has_backup = kept.wait_until - now, kept.app and kept.app.backup_codes_left
+    detail = f"{cause} Try again in {wait} seconds{', or use a backup code' if has_backup else ''}."
+    refusal = RefusedError(code, detail, reason=reason, retry_after=wait, **fields)
+    return refusal.showing("backup_code_works") if has_backup else refusal

@@ -139,9 +139,10 @@ def _delivery_failed(reason: str | None, live: bool) -> RefusedError:
         else "The provider refused the message. You can ask again at once"
     )
     detail += ". The earlier code still works." if live else "."
-    return RefusedError(
+    failed = RefusedError(
         Refusal.DELIVERY_FAILED, detail, reason=f"provider:{reason}", code_is_live=live
     )
+    return failed.showing("opted_out") if reason == OPTED_OUT else failed
 
 
 def random_digits(length: int) -> str:

@@ -1,6 +1,7 @@
 """The ways in which a request is turned down."""
 
 from enum import StrEnum
+from typing import Self
 
 
 class Refusal(StrEnum):
@@ -56,6 +57,11 @@ class RefusedError(Exception):
         self.detail = detail
         self.reason = reason or code.lower()
         self.fields = fields
+
+    def showing(self, reason: str) -> Self:
+        """Give the caller a `reason` too, for a screen that has to choose its own words."""
+        self.fields["reason"] = reason
+        return self
 
 
 class UnavailableError(RefusedError):

@@ -132,7 +132,7 @@ class Redeemer:
                 attempt.fail()
                 self.guard.count_miss(request.campaign)
                 if request.explain:
-                    miss.fields["reason"] = _EXPLAINED_AS.get(miss.reason, miss.reason)
+                    miss.showing(_EXPLAINED_AS.get(miss.reason, miss.reason))
                 raise
 
     def _redeem(self, claim: _Claim) -> Redemption:

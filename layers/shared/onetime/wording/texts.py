@@ -25,9 +25,29 @@ _LINK_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "button": _PLAIN}
 _NOTICE_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "outro": _PLAIN}
 _PAGE_PARTS = """title intro button password_title password_label password_show password_button
 password_common password_repetitive password_login done_title done_text invalid_title invalid_text
-cut_title cut_text return_button trouble no_script"""
+cut_title cut_text return_button working trouble too_often used_before earlier_password no_script"""
+_CAPTCHA_PARTS = "loading failed retry no_script"
 
-AUTHENTICATOR_TOPICS = ("authenticator_added", "authenticator_removed", "authenticator_guessed")
+_AUTHENTICATOR_TOPICS = ("authenticator_added", "authenticator_removed", "authenticator_guessed")
+SMS_TOPICS = (
+    "email_changed",
+    "phone_changed",
+    "password_added",
+    "password_changed",
+    *_AUTHENTICATOR_TOPICS,
+)
+_MAIL_TOPICS = (*SMS_TOPICS, "already_signed_up", "email_removed", "phone_added", "phone_removed")
+# A stack need not word these rarer messages, so they fall back on English.
+_OPTIONAL = (
+    "code_call",
+    "captcha_page",
+    "email_changed_sms",
+    "email_removed",
+    "phone_added",
+    "phone_removed",
+    "password_added",
+    *_AUTHENTICATOR_TOPICS,
+)
 
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.
 CATALOGUE: dict[str, dict[str, Slots]] = {
@@ -35,23 +55,17 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
     "code_call": {"intro": _PLAIN, "again": _PLAIN, "voice": _PLAIN},
     "code_mail": {"subject": _PLAIN, "intro": _MINUTES, "outro": _MINUTES},
     "duration": {"hour": _PLAIN, "hours": _COUNT, "minutes": _COUNT},
-    "link_mail": {"outro": Slots(optional=frozenset({"life"}))},
+    "link_mail": {"copy": _PLAIN, "outro": Slots(optional=frozenset({"life"}))},
     "confirm_mail": _LINK_MAIL,
     "sign_up_mail": _LINK_MAIL,
     "invitation_mail": _LINK_MAIL,
     "change_email_mail": {**_LINK_MAIL, "account": Slots(frozenset({"account"}))},
     "reset_mail": _LINK_MAIL,
-    "already_signed_up_mail": _NOTICE_MAIL,
-    "email_changed_mail": _NOTICE_MAIL,
-    "phone_changed_mail": _NOTICE_MAIL,
-    "password_changed_mail": _NOTICE_MAIL,
-    **{f"{topic}_mail": _NOTICE_MAIL for topic in AUTHENTICATOR_TOPICS},
-    **{f"{topic}_sms": {"text": _PLAIN} for topic in AUTHENTICATOR_TOPICS},
-    "email_changed_sms": {"text": _PLAIN},
-    "phone_changed_sms": {"text": _PLAIN},
-    "password_changed_sms": {"text": _PLAIN},
+    **{f"{topic}_mail": _NOTICE_MAIL for topic in _MAIL_TOPICS},
+    **{f"{topic}_sms": {"text": _PLAIN} for topic in SMS_TOPICS},
     "temporary_password_sms": {"text": Slots(frozenset({"code"}), frozenset({"life"}))},
     "link_page": {**dict.fromkeys(_PAGE_PARTS.split(), _PLAIN), "password_hint": _COUNT},
+    "captcha_page": dict.fromkeys(_CAPTCHA_PARTS.split(), _PLAIN),
 }
 
 
@@ -79,10 +93,8 @@ class Texts:
         return {part: text.format_map(values) for part, text in parts.items()}
 
     def _fallback(self, message: str) -> str:
-        """A stack need not word features that it does not use, so these fall back on English."""
-        is_optional = message.startswith(("code_call", "email_changed_sms", *AUTHENTICATOR_TOPICS))
         is_worded = message in self._texts.get(self._default, {})
-        return "en" if is_optional and not is_worded else self._default
+        return "en" if message.startswith(_OPTIONAL) and not is_worded else self._default
 
     def validate(self) -> None:
         """Raise ConfigurationError for a text that is missing, unknown or cannot be filled in."""

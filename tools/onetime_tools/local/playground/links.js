@@ -1,30 +1,72 @@
 // A team with its own user table: its backend asks for a link, and polls for the result.
 
-import { callAsBackend } from "./api.js";
-import { facts, field, screen, tick } from "./ui.js";
+import { backend } from "./clients.js";
+import { facts } from "./dom.js";
+import { addScreens, mover } from "./flows.js";
+import { emailField, field, link, show } from "./screen.js";
 
-export function askForLink() {
-  screen({
+/** @typedef {{link_id: string, status: string, delivery: string, to: string, subject: string}} Status */
+
+const go = mover("links");
+
+/** @type {(id: string) => Promise<Status>} */
+const statusOf = (id) => backend.request(`/v1/admin/links/${id}`);
+
+/** @param {{to: string, subject: string}} request */
+async function send({ to, subject }) {
+  /** @type {{link_id: string, to: string}} */
+  const created = await backend.request("/v1/admin/links", { to, subject });
+  go("linkStatus", { link_id: created.link_id, status: "pending", delivery: "queued", subject, to: created.to });
+}
+
+function askForLink() {
+  show({
     title: "Confirm your e-mail",
     lead: "For a user in your own table. Your backend makes this call.",
-    body: [
-      field("E-mail address", "to", { inputmode: "email", value: "you@example.com" }),
-      field("Your id for the user", "subject", { value: "user-1042" }),
-    ],
+    body: [emailField(), field("Your id for the user", "subject")],
     button: "Send link",
-    submit: async (request) => showStatus((await callAsBackend("POST", "/links", request)).link_id),
+    submit: ({ email, subject }) => send({ to: email, subject }),
   });
 }
 
-async function showStatus(id) {
-  const link = await callAsBackend("GET", `/links/${id}`);
-  const pending = link.status === "pending";
-  screen({
-    icon: link.status === "confirmed" && tick(),
-    title: pending ? "Check your inbox" : `The link is ${link.status}`,
-    lead: pending ? "Open the link, press its button, and come back." : "",
-    body: [facts(link)],
-    button: pending ? "I have confirmed" : "Start again",
-    submit: () => (pending ? showStatus(id) : askForLink()),
+/**
+ * A link whose mail could not be sent has the status `expired`, so its delivery is read first.
+ * @param {Status} link
+ */
+function wordsFor({ status, delivery, to }) {
+  if (status === "confirmed") return ["The link is confirmed", `${to} is yours.`];
+  if (status === "superseded") return ["A newer link was sent", "Use the newest mail, or send another."];
+  if (delivery === "failed") return ["The mail did not get through", `We could not deliver it to ${to}. Check the address, or send it again.`];
+  if (status === "expired") return ["The link has expired", "Send a new one."];
+  if (delivery === "queued") return ["Sending your mail", `The mail to ${to} has not left yet. We keep trying.`];
+  return ["Check your inbox", `We sent a link to ${to}. Open it, and press its button.`];
+}
+
+/** @param {Status} shown */
+function linkStatus(shown) {
+  const [title, lead] = wordsFor(shown);
+  const isDone = shown.status === "confirmed";
+  const details = facts({ status: shown.status, delivery: shown.delivery, subject: shown.subject });
+  let isPolling = false;
+  show({
+    isSuccess: isDone,
+    title,
+    lead,
+    body: [details],
+    button: isDone ? "Start again" : "Send it again",
+    submit: () => (isDone ? go("askForLink") : send(shown)),
+    links: [!isDone && link("Correct the address", () => go("askForLink"))],
+    tick() {
+      if (shown.status !== "pending" || isPolling) return;
+      isPolling = true;
+      statusOf(shown.link_id).then((latest) => {
+        const hasChanged = latest.status !== shown.status || latest.delivery !== shown.delivery;
+        if (hasChanged && details.isConnected) go("linkStatus", latest);
+      }, (error) => {
+        if (error.code === "NOT_FOUND" && details.isConnected) go("linkStatus", { ...shown, status: "expired", delivery: "forgotten" });
+      }).finally(() => (isPolling = false));
+    },
   });
 }
+
+addScreens({ askForLink, linkStatus });

@@ -9,6 +9,7 @@ from onetime.core.origins import is_allowed, own_origin
 from onetime.core.settings import Settings
 from onetime.web.http import HttpResponse
 from onetime.web.pages.page import page
+from onetime.wording.texts import Texts
 
 
 class ShowCaptcha(Request):
@@ -18,9 +19,14 @@ class ShowCaptcha(Request):
         pattern=r"^[a-z-]+://[a-z0-9.-]+(:[0-9]+)?$",
         description="The origin of the page that opens or frames this one, if a * allows it.",
     )
+    locale: str | None = Field(
+        None, max_length=255, description="The page's language. Default: `Accept-Language`."
+    )
 
 
-def captcha_page(request: ShowCaptcha, caller: Caller, settings: Settings) -> HttpResponse:
+def captcha_page(
+    request: ShowCaptcha, caller: Caller, settings: Settings, wording: Texts
+) -> HttpResponse:
     if not settings.turnstile_site_key:
         raise RefusedError(Refusal.NOT_FOUND, "This stack has no captcha, and never asks for one.")
     # Any other page could collect tokens from its visitors, and spend them on abuse.
@@ -33,9 +39,17 @@ def captcha_page(request: ShowCaptcha, caller: Caller, settings: Settings) -> Ht
             detail = "`origin` is not among the stack's AllowedOrigins."
             raise RefusedError(Refusal.ORIGIN_NOT_ALLOWED, detail)
         origins = [request.origin]
+    locale = wording.choose(filter(None, [request.locale, *caller.locales]), "captcha_page")
+    texts = wording.render("captcha_page", locale, app=settings.app_name)
+    script = f"{settings.turnstile_url}/turnstile/v0/api.js?render=explicit&onload=showWidget"
     return page(
         "captcha",
-        texts={"app_name": settings.app_name, "turnstile_url": settings.turnstile_url},
-        data={"siteKey": settings.turnstile_site_key, "action": request.action, "origins": origins},
+        texts={**texts, "locale": locale, "app_name": settings.app_name},
+        data={
+            "siteKey": settings.turnstile_site_key,
+            "action": request.action,
+            "origins": origins,
+            "widgetScript": script,
+        },
         allow={"frame-src": settings.turnstile_url, "frame-ancestors": " ".join(origins)},
     )

@@ -1,71 +1,138 @@
 // Mail scanners load this page and run its scripts, so nothing is sent until a button is pressed.
 
-const texts = JSON.parse(document.body.dataset.page);
-const byId = (id) => document.getElementById(id);
+/**
+ * @typedef {object} Progress How far this browser has got with one link.
+ * @property {string} id The start of its token, which is too little to confirm it with.
+ * @property {string} key The Idempotency-Key of every press, so that a retry repeats a success.
+ * @property {"ask" | "choose" | "done" | "invalid"} step
+ * @property {string} [returnUrl]
+ * @property {string} [note] What to say about how it ended.
+ */
+
+const PATIENCE_MS = 10_000;
+const STORAGE_NAME = "onetime:links";
+const LINKS_REMEMBERED = 10;
+
+const texts = JSON.parse(document.body.dataset.page ?? "");
+const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const password = /** @type {HTMLInputElement} */ (byId("password"));
 const base = location.pathname.slice(0, location.pathname.indexOf("/verify-email") + 1);
-let token;
 
-function show(step) {
-  for (const part of document.querySelectorAll("form, section")) part.hidden = part.id !== step;
-  byId(step).querySelector("h1").focus(); // So that a screen reader announces the change.
-}
-
-// Mail programs escape a link's # and =, break its line, and add a full stop or a tracking tag.
+/**
+ * Mail programs escape a link's # and =, break its line, and add a full stop or a tracking tag.
+ * @param {string} address
+ */
 function tokenIn(address) {
   const unescaped = address.replace(/%(25)*3D/gi, "=").replace(/=?(%(25)*(20|0D|0A))+/gi, "");
   return unescaped.match(/token=(?:3D(?=[\w-]{43}))?([\w-]{43})/)?.[1];
 }
 
+/**
+ * What other tabs, and earlier openings of the mail, have done.
+ * @returns {Progress[]}
+ */
+function remembered() {
+  try {
+    return JSON.parse(localStorage.getItem(STORAGE_NAME) ?? "[]");
+  } catch {
+    return []; // Storage is blocked. The tab's history still covers a reload.
+  }
+}
+
+/** @param {Progress} progress */
+function remember(progress) {
+  history.replaceState({ ...history.state, progress }, "");
+  const others = remembered().filter(({ id }) => id !== progress.id);
+  try {
+    localStorage.setItem(STORAGE_NAME, JSON.stringify([progress, ...others].slice(0, LINKS_REMEMBERED)));
+  } catch {
+    // As above.
+  }
+}
+
+/** @returns {Progress | undefined} */
+function progressSoFar() {
+  const here = history.state?.progress;
+  const elsewhere = remembered().find(({ id }) => id === here?.id);
+  if (!elsewhere || here.step === "done") return here;
+  return elsewhere.step === "done" ? { ...elsewhere, note: elsewhere.note ?? texts.used_before } : elsewhere;
+}
+
+function show() {
+  const { step = "cut", returnUrl, note = "" } = progressSoFar() ?? {};
+  for (const part of document.querySelectorAll("form, section")) part.toggleAttribute("hidden", part.id !== step);
+  byId("note").textContent = note;
+  byId("close").hidden = Boolean(returnUrl);
+  byId("return").hidden = !returnUrl;
+  if (returnUrl) byId("return").setAttribute("href", returnUrl);
+  byId(step).querySelector("h1")?.focus(); // So that a screen reader announces the change.
+}
+
+/** Move the token from the address bar to the tab's history, which lasts across a reload. */
 function takeToken() {
-  // The tab keeps its state across a reload, which phones do while a password manager is open.
-  const found = tokenIn(location.href);
-  const isNewLink = location.href.split("/verify-email").at(-1).includes("token");
-  const kept = isNewLink ? null : history.state;
-  const state = found ? { token: found, step: "ask" } : kept ?? { step: "cut" };
-  token = state.token;
-  history.replaceState(state, "", `${base}verify-email`);
-  offerReturn(state.returnUrl);
-  show(state.step);
+  const token = tokenIn(location.href);
+  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const isNewLink = location.href.split("/verify-email").at(-1)?.includes("token");
+  const state = token && { token, progress: { id: token.slice(0, 12), key, step: "ask" } };
+  history.replaceState(isNewLink ? state : history.state, "", `${base}verify-email`);
+  show();
 }
 
-function offerReturn(url) {
-  byId("return").hidden = !url;
-  byId("close").hidden = Boolean(url);
-  if (url) byId("return").href = url;
-}
-
-function finish(step, returnUrl) {
-  history.replaceState({ step, returnUrl }, "");
-  offerReturn(returnUrl);
-  show(step);
-}
-
-async function confirmLink(form) {
-  const password = form.id === "choose" ? byId("password").value : undefined;
+/** @param {Progress} progress */
+async function send({ key, step }) {
+  const patience = new AbortController();
+  setTimeout(() => patience.abort(), PATIENCE_MS);
   const response = await fetch(`${base}v1/links/confirm`, {
     method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ token, password }),
+    headers: { "Content-Type": "application/json", "Idempotency-Key": key },
+    body: JSON.stringify({ token: history.state.token, password: step === "choose" ? password.value : undefined }),
+    signal: patience.signal,
     referrer: "",
     referrerPolicy: "same-origin", // Under no-referrer, some browsers send "Origin: null".
   });
-  const { code, reason, return_url } = await response.json();
-  if (response.ok) finish("done", return_url);
-  else if (code === "LINK_INVALID") finish("invalid");
-  else if (code === "PASSWORD_REQUIRED") show("choose");
-  else return code === "WEAK_PASSWORD" ? texts.weak[reason] ?? texts.length : texts.trouble;
+  return response.json();
+}
+
+/**
+ * @param {{status: string | number, code?: string, return_url?: string}} answer
+ * @returns {Partial<Progress> | undefined}
+ */
+function nextStep({ status, code, return_url }) {
+  if (status === "VERIFIED") return { step: "done", returnUrl: return_url };
+  // This key has confirmed the link with another password, and that answer was lost.
+  if (code === "IDEMPOTENCY_CONFLICT") return { step: "done", note: texts.earlier_password };
+  if (code === "PASSWORD_REQUIRED") return { step: "choose" };
+  if (code === "LINK_INVALID") return { step: "invalid" };
+}
+
+/** Resolve with what to say, if the person has to stay on the form. */
+async function confirmLink() {
+  const progress = /** @type {Progress} */ (progressSoFar());
+  if (progress.step === "done" || byId(progress.step).hidden) return show(); // Another tab has gone on.
+  remember(progress);
+  const answer = await send(progress).catch(() => ({}));
+  if (history.state?.progress.id !== progress.id) return; // The tab has opened another link meanwhile.
+  const next = nextStep(answer);
+  if (next) {
+    remember({ ...progress, ...next });
+    return show();
+  }
+  if (answer.code !== "WEAK_PASSWORD") return answer.code === "RATE_LIMITED" ? texts.too_often : texts.trouble;
+  password.focus();
+  return texts.weak[answer.reason] ?? texts.password_hint;
 }
 
 for (const form of document.forms) {
+  const [alert, button, status] = form.querySelectorAll("[role=alert], button, [role=status]");
   form.onsubmit = async (event) => {
     event.preventDefault();
-    const [alert, button] = form.querySelectorAll("[role=alert], button");
-    alert.textContent = "";
-    button.disabled = true;
-    alert.textContent = await confirmLink(form).catch(() => texts.trouble) ?? "";
-    button.disabled = false;
+    if (button.hasAttribute("aria-disabled")) return;
+    button.setAttribute("aria-disabled", "true"); // A disabled button would lose the keyboard's focus.
+    [alert.textContent, status.textContent] = ["", texts.working];
+    [alert.textContent, status.textContent] = [await confirmLink() ?? "", ""];
+    button.removeAttribute("aria-disabled");
   };
 }
-byId("show").onchange = (event) => (byId("password").type = event.target.checked ? "text" : "password");
-addEventListener("hashchange", takeToken);
+byId("show").onchange = () => (password.type = byId("show").matches(":checked") ? "text" : "password");
+addEventListener("popstate", takeToken);
 takeToken();

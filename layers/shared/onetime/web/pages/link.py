@@ -11,9 +11,10 @@ def link_page(caller: Caller, wording: Texts, app_name: str, policy: AccountPoli
     locale = wording.choose(caller.locales, "link_page")
     texts = wording.render("link_page", locale, app=app_name, count=policy.min_password_length)
     weak = {reason: texts[f"password_{reason}"] for reason in ("common", "repetitive", "login")}
+    said = ("working", "trouble", "too_often", "used_before", "earlier_password", "password_hint")
     return page(
         "link",
         texts={**texts, "locale": locale, "app_name": app_name},
-        data={"weak": weak, "length": texts["password_hint"], "trouble": texts["trouble"]},
+        data={"weak": weak, **{part: texts[part] for part in said}},
         allow={"connect-src": "'self'"},
     )

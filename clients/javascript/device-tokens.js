@@ -1,0 +1,116 @@
+// The two kinds of token that stay on the device, also after logging out. With them, a stranger's
+// requests cannot hold its owner up. The stack treats a token that does not fit as none.
+
+/** @import { SendCode, Sent } from "./onetime.js" */
+/** @import { Shelf } from "./shelf.js" */
+
+const MOST_KEPT = 20;
+
+/**
+ * Give the usual spellings of an address or a login one name. Only the stack can read a phone
+ * number in full, but its last digits are the same with or without the country's code.
+ * @param {string} typed
+ */
+function nameOf(typed) {
+  const text = typed.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "").replace(/[‘’ʼ]/g, "'");
+  const mailbox = text.match(/[^\s<(:"]+@[^\s>)?"]+/)?.[0];
+  const number = text.match(/(?:^|[\s<:(+])(\d[\d\s().\p{Pd}/]{6,})(?:$|[>;?])/u)?.[1];
+  return (mailbox ?? number?.replace(/\D/g, "").slice(-7) ?? text).trim().toLowerCase();
+}
+
+/** Each address's newest recipient token, and the code that this device is waiting for. */
+export class Recipients {
+  #shelf;
+
+  /** @param {Shelf} shelf */
+  constructor(shelf) {
+    this.#shelf = shelf;
+  }
+
+  /** @param {string} to */
+  tokenFor(to) {
+    return this.#all().find(({ name }) => name === nameOf(to))?.token;
+  }
+
+  /**
+   * @param {string} to
+   * @param {string} token
+   */
+  keepToken(to, token) {
+    const others = this.#all().filter(({ name }) => name !== nameOf(to));
+    this.#shelf.write("recipients", [{ name: nameOf(to), token }, ...others].slice(0, MOST_KEPT));
+    this.#shelf.write("awaited", null);
+  }
+
+  /**
+   * @param {SendCode} request
+   * @param {Sent} sent
+   */
+  awaitCode({ purpose = "verify" }, sent) {
+    this.#shelf.write("awaited", { purpose, sent });
+  }
+
+  /**
+   * @param {SendCode} request
+   * @returns {Sent | undefined}
+   */
+  awaitedCode({ to, purpose = "verify" }) {
+    const awaited = this.#shelf.read("awaited");
+    return awaited?.purpose === purpose && nameOf(awaited.sent.to) === nameOf(to) ? awaited.sent : undefined;
+  }
+
+  /** @returns {{name: string, token: string}[]} */
+  #all() {
+    return this.#shelf.read("recipients") ?? [];
+  }
+}
+
+/** A device token for each account that has logged in here, since people share devices. */
+export class Devices {
+  #shelf;
+
+  /** @param {Shelf} shelf */
+  constructor(shelf) {
+    this.#shelf = shelf;
+  }
+
+  /**
+   * An account can have several logins, so one that is new here gets the latest token.
+   * @param {string} login
+   * @returns {string | undefined}
+   */
+  tokenFor(login) {
+    const all = this.#all();
+    const known = all.find(({ logins }) => logins.includes(nameOf(login)));
+    return this.#shelf.read("device-from-link") ?? (known ?? all[0])?.token;
+  }
+
+  /**
+   * A link's answer does not name the account. The login that follows a reset is nearly always its.
+   * @param {string} token
+   */
+  keepFromLink(token) {
+    this.#shelf.write("device-from-link", token);
+  }
+
+  /**
+   * @param {string} account
+   * @param {string} token
+   * @param {string} [login] What was typed, if the token comes from logging in.
+   */
+  keep(account, token, login) {
+    const all = this.#all();
+    const logins = new Set(all.find((device) => device.account === account)?.logins);
+    if (login !== undefined) {
+      logins.add(nameOf(login));
+      this.#shelf.write("device-from-link", null);
+    }
+    const others = all.filter((device) => device.account !== account);
+    this.#shelf.write("devices", [{ account, logins: [...logins], token }, ...others].slice(0, MOST_KEPT));
+  }
+
+  /** @returns {{account: string, logins: string[], token: string}[]} */
+  #all() {
+    return this.#shelf.read("devices") ?? [];
+  }
+}

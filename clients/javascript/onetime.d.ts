@@ -1,0 +1,177 @@
+// The client's interface. Fields keep the names that they have in the API.
+
+export function createClient(options: Options): Client;
+
+export interface Options {
+  /** The stack's `Url` output. */
+  url: string;
+  /** The language of errors and messages. Default: the browser's. Errors are in English or Korean. */
+  locale?: string;
+  /** Keeps the device's tokens. Default: `localStorage`. */
+  storage?: KeyValueStore;
+  /** Keeps the session. Default: `storage`. With `sessionStorage`, it ends with the tab. */
+  sessionStorage?: KeyValueStore;
+  /** Resolves with a solved captcha, or with null if the person gave up. Default: a dialog. */
+  captcha?: (challenge: Challenge) => Promise<string | null>;
+  /** Called when the stack has ended the session. Show the login screen. */
+  onSessionEnd?: () => void;
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+export type KeyValueStore = Pick<Storage, "getItem" | "setItem" | "removeItem">;
+
+export interface Challenge {
+  action: string;
+  site_key: string;
+  /** The stack's own page for this captcha. */
+  pageUrl: string;
+}
+
+/** Each call resolves with the API's answer, or rejects with a `OnetimeError`. */
+export interface Client {
+  /** Also resends. The address's recipient token goes along, if this device has one. */
+  sendCode(request: SendCode): Promise<Sent>;
+  checkCode(sent: Pick<Sent, "verification_id">, code: string): Promise<Verified>;
+
+  signUp(email: string): Promise<void>;
+  resendLink(email: string): Promise<void>;
+  /** For your own `LinkUrl`. Call it when a button is pressed, never when the page loads. */
+  confirmLink(request: { token: string; password?: string }): Promise<Confirmation>;
+  recoverByEmail(login: string): Promise<void>;
+  recoverBySms(request: { login: string; phone: string; country?: string }): Promise<void>;
+
+  /** After `CODE_REQUIRED`, repeat the call with the authenticator's `code`. */
+  logIn(request: ({ login: string; password: string } | { proof: string }) & { code?: string }): Promise<Session>;
+  /** The session that this device holds. The stack may have ended it since. */
+  session(): Session | null;
+  /** A token for your own backend, refreshed if it is about to expire. */
+  accessToken(): Promise<string>;
+  /** Always forgets the session. Resolves with false if the stack could not be told. */
+  logOut(): Promise<boolean>;
+
+  me(): Promise<Account>;
+  changePassword(request: { new_password: string; current_password?: string; login_proof?: string }): Promise<Session>;
+  changeEmail(request: ByTheOwner & { email: string }): Promise<void>;
+  changePhone(request: ByTheOwner & { proof: string }): Promise<Account>;
+  addAuthenticator(request: ByTheOwner & { proof?: string; code?: string }): Promise<Enrolment>;
+  confirmAuthenticator(code: string): Promise<{ backup_codes: string[] }>;
+  removeAuthenticator(code: string): Promise<void>;
+
+  previewRedemption(request: Redeem): Promise<Offer>;
+  redeem(request: Redeem): Promise<Offer & { redemption_id: string }>;
+
+  /** Any other operation, with the same retries and errors. It is a POST if it has a body. */
+  request<Answer = unknown>(path: string, body?: object): Promise<Answer>;
+}
+
+export class OnetimeError extends Error {
+  constructor(problem: Problem, message: string);
+  /** A sentence to show as it is. */
+  message: string;
+  code: ErrorCode;
+  problem: Problem;
+  /** After a refused send: the earlier one, if its code still works. Let the person enter that. */
+  earlier?: Sent;
+}
+
+export interface Problem {
+  code: ErrorCode;
+  /** For developers. */
+  detail?: string;
+  reason?: string;
+  retry_after?: number;
+  resend_in?: number;
+  attempts_left?: number;
+  min_length?: number;
+  code_is_live?: boolean;
+  other_channels?: Channel[];
+  held?: boolean;
+  redemption_id?: string;
+  action?: string;
+  site_key?: string;
+}
+
+/** The codes that a person can meet. The last two are the client's own. */
+export type PersonalErrorCode =
+  | "ALREADY_REDEEMED" | "ALREADY_USED" | "ATTEMPTS_EXCEEDED" | "CAPTCHA_REQUIRED" | "CODE_INVALID"
+  | "CODE_REQUIRED" | "DELIVERY_FAILED" | "DESTINATION_NOT_ALLOWED" | "EXPIRED" | "IDEMPOTENCY_CONFLICT"
+  | "INTERNAL_ERROR" | "INVALID_CREDENTIALS" | "INVALID_RECIPIENT" | "INVALID_REQUEST" | "LINK_INVALID"
+  | "LOGIN_TAKEN" | "PASSWORD_REQUIRED" | "PROOF_INVALID" | "RATE_LIMITED" | "SEND_LIMIT_EXCEEDED"
+  | "SIGN_UP_CLOSED" | "SUPERSEDED" | "UNAUTHORIZED" | "UNAVAILABLE" | "WEAK_PASSWORD" | "WRONG_CODE"
+  | "NO_ANSWER" | "CAPTCHA_CANCELLED";
+
+export type ErrorCode =
+  | PersonalErrorCode
+  | "CAMPAIGN_EXISTS" | "CAMPAIGN_FULL" | "CODE_SPACE_EXHAUSTED" | "CODE_TAKEN" | "FORBIDDEN"
+  | "NOT_FOUND" | "ORIGIN_NOT_ALLOWED" | "TOO_GUESSABLE" | "TOO_LARGE";
+
+export type Channel = "sms" | "voice" | "whatsapp" | "email";
+export type ByTheOwner = { password: string } | { login_proof: string };
+
+export interface SendCode {
+  channel: Channel;
+  to: string;
+  purpose?: string;
+  country?: string;
+}
+
+export interface Sent {
+  verification_id: string;
+  to: string;
+  reference: string;
+  code_length: number;
+  expires_in: number;
+  resend_in: number;
+  sends_left: number;
+  attempts_left: number;
+  delivery: "accepted" | "unconfirmed";
+  other_channels: Channel[];
+}
+
+export interface Verified {
+  proof: string;
+  channel: Channel;
+  to: string;
+  purpose: string;
+  reference: string;
+}
+
+export interface Confirmation {
+  status: "VERIFIED" | "ALREADY_VERIFIED" | "EXPIRED_REISSUE_AVAILABLE";
+  return_url?: string;
+}
+
+export interface Session {
+  account_id: string;
+  /** After a temporary password. Until `changePassword`, the session is good for nothing else. */
+  must_change_password: boolean;
+}
+
+export interface Account {
+  account_id: string;
+  status: string;
+  username: string | null;
+  email: string | null;
+  pending_email: string | null;
+  phone: string | null;
+  phone_login: boolean;
+  has_password: boolean;
+  has_authenticator: boolean;
+}
+
+export interface Enrolment {
+  secret: string;
+  uri: string;
+  qr_svg: string;
+}
+
+export interface Redeem {
+  code: string;
+  campaign?: string;
+  device_id?: string;
+}
+
+export interface Offer {
+  campaign: string;
+  benefit: unknown;
+}

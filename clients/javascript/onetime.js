@@ -1,0 +1,85 @@
+// A client for web pages. onetime.d.ts describes what it offers.
+
+import { Devices, Recipients } from "./device-tokens.js";
+import { OnetimeError } from "./errors.js";
+import { Sessions } from "./sessions.js";
+import { Shelf } from "./shelf.js";
+import { claimsOf } from "./tokens.js";
+import { Transport } from "./transport.js";
+
+export { OnetimeError };
+
+/** @type {typeof import("./onetime.js").createClient} */
+export function createClient(options) {
+  const transport = new Transport(options);
+  const shelf = new Shelf(transport.url, options.storage);
+  const recipients = new Recipients(shelf);
+  const devices = new Devices(shelf);
+  const sessionShelf = options.sessionStorage ? new Shelf(transport.url, options.sessionStorage) : shelf;
+  const sessions = new Sessions(transport, sessionShelf, devices, options.onSessionEnd);
+
+  return {
+    async sendCode(request) {
+      const body = { ...request, recipient_token: recipients.tokenFor(request.to) };
+      const earlier = recipients.awaitedCode(request);
+      try {
+        const sent = await transport.call("/v1/codes", body, { about: earlier && "resend" });
+        recipients.awaitCode(request, sent);
+        return sent;
+      } catch (error) {
+        if (error instanceof OnetimeError && error.problem.code_is_live) error.earlier = earlier;
+        throw error;
+      }
+    },
+    async checkCode({ verification_id }, code) {
+      const verified = await transport.call("/v1/codes/check", { verification_id, code }, { about: "code" });
+      recipients.keepToken(verified.to, verified.recipient_token);
+      return verified;
+    },
+
+    signUp: (email) => transport.call("/v1/accounts", { email }),
+    resendLink: (email) => transport.call("/v1/links/resend", { email }),
+    async confirmLink(request) {
+      // With the session, a link for another account's new address is refused.
+      const bearer = await sessions.accessToken().catch((error) => {
+        if (["UNAUTHORIZED", "PASSWORD_REQUIRED"].includes(error.code)) return undefined;
+        throw error;
+      });
+      const confirmation = await transport.call("/v1/links/confirm", request, { bearer });
+      if (confirmation.device_token) devices.keepFromLink(confirmation.device_token);
+      return confirmation;
+    },
+    recoverByEmail: (login) => transport.call("/v1/recovery/email", { login }),
+    recoverBySms: (request) => transport.call("/v1/recovery/sms", request, { about: "recovery" }),
+
+    async logIn(request) {
+      const login = "login" in request ? request.login : claimsOf(request.proof).sub ?? "";
+      const body = { ...request, device_token: devices.tokenFor(login) };
+      const started = await transport.call("/v1/sessions", body, {
+        about: ["proof" in request && "proof", request.code !== undefined && "app"],
+      });
+      return sessions.start(started, login);
+    },
+    session: () => sessions.current(),
+    accessToken: () => sessions.accessToken(),
+    logOut: () => sessions.end(),
+
+    me: () => sessions.call("/v1/me"),
+    changePassword: (request) => sessions.changePassword(request),
+    changeEmail: (request) => sessions.call("/v1/me/email", request, "owner"),
+    changePhone: (request) => sessions.call("/v1/me/phone", request, "owner"),
+    addAuthenticator: (request) => sessions.call("/v1/me/authenticator", request, ["owner", "app"]),
+    async confirmAuthenticator(code) {
+      const confirmed = await sessions.call("/v1/me/authenticator/confirm", { code }, ["new_app", "app"]);
+      const session = sessions.current();
+      if (session) devices.keep(session.account_id, confirmed.device_token);
+      return confirmed;
+    },
+    removeAuthenticator: (code) => sessions.call("/v1/me/authenticator/remove", { code }, "app"),
+
+    previewRedemption: (request) => sessions.call("/v1/redemptions/preview", request),
+    redeem: (request) => sessions.call("/v1/redemptions", request),
+
+    request: (path, body) => transport.call(path, body),
+  };
+}

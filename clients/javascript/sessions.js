@@ -1,0 +1,170 @@
+// Keeps the session, and refreshes it.
+
+/** @import { Devices } from "./device-tokens.js" */
+/** @import { About } from "./errors.js" */
+/** @import { Session } from "./onetime.js" */
+/** @import { Shelf } from "./shelf.js" */
+/** @import { Transport } from "./transport.js" */
+
+import { OnetimeError } from "./errors.js";
+import { claimsOf, newIdempotencyKey } from "./tokens.js";
+
+/**
+ * @typedef {object} Started The answer to a login, a refresh or a new password.
+ * @property {string} token
+ * @property {number} expires_in
+ * @property {boolean} [must_change_password]
+ * @property {string | null} [refresh_token]
+ * @property {string | null} [device_token]
+ *
+ * @typedef {Session & {token: string, refresh_token?: string | null, refreshAt: number, refreshKey: string}} Kept
+ */
+
+const REFRESH_EARLY_SECONDS = 60;
+
+const isUnauthorized = (/** @type {unknown} */ error) => error instanceof OnetimeError && error.code === "UNAUTHORIZED";
+
+export class Sessions {
+  #transport;
+  #shelf;
+  #devices;
+  #onEnd;
+
+  /**
+   * @param {Transport} transport
+   * @param {Shelf} shelf
+   * @param {Devices} devices
+   * @param {() => void} [onEnd]
+   */
+  constructor(transport, shelf, devices, onEnd) {
+    this.#transport = transport;
+    this.#shelf = shelf;
+    this.#devices = devices;
+    this.#onEnd = onEnd;
+  }
+
+  /** @returns {Session | null} */
+  current() {
+    const kept = this.#kept();
+    return kept && { account_id: kept.account_id, must_change_password: kept.must_change_password };
+  }
+
+  /**
+   * @param {Started} started
+   * @param {string} [login]
+   * @returns {Session}
+   */
+  start({ token, refresh_token, device_token, expires_in, must_change_password = false }, login) {
+    const session = { account_id: claimsOf(token).sub ?? "", must_change_password };
+    if (device_token) this.#devices.keep(session.account_id, device_token, login);
+    this.#shelf.write("session", {
+      ...session,
+      token,
+      refresh_token,
+      refreshAt: Date.now() + Math.max(expires_in - REFRESH_EARLY_SECONDS, expires_in / 2) * 1000,
+      // Stored with its token, so that another tab's refresh, or a repeat after a reload, is a
+      // retry. Under a new key it would look like theft, and end the session.
+      refreshKey: newIdempotencyKey(),
+    });
+    return session;
+  }
+
+  async end() {
+    const refresh_token = this.#kept()?.refresh_token;
+    this.#shelf.write("session", null);
+    if (!refresh_token) return true;
+    return this.#transport.call("/v1/sessions/revoke", { refresh_token }).then(() => true, () => false);
+  }
+
+  async accessToken() {
+    this.#requireFullSession();
+    return this.#token();
+  }
+
+  /**
+   * Make a call as the account's owner.
+   * @param {string} path
+   * @param {object} [body]
+   * @param {About} [about]
+   */
+  async call(path, body, about) {
+    this.#requireFullSession();
+    return this.#call(path, body, about);
+  }
+
+  /** @param {object} request */
+  async changePassword(request) {
+    return this.start(await this.#call("/v1/me/password", request, ["new_password", "owner"]));
+  }
+
+  /** A temporary password's token would be refused, and that would look like the session's end. */
+  #requireFullSession() {
+    if (this.#kept()?.must_change_password) throw this.#transport.error({ code: "PASSWORD_REQUIRED" }, "new_password");
+  }
+
+  /** @param {About} [about] */
+  async #token(about) {
+    const kept = this.#kept();
+    if (!kept) throw this.#transport.error({ code: "UNAUTHORIZED" }, about);
+    return kept.refresh_token && Date.now() >= kept.refreshAt ? this.#renewed(kept.token, about) : kept.token;
+  }
+
+  /**
+   * @param {string} path
+   * @param {object} [body]
+   * @param {About} [about]
+   */
+  async #call(path, body, about) {
+    const bearer = await this.#token(about);
+    try {
+      return await this.#transport.call(path, body, { bearer, about });
+    } catch (error) {
+      if (!isUnauthorized(error)) throw error;
+      return this.#transport.call(path, body, { bearer: await this.#renewed(bearer, about), about });
+    }
+  }
+
+  /**
+   * Only a refusal ends the session. After an outage, the next call tries again.
+   * @param {string} stale
+   * @param {About} [about]
+   */
+  async #renewed(stale, about) {
+    const before = this.#kept();
+    if (before?.token === stale) {
+      const started = await this.#refresh(before);
+      // Meanwhile another tab may have refreshed, logged out, or logged in as someone else.
+      if (this.#kept()?.token === stale) {
+        if (started) this.start(started);
+        else this.#lose();
+      }
+    }
+    const after = this.#kept();
+    if (!after || after.account_id !== claimsOf(stale).sub) throw this.#transport.error({ code: "UNAUTHORIZED" }, about);
+    return after.token;
+  }
+
+  /**
+   * @param {Kept} kept
+   * @returns {Promise<Started | null>}
+   */
+  async #refresh({ refresh_token, refreshKey }) {
+    if (!refresh_token) return null;
+    try {
+      return await this.#transport.call("/v1/sessions/refresh", { refresh_token }, { key: refreshKey });
+    } catch (error) {
+      if (isUnauthorized(error)) return null;
+      throw error;
+    }
+  }
+
+  #lose() {
+    this.#shelf.write("session", null);
+    this.#onEnd?.();
+  }
+
+  /** @returns {Kept | null} */
+  #kept() {
+    return this.#shelf.read("session");
+  }
+}

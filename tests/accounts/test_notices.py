@@ -1,0 +1,45 @@
+"""A notice says what has happened: something was added, changed or removed."""
+
+import pytest
+
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE
+
+
+def told(app):
+    app.drain()
+    return sorted(message["subject"] or message["text"] for message in app.messages())
+
+
+REMOVED_SMS = "Onetime: this number was removed from your account."
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "notices"),
+    [
+        ({"phone": None}, {"phone": PHONE}, ["A phone number was added to your Onetime account"]),
+        ({}, {"phone": US_PHONE}, [REMOVED_SMS, "Your Onetime phone number was changed"]),
+        ({}, {"phone": None}, [REMOVED_SMS, "Your Onetime phone number was removed"]),
+        ({}, {"email": "new@example.com"}, ["Your Onetime e-mail address was changed"]),
+        ({}, {"email": None}, ["This e-mail address was removed from your Onetime account"]),
+    ],
+)
+def test_an_address(app, before, change, notices):
+    app.admin("PATCH", app.account(**before), change)
+
+    assert told(app) == notices
+
+
+@pytest.mark.parametrize(
+    ("password", "notice"),
+    [
+        (None, "A password was set for your Onetime account"),
+        (PASSWORD, "Your Onetime password was changed"),
+    ],
+)
+def test_a_password(app, password, notice):
+    app.account(password=password)
+    app.post("/v1/recovery/email", {"login": EMAIL})
+
+    app.confirm(app.token(), password=NEW_PASSWORD)
+
+    assert told(app) == sorted([notice, "Reset your Onetime password"])

@@ -1,0 +1,353 @@
+"""The JavaScript client, in a page of another origin, against the real handlers."""
+
+import re
+
+import pytest
+from flask import Flask
+from playwright.sync_api import expect
+
+from onetime.core.errors import Refusal
+from onetime_tools import project
+from onetime_tools.contributors.openapi.problems import example
+from onetime_tools.local.server import listen, serving
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, limits, with_captcha
+from tests.support.browser import BLOCKED_STORAGE, lose_answers
+
+CREATE = """async (options) => {
+    const { createClient } = await import("/onetime.js");
+    window.ends = 0;
+    window.onetime = createClient({ ...options, onSessionEnd: () => ends++ });
+}"""
+CALL = """([name, args]) => onetime[name](...args).then(
+    (answer) => answer ?? null,
+    ({ code, message, earlier }) => ({ code, message, earlier }),
+)"""
+NO_WAITS = """
+const later = setTimeout;
+window.setTimeout = (action, ms) => later(action, ms < 5000 ? 0 : ms);
+"""
+SMS = {"channel": "sms", "to": "010-2345-6789"}
+LOGIN = {"login": EMAIL, "password": PASSWORD}
+
+
+@pytest.fixture(scope="module")
+def site():
+    """A team's own site, which serves its copy of the client."""
+    files = Flask("site", static_folder=project.CLIENT, static_url_path="")
+    files.add_url_rule("/", "page", lambda: "<!doctype html><title>Shop</title>")
+    listener, url = listen()
+    with serving(files, listener, threads=4):
+        yield url
+
+
+class Client:
+    """Calls the client's method of any name. A rejection comes back as its code and sentence."""
+
+    def __init__(self, page, site, **options):
+        self.page, self._site, self._options = page, site, options
+        page.add_init_script(NO_WAITS)
+        self.reload()
+
+    def reload(self, **options):
+        self.page.goto(self._site)
+        self.page.evaluate(CREATE, self._options | options)
+
+    def __getattr__(self, name):
+        return lambda *args: self.page.evaluate(CALL, [name, list(args)])
+
+
+@pytest.fixture
+def client(served, page, site):
+    return Client(page, site, url=served.stack.url)
+
+
+def requests_to(page, path):
+    made = []
+    page.on("request", lambda r: made.append(r) if r.url.endswith(path) else None)
+    return made
+
+
+def test_the_guides_example_verifies_a_number(served, page, site):
+    guide = (project.ROOT / "docs/clients.md").read_text(encoding="utf-8")
+    (script,) = re.findall(r"```js\n(.*?)```", guide, re.DOTALL)
+    script = script.replace("./onetime/", "/").replace("https://id.example.com", served.stack.url)
+    page.expose_function("askForCode", lambda _: served.code())
+    page.goto(site)
+    page.evaluate("window.useProof = window.showError = (text) => document.title = text; null")
+
+    page.add_script_tag(content=script, type="module")
+
+    expect(page).to_have_title(re.compile("^ey"))
+
+
+def test_lost_answers_are_retried_under_one_key_and_send_one_message(served, client):
+    lose_answers(client.page, "/v1/codes", times=2)
+
+    sent = client.sendCode(SMS)
+
+    assert (sent["to"], sent["sends_left"], len(served.messages())) == (PHONE, 2, 1)
+
+
+def test_pressing_again_after_every_retry_was_lost_gets_the_missed_success(served, client):
+    sent = client.sendCode(SMS)
+    lose_answers(client.page, "/v1/codes/check", times=3)
+
+    first, second = (client.checkCode(sent, served.code()) for _ in range(2))
+
+    assert first["message"] == "No answer came. Check your connection, and try again."
+    assert second["to"] == PHONE
+    assert client.checkCode(sent, served.code())["code"] == "ALREADY_USED"
+
+
+def test_a_hanging_request_is_given_up_and_retried(served, client):
+    client.page.clock.install()
+    client.page.route("**/v1/codes", lambda _: None, times=1)
+    with client.page.expect_request("**/v1/codes"):
+        client.page.evaluate("(sms) => { window.sending = onetime.sendCode(sms) }", SMS)
+
+    client.page.clock.run_for(26_000)
+
+    assert client.page.evaluate("sending")["to"] == PHONE
+
+
+def test_a_double_press_is_one_request_and_a_resend_is_another(served, client):
+    both = client.page.evaluate("(s) => Promise.all([s, s].map(onetime.sendCode))", SMS)
+    served.advance(5)
+    client.sendCode(SMS)
+
+    assert (both[0], len(served.messages())) == (both[1], 2)
+
+
+def test_a_refused_message_is_not_retried_and_an_earlier_code_is_offered_only_if_usable(
+    served, client
+):
+    sends = requests_to(client.page, "/v1/codes")
+    served.faults["sms"] = "refuse"
+    assert client.sendCode(SMS)["message"] == "We could not send it. Try again."
+    assert len(sends) == 1
+
+    served.faults["sms"] = "ok"
+    served.send()  # A stranger's, whose id this device does not have.
+    served.advance(5)
+    served.faults["sms"] = "refuse"
+    assert "earlier" not in client.sendCode(SMS)["message"]
+
+    served.faults["sms"] = "ok"
+    sent = client.sendCode(SMS)
+    served.advance(5)
+    served.faults["sms"] = "refuse"
+    client.reload()
+    refused = client.sendCode(SMS | {"to": PHONE})
+    assert refused["message"].endswith("The code that we sent earlier still works.")
+    assert refused["earlier"] == sent
+
+    served.guess_wrong(sent, times=5)
+    assert client.sendCode(SMS)["earlier"] is None
+
+
+@pytest.mark.parametrize(
+    ("channel", "address", "spellings"),
+    [
+        ("sms", PHONE, ["010-2345-6789", "+82 10 2345 6789", "Kim <tel:+82-10-2345-6789>"]),
+        ("email", "o'neil@example.com", ["O’Neil@Example.com ", "Pat <o'neil@example.com>"]),
+    ],
+)
+def test_the_recipient_token_outlasts_a_reload_and_a_stranger(
+    served, client, channel, address, spellings
+):
+    sent = client.sendCode({"channel": channel, "to": address})
+    client.checkCode(sent, served.code(address))
+    for _ in range(6):
+        served.advance(5)
+        stranger = served.send(address)
+    assert stranger.status == 429
+    client.reload()
+
+    for to in spellings:
+        served.advance(5)
+        assert client.sendCode({"channel": channel, "to": to})["to"] == address
+
+
+@limits(failed_logins_per_login=(2, 2))
+def test_each_account_on_a_device_keeps_its_token_after_logging_out(served, client):
+    served.account()
+    served.account(username="lee", email="lee@example.com")
+    for login in (EMAIL, "lee"):
+        client.logIn(LOGIN | {"login": login})
+        assert client.logOut() is True
+    for login in (EMAIL, "lee") * 2:
+        served.log_in("a stranger's guess", login)
+    assert served.log_in().status == 429
+    client.reload()
+
+    for login in ("Kim@example.com", "lee"):
+        assert client.logIn(LOGIN | {"login": login})["must_change_password"] is False
+
+
+@limits(failed_logins_per_login=(2, 2))
+def test_a_resets_device_token_opens_the_next_login(served, client):
+    served.account()
+    client.recoverByEmail(EMAIL)
+    client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
+    served.advance(86_400)  # The source's own fresh counter is over.
+    for _ in range(2):
+        served.log_in("a stranger's guess")
+
+    assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
+
+
+class TestSessions:
+    @pytest.fixture(autouse=True)
+    def _logged_in(self, served, client):
+        self.account = served.account()
+        client.logIn(LOGIN)
+
+    def test_calls_that_meet_an_expired_token_share_one_refresh(self, served, client):
+        refreshes = requests_to(client.page, "/v1/sessions/refresh")
+        served.advance(3601)
+        client.reload()
+
+        accounts = client.page.evaluate("Promise.all([onetime.me(), onetime.me()])")
+
+        assert ([account["email"] for account in accounts], len(refreshes)) == ([EMAIL] * 2, 1)
+
+    def test_a_token_for_the_backend_is_refreshed_before_it_expires(self, served, client):
+        first = client.accessToken()
+        assert client.accessToken() == first
+        client.page.clock.install()
+        client.page.clock.fast_forward(3_550_000)
+        served.advance(3550)
+
+        assert client.accessToken() not in (first, None)
+
+    def test_a_refresh_whose_answer_was_lost_is_no_theft_after_a_reload(self, served, client):
+        served.advance(3601)
+        lose_answers(client.page, "/v1/sessions/refresh", times=3)
+        assert client.me()["code"] == "NO_ANSWER"
+
+        served.advance(600)
+        client.reload()
+
+        assert client.me()["email"] == EMAIL
+
+    def test_an_ended_session_is_forgotten_and_announced_once(self, served, client):
+        served.admin("PATCH", self.account, {"status": "SUSPENDED"})
+
+        said = {client.me()["message"] for _ in range(2)}
+
+        assert said == {"Your session has ended. Log in again."}
+        assert client.page.evaluate("[onetime.session(), ends]") == [None, 1]
+
+    def test_logging_out_during_a_refresh_is_not_undone(self, served, client):
+        def log_out_meanwhile(route):
+            answer = route.fetch()
+            client.logOut()
+            route.fulfill(response=answer)
+
+        served.advance(3601)
+        client.page.route("**/v1/sessions/refresh", log_out_meanwhile)
+
+        assert client.me()["code"] == "UNAUTHORIZED"
+        assert client.page.evaluate("onetime.session()") is None
+
+    def test_a_temporary_passwords_session_survives_a_call_that_it_is_not_good_for(
+        self, served, client
+    ):
+        client.logOut()
+        client.recoverBySms({"login": EMAIL, "phone": PHONE})
+        served.drain()
+        assert client.logIn(LOGIN | {"password": served.code()})["must_change_password"] is True
+
+        assert client.me()["message"] == "Choose a new password first."
+        assert (
+            client.changePassword({"new_password": NEW_PASSWORD})["must_change_password"] is False
+        )
+        assert client.redeem({"code": served.coupons()[0]})["benefit"] == {"credit": 5}
+
+
+def test_it_works_for_as_long_as_the_page_where_storage_is_blocked(served, page, site):
+    served.account()
+    page.add_init_script(BLOCKED_STORAGE)
+    client = Client(page, site, url=served.stack.url)
+
+    client.logIn(LOGIN)
+
+    assert client.me()["email"] == EMAIL
+
+
+@with_captcha
+def test_the_captcha_is_shown_across_origins_and_the_request_repeated(served, client):
+    sent = client.sendCode(SMS)
+    served.guess_wrong(sent, times=3)
+
+    client.page.evaluate(
+        "(a) => { window.checking = onetime.checkCode(...a) }", [sent, served.code()]
+    )
+    client.page.frame_locator("iframe").frame_locator("iframe").get_by_label("I am human").click()
+
+    assert client.page.evaluate("checking")["to"] == PHONE
+    expect(client.page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_real_refusals_become_sentences_with_waits_in_minutes(served, client):
+    for _ in range(3):
+        sent = served.send().json
+        served.advance(5)
+    assert client.sendCode(SMS)["message"].endswith("You can ask again in 10 minutes.")
+    assert client.checkCode(sent, "abc")["message"].startswith("That is not a code.")
+    assert client.sendCode(SMS | {"to": "02-123-4567"})["message"].endswith("a mobile number.")
+    assert "e-mail address" in client.sendCode({"channel": "email", "to": "kim@"})["message"]
+
+    client.reload(locale="ko-KR")
+    assert client.sendCode(SMS)["message"].endswith("10분 후에 다시 요청할 수 있습니다.")
+    assert client.checkCode(sent, "00000")["message"].endswith("남은 기회는 4번입니다.")
+    client.sendCode({"channel": "email", "to": EMAIL})
+    assert "인증번호" in served.messages()[-1]["subject"]
+
+
+def test_the_authenticators_refusals_name_what_can_work(served, client):
+    served.account()
+    enrolment, _ = served.add_authenticator(served.log_in())
+    assert client.logIn(LOGIN)["code"] == "CODE_REQUIRED"
+    with_code = LOGIN | {"code": served.totp(enrolment)}
+    client.logIn(with_code)
+
+    used = client.logIn(with_code)["message"]
+    *_, last, waiting = (client.logIn(LOGIN | {"code": "00000"})["message"] for _ in range(6))
+
+    assert used == "This code has been used. Enter your app’s next code, or another backup code."
+    for sentence in (last, waiting):
+        assert sentence.endswith("Try again in 15 minutes. A backup code works right away.")
+
+
+def sentences(page, site, problems, locale):
+    page.goto(site)
+    say = """async ([problems, locale]) => {
+        const { sentenceFor } = await import("/errors.js");
+        return problems.map((problem) => sentenceFor(problem, locale));
+    }"""
+    return page.evaluate(say, [problems, locale])
+
+
+@pytest.mark.parametrize(("locale", "letters"), [("en", "[A-Za-z]"), ("ko", "[가-힣]")])
+def test_every_refusal_has_a_whole_sentence_and_a_type(page, site, locale, letters):
+    types = (project.CLIENT / "onetime.d.ts").read_text(encoding="utf-8")
+
+    said = sentences(page, site, [example(code) for code in Refusal], locale)
+
+    assert [
+        text
+        for text in said
+        if not re.fullmatch(rf"[^`{{]*{letters}\d*\.", text.replace(": 4", ""))
+    ] == []
+    assert [text for text in said if "undefined" in text] == []
+    assert [code for code in Refusal if f'"{code}"' not in types] == []
+
+
+def test_a_wait_is_never_told_shorter_than_it_is(page, site):
+    waits = {1: "1 second", 59: "59 seconds", 60: "1 minute", 61: "2 minutes", 7201: "3 hours"}
+    problems = [{"code": "RATE_LIMITED", "retry_after": seconds} for seconds in waits]
+
+    said = sentences(page, site, problems, "de")
+
+    assert [text.partition(" in ")[2] for text in said] == [f"{w}." for w in waits.values()]

@@ -1,0 +1,65 @@
+"""The playground's checkout."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.screens.playground import phone_screen, press, type_in
+from tests.support.browser import alert, heading
+
+
+def apply(served, page, code):
+    page.goto(f"{served.stack.url}/#redeem")
+    type_in(page, "Coupon code", code)
+    press(page, "Apply")
+    heading(page, "Coupon applied")
+
+
+def test_a_coupon_is_held_given_back_granted_once_and_refunded(served, page):
+    page.goto(f"{served.stack.url}/#redeem")
+    press(page, "Receive webhooks here", "Issue me a code")
+    expect(page.get_by_label("Coupon code")).not_to_have_value("")
+    expect(page.get_by_text("There is no WebhookUrl")).to_be_hidden()
+    heading(page, "Your cart")
+    press(page, "Apply", "Go to payment")
+    heading(page, "Payment")
+    assert served.checkout_totals("playground")["held"] == 1
+
+    press(page, "Have the card declined", "Apply", "Go to payment", "Pay")
+    expect(page.locator("#events")).to_contain_text("redemption.grantedpublished to EventBridge")
+    expect(page.locator("#events")).to_contain_text("redemption.grantedwebhook, signed and taken")
+    heading(page, "Thank you")
+    expect(phone_screen(page)).to_contain_text("Total$68.00")
+    press(page, "Refund the order", "Apply", "Go to payment", "Pay", "Shop again", "Apply")
+
+    alert(page, "You have already used this code.")
+    expect(page.locator("#events")).to_contain_text("redemption.released")
+
+
+@pytest.mark.parametrize(
+    ("benefit", "bill"),
+    [
+        ({"percent_off": 40}, "40% off−$32.00Total$48.00"),
+        ({"gift": "<b>socks</b>"}, 'Coupon’s benefit{"gift":"<b>socks</b>"}Total$80.00'),
+    ],
+)
+def test_the_bill_shows_the_coupons_own_benefit(served, page, benefit, bill):
+    apply(served, page, served.coupons(benefit=benefit)[0])
+
+    expect(phone_screen(page)).to_contain_text(bill)
+
+
+def test_a_lapsed_hold_leads_back_and_another_checkouts_hold_can_be_cancelled(served, page):
+    (code,) = served.coupons()
+    apply(served, page, code)
+    press(page, "Go to payment")
+    heading(page, "Payment")
+    press(page, "+10 min")
+    alert(page, "The coupon is no longer held for you.")
+
+    served.drain()
+    served.hold(code, "user-1042")
+    press(page, "Apply")
+    alert(page, "This code is in another checkout of yours.")
+    press(page, "Cancel the other checkout", "Apply")
+
+    heading(page, "Coupon applied")

@@ -1,0 +1,160 @@
+"""The playground's code and link screens."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.screens.playground import enter_the_code, follow_the_link, phone_screen, press, type_in
+from tests.support.app import EMAIL, PHONE, with_captcha
+from tests.support.browser import alert, heading, hold_requests
+
+
+def test_a_phone_number_is_verified_from_the_inbox_across_a_reload(served, page):
+    page.goto(served.stack.url)
+    heading(page, "make sure it’s you")
+    press(page, "Send code")
+    type_in(page, "Code", "00000")
+    press(page, "Verify")
+    alert(page, "Tries left: 4")
+    heading(page, "Enter your code")
+
+    page.reload()
+    expect(phone_screen(page)).to_contain_text("Expires in 10:00")
+    press(page, "Fill in this code", "Verify")
+
+    heading(page, "Verified")
+    expect(page.locator("#events")).to_contain_text("code.verified")
+
+
+def test_what_was_typed_is_kept_and_its_faults_are_told_in_plain_words(served, page):
+    page.goto(served.stack.url)
+    type_in(page, "Mobile number", "+1 202 555 0143")
+    press(page, "E-mail", "SMS", "Send code")
+    type_in(page, "Code", "abc")
+    press(page, "Verify")
+    alert(page, "That is not a code. Enter the digits from the message.")
+
+    press(page, "Back")
+    page.reload()
+
+    expect(page.get_by_label("Mobile number")).to_have_value("+1 202 555 0143")
+    type_in(page, "Mobile number", "0" * 400)
+    press(page, "한국어 messages and errors", "Send code")
+    alert(page, "입력한 내용을 읽을 수 없습니다")
+
+
+@pytest.mark.parametrize("death", ["last guess", "guessed elsewhere", "expired"])
+def test_a_dead_code_loses_its_input_and_countdown_and_offers_a_new_one(served, page, death):
+    page.goto(served.stack.url)
+    with page.expect_response("**/v1/codes") as answer:
+        press(page, "Send code")
+    heading(page, "Enter your code")
+    if death == "expired":
+        press(page, "+10 min")
+    else:
+        served.guess_wrong(answer.value.json(), times=4 if death == "last guess" else 5)
+        type_in(page, "Code", "00000")
+        press(page, "Verify")
+
+    heading(page, "You need a new code")
+    page.reload()
+    heading(page, "You need a new code")
+    expect(phone_screen(page).get_by_role("textbox")).to_have_count(0)
+    expect(phone_screen(page)).not_to_contain_text("Expires in")
+    served.advance(5)
+    press(page, "Send a new code")
+    enter_the_code(served, page, PHONE)
+    heading(page, "Verified")
+
+
+def test_a_send_that_comes_too_soon_offers_the_earlier_code_only_while_it_works(served, page):
+    page.goto(served.stack.url)
+    with page.expect_response("**/v1/codes") as answer:
+        press(page, "Send code")
+    press(page, "Back", "Send code")
+    heading(page, "Enter your code")
+    alert(page, "The code that we sent earlier still works.")
+
+    served.check(answer.value.json())
+    press(page, "Back", "Send code")
+
+    heading(page, "make sure it’s you")
+    expect(page.get_by_role("alert")).to_have_text(
+        "It is too soon for another message. You can ask again in 5 seconds."
+    )
+
+
+def test_a_call_takes_the_place_of_an_sms_that_never_came(served, page):
+    page.goto(served.stack.url)
+    page.get_by_role("group", name="SMS", exact=True).get_by_text("Drops").click()
+    expect(page.get_by_role("button", name="Drops", pressed=True)).to_be_visible()
+    press(page, "Send code", "Call me instead")
+    heading(page, "Calls are off")
+    served.advance(5)
+
+    press(page, "Turn on for this run", "Call me instead")
+
+    expect(phone_screen(page)).to_contain_text(f"We are calling {PHONE}")
+    expect(page.locator("#inbox")).to_contain_text(f"Call to {PHONE}")
+    press(page, "Fill in this code", "Verify")
+    heading(page, "Verified")
+    assert [message["channel"] for message in served.messages()] == ["voice"]
+
+
+@with_captcha
+def test_the_captcha_opens_once_can_be_closed_and_lets_the_fourth_guess_through(served, page):
+    page.goto(served.stack.url)
+    with page.expect_response("**/v1/codes") as answer:
+        press(page, "Send code")
+    served.guess_wrong(answer.value.json(), times=3)
+    press(page, "Fill in this code")
+    held = hold_requests(page, "**/v1/codes/check")
+
+    with page.expect_request("**/v1/codes/check"):
+        page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    page.unroute_all()
+    expect(page.get_by_role("dialog")).to_have_count(1)
+    assert len(held) <= 1
+    page.keyboard.press("Escape")
+    alert(page, "The security check was closed.")
+    expect(page.get_by_label("Code", exact=True)).to_be_focused()
+
+    press(page, "Verify")
+    page.get_by_role("button", name="Cancel").click()
+    press(page, "Verify")
+    page.frame_locator("iframe").frame_locator("iframe").get_by_label("I am human").click()
+    heading(page, "Verified")
+
+
+def test_a_teams_link_is_corrected_resent_and_confirmed(served, page):
+    page.goto(f"{served.stack.url}/#links")
+    heading(page, "Confirm your e-mail")
+    type_in(page, "E-mail address", "kim@exampel.com")
+    press(page, "Send link", "Correct the address")
+    expect(page.get_by_label("E-mail address")).to_have_value("kim@exampel.com")
+    type_in(page, "E-mail address", EMAIL)
+    press(page, "Send link")
+    heading(page, "Check your inbox")
+
+    press(page, "Send it again")
+    alert(page, "You can ask again in 1 minute.")
+    served.advance(60)
+    press(page, "Send it again")
+    expect(page.get_by_role("link", name="Open this link")).to_have_count(3)
+    follow_the_link(page)
+
+    heading(page, "The link is confirmed")
+
+
+@pytest.mark.parametrize("fault", ["refuse", "drop"])
+def test_a_mail_that_did_not_arrive_is_not_shown_as_sent_or_expired(served, page, fault):
+    served.faults["email"] = fault
+    page.goto(f"{served.stack.url}/#links")
+
+    press(page, "Send link")
+
+    heading(page, "The mail did not get through")
+    served.faults["email"] = "ok"
+    served.advance(60)
+    press(page, "Send it again")
+    heading(page, "Check your inbox")

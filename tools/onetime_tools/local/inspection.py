@@ -1,0 +1,79 @@
+"""The routes under /_local with which a developer looks inside the stack."""
+
+import secrets
+from typing import Any
+
+from flask import Blueprint, request
+
+from onetime.core.errors import RefusedError
+from onetime.outbox.webhooks import receivers_secret
+from onetime.wiring.addresses import addresses
+from onetime.wiring.stack import api_keys, secret, settings
+from onetime_tools.local.stack import LocalStack
+from onetime_tools.local.switches import features
+from onetime_tools.local.template import REGION
+from onetime_tools.local.webhook_log import Posted
+
+
+def inspection(stack: LocalStack, webhooks: Posted) -> Blueprint:
+    routes = Blueprint("inspection", __name__, url_prefix="/_local")
+    run = secrets.token_hex(4)
+
+    @routes.get("/config")
+    def config() -> dict[str, Any]:
+        return {
+            "admin_key": api_keys().admin.current(),
+            "webhook_secret": receivers_secret(secret(settings().webhook_secret).current()),
+            "issuer": stack.url,
+            "stack": stack.template.stack_name,
+            "region": REGION,
+            "parameters": stack.template.parameters,
+            "outputs": stack.template.outputs(),
+            "app_name": settings().app_name,
+            "countries": settings().sms_countries,
+            "captcha": bool(settings().turnstile_site_key),
+            "run": run,
+            "features": features(),
+            "now": stack.clock.now(),
+            "faults": faults_of(stack),
+            "provider_url": settings().twilio_url,
+        }
+
+    @routes.get("/env")
+    def variables_for_sam_local() -> dict[str, Any]:
+        endpoint = request.args.get("endpoint", stack.url)
+        return {"Parameters": {**stack.environment, "AWS_ENDPOINT_URL": endpoint}}
+
+    @routes.get("/messages")
+    def messages() -> list[dict[str, Any]]:
+        to = request.args.get("to") and _address(request.args["to"])
+        return [message for message in stack.providers.inbox if not to or message["to"] == to]
+
+    @routes.get("/events")
+    def events() -> list[dict[str, Any]]:
+        return stack.providers.events
+
+    @routes.get("/webhooks")
+    def posted_webhooks() -> Posted:
+        return webhooks
+
+    @routes.post("/webhooks")
+    def take_a_webhook() -> tuple[str, int]:
+        return "", 204
+
+    routes.add_url_rule("/table", view_func=stack.items)
+    return routes
+
+
+def faults_of(stack: LocalStack) -> dict[str, Any]:
+    return {**stack.providers.faults, "providers": stack.providers.faults_by_name}
+
+
+def _address(typed: str) -> str:
+    # An unescaped + in a query string arrives as a space.
+    typed = typed.strip().replace(" ", "+") if "@" in typed else typed
+    typed = "+" + typed[1:] if typed.startswith(" ") else typed
+    try:
+        return addresses().either(typed).value
+    except RefusedError:
+        return typed

@@ -1,0 +1,133 @@
+// The account of someone who is logged in, and changes to it.
+
+/** @import { Account } from "onetime-client" */
+/** @import { Change } from "./owner.js" */
+
+import { beginAddingAnApp } from "./authenticator.js";
+import { app } from "./clients.js";
+import { sendCode } from "./code-step.js";
+import { facts } from "./dom.js";
+import { addScreens } from "./flows.js";
+import { beginChange, byTheOwner, go, passwordUnlessProven, showToOwner } from "./owner.js";
+import { emailField, link, password, phoneField } from "./screen.js";
+
+async function logOut() {
+  await app.logOut();
+  go("logIn");
+}
+
+/** @param {{alert?: string}} state */
+function account({ alert }) {
+  if (app.session()?.must_change_password) return go("changePassword");
+  const logOutLink = link("Log out", logOut);
+  showToOwner({
+    title: "One moment",
+    submitsItself: true,
+    button: "Try again",
+    async submit() {
+      const me = await app.me();
+      if (logOutLink.isConnected) showAccount(me, alert); // It is read anew each time, so it is no place to remember.
+    },
+    links: [logOutLink],
+  });
+}
+
+/**
+ * @param {Account} me
+ * @param {string} [alert]
+ */
+function showAccount(me, alert) {
+  const { email, pending_email, phone, username } = me;
+  const held = { username, "e-mail": email, "to confirm": pending_email, phone };
+  /** @type {(has: unknown, what: string, screen: string) => HTMLElement} */
+  const change = (has, what, screen) => link(`${has ? "Change" : "Add"} ${what}`, () => beginChange(me, screen));
+  showToOwner({
+    title: "Your account",
+    alert,
+    body: [facts({
+      ...Object.fromEntries(Object.entries(held).filter(([, value]) => value)),
+      password: me.has_password ? "set" : "none",
+      authenticator: me.has_authenticator ? "on" : "off",
+    })],
+    button: "Log out",
+    submit: logOut,
+    links: [
+      change(email, "e-mail", "changeEmail"),
+      change(phone, "phone", "changePhone"),
+      change(me.has_password, "password", "changePassword"),
+      me.has_authenticator && link("Remove authenticator", () => go("removeApp")),
+      !me.has_authenticator && (email || phone) && link("Add authenticator", () => beginAddingAnApp(me)),
+    ],
+  });
+}
+
+/** @param {Partial<Change>} change */
+function changePassword({ login_proof }) {
+  const isForced = app.session()?.must_change_password;
+  showToOwner({
+    title: "Choose a new password",
+    lead: isForced ? "A temporary password is good for nothing else." : "Your other devices will be logged out.",
+    body: [!isForced && !login_proof && password("Current password", "current_password"), password("New password", "new_password")],
+    button: "Save",
+    async submit({ current_password, new_password }) {
+      await app.changePassword({ current_password, new_password, login_proof });
+      go("account");
+    },
+    ...(isForced && { links: [link("Log out", logOut)] }),
+  });
+}
+
+/** @param {Change} change */
+function changeEmail(change) {
+  showToOwner({
+    title: change.me.email ? "Change your e-mail" : "Add an e-mail address",
+    lead: "Nothing changes until you confirm the new address.",
+    body: [emailField("New e-mail address", "new_email"), passwordUnlessProven(change)],
+    button: "Send link",
+    async submit({ new_email, password }) {
+      await app.changeEmail({ email: new_email, ...byTheOwner(change, password) });
+      go("awaitEmailChange", { email: new_email });
+    },
+  });
+}
+
+/** @param {{email: string}} state */
+function awaitEmailChange({ email }) {
+  showToOwner({
+    title: "Check your inbox",
+    lead: `If ${email} has no account yet, we mail it a link. Follow that, and come back.`,
+    button: "Continue",
+    submit: () => go("account"),
+    links: [],
+  });
+}
+
+/** @param {Change} change */
+function changePhone(change) {
+  showToOwner({
+    title: change.me.phone ? "Change your phone" : "Add a phone",
+    body: [phoneField()],
+    button: "Send code",
+    submit: ({ phone }) => sendCode({
+      request: { channel: "sms", to: phone, purpose: "change_phone" },
+      next: ["savePhone", change],
+      back: ["changePhone", change],
+    }),
+  });
+}
+
+/** @param {Change & {proof: string}} change A mistyped password does not cost the proof. */
+function savePhone(change) {
+  showToOwner({
+    title: "Save this number",
+    lead: "The number is verified.",
+    body: [passwordUnlessProven(change)],
+    button: "Save",
+    async submit({ password }) {
+      await app.changePhone({ proof: change.proof, ...byTheOwner(change, password) });
+      go("account");
+    },
+  });
+}
+
+addScreens({ account, changePassword, changeEmail, awaitEmailChange, changePhone, savePhone });

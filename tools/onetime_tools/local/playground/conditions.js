@@ -1,0 +1,54 @@
+// The panel that bends the stack. It follows the stack, since other tabs and scripts can do so too.
+
+import { language, speak } from "./clients.js";
+import { byId, choices, h } from "./dom.js";
+import { change, config, watch } from "./stack.js";
+
+const CAPTCHA_FAULTS = { ok: "Works", refuse: "Refuses", timeout: "Times out" };
+const FAULTS = { ...CAPTCHA_FAULTS, drop: "Drops", opt_out: "Opted out" };
+const JUMPS = { 60: "+1 min", 600: "+10 min", 3600: "+1 hour", 86400: "+1 day" };
+
+/**
+ * The buttons are changed in place, so that they keep the keyboard's focus.
+ * @param {string} title
+ * @param {Record<string, string>} options
+ * @param {(value: any) => unknown} choose
+ * @param {() => string} [current]
+ * @param {() => boolean} [applies]
+ */
+function row(title, options, choose, current, applies = () => true) {
+  const element = h("div", { class: "condition" }, h("span", {}, title), choices(title, options, null, choose));
+  const update = () => {
+    element.hidden = !applies();
+    for (const button of element.querySelectorAll("button")) button.ariaPressed = current ? String(button.value === current()) : null;
+  };
+  update();
+  watch(update);
+  return element;
+}
+
+/**
+ * @param {string} title
+ * @param {string} name
+ * @param {() => boolean} [applies]
+ */
+const faultRow = (title, name, applies) =>
+  row(title, name === "captcha" ? CAPTCHA_FAULTS : FAULTS, (fault) => change("faults", { [name]: fault }), () => config.faults[name], applies);
+
+export function showConditions() {
+  const others = h("p", { class: "note" });
+  watch(() => {
+    const faults = Object.entries({ whatsapp: config.faults.whatsapp, ...config.faults.providers });
+    const set = faults.filter(([, fault]) => fault !== "ok").map((fault) => fault.join(": "));
+    others.textContent = set.length ? `Also set: ${set.join(", ")}` : "";
+  });
+  byId("conditions").append(
+    faultRow("SMS", "sms"),
+    faultRow("Calls", "voice", () => config.features.calls),
+    faultRow("E-mail", "email"),
+    faultRow("Captcha", "captcha", () => config.captcha),
+    row("Clock", JUMPS, (seconds) => change("clock", { advance: Number(seconds) })),
+    row("Language", { en: "English", ko: "한국어 messages and errors" }, speak, language),
+    others,
+  );
+}

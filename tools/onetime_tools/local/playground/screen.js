@@ -1,0 +1,125 @@
+// The parts of a screen on the phone.
+
+/** @import { Child } from "./dom.js" */
+
+import { OnetimeError } from "onetime-client";
+
+import { byId, h } from "./dom.js";
+import { inTab } from "./memory.js";
+import { config, watch } from "./stack.js";
+
+/**
+ * @typedef {object} Screen
+ * @property {string} title
+ * @property {string} [lead]
+ * @property {string} [alert] Why the person has been brought here.
+ * @property {boolean} [isSuccess]
+ * @property {Child[]} [body]
+ * @property {string} [button]
+ * @property {(fields: Record<string, string>) => unknown} [submit]
+ * @property {boolean} [submitsItself] Then the button is for trying again.
+ * @property {Child[]} [links]
+ * @property {() => unknown} [tick] Runs whenever the stack's time has been read.
+ * @property {(error: OnetimeError) => unknown} [refused] May lead to another screen.
+ */
+
+/** @type {Screen} */
+let current;
+watch(() => current.tick?.());
+
+/** @param {Screen} screen */
+export function show(screen) {
+  const { title, lead, alert, isSuccess, body = [], button, submit, submitsItself, links = [] } = screen;
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    const fields = /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(form)));
+    attempt(form, () => submit?.(fields));
+  };
+  const form = h("form", { onsubmit, class: submitsItself && "submits-itself" },
+    isSuccess && h("div", { class: "tick", "aria-hidden": "true" }, "✓"),
+    h("h1", { tabindex: -1 }, title),
+    h("p", {}, lead),
+    ...body,
+    h("p", { role: "alert" }, alert),
+    h("div", { class: "actions" }, button && h("button", { class: "primary" }, button), ...links));
+  const hadFocus = document.activeElement === document.body || byId("screen").contains(document.activeElement);
+  current = screen;
+  byId("screen").replaceChildren(form);
+  const inputs = [...form.querySelectorAll("input")];
+  if (hadFocus) (inputs.find(({ value }) => !value) ?? inputs[0] ?? form.querySelector("h1")).focus({ preventScroll: true });
+  screen.tick?.();
+  if (submitsItself) form.requestSubmit();
+}
+
+/**
+ * Run one action at a time. The buttons are not disabled meanwhile, which would drop the focus.
+ * @param {HTMLFormElement} form
+ * @param {() => unknown} action
+ */
+async function attempt(form, action) {
+  const [alert, { refused }] = [/** @type {Element} */ (form.querySelector("[role=alert]")), current];
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  alert.textContent = "";
+  try {
+    await action();
+  } catch (error) {
+    if (!(error instanceof OnetimeError)) throw error;
+    alert.textContent = error.message;
+    refused?.(error);
+  } finally {
+    form.ariaBusy = null;
+  }
+}
+
+/**
+ * @param {string} text
+ * @param {() => unknown} action
+ */
+export function link(text, action) {
+  const button = h("button", { type: "button", class: "link" }, text);
+  button.onclick = () => button.form && attempt(button.form, action);
+  return button;
+}
+
+/** @type {Record<string, string>} */
+const SAMPLES = {
+  email: "you@example.com",
+  phone: { KR: "010-2345-6789", US: "202-555-0143" }[config.countries[0]] ?? "",
+  subject: "user-1042",
+};
+
+/**
+ * What the person last typed into a field of this name, on any screen.
+ * @param {string} name
+ * @returns {string}
+ */
+export const typed = (name) => inTab.get(`typed:${name}`) ?? (name === "login" ? typed("email") : SAMPLES[name] ?? "");
+
+/** @type {(name: string, value: string) => void} */
+export const setTyped = (name, value) => inTab.set(`typed:${name}`, value);
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {Record<string, unknown>} [attributes]
+ */
+const input = (label, name, attributes) =>
+  h("label", {}, label, h("input", { name, required: "", autocomplete: "off", autocapitalize: "off", ...attributes }));
+
+/** @type {typeof input} A field that keeps what was typed. Secrets use the two below. */
+export const field = (label, name, attributes) =>
+  input(label, name, { value: typed(name), oninput: (/** @type {any} */ { target }) => setTyped(name, target.value), ...attributes });
+
+/** @type {typeof input} */
+export const password = (label, name, attributes) => input(label, name, { type: "password", ...attributes });
+
+/**
+ * @param {"message" | "app"} source
+ * @param {Record<string, unknown>} [attributes]
+ */
+export const codeField = (source, attributes) =>
+  input("Code", "code", { class: "code", autocomplete: "one-time-code", "data-from": source, ...attributes });
+
+export const emailField = (label = "E-mail address", name = "email") => field(label, name, { inputmode: "email" });
+export const phoneField = (label = "Mobile number") => field(label, "phone", { type: "tel" });

@@ -1,0 +1,36 @@
+"""Turns on, in a running stack, the features that a new one has off. The playground offers this."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from onetime.core.channels import Channel
+from onetime.delivery.routes import Routes
+from onetime.wiring.stack import policy, settings
+from onetime_tools.local.stack import LocalStack
+
+Feature = Literal["calls", "code_login", "webhooks"]
+
+
+def features() -> dict[Feature, bool]:
+    return {
+        "calls": any(Routes.of(policy(), settings()).by_channel[Channel.VOICE].values()),
+        "code_login": bool(policy().accounts.code_login),
+        "webhooks": bool(settings().webhook_url),
+    }
+
+
+def turn_on(stack: LocalStack, feature: Feature) -> None:
+    """Change what a deploy would. A feature that the team has set up itself is left as it is."""
+    if features()[feature]:
+        return
+    if feature == "webhooks":
+        os.environ["WEBHOOK_URL"] = f"{stack.url}/_local/webhooks"
+        os.environ["WEBHOOK_QUEUE"] = stack.template.physical["Webhooks"]
+        stack.sources.webhooks.enabled = True
+    else:
+        overlay = Path(__file__).with_name("overlays") / f"{feature}.toml"
+        os.environ["POLICY_PATH"] += f"{os.pathsep}{overlay}"
+    stack.cold_start()
+    stack.warm_up()
+    stack.account.register_senders(policy())
