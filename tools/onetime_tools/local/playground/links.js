@@ -1,7 +1,7 @@
 // A team with its own user table: its backend asks for a link, and polls for the result.
 
 import { backend } from "./clients.js";
-import { facts } from "./dom.js";
+import { facts, h } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
 import { emailField, field, link, show } from "./screen.js";
 
@@ -42,12 +42,25 @@ function wordsFor({ status, delivery, to }) {
   return ["Check your inbox", `We sent a link to ${to}. Open it, and press its button.`];
 }
 
+/** @param {Status} link */
+const factsOf = ({ status, delivery, subject }) => facts({ status, delivery, subject });
+
 /** @param {Status} shown */
 function linkStatus(shown) {
   const [title, lead] = wordsFor(shown);
   const isDone = shown.status === "confirmed";
-  const details = facts({ status: shown.status, delivery: shown.delivery, subject: shown.subject });
+  const details = h("div", {}, factsOf(shown));
   let isPolling = false;
+
+  /** @param {Status} latest A new screen would wipe an error, so only new words get one. */
+  const update = (latest) => {
+    if (!details.isConnected || details.closest("[aria-busy]")) return;
+    if (wordsFor(latest)[0] === title) details.replaceChildren(factsOf(latest));
+    else go("linkStatus", latest);
+  };
+  /** @param {import("onetime-client").OnetimeError} error A link is forgotten a week after its end. */
+  const missed = ({ code }) => code === "NOT_FOUND" && update({ ...shown, status: "expired" });
+
   show({
     isSuccess: isDone,
     title,
@@ -59,12 +72,7 @@ function linkStatus(shown) {
     tick() {
       if (shown.status !== "pending" || isPolling) return;
       isPolling = true;
-      statusOf(shown.link_id).then((latest) => {
-        const hasChanged = latest.status !== shown.status || latest.delivery !== shown.delivery;
-        if (hasChanged && details.isConnected) go("linkStatus", latest);
-      }, (error) => {
-        if (error.code === "NOT_FOUND" && details.isConnected) go("linkStatus", { ...shown, status: "expired", delivery: "forgotten" });
-      }).finally(() => (isPolling = false));
+      statusOf(shown.link_id).then(update, missed).finally(() => (isPolling = false));
     },
   });
 }
