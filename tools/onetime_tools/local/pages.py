@@ -1,7 +1,6 @@
 """The local stack's pages: the playground, the API reference, and the way into the console."""
 
 import json
-from typing import Any
 
 from flask import Blueprint, redirect, send_from_directory
 from flask_swagger_ui import get_swaggerui_blueprint
@@ -43,12 +42,12 @@ def pages(stack: LocalStack) -> list[Blueprint]:
     return [routes, get_swaggerui_blueprint("/_local/docs", "/_local/openapi.json", reference)]
 
 
-def _local_openapi() -> dict[str, Any]:
-    api: dict[str, Any] = json.loads(project.OPENAPI.read_bytes())
+def _local_openapi() -> Response:
+    api = json.loads(project.OPENAPI.read_bytes())
     key = f"Under **Authorize**, the admin key is `{ADMIN_KEY}`."
     api["info"]["description"] += f"\n\n{_WHERE_MESSAGES_ARRIVE} {key}"
     api["paths"]["/v1/codes"]["post"]["description"] += f"\n\n{_WHERE_MESSAGES_ARRIVE}"
-    return api
+    return Response(json.dumps(api), mimetype="application/json")  # Flask would sort its paths.
 
 
 def _store_console_key(now: int) -> None:
