@@ -892,7 +892,8 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       VisibilityTimeout: 120
-      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 6 }
+      # About two days of tries. A lapse is safe to repeat, and a dead one keeps its code held.
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 200 }
 
   DeadLetters:
     Type: AWS::SQS::Queue

@@ -54,6 +54,7 @@ def test_a_block_stops_its_target_and_nothing_else(app, typed, target, stopped):
         ("+", "calling code"),
         ("+999", "calling code"),
         ("+82010", "leave out the 0"),
+        ("+52155", "leave out the 1"),
         ("@", "mail domain"),
         ("kim@example.com", "a target is"),
         ("", "a target is"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE
+from tests.support.app import CODE_LOGIN, EMAIL, NEW_PASSWORD, PASSWORD, PHONE, ROUTES, US_PHONE
 
 
 def told(app):
@@ -43,3 +43,16 @@ def test_a_password(app, password, notice):
     app.confirm(app.token(), password=NEW_PASSWORD)
 
     assert told(app) == sorted([notice, "Reset your Onetime password"])
+
+
+@pytest.mark.stack(ROUTES.read_text() + CODE_LOGIN)
+def test_a_notice_for_a_landline_is_reported_and_not_texted(app):
+    def proof():
+        app.advance(5)
+        return app.proof("+82221234567", channel="voice", purpose="log_in")
+
+    session = app.post("/v1/sessions", {"proof": proof()})
+    app.me(session, "/password", login_proof=proof(), new_password=NEW_PASSWORD)
+
+    assert [event["reason"] for event in app.events("delivery.failed")] == ["landline"]
+    assert {message["channel"] for message in app.messages()} == {"voice"}

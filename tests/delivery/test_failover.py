@@ -1,8 +1,14 @@
 """A provider that certainly did not send hands over. Nothing else does."""
 
+import socket
+import threading
+from collections import Counter
+from http.client import HTTPConnection
+
 import pytest
 
 from onetime.codes.store import LEASE_SECONDS
+from onetime.core import https
 from onetime.core.aws import SEND_ANSWER_SECONDS, SEND_CONNECT_SECONDS
 from onetime.core.clock import HOUR
 from onetime.delivery.dispatcher import LATEST_START
@@ -240,3 +246,34 @@ def test_a_fault_for_a_provider_that_no_route_has_is_refused(app):
     refused = app.post("/_local/faults", {"providers": {"twillio": "refuse"}})
 
     assert (refused.status, "twilio" in refused["detail"]) == (422, True)
+
+
+def test_an_outages_refusals_do_not_push_a_real_send_out_of_the_history(app):
+    app.send(US_PHONE)
+    app.advance(5)
+    app.faults["sms"] = "refuse"
+
+    for _ in range(11):
+        app.send(US_PHONE)
+
+    (recipient,) = app.admin("POST", "/lookup", {"to": US_PHONE})["recipients"]
+    assert Counter(send["outcome"] for send in recipient["sends"]) == {
+        "accepted": 1,
+        "refused": 19,
+    }
+
+
+def test_a_name_that_resolves_too_late_is_certainly_not_sent_to(receiver, monkeypatch):
+    given_up, closed = threading.Event(), threading.Event()
+    resolve, close = socket.getaddrinfo, HTTPConnection.close
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *a: given_up.wait() and resolve(*a))
+    monkeypatch.setattr(HTTPConnection, "close", lambda self: (close(self), closed.set()))
+
+    try:
+        with pytest.raises(https.NotConnectedError):
+            https.post(receiver.url, b"", {}, https.Bounds(0.01, 1, 0))
+    finally:
+        given_up.set()
+
+    closed.wait()
+    assert receiver.requests == []

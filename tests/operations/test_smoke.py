@@ -1,7 +1,10 @@
 """`onetime smoke` on the local stack. tests/deployment runs it on a deployed one."""
 
+from contextlib import suppress
+
 import pytest
 
+from onetime.redeem.state import IssuedCode
 from onetime_tools.command.smoke import listener, trial
 from onetime_tools.command.smoke.steps import STEPS
 from onetime_tools.local import wire
@@ -52,6 +55,7 @@ def test_only_the_address_that_is_named_is_sent_a_code(served):
         ("accounts", "revoke_session", "dynamodb:DeleteItem"),
         ("permissions", "look_up", "dynamodb:Query"),
         ("permissions", "send_code", "dynamodb:UpdateItem"),
+        ("permissions", "check_verification", "dynamodb:GetItem"),
         ("stream", "relay_stream", "dynamodb:TransactWriteItems"),
         ("queue", "run_jobs", "dynamodb:DeleteItem"),
         ("events", "", "events:PutEvents"),
@@ -86,3 +90,23 @@ def test_a_code_that_works_twice_is_caught(served, monkeypatch):
     monkeypatch.setattr("onetime.codes.store._unused_at", lambda location: [])
 
     assert smoke(served, only=["codes"]).json["failed"] == ["codes"]
+
+
+def test_a_redeem_code_that_gives_too_many_uses_is_caught(served, monkeypatch):
+    monkeypatch.setattr(IssuedCode, "counters_with_room", lambda *_: {0: 10**9})
+    monkeypatch.setattr(IssuedCode, "state", lambda *_: "live")
+
+    assert smoke(served, only=["redemptions"]).json["failed"] == ["redemptions"]
+
+
+def test_one_503_in_the_rush_is_caught(served):
+    failures = [aws_error("ValidationException")]
+
+    def fail_once(call, proceed):
+        if current_invocation.get().operation == "redeem_code":
+            with suppress(IndexError):
+                return failures.pop()(call, proceed)
+        return proceed()
+
+    with fault(served, "dynamodb:TransactWriteItems", fail_once):
+        assert smoke(served, only=["redemptions"]).json["failed"] == ["redemptions"]

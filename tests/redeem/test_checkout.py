@@ -8,7 +8,7 @@ from onetime.storage import table
 from tests.journeys.audit import audit_redemptions
 from tests.support.app import at_once, codes_in, outcomes
 from tests.support.calls import GRANT, POSTPONE_JOB, SETTLE
-from tests.support.faults import after, fault, overlapping
+from tests.support.faults import after, fault, outage, overlapping
 
 ONCE = {"max_per_subject": 1}
 ONE_USE_AND_MANY = pytest.mark.parametrize("uses", [1, 3])
@@ -336,3 +336,24 @@ class TestRaces:
         missed = [line["subject"] for line in app.logged("redemption_missed")]
         assert (len(winners), len(missed), winners & set(missed)) == (100, 100, set())
         assert_in_order(app, redeemed=100)
+
+
+def test_a_hold_frees_itself_after_an_hours_outage(app):
+    (code,) = app.coupons()
+    app.hold(code)
+    app.drain()
+    with fault(app, "dynamodb:UpdateItem", outage):
+        for _ in range(8):
+            app.advance(600)
+            app.drain()
+
+    app.advance(900)
+    app.drain()
+
+    assert app.redeem(code, "someone-else").status == 201
+
+
+def test_naming_a_grants_order_is_logged_with_the_key(app):
+    app.commit(app.redeem(app.coupons()[0]), order_id="order-1")
+
+    assert [line["key"] for line in app.logged("redemption_given_an_order")] == ["admin"]

@@ -214,6 +214,23 @@ class TestSecrets:
             "CertificateArn needs PublicUrl" in deploying("parameters.CertificateArn = 'a'").output
         )
 
+    @pytest.mark.parametrize(
+        ("provider", "remedy"),
+        [
+            ("{kind = 'ses'}", "Set EmailSender"),
+            (
+                "{kind = 'function', arn = 'arn:aws:lambda:us-east-1:123456789012:function:g'}",
+                "to ProviderFunctionArns",
+            ),
+        ],
+    )
+    def test_a_route_that_cannot_send_is_refused_before_the_build(
+        self, deploying, provider, remedy
+    ):
+        route = f"policy.providers.own = {provider}\npolicy.routes.email.default = ['own']"
+
+        assert remedy in " ".join(deploying(f"parameters.EmailSender = ''\n{route}").output.split())
+
 
 def test_doctor_says_where_the_stack_differs_from_the_file(app, write):
     status, deployed = app.admin("GET", "/status").json, Template("", {}).parameters

@@ -1,6 +1,6 @@
 """Whether each route's provider has its sender and its credentials. Nothing is sent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,9 @@ class RouteChecks:
                     provider["name"], provider["options"], route["channel"], route["country"]
                 )
                 try:
+                    settings = {"kind": provider["kind"], **use.options}
+                    if lack := lack_in_the_parameters(settings, self.stack.parameters):
+                        raise _UnusableError(*lack)
                     checks.get(provider["kind"], lambda _: None)(use)
                 except _UnusableError as error:
                     found[Finding("error", f"Provider {use.name}: {error}", error.remedy)] = None
@@ -70,8 +73,6 @@ class RouteChecks:
             yield Finding("error", f"SES will not send from {sender}.", remedy)
 
     def _ses(self, use: _Use) -> None:
-        if not self.stack.parameters["EmailSender"]:
-            raise _UnusableError("it has no address to send from.", "Set EmailSender.")
         if region := use.options.get("region"):  # The stack's own has a check to itself.
             for finding in self.mail_sender(region):
                 raise _UnusableError(finding.problem, finding.remedy)
@@ -128,11 +129,7 @@ class RouteChecks:
             )
 
     def _function(self, use: _Use) -> None:
-        arn, given = use.options["arn"], self.stack.parameters
-        if arn not in [given["SmsFunctionArn"], *given["ProviderFunctionArns"].split(",")]:
-            raise _UnusableError(
-                "the stack may not invoke it.", f"Add {arn} to ProviderFunctionArns."
-            )
+        arn = use.options["arn"]
         try:
             self.stack.aws("lambda", arn.split(":")[3]).get_function_configuration(FunctionName=arn)
         except ClientError as error:
@@ -185,3 +182,15 @@ class RouteChecks:
                 raise
             return False
         return bool(answer.get("VerifiedForSendingStatus"))
+
+
+def lack_in_the_parameters(
+    provider: Mapping[str, Any], parameters: Mapping[str, str]
+) -> tuple[str, str] | None:
+    """Name what keeps a provider from sending, and the remedy, as far as the parameters show."""
+    if provider["kind"] == "ses" and not parameters["EmailSender"]:
+        return "it has no address to send from.", "Set EmailSender."
+    invocable = [parameters["SmsFunctionArn"], *parameters["ProviderFunctionArns"].split(",")]
+    if provider["kind"] == "function" and provider["arn"] not in invocable:
+        return "the stack may not invoke it.", f"Add {provider['arn']} to ProviderFunctionArns."
+    return None

@@ -55,6 +55,8 @@ class NoticeSender:
         about = {"channel": Channel.default_for(to.kind), "account_id": account_id}
         if job.handed_over is not None:  # An SMS may have gone, so it is not sent again.
             raise UndeliverableError("unconfirmed", about)
+        if to.is_phone and _is_landline(to):  # A call can make one a login, but brings no notice.
+            raise UndeliverableError("landline", about)
         turn = Turn(to.id(self.root), topic, job.id, job.due_at, Rate.of_mails(self.policy))
         try:
             self.pace.take(turn)
@@ -75,3 +77,9 @@ class NoticeSender:
             self.jobs.unmark_handed_over(job)
             self.pace.refund(turn)
             raise UndeliverableError(str(receipt.reason), about)
+
+
+def _is_landline(to: Address) -> bool:
+    from onetime.addresses.phone_numbers import is_landline  # Most jobs need no number's rules.
+
+    return is_landline(to.value)

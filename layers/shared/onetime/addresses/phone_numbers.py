@@ -39,17 +39,21 @@ def phone_number(text: str, country: str | None, *, landline_too: bool = False) 
         raise UnusableNumberError(detail, "phone_unassigned")
     # Premium, shared-cost and internet numbers are where toll fraud ends up, so none is called.
     kind = phonenumbers.number_type(number)
-    is_landline = kind == PhoneNumberType.FIXED_LINE
-    if kind not in _TAKE_SMS and not (landline_too and is_landline):
+    is_fixed = kind == PhoneNumberType.FIXED_LINE
+    if kind not in _TAKE_SMS and not (landline_too and is_fixed):
         detail = (
             "This is neither a mobile number nor a landline. Use one of those."
             if landline_too
             else "This number cannot take an SMS. Use a mobile number."
         )
-        raise UnusableNumberError(detail, "phone_landline" if is_landline else "phone_not_mobile")
+        raise UnusableNumberError(detail, "phone_landline" if is_fixed else "phone_not_mobile")
     e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
     region = str(phonenumbers.region_code_for_number(number))
-    return Address(AddressKind.PHONE, e164, region, is_landline)
+    return Address(AddressKind.PHONE, e164, region, is_fixed)
+
+
+def is_landline(e164: str) -> bool:
+    return phonenumbers.number_type(phonenumbers.parse(e164)) == PhoneNumberType.FIXED_LINE
 
 
 def load_rules(country: str) -> None:

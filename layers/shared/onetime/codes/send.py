@@ -60,7 +60,10 @@ class SendCode(PublicRequest, MessageRequest):
     purpose: Purpose = "verify"
     country: Country | None = Field(None, description="The country of a national phone number.")
     recipient_token: str | None = Field(
-        None, repr=False, description="From this address's last check. A bad one counts as none."
+        None,
+        repr=False,
+        description="From this address's last check. A bad one counts as none, and so does any "
+        "with an API key: send `trusted` instead.",
     )
     trusted: bool = Field(
         False, description="With an API key: you know this user, so no allowance applies."

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -43,9 +44,16 @@ def post(url: str, body: bytes, headers: Mapping[str, str], bounds: Bounds) -> A
     target = urlunsplit(("", "", parts.path or "/", parts.query, ""))
     # A socket's timeout starts again with each byte, and none covers the name's lookup.
     thread = ThreadPoolExecutor(1)
+    deadline = time.monotonic() + bounds.total_seconds
+    patience = 1.5 * bounds.connect_seconds  # Enough to try a name's second address.
     try:
+        try:
+            thread.submit(connection.connect).result(patience)
+        except OSError as error:
+            thread.submit(connection.close)  # It may yet connect, and then sends nothing.
+            raise NotConnectedError(type(error).__name__) from None
         exchange = thread.submit(_exchange, connection, target, body, headers, bounds)
-        return exchange.result(bounds.total_seconds)
+        return exchange.result(deadline - time.monotonic())
     except TimeoutError:
         _hang_up(connection.sock)
         raise NoAnswerError("TimeoutError") from None
@@ -57,10 +65,6 @@ def _exchange(
     connection: HTTPConnection, target: str, body: bytes, headers: Mapping[str, str], bounds: Bounds
 ) -> Answer:
     with closing(connection):
-        try:
-            connection.connect()
-        except OSError as error:
-            raise NotConnectedError(type(error).__name__) from None
         try:
             connection.sock.settimeout(bounds.total_seconds)
             connection.request("POST", target, body, dict(headers))

@@ -75,7 +75,10 @@ def unpack(packed: str) -> list[Handover]:
 def pack(packed: str, newest: Sequence[Handover]) -> str:
     """Add to the history that a code's item carries, which saves each send a write."""
     recent = [handover for handover in unpack(packed) if handover.at > newest[-1].at - REMEMBERED]
-    kept = [*recent, *newest][-_MOST_PACKED:]
+    while recent and len(recent) + len(newest) > _MOST_PACKED:
+        # Refusals cost nothing, so many can come. They must not push out a real send.
+        recent.remove(next((h for h in recent if h.outcome is Outcome.REFUSED), recent[0]))
+    kept = [*recent, *newest]
     return "\n".join(handover.model_dump_json(exclude_none=True) for handover in kept)
 
 

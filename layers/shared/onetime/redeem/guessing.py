@@ -12,7 +12,7 @@ from onetime.core.limits import Limit
 from onetime.core.policy import LimitPolicy
 from onetime.core.telemetry import Metric
 
-_EVERYONE = "everyone"
+EVERYONE = "everyone"
 
 
 @component
@@ -29,7 +29,7 @@ class GuessGuard:
         # A source is shared, so a miss there is not the caller's own.
         if any(misses):
             self.limiter.check(Limit.MISSED_REDEMPTIONS_PER_CAMPAIGN, campaign, attempt.clearance)
-            self.limiter.check(Limit.MISSED_REDEMPTIONS_PER_STACK, _EVERYONE, attempt.clearance)
+            self.limiter.check(Limit.MISSED_REDEMPTIONS_PER_STACK, EVERYONE, attempt.clearance)
 
     def count_miss(self, campaign: str | None) -> None:
         """Add to the counts that everyone shares. Under load, a miss may go uncounted there."""
@@ -37,7 +37,7 @@ class GuessGuard:
         overrun = False
         for name, subject in (
             (Limit.MISSED_REDEMPTIONS_PER_CAMPAIGN, campaign),
-            (Limit.MISSED_REDEMPTIONS_PER_STACK, _EVERYONE),
+            (Limit.MISSED_REDEMPTIONS_PER_STACK, EVERYONE),
         ):
             try:
                 hits = self.limiter.hit(name, subject, in_full)

@@ -87,6 +87,7 @@ class Settler:
             record_step(redemption.id, "granted")
         elif order != redemption.order_id:  # The first order that is named is the only one.
             self.ledger.save(redemption.model_copy(update={"order_id": order}))
+            telemetry.record("redemption_given_an_order", redemption=redemption.id)
         return Redemption.of(redemption.model_copy(update={"status": "granted"}), campaign)
 
     def _require_free_to_change_order(self, redemption: StoredRedemption) -> None:

@@ -46,4 +46,6 @@ def _number_prefix(digits: str) -> str:
             raise ValueError(
                 f"leave out the 0 after +{code}, which is dialled only within the country"
             )
+    if digits.startswith("521"):  # Numbers are read without it, so it would match none.
+        raise ValueError("leave out the 1 after +52, which Mexican numbers no longer have")
     return f"+{digits}"

@@ -2,6 +2,7 @@
 
 import secrets
 
+from onetime.abuse.limiter import counter_partition
 from onetime.accounts.work import RecoverByEmailWork
 from onetime.addresses.address import Address
 from onetime.codes.state import Code, Send
@@ -11,14 +12,17 @@ from onetime.core.clock import HOUR, MINUTE, moment
 from onetime.core.limits import Limit
 from onetime.delivery.refusals import refusals_of
 from onetime.outbox.jobs import JOB_PREFIX, Job
+from onetime.redeem.guessing import EVERYONE
 from onetime.redeem.ledger import uses_of
 from onetime.redeem.store import CAMPAIGNS, RedeemStore, campaign_key, code_key, totals_key
 from onetime.redeem.totals import HELD_PREFIX
+from onetime.storage.lists import key_of
 from onetime.storage.table import new_marker
 from onetime.storage.writes import Key, Put
 from onetime_tools.command.smoke.trial import PURPOSE, Answer, Trial
 
 _LIFE = 10 * MINUTE
+_FEW_MISSES = 12
 
 
 def plant_code(trial: Trial, name: str = "") -> dict[str, str]:
@@ -94,12 +98,24 @@ class Coupon:
         trial.will_delete(f"subject#{self._store.binding_id(subject)}")
         trial.will_delete_counter(Limit.MISSED_REDEMPTIONS_PER_CALLER, f"subject {subject}")
         body = {"code": self.code, "subject": subject, "hold_for": seconds}
-        answer = trial.ask("POST", path, body, expect=[200, 201, "ALREADY_REDEEMED"])
+        verdicts: list[int | str] = [200, 201, "ALREADY_REDEEMED", "CODE_INVALID"]
+        # A retry would hide the 503 that conflicts on the real table must not cause.
+        answer = trial.ask("POST", path, body, expect=verdicts, retry_outages=False)
+        if answer.outcome == "CODE_INVALID":
+            self._will_delete_the_stacks_misses()
         if made := answer.body.get("redemption_id"):
             trial.will_delete(
                 f"redemption#{made}", f"{HELD_PREFIX}{made}", f"{JOB_PREFIX}lapse-{made}"
             )
         return answer
+
+    def _will_delete_the_stacks_misses(self) -> None:
+        """Everyone shares that counter, so it goes only if it has little more than ours."""
+        trial = self._trial
+        partition = counter_partition(Limit.MISSED_REDEMPTIONS_PER_STACK, EVERYONE, trial.root)
+        for item in trial.table.query(partition):
+            if item["count"] <= _FEW_MISSES:
+                trial.will_delete(item=key_of(item))
 
     def uses(self) -> int:
         code = self._store.code(self._store.code_id(self.code))

@@ -13,7 +13,7 @@ from onetime_tools.command.smoke.listener import listening
 from onetime_tools.command.smoke.planting import Coupon, plant_code, plant_job
 from onetime_tools.command.smoke.trial import PURPOSE, Answer, SkippedError, Trial, require
 
-_RACERS = 12
+_RACERS, _USES = 12, 5
 _MORE_THAN_ANY_LIMIT = 24
 _CHECK = "/v1/codes/check"
 
@@ -43,17 +43,17 @@ def codes(trial: Trial) -> None:
 
 
 def redemptions(trial: Trial) -> None:
-    """A rush on a shared redeem code takes exactly one use for each subject."""
-    coupon, subjects = Coupon(trial, _RACERS), [trial.new_name() for _ in range(_RACERS // 2)]
-    coupon.ask(subjects[0], "/v1/redemptions/preview")
+    """A rush on a shared redeem code takes exactly its uses, one for a subject, with no 503."""
+    coupon, subjects = Coupon(trial, _USES), [trial.new_name() for _ in range(_RACERS // 2)]
+    preview = coupon.ask(subjects[0], "/v1/redemptions/preview").outcome
+    require(preview == 200, f"The preview of a new code answered {preview}.")
     answers = trial.race(_RACERS, lambda number: coupon.ask(subjects[number // 2]))
     holds = [answer.body["redemption_id"] for answer in answers if answer.outcome == 201]
-    counts = len(holds), coupon.uses()
-    require(
-        counts == (len(subjects),) * 2, f"{len(subjects)} subjects got holds and uses: {counts}."
-    )
+    holders = {number // 2 for number, answer in enumerate(answers) if answer.outcome == 201}
+    counts = len(holds), len(holders), coupon.uses()
+    require(counts == (_USES,) * 3, f"A code for {_USES} has holds, holders and uses: {counts}.")
     trial.race(
-        _RACERS,
+        2 * _USES,
         lambda n: trial.ask("POST", f"/v1/admin/redemptions/{holds[n // 2]}/release", expect=[200]),
     )
     require(coupon.uses() == 0, f"After every release, the code has {coupon.uses()} uses.")
@@ -109,6 +109,19 @@ def permissions(trial: Trial) -> None:
         trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[200])
     for unknown in ("accounts", "campaigns", "links"):
         trial.ask("GET", f"/v1/admin/{unknown}/{name}", expect=["NOT_FOUND"])
+    _ask_twilios_operations(trial)
+
+
+def _ask_twilios_operations(trial: Trial) -> None:
+    service, sid = f"/v2/Services/VA{secrets.token_hex(16)}", f"VE{secrets.token_hex(16)}"
+    for method, path, form in (
+        ("GET", f"Verifications/{sid}", None),
+        ("POST", f"Verifications/{sid}", {"Status": "canceled"}),
+        ("POST", "VerificationCheck", {"VerificationSid": sid, "Code": "0000"}),
+    ):
+        url, key = f"{trial.stack.url}{service}/{path}", ("smoke", trial.stack.admin_key)
+        answer = trial.stack.http.request(method, url, data=form, auth=key)
+        require("20404" in answer.text, f"Twilio's {method} {path} answered {answer.status_code}.")
 
 
 def stream(trial: Trial) -> None:

@@ -78,8 +78,9 @@ class Trial:
         expect: Collection[int | str] = (),
         bearer: str = "",
         key: str = "",
+        retry_outages: bool = True,
     ) -> Answer:
-        """Call the API as a good client does. An outage fails the step, expected or not."""
+        """Call the API as a good client does. An outage that lasts fails the step."""
         headers = {
             "Authorization": f"Bearer {bearer or self.stack.admin_key}",
             "Idempotency-Key": key or str(uuid.uuid4()),
@@ -88,7 +89,7 @@ class Trial:
             response = self.stack.http.request(
                 method, self.stack.url + path, json=body, headers=headers
             )
-            if response.status_code != 429 and response.status_code < 500:
+            if response.status_code != 429 and not (retry_outages and response.is_server_error):
                 break
             time.sleep(0.25 * 2**attempt)
         is_json = "json" in response.headers.get("content-type", "") and response.content

@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,7 @@ from onetime_tools.command.aws_account import (
 )
 from onetime_tools.command.connection import connect
 from onetime_tools.command.drift import changed_parameters
+from onetime_tools.command.route_checks import lack_in_the_parameters
 from onetime_tools.command.sam import Sam, missing_programs
 from onetime_tools.command.subcommands.doctor import examine
 from onetime_tools.command.team_file import SECRET_VARIABLES, EnvOption, Target, TeamFile
@@ -44,6 +46,7 @@ def deploy(
         deployed = _deployed_parameters(target, session)
     parameters |= _secrets(target, parameters, deployed)
     _require_the_templates_rules(target, parameters)
+    _require_usable_routes(target, parameters)
 
     action = "Updating" if deployed else "Creating"
     errors.print(
@@ -121,3 +124,12 @@ def _require_the_templates_rules(target: Target, parameters: Mapping[str, str]) 
         for assertion in rule["Assertions"] if rule["RuleCondition"] else []:
             if not assertion["Assert"]:
                 raise target.fault(assertion["AssertDescription"])
+
+
+def _require_usable_routes(target: Target, parameters: Mapping[str, str]) -> None:
+    """Doctor would find these too, but only after they had replaced a route that works."""
+    policy = target.policy()
+    routed = {name for routes in policy.routes.values() for name in chain(*routes.values())}
+    for name in sorted(routed):
+        if lack := lack_in_the_parameters(policy.providers[name], parameters):
+            raise target.fault(f"Provider {name}: {lack[0]} {lack[1]}")
