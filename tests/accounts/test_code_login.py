@@ -248,3 +248,13 @@ def test_a_pending_account_is_activated_without_what_a_stranger_may_have_planted
 @pytest.mark.parametrize("body", [{}, {"login": "kim"}, {"proof": "p", "password": PASSWORD}])
 def test_a_login_has_one_first_factor(app, body):
     assert app.post("/v1/sessions", body).outcome == "INVALID_REQUEST"
+
+
+def test_recovery_reads_a_national_login_in_the_country_that_is_named(app):
+    app.account(username=None, email=None, phone=US_PHONE, phone_login=True)
+    typed = "(202) 555-0143"
+
+    app.post("/v1/recovery/sms", {"login": typed, "phone": typed, "country": "US"})
+    app.drain()
+
+    assert app.log_in(app.code(US_PHONE), US_PHONE)["must_change_password"] is True

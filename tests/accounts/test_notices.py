@@ -56,3 +56,19 @@ def test_a_notice_for_a_landline_is_reported_and_not_texted(app):
 
     assert [event["reason"] for event in app.events("delivery.failed")] == ["landline"]
     assert {message["channel"] for message in app.messages()} == {"voice"}
+
+
+@pytest.mark.stack("[limits]\nreserve_messages_per_address.limit = 1", MailsPerHour="10")
+def test_a_notice_that_strangers_recoveries_have_crowded_out_of_the_reserve_waits(app):
+    app.account(phone=None)
+    thief = app.log_in()
+    for number in range(8):
+        app.send(f"other{number}@example.com")
+    app.post("/v1/recovery/email", {"login": EMAIL})
+    app.drain()
+
+    app.me(thief, "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+    assert "Your Onetime password was changed" not in told(app)
+    app.advance(10 * 3600)
+
+    assert "Your Onetime password was changed" in told(app)

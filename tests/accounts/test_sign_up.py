@@ -1,7 +1,16 @@
 import pytest
 
 from onetime.core.clock import DAY
-from tests.support.app import EMAIL, PASSWORD, PHONE, at_once, limits, outcomes, with_captcha
+from tests.support.app import (
+    EMAIL,
+    NEW_PASSWORD,
+    PASSWORD,
+    PHONE,
+    at_once,
+    limits,
+    outcomes,
+    with_captcha,
+)
 from tests.support.calls import SAVE_LINK
 from tests.support.faults import after, fault
 
@@ -143,3 +152,18 @@ def test_past_half_of_the_budget_a_person_is_asked_for_a_captcha_and_gets_the_ma
     ask(app, captcha_token=app.solve(asked["action"]))
 
     assert (asked.outcome, len(app.messages(EMAIL))) == ("CAPTCHA_REQUIRED", 1)
+
+
+def test_signing_up_takes_a_pending_account_from_whoever_chose_its_password(app):
+    app.account(email_verified=False)
+    app.drain()
+
+    app.post("/v1/accounts", {"email": EMAIL})
+    app.drain()
+    app.advance(60)
+    token = app.token()
+
+    assert app.confirm(token).outcome == "PASSWORD_REQUIRED"
+    assert app.confirm(token, password=NEW_PASSWORD).status == 200
+    assert app.log_in(PASSWORD).status == 401
+    assert app.me(app.log_in(NEW_PASSWORD))["phone"] is None

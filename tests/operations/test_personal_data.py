@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from onetime.support.erasure import Eraser
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE
 from tests.support.calls import (
@@ -282,3 +283,42 @@ def test_an_erasure_that_breaks_off_at_any_call_is_finished_by_the_next(app):
         if first.status == 200:
             break
     assert number > 10
+
+
+def test_an_erased_link_does_not_stand_in_for_the_next_one(app):
+    app.post("/v1/accounts", {"email": EMAIL})
+    app.drain()
+    app.admin("POST", "/erasures", {"to": EMAIL})
+
+    app.post("/v1/accounts", {"email": EMAIL})
+    app.drain()
+    app.advance(60)
+
+    assert app.confirm(app.token(), password=PASSWORD).status == 200
+
+
+def test_a_half_erased_sign_up_makes_no_account(app, monkeypatch):
+    for _ in range(2):
+        app.post("/v1/accounts", {"email": EMAIL})
+        token = app.token()
+        app.advance(60)
+    erase_link = Eraser._erase_link
+
+    def all_but_the_newest(eraser, link):
+        if link.id != eraser.links.id_of(token):
+            erase_link(eraser, link)
+
+    monkeypatch.setattr(Eraser, "_erase_link", all_but_the_newest)
+    app.admin("POST", "/erasures", {"to": EMAIL})
+
+    assert app.confirm(token, password=PASSWORD).outcome == "LINK_INVALID"
+
+
+def test_an_address_that_another_account_has_asked_for_can_be_taken_off_it(app):
+    path, wanted = app.account(), "lee@example.com"
+    app.me(app.log_in(), "/email", email=wanted, password=PASSWORD)
+    assert app.admin("PATCH", path, {"status": "ACTIVE"})["pending_email"] == wanted
+
+    app.admin("PATCH", path, {"pending_email": None})
+
+    assert app.admin("POST", "/erasures", {"to": wanted})["accounts"] == []

@@ -123,7 +123,7 @@ class Account(Document):
             status="SUSPENDED", suspended_while_pending=self.never_activated
         )
 
-    def asking_for_email(self, email: str) -> Self:
+    def asking_for_email(self, email: str | None) -> Self:
         pending = None if email == self.email else email
         if pending == self.pending_email:
             return self

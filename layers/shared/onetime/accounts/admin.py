@@ -21,7 +21,7 @@ from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Country, MessageRequest, Request, TypedAddress
+from onetime.core.models import Country, MessageRequest, Request, TypedAddress, is_none
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.destinations import Destinations
 from onetime.outbox.jobs import Job
@@ -95,6 +95,9 @@ class UpdateAccount(Request):
     email: TypedAddress | None = Field(None, description="Takes effect at once. Null removes it.")
     phone: TypedAddress | None = Field(None, description="Null removes it.")
     country: Country | None = None
+    pending_email: None = Field(
+        None, exclude_if=is_none, description="`null` withdraws the owner's change of address."
+    )
     notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
 
 
@@ -157,6 +160,8 @@ class AccountAdmin:
     def _updated(self, account: Account, request: UpdateAccount, caller: Caller) -> Account:
         if "email" in request.model_fields_set:
             account = account.with_email(self._email(request.email)).but(email_set_at=None)
+        if "pending_email" in request.model_fields_set:
+            account = account.asking_for_email(None)
         if "phone" in request.model_fields_set:
             phone = self._phone(request.phone, request.country, is_login=account.phone_login)
             account = account.with_phone(phone).but(phone_set_at=None)

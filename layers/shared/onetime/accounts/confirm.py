@@ -44,6 +44,7 @@ class Confirmation(Model):
         exclude_if=is_none,
         description="After a reset, sign-up or invitation. Keep it, and send it with each login.",
     )
+    account_id: str | None = Field(None, exclude_if=is_none, description="Whose token that is.")
     return_url: str | None = Field(
         None, exclude_if=is_none, description="If the link has one: where to offer to go next."
     )
@@ -122,7 +123,7 @@ class LinkConfirmer:
         if account is None or not self.actions[link.kind].takes_password:
             return Confirmation(status="VERIFIED", return_url=link.return_url)
         token = self.devices.token(account, self.devices.new_name(account, link.id))
-        return Confirmation(status="VERIFIED", device_token=token)
+        return Confirmation(status="VERIFIED", device_token=token, account_id=account.id)
 
     def _replay(self, link_id: str, request: ConfirmLink, caller: Caller) -> Confirmation | None:
         """Repeat the answer that this Idempotency-Key got, while the account is as it was left."""

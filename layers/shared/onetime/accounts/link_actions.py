@@ -96,6 +96,8 @@ class MakeAccount:
     def apply(self, click: Click) -> AccountChange:
         if not self.sign_up_open:
             raise LinkInvalidError("sign_up_closed")
+        if click.series.address is None:  # An erasure has got as far as an earlier link.
+            raise LinkInvalidError("erased")
         account = Account(
             status="PENDING_EMAIL_VERIFICATION",
             email=click.series.address,
@@ -114,7 +116,12 @@ class ActivateAccount:
     def apply(self, click: Click) -> AccountChange:
         account = _unchanged_account(click, "PENDING_EMAIL_VERIFICATION")
         _require_went_to(click.link, account.email, self.root)
-        return self.last_step.let_in(account, click, needs_password=not account.password_hash)
+        replaces = click.link.replaces_password
+        old, new = self.last_step.let_in(
+            account, click, needs_password=replaces or not account.password_hash
+        )
+        # Whoever chose the earlier password and number never showed that the address was theirs.
+        return AccountChange(old, new.with_phone(None) if replaces else new)
 
 
 @component

@@ -39,6 +39,10 @@ class AccountMails:
             self._sign_up_link(job, to)
         elif account.active:
             self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
+        elif account.status == "PENDING_EMAIL_VERIFICATION" and account.password_hash:
+            link = self._draft(job, account, to, "activation")
+            link = link.model_copy(update={"replaces_password": True})
+            self.mailer.mail(job, link, to, "sign_up_mail")
         else:
             self._activation_link(job, account)
 

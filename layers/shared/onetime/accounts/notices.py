@@ -9,6 +9,7 @@ from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.components import component
 from onetime.core.keys import RootKey
+from onetime.core.limits import Limit
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
@@ -76,6 +77,10 @@ class NoticeSender:
         if receipt.outcome is Outcome.REFUSED:
             self.jobs.unmark_handed_over(job)
             self.pace.refund(turn)
+            # Anyone's recovery requests can use this limit up, and a thief could so hide a change.
+            is_crowded_out = receipt.reason == Limit.RESERVE_MESSAGES_PER_ADDRESS
+            if is_crowded_out and receipt.free_at and topic != ALREADY_SIGNED_UP:
+                raise WaitForTurnError(receipt.free_at, about)
             raise UndeliverableError(str(receipt.reason), about)
 
 

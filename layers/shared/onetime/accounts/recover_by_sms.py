@@ -40,7 +40,7 @@ class SmsRecovery:
             raise RefusedError(Refusal.NOT_FOUND, detail)
         to = self.addresses.phone(request.phone, request.country)
         self.requests.require_allowed(Channel.SMS, to)
-        login = self.accounts.stored_login_id(request.login)
+        login = self.accounts.stored_login_id(request.login, request.country)
         telemetry.bind(login=login)
         work = RecoverBySmsWork(login=login, phone=to.id(self.root))
         return self.requests.queue(work, Channel.SMS, request, caller, life=_JOB_LIFE)

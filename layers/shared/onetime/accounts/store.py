@@ -38,7 +38,7 @@ class AccountStore:
     def login_id(self, login: str) -> str:
         return self.root.digest("login", login)
 
-    def readings(self, login: str) -> list[str]:
+    def readings(self, login: str, country: str | None = None) -> list[str]:
         """List what a typed login can mean, the most literal first.
 
         A username from stored format 1 may have invisible characters, and any may be all digits.
@@ -46,12 +46,12 @@ class AccountStore:
         readings = [login, fold(login)]
         if _LIKE_A_NUMBER.fullmatch(readings[-1]):
             with suppress(RefusedError):
-                readings.append(login_of(self.addresses.either(readings[-1])))
+                readings.append(login_of(self.addresses.either(readings[-1], country)))
         return list(dict.fromkeys(readings))
 
-    def stored_login_id(self, login: str) -> str:
+    def stored_login_id(self, login: str, country: str | None = None) -> str:
         """Identify a typed login by the first reading that an account has, or else by the last."""
-        *literal, last = self.readings(login)
+        *literal, last = self.readings(login, country)
         stored = [reading for reading in literal if self.table.get(self._login_key(reading))]
         return self.login_id(stored[0] if stored else last)
 

@@ -68,7 +68,10 @@ def read_proof(token: str, purpose: str, tokens: Tokens, reference: str | None =
         detail = f"This proof is for another purpose. Verify the address for `{purpose}`."
         raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:purpose")
     if reference is None and proof.bound:
-        detail = "This proof is bound to an action. Name the `reference` that you mean to confirm."
+        detail = (
+            "This proof is bound to an action. Name its `reference` to consume it. "
+            "For an account, send the code again without one."
+        )
         raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:no_reference")
     if reference not in (None, proof.reference):
         detail = "This proof is for another `reference`. Send a code for this one."

@@ -79,4 +79,6 @@ class Courier:
         except UnavailableError:
             raise
         except RefusedError as error:
-            return Receipt(Outcome.REFUSED, reason=error.reason)
+            wait = error.fields.get("retry_after")
+            free_at = now + wait if isinstance(wait, int) else None
+            return Receipt(Outcome.REFUSED, reason=error.reason, free_at=free_at)

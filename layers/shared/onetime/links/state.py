@@ -37,6 +37,8 @@ class Link(Model):
     return_url: str | None = None
     epoch: int = 0
     """The account's link epoch when the link was made. The link ends with it."""
+    replaces_password: bool = False
+    """Someone has signed up with the address of a pending account that has a password."""
     issued_at: int
     expires_at: int
     confirmed_at: int | None = None
@@ -67,6 +69,7 @@ class Place(Model):
     to: str = ""
     """The recipient's id."""
     epoch: int = 0
+    replaces_password: bool = False
     issued_at: int = 0
     mailed: bool = False
     """The provider has, or may have, taken its mail."""
@@ -116,13 +119,14 @@ class Series(Document):
         return any(
             place.mailed and not place.bounce and place.epoch == link.epoch
             for place in self.places
-            if endings[place.link] > at
+            if endings[place.link] > at and (place.replaces_password or not link.replaces_password)
         )
 
     def adding(self, link: Link, address: str | None) -> Self:
         new = Place(
             link=link.id,
             until=link.expires_at,
+            replaces_password=link.replaces_password,
             to=link.recipient_id,
             epoch=link.epoch,
             issued_at=link.issued_at,

@@ -85,9 +85,8 @@ class LinkStore:
         series = self.series_of(link)
         if series.version is None:
             return [Delete(_link_key(link.id))]
-        places = [
-            p.model_copy(update={"to": ""}) if p.link == link.id else p for p in series.places
-        ]
+        gone = {"to": "", "mailed": False}  # The inbox no longer has a link that works.
+        places = [p.model_copy(update=gone) if p.link == link.id else p for p in series.places]
         blank = series.model_copy(update={"places": places, "address": None})
         return [Delete(_link_key(link.id)), self.saving_series(link, blank)]
 

@@ -46,6 +46,8 @@ class Receipt:
     reason: str | None = None
     retryable: bool = False
     """The refusal was for load or the network, and says nothing about the message."""
+    free_at: int | None = None
+    """When the limit of ours that has refused it will have room."""
     will_report: bool = False
     """This stack will hear if the message does not arrive."""
 
