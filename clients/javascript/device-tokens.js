@@ -47,7 +47,7 @@ export class Recipients {
    * @param {Sent} sent
    */
   awaitCode({ purpose = "verify" }, sent) {
-    this.#shelf.write("awaited", { purpose, sent });
+    this.#shelf.write("awaited", { purpose, sent, until: Date.now() + sent.expires_in * 1000 });
   }
 
   /**
@@ -56,7 +56,8 @@ export class Recipients {
    */
   awaitedCode({ to, purpose = "verify" }) {
     const awaited = this.#shelf.read("awaited");
-    return awaited?.purpose === purpose && nameOf(awaited.sent.to) === nameOf(to) ? awaited.sent : undefined;
+    if (!awaited || Date.now() >= awaited.until) return undefined;
+    return awaited.purpose === purpose && nameOf(awaited.sent.to) === nameOf(to) ? awaited.sent : undefined;
   }
 
   /** @returns {{name: string, token: string}[]} */
@@ -75,22 +76,15 @@ export class Devices {
   }
 
   /**
-   * An account can have several logins, so one that is new here gets the latest token.
+   * An account can have several logins, and a link's answer names none. So a login that is new here
+   * gets the token of an account that has none yet, or else the latest.
    * @param {string} login
    * @returns {string | undefined}
    */
   tokenFor(login) {
     const all = this.#all();
     const known = all.find(({ logins }) => logins.includes(nameOf(login)));
-    return this.#shelf.read("device-from-link") ?? (known ?? all[0])?.token;
-  }
-
-  /**
-   * A link's answer does not name the account. The login that follows a reset is nearly always its.
-   * @param {string} token
-   */
-  keepFromLink(token) {
-    this.#shelf.write("device-from-link", token);
+    return (known ?? all.find(({ logins }) => !logins.length) ?? all[0])?.token;
   }
 
   /**
@@ -101,10 +95,7 @@ export class Devices {
   keep(account, token, login) {
     const all = this.#all();
     const logins = new Set(all.find((device) => device.account === account)?.logins);
-    if (login !== undefined) {
-      logins.add(nameOf(login));
-      this.#shelf.write("device-from-link", null);
-    }
+    if (login !== undefined) logins.add(nameOf(login));
     const others = all.filter((device) => device.account !== account);
     this.#shelf.write("devices", [{ account, logins: [...logins], token }, ...others].slice(0, MOST_KEPT));
   }

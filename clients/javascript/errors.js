@@ -6,7 +6,7 @@ import { english } from "./words-en.js";
 import { korean } from "./words-ko.js";
 
 /**
- * @typedef {"app" | "code" | "new_app" | "new_password" | "owner" | "proof" | "recovery" | "resend"} Topic
+ * @typedef {"app" | "code" | "link_password" | "new_app" | "new_password" | "owner" | "proof" | "recovery" | "resend"} Topic
  * @typedef {Topic | undefined | (Topic | false)[]} About What the call was, where that changes the sentence.
  *
  * @typedef {object} Words One language. A sentence may have {wait}, {left} and {min}.

@@ -7,10 +7,8 @@ export interface Options {
   url: string;
   /** The language of errors and messages. Default: the browser's. Errors are in English or Korean. */
   locale?: string;
-  /** Keeps the device's tokens. Default: `localStorage`. */
+  /** Keeps the session and the device's tokens. Every tab has to share it. Default: `localStorage`. */
   storage?: KeyValueStore;
-  /** Keeps the session. Default: `storage`. With `sessionStorage`, it ends with the tab. */
-  sessionStorage?: KeyValueStore;
   /** Resolves with a solved captcha, or with null if the person gave up. Default: a dialog. */
   captcha?: (challenge: Challenge) => Promise<string | null>;
   /** Called when the stack has ended the session. Show the login screen. */
@@ -138,6 +136,7 @@ export interface Verified {
 
 export interface Confirmation {
   status: "VERIFIED" | "ALREADY_VERIFIED" | "EXPIRED_REISSUE_AVAILABLE";
+  account_id?: string;
   return_url?: string;
 }
 

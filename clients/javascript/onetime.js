@@ -2,6 +2,7 @@
 
 import { Devices, Recipients } from "./device-tokens.js";
 import { OnetimeError } from "./errors.js";
+import { Keys } from "./keys.js";
 import { Sessions } from "./sessions.js";
 import { Shelf } from "./shelf.js";
 import { claimsOf } from "./tokens.js";
@@ -9,21 +10,24 @@ import { Transport } from "./transport.js";
 
 export { OnetimeError };
 
+// A repeated send's durations count from its first answer, so a much later press is a new send.
+const SEND_KEY_LIFE_MS = 60_000;
+
 /** @type {typeof import("./onetime.js").createClient} */
 export function createClient(options) {
-  const transport = new Transport(options);
-  const shelf = new Shelf(transport.url, options.storage);
+  const url = options.url.replace(/\/+$/, "");
+  const shelf = new Shelf(url, options.storage);
+  const transport = new Transport({ ...options, url }, new Keys(shelf));
   const recipients = new Recipients(shelf);
   const devices = new Devices(shelf);
-  const sessionShelf = options.sessionStorage ? new Shelf(transport.url, options.sessionStorage) : shelf;
-  const sessions = new Sessions(transport, sessionShelf, devices, options.onSessionEnd);
+  const sessions = new Sessions(transport, shelf, devices, options.onSessionEnd);
 
   return {
     async sendCode(request) {
       const body = { ...request, recipient_token: recipients.tokenFor(request.to) };
       const earlier = recipients.awaitedCode(request);
       try {
-        const sent = await transport.call("/v1/codes", body, { about: earlier && "resend" });
+        const sent = await transport.call("/v1/codes", body, { about: earlier && "resend", keyLifeMs: SEND_KEY_LIFE_MS });
         recipients.awaitCode(request, sent);
         return sent;
       } catch (error) {
@@ -45,8 +49,9 @@ export function createClient(options) {
         if (["UNAUTHORIZED", "PASSWORD_REQUIRED"].includes(error.code)) return undefined;
         throw error;
       });
-      const confirmation = await transport.call("/v1/links/confirm", request, { bearer });
-      if (confirmation.device_token) devices.keepFromLink(confirmation.device_token);
+      const confirmation = await transport.call("/v1/links/confirm", request, { bearer, about: [Boolean(request.password) && "link_password"] });
+      if (confirmation.device_token) devices.keep(confirmation.account_id, confirmation.device_token);
+      if (request.password && confirmation.account_id) sessions.lose(confirmation.account_id);
       return confirmation;
     },
     recoverByEmail: (login) => transport.call("/v1/recovery/email", { login }),

@@ -17,7 +17,7 @@ import { claimsOf, newIdempotencyKey } from "./tokens.js";
  * @property {string | null} [refresh_token]
  * @property {string | null} [device_token]
  *
- * @typedef {Session & {token: string, refresh_token?: string | null, refreshAt: number, refreshKey: string}} Kept
+ * @typedef {Session & {login?: string, token: string, refresh_token?: string | null, refreshAt: number, refreshKey: string}} Kept
  */
 
 const REFRESH_EARLY_SECONDS = 60;
@@ -59,6 +59,7 @@ export class Sessions {
     if (device_token) this.#devices.keep(session.account_id, device_token, login);
     this.#shelf.write("session", {
       ...session,
+      login,
       token,
       refresh_token,
       refreshAt: Date.now() + Math.max(expires_in - REFRESH_EARLY_SECONDS, expires_in / 2) * 1000,
@@ -72,6 +73,11 @@ export class Sessions {
   async end() {
     const refresh_token = this.#kept()?.refresh_token;
     this.#shelf.write("session", null);
+    return this.#revoke(refresh_token);
+  }
+
+  /** @param {string | null} [refresh_token] */
+  async #revoke(refresh_token) {
     if (!refresh_token) return true;
     return this.#transport.call("/v1/sessions/revoke", { refresh_token }).then(() => true, () => false);
   }
@@ -94,7 +100,15 @@ export class Sessions {
 
   /** @param {object} request */
   async changePassword(request) {
-    return this.start(await this.#call("/v1/me/password", request, ["new_password", "owner"]));
+    const before = this.#kept();
+    /** @type {Started} */
+    const started = await this.#call("/v1/me/password", request, ["new_password", "owner"]);
+    const account = claimsOf(started.token).sub ?? "";
+    if (this.#kept()?.account_id === account) return this.start(started, before?.login);
+    // The person has logged out meanwhile, and that stands.
+    this.#devices.keep(account, started.device_token ?? "", before?.login);
+    await this.#revoke(started.refresh_token);
+    throw this.#transport.error({ code: "UNAUTHORIZED" }, "new_password");
   }
 
   /** A temporary password's token would be refused, and that would look like the session's end. */
@@ -135,8 +149,8 @@ export class Sessions {
       const started = await this.#refresh(before);
       // Meanwhile another tab may have refreshed, logged out, or logged in as someone else.
       if (this.#kept()?.token === stale) {
-        if (started) this.start(started);
-        else this.#lose();
+        if (started) this.start(started, before.login);
+        else this.lose(before.account_id);
       }
     }
     const after = this.#kept();
@@ -158,7 +172,9 @@ export class Sessions {
     }
   }
 
-  #lose() {
+  /** @param {string} account Whose sessions the stack has ended. */
+  lose(account) {
+    if (this.#kept()?.account_id !== account) return;
     this.#shelf.write("session", null);
     this.#onEnd?.();
   }

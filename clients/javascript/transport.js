@@ -1,14 +1,15 @@
 // Carries one request to its verdict: with an Idempotency-Key, retries and the captcha step.
 
 /** @import { About } from "./errors.js" */
+/** @import { Keys } from "./keys.js" */
 /** @import { Options, Problem } from "./onetime.js" */
 
 import { captchaDialog } from "./captcha.js";
 import { OnetimeError, sentenceFor } from "./errors.js";
-import { claimsOf, newIdempotencyKey } from "./tokens.js";
+import { claimsOf } from "./tokens.js";
 
 /**
- * @typedef {{bearer?: string, key?: string, about?: About}} Extras
+ * @typedef {{bearer?: string, key?: string, keyLifeMs?: number, about?: About}} Extras
  * @typedef {{answer?: any, problem?: Problem}} Outcome
  */
 
@@ -20,33 +21,34 @@ const UNDECIDED = ["NO_ANSWER", "UNAVAILABLE", "INTERNAL_ERROR", "IDEMPOTENCY_CO
 
 export class Transport {
   #options;
+  #keys;
   #locale;
-  /** @type {Map<string, {request: string, key: string, running?: Promise<Outcome>}>} By path. */
-  #unfinished = new Map();
+  /** @type {Map<string, Promise<Outcome>>} */
+  #running = new Map();
 
-  /** @param {Options} options */
-  constructor(options) {
-    this.url = options.url.replace(/\/+$/, "");
+  /**
+   * @param {Options} options
+   * @param {Keys} keys
+   */
+  constructor(options, keys) {
     this.#options = options;
+    this.#keys = keys;
     this.#locale = options.locale ?? globalThis.navigator?.language ?? "en";
   }
 
   /**
-   * A request keeps its key until it has succeeded. So when every retry has gone unanswered and
-   * the person presses again, they get the success that they missed. A double press is one request.
+   * A second press while the first is running joins it.
    * @param {string} path
    * @param {object} [body]
    * @param {Extras} [extras]
    */
-  async call(path, body, { bearer, key, about } = {}) {
-    const request = JSON.stringify([body, bearer && claimsOf(bearer).sub]);
-    const earlier = this.#unfinished.get(path);
-    const press = earlier?.request === request ? earlier : { request, key: key ?? newIdempotencyKey() };
-    this.#unfinished.set(path, press);
-    press.running ??= this.#withCaptcha(path, body, { bearer, key: press.key });
-    const { answer, problem } = await press.running.finally(() => (press.running = undefined));
-    if (problem) throw this.error(problem, about);
-    if (this.#unfinished.get(path) === press) this.#unfinished.delete(path);
+  async call(path, body, extras = {}) {
+    const request = JSON.stringify([path, body, extras.bearer && claimsOf(extras.bearer).sub]);
+    const running = this.#running.get(request)
+      ?? this.#withKey(path, body, request, extras).finally(() => this.#running.delete(request));
+    this.#running.set(request, running);
+    const { answer, problem } = await running;
+    if (problem) throw this.error(problem, extras.about);
     return answer;
   }
 
@@ -56,6 +58,19 @@ export class Transport {
    */
   error(problem, about) {
     return new OnetimeError(problem, sentenceFor(problem, this.#locale, about));
+  }
+
+  /**
+   * @param {string} path
+   * @param {object | undefined} body
+   * @param {string} request
+   * @param {Extras} extras
+   */
+  async #withKey(path, body, request, { bearer, key, keyLifeMs }) {
+    key ??= body && await this.#keys.of(path, request, keyLifeMs);
+    const outcome = await this.#withCaptcha(path, body, { bearer, key });
+    if (!outcome.problem) this.#keys.succeeded(path);
+    return outcome;
   }
 
   /**
@@ -78,7 +93,7 @@ export class Transport {
   #solve({ action = "", site_key = "" }) {
     const query = new URLSearchParams({ action, locale: this.#locale });
     if (globalThis.origin) query.set("origin", globalThis.origin);
-    const challenge = { action, site_key, pageUrl: `${this.url}/captcha?${query}` };
+    const challenge = { action, site_key, pageUrl: `${this.#options.url}/captcha?${query}` };
     return this.#options.captcha?.(challenge) ?? captchaDialog(challenge, this.#locale);
   }
 
@@ -89,8 +104,11 @@ export class Transport {
    */
   async #withRetries(path, body, extras) {
     let outcome = await this.#once(path, body, extras);
+    let silences = 0;
     for (const wait of RETRY_AFTER_MS) {
-      if (!UNDECIDED.includes(outcome.problem?.code ?? "")) break;
+      const code = outcome.problem?.code ?? "";
+      // A wrong guess whose answer is lost has counted, so one press must not go on spending them.
+      if (!UNDECIDED.includes(code) || (code === "NO_ANSWER" && ++silences > 1)) break;
       await new Promise((resume) => setTimeout(resume, wait));
       outcome = await this.#once(path, body, extras);
     }
@@ -113,7 +131,7 @@ export class Transport {
     const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
     try {
       const init = { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal: patience.signal };
-      const response = await (this.#options.fetch ?? fetch)(this.url + path, init);
+      const response = await (this.#options.fetch ?? fetch)(this.#options.url + path, init);
       const answer = response.status === 204 ? undefined : await response.json();
       if (response.ok) return { answer };
       // Without a code, it is from something in between, such as a proxy.

@@ -80,8 +80,8 @@ def test_the_guides_example_verifies_a_number(served, page, site):
     expect(page).to_have_title(re.compile("^ey"))
 
 
-def test_lost_answers_are_retried_under_one_key_and_send_one_message(served, client):
-    lose_answers(client.page, "/v1/codes", times=2)
+def test_a_lost_answer_is_retried_under_one_key_and_sends_one_message(served, client):
+    lose_answers(client.page, "/v1/codes")
 
     sent = client.sendCode(SMS)
 
@@ -90,13 +90,38 @@ def test_lost_answers_are_retried_under_one_key_and_send_one_message(served, cli
 
 def test_pressing_again_after_every_retry_was_lost_gets_the_missed_success(served, client):
     sent = client.sendCode(SMS)
-    lose_answers(client.page, "/v1/codes/check", times=3)
+    lose_answers(client.page, "/v1/codes/check", times=2)
 
-    first, second = (client.checkCode(sent, served.code()) for _ in range(2))
+    first = client.checkCode(sent, served.code())
+    client.reload()
+    second = client.checkCode(sent, served.code())
 
     assert first["message"] == "No answer came. Check your connection, and try again."
     assert second["to"] == PHONE
     assert client.checkCode(sent, served.code())["code"] == "ALREADY_USED"
+
+
+def test_a_send_whose_answers_were_lost_is_a_new_one_a_minute_later(served, client):
+    client.page.clock.install()
+    lose_answers(client.page, "/v1/codes", times=2)
+    assert client.sendCode(SMS)["code"] == "NO_ANSWER"
+
+    client.page.clock.fast_forward(61_000)
+    served.advance(61)
+
+    assert (client.sendCode(SMS)["sends_left"], len(served.messages())) == (1, 2)
+
+
+def test_an_expired_code_is_not_offered_because_a_strangers_is_live(served, client):
+    client.page.clock.install()
+    client.sendCode(SMS)
+    client.page.clock.fast_forward(600_000)
+    served.advance(600)
+    served.send()
+
+    refused = client.sendCode(SMS)
+
+    assert (refused["earlier"], "earlier" in refused["message"]) == (None, False)
 
 
 def test_a_hanging_request_is_given_up_and_retried(served, client):
@@ -185,10 +210,19 @@ def test_each_account_on_a_device_keeps_its_token_after_logging_out(served, clie
 
 
 @limits(failed_logins_per_login=(2, 2))
-def test_a_resets_device_token_opens_the_next_login(served, client):
+@pytest.mark.parametrize("by", ["mail", "sms"])
+def test_a_recoverys_device_token_outlasts_another_accounts_login(served, client, by):
     served.account()
-    client.recoverByEmail(EMAIL)
-    client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
+    served.account(username="lee", email="lee@example.com", phone=None)
+    if by == "mail":
+        client.recoverByEmail(EMAIL)
+        client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
+    else:
+        client.recoverBySms({"login": EMAIL, "phone": PHONE})
+        served.drain()
+        client.logIn(LOGIN | {"password": served.code()})
+        client.changePassword({"new_password": NEW_PASSWORD})
+    client.logIn(LOGIN | {"login": "lee"})
     served.advance(86_400)  # The source's own fresh counter is over.
     for _ in range(2):
         served.log_in("a stranger's guess")
@@ -222,7 +256,7 @@ class TestSessions:
 
     def test_a_refresh_whose_answer_was_lost_is_no_theft_after_a_reload(self, served, client):
         served.advance(3601)
-        lose_answers(client.page, "/v1/sessions/refresh", times=3)
+        lose_answers(client.page, "/v1/sessions/refresh", times=2)
         assert client.me()["code"] == "NO_ANSWER"
 
         served.advance(600)
@@ -238,16 +272,25 @@ class TestSessions:
         assert said == {"Your session has ended. Log in again."}
         assert client.page.evaluate("[onetime.session(), ends]") == [None, 1]
 
-    def test_logging_out_during_a_refresh_is_not_undone(self, served, client):
+    def test_a_reset_ends_the_session_that_the_device_holds(self, served, client):
+        client.recoverByEmail(EMAIL)
+
+        client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
+
+        assert client.page.evaluate("[onetime.session(), ends]") == [None, 1]
+
+    @pytest.mark.parametrize("path", ["/v1/sessions/refresh", "/v1/me/password"])
+    def test_logging_out_during_a_request_is_not_undone(self, served, client, path):
         def log_out_meanwhile(route):
             answer = route.fetch()
             client.logOut()
             route.fulfill(response=answer)
 
         served.advance(3601)
-        client.page.route("**/v1/sessions/refresh", log_out_meanwhile)
+        client.page.route(f"**{path}", log_out_meanwhile)
 
-        assert client.me()["code"] == "UNAUTHORIZED"
+        change = {"current_password": PASSWORD, "new_password": NEW_PASSWORD}
+        assert client.changePassword(change)["code"] == "UNAUTHORIZED"
         assert client.page.evaluate("onetime.session()") is None
 
     def test_a_temporary_passwords_session_survives_a_call_that_it_is_not_good_for(

@@ -251,3 +251,32 @@ def test_the_page_is_in_the_browsers_language(app):
 
     assert '<html lang="ko">' in page.text
     assert "계속하기" in page.text
+
+
+def test_a_password_for_a_link_that_ran_out_meanwhile_is_said_to_be_unsaved(served, page):
+    served.account()
+    served.post("/v1/recovery/email", {"login": EMAIL})
+    page.goto(newest_link(served))
+    press_continue(page)
+    page.get_by_label("New password").fill(NEW_PASSWORD)
+    served.advance(3600)
+
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_text("This password was not saved.")).to_be_visible()
+    expect(page.get_by_text("you are done")).to_be_hidden()
+    expect(page.locator("#password")).to_have_value("")
+
+
+def test_a_link_that_was_refused_once_can_be_tried_again_from_its_mail(served, page):
+    served.link()
+    page.goto(newest_link(served))
+    refusal = {"status": 400, "code": "LINK_INVALID"}
+    page.route(f"**{CONFIRM}", lambda route: route.fulfill(status=400, json=refusal), times=1)
+    press_continue(page)
+    heading(page, "This link is used or out of date")
+
+    page.goto(newest_link(served))
+    press_continue(page)
+
+    heading(page, "All done")

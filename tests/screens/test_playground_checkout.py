@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.screens.playground import phone_screen, press, type_in
-from tests.support.browser import alert, heading
+from tests.support.browser import alert, heading, lose_answers
 
 
 def apply(served, page, code):
@@ -63,3 +63,15 @@ def test_a_lapsed_hold_leads_back_and_another_checkouts_hold_can_be_cancelled(se
     press(page, "Cancel the other checkout", "Apply")
 
     heading(page, "Coupon applied")
+
+
+def test_a_payment_whose_answer_was_lost_is_not_told_as_lapsed(served, page):
+    apply(served, page, served.coupons()[0])
+    lose_answers(page, "/commit", times=2)
+    press(page, "Go to payment", "Pay")
+    alert(page, "No answer came.")
+
+    served.advance(600)
+    page.reload()
+
+    heading(page, "Thank you")

@@ -119,7 +119,9 @@ def test_the_captcha_opens_once_can_be_closed_and_lets_the_fourth_guess_through(
     alert(page, "The security check was closed.")
     expect(page.get_by_label("Code", exact=True)).to_be_focused()
 
+    page.set_viewport_size({"width": 320, "height": 640})
     press(page, "Verify")
+    assert page.locator("dialog iframe").bounding_box()["width"] >= 300
     page.get_by_role("button", name="Cancel").click()
     press(page, "Verify")
     page.frame_locator("iframe").frame_locator("iframe").get_by_label("I am human").click()
@@ -158,3 +160,33 @@ def test_a_mail_that_did_not_arrive_is_not_shown_as_sent_or_expired(served, page
     served.advance(60)
     press(page, "Send it again")
     heading(page, "Check your inbox")
+
+
+def test_the_earlier_link_is_still_watched_when_a_resend_fails(served, page):
+    page.goto(f"{served.stack.url}/#links")
+    press(page, "Send link")
+    heading(page, "Check your inbox")
+    served.advance(60)
+    served.faults["email"] = "refuse"
+    press(page, "Send it again")
+    heading(page, "The mail did not get through")
+    expect(phone_screen(page)).not_to_contain_text("expired")
+
+    follow_the_link(page)
+
+    heading(page, "The link is confirmed")
+
+
+def test_an_answer_for_one_flow_does_not_replace_anothers_screen(served, page):
+    page.goto(served.stack.url)
+    hold_requests(page, "**/v1/codes")
+    with page.expect_request("**/v1/codes"):
+        press(page, "Send code")
+    page.get_by_role("link", name="Checkout").click()
+
+    page.unroute_all()
+
+    page.wait_for_function("sessionStorage['playground:flow:codes'].includes('enterCode')")
+    heading(page, "Your cart")
+    page.get_by_role("link", name="Codes").click()
+    heading(page, "Enter your code")

@@ -25,7 +25,8 @@ _LINK_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "button": _PLAIN}
 _NOTICE_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "outro": _PLAIN}
 _PAGE_PARTS = """title intro button password_title password_label password_show password_button
 password_common password_repetitive password_login done_title done_text invalid_title invalid_text
-cut_title cut_text return_button working trouble too_often used_before earlier_password no_script"""
+cut_title cut_text return_button working trouble too_often used_before earlier_password not_saved
+no_script"""
 _CAPTCHA_PARTS = "loading failed retry no_script"
 
 _AUTHENTICATOR_TOPICS = ("authenticator_added", "authenticator_removed", "authenticator_guessed")

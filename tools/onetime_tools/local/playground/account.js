@@ -86,7 +86,9 @@ function changeEmail(change) {
     button: "Send link",
     async submit({ new_email, password }) {
       await app.changeEmail({ email: new_email, ...byTheOwner(change, password) });
-      go("awaitEmailChange", { email: new_email });
+      // Asking for the current address only withdraws a change.
+      if ((await app.me()).pending_email) go("awaitEmailChange", { email: new_email });
+      else go("account");
     },
   });
 }

@@ -13,7 +13,8 @@ const item = ({ badge, isGood, title, note, details }) =>
 
 const pretty = (/** @type {unknown} */ value) => JSON.stringify(value, null, 2);
 
-let latestRequest = "";
+/** @type {Map<string, string>} Each poll's last answer, since anything else was asked. */
+const polled = new Map();
 
 /**
  * @param {string} request
@@ -21,9 +22,9 @@ let latestRequest = "";
  * @param {string} [text]
  */
 export function noteRequest(request, response, text = "") {
-  const isRepeatedPoll = request.startsWith("GET") && latestRequest === request + text;
-  latestRequest = request + text;
-  if (isRepeatedPoll) return;
+  if (polled.get(request) === text) return;
+  if (request.startsWith("GET")) polled.set(request, text);
+  else polled.clear();
   const answer = response?.headers.get("Content-Type")?.includes("json") && text ? JSON.parse(text) : {};
   const calls = response?.headers.get("X-Local-Aws-Calls")?.replace(/\w+:/g, "").replaceAll(",", " · ");
   byId("requests").prepend(item({

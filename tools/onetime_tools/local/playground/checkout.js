@@ -10,7 +10,7 @@ import { config } from "./stack.js";
 
 /**
  * @typedef {Offer & {code: string, subject: string}} Applied
- * @typedef {Applied & {redemption_id: string, held_until: string}} Held
+ * @typedef {Applied & {redemption_id: string, held_until: string, isPaying?: boolean}} Held
  */
 
 const PRICE = 80;
@@ -109,9 +109,11 @@ function pay(held) {
     title: "Payment",
     body: [bill(held.benefit), life],
     button: "Pay",
-    submit: () => settle("commit", held.redemption_id).then(() => go("paid", held)),
-    links: [link("Have the card declined", () => giveBack(held.redemption_id, "The card was declined."))],
+    submitsItself: held.isPaying,
+    submit: () => (held.isPaying ? settle("commit", held.redemption_id).then(() => go("paid", held)) : go("pay", { ...held, isPaying: true })),
+    links: [!held.isPaying && link("Have the card declined", () => giveBack(held.redemption_id, "The card was declined."))],
     tick() {
+      if (held.isPaying) return; // The commit may have gone through, so only its answer can tell.
       const left = Date.parse(held.held_until) / 1000 - config.now;
       life.textContent = `The coupon is held for you for ${countdown(left)}.`;
       if (left <= 0) lapse();

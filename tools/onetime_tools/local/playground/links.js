@@ -5,18 +5,21 @@ import { facts, h } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
 import { emailField, field, link, show } from "./screen.js";
 
-/** @typedef {{link_id: string, status: string, delivery: string, to: string, subject: string}} Status */
+/** @typedef {{link_id: string, status: string, delivery: string, to: string, subject: string, earlier?: string[]}} Status */
 
 const go = mover("links");
 
 /** @type {(id: string) => Promise<Status>} */
 const statusOf = (id) => backend.request(`/v1/admin/links/${id}`);
 
-/** @param {{to: string, subject: string}} request */
-async function send({ to, subject }) {
+/**
+ * @param {{to: string, subject: string}} request
+ * @param {string[]} [earlier] The ids of the links before it, which work on if its mail fails.
+ */
+async function send({ to, subject }, earlier = []) {
   /** @type {{link_id: string, to: string}} */
   const created = await backend.request("/v1/admin/links", { to, subject });
-  go("linkStatus", { link_id: created.link_id, status: "pending", delivery: "queued", subject, to: created.to });
+  go("linkStatus", { link_id: created.link_id, status: "pending", delivery: "queued", subject, to: created.to, earlier });
 }
 
 function askForLink() {
@@ -43,7 +46,14 @@ function wordsFor({ status, delivery, to }) {
 }
 
 /** @param {Status} link */
-const factsOf = ({ status, delivery, subject }) => facts({ status, delivery, subject });
+const factsOf = ({ status, delivery, subject }) => facts({ ...(delivery !== "failed" && { status }), delivery, subject });
+
+/** @param {Status} shown */
+async function latestOf({ link_id, earlier = [] }) {
+  const latest = await statusOf(link_id);
+  const others = latest.delivery === "accepted" || latest.delivery === "delivered" ? [] : await Promise.all(earlier.map(statusOf));
+  return { ...others.find(({ status }) => status === "confirmed") ?? latest, earlier };
+}
 
 /** @param {Status} shown */
 function linkStatus(shown) {
@@ -67,12 +77,12 @@ function linkStatus(shown) {
     lead,
     body: [details],
     button: isDone ? "Start again" : "Send it again",
-    submit: () => (isDone ? go("askForLink") : send(shown)),
+    submit: () => (isDone ? go("askForLink") : send(shown, [shown.link_id, ...shown.earlier ?? []])),
     links: [!isDone && link("Correct the address", () => go("askForLink"))],
     tick() {
-      if (shown.status !== "pending" || isPolling) return;
+      if (isDone || isPolling) return;
       isPolling = true;
-      statusOf(shown.link_id).then(update, missed).finally(() => (isPolling = false));
+      latestOf(shown).then(update, missed).finally(() => (isPolling = false));
     },
   });
 }

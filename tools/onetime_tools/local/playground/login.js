@@ -120,14 +120,16 @@ function useProof({ proof }) {
 }
 
 function recover() {
+  const login = loginField();
+  const byMail = () => app.recoverByEmail(typed("login")).then(() => go("logIn", { after: "email" }));
   show({
     title: "Get back in",
     lead: "The answer is the same whether or not these match an account.",
-    body: [loginField(), phoneField()],
+    body: [login, phoneField()],
     button: "Text me a temporary password",
     submit: ({ login, phone }) => app.recoverBySms({ login, phone }).then(() => go("logIn", { after: "sms" })),
     links: [
-      link("Mail me a link instead", () => app.recoverByEmail(typed("login")).then(() => go("logIn", { after: "email" }))),
+      link("Mail me a link instead", () => login.querySelector("input")?.reportValidity() && byMail()),
       toLogin(),
     ],
   });

@@ -3,6 +3,7 @@
 /** @import { Account, OnetimeError } from "onetime-client" */
 /** @import { Screen } from "./screen.js" */
 
+import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { mover } from "./flows.js";
 import { link, password, show } from "./screen.js";
@@ -16,6 +17,8 @@ export const go = mover("accounts");
  * @param {Screen} screen
  */
 export function showToOwner(screen) {
+  // The tab remembers these screens with their proofs and backup codes, but not past the session.
+  if (!app.session()) return go("logIn");
   /** @param {OnetimeError} error */
   const refused = ({ code, message }) => {
     if (code === "UNAUTHORIZED") go("logIn", { alert: message });

@@ -4,7 +4,7 @@
  * @typedef {object} Progress How far this browser has got with one link.
  * @property {string} id The start of its token, which is too little to confirm it with.
  * @property {string} key The Idempotency-Key of every press, so that a retry repeats a success.
- * @property {"ask" | "choose" | "done" | "invalid"} step
+ * @property {"ask" | "choose" | "done" | "invalid" | "unsaved"} step
  * @property {string} [returnUrl]
  * @property {string} [note] What to say about how it ended.
  */
@@ -39,9 +39,13 @@ function remembered() {
   }
 }
 
+const isOver = (/** @type {Progress} */ { step }) => step !== "ask" && step !== "choose";
+
 /** @param {Progress} progress */
 function remember(progress) {
-  history.replaceState({ ...history.state, progress }, "");
+  history.replaceState({ token: isOver(progress) ? undefined : history.state.token, progress }, "");
+  // A refused link can work again, when the mail that replaced it bounces.
+  if (isOver(progress) && progress.step !== "done") return;
   const others = remembered().filter(({ id }) => id !== progress.id);
   try {
     localStorage.setItem(STORAGE_NAME, JSON.stringify([progress, ...others].slice(0, LINKS_REMEMBERED)));
@@ -55,12 +59,14 @@ function progressSoFar() {
   const here = history.state?.progress;
   const elsewhere = remembered().find(({ id }) => id === here?.id);
   if (!elsewhere || here.step === "done") return here;
-  return elsewhere.step === "done" ? { ...elsewhere, note: elsewhere.note ?? texts.used_before } : elsewhere;
+  if (elsewhere.step === "done") return { ...elsewhere, note: elsewhere.note ?? texts.used_before };
+  return isOver(here) ? here : elsewhere;
 }
 
 function show() {
   const { step = "cut", returnUrl, note = "" } = progressSoFar() ?? {};
   for (const part of document.querySelectorAll("form, section")) part.toggleAttribute("hidden", part.id !== step);
+  password.value = ""; // The next link in this tab may be someone else's.
   byId("note").textContent = note;
   byId("close").hidden = Boolean(returnUrl);
   byId("return").hidden = !returnUrl;
@@ -95,14 +101,15 @@ async function send({ key, step }) {
 
 /**
  * @param {{status: string | number, code?: string, return_url?: string}} answer
+ * @param {Progress} progress
  * @returns {Partial<Progress> | undefined}
  */
-function nextStep({ status, code, return_url }) {
+function nextStep({ status, code, return_url }, { step }) {
   if (status === "VERIFIED") return { step: "done", returnUrl: return_url };
   // This key has confirmed the link with another password, and that answer was lost.
   if (code === "IDEMPOTENCY_CONFLICT") return { step: "done", note: texts.earlier_password };
   if (code === "PASSWORD_REQUIRED") return { step: "choose" };
-  if (code === "LINK_INVALID") return { step: "invalid" };
+  if (code === "LINK_INVALID") return { step: step === "choose" ? "unsaved" : "invalid" };
 }
 
 /** Resolve with what to say, if the person has to stay on the form. */
@@ -112,7 +119,7 @@ async function confirmLink() {
   remember(progress);
   const answer = await send(progress).catch(() => ({}));
   if (history.state?.progress.id !== progress.id) return; // The tab has opened another link meanwhile.
-  const next = nextStep(answer);
+  const next = nextStep(answer, progress);
   if (next) {
     remember({ ...progress, ...next });
     return show();
