@@ -768,6 +768,25 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/stats }
 
+  GetKey:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.support.get_key.handler
+      Policies: [!Ref CheckApiKeys]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/key }
+
+  ShowConsole:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.support.show_console.handler
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /console }
+
   EraseAddress:
     Type: AWS::Serverless::Function
     Properties:

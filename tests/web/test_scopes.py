@@ -30,6 +30,7 @@ ALLOWED = {
     "support": "look_up get_status get_stats list_blocks get_campaign list_campaigns",
     "blocks": "create_block lift_block list_blocks",
 }
+ALLOWED = {scope: f"{listed} get_key" for scope, listed in ALLOWED.items()}
 WITH_A_KEY = sorted({operation for listed in ALLOWED.values() for operation in listed.split()})
 ENDPOINTS = {endpoint.name: endpoint for _, endpoint in endpoints()}
 
@@ -84,6 +85,7 @@ def readable_secrets(app, operation):
 
 def test_the_static_pages_can_read_no_secret(app):
     assert readable_secrets(app, "show_link_page") == readable_secrets(app, "show_captcha") == set()
+    assert readable_secrets(app, "show_console") == set()
     assert readable_secrets(app, "get_jwks") == {"signing-key"}
     assert readable_secrets(app, "send_code") == {"root-key", "admin-key", "api-keys"}
 
@@ -103,6 +105,19 @@ def test_whatever_a_support_key_reaches_can_only_read(app):
         "Scan",
         "GetSecretValue",
     }
+
+
+def test_a_key_can_ask_about_itself_and_learns_of_no_other(app):
+    store_keys(app, {"desk": ["support", "blocks"], "shop": ["codes"]})
+
+    assert app.get("/v1/admin/key", bearer="otk_desk").json == {
+        "name": "desk",
+        "scopes": ["blocks", "support"],
+        "stack": "onetime-local",
+    }
+    assert app.admin("GET", "/key")["scopes"] == sorted(Scope)
+    assert app.get("/v1/admin/key", bearer="otk_other").status == 401
+    assert readable_secrets(app, "get_key") == {"admin-key", "api-keys"}
 
 
 def test_no_function_can_make_a_key(app):

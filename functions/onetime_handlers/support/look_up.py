@@ -2,7 +2,7 @@
 
 from onetime import cold_start
 from onetime.core.api_keys import Scope
-from onetime.core.caller import Caller
+from onetime.core.caller import Backend, Caller
 from onetime.core.errors import Refusal
 from onetime.support.findings import Findings
 from onetime.support.lookup import LookUp
@@ -14,5 +14,5 @@ from onetime.wiring.support import lookup
 
 @cold_start.prepares(lookup, warm_up_phones)
 @endpoint(LookUp, access=key_with(Scope.SUPPORT), refusals=[Refusal.INVALID_RECIPIENT])
-def handler(request: LookUp, caller: Caller) -> Findings:
-    return lookup().look_up(request)
+def handler(request: LookUp, caller: Caller[Backend]) -> Findings:
+    return lookup().look_up(request, caller.principal.scopes)

@@ -31,6 +31,11 @@ def normal_target(typed: str) -> str:
     raise ValueError(f"a target is {_CHOICES}")
 
 
+def country_of_range(digits: str) -> str | None:
+    """Take a range's first number for all of it. A calling code alone can span countries."""
+    return phonenumbers.region_code_for_number(phonenumbers.parse(f"{digits}0000"))
+
+
 def _number_prefix(digits: str) -> str:
     codes = [str(code) for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE]
     if not re.fullmatch(r"[0-9]{1,15}", digits) or not any(

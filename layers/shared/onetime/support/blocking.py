@@ -20,7 +20,7 @@ from onetime.storage.documents import until_settled
 from onetime.storage.items import Item
 from onetime.storage.table import Table
 from onetime.storage.writes import Delete, Key
-from onetime.support.block_targets import normal_target
+from onetime.support.block_targets import country_of_range, normal_target
 
 _MOST_BLOCKS = 200  # Every send reads them all.
 
@@ -39,6 +39,7 @@ class BlockView(Model):
     kind: Literal["block", "allowance"] = Field(description="`allowance`: one that is empty.")
     target: str
     lane: Side | None = Field(None, description="Whose allowance it is.")
+    country: str | None = Field(None, description="That an allowance's numbers are in.")
     since: datetime
     until: datetime | None = Field(description="When it lifts, or an allowance next gains one.")
 
@@ -112,6 +113,7 @@ class Blocking:
                 kind="allowance",
                 target=shortage.target,
                 lane=shortage.side,
+                country=country_of_range(shortage.target) if shortage.range_id else shortage.target,
                 since=moment(shortage.since),
                 until=moment(balance.refilled_at + allowance.rule.refill_every),
             )

@@ -26,9 +26,17 @@ class SentMessage(Model):
         "accepted", "refused", "unknown", "delayed", "delivered", "failed", "complained"
     ]
     reason: str | None
+    link_id: str | None = Field(description="Of the link that it carried.")
 
 
-class CodeState(Model):
+class CodeUse(Model):
+    sent_at: datetime
+    wrong_guesses: int
+    last_guess_at: datetime | None = Field(description="Right or wrong.")
+    confirmed_at: datetime | None
+
+
+class CodeState(CodeUse):
     state: Literal[Condition, Ending]
     reference: str
     lane: Lane
@@ -50,7 +58,13 @@ class LinkReport(Model):
     link_id: str
     kind: Kind
     issued_at: datetime
+    expires_at: datetime = Field(description="A newer link can end it sooner.")
     confirmed_at: datetime | None
+
+
+class BlockInForce(Model):
+    target: str
+    until: datetime | None
 
 
 class RecipientReport(Model):
@@ -59,6 +73,8 @@ class RecipientReport(Model):
     correlation_id: str
     code: CodeState | None = Field(description="The newest of `codes`.")
     codes: list[CodeState] = Field(description="Of every lane, oldest first.")
+    replaced_codes: list[CodeUse] = Field(description="The one before each of `codes`.")
+    blocks: list[BlockInForce] = Field(description="Those that cover it, on any channel.")
     resend_in: int = Field(description="Until that code's lane can send without a captcha.")
     signing_up: bool = Field(description="A sign-up link was mailed and is not yet confirmed.")
     sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
@@ -99,6 +115,34 @@ class AccountReport(AccountView):
     temporary_password: TemporaryPasswordState | None
 
 
+Tone = Literal["good", "neutral", "warning", "bad"]
+Listed = Literal["blocks", "campaigns"]
+
+
+class Conclusion(Model):
+    tone: Tone
+    text: str
+    next_step: str = Field(description="It asks of the caller only what the caller's key may do.")
+    about: str | None = Field(None, description="The address, if it is about one.")
+    at: datetime | None = Field(None, description="When it happened, if it is about one moment.")
+    see: Listed | None = Field(None, description="The list that shows the cause.")
+
+
+class Happening(Model):
+    at: datetime
+    tone: Tone
+    text: str
+    facts: dict[str, str] = Field({}, description="Users' own text is here, and never in `text`.")
+
+
+class Story(Model):
+    """The findings in plain English, for people. Its wording can change in any version."""
+
+    as_of: datetime
+    conclusions: list[Conclusion] = Field(description="The most pressing first.")
+    timeline: list[Happening] = Field(description="Newest first.")
+
+
 class Findings(Model):
     correlation_id: str = Field(description="Search the logs for this.")
     account: AccountReport | None = None
@@ -108,3 +152,4 @@ class Findings(Model):
     recipients: list[RecipientReport] = []
     redeem_code: RedeemCodeReport | None = None
     authenticator: AuthenticatorReport | None = Field(None, description="Of `subject`.")
+    story: Story | None = Field(None, description="With `explain`.")

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from onetime.abuse.blocks import BLOCKS_KEY, BlockList
 from onetime.accounts.account import Account, AccountView, login_of
 from onetime.accounts.directory import AccountDirectory
 from onetime.accounts.logins import Login
@@ -13,7 +14,7 @@ from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.authenticators.state import SubjectRecord, subject_id, subject_key
 from onetime.codes.lanes import LANES
-from onetime.codes.state import Condition
+from onetime.codes.state import Code, Condition
 from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.channels import Channel
@@ -32,7 +33,9 @@ from onetime.storage.table import Table
 from onetime.support.findings import (
     AccountReport,
     AuthenticatorReport,
+    BlockInForce,
     CodeState,
+    CodeUse,
     Findings,
     LinkReport,
     RecipientReport,
@@ -52,6 +55,7 @@ class LookUp(Request):
     login: Login | None = None
     redeem_code: TypedCode | None = None
     subject: Subject | None = Field(None, description="One of your own users' authenticator.")
+    explain: bool = Field(False, description="Add `story`: a timeline, and the next step.")
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
@@ -77,7 +81,8 @@ class Lookup:
     root: RootKey
     clock: Clock
 
-    def look_up(self, request: LookUp) -> Findings:
+    def look_up(self, request: LookUp, scopes: frozenset[str]) -> Findings:
+        """`scopes` are the caller's. A story's next steps depend on them."""
         if request.redeem_code is not None:
             code_id, report = self.redeem.look_up(request.redeem_code)
             findings = Findings(correlation_id=code_id, redeem_code=report)
@@ -88,7 +93,13 @@ class Lookup:
         else:
             findings = self._address(request.to or "", request.country)
         telemetry.record("looked_up", about=findings.correlation_id)
-        return findings
+        if not request.explain:
+            return findings
+        # Imported here, so that a cold start does not pay for wording that may not be asked for.
+        from onetime.support.story.telling import tell
+
+        story = tell(request, findings, scopes, moment(self.clock.now()))
+        return findings.model_copy(update={"story": story})
 
     def _address(self, typed: str, country: str | None) -> Findings:
         to = self.addresses.either(typed, country)
@@ -152,6 +163,7 @@ class Lookup:
         lanes = {lane: self.codes.read(recipient_id, lane) for lane in LANES}
         codes = [
             CodeState(
+                **_use_of(code).model_dump(),
                 state=code.ended.how if code.ended else code.condition(policy, now),
                 reference=code.reference,
                 lane=lane,
@@ -176,6 +188,13 @@ class Lookup:
             correlation_id=recipient_id,
             code=newest,
             codes=codes,
+            replaced_codes=[
+                _use_of(code)
+                for state in lanes.values()
+                for name, code in state.codes.items()
+                if name not in state.current_codes
+            ],
+            blocks=self._blocks(to),
             resend_in=lanes[newest.lane if newest else "public"].wait_to_send(
                 policy, now, with_captcha=False
             ),
@@ -193,6 +212,14 @@ class Lookup:
             waiting=len(addressed) - len(links),
         )
 
+    def _blocks(self, to: Address) -> list[BlockInForce]:
+        blocks = BlockList.model_validate(self.table.get(BLOCKS_KEY)).in_force(self.clock.now())
+        return [
+            BlockInForce.model_validate(block.model_dump())
+            for block in blocks.values()
+            if any(to.takes(channel) and block.covers(channel, to) for channel in Channel)
+        ]
+
     def _sent(self, to: Address, handover: Handover) -> SentMessage:
         report = self.history.latest_report(handover.provider_id) if handover.provider_id else None
         return SentMessage(
@@ -203,6 +230,7 @@ class Lookup:
             provider_id=handover.provider_id,
             outcome=report.fate if report else handover.outcome.value,
             reason=(report or handover).reason,
+            link_id=(handover.about or {}).get("link_id"),
         )
 
     def _condition(self, kept: TemporaryPassword) -> Condition:
@@ -212,3 +240,13 @@ class Lookup:
         if kept.used_at is not None:
             return "used"
         return "expired" if kept.expires_at <= now else "attempts_exceeded"
+
+
+def _use_of(code: Code) -> CodeUse:
+    last_guess_at = moment(code.guessed_at) if code.guesses else None
+    return CodeUse(
+        sent_at=moment(code.send.at),
+        wrong_guesses=len(code.guesses) - code.used,
+        last_guess_at=last_guess_at,
+        confirmed_at=last_guess_at if code.used else None,
+    )

@@ -5,7 +5,7 @@ from datetime import date
 from pydantic import Field
 
 from onetime.core.channels import Channel
-from onetime.core.clock import DAY
+from onetime.core.clock import DAY, moment
 from onetime.core.models import ListRequest, Model
 from onetime.delivery.counting import COUNTS_KEPT
 from onetime.delivery.counts import COUNTS_PK, day_of
@@ -31,6 +31,7 @@ class DayCounts(Model):
 class Stats(Model):
     items: list[DayCounts]
     next_cursor: str | None
+    today: date = Field(description="The last of the days. One without messages has no item.")
 
 
 def stats(request: GetStats, table: Table, now: int) -> Stats:
@@ -38,7 +39,11 @@ def stats(request: GetStats, table: Table, now: int) -> Stats:
     # A # would end the URL of a client that does not escape the cursor.
     after = max(first_day, request.cursor.replace("~", "#"))
     items, last = table.page(COUNTS_PK, after=after, limit=request.limit)
-    return Stats(items=list(map(_row, items)), next_cursor=last and last.replace("#", "~"))
+    return Stats(
+        items=list(map(_row, items)),
+        next_cursor=last and last.replace("#", "~"),
+        today=moment(now).date(),
+    )
 
 
 def _row(item: Item) -> DayCounts:

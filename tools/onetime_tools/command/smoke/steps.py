@@ -104,7 +104,9 @@ def permissions(trial: Trial) -> None:
         plant_code(trial, name)  # So the send gets as far as its lane, and no further.
         send = address | {"channel": "email", "purpose": PURPOSE}
         trial.ask("POST", "/v1/codes", send, expect=["IDEMPOTENCY_CONFLICT"], key=name)
-    trial.ask("POST", "/v1/admin/lookup", address, expect=[200])
+    trial.ask("POST", "/v1/admin/lookup", address | {"explain": True}, expect=[200])
+    trial.ask("GET", "/v1/admin/key", expect=[200])
+    trial.ask("GET", "/console", expect=[200])
     for listed in ("accounts", "blocks", "campaigns", "stats"):
         trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[200])
     for unknown in ("accounts", "campaigns", "links"):

@@ -8,6 +8,15 @@ from onetime_tools.command.connection import StackOption, UrlOption, connect
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_facts, print_json, print_table
 
+_COLOURS = {"good": "green", "neutral": "default", "warning": "yellow", "bad": "red"}
+_LISTS = {"blocks": "onetime blocks", "campaigns": "onetime redeem list"}
+# The timeline tells the rest, and more columns would not fit a terminal.
+_COLUMNS = {
+    "codes": ("state", "reference", "lane", "purpose", "length", "attempts_left", "expires_at"),
+    "links": ("link_id", "kind", "issued_at", "confirmed_at"),
+    "sends": ("at", "kind", "channel", "provider", "provider_id", "outcome", "reason"),
+}
+
 
 def lookup(
     to: Annotated[str | None, typer.Argument(help="A phone number or an e-mail address.")] = None,
@@ -20,25 +29,36 @@ def lookup(
     url: UrlOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the exact state of an address, an account or a redeem code, and what was sent."""
+    """Say what happened to an address, an account or a redeem code, and show its exact state."""
     question = {"to": to, "login": login, "redeem_code": redeem_code, "subject": subject}
     if sum(value is not None for value in question.values()) != 1:
         raise CommandError("Give an address, --login, --redeem-code or --subject.")
     with connect(stack, url) as connection:
-        findings = connection.admin("POST", "/lookup", question)
+        findings = connection.admin("POST", "/lookup", question | {"explain": True})
     if as_json:
         print_json(findings)
     else:
-        _show(findings, {"account": login, "redeem_code": redeem_code, "authenticator": subject})
+        _tell(findings["story"])
+        _show(findings)
 
 
-def _show(findings: dict[str, Any], asked_for: dict[str, str | None]) -> None:
+def _tell(story: dict[str, Any]) -> None:
+    for conclusion in story["conclusions"]:
+        about = f"{conclusion['about']}: " if conclusion["about"] else ""
+        console.print(about + conclusion["text"], style=f"bold {_COLOURS[conclusion['tone']]}")
+        see = f" See `{_LISTS[conclusion['see']]}`." if conclusion["see"] else ""
+        console.print(f"{conclusion['next_step']}{see}\n")
+    for happening in story["timeline"]:
+        console.print(f"{happening['at']}  {happening['text']}")
+    if story["timeline"]:
+        console.print()
+
+
+def _show(findings: dict[str, Any]) -> None:
     redemptions = (findings["redeem_code"] or {}).pop("redemptions", [])
-    for part, asked in asked_for.items():
+    for part in ("account", "redeem_code", "authenticator"):
         if findings[part]:
             print_facts(findings[part])
-        elif asked:
-            console.print(f"There is no such {part.replace('_', ' ')}.", style="yellow")
     for account in findings["accounts"]:
         if account != findings["account"]:
             console.print("\nAn account that has this address, and does not log in with it:")
@@ -57,12 +77,9 @@ def _show(findings: dict[str, Any], asked_for: dict[str, str | None]) -> None:
 def _show_recipient(recipient: dict[str, Any]) -> None:
     console.print(f"\n{recipient['to']}", style="bold")
     print_facts({name: recipient[name] for name in ("resend_in", "signing_up", "waiting")})
-    for rows in filter(None, [recipient["codes"], recipient["links"]]):
-        print_table(rows)
-    if recipient["sends"]:
-        print_table(recipient["sends"])
-    else:
-        console.print("Nothing was handed to a provider in the last week.", style="yellow")
+    for part, columns in _COLUMNS.items():
+        if recipient[part]:
+            print_table([{name: row[name] for name in columns} for row in recipient[part]])
     _show_refused(recipient["refused"], "Refused requests")
 
 

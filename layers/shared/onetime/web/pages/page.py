@@ -20,6 +20,11 @@ def page(
     body = Template(_read(f"{name}.html")).substitute(
         slots, nonce=nonce, style=_read("page.css"), script=_read(f"{name}.js")
     )
+    return html_response(body, nonce, allow)
+
+
+def html_response(body: str, nonce: str, allow: Mapping[str, str]) -> HttpResponse:
+    """Only scripts and styles that carry the nonce take effect. `allow` adds or replaces rules."""
     policy = {
         "default-src": "'none'",
         "script-src": f"'nonce-{nonce}'",

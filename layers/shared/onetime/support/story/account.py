@@ -1,0 +1,71 @@
+"""What keeps an account's owner out, if anything does."""
+
+from collections.abc import Iterator
+
+from onetime.core.api_keys import Scope
+from onetime.support.findings import AccountReport, AuthenticatorReport, Conclusion, Happening
+from onetime.support.story.words import Reader, counted, duration
+
+NO_ACCOUNT = Conclusion(
+    tone="warning",
+    text="No account has this login.",
+    next_step="Check its spelling, or look up their e-mail address or phone number.",
+)
+ACTIVE = Conclusion(
+    tone="good",
+    text="The account is active, and no refused login is on record for the last week.",
+    next_step="If they cannot log in, check which login they type.",
+)
+_TEMPORARY_PASSWORDS = {
+    "expired": "The temporary password has expired.",
+    "attempts_exceeded": "The temporary password stopped working after too many wrong ones.",
+}
+
+
+def conclusions(account: AccountReport, reader: Reader) -> Iterator[Conclusion]:
+    if account.status == "SUSPENDED":
+        yield Conclusion(
+            tone="bad",
+            text="The account is suspended, so it can neither log in nor be recovered.",
+            next_step=reader.step(Scope.ACCOUNTS, "reinstate it if that is a mistake"),
+        )
+        return
+    if account.status == "PENDING_EMAIL_VERIFICATION":
+        yield Conclusion(
+            tone="warning",
+            text="The account cannot log in until its e-mail address is confirmed.",
+            next_step="Have them open the newest link. Recovering by e-mail sends a new one.",
+        )
+    if account.authenticator and account.authenticator.wait:
+        yield of_authenticator(account.authenticator, Scope.ACCOUNTS, reader)
+    temporary = account.temporary_password
+    if temporary and temporary.state in _TEMPORARY_PASSWORDS:
+        yield Conclusion(
+            tone="warning",
+            text=_TEMPORARY_PASSWORDS[temporary.state],
+            next_step="If they still cannot log in, have them recover the account again.",
+        )
+
+
+def happenings(account: AccountReport) -> Iterator[Happening]:
+    if account.authenticator and account.authenticator.confirmed_at:
+        text = "An authenticator app was added."
+        yield Happening(at=account.authenticator.confirmed_at, tone="neutral", text=text)
+
+
+def of_authenticator(app: AuthenticatorReport | None, scope: Scope, reader: Reader) -> Conclusion:
+    """`scope` is the one that can remove it."""
+    if app is None or app.confirmed_at is None:
+        return Conclusion(
+            tone="neutral",
+            text="No authenticator app has been confirmed.",
+            next_step="To add one, they scan its QR code and then enter its first code.",
+        )
+    step = reader.step(scope, "remove it if they have lost it and have proved who they are")
+    if app.backup_codes_left:
+        step = f"They can use a backup code, and have {app.backup_codes_left} left."
+    if app.wait:
+        text = f"After wrong codes, the authenticator's are refused for {duration(app.wait)} more."
+        return Conclusion(tone="warning", text=text, next_step=step)
+    text = f"The authenticator is in use, with {counted(app.misses, 'wrong code')} in the last day."
+    return Conclusion(tone="good", text=text, next_step=step)

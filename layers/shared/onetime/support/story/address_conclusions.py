@@ -1,0 +1,169 @@
+"""Where one address stands now, and what to do next."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from onetime.core.api_keys import Scope
+from onetime.core.channels import Channel
+from onetime.core.components import component
+from onetime.support.findings import (
+    BlockInForce,
+    CodeState,
+    Conclusion,
+    LinkReport,
+    RecipientReport,
+    RefusedRequests,
+    SentMessage,
+    Tone,
+)
+from onetime.support.story import causes, refusals
+from onetime.support.story.address_timeline import TEST_RECIPIENT, kind_of, name_of, outcome_of
+from onetime.support.story.words import Reader, blocked_messages, counted, duration
+
+_NOTHING_TO_DO = "If that was them, this step worked, and any trouble lies after it."
+_ABOUT_NOTICES = (
+    "Have them read it: it holds no code or link. A notice follows a change to an account, or a "
+    "sign-up with an address that already has one."
+)
+
+
+@component
+class AddressConclusions:
+    recipient: RecipientReport
+    reader: Reader
+
+    def all(self) -> list[Conclusion]:
+        return [c.model_copy(update={"about": self.recipient.to}) for c in self._in_order()]
+
+    def _in_order(self) -> Iterator[Conclusion]:
+        yield from map(self._of_block, self.recipient.blocks)
+        if self.recipient.waiting:
+            yield Conclusion(
+                tone="neutral",
+                text=f"The queue still has {counted(self.recipient.waiting, 'request')} for it.",
+                next_step="Look again in a minute. A message that comes too soon waits its turn.",
+            )
+        sent, refused = self._newest_message(), self._refusal_since_newest_message()
+        if refused and not (refused.reason == "blocked" and self.recipient.blocks):
+            yield self._of_refusal(refused)
+        if sent:
+            yield self._of_message(sent)
+        elif not (self.recipient.refused or self.recipient.waiting):
+            yield Conclusion(
+                tone="neutral",
+                text="No message and no refused request is on record for the last week.",
+                next_step="If they asked for one, the request named another address or never "
+                "arrived. Check what they typed.",
+            )
+
+    def _newest_message(self) -> SentMessage | None:
+        """Nobody waits for a notice, so it counts only where there is nothing else."""
+        awaited = [sent for sent in self.recipient.sends if sent.kind != "notice"]
+        return next(reversed(awaited or self.recipient.sends), None)
+
+    def _refusal_since_newest_message(self) -> RefusedRequests | None:
+        # A provider's refusal is in the sends too, which say more about it.
+        own = [r for r in self.recipient.refused if not r.reason.startswith("provider:")]
+        sent = self._newest_message()
+        since = [refused for refused in own if not sent or refused.at >= sent.at]
+        return since[-1] if since else None
+
+    def _of_block(self, block: BlockInForce) -> Conclusion:
+        ending = f"ends in {self.reader.time_until(block.until)}" if block.until else "has no end"
+        return Conclusion(
+            tone="bad",
+            text=f"{blocked_messages(block.target)} are blocked. The block {ending}.",
+            next_step=self.reader.step(Scope.BLOCKS, "lift the block if it is no longer needed"),
+            see="blocks",
+        )
+
+    def _of_refusal(self, refused: RefusedRequests) -> Conclusion:
+        told = refusals.conclusion(refused, self.reader)
+        if refused.reason in ("send_pause", "send_window"):
+            return told.model_copy(update={"next_step": self._asking_again("code")})
+        return told
+
+    def _of_message(self, sent: SentMessage) -> Conclusion:
+        code, link = self._code_in(sent), self._link_in(sent)
+        if (secret := code or link) and secret.confirmed_at:
+            text = f"The newest {sent.kind} was confirmed."
+            return _conclusion("good", text, _NOTHING_TO_DO, secret.confirmed_at)
+        if sent.outcome in ("refused", "failed"):
+            return self._of_failure(sent)
+        if code and (code.state != "live" or code.wrong_guesses):
+            return self._of_code(code)
+        if link and link.expires_at <= self.reader.now:
+            text = "The newest link has expired."
+            return _conclusion("warning", text, self._asking_again("link"), link.expires_at)
+        return self._of_delivery(sent, code)
+
+    def _of_delivery(self, sent: SentMessage, code: CodeState | None) -> Conclusion:
+        tone, outcome = outcome_of(sent)
+        text = f"The newest {name_of(sent)} {outcome}."
+        if code:
+            text += f" The code expires in {self.reader.time_until(code.expires_at)}."
+        if sent.reason == TEST_RECIPIENT:
+            step = "Enter the fixed code that the stack's policy lists for it."
+        elif sent.kind == "notice":
+            step = _ABOUT_NOTICES
+        else:
+            step = f"{_where_to_look(sent.channel)} {self._asking_again(kind_of(sent))}"
+        return _conclusion(tone, text, step, sent.at)
+
+    def _of_failure(self, sent: SentMessage) -> Conclusion:
+        cause, (tone, outcome) = causes.of_failure(sent), outcome_of(sent)
+        step = cause.next_step(self.reader)
+        if sent.kind == "notice":
+            step = "A notice holds no code or link, so they can go on without it."
+        elif causes.was_kept_back(sent) and sent.reason == "blocked":
+            step = self._asking_again(kind_of(sent))
+        return _conclusion(tone, f"The newest {name_of(sent)} {outcome}.", step, sent.at)
+
+    def _of_code(self, code: CodeState) -> Conclusion:
+        wrong, again = counted(code.wrong_guesses, "wrong code"), self._asking_again("code")
+        if code.state == "live":
+            text = (
+                f"The newest code has {counted(code.attempts_left, 'attempt')} left after {wrong}, "
+                f"and expires in {self.reader.time_until(code.expires_at)}."
+            )
+            step = "Have them use the newest message. Each resend replaces the code before it."
+            return _conclusion("warning", text, step, code.last_guess_at)
+        if code.state == "approved":
+            return _conclusion("good", "Your backend approved the newest code.", _NOTHING_TO_DO)
+        if code.state == "canceled":
+            return _conclusion("neutral", "Your backend cancelled the newest code.", again)
+        if code.attempts_left == 0:
+            text = f"The newest code stopped working after {wrong}."
+            return _conclusion("bad", text, again, code.last_guess_at)
+        when = f"after {wrong}" if code.wrong_guesses else "before anyone entered it"
+        return _conclusion("warning", f"The newest code expired {when}.", again, code.expires_at)
+
+    def _asking_again(self, thing: str) -> str:
+        sent = self._newest_message()
+        channel = sent.channel if sent else self.recipient.channel
+        other_channels = set(Channel) - {channel}
+        if any(block.target not in other_channels for block in self.recipient.blocks):
+            return f"They can ask for a new {thing} once the block has ended."
+        if self.recipient.resend_in and thing == "code":
+            return f"They can ask for a new {thing} in {duration(self.recipient.resend_in)}."
+        return f"They can ask for a new {thing}."
+
+    def _code_in(self, sent: SentMessage) -> CodeState | None:
+        if sent.kind != "code" or sent.outcome == "refused":
+            return None
+        return next((c for c in reversed(self.recipient.codes) if c.sent_at == sent.at), None)
+
+    def _link_in(self, sent: SentMessage) -> LinkReport | None:
+        return next((link for link in self.recipient.links if link.link_id == sent.link_id), None)
+
+
+def _conclusion(tone: Tone, text: str, next_step: str, at: datetime | None = None) -> Conclusion:
+    return Conclusion(tone=tone, text=text, next_step=next_step, at=at)
+
+
+def _where_to_look(channel: Channel) -> str:
+    if channel is Channel.EMAIL:
+        return "Have them look in the spam folder."
+    if channel is Channel.VOICE:
+        return "Have them check that the phone takes calls from unknown numbers."
+    return "Have them look among filtered messages and unknown senders."

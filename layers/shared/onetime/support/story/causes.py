@@ -1,0 +1,163 @@
+"""What each stored reason means, and what can be done about it."""
+
+from typing import NamedTuple
+
+from onetime.core.api_keys import Scope
+from onetime.core.errors import Refusal
+from onetime.support.findings import Listed, RefusedRequests, SentMessage
+from onetime.support.story.words import Reader
+
+
+class Cause(NamedTuple):
+    text: str
+    """It completes a sentence, after a colon."""
+    step: str
+    """A sentence. With `scope`, it is an action instead, for someone whose key has that scope."""
+    scope: Scope | None = None
+    see: Listed | None = None
+
+    def next_step(self, reader: Reader) -> str:
+        return reader.step(self.scope, self.step) if self.scope else self.step
+
+
+_CHECK_IT = "Read the address back to them, and have them ask again with the right one."
+_WAIT = "The limit frees itself with time. Have them wait, and then ask once."
+_RECOVER = "Have them recover the account, which works even while logins are limited."
+_DOCTOR = "Whoever runs the stack can find the remedy with `onetime doctor`."
+_OTHER_WAY = "Have them try another channel or address, if your app offers one."
+_CHECK_THE_LOGIN = "Check the login with them. They may have signed up with another address."
+_LOOK_FOR_IT = "Have them use the newest message that they were sent."
+_ASK_AGAIN = "Have them ask again."
+_REFILL = "refill the allowance if it is still empty and this is no attack"
+_BUDGET = "Have them try later. If the traffic is honest, whoever runs the stack can raise it."
+
+_OF_ONETIME = {
+    "send_pause": Cause("it came within seconds of the one before", _ASK_AGAIN),
+    "send_window": Cause("too many codes had been sent in a short time", _WAIT),
+    "mail_pace": Cause("too many mails had been sent in a short time", _WAIT),
+    "blocked": Cause("an operator's block covered it", f"That block has ended. {_ASK_AGAIN}"),
+    "destination_not_allowed": Cause(
+        "this stack did not send to that country, or not on that channel",
+        f"{_OTHER_WAY} Whoever runs the stack can add the country or the route.",
+    ),
+    "range_allowance": Cause(
+        "too many codes to neighbouring numbers had gone unconfirmed",
+        _REFILL,
+        Scope.BLOCKS,
+        "blocks",
+    ),
+    "country_allowance": Cause(
+        "too many codes to that country had gone unconfirmed", _REFILL, Scope.BLOCKS, "blocks"
+    ),
+    "sms_budget": Cause("the budget for messages to phones was spent", _BUDGET),
+    "email_budget": Cause("the budget for mail was spent", _BUDGET),
+    "messages_per_source": Cause("their network had asked for too many messages", _WAIT),
+    "requests_per_inbox": Cause("too many messages had been asked for to this inbox", _WAIT),
+    "sms_per_number_block": Cause("too many codes had gone to neighbouring numbers", _WAIT),
+    "reserve_messages_per_address": Cause("the address had had its share of a low budget", _WAIT),
+    "sending_reserved": Cause(
+        "only your backend may ask for messages",
+        "Tell your developers that the app has to ask through the backend.",
+    ),
+    "expired": Cause("it had waited too long in the queue", _ASK_AGAIN),
+    "wrong_password": Cause("the password was wrong", _RECOVER),
+    "code_required": Cause(
+        "it still needed the authenticator's code",
+        "That is a normal step of logging in. They enter the app's code, or a backup code.",
+    ),
+    "wrong_code": Cause(
+        "the authenticator's code was wrong",
+        "Have them check the phone's clock, or use a backup code.",
+    ),
+    "authenticator": Cause(
+        "too many of the authenticator's codes had been wrong",
+        "Have them wait, or use a backup code.",
+    ),
+    "no_account": Cause("no account had that login", _CHECK_THE_LOGIN),
+    "no_active_account": Cause("no active account had that login", _CHECK_THE_LOGIN),
+    "not_active": Cause(
+        "the account was suspended", "reinstate it if it still is and should not be", Scope.ACCOUNTS
+    ),
+    "not_pending": Cause(
+        "the account was not waiting for its address to be confirmed",
+        "They need no such link. Have them log in, or recover the account.",
+    ),
+    "wrong_phone": Cause(
+        "the number was not the one on the account",
+        "Have them ask again with the number on the account, or by e-mail if it has an address.",
+    ),
+    "no_phone": Cause(
+        "the account had no phone number", "Have them recover by e-mail, if it has an address."
+    ),
+    "no_email": Cause(
+        "the account had no e-mail address", "Have them recover by SMS, if your app offers that."
+    ),
+    "login_taken": Cause("another account had that address", "Have them choose another address."),
+    "inbox_has_the_link": Cause("a link that did the same had just been mailed", _LOOK_FOR_IT),
+    "inbox_has_the_notice": Cause("the same notice had just been sent", _LOOK_FOR_IT),
+    "phone_has_the_password": Cause("a temporary password had just been sent", _LOOK_FOR_IT),
+}
+_OF_PROVIDERS = {
+    "spend_limit": Cause(
+        "the AWS account's monthly SMS spend limit was reached",
+        "Whoever runs the stack has to raise SNS's limit. It drops every SMS while that is spent.",
+    ),
+    "no_origination_identity": Cause("the country needs a registered sender", _DOCTOR),
+    "sandbox": Cause("the AWS account was still in the SMS sandbox", _DOCTOR),
+    "no_credentials": Cause("the provider's credentials could not be read", _DOCTOR),
+    "out_of_time": Cause("the request ran out of time", _ASK_AGAIN),
+    "opted_out": Cause(
+        "the number has opted out of these messages",
+        f"They have to opt in again with the provider. {_OTHER_WAY}",
+    ),
+    "blocked": Cause("the carrier blocked it", _OTHER_WAY),
+    "blocked_as_spam": Cause("the carrier took it for spam", _OTHER_WAY),
+    "invalid": Cause("the carrier does not know the number", _CHECK_IT),
+    "unreachable": Cause(
+        "the phone could not be reached",
+        "Have them check that the phone is on and has a signal, and then ask again.",
+    ),
+    "bounce:Permanent:OnAccountSuppressionList": Cause(
+        "the address is on SES's suppression list",
+        "If the address is right, whoever runs the stack has to take it off that list.",
+    ),
+}
+_BY_PREFIX = {
+    "bounce:Permanent": Cause("the mail bounced for good", _CHECK_IT),
+    "bounce:": Cause(
+        "the mail bounced, though it may have arrived all the same",
+        "Have them look for it, check that the mailbox has room, and then ask again.",
+    ),
+    "failed_logins_": Cause("too many logins had failed", _RECOVER),
+    "invalid_": Cause("the address could not take that kind of message", _OTHER_WAY),
+    "provider:": Cause("no provider took the message", f"{_ASK_AGAIN} {_DOCTOR}"),
+}
+_CAPTCHA = Cause(
+    "it needed a solved captcha",
+    "Have them ask again and solve the captcha. If the app shows none, tell your developers.",
+)
+
+
+def of_refusal(refused: RefusedRequests) -> Cause:
+    if refused.code == Refusal.CAPTCHA_REQUIRED:
+        return _CAPTCHA
+    step = "Have them try again. If it repeats, give your developers this reason."
+    return _find(refused.reason, _OF_ONETIME, step)
+
+
+def of_failure(sent: SentMessage) -> Cause:
+    """`blocked` is an operator's block where Onetime refused, and otherwise the carrier's word."""
+    step = f"{_ASK_AGAIN} If it repeats, whoever runs the stack should run `onetime doctor`."
+    return _find(sent.reason, _OF_ONETIME if was_kept_back(sent) else _OF_PROVIDERS, step)
+
+
+def was_kept_back(sent: SentMessage) -> bool:
+    return sent.outcome == "refused" and sent.provider is None
+
+
+def _find(reason: str | None, causes: dict[str, Cause], step_if_unknown: str) -> Cause:
+    if reason is None:
+        return Cause("no reason was given", step_if_unknown)
+    by_prefix = (cause for prefix, cause in _BY_PREFIX.items() if reason.startswith(prefix))
+    unknown = Cause(f"the reason given was `{reason}`", step_if_unknown)
+    return causes.get(reason) or next(by_prefix, unknown)

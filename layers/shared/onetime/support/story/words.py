@@ -1,0 +1,61 @@
+"""The phrases that the parts of a story share."""
+
+from datetime import datetime
+
+from onetime.core.api_keys import Scope
+from onetime.core.channels import Channel
+from onetime.core.clock import DAY, HOUR, MINUTE
+from onetime.core.components import component
+
+_CHANNELS = {"sms": "SMS", "voice": "phone call", "whatsapp": "WhatsApp", "email": "e-mail"}
+
+
+@component
+class Reader:
+    """Whom a story is told to, and when."""
+
+    scopes: frozenset[str]
+    now: datetime
+
+    def step(self, scope: Scope, action: str) -> str:
+        """Tell the reader to do it if their key may, and otherwise whom to ask."""
+        if scope in self.scopes:
+            return f"{capitalised(action)}."
+        return f"Ask someone whose key has the `{scope}` scope to {action}."
+
+    def time_until(self, then: datetime) -> str:
+        """Sentences give durations, because only the reader's side knows their time zone."""
+        return duration(int((then - self.now).total_seconds()))
+
+
+def duration(seconds: int) -> str:
+    for unit, length in (("day", DAY), ("hour", HOUR), ("minute", MINUTE)):
+        if seconds >= 2 * length:
+            return f"about {counted(round(seconds / length), unit)}"
+    return counted(seconds, "second")
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def channel_name(channel: str) -> str:
+    return _CHANNELS.get(channel, channel)
+
+
+def blocked_messages(target: str) -> str:
+    if target in list(Channel):
+        return f"Messages by {channel_name(target)}"
+    if target.startswith("+"):
+        return f"Messages to numbers that start with {target}"
+    if target.startswith("@"):
+        return f"Mails to {target}"
+    return f"Messages to numbers in {target}"
+
+
+def known(**facts: str | None) -> dict[str, str]:
+    return {capitalised(name.replace("_", " ")): fact for name, fact in facts.items() if fact}

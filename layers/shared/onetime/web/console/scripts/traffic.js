@@ -1,0 +1,115 @@
+// Sent and confirmed, by day and by country.
+
+import { dayChart, legend, rowBar } from "./charts.js";
+import { h } from "./dom.js";
+import { channelName, countryName, number, percent, utcDay } from "./format.js";
+import { Panel } from "./panel.js";
+import { badge, button, card, empty, field, pageHead, select, table } from "./parts.js";
+import { channels } from "./stack.js";
+import { byCountry, byDay, totalOf, undeliveredText } from "./totals.js";
+
+/** @import { Session } from "./session.js" */
+/** @import { Total } from "./totals.js" */
+/** @import { DayCounts, Stop, View, ViewName } from "./types.js" */
+
+const HEADINGS = ["Sent", "Confirmed", "Rate", "Undelivered", "Refused"];
+
+/**
+ * @param {Session} session
+ * @param {(name: ViewName) => void} open
+ * @returns {View}
+ */
+export function trafficView(session, open) {
+  const panel = new Panel();
+  const period = select("period", [["7", "Last 7 days"], ["30", "Last 30 days"], ["90", "Last 90 days"]]);
+  const channel = select("channel", [["", "All channels"], ...channels.map((name) => /** @type {[string, string]} */ ([name, channelName(name)]))]);
+
+  function refresh() {
+    const [days, only] = [period.value, channel.value];
+    panel.load(async (signal) => {
+      /** @type {[{ items: DayCounts[], today: string }, { items: Stop[] }]} */
+      const [counts, { items: stops }] = await Promise.all([
+        session.list("/stats", signal, { days, limit: "1000" }),
+        session.list("/blocks", signal),
+      ]);
+      const rows = counts.items.filter((row) => !only || row.channel === only);
+      const warning = stopsNotice(stops, () => open("blocks"));
+      if (rows.length === 0) {
+        const what = only ? `${channelName(only)} messages` : "messages";
+        return [warning, empty(`No ${what} in the last ${days} days`, "A message is counted here a moment after it is sent or refused.")];
+      }
+      // Allowances hold back only messages to phones.
+      const marks = only === "email" ? [] : stops;
+      return [warning, headline(totalOf(rows)), daysCard(byDay(rows, counts.today, Number(days)), marks), countriesCard(rows, marks)];
+    });
+  }
+
+  for (const control of [period, channel]) control.addEventListener("change", refresh);
+  const head = pageHead("Traffic", "Many sent and few confirmed is a sign of SMS pumping, or of a carrier's outage.",
+    field("Period", period), field("Channel", channel), button("Refresh", refresh));
+  return { element: h("div", {}, head, panel.element), refresh };
+}
+
+/** @param {Stop[]} stops @param {() => void} seeThem */
+function stopsNotice(stops, seeThem) {
+  const blocks = stops.filter((stop) => stop.kind === "block").length;
+  const allowances = stops.length - blocks;
+  const sentences = [
+    allowances && (allowances === 1 ? "1 allowance is empty." : `${number(allowances)} allowances are empty.`),
+    blocks && (blocks === 1 ? "1 block is in force." : `${number(blocks)} blocks are in force.`),
+  ];
+  return stops.length > 0 && h("div", { class: "notice warning" }, h("p", {}, sentences.filter(Boolean).join(" ")), button("See blocks", seeThem));
+}
+
+/** @param {Total} total */
+function headline(total) {
+  const figures = [
+    ["Sent", number(total.sent), "Codes, links and notices"],
+    ["Confirmed", number(total.confirmed), total.sent ? `${percent(total.confirmed, total.sent)} of those sent` : "Nothing was sent"],
+    ["Undelivered", undeliveredText(total), total.unreported ? `No delivery reports for ${number(total.unreported)}` : "As providers have reported"],
+    ["Refused", number(total.refused), "By a limit, a block or a provider"],
+  ];
+  return h("dl", { class: "figures" }, ...figures.map(([name, value, note]) =>
+    h("div", { class: "card" }, h("dt", {}, name), h("dd", { class: "figure" }, value), h("dd", { class: "hint" }, note))));
+}
+
+/** @param {Total} total */
+function cells(total) {
+  return [number(total.sent), number(total.confirmed), percent(total.confirmed, total.sent), undeliveredText(total), number(total.refused)];
+}
+
+/** @param {(Total & { day: string })[]} days @param {Stop[]} stops */
+function daysCard(days, stops) {
+  const marked = new Set(stops.filter((stop) => stop.kind === "allowance").map((stop) => stop.since.slice(0, 10)));
+  /** @param {string} day */
+  const name = (day) => h("div", { class: "named" }, utcDay(day), marked.has(day) && badge("warning", "Allowance ran out"));
+  return card("By day (UTC)",
+    legend(days.some(({ day }) => marked.has(day))),
+    dayChart(days, marked),
+    h("details", {},
+      h("summary", {}, "Show as a table"),
+      table("By day", ["Day (UTC)", ...HEADINGS], days.toReversed().map((total) => [name(total.day), ...cells(total)]))));
+}
+
+/** @param {DayCounts[]} rows @param {Stop[]} stops */
+function countriesCard(rows, stops) {
+  const totals = byCountry(rows, stops.flatMap((stop) => stop.country ?? []));
+  const most = Math.max(...totals.flatMap(({ sent, confirmed }) => [sent, confirmed]));
+  return card("By country", table("By country", ["Country", ...HEADINGS], totals.map((total) => [
+    h("div", {},
+      h("div", { class: "named" }, total.country ? countryName(total.country) : "E-mail, to any country", ...marksOf(total.country, stops)),
+      rowBar(total, most)),
+    ...cells(total),
+  ])));
+}
+
+/** @param {string | null} country @param {Stop[]} stops */
+function marksOf(country, stops) {
+  const whole = stops.filter((stop) => stop.target === country);
+  const ranges = new Set(stops.filter((stop) => country && stop.country === country && stop.target !== country).map((stop) => stop.target));
+  return [
+    whole.some((stop) => stop.kind === "block") && badge("bad", "Blocked"),
+    whole.some((stop) => stop.kind === "allowance") && badge("warning", "Allowance empty"),
+    ranges.size > 0 && badge("warning", `Allowance empty in ${ranges.size} ${ranges.size === 1 ? "range" : "ranges"}`),
+  ];
+}

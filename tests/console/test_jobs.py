@@ -1,0 +1,178 @@
+"""Each job of the console, in a real browser."""
+
+import re
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.console import empty_a_range
+from tests.support.app import EMAIL, PHONE, US_PHONE
+
+
+def test_an_empty_stack_says_so_in_every_view(console):
+    console.sign_in()
+
+    console.look_up(PHONE)
+    console.shows("No message and no refused request is on record")
+    console.look_up("kim", "Login")
+    console.shows("No account has this login")
+    console.look_up("7Q2M9AXK", "Redeem code")
+    console.shows("No such code was issued")
+    console.look_up("12")
+    expect(console.alert).to_contain_text("start a phone number with +")
+    console.open("Traffic")
+    console.shows("No messages in the last 7 days")
+    console.open("Blocks")
+    console.shows("Nothing is blocked")
+    console.shows("No allowance is empty")
+    console.open("Campaigns")
+    console.shows("There are no campaigns")
+
+
+def test_an_address_has_a_timeline_in_the_viewers_zone_and_a_next_step(console, served, page):
+    served.guess_wrong(served.send(), times=2)
+    served.block("KR")
+    sent_at = served.admin("POST", "/lookup", {"to": PHONE})["recipients"][0]["sends"][0]["at"]
+    in_seoul = datetime.fromisoformat(sent_at).astimezone(ZoneInfo("Asia/Seoul"))
+    zone = {"timezoneId": "Asia/Seoul"}
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", zone)
+    console.sign_in("desk")
+
+    console.look_up("010-2345-6789")
+
+    expect(console.region("Timeline").get_by_role("listitem")).to_contain_text(
+        ["The last of 2 wrong codes was entered.", f"{in_seoul:%H:%M:%S}A code by SMS was"]
+    )
+    expect(console.region("Timeline")).to_contain_text("Asia/Seoul")
+    expect(console.region("Conclusions")).to_contain_text("3 attempts left")
+    expect(console.region("Conclusions")).to_contain_text(
+        "Next: Ask someone whose key has the blocks scope to lift the block"
+    )
+    assert [url for url in [*console.urls, page.url] if "/console" in url or "?" in url] == [
+        f"{console.base_url}/console"
+    ] * 2
+    console.button("See blocks").click()
+    expect(console.region("Blocks in force")).to_contain_text("South Korea (KR)")
+
+
+def test_a_login_and_a_redeem_code_are_looked_up(console, served):
+    served.account()
+    served.log_in("a wrong guess")
+    (code,) = served.coupons()
+    served.redeem(code, "user-7", order_id="order-1042")
+    console.sign_in("desk")
+
+    console.look_up("KIM", "Login")
+    expect(console.region("Conclusions")).to_contain_text("the password was wrong")
+    expect(console.region("Account")).to_contain_text(EMAIL)
+
+    console.look_up(code.lower(), "Redeem code")
+    expect(console.region("Conclusions")).to_contain_text("This code has no use left.")
+    expect(console.region("Timeline")).to_contain_text(re.compile("redeemed.*user-7.*order-1042"))
+
+
+@pytest.mark.stack(SmsDeliveryLogs="off")
+def test_traffic_is_charted_by_day_and_country_with_empty_allowances_marked(console, served, page):
+    served.check(served.send(US_PHONE))
+    served.send(EMAIL)
+    empty_a_range(served)
+    served.drain()
+    console.page_lists_by_one()
+
+    console.sign_in("desk", "Traffic")
+
+    expect(console.region("By country").locator("tbody tr")).to_have_count(3)
+    korea = page.get_by_role("row", name="South Korea")
+    expect(korea).to_contain_text("Allowance empty in 1 range")
+    expect(korea.get_by_role("cell")).to_have_text(["10", "0", "0%", "Unknown", "1"])
+    expect(page.get_by_role("row", name="E-mail").get_by_role("cell").nth(3)).to_have_text("0")
+    chart = page.get_by_role("img", name="Sent and confirmed by UTC day")
+    sent, confirmed = (chart.locator(f"rect.{bar}").last for bar in ("sent", "confirmed"))
+    assert round(sent.bounding_box()["height"] / confirmed.bounding_box()["height"]) == 12
+    expect(chart.locator(".ran-out")).to_have_count(1)
+    page.get_by_text("Show as a table").click()
+    days, today = console.region("By day (UTC)").locator("tbody tr"), datetime.now(UTC)
+    expect(days.first).to_contain_text(f"{today:%b} {today.day}Allowance ran out121")
+
+    page.get_by_label("Period").select_option("Last 30 days")
+    expect(days).to_have_count(30)
+    page.get_by_label("Channel").select_option("E-mail")
+    expect(console.region("By country").locator("tbody tr")).to_have_count(1)
+
+
+def test_blocking_asks_first_and_unblocking_lets_messages_go_again(console, served, page):
+    console.sign_in("night")
+    page.get_by_label("What to block").fill("+82 10")
+    page.get_by_label("How long").select_option("For 24 hours")
+
+    console.button("Block…").click()
+    expect(console.dialog).to_contain_text("WhatsApp message to numbers that start with +8210")
+    console.confirm("Cancel")
+    assert served.listed("/blocks") == []
+
+    console.button("Block…").click()
+    console.confirm("Block")
+    expect(page.get_by_role("status")).to_have_text("Blocked +8210… for 24 hours.")
+    (block,) = served.listed("/blocks")
+    since, until = (datetime.fromisoformat(block[name]) for name in ("since", "until"))
+    assert (until - since).total_seconds() == 86400
+    assert served.send().outcome == "DESTINATION_NOT_ALLOWED"
+
+    console.button("Unblock +8210…").click()
+    console.confirm("Unblock")
+    console.shows("Nothing is blocked")
+    assert served.send().status == 201
+
+
+def test_a_target_that_would_match_nothing_is_refused_with_the_cause(console, served, page):
+    console.sign_in("night")
+
+    page.get_by_label("What to block").fill("Brazil")
+    console.button("Block…").click()
+    expect(console.alert).to_contain_text("That cannot be blocked. Enter a country")
+
+    page.get_by_label("What to block").fill("uk")
+    console.button("Block…").click()
+    console.confirm("Block")
+    expect(console.alert).to_have_text(
+        "That cannot be blocked: no country has this ISO code (the United Kingdom's is GB). "
+        "Nothing was changed."
+    )
+    expect(console.dialog.get_by_role("button")).to_have_text(["Close"])
+
+
+def test_an_empty_allowance_is_refilled_under_that_name(console, served):
+    empty_a_range(served)
+    console.sign_in("night")
+
+    console.button("Refill +82105550… for public requests").click()
+    expect(console.dialog).to_contain_text("In an attack, leave it empty.")
+    console.confirm("Refill")
+
+    console.shows("No allowance is empty")
+    assert served.send("+821055509999").status == 201
+
+
+def test_campaigns_show_their_totals_and_one_is_paused_and_resumed(console, served):
+    first, second, third = served.coupons(3)
+    served.redeem(first)
+    served.hold(second, "user-2")
+    served.campaign("winter", starts_at="2098-01-01T00:00:00Z")
+    served.drain()
+    console.page_lists_by_one()
+    console.sign_in("marketing")
+
+    expect(console.region("spring")).to_contain_text("Issued3Redeemed1Held1Released0")
+    expect(console.region("winter")).to_contain_text("Scheduled")
+
+    console.button("Pause spring").click()
+    console.confirm("Pause")
+    expect(console.region("spring")).to_contain_text("Paused")
+    assert served.preview(third, explain=True)["reason"] == "paused"
+
+    console.button("Resume spring").click()
+    console.confirm("Resume")
+    expect(console.region("spring")).to_contain_text("Running")
+    assert served.preview(third).status == 200

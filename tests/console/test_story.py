@@ -1,0 +1,194 @@
+"""The lookup's plain words, which the console and the command share."""
+
+import pytest
+
+from tests.console.console import KEYS, empty_a_range
+from tests.support.app import EMAIL, PHONE, US_PHONE
+from tests.support.command import onetime
+from tests.support.keys import store_keys
+
+ASK_AGAIN = "They can ask for a new code."
+
+
+def story(app, key="desk", **question):
+    store_keys(app, KEYS)
+    app.drain()
+    body = (question or {"to": PHONE}) | {"explain": True}
+    return app.post("/v1/admin/lookup", body, bearer=f"otk_{key}")["story"]
+
+
+def concluded(app, key="desk", **question):
+    return [(c["text"], c["next_step"]) for c in story(app, key, **question)["conclusions"]]
+
+
+def timeline(app, **question):
+    return [happening["text"] for happening in story(app, **question)["timeline"]]
+
+
+def test_there_is_a_story_only_if_one_is_asked_for(app):
+    assert app.admin("POST", "/lookup", {"to": PHONE})["story"] is None
+
+
+def test_a_code_is_followed_through_wrong_guesses_a_resend_and_its_confirmation(app):
+    app.guess_wrong(app.send(), times=5)
+    assert concluded(app) == [
+        (
+            "The newest code stopped working after 5 wrong codes.",
+            "They can ask for a new code in 5 seconds.",
+        )
+    ]
+
+    app.advance(30)
+    resent = app.send()
+    app.guess_wrong(resent)
+    app.advance(30)
+    assert concluded(app)[0][0] == (
+        "The newest code has 4 attempts left after 1 wrong code, and expires in about 10 minutes."
+    )
+
+    app.check(resent)
+    app.advance(3600)
+    assert concluded(app)[0][0] == "The newest code was confirmed."
+    assert timeline(app) == [
+        "A code was confirmed, after 1 wrong code.",
+        "A code by SMS was delivered.",
+        "The last of 5 wrong codes was entered.",
+        "A code by SMS was delivered.",
+    ]
+
+
+def test_a_code_is_called_expired_only_from_its_deadline(app):
+    app.send()
+
+    app.advance(599)
+    assert concluded(app)[0][0].endswith("The code expires in 1 second.")
+    app.advance(1)
+    assert concluded(app) == [("The newest code expired before anyone entered it.", ASK_AGAIN)]
+    assert timeline(app)[0] == "A code expired without being confirmed."
+
+
+@pytest.mark.parametrize(
+    ("to", "fault", "text", "step"),
+    [
+        (PHONE, "drop", "monthly SMS spend limit was reached", "raise SNS's limit"),
+        (PHONE, "refuse", "was not sent: the reason given was `", "onetime doctor"),
+        (EMAIL, "drop", "the mail bounced for good", "Read the address back"),
+    ],
+)
+def test_a_message_that_did_not_arrive_has_its_cause(app, to, fault, text, step):
+    app.faults["email" if "@" in to else "sms"] = fault
+    app.send(to)
+
+    ((told, next_step),) = concluded(app, to=to)
+
+    assert text in told
+    assert step in next_step
+
+
+def test_a_full_window_says_how_long_to_wait(app):
+    for _ in range(4):
+        app.send()
+        app.advance(60)
+
+    assert concluded(app)[0] == (
+        "A request for a code was refused: too many codes had been sent in a short time.",
+        "They can ask for a new code in about 6 minutes.",
+    )
+
+
+def test_a_blocks_next_step_depends_on_the_key_and_on_whether_it_still_holds(app):
+    app.send()
+    app.advance(600)
+    app.block("KR", seconds=7200)
+    app.block("US")
+    app.send()
+
+    assert concluded(app) == [
+        (
+            "Messages to numbers in KR are blocked. The block ends in about 2 hours.",
+            "Ask someone whose key has the `blocks` scope to lift the block if it is no longer "
+            "needed.",
+        ),
+        (
+            "The newest code expired before anyone entered it.",
+            "They can ask for a new code once the block has ended.",
+        ),
+    ]
+    assert concluded(app, "on-call")[0][1] == "Lift the block if it is no longer needed."
+    app.advance(7200)
+    assert concluded(app)[0][1] == "That block has ended. Have them ask again."
+
+
+def test_an_empty_allowance_points_to_the_list_that_has_it(app):
+    empty_a_range(app)
+
+    (found,) = story(app, "on-call", to="+821055500010")["conclusions"]
+
+    assert (found["see"], found["next_step"][:20]) == ("blocks", "Refill the allowance")
+    assert [entry["country"] for entry in app.listed("/blocks")] == ["KR"]
+
+
+def test_a_link_is_followed_from_the_queue_to_its_confirmation(app):
+    app.post("/v1/accounts", {"email": EMAIL})
+    queued = app.admin("POST", "/lookup", {"to": EMAIL, "explain": True})["story"]["conclusions"]
+    assert [found["text"] for found in queued] == ["The queue still has 1 request for it."]
+    assert concluded(app, to=EMAIL)[0][1].startswith("Have them look in the spam folder.")
+
+    app.advance(7 * 86400 - 60)
+    assert concluded(app, to=EMAIL)[0][0] == "The newest link has expired."
+
+    app.link()
+    app.confirm(app.token())
+    assert concluded(app, to=EMAIL)[0][0] == "The newest link was confirmed."
+
+
+def test_an_accounts_obstacle_comes_first_and_in_place_of_advice_that_cannot_work(app):
+    path = app.account()
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": US_PHONE})
+    assert concluded(app, login="kim")[0][0] == (
+        "A recovery by SMS led to no message: the number was not the one on the account."
+    )
+
+    app.admin("PATCH", path, {"status": "SUSPENDED"})
+    found = concluded(app, "on-call", login="kim")
+
+    assert found[0][1].startswith("Ask someone whose key has the `accounts` scope to reinstate")
+    assert [text for text, _ in found if "recovery" in text] == []
+
+
+def test_a_redeem_code_is_followed_through_a_hold_a_release_and_a_pause(app):
+    (code,) = app.coupons()
+    held = app.hold(code)
+    assert concluded(app, redeem_code=code)[0][1].startswith("A checkout holds a use.")
+
+    app.advance(10)
+    app.release(held)
+    assert concluded(app, redeem_code=code)[0][0].startswith("This code can be redeemed")
+    app.admin("PATCH", "/campaigns/spring", {"paused": True})
+    assert "`campaigns` scope to resume it" in concluded(app, redeem_code=code)[0][1]
+    assert timeline(app, redeem_code=code) == [
+        "A use was released, and given back.",
+        "The code was held for a checkout.",
+    ]
+
+
+def test_a_subjects_authenticator_is_told_of(app):
+    enrolment = app.admin("POST", "/authenticators", {"subject": "user-1", "label": "kim"})
+    assert concluded(app, subject="user-1")[0][0] == "No authenticator app has been confirmed."
+
+    app.admin("POST", "/authenticators/check", {"subject": "user-1", "code": app.totp(enrolment)})
+
+    assert concluded(app, subject="user-1")[0][1] == "They can use a backup code, and have 10 left."
+
+
+def test_the_command_prints_the_same_sentences(served):
+    served.guess_wrong(served.send(), times=5)
+    served.block("sms")
+    told = story(served, "on-call")
+
+    output = onetime("lookup", PHONE, "--url", served.stack.url).output
+
+    sentences = [c[part] for c in told["conclusions"] for part in ("text", "next_step")]
+    sentences += [happening["text"] for happening in told["timeline"]]
+    assert len(sentences) == 6
+    assert [sentence for sentence in sentences if sentence not in output] == []
