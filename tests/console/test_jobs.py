@@ -15,7 +15,7 @@ def test_an_empty_stack_says_so_in_every_view(console):
     console.sign_in()
 
     console.look_up(PHONE)
-    console.shows("No message and no refused request is on record")
+    console.shows("No message to this address")
     console.look_up("kim", "Login")
     console.shows("No account has this login")
     console.look_up("7Q2M9AXK", "Redeem code")
@@ -99,7 +99,11 @@ def test_traffic_is_charted_by_day_and_country_with_empty_allowances_marked(cons
     page.get_by_label("Period").select_option("Last 30 days")
     expect(days).to_have_count(30)
     page.get_by_label("Channel").select_option("E-mail")
-    expect(console.region("By country").locator("tbody tr")).to_have_count(1)
+    expect(console.region("By country").locator("tbody tr")).to_contain_text(["E-mail"])
+    page.get_by_label("Country", exact=True).select_option("US")
+    console.shows("No such messages in the last 30 days")
+    page.get_by_label("Channel").select_option("SMS")
+    expect(days.first.get_by_role("cell", include_hidden=True).nth(2)).to_have_text("100%")
 
 
 def test_blocking_asks_first_and_unblocking_lets_messages_go_again(console, served, page):

@@ -21,7 +21,8 @@ LOWEST_CONTRAST = """() => {
     return colour[3] === 0 ? behind(element.parentElement) : colour;
   };
   const hasText = (element) => [...element.childNodes].some((node) => node instanceof Text);
-  return Math.min(...[...document.querySelectorAll("body :not(noscript)")].filter(hasText).map((e) => {
+  const texts = [...document.querySelectorAll("body :not(noscript)")].filter(hasText);
+  return Math.min(...texts.map((e) => {
     const ratio = light(parts(getComputedStyle(e).color)) / light(behind(e));
     return Math.max(ratio, 1 / ratio);
   }));

@@ -94,6 +94,29 @@ def test_a_full_window_says_how_long_to_wait(app):
         "A request for a code was refused: too many codes had been sent in a short time.",
         "They can ask for a new code in about 6 minutes.",
     )
+    app.advance(360)
+    assert concluded(app) == [
+        (
+            "The newest code by SMS was delivered. The code expires in about 2 minutes.",
+            f"Have them look among filtered messages and unknown senders. {ASK_AGAIN}",
+        )
+    ]
+
+
+def test_a_confirmation_is_told_once_however_many_codes_follow_it(app):
+    app.check(app.send())
+
+    for _ in range(3):
+        app.advance(60)
+        app.send()
+        assert timeline(app).count("A code was confirmed.") == 1
+
+
+def test_recovery_is_not_advised_for_an_account_that_has_no_address(app):
+    app.account(email=None, phone=None)
+    app.log_in("a wrong guess", "kim")
+
+    assert concluded(app, login="kim")[0][1].endswith("an address, which recovery needs.")
 
 
 def test_a_blocks_next_step_depends_on_the_key_and_on_whether_it_still_holds(app):

@@ -27,7 +27,7 @@ def test_a_late_answer_never_shows_under_a_later_question(console, served, page)
     console.shows("Loading")
 
     console.look_up(EMAIL)
-    console.shows("No message and no refused request")
+    console.shows("No message to this address")
     page.evaluate("""async () => {
       while (!window.deliver) await new Promise(requestAnimationFrame);
       deliver();

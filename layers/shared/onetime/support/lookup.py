@@ -1,5 +1,6 @@
 """For support: the exact state behind answers that are vague on purpose, and what was sent."""
 
+from datetime import datetime
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -14,7 +15,7 @@ from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.authenticators.state import SubjectRecord, subject_id, subject_key
 from onetime.codes.lanes import LANES
-from onetime.codes.state import Code, Condition
+from onetime.codes.state import Code, Condition, LaneState
 from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.channels import Channel
@@ -194,6 +195,7 @@ class Lookup:
                 for name, code in state.codes.items()
                 if name not in state.current_codes
             ],
+            earlier_confirmations=list(filter(None, map(_earlier_confirmation, lanes.values()))),
             blocks=self._blocks(to),
             resend_in=lanes[newest.lane if newest else "public"].wait_to_send(
                 policy, now, with_captcha=False
@@ -250,3 +252,15 @@ def _use_of(code: Code) -> CodeUse:
         last_guess_at=last_guess_at,
         confirmed_at=last_guess_at if code.used else None,
     )
+
+
+def _earlier_confirmation(state: LaneState) -> datetime | None:
+    """Return the lane's last confirmation of a code that it no longer holds.
+
+    An erased lane keeps that time for its limits. It has no codes, and shows nothing.
+    """
+    is_of_a_held_code = any(
+        c.used and c.guessed_at == state.confirmed_at for c in state.codes.values()
+    )
+    is_shown = state.confirmed_at and state.codes and not is_of_a_held_code
+    return moment(state.confirmed_at) if is_shown else None

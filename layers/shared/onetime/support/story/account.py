@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 
 from onetime.core.api_keys import Scope
-from onetime.support.findings import AccountReport, AuthenticatorReport, Conclusion, Happening
+from onetime.support.findings import (
+    AccountReport,
+    AuthenticatorReport,
+    Conclusion,
+    Happening,
+    RefusedRequests,
+)
+from onetime.support.story import causes, refusals
 from onetime.support.story.words import Reader, counted, duration
 
 NO_ACCOUNT = Conclusion(
@@ -45,6 +52,16 @@ def conclusions(account: AccountReport, reader: Reader) -> Iterator[Conclusion]:
             text=_TEMPORARY_PASSWORDS[temporary.state],
             next_step="If they still cannot log in, have them recover the account again.",
         )
+
+
+def of_refusal(
+    refused: RefusedRequests, account: AccountReport | None, reader: Reader
+) -> Conclusion:
+    told = refusals.conclusion(refused, reader)
+    if told.next_step == causes.RECOVER and account and not (account.email or account.phone):
+        step = reader.step(Scope.ACCOUNTS, "give the account an address, which recovery needs")
+        return told.model_copy(update={"next_step": step})
+    return told
 
 
 def happenings(account: AccountReport) -> Iterator[Happening]:

@@ -20,6 +20,7 @@ from onetime.support.story import causes, refusals
 from onetime.support.story.address_timeline import TEST_RECIPIENT, kind_of, name_of, outcome_of
 from onetime.support.story.words import Reader, blocked_messages, counted, duration
 
+_TOO_SOON = ("send_pause", "send_window")
 _NOTHING_TO_DO = "If that was them, this step worked, and any trouble lies after it."
 _ABOUT_NOTICES = (
     "Have them read it: it holds no code or link. A notice follows a change to an account, or a "
@@ -44,14 +45,14 @@ class AddressConclusions:
                 next_step="Look again in a minute. A message that comes too soon waits its turn.",
             )
         sent, refused = self._newest_message(), self._refusal_since_newest_message()
-        if refused and not (refused.reason == "blocked" and self.recipient.blocks):
+        if refused and self._adds_something(refused):
             yield self._of_refusal(refused)
         if sent:
             yield self._of_message(sent)
         elif not (self.recipient.refused or self.recipient.waiting):
             yield Conclusion(
                 tone="neutral",
-                text="No message and no refused request is on record for the last week.",
+                text="No message to this address is on record for the last week.",
                 next_step="If they asked for one, the request named another address or never "
                 "arrived. Check what they typed.",
             )
@@ -68,6 +69,12 @@ class AddressConclusions:
         since = [refused for refused in own if not sent or refused.at >= sent.at]
         return since[-1] if since else None
 
+    def _adds_something(self, refused: RefusedRequests) -> bool:
+        """A block in force has its own conclusion, and a wait that is over no longer matters."""
+        if refused.reason in _TOO_SOON:
+            return self.recipient.resend_in > 0 or not self.recipient.sends
+        return refused.reason != "blocked" or not self.recipient.blocks
+
     def _of_block(self, block: BlockInForce) -> Conclusion:
         ending = f"ends in {self.reader.time_until(block.until)}" if block.until else "has no end"
         return Conclusion(
@@ -79,7 +86,7 @@ class AddressConclusions:
 
     def _of_refusal(self, refused: RefusedRequests) -> Conclusion:
         told = refusals.conclusion(refused, self.reader)
-        if refused.reason in ("send_pause", "send_window"):
+        if refused.reason in _TOO_SOON:
             return told.model_copy(update={"next_step": self._asking_again("code")})
         return told
 

@@ -31,6 +31,9 @@ def happenings(recipient: RecipientReport, now: datetime) -> Iterator[Happening]
             to=recipient.to, provider=sent.provider, reason=sent.reason, message_id=sent.provider_id
         )
         yield Happening(at=sent.at, tone=tone, text=f"A {name_of(sent)} {outcome}.", facts=facts)
+    for at in recipient.earlier_confirmations:
+        text = "A code was confirmed."
+        yield Happening(at=at, tone="good", text=text, facts=known(to=recipient.to))
     for replaced in recipient.replaced_codes:
         yield from _guesses(replaced, known(to=recipient.to))
     for code in recipient.codes:

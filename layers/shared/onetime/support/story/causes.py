@@ -22,7 +22,7 @@ class Cause(NamedTuple):
 
 _CHECK_IT = "Read the address back to them, and have them ask again with the right one."
 _WAIT = "The limit frees itself with time. Have them wait, and then ask once."
-_RECOVER = "Have them recover the account, which works even while logins are limited."
+RECOVER = "Have them recover the account, which works even while logins are limited."
 _DOCTOR = "Whoever runs the stack can find the remedy with `onetime doctor`."
 _OTHER_WAY = "Have them try another channel or address, if your app offers one."
 _CHECK_THE_LOGIN = "Check the login with them. They may have signed up with another address."
@@ -60,7 +60,7 @@ _OF_ONETIME = {
         "Tell your developers that the app has to ask through the backend.",
     ),
     "expired": Cause("it had waited too long in the queue", _ASK_AGAIN),
-    "wrong_password": Cause("the password was wrong", _RECOVER),
+    "wrong_password": Cause("the password was wrong", RECOVER),
     "code_required": Cause(
         "it still needed the authenticator's code",
         "That is a normal step of logging in. They enter the app's code, or a backup code.",
@@ -128,7 +128,7 @@ _BY_PREFIX = {
         "the mail bounced, though it may have arrived all the same",
         "Have them look for it, check that the mailbox has room, and then ask again.",
     ),
-    "failed_logins_": Cause("too many logins had failed", _RECOVER),
+    "failed_logins_": Cause("too many logins had failed", RECOVER),
     "invalid_": Cause("the address could not take that kind of message", _OTHER_WAY),
     "provider:": Cause("no provider took the message", f"{_ASK_AGAIN} {_DOCTOR}"),
 }

@@ -8,7 +8,7 @@ from onetime.support.findings import Conclusion, Happening, Tone
 from onetime.support.redeem_lookup import RedeemCodeReport, RedemptionReport
 from onetime.support.story.words import Reader, counted, known
 
-_ANOTHER = "issue another code if they are owed one"
+_ANOTHER = "issue another with `onetime redeem issue` if they are owed one"
 _OBSTACLES = {
     "revoked": ("This code has been revoked.", _ANOTHER),
     "used_up": ("This code has no use left.", _ANOTHER),

@@ -13,13 +13,16 @@ from onetime.support.story.words import Reader
 if TYPE_CHECKING:
     from onetime.support.lookup import LookUp
 
+_URGENCY = {"bad": 0, "warning": 1, "neutral": 2, "good": 2}
+
 
 def tell(question: "LookUp", findings: Findings, scopes: frozenset[str], now: datetime) -> Story:
     reader = Reader(scopes, now)
+    conclusions = _conclusions(question, findings, reader)
     oldest_first = sorted(_happenings(findings, reader), key=lambda happening: happening.at)
     return Story(
         as_of=now,
-        conclusions=list(_conclusions(question, findings, reader)),
+        conclusions=sorted(conclusions, key=lambda conclusion: _URGENCY[conclusion.tone]),
         timeline=oldest_first[::-1],
     )
 
@@ -44,7 +47,7 @@ def _of_account(findings: Findings, reader: Reader, *, by_login: bool) -> list[C
     found = list(account.conclusions(findings.account, reader)) if findings.account else []
     # The advice for a refused login cannot work while the account itself is the obstacle.
     if findings.refused and (findings.account is None or findings.account.status == "ACTIVE"):
-        found.append(refusals.conclusion(findings.refused[-1], reader))
+        found.append(account.of_refusal(findings.refused[-1], findings.account, reader))
     return found or ([account.ACTIVE] if by_login else [])
 
 

@@ -53,7 +53,7 @@ export function blocksView(session) {
       make: () => lift(block),
       done: `Lifted the block on ${name}.`,
     });
-    return row(name, { Since: moment(block.since), Until: block.until ? moment(block.until) : "It is lifted" },
+    return row(name, { Since: moment(block.since), Until: block.until ? moment(block.until) : "it is lifted" },
       mayChange && button("Unblock", unblock, { "aria-label": `Unblock ${name}` }));
   }
 

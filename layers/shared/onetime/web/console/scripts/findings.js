@@ -28,6 +28,7 @@ export function findingsOf(findings, asked, open) {
         story.timeline.length > 0 && card("Timeline",
           h("p", { class: "hint" }, `Newest first, in your time zone (${viewersZone}).`),
           ...timeline(story.timeline, onlyAddress),
+          recipients.length > 0 && h("p", { class: "hint" }, "Wrong codes and expiry are on record only for the latest codes."),
           isCut && h("p", { class: "hint" }, "There may be more than is shown here."))),
       h("div", { class: "stack" }, ...details(findings))),
   ];

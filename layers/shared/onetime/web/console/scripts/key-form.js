@@ -82,6 +82,7 @@ function objectionTo(key) {
     return null;
   }
   const where = isLoopback ? `--url ${location.origin}` : `--stack ${key.stack}`;
-  const command = h("pre", {}, `onetime keys create YOUR-NAME --scope ${CONSOLE_SCOPES.join(" ")} ${where}`);
+  const parts = ["onetime keys create YOUR-NAME ", `--scope ${CONSOLE_SCOPES.join(" ")} `, where];
+  const command = h("pre", {}, ...parts.map((part) => h("span", {}, part)));
   return problem(`The key \`${key.name}\` ${reason} Whoever runs the stack can make one that fits:`, command);
 }

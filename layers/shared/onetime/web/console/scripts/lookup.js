@@ -15,7 +15,7 @@ const KINDS = [
     advice: "That cannot be read as an address that messages can reach. Check it for mistakes, and start a phone number with + and its country's code.",
   },
   {
-    field: "login", name: "Login", label: "Username, or the address that they log in with", example: "kim",
+    field: "login", name: "Login", label: "Username, or their login address", example: "kim",
     advice: "That cannot be a login. Check it for mistakes.",
   },
   {

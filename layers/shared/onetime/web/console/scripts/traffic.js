@@ -1,7 +1,7 @@
 // Sent and confirmed, by day and by country.
 
 import { dayChart, legend, rowBar } from "./charts.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { channelName, countryName, number, percent, utcDay } from "./format.js";
 import { Panel } from "./panel.js";
 import { badge, button, card, empty, field, pageHead, select, table } from "./parts.js";
@@ -23,30 +23,41 @@ export function trafficView(session, open) {
   const panel = new Panel();
   const period = select("period", [["7", "Last 7 days"], ["30", "Last 30 days"], ["90", "Last 90 days"]]);
   const channel = select("channel", [["", "All channels"], ...channels.map((name) => /** @type {[string, string]} */ ([name, channelName(name)]))]);
+  const country = select("country", [["", "All countries"]]);
+
+  /** @param {DayCounts[]} rows */
+  function offerCountriesOf(rows) {
+    const chosen = country.value;
+    const codes = new Set([...rows.map((row) => row.country ?? ""), chosen].filter(Boolean));
+    const options = [...codes].map((value) => h("option", { value }, countryName(value)));
+    fill(country, country.options[0], ...options.sort((one, other) => one.text.localeCompare(other.text)));
+    country.value = chosen;
+  }
 
   function refresh() {
-    const [days, only] = [period.value, channel.value];
+    const [days, byChannel, toCountry] = [period.value, channel.value, country.value];
     panel.load(async (signal) => {
       /** @type {[{ items: DayCounts[], today: string }, { items: Stop[] }]} */
       const [counts, { items: stops }] = await Promise.all([
         session.list("/stats", signal, { days, limit: "1000" }),
         session.list("/blocks", signal),
       ]);
-      const rows = counts.items.filter((row) => !only || row.channel === only);
+      offerCountriesOf(counts.items);
+      const rows = counts.items.filter((row) => (!byChannel || row.channel === byChannel) && (!toCountry || row.country === toCountry));
       const warning = stopsNotice(stops, () => open("blocks"));
       if (rows.length === 0) {
-        const what = only ? `${channelName(only)} messages` : "messages";
+        const what = byChannel || toCountry ? "such messages" : "messages";
         return [warning, empty(`No ${what} in the last ${days} days`, "A message is counted here a moment after it is sent or refused.")];
       }
       // Allowances hold back only messages to phones.
-      const marks = only === "email" ? [] : stops;
+      const marks = byChannel === "email" ? [] : stops.filter((stop) => !toCountry || [stop.country, stop.target].includes(toCountry));
       return [warning, headline(totalOf(rows)), daysCard(byDay(rows, counts.today, Number(days)), marks), countriesCard(rows, marks)];
     });
   }
 
-  for (const control of [period, channel]) control.addEventListener("change", refresh);
-  const head = pageHead("Traffic", "Many sent and few confirmed is a sign of SMS pumping, or of a carrier's outage.",
-    field("Period", period), field("Channel", channel), button("Refresh", refresh));
+  for (const control of [period, channel, country]) control.addEventListener("change", refresh);
+  const head = pageHead("Traffic", "Many sent and few confirmed suggests pumping or an outage.",
+    field("Period", period), field("Channel", channel), field("Country", country), button("Refresh", refresh));
   return { element: h("div", {}, head, panel.element), refresh };
 }
 
