@@ -13,7 +13,7 @@ from tests.support.keys import store_keys
 ALL_THAT_THE_PAGE_KEEPS = """async () => JSON.stringify([
   document.documentElement.outerHTML, [...document.querySelectorAll("input")].map((i) => i.value),
   location.href, history.state, name, document.cookie, localStorage, sessionStorage,
-  await indexedDB.databases(),
+  RegExp.input, await indexedDB.databases(),
 ])"""
 
 
@@ -24,6 +24,8 @@ def test_a_key_with_the_accounts_scope_is_refused_with_a_command_that_works(cons
         console.enter(key)
         expect(console.alert).to_contain_text(f"The key {name} has the accounts scope")
         expect(console.tabs).to_have_count(0)
+        page.keyboard.press("Control+Z")
+        page.keyboard.press("Control+Shift+Z")
         assert key not in page.evaluate(ALL_THAT_THE_PAGE_KEEPS)
 
     command = shlex.split(console.alert.locator("pre").inner_text())

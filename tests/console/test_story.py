@@ -2,8 +2,9 @@
 
 import pytest
 
+from onetime_tools.local.provision import ADMIN_KEY
 from tests.console.console import KEYS, empty_a_range
-from tests.support.app import EMAIL, PHONE, US_PHONE
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE
 from tests.support.command import onetime
 from tests.support.keys import store_keys
 
@@ -63,7 +64,7 @@ def test_a_code_is_called_expired_only_from_its_deadline(app):
     app.advance(599)
     assert concluded(app)[0][0].endswith("The code expires in 1 second.")
     app.advance(1)
-    assert concluded(app) == [("The newest code expired before anyone entered it.", ASK_AGAIN)]
+    assert concluded(app) == [("The newest code expired without being confirmed.", ASK_AGAIN)]
     assert timeline(app)[0] == "A code expired without being confirmed."
 
 
@@ -133,7 +134,7 @@ def test_a_blocks_next_step_depends_on_the_key_and_on_whether_it_still_holds(app
             "needed.",
         ),
         (
-            "The newest code expired before anyone entered it.",
+            "The newest code expired without being confirmed.",
             "They can ask for a new code once the block has ended.",
         ),
     ]
@@ -215,3 +216,76 @@ def test_the_command_prints_the_same_sentences(served):
     sentences += [happening["text"] for happening in told["timeline"]]
     assert len(sentences) == 6
     assert [sentence for sentence in sentences if sentence not in output] == []
+
+
+def told(app, **question):
+    return [text for text, _ in concluded(app, **question)]
+
+
+def test_a_link_that_has_ended_early_is_not_one_to_look_for(app):
+    app.account()
+    app.post("/v1/recovery/email", {"login": EMAIL})
+    app.link("lee@example.com")
+    app.drain()
+
+    app.me(app.log_in(), "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+    app.link("park@example.com")
+
+    for to in (EMAIL, "lee@example.com"):
+        assert told(app, to=to)[0].startswith("The newest link here has been replaced, or has")
+
+
+def test_a_used_temporary_password_is_not_one_to_look_for(app):
+    app.account()
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    assert told(app) == ["The newest temporary password by SMS was delivered."]
+
+    app.log_in(app.code())
+
+    assert told(app) == ["The newest temporary password has been used, or has ended."]
+
+
+def test_an_earlier_code_counts_after_a_failed_resend(app):
+    sent = app.send()
+    app.advance(60)
+    app.faults["sms"] = "refuse"
+    app.send()
+    assert told(app)[1] == "An earlier code still works for about 9 minutes."
+
+    app.check(sent)
+
+    assert told(app) == [
+        "The newest code did not get through, but an earlier one was then confirmed."
+    ]
+
+
+def test_another_lanes_exhausted_code_is_not_hidden_by_a_confirmation(app):
+    app.guess_wrong(app.send(purpose="pay", bearer=ADMIN_KEY), times=5)
+    app.advance(5)
+
+    app.check(app.send())
+
+    assert told(app)[0].endswith("from another request, stopped working after 5 wrong codes.")
+
+
+def test_a_suspension_shows_by_the_recovery_number_and_not_after_it_has_ended(app):
+    path = app.account(status="SUSPENDED")
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    assert told(app)[0].startswith("The account is suspended")
+
+    app.admin("PATCH", path, {"status": "ACTIVE"})
+
+    assert "The account is active, and nothing on record keeps its owner out." in told(
+        app, login="kim"
+    )
+
+
+def test_an_account_without_a_password_and_a_lapsed_hold_are_called_that(app):
+    app.account(password=None)
+    (code,) = app.coupons()
+    app.hold(code)
+    app.drain()
+    app.advance(600)
+
+    assert told(app, login="kim")[0] == "The account has no password."
+    assert timeline(app, redeem_code=code)[0] == "The hold lapsed, and its use was given back."

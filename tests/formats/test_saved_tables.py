@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -97,7 +98,7 @@ def test_lanes_and_retries(app, held):
     assert resent["verification_id"] == held["token_sent"]["verification_id"]
     assert app.check(resent, held["token_code"]).outcome == "SUPERSEDED"
     again = app.confirm(held["used_link"], password=NEW_PASSWORD, key="k")
-    assert again.json == held["confirmation"]
+    assert again.json == held["confirmation"] | {"account_id": ANY}
     assert app.post("/v1/sessions/refresh", held["used_refresh"], key="k").json == held["refreshed"]
     assert app.log_in(held["used_password"], "lee").status == 401
 

@@ -357,3 +357,15 @@ def test_naming_a_grants_order_is_logged_with_the_key(app):
     app.commit(app.redeem(app.coupons()[0]), order_id="order-1")
 
     assert [line["key"] for line in app.logged("redemption_given_an_order")] == ["admin"]
+
+
+def test_the_lookup_says_when_a_hold_was_committed(app):
+    (code,) = app.coupons()
+    held = app.hold(code, hold_for=7 * 86400)
+    app.advance(6 * 86400)
+    app.commit(held)
+
+    found = app.admin("POST", "/lookup", {"redeem_code": code, "explain": True})
+
+    assert found["redeem_code"]["redemptions"][0]["committed_at"] == "2026-03-08T14:20:00Z"
+    assert "The checkout was finished" in found.text

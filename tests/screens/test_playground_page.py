@@ -72,3 +72,13 @@ def test_the_api_reference_says_where_a_code_arrives(served, page):
         page.get_by_role("link", name="playground's inbox").click()
 
     expect(popup.value.locator("#inbox")).to_contain_text(served.code())
+
+
+def test_its_link_opens_the_console_signed_in_with_a_key_of_three_scopes(served, page):
+    page.goto(served.stack.url)
+
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Console").click()
+
+    expect(opened.value.get_by_role("banner")).to_contain_text("blocks, campaigns, support")
+    assert opened.value.url == f"{served.stack.url}/console"

@@ -163,7 +163,7 @@ class Ledger:
     def commit(self, held: StoredRedemption, campaign: Campaign, now: int) -> None:
         """Raises ConditionFailedError if the redemption has changed since it was read."""
         self.table.transact(
-            *_saving(held.model_copy(update={"status": "granted"})),
+            *_saving(held.model_copy(update={"status": "granted", "committed_at": now})),
             *_ending_the_hold(held, now),
             self._event(GRANTED, held, campaign, now),
         )

@@ -157,6 +157,7 @@ class StoredRedemption(Document):
     counter: int | None = None
     """Which of the code's counters has it. None for the code's own `uses`."""
     held_until: int | None = None
+    committed_at: int | None = None
     released_at: int | None = None
     body: str | None = None
     """Digest of its request."""

@@ -60,6 +60,7 @@ class LinkReport(Model):
     issued_at: datetime
     expires_at: datetime = Field(description="A newer link can end it sooner.")
     confirmed_at: datetime | None
+    works: bool = Field(description="It can still be confirmed.")
 
 
 class BlockInForce(Model):

@@ -27,6 +27,7 @@ from onetime.core.policy import CodePolicy, RecoveryPolicy
 from onetime.delivery.addressed import addressed_listing, addressed_to
 from onetime.delivery.history import Handover, History
 from onetime.delivery.refusals import Refusals
+from onetime.links.state import Link
 from onetime.links.store import LinkStore
 from onetime.redeem.alphabets import TypedCode
 from onetime.storage.lists import Lists
@@ -206,13 +207,20 @@ class Lookup:
                 for handover in self.history.handovers(recipient_id, now)[-_MOST_SENDS:]
             ],
             refused=self._refused(recipient_id),
-            links=[
-                LinkReport.model_validate({"link_id": link["id"], "confirmed_at": None} | link)
-                for link in links[-_MOST_LINKS:]
-            ],
+            links=[self._link(Link.model_validate(link)) for link in links[-_MOST_LINKS:]],
             more_links=not is_all or len(links) > _MOST_LINKS,
             waiting=len(addressed) - len(links),
         )
+
+    def _link(self, link: Link) -> LinkReport:
+        now = self.clock.now()
+        works = (
+            link.expires_at > now and self.links.series_of(link).status_of(link, now) == "pending"
+        )
+        if works and link.account_id:
+            account = self.accounts.get(link.account_id)
+            works = account is not None and account.link_epoch(link.kind) == link.epoch
+        return LinkReport.model_validate(link.model_dump() | {"link_id": link.id, "works": works})
 
     def _blocks(self, to: Address) -> list[BlockInForce]:
         blocks = BlockList.model_validate(self.table.get(BLOCKS_KEY)).in_force(self.clock.now())

@@ -23,6 +23,7 @@ class RedemptionReport(Model):
     subject: str | None = Field(None, description="Null for a grant that version 0.1.0 made.")
     order_id: str | None = None
     held_until: datetime | None = None
+    committed_at: datetime | None = None
     released_at: datetime | None = None
 
 

@@ -20,9 +20,10 @@ NO_ACCOUNT = Conclusion(
 )
 ACTIVE = Conclusion(
     tone="good",
-    text="The account is active, and no refused login is on record for the last week.",
+    text="The account is active, and nothing on record keeps its owner out.",
     next_step="If they cannot log in, check which login they type.",
 )
+_GIVE_AN_ADDRESS = "give the account an address, which recovery needs"
 _TEMPORARY_PASSWORDS = {
     "expired": "The temporary password has expired.",
     "attempts_exceeded": "The temporary password stopped working after too many wrong ones.",
@@ -41,8 +42,13 @@ def conclusions(account: AccountReport, reader: Reader) -> Iterator[Conclusion]:
         yield Conclusion(
             tone="warning",
             text="The account cannot log in until its e-mail address is confirmed.",
-            next_step="Have them open the newest link. Recovering by e-mail sends a new one.",
+            next_step="Have them recover by e-mail, which sends a link to confirm it.",
         )
+    elif not account.has_password:
+        step = "They can get one by recovery, or log in with a code if your app offers that."
+        if not (account.email or account.phone):
+            step = reader.step(Scope.ACCOUNTS, _GIVE_AN_ADDRESS)
+        yield Conclusion(tone="neutral", text="The account has no password.", next_step=step)
     if account.authenticator and account.authenticator.wait:
         yield of_authenticator(account.authenticator, Scope.ACCOUNTS, reader)
     temporary = account.temporary_password
@@ -59,7 +65,7 @@ def of_refusal(
 ) -> Conclusion:
     told = refusals.conclusion(refused, reader)
     if told.next_step == causes.RECOVER and account and not (account.email or account.phone):
-        step = reader.step(Scope.ACCOUNTS, "give the account an address, which recovery needs")
+        step = reader.step(Scope.ACCOUNTS, _GIVE_AN_ADDRESS)
         return told.model_copy(update={"next_step": step})
     return told
 

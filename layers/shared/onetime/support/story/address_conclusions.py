@@ -1,12 +1,13 @@
 """Where one address stands now, and what to do next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
 from onetime.core.components import component
 from onetime.support.findings import (
+    AccountReport,
     BlockInForce,
     CodeState,
     Conclusion,
@@ -31,6 +32,8 @@ _ABOUT_NOTICES = (
 @component
 class AddressConclusions:
     recipient: RecipientReport
+    holders: Sequence[AccountReport]
+    """The accounts that have the address."""
     reader: Reader
 
     def all(self) -> list[Conclusion]:
@@ -49,12 +52,13 @@ class AddressConclusions:
             yield self._of_refusal(refused)
         if sent:
             yield self._of_message(sent)
+            yield from self._of_other_codes(sent)
         elif not (self.recipient.refused or self.recipient.waiting):
             yield Conclusion(
                 tone="neutral",
                 text="No message to this address is on record for the last week.",
-                next_step="If they asked for one, the request named another address or never "
-                "arrived. Check what they typed.",
+                next_step="If they asked for one and the timeline has no reason, check what they "
+                "typed. Erased records, and requests that the gateway stopped, are not shown.",
             )
 
     def _newest_message(self) -> SentMessage | None:
@@ -96,13 +100,47 @@ class AddressConclusions:
             text = f"The newest {sent.kind} was confirmed."
             return _conclusion("good", text, _NOTHING_TO_DO, secret.confirmed_at)
         if sent.outcome in ("refused", "failed"):
-            return self._of_failure(sent)
+            return self._confirmation_since(sent) or self._of_failure(sent)
         if code and (code.state != "live" or code.wrong_guesses):
             return self._of_code(code)
         if link and link.expires_at <= self.reader.now:
             text = "The newest link has expired."
             return _conclusion("warning", text, self._asking_again("link"), link.expires_at)
+        if link and not link.works:
+            text = (
+                "The newest link here has been replaced, or has ended with a change to its account."
+            )
+            return _conclusion("warning", text, self._asking_again("link"), sent.at)
+        if sent.kind == "temporary_password" and not self._has_a_live_temporary_password():
+            text = "The newest temporary password has been used, or has ended."
+            return _conclusion("neutral", text, causes.RECOVER, sent.at)
         return self._of_delivery(sent, code)
+
+    def _has_a_live_temporary_password(self) -> bool:
+        passwords = (holder.temporary_password for holder in self.holders)
+        return any(password and password.state == "live" for password in passwords)
+
+    def _confirmation_since(self, failed: SentMessage) -> Conclusion | None:
+        for code in self.recipient.codes if failed.kind == "code" else []:
+            if code.confirmed_at and code.confirmed_at >= failed.at:
+                text = "The newest code did not get through, but an earlier one was then confirmed."
+                return _conclusion("good", text, _NOTHING_TO_DO, code.confirmed_at)
+        return None
+
+    def _of_other_codes(self, newest: SentMessage) -> Iterator[Conclusion]:
+        """Each lane and purpose has a code of its own, and the person may be holding any."""
+        for code in self.recipient.codes:
+            if code is self._code_in(newest) or code.expires_at <= self.reader.now:
+                continue
+            if code.state == "live":
+                text = f"An earlier code still works for {self.reader.time_until(code.expires_at)}."
+                step = "They can enter it on the screen that asked for it."
+                yield _conclusion("neutral", text, step, code.sent_at)
+            elif code.state == "attempts_exceeded":
+                wrong = counted(code.wrong_guesses, "wrong code")
+                text = f"An earlier code, from another request, stopped working after {wrong}."
+                step = "If they are on that screen, have them ask for a new code there."
+                yield _conclusion("warning", text, step, code.last_guess_at)
 
     def _of_delivery(self, sent: SentMessage, code: CodeState | None) -> Conclusion:
         tone, outcome = outcome_of(sent)
@@ -142,7 +180,7 @@ class AddressConclusions:
         if code.attempts_left == 0:
             text = f"The newest code stopped working after {wrong}."
             return _conclusion("bad", text, again, code.last_guess_at)
-        when = f"after {wrong}" if code.wrong_guesses else "before anyone entered it"
+        when = f"after {wrong}" if code.wrong_guesses else "without being confirmed"
         return _conclusion("warning", f"The newest code expired {when}.", again, code.expires_at)
 
     def _asking_again(self, thing: str) -> str:

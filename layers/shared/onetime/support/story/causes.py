@@ -21,8 +21,11 @@ class Cause(NamedTuple):
 
 
 _CHECK_IT = "Read the address back to them, and have them ask again with the right one."
-_WAIT = "The limit frees itself with time. Have them wait, and then ask once."
-RECOVER = "Have them recover the account, which works even while logins are limited."
+_WAIT = "The limit frees itself with time. If that was a while ago, they can ask again now."
+RECOVER = (
+    "Successful logins are not shown. If they still cannot log in, have them recover the account, "
+    "which works even while logins are limited."
+)
 _DOCTOR = "Whoever runs the stack can find the remedy with `onetime doctor`."
 _OTHER_WAY = "Have them try another channel or address, if your app offers one."
 _CHECK_THE_LOGIN = "Check the login with them. They may have signed up with another address."

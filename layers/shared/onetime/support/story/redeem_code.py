@@ -8,7 +8,8 @@ from onetime.support.findings import Conclusion, Happening, Tone
 from onetime.support.redeem_lookup import RedeemCodeReport, RedemptionReport
 from onetime.support.story.words import Reader, counted, known
 
-_ANOTHER = "issue another with `onetime redeem issue` if they are owed one"
+_ANOTHER = "issue another, from a campaign that has room, if they are owed one"
+_RELEASED = "A use was released, and given back."
 _OBSTACLES = {
     "revoked": ("This code has been revoked.", _ANOTHER),
     "used_up": ("This code has no use left.", _ANOTHER),
@@ -57,11 +58,22 @@ def happenings(code: RedeemCodeReport, reader: Reader) -> Iterator[Happening]:
 
 def _steps_of(redemption: RedemptionReport, reader: Reader) -> Iterator[tuple[datetime, Tone, str]]:
     at, until = redemption.at, redemption.held_until
-    if redemption.status == "granted":
+    if redemption.committed_at:
+        yield at, "neutral", "The code was held for a checkout."
+        yield redemption.committed_at, "good", "The checkout was finished, and the code redeemed."
+        if redemption.released_at:
+            yield redemption.released_at, "neutral", _RELEASED
+    elif redemption.status == "granted":
         yield at, "good", f"The code was {'held, and then ' if until else ''}redeemed."
     elif redemption.status == "released":
         yield at, "neutral", f"The code was {'held for a checkout' if until else 'redeemed'}."
-        yield redemption.released_at or at, "neutral", "A use was released, and given back."
+        ended = redemption.released_at or at
+        lapsed = until is not None and ended >= until
+        yield (
+            ended,
+            "neutral",
+            "The hold lapsed, and its use was given back." if lapsed else _RELEASED,
+        )
     elif until and until > reader.now:
         left = reader.time_until(until)
         yield at, "warning", f"The code was held for a checkout, which has {left} left to finish."

@@ -5,7 +5,14 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from onetime.core.api_keys import Scope
-from onetime.support.findings import Conclusion, Findings, Happening, Story
+from onetime.support.findings import (
+    AccountReport,
+    Conclusion,
+    Findings,
+    Happening,
+    RefusedRequests,
+    Story,
+)
 from onetime.support.story import account, address_timeline, redeem_code, refusals
 from onetime.support.story.address_conclusions import AddressConclusions
 from onetime.support.story.words import Reader
@@ -14,6 +21,7 @@ if TYPE_CHECKING:
     from onetime.support.lookup import LookUp
 
 _URGENCY = {"bad": 0, "warning": 1, "neutral": 2, "good": 2}
+_FOR_WANT_OF_AN_ACTIVE_ACCOUNT = ("no_account", "no_active_account", "not_active")
 
 
 def tell(question: "LookUp", findings: Findings, scopes: frozenset[str], now: datetime) -> Story:
@@ -33,7 +41,12 @@ def _conclusions(question: "LookUp", findings: Findings, reader: Reader) -> Iter
     elif question.subject is not None:
         yield account.of_authenticator(findings.authenticator, Scope.CODES, reader)
     else:
-        of_addresses = [c for r in findings.recipients for c in AddressConclusions(r, reader).all()]
+        holders = findings.accounts or list(filter(None, [findings.account]))
+        of_addresses = [
+            conclusion
+            for recipient in findings.recipients
+            for conclusion in AddressConclusions(recipient, holders, reader).all()
+        ]
         of_account = _of_account(findings, reader, by_login=question.login is not None)
         # A recovery by SMS is noted under both its login and its number.
         said = {(conclusion.at, conclusion.text) for conclusion in of_addresses}
@@ -44,11 +57,19 @@ def _conclusions(question: "LookUp", findings: Findings, reader: Reader) -> Iter
 def _of_account(findings: Findings, reader: Reader, *, by_login: bool) -> list[Conclusion]:
     if findings.account is None and by_login:
         return [account.NO_ACCOUNT]
-    found = list(account.conclusions(findings.account, reader)) if findings.account else []
-    # The advice for a refused login cannot work while the account itself is the obstacle.
-    if findings.refused and (findings.account is None or findings.account.status == "ACTIVE"):
-        found.append(account.of_refusal(findings.refused[-1], findings.account, reader))
+    # A recovery number is no login, but if only one account has it, that is the one meant.
+    meant = findings.account or (findings.accounts[0] if len(findings.accounts) == 1 else None)
+    found = list(account.conclusions(meant, reader)) if meant else []
+    if findings.refused and _still_matters(findings.refused[-1], meant):
+        found.append(account.of_refusal(findings.refused[-1], meant, reader))
     return found or ([account.ACTIVE] if by_login else [])
+
+
+def _still_matters(refused: RefusedRequests, meant: AccountReport | None) -> bool:
+    """An account that is not active is the obstacle itself. One that is has got past those."""
+    if meant is None:
+        return True
+    return meant.status == "ACTIVE" and refused.reason not in _FOR_WANT_OF_AN_ACTIVE_ACCOUNT
 
 
 def _happenings(findings: Findings, reader: Reader) -> Iterator[Happening]:

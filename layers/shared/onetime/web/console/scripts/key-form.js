@@ -23,11 +23,16 @@ export function keyForm(enter, message) {
   /** @type {Session | undefined} */
   let session;
   const verdict = new Panel();
-  const input = textInput({ id: "key", class: "secret", required: true, placeholder: "otk_…", ...IGNORED_BY_PASSWORD_MANAGERS });
+  const emptyInput = () => textInput({ id: "key", class: "secret", required: true, placeholder: "otk_…", ...IGNORED_BY_PASSWORD_MANAGERS });
+  let input = emptyInput();
 
   function submit() {
     const typed = input.value;
-    input.value = "";
+    // An input that was only emptied would give the key back to Undo and Redo.
+    const used = input;
+    used.value = "";
+    used.replaceWith((input = emptyInput()));
+    input.focus();
     tryKey(typed);
   }
 
@@ -36,7 +41,9 @@ export function keyForm(enter, message) {
     session?.end();
     const key = typed.replace(/\p{Cf}/gu, "").trim();
     // No key has other characters, and a header could not carry some of them.
-    if (!/^[!-~]+$/.test(key)) return verdict.show(problem(NOT_A_KEY));
+    const isSendable = /^[!-~]+$/.test(key);
+    /x/.test("x"); // The last text that matched any pattern stays in the global `RegExp.input`.
+    if (!isSendable) return verdict.show(problem(NOT_A_KEY));
     const candidate = (session = new Session(key));
     verdict.load((signal) => judge(candidate, signal));
   }

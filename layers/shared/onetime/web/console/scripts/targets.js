@@ -11,6 +11,7 @@ export function targetIn(typed) {
   const text = typed.normalize("NFKC").replace(/\p{Cf}/gu, "").trim().toLowerCase();
   const prefix = text.replace(/[\s\p{Pd}().]/gu, "");
   if (channels.includes(text) || /^@[^\s@]+$/.test(text)) return text;
+  if (text === "uk") return "GB";
   if (/^[a-z]{2}$/.test(text)) return text.toUpperCase();
   return /^\+[0-9]+$/.test(prefix) ? prefix : null;
 }
@@ -27,6 +28,7 @@ export function targetName(target) {
  */
 export function coveredBy(target) {
   if (target === "email") return "every mail, to anyone";
+  if (target === "voice") return "every call, to any country, and nothing on the other channels";
   if (channels.includes(target)) return `every ${channelName(target)} message, to any country, and nothing on the other channels`;
   if (target.startsWith("@")) return `every mail to ${target} and its subdomains`;
   const numbers = target.startsWith("+") ? `that start with ${target}` : `in ${countryName(target)}`;
