@@ -1,8 +1,10 @@
 """What stands in for AWS: moto in this process, or an emulator at a URL."""
 
+import io
 import threading
 from collections.abc import Callable
 from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +15,14 @@ from onetime_tools.errors import CommandError
 
 Emulator = Callable[[Request], Response]
 
+# These get nearly all calls, so they skip moto's web server, which costs more than most calls do.
+_BUSY_SERVICES = {
+    "AmazonSQS": "moto.sqs.responses:SQSResponse",
+    "DynamoDB_20120810": "moto.dynamodb.responses:DynamoHandler",
+    "DynamoDBStreams_20120810": "moto.dynamodbstreams.responses:DynamoDBStreamsHandler",
+    "secretsmanager": "moto.secretsmanager.responses:SecretsManagerResponse",
+}
+
 
 class EmbeddedMoto:
     """A fresh, empty AWS."""
@@ -20,7 +30,9 @@ class EmbeddedMoto:
     def __init__(self) -> None:
         from moto.moto_api._internal.models import moto_api_backend
 
-        self._app = _moto_app()
+        from onetime_tools.local.moto_patches import patch_moto
+
+        patch_moto()
         moto_api_backend.reset()
         # moto's conditional writes are not atomic. The lock covers single calls only, so that a
         # race between two calls still shows.
@@ -28,16 +40,12 @@ class EmbeddedMoto:
         self._applied_transactions: set[str] = set()
 
     def __call__(self, request: Request) -> Response:
-        body = request.get_data()
         is_transaction = request.headers.get("X-Amz-Target", "").endswith(".TransactWriteItems")
         token = is_transaction and request.get_json(force=True).get("ClientRequestToken")
-        copy = Request.from_values(
-            path=request.full_path, method=request.method, headers=list(request.headers), data=body
-        )
         with self._lock:
             if token in self._applied_transactions:  # moto ignores the token; DynamoDB does not.
                 return Response("{}", content_type="application/x-amz-json-1.0")
-            response = Response.from_app(self._app, copy.environ, buffered=True)
+            response = _ask_moto(request)
             if token and response.status_code == 200:
                 self._applied_transactions.add(token)
         return response
@@ -70,29 +78,20 @@ class RemoteEmulator:
 def _moto_app() -> Any:
     from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 
-    _judge_transactions_before_applying()
     return DomainDispatcherApplication(create_backend_app)
 
 
-def _judge_transactions_before_applying() -> None:
-    """Make moto's transactions cheap, and keep cancelled ones out of the stream.
+def _ask_moto(request: Request) -> Response:
+    from moto.core.request import Request as MotoRequest
 
-    moto applies each action and rolls back from a deep copy of the table, stream and all. Running
-    the conditions alone first leaves nothing to roll back, so the copy can go.
-    """
-    from moto.dynamodb.models import DynamoDBBackend
-    from moto.dynamodb.models.table import Table
+    environ = request.environ | {"wsgi.input": io.BytesIO(request.get_data())}
+    service = request.headers.get("X-Amz-Target", "").partition(".")[0]
+    if service not in _BUSY_SERVICES:
+        return Response.from_app(_moto_app(), environ, buffered=True)
+    status, headers, body = _handler_of(service).dispatch(MotoRequest(environ))
+    return Response(body, status, headers)
 
-    apply = DynamoDBBackend.transact_write_items
 
-    def as_check(action: dict[str, Any]) -> dict[str, Any]:
-        (write,) = action.values()
-        key = write.get("Key") or {name: write["Item"][name] for name in ("pk", "sk")}
-        return {"ConditionCheck": {**write, "Key": key}}
-
-    def transact(self: DynamoDBBackend, transact_items: list[dict[str, Any]]) -> None:
-        apply(self, [as_check(action) for action in transact_items])
-        apply(self, transact_items)
-
-    DynamoDBBackend.transact_write_items = transact  # type: ignore[method-assign]
-    Table.__deepcopy__ = lambda self, memo: self  # type: ignore[attr-defined]
+@cache
+def _handler_of(service: str) -> Any:
+    return resolve_name(_BUSY_SERVICES[service])

@@ -3,12 +3,13 @@
 import re
 import uuid
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
 from werkzeug import Request, Response
 from werkzeug.exceptions import MethodNotAllowed, NotFound
-from werkzeug.routing import Map, Rule
+from werkzeug.routing import Map, MapAdapter, Rule
 
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.template import ACCOUNT, Route
@@ -19,16 +20,8 @@ CALLS_HEADER = "X-Local-Aws-Calls"
 class Gateway:
     def __init__(self, stack: LocalStack) -> None:
         self._stack = stack
-        rules = [
-            Rule(
-                re.sub(r"\{(\w+)\}", r"<\1>", route.path),
-                methods=[route.method],
-                endpoint=(function.operation, route),
-            )
-            for function in stack.template.functions.values()
-            for route in function.routes
-        ]
-        self._routes = Map(rules, merge_slashes=False).bind("")
+        functions = stack.template.functions.values()
+        self._routes = _router(tuple((f.operation, route) for f in functions for route in f.routes))
 
     def __call__(self, request: Request) -> Response:
         if request.method == "OPTIONS":
@@ -58,6 +51,20 @@ class Gateway:
             spec["StatusCode"],
             {name: value.strip("'") for name, value in headers.items()},
         )
+
+
+@cache
+def _router(routes: tuple[tuple[str, Route], ...]) -> MapAdapter:
+    """Stacks share it, because compiling the rules takes as long as making a stack's resources."""
+    rules = [
+        Rule(
+            re.sub(r"\{(\w+)\}", r"<\1>", route.path),
+            methods=[route.method],
+            endpoint=(operation, route),
+        )
+        for operation, route in routes
+    ]
+    return Map(rules, merge_slashes=False).bind("")
 
 
 def _event(request: Request, route: Route, parameters: Mapping[str, str]) -> dict[str, Any]:

@@ -1,0 +1,90 @@
+"""Every change that the local stack makes to moto. They are written for the pinned 5.2."""
+
+from collections import deque
+from functools import cache, lru_cache
+from typing import Any
+
+from moto import backends
+from moto.core import responses
+from moto.core.serialize import BaseJSONSerializer
+from moto.dynamodb.comparisons import ConditionExpressionParser
+from moto.dynamodb.models import DynamoDBBackend
+from moto.dynamodb.models.table import Table
+from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ignore[attr-defined]
+
+
+@cache
+def patch_moto() -> None:
+    _judge_transactions_before_applying()
+    _serialize_only_the_type_that_a_value_has()
+    _read_each_expression_once()
+    _look_up_services_and_actions_once()
+
+
+def _replace(owner: object, name: str, replacement: object) -> None:
+    getattr(owner, name)  # If moto renames it, this fails, where the patch would be ignored.
+    setattr(owner, name, replacement)
+
+
+def _judge_transactions_before_applying() -> None:
+    """Make moto's transactions cheap, and keep cancelled ones out of the stream.
+
+    moto applies each action and rolls back from a deep copy of the table, stream and all. Running
+    the conditions alone first leaves nothing to roll back, so the copy can go.
+    """
+    apply = DynamoDBBackend.transact_write_items
+
+    def as_check(action: dict[str, Any]) -> dict[str, Any]:
+        (write,) = action.values()
+        key = write.get("Key") or {name: write["Item"][name] for name in ("pk", "sk")}
+        return {"ConditionCheck": {**write, "Key": key}}
+
+    def transact(self: DynamoDBBackend, transact_items: list[dict[str, Any]]) -> None:
+        apply(self, [as_check(action) for action in transact_items])
+        apply(self, transact_items)
+
+    _replace(DynamoDBBackend, "transact_write_items", transact)
+    Table.__deepcopy__ = lambda self, memo: self  # type: ignore[attr-defined]
+
+
+def _serialize_only_the_type_that_a_value_has() -> None:
+    """moto searches each DynamoDB value for all ten types, under a dozen spellings of each."""
+    serialize = BaseJSONSerializer._serialize_type_structure
+
+    def serialize_structure(self: Any, into: Any, value: Any, shape: Any, key: str) -> None:
+        if shape.name != "AttributeValue" or not isinstance(value, dict):
+            serialize(self, into, value, shape, key)
+            return
+        into[key] = {}
+        for kind, content in value.items():
+            self._serialize(into[key], content, shape.members[kind], kind)
+
+    _replace(BaseJSONSerializer, "_serialize_type_structure", serialize_structure)
+
+
+def _read_each_expression_once() -> None:
+    """moto reads an expression two to four times in a call, and the functions use few of them.
+
+    Only what follows from the text is kept, so names and values are still checked in each call.
+    moto copies an update's tree before it fills those in, and never changes a condition's tokens.
+    """
+    split = ConditionExpressionParser._lex_condition_expression
+
+    @lru_cache(maxsize=4096)
+    def tokens_of(condition: str) -> deque[Any]:
+        return split(ConditionExpressionParser(condition, None, None))
+
+    _replace(
+        ConditionExpressionParser,
+        "_lex_condition_expression",
+        lambda self: tokens_of(self.condition_expression).copy(),
+    )
+    _replace(UpdateExpressionParser, "make", lru_cache(maxsize=4096)(UpdateExpressionParser.make))
+
+
+def _look_up_services_and_actions_once() -> None:
+    """For each call, moto lists its own folder on disk, and the methods of the service's class."""
+    services = list(backends.list_of_moto_modules())
+    _replace(backends, "list_of_moto_modules", lambda: services)
+    list_methods = vars(responses)["method_names_from_class"]
+    _replace(responses, "method_names_from_class", cache(list_methods))
