@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from types import SimpleNamespace
 
@@ -22,6 +23,9 @@ os.environ.update(
     SAM_CLI_TELEMETRY="0",
 )
 os.environ.pop("AWS_PROFILE", None)
+# Containers often set this. Each process that a test starts would then compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.fixture(autouse=True)
