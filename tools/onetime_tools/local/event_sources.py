@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from onetime_tools.local.wire import Invocation
 Invoke = Callable[[str, object], tuple[Any, Invocation]]
 
 _ASYNCHRONOUS_TRIES = 3  # Then Lambda drops the event.
+_ITERATOR_SECONDS = 60  # Shard iterators are kept between polls, but expire after 15 minutes.
 
 
 class StreamSource:
@@ -26,6 +28,8 @@ class StreamSource:
         self._invoke = invoke
         self._patterns = [json.loads(f["Pattern"]) for f in trigger["FilterCriteria"]["Filters"]]
         self._read_up_to: dict[str, str] = {}
+        self._iterators: dict[str, str] = {}
+        self._reopen_at = 0.0
         self.waiting: list[dict[str, Any]] = []
 
     def poll(self) -> bool:
@@ -44,25 +48,32 @@ class StreamSource:
     def rewind(self) -> None:
         """Deliver the whole stream again, as Lambda may."""
         self._read_up_to.clear()
+        self._iterators = {}
 
     def read(self) -> Iterator[dict[str, Any]]:
+        if not self._iterators or time.monotonic() > self._reopen_at:
+            self._iterators = dict(self._open_shards())
+            self._reopen_at = time.monotonic() + _ITERATOR_SECONDS
+        streams = wire.client("dynamodbstreams")
+        for shard, iterator in list(self._iterators.items()):
+            while (page := streams.get_records(ShardIterator=iterator))["Records"]:
+                for record in page["Records"]:
+                    change = record["dynamodb"]
+                    created = change["ApproximateCreationDateTime"]
+                    change["ApproximateCreationDateTime"] = int(created.timestamp())
+                    self._read_up_to[shard] = change["SequenceNumber"]
+                iterator = self._iterators[shard] = page["NextShardIterator"]
+                yield from page["Records"]
+
+    def _open_shards(self) -> Iterator[tuple[str, str]]:
         streams, arn = wire.client("dynamodbstreams"), self._trigger["Stream"]
         for shard in streams.describe_stream(StreamArn=arn)["StreamDescription"]["Shards"]:
             name = shard["ShardId"]
             start = {"ShardIteratorType": "TRIM_HORIZON"}
             if last := self._read_up_to.get(name):
                 start = {"ShardIteratorType": "AFTER_SEQUENCE_NUMBER", "SequenceNumber": last}
-            position = streams.get_shard_iterator(StreamArn=arn, ShardId=name, **start)[
-                "ShardIterator"
-            ]
-            while (page := streams.get_records(ShardIterator=position))["Records"]:
-                for record in page["Records"]:
-                    change = record["dynamodb"]
-                    created = change["ApproximateCreationDateTime"]
-                    change["ApproximateCreationDateTime"] = int(created.timestamp())
-                    self._read_up_to[name] = change["SequenceNumber"]
-                    yield record
-                position = page["NextShardIterator"]
+            opened = streams.get_shard_iterator(StreamArn=arn, ShardId=name, **start)
+            yield name, opened["ShardIterator"]
 
 
 class QueueSource:

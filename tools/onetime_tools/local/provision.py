@@ -7,7 +7,7 @@ from onetime.core.policy import Policy
 from onetime.providers.port import secret_name
 from onetime_tools.local import wire
 from onetime_tools.local.stand_ins import CREDENTIALS
-from onetime_tools.local.template import Template
+from onetime_tools.local.template import REGION, Template
 
 ADMIN_KEY = "local-admin-key"
 """Fixed, so that the files in events/ work. The local stack tells it to anyone who asks."""
@@ -65,12 +65,14 @@ def _create_secrets(template: Template) -> None:
 
 
 def _create_queues(template: Template) -> None:
-    sqs = wire.client("sqs")
-    for resource in template.resources("AWS::SQS::Queue"):
-        url = sqs.create_queue(QueueName=f"{template.stack_name}-{resource}")["QueueUrl"]
-        answer = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
-        template.physical |= {resource: url, f"{resource}.Arn": answer["Attributes"]["QueueArn"]}
-    # Their properties name one another, so these can be resolved only now.
-    for resource, spec in template.resources("AWS::SQS::Queue").items():
-        attributes = {name: json.dumps(value) for name, value in spec.items()}
-        sqs.set_queue_attributes(QueueUrl=template.physical[resource], Attributes=attributes)
+    # A queue names its dead-letter queue, so those are made first and the rest resolved after.
+    for has_dead_letters in (False, True):
+        for resource, spec in template.resources("AWS::SQS::Queue").items():
+            if ("RedrivePolicy" in spec) == has_dead_letters:
+                url = wire.client("sqs").create_queue(
+                    QueueName=f"{template.stack_name}-{resource}",
+                    Attributes={name: json.dumps(value) for name, value in spec.items()},
+                )["QueueUrl"]
+                account, name = url.split("/")[-2:]
+                arn = f"arn:aws:sqs:{REGION}:{account}:{name}"
+                template.physical |= {resource: url, f"{resource}.Arn": arn}
