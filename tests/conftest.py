@@ -12,8 +12,10 @@ from onetime_tools.local.app import served_stack
 from onetime_tools.local.stack import STACK_NAME, local_stack
 from tests.support.app import StoppedClock
 from tests.support.browser import launched_browser, open_page
+from tests.support.hashing import hash_cheaply
 from tests.support.invariants import watched
 from tests.support.receiver import receiving
+from tests.support.shortcuts import take_shortcuts
 
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",
@@ -26,6 +28,26 @@ os.environ.pop("AWS_PROFILE", None)
 # Containers often set this. Each process that a test starts would then compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _shortcuts():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        take_shortcuts(monkeypatch)
+        yield
+
+
+@pytest.fixture
+def full_cost_hashing():
+    """Ask for this to have passwords hashed at the cost that is deployed."""
+
+
+@pytest.fixture(autouse=True)
+def _cheap_hashing(request, monkeypatch):
+    # In a race, the time that a hash takes is when the other requests get between two calls.
+    is_race = "at_once" in request.function.__code__.co_names
+    if not is_race and "full_cost_hashing" not in request.fixturenames:
+        hash_cheaply(monkeypatch)
 
 
 @pytest.fixture(autouse=True)

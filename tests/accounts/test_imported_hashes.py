@@ -15,7 +15,10 @@ from tests.support.calls import SWAP_HASH
 from tests.support.command import onetime
 from tests.support.faults import after, fault, outage
 
-pytestmark = pytest.mark.stack("[accounts]\nfailed_login_ms = 5000")
+pytestmark = [
+    pytest.mark.stack("[accounts]\nfailed_login_ms = 5000"),
+    pytest.mark.usefixtures("full_cost_hashing"),
+]
 OLD_PASSWORD = "hunter2é"
 
 

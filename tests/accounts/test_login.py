@@ -21,7 +21,7 @@ WRONG = "a wrong guess"
 
 
 @pytest.fixture
-def hashes(monkeypatch):
+def hashes(monkeypatch, full_cost_hashing):
     """The parameters of each Argon2 hash that a password is compared with."""
     compared, verify = [], argon2.PasswordHasher.verify
 
