@@ -18,6 +18,7 @@ Emulator = Callable[[Request], Response]
 # These get nearly all calls, so they skip moto's web server, which costs more than most calls do.
 _BUSY_SERVICES = {
     "AmazonSQS": "moto.sqs.responses:SQSResponse",
+    "AWSEvents": "moto.events.responses:EventsHandler",
     "DynamoDB_20120810": "moto.dynamodb.responses:DynamoHandler",
     "DynamoDBStreams_20120810": "moto.dynamodbstreams.responses:DynamoDBStreamsHandler",
     "secretsmanager": "moto.secretsmanager.responses:SecretsManagerResponse",

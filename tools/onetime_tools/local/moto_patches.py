@@ -8,6 +8,7 @@ from typing import Any
 
 from moto import backends
 from moto.core import responses
+from moto.core.parse import BaseJSONParser
 from moto.core.serialize import BaseJSONSerializer
 from moto.dynamodb.comparisons import ConditionExpressionParser
 from moto.dynamodb.models import DynamoDBBackend
@@ -19,7 +20,7 @@ from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ig
 @cache
 def patch_moto() -> None:
     _judge_transactions_before_applying()
-    _serialize_only_the_type_that_a_value_has()
+    _handle_only_the_type_that_a_value_has()
     _read_each_expression_once()
     _copy_and_walk_updates_plainly()
     _look_up_services_and_actions_once()
@@ -51,18 +52,31 @@ def _judge_transactions_before_applying() -> None:
     Table.__deepcopy__ = lambda self, memo: self  # type: ignore[attr-defined]
 
 
-def _serialize_only_the_type_that_a_value_has() -> None:
+def _handle_only_the_type_that_a_value_has() -> None:
     """moto searches each DynamoDB value for all ten types, under a dozen spellings of each."""
+    parse: Any = BaseJSONParser._parse_structure
     serialize = BaseJSONSerializer._serialize_type_structure
+
+    def is_plain(value: Any) -> bool:
+        is_one_type = isinstance(value, dict) and len(value) == 1
+        return is_one_type and isinstance(value.get("S", value.get("N")), str)
+
+    def parse_structure(self: Any, shape: Any, value: Any) -> Any:
+        if shape.name == "AttributeValue" and is_plain(value):
+            return value
+        return parse(self, shape, value)
 
     def serialize_structure(self: Any, into: Any, value: Any, shape: Any, key: str) -> None:
         if shape.name != "AttributeValue" or not isinstance(value, dict):
             serialize(self, into, value, shape, key)
-            return
-        into[key] = {}
-        for kind, content in value.items():
-            self._serialize(into[key], content, shape.members[kind], kind)
+        elif is_plain(value):
+            into[key] = value
+        else:
+            into[key] = {}
+            for kind, content in value.items():
+                self._serialize(into[key], content, shape.members[kind], kind)
 
+    _replace(BaseJSONParser, "_parse_structure", parse_structure)
     _replace(BaseJSONSerializer, "_serialize_type_structure", serialize_structure)
 
 

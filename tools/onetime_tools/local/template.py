@@ -18,11 +18,11 @@ WITH_EVERY_FUNCTION = {"EmailSender": "verify@example.com", "SmsDeliveryLogs": "
 _NO_VALUE = object()
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """Reads `!Ref X` as {"Ref": "X"}, and likewise every other short form."""
 
 
-def _short_form(loader: yaml.SafeLoader, name: str, node: yaml.Node) -> dict[str, Any]:
+def _short_form(loader: _Loader, name: str, node: yaml.Node) -> dict[str, Any]:
     value = (
         loader.construct_sequence(node, deep=True)
         if isinstance(node, yaml.SequenceNode)

@@ -4,13 +4,14 @@ It sits below the SDK's signing, retries and parsing, so those run as they do on
 """
 
 import io
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import boto3
 from botocore.awsrequest import AWSResponse
@@ -95,21 +96,31 @@ def client(service: str) -> aws.Client:
 
 def _send(request: Any, event_name: str, **_: object) -> AWSResponse:
     service, operation = event_name.split(".")[1:]
-    url = urlsplit(request.url)
-    headers = {
-        name: value.decode() if isinstance(value, bytes) else value
-        for name, value in request.headers.items()
-    }
-    inner = Request.from_values(
-        path=url.path,
-        query_string=url.query,
-        method=request.method,
-        headers=headers,
-        data=request.body,
-    )
-    response = _connected[-1].carry(
-        Call(f"{_IAM_PREFIXES.get(service, service)}:{operation}", inner)
-    )
+    action = f"{_IAM_PREFIXES.get(service, service)}:{operation}"
+    response = _connected[-1].carry(Call(action, _as_received(request)))
     raw = HTTPResponse(io.BytesIO(response.get_data()), preload_content=False)
     answer_headers: Any = dict(response.headers)
     return AWSResponse(request.url, response.status_code, answer_headers, raw)
+
+
+def _as_received(request: Any) -> Request:
+    """Build the WSGI environment directly, because `Request.from_values` is slow."""
+    url = urlsplit(request.url)
+    body = request.body.encode() if isinstance(request.body, str) else request.body or b""
+    environ = {
+        "REQUEST_METHOD": request.method,
+        "PATH_INFO": unquote(url.path, "latin-1"),
+        "RAW_URI": url.path,
+        "QUERY_STRING": url.query,
+        "HTTP_HOST": "localhost",
+        "SERVER_NAME": "localhost",
+        "SERVER_PORT": "80",
+        "wsgi.url_scheme": "http",
+        "wsgi.input": io.BytesIO(body),
+        "wsgi.errors": sys.stderr,
+    }
+    for name, value in request.headers.items():
+        key = name.upper().replace("-", "_")
+        prefix = "" if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else "HTTP_"
+        environ[prefix + key] = value.decode() if isinstance(value, bytes) else value
+    return Request(environ)
