@@ -19,14 +19,18 @@ PYTEST = [sys.executable, "-m", "pytest", "-q", "-m", "not slow", "-p", "tests.m
 
 
 def tests_by_clause():
-    """Map each clause to the tests in which its write was refused: only those can notice."""
-    tests = defaultdict(list)
+    """Map each clause to the tests in which its write was refused: only those can notice.
+
+    Each test comes with its processor time.
+    """
+    tests = defaultdict(dict)
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"MUTATION_NOTES": folder}
         subprocess.run([*PYTEST, "-n", "auto", "--maxprocesses=4"], env=environment, check=True)
         for notes in Path(folder).iterdir():
-            for test, site, clause, refused in map(json.loads, notes.read_text().splitlines()):
-                tests[site, clause] += [test] if refused else []
+            for line in notes.read_text().splitlines():
+                test, seconds, site, clause, refused = json.loads(line)
+                tests[site, clause] |= {test: seconds} if refused else {}
     return tests
 
 
@@ -37,16 +41,12 @@ def sites_in_the_source():
                 yield f"{path}:{node.lineno}"
 
 
-def promise_first(test):
-    """Try the long journeys, state machines and strangers' scripts last."""
-    return test.startswith(("tests/journeys", "tests/models", "tests/strangers")), test
-
-
 def is_noticed(mutant, tests):
     if not tests:
         return False
     # A race may or may not expose a missing clause, so only orderly tests count.
-    command = [*PYTEST, "-x", "-k", "not simultaneous", *sorted(tests, key=promise_first)]
+    quickest_first = sorted(tests, key=tests.get)
+    command = [*PYTEST, "-x", "-k", "not simultaneous", *quickest_first]
     environment = os.environ | {"MUTANT": json.dumps(mutant)}
     result = subprocess.run(command, env=environment, capture_output=True, check=False)
     return result.returncode == 1

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -56,10 +57,17 @@ def pytest_configure():
     _watch_refusals()
 
 
+def pytest_collection_modifyitems(items):
+    """Browser tests are skipped where there is no Chromium, so no clause may depend on them."""
+    items[:] = [item for item in items if "browser" not in item.fixturenames]
+
+
 @pytest.fixture(autouse=True)
 def _take_notes(request):
     _met.clear()
+    started = time.process_time()
     yield
+    test = request.node.nodeid, time.process_time() - started
     if folder := os.environ.get("MUTATION_NOTES"):
         with (Path(folder) / str(os.getpid())).open("a") as notes:
-            notes.writelines(json.dumps([request.node.nodeid, *met]) + "\n" for met in set(_met))
+            notes.writelines(json.dumps([*test, *met]) + "\n" for met in set(_met))
