@@ -13,6 +13,7 @@ from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, START, codes_in, with_code_login
 
 SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
+_ITEMS_PER_BATCH = 25
 
 
 @pytest.fixture(params=SAVED, ids=lambda path: path.stem)
@@ -23,8 +24,10 @@ def held(app, request):
         wire.client("secretsmanager").put_secret_value(
             SecretId=names[secret], SecretString=json.dumps({"key": key})
         )
-    for item in saved["items"]:
-        wire.client("dynamodb").put_item(TableName=names["TABLE_NAME"], Item=to_wire(item))
+    puts = [{"PutRequest": {"Item": to_wire(item)}} for item in saved["items"]]
+    for start in range(0, len(puts), _ITEMS_PER_BATCH):
+        batch = {names["TABLE_NAME"]: puts[start : start + _ITEMS_PER_BATCH]}
+        wire.client("dynamodb").batch_write_item(RequestItems=batch)
     app.advance(saved["now"] - START)
     app.stack.cold_start()
     return saved["held_by_users"]
