@@ -16,9 +16,11 @@ ACCOUNT = "123456789012"
 WITH_EVERY_FUNCTION = {"EmailSender": "verify@example.com", "SmsDeliveryLogs": "existing"}
 
 _NO_VALUE = object()
+# libyaml is several times as fast, but PyYAML can be built without it.
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class _Loader(yaml.CSafeLoader):
+class _Loader(_SafeLoader):  # type: ignore[misc]
     """Reads `!Ref X` as {"Ref": "X"}, and likewise every other short form."""
 
 
