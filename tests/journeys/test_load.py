@@ -35,7 +35,7 @@ class BusyWorld(LocalWorld):
 
 
 @pytest.mark.slow
-def test_the_promises_hold_under_load(caplog):
+def test_the_promises_hold_under_load(caplog, full_cost_hashing):
     caplog.set_level(logging.ERROR, telemetry.logger().name)
     clock = StoppedClock(int(time.time()) - 3600)  # ministack deletes by TTL, on the real clock.
     with (
