@@ -5,7 +5,7 @@ from onetime.accounts.temporary_sender import TemporaryPasswordSender
 from onetime.codes.lanes import lane_key
 from onetime.outbox.jobs import JobDroppedError
 from onetime.storage.writes import Update
-from onetime.wiring.checking import code_store
+from onetime.wiring.judging import code_store
 from onetime.wiring.stack import table
 
 

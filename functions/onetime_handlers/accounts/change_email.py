@@ -8,8 +8,8 @@ from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION
-from onetime.wiring.accounts import self_service
 from onetime.wiring.addresses import warm_up_emails
+from onetime.wiring.self_service import self_service
 
 
 @cold_start.prepares(self_service, warm_up_emails)

@@ -7,7 +7,8 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION_OR_RECOVERY
-from onetime.wiring.accounts import self_service, warm_up_password_rules
+from onetime.wiring.accounts import warm_up_password_rules
+from onetime.wiring.self_service import self_service
 
 
 @cold_start.prepares(self_service, warm_up_password_rules)

@@ -8,7 +8,7 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION
-from onetime.wiring.accounts import self_service
+from onetime.wiring.self_service import self_service
 
 
 @cold_start.prepares(self_service)

@@ -7,7 +7,7 @@ from onetime.core.caller import Caller
 from onetime.core.models import ListRequest
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
-from onetime.wiring.support import account_directory
+from onetime.wiring.directory import account_directory
 
 
 @cold_start.prepares(account_directory)

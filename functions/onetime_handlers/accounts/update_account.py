@@ -8,7 +8,7 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
-from onetime.wiring.accounts import account_admin
+from onetime.wiring.account_admin import account_admin
 
 
 @cold_start.prepares(account_admin)

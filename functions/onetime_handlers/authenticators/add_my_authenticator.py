@@ -9,7 +9,7 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import SESSION
-from onetime.wiring.accounts import own_authenticator
+from onetime.wiring.own_authenticator import own_authenticator
 
 
 @cold_start.prepares(own_authenticator)

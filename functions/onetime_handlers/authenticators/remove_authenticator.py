@@ -6,7 +6,7 @@ from onetime.core.api_keys import Scope
 from onetime.core.caller import Backend, Caller
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
-from onetime.wiring.accounts import authenticator_remover
+from onetime.wiring.removing_authenticators import authenticator_remover
 
 
 @cold_start.prepares(authenticator_remover)

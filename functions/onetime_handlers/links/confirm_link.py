@@ -7,7 +7,8 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
-from onetime.wiring.accounts import link_confirmer, warm_up_password_rules
+from onetime.wiring.accounts import warm_up_password_rules
+from onetime.wiring.confirming import link_confirmer
 
 
 @cold_start.prepares(link_confirmer, warm_up_password_rules)

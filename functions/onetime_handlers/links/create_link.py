@@ -9,7 +9,7 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.web.noting import noting_refusals
 from onetime.wiring.addresses import warm_up_emails
-from onetime.wiring.links import team_links
+from onetime.wiring.team_links import team_links
 
 
 @cold_start.prepares(team_links, warm_up_emails)

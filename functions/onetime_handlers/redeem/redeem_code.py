@@ -8,7 +8,7 @@ from onetime.redeem.answers import Redemption
 from onetime.redeem.redeeming import Redeem
 from onetime.web.endpoint import endpoint
 from onetime.web.session_access import session_or_key
-from onetime.wiring.redeem import redeemer
+from onetime.wiring.redeeming import redeemer
 from onetime.wiring.stack import warm_up_admin_key
 
 

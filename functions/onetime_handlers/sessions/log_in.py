@@ -10,7 +10,7 @@ from onetime.core.errors import Refusal
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
 from onetime.web.noting import noting_refusals
-from onetime.wiring.accounts import login_flow
+from onetime.wiring.logging_in import login_flow
 from onetime.wiring.tokens import warm_up_signing
 
 

@@ -3,7 +3,7 @@
 from onetime import cold_start
 from onetime.storage.items import Item
 from onetime.web.workers import Background
-from onetime.wiring.support import backfill
+from onetime.wiring.backfill import backfill
 
 
 @cold_start.prepares(backfill)

@@ -7,7 +7,7 @@ from onetime.core.errors import Refusal
 from onetime.support.erasure import Erase, Erased
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
-from onetime.wiring.support import eraser
+from onetime.wiring.erasure import eraser
 
 
 @cold_start.prepares(eraser)

@@ -9,7 +9,7 @@ from onetime.support.lookup import LookUp
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.addresses import warm_up_phones
-from onetime.wiring.support import lookup
+from onetime.wiring.lookup import lookup
 
 
 @cold_start.prepares(lookup, warm_up_phones)

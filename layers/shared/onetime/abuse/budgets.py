@@ -1,13 +1,13 @@
 """The stack's message budgets, which bound the bill whatever else fails."""
 
 from collections.abc import Mapping
-from enum import Enum, auto
 from typing import NamedTuple
 
 from onetime.abuse.allowances import BUDGET_KEPT, AllowanceEmptyError, Draw, budget_key
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.counters import CounterFullError, Counters
 from onetime.abuse.limiter import Limiter
+from onetime.abuse.spenders import Spender
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Budget, Channel
@@ -20,16 +20,6 @@ from onetime.core.telemetry import Metric
 from onetime.storage.items import Item
 from onetime.storage.table import Table
 from onetime.storage.writes import Key
-
-
-class Spender(Enum):
-    """Whose message it is. That decides whether it may use the reserve, a budget's last fifth."""
-
-    PUBLIC = auto()
-    """Anyone could have asked for it, to any address. It may not use the reserve."""
-    OWNER = auto()
-    """Its address is on an account or has a recipient token. It may, a few times a day."""
-    BACKEND = auto()
 
 
 class Spending(NamedTuple):

@@ -1,8 +1,9 @@
 """The checks that stand between any request and a message that costs money."""
 
-from onetime.abuse.budgets import Budgets, Spender
+from onetime.abuse.budgets import Budgets
 from onetime.abuse.captcha import Clearance, Gate
 from onetime.abuse.limiter import Hits, Limiter
+from onetime.abuse.spenders import Spender
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.components import component

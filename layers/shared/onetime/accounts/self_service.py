@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from onetime.abuse.budgets import Spender
 from onetime.abuse.message_guard import MessageGuard
+from onetime.abuse.spenders import Spender
 from onetime.accounts.account import Account, AccountView
 from onetime.accounts.devices import Devices
 from onetime.accounts.owner_check import ByTheOwner, LoginProof, OwnerCheck

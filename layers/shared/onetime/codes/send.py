@@ -5,9 +5,9 @@ from typing import NamedTuple
 from pydantic import Field
 
 from onetime.abuse.blocks import BLOCKS_KEY, BlockList
-from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.message_guard import MessageGuard
+from onetime.abuse.spenders import Spender
 from onetime.addresses.address import Address
 from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import AddressParser

@@ -11,10 +11,11 @@ from onetime.abuse.allowances import (
     Side,
     range_of,
 )
-from onetime.abuse.budgets import Budgets, Spender, Spending
+from onetime.abuse.budgets import Budgets, Spending
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.counters import CounterFullError, Counters
 from onetime.abuse.limiter import Window
+from onetime.abuse.spenders import Spender
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel
 from onetime.core.components import component

@@ -7,8 +7,8 @@ from typing import ClassVar, Generic
 from pydantic import Field, SerializeAsAny
 from typing_extensions import TypeVar
 
-from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import Clearance, Standing
+from onetime.abuse.spenders import Spender
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY
 from onetime.core.models import Model

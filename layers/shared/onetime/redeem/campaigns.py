@@ -14,13 +14,11 @@ from onetime.core.models import ListRequest, Model, Request
 from onetime.redeem.alphabets import DEFAULT_ALPHABET, LENGTHS, Alphabet, TypedCode, possible_codes
 from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS
 from onetime.redeem.spaces import CodeSpaces, space_key
-from onetime.redeem.state import Campaign, Method, Totals
+from onetime.redeem.state import Campaign, CampaignId, Method, Totals
 from onetime.redeem.store import CAMPAIGN_LISTING, CAMPAIGNS, RedeemStore, campaign_key
 from onetime.storage.documents import until_settled
 from onetime.storage.lists import Lists
 from onetime.storage.table import Table
-
-CampaignId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 
 _BENEFIT_BYTES = 4096
 _FIRST_YEAR, _LAST_YEAR = 2000, 9000

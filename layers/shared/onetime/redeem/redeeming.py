@@ -18,10 +18,9 @@ from onetime.core.models import PublicRequest, Subject, is_none
 from onetime.core.typed_text import visible, without_look_alikes
 from onetime.redeem.alphabets import TypedCode
 from onetime.redeem.answers import Offer, Redemption, offer_of, record_step
-from onetime.redeem.campaigns import CampaignId
 from onetime.redeem.guessing import GuessGuard
 from onetime.redeem.ledger import Ledger, Own
-from onetime.redeem.state import Campaign, IssuedCode, StoredRedemption
+from onetime.redeem.state import Campaign, CampaignId, IssuedCode, StoredRedemption
 from onetime.redeem.store import RedeemStore
 from onetime.storage.table import ConditionFailedError, ContentionError, pause
 

@@ -1,7 +1,7 @@
 """What is stored about campaigns, their codes and their redemptions. A code itself never is."""
 
 from fractions import Fraction
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from onetime.redeem.alphabets import Alphabet, possible_codes
 from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS
 from onetime.storage.documents import Document
 
+CampaignId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Method = Literal["random", "ff1", "chosen"]
 CodeState = Literal["live", "revoked", "used_up", "expired", "not_started", "paused"]
 RedemptionStatus = Literal["held", "granted", "released"]

@@ -2,22 +2,11 @@
 
 from onetime.codes.check import CodeChecker
 from onetime.codes.consume import ProofConsumer
-from onetime.codes.judge import Judge
-from onetime.codes.store import CodeStore
 from onetime.wiring.addresses import addresses
 from onetime.wiring.captcha import gate
-from onetime.wiring.stack import clock, once, policy, root_key, table
+from onetime.wiring.judging import judge
+from onetime.wiring.stack import once, policy, root_key, table
 from onetime.wiring.tokens import tokens
-
-
-@once
-def code_store() -> CodeStore:
-    return CodeStore(table(), policy().codes)
-
-
-@once
-def judge() -> Judge:
-    return Judge(code_store(), policy().codes, root_key(), clock())
 
 
 @once

@@ -4,7 +4,7 @@ from onetime.outbox.job_store import JobStore
 from onetime.outbox.worker import Worker
 from onetime.redeem.ledger import LapseWork
 from onetime.wiring.ledger import settler
-from onetime.wiring.relay import event_bus, lapse_queue
+from onetime.wiring.queues import event_bus, lapse_queue
 from onetime.wiring.stack import clock, once, table
 
 

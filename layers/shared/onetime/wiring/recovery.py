@@ -6,9 +6,9 @@ from onetime.accounts.recover_by_sms import SmsRecovery
 from onetime.accounts.resend_link import ResendLink
 from onetime.accounts.sign_up import SignUp
 from onetime.wiring.abuse import message_guard
+from onetime.wiring.account_store import account_store
 from onetime.wiring.addresses import addresses
 from onetime.wiring.delivery import destinations
-from onetime.wiring.sessions import account_store
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 

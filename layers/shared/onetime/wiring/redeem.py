@@ -1,13 +1,9 @@
 """Campaigns and their codes."""
 
 from onetime.redeem.campaigns import Campaigns
-from onetime.redeem.guessing import GuessGuard
 from onetime.redeem.issuing import CodeIssuer
-from onetime.redeem.redeeming import Redeemer
 from onetime.redeem.spaces import CodeSpaces
-from onetime.wiring.abuse import attempts, limiter
-from onetime.wiring.captcha import gate
-from onetime.wiring.ledger import ledger, redeem_store
+from onetime.wiring.ledger import redeem_store
 from onetime.wiring.lists import lists
 from onetime.wiring.stack import clock, once, policy, root_key, table
 
@@ -31,19 +27,6 @@ def code_issuer() -> CodeIssuer:
         spaces=code_spaces(),
         table=table(),
         policy=policy().redeem,
-        root=root_key(),
-        clock=clock(),
-    )
-
-
-@once
-def redeemer() -> Redeemer:
-    return Redeemer(
-        store=redeem_store(),
-        ledger=ledger(),
-        gate=gate(),
-        attempts=attempts(),
-        guard=GuessGuard(limiter(), policy().limits),
         root=root_key(),
         clock=clock(),
     )

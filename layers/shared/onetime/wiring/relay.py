@@ -3,7 +3,6 @@
 from onetime.codes.events import code_counts, code_verified
 from onetime.core import aws
 from onetime.delivery.counting import KeepCounts
-from onetime.outbox.bus import EventBus
 from onetime.outbox.changes import Subscriber
 from onetime.outbox.queue import Queue
 from onetime.outbox.relay import Relay
@@ -11,22 +10,8 @@ from onetime.outbox.subscribers import PublishEvents, QueueJobs, QueueWebhooks
 from onetime.redeem.state import LAPSE
 from onetime.redeem.totals import CountRedemptions
 from onetime.wiring.abuse import allowances, counters
+from onetime.wiring.queues import event_bus, job_queue, lapse_queue
 from onetime.wiring.stack import clock, once, settings, table
-
-
-@once
-def job_queue() -> Queue:
-    return Queue(aws.client("sqs"), settings().job_queue)
-
-
-@once
-def lapse_queue() -> Queue:
-    return Queue(aws.client("sqs"), settings().lapse_queue)
-
-
-@once
-def event_bus() -> EventBus:
-    return EventBus(aws.client("events"), settings().event_bus)
 
 
 @once

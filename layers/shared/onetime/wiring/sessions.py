@@ -1,16 +1,10 @@
-"""Accounts as they are stored, and their sessions."""
+"""Sessions and devices."""
 
 from onetime.accounts.devices import Devices
 from onetime.accounts.sessions import Sessions
-from onetime.accounts.store import AccountStore
-from onetime.wiring.addresses import addresses
+from onetime.wiring.account_store import account_store
 from onetime.wiring.stack import clock, once, policy, root_key, table
 from onetime.wiring.tokens import tokens
-
-
-@once
-def account_store() -> AccountStore:
-    return AccountStore(table(), addresses(), root_key(), clock())
 
 
 @once

@@ -4,7 +4,7 @@ from onetime.addresses.parsing import AddressParser
 from onetime.twilio_verify.resources import Describer
 from onetime.twilio_verify.sids import Sids
 from onetime.twilio_verify.verifications import Verifications
-from onetime.wiring.checking import code_store, judge
+from onetime.wiring.judging import code_store, judge
 from onetime.wiring.stack import clock, once, policy, root_key, table
 
 

@@ -20,10 +20,10 @@ from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import Work
 from onetime.outbox.worker import JobHandler, Worker
 from onetime.wiring.abuse import budgets, refusals
+from onetime.wiring.account_store import account_store
 from onetime.wiring.delivery import composer, destinations, dispatcher, history
 from onetime.wiring.links import link_issuer, link_store
-from onetime.wiring.relay import event_bus, job_queue
-from onetime.wiring.sessions import account_store
+from onetime.wiring.queues import event_bus, job_queue
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 

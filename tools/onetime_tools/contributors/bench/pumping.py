@@ -7,10 +7,11 @@ from random import Random
 from unittest.mock import Mock
 
 from onetime.abuse.allowances import Allowances
-from onetime.abuse.budgets import Budgets, Spender
+from onetime.abuse.budgets import Budgets
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.counters import CounterFullError, Counters
 from onetime.abuse.limiter import Limiter
+from onetime.abuse.spenders import Spender
 from onetime.addresses.address import Address
 from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY, HOUR, MINUTE

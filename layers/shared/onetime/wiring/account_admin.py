@@ -1,0 +1,23 @@
+"""What the backend does to accounts."""
+
+from onetime.accounts.admin import AccountAdmin
+from onetime.wiring.account_store import account_store
+from onetime.wiring.accounts import (
+    passwords,
+)
+from onetime.wiring.addresses import addresses
+from onetime.wiring.delivery import destinations
+from onetime.wiring.stack import clock, once, policy, root_key
+
+
+@once
+def account_admin() -> AccountAdmin:
+    return AccountAdmin(
+        accounts=account_store(),
+        passwords=passwords(),
+        addresses=addresses(),
+        destinations=destinations(),
+        links=policy().links,
+        root=root_key(),
+        clock=clock(),
+    )

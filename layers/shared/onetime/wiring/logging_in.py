@@ -1,0 +1,44 @@
+"""Logging in."""
+
+from onetime.accounts.login import LoginFlow
+from onetime.accounts.proof_login import ProofLogin
+from onetime.accounts.temporary_login import TemporaryLogin
+from onetime.wiring.abuse import attempts
+from onetime.wiring.account_store import account_store
+from onetime.wiring.accounts import account_proofs, password_check, second_factor
+from onetime.wiring.captcha import gate
+from onetime.wiring.sessions import devices, sessions
+from onetime.wiring.stack import clock, once, policy, root_key, settings, table
+
+
+@once
+def login_flow() -> LoginFlow:
+    temporary = TemporaryLogin(
+        accounts=account_store(),
+        sessions=sessions(),
+        second_factor=second_factor(),
+        policy=policy().recovery,
+        root=root_key(),
+        clock=clock(),
+    )
+    by_proof = ProofLogin(
+        accounts=account_store(),
+        sessions=sessions(),
+        devices=devices(),
+        proofs=account_proofs(),
+        second_factor=second_factor(),
+        sign_up_open=settings().public_sign_up,
+        clock=clock(),
+    )
+    return LoginFlow(
+        accounts=account_store(),
+        sessions=sessions(),
+        devices=devices(),
+        password=password_check(),
+        temporary=temporary,
+        by_proof=by_proof,
+        second_factor=second_factor(),
+        gate=gate(),
+        attempts=attempts(),
+        table=table(),
+    )

@@ -1,0 +1,26 @@
+"""The changes that owners make to their accounts."""
+
+from onetime.accounts.owner_check import OwnerCheck
+from onetime.accounts.self_service import SelfService
+from onetime.wiring.abuse import message_guard
+from onetime.wiring.account_store import account_store
+from onetime.wiring.accounts import account_proofs, password_check, passwords
+from onetime.wiring.delivery import destinations
+from onetime.wiring.sessions import devices, sessions
+from onetime.wiring.stack import clock, once, policy
+
+
+@once
+def self_service() -> SelfService:
+    return SelfService(
+        accounts=account_store(),
+        sessions=sessions(),
+        devices=devices(),
+        owner=OwnerCheck(password_check(), account_proofs()),
+        passwords=passwords(),
+        proofs=account_proofs(),
+        destinations=destinations(),
+        guard=message_guard(),
+        links=policy().links,
+        clock=clock(),
+    )
