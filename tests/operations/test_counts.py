@@ -3,12 +3,28 @@
 import pytest
 
 from onetime.core.clock import DAY
+from onetime.storage.lists import key_of
+from onetime.storage.writes import Put
+from onetime.wiring.stack import table
 from onetime_tools.local.event_sources import matches
 from onetime_tools.local.feedback import phone_event
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, START, US_PHONE, with_routes
-from tests.support.calls import ADD_TO_COUNTS, COMMIT_CODE
-from tests.support.faults import after, conflict, fault, lost_answer, never_answered, outage
+from tests.support.calls import COMMIT_CODE, Named
+from tests.support.faults import (
+    Crash,
+    after,
+    conflict,
+    crash,
+    fault,
+    lost_answer,
+    never_answered,
+    outage,
+)
+
+CLAIM_COUNTS = Named("dynamodb:UpdateItem", b"counted#")
+ADD_TO_ROW = Named("dynamodb:UpdateItem", b'"counts"')
+TAKE_OVER_COUNTS = Named("dynamodb:TransactWriteItems", b"counted#")
 
 
 def rows(app, query=""):
@@ -77,16 +93,102 @@ def test_a_test_recipient_and_a_replay_count_for_nothing(app):
 
 
 @pytest.mark.parametrize("trouble", [lost_answer, never_answered, outage, conflict])
-def test_no_trouble_and_no_replay_makes_them_drift(app, trouble):
+@pytest.mark.parametrize("call", [CLAIM_COUNTS, ADD_TO_ROW])
+def test_no_trouble_and_no_replay_makes_them_drift(app, call, trouble):
     app.proof(PHONE)
     app.send(US_PHONE)
-    with fault(app, ADD_TO_COUNTS, trouble):
+    with fault(app, call, trouble):
         app.drain()
     app.drain()
     app.proof("+821099998888")  # It is in one batch with records that have been counted.
     app.stack.sources.stream.rewind()
 
     assert rows(app) == {("sms", "KR", "sns"): (2, 2, 0, {}), ("sms", "US", "sns"): (1, 0, 0, {})}
+
+
+class TestABatchThatWasClaimedAndNotAdded:
+    @pytest.fixture(autouse=True)
+    def _two_verifications_wait_in_the_stream(self, app):
+        app.proof("+821099997777")
+        app.drain()  # The relay's earlier batch is in the same row.
+        app.proof(PHONE), app.proof("+821099998888")
+
+    def assert_each_counts_and_earns_once(self, app):
+        app.drain()
+        app.stack.sources.stream.rewind()
+
+        assert rows(app) == {("sms", "KR", "sns"): (3, 3, 0, {})}
+        assert [item["pKR+"] for item in app.stack.items() if item["pk"] == "budget#sms"] == [9]
+
+    def replay(self, app, records):
+        batch = app.stack.sources.stream.waiting[:records]
+        assert app.stack.invoke("relay_stream", {"Records": batch})[0]["batchItemFailures"] == []
+
+    def test_it_is_added_after_a_crash(self, app):
+        with fault(app, ADD_TO_ROW, crash), pytest.raises(Crash):
+            app.drain()
+
+        self.assert_each_counts_and_earns_once(app)
+
+    def test_a_later_batch_of_the_same_relay_does_not_pass_for_it(self, app):
+        with fault(app, ADD_TO_ROW, outage):
+            app.drain()
+        stream = app.stack.sources.stream
+        failed, stream.waiting = stream.waiting, []
+        app.send("+821099996666"), app.drain()
+        stream.waiting = failed
+
+        assert rows(app) == {("sms", "KR", "sns"): (4, 3, 0, {})}
+
+    @pytest.mark.parametrize("records", [1, 100])
+    def test_a_replay_can_overtake_its_write(self, app, records):
+        with fault(app, ADD_TO_ROW, after(lambda: self.replay(app, records)), once=True):
+            app.drain()
+
+        self.assert_each_counts_and_earns_once(app)
+
+    @pytest.mark.parametrize("records", [1, 100])
+    def test_one_replay_can_overtake_another(self, app, records):
+        with fault(app, ADD_TO_ROW, outage):
+            app.drain()
+
+        with fault(app, TAKE_OVER_COUNTS, after(lambda: self.replay(app, records)), once=True):
+            app.drain()
+
+        self.assert_each_counts_and_earns_once(app)
+
+    @pytest.mark.parametrize("trouble", [lost_answer, never_answered, outage, conflict])
+    def test_no_trouble_with_its_replay_makes_them_drift(self, app, trouble):
+        with fault(app, ADD_TO_ROW, outage):
+            app.drain()
+
+        with fault(app, TAKE_OVER_COUNTS, trouble):
+            app.drain()
+
+        assert rows(app) == {("sms", "KR", "sns"): (3, 3, 0, {})}
+
+
+def test_a_confirmation_earns_once_although_the_answer_to_its_count_was_lost(app):
+    app.proof(PHONE)
+
+    with fault(app, ADD_TO_ROW, lost_answer, once=True):
+        app.drain()
+
+    assert [item["pKR+"] for item in app.stack.items() if item["pk"] == "budget#sms"] == [3]
+
+
+def test_what_an_earlier_version_has_marked_is_not_counted_again(app):
+    app.proof(PHONE), app.drain()
+    for item in app.stack.items():
+        if item["pk"].startswith("counted#"):
+            marks = dict.fromkeys(item.keys() - {"ttl"}, True)
+            table().put(Put(key_of(item), item | marks))
+        elif item["pk"] == "counts":
+            table().put(Put(key_of(item), {n: v for n, v in item.items() if n[0] != "~"}))
+
+    app.stack.sources.stream.rewind()
+
+    assert rows(app) == {("sms", "KR", "sns"): (1, 1, 0, {})}
 
 
 def test_a_guess_during_a_resend_counts_no_send_twice(app):

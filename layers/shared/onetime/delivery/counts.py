@@ -15,6 +15,7 @@ from onetime.storage.writes import Key, Put
 
 COUNT_PREFIX = "count#"
 COUNTS_PK = "counts"
+COUNTS_KEPT = 400 * DAY
 
 
 class Earning(Model):

@@ -7,8 +7,7 @@ from pydantic import Field
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, moment
 from onetime.core.models import ListRequest, Model
-from onetime.delivery.counting import COUNTS_KEPT
-from onetime.delivery.counts import COUNTS_PK, day_of
+from onetime.delivery.counts import COUNTS_KEPT, COUNTS_PK, day_of
 from onetime.storage.items import Item
 from onetime.storage.table import Table
 

@@ -3,6 +3,7 @@
 from onetime.codes.events import code_counts, code_verified
 from onetime.core import aws
 from onetime.delivery.counting import KeepCounts
+from onetime.delivery.daily_counts import DailyCounts
 from onetime.outbox.changes import Subscriber
 from onetime.outbox.queue import Queue
 from onetime.outbox.relay import Relay
@@ -21,7 +22,7 @@ def relay() -> Relay:
         QueueJobs(lapse_queue(), lambda kind: kind == LAPSE),
         PublishEvents(event_bus(), job_queue()),
         CountRedemptions(table()),
-        KeepCounts(code_counts, table(), counters(), allowances(), clock()),
+        KeepCounts(code_counts, DailyCounts(table(), clock()), counters(), allowances(), clock()),
     ]
     if webhook_queue := settings().webhook_queue:
         subscribers.append(QueueWebhooks(Queue(aws.client("sqs"), webhook_queue), clock()))
