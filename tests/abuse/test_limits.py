@@ -1,6 +1,10 @@
 import pytest
 
-from onetime.core.clock import HOUR
+from onetime.abuse.allowances import budget_key
+from onetime.core.channels import Budget
+from onetime.core.clock import DAY, HOUR
+from onetime.storage.writes import Put
+from onetime.wiring.stack import table
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import (
     EMAIL,
@@ -156,6 +160,25 @@ def test_the_share_of_the_budget_is_a_metric(app):
         app.send(scattered(number))
 
     assert [line["BudgetUsed"] for line in app.logged("budget_used")] == [[20], [40], [60], [80]]
+
+
+@pytest.mark.stack(SmsPerHour="250")
+def test_below_half_of_the_budget_the_metric_comes_only_with_each_new_percent(app):
+    for number in range(6):
+        app.send(scattered(number))
+
+    assert [line["BudgetUsed"] for line in app.logged("budget_used")] == [[1], [2]]
+
+
+@pytest.mark.stack(SmsPerHour="1000")
+def test_from_half_of_the_budget_every_message_gives_the_alarm_a_value(app):
+    now = app.stack.clock.now()
+    table().put(Put(budget_key(Budget.PHONE, now), {f"h{now % DAY // HOUR}": 500}))
+
+    for number in range(2):
+        app.send(scattered(number))
+
+    assert [line["BudgetUsed"] for line in app.logged("budget_used")] == [[50], [50]]
 
 
 @limits(sms_per_number_block=(1, 1))

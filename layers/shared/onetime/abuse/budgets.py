@@ -21,6 +21,8 @@ from onetime.storage.items import Item
 from onetime.storage.table import Table
 from onetime.storage.writes import Key
 
+_WATCHED_FROM_PERCENT = 50  # An alarm needs a value in every period, or it clears.
+
 
 class Spending(NamedTuple):
     """The counters to which one message has added one."""
@@ -102,8 +104,7 @@ class Budgets:
             except RefusedError:
                 self.refund(spending)
                 raise
-        percent = max(100 * spent[period.counter] // period.budget for period in periods)
-        telemetry.record("budget_used", {Metric.BUDGET_USED: percent}, channel=channel.budget)
+        _record_use(channel, periods, spent)
         return spending
 
     def refund(self, spending: Spending) -> None:
@@ -136,6 +137,16 @@ class Budgets:
             for of, by_length in sizes.items()
             for length, size in by_length.items()
         ]
+
+
+def _record_use(channel: Channel, periods: list[_Period], spent: Item) -> None:
+    """A line for every message would mostly repeat the last, and log bytes are billed."""
+    before, percent = (
+        max(100 * (spent[period.counter] - this_one) // period.budget for period in periods)
+        for this_one in (1, 0)
+    )
+    if percent > before or percent >= _WATCHED_FROM_PERCENT:
+        telemetry.record("budget_used", {Metric.BUDGET_USED: percent}, channel=channel.budget)
 
 
 def _hour(country: str, now: int) -> str:
