@@ -1,8 +1,8 @@
-"""A DynamoDB client that passes items through as JSON, with the SDK's signer and connections.
+"""A DynamoDB client that passes items through as JSON, over the SDK's connections.
 
 For every call, the SDK's own client walks each value against the service's model, works out the
-endpoint again and runs a dozen hooks. That is a quarter of a warm check's CPU. The walk changes
-only binary values, which Onetime does not store.
+endpoint again and runs a dozen hooks. That would be a quarter of a warm check's CPU. The walk
+changes only binary values, which Onetime does not store.
 """
 
 import json

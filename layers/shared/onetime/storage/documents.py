@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Document(Model):
-    """Write these in a transaction, even alone: its token makes the SDK's retries harmless."""
+    """Write these in a transaction, even alone: its token makes a repeated call harmless."""
 
     version: str | None = None
     """Changes with every write. None until the document is first stored."""

@@ -42,7 +42,7 @@ class ContentionError(UnavailableError):
 
 
 def new_marker() -> str:
-    """Make a tag by which a write that the SDK has repeated recognises its own first attempt."""
+    """Make a tag by which a repeated write recognises its own first attempt."""
     return secrets.token_urlsafe(9)
 
 
@@ -167,7 +167,7 @@ class Table:
                     raise ConditionFailedError(found) from None
                 if not any(reason["Code"] in _CONTENTION for reason in reasons):
                     raise UnavailableError(f"table:{error_name(error)}") from error
-                # The SDK does not retry a write that met a transaction. It was not applied.
+                # The client does not retry a write that met a transaction. It was not applied.
                 pause(attempt)
             else:
                 return answer
