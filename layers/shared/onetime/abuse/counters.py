@@ -1,6 +1,6 @@
 """Counting up to a limit, exactly, however many instances count at once.
 
-The table's client repeats a write whose answer was lost. So each write leaves a mark on the item, and applies
+A write whose answer was lost is repeated. So each write leaves a mark on the item, and applies
 only if its mark is not there yet. An instance removes its old marks with its next write, which
 keeps a busy item small.
 """

@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 from onetime.core.clock import DAY, Clock
 from onetime.core.components import component
 from onetime.delivery.counts import COUNTS_KEPT, Count
+from onetime.storage.items import Item
 from onetime.storage.table import ConditionFailedError, Table
 from onetime.storage.writes import Key, Update
 
@@ -78,17 +79,28 @@ class DailyCounts:
         """Claim the counts that nobody has. Return them by claim and row, less the settled ones."""
         claimed: dict[tuple[Claim, Key], list[Count]] = defaultdict(list)
         for key, marked in _by_marks_item(counts).items():
-            claiming = Update(
-                key,
-                "SET #ttl = :ttl" + "".join(f", #{m} = if_not_exists(#{m}, :own)" for m in marked),
-                names={alias: count.id for alias, count in marked.items()},
-                values={"ttl": self.clock.now() + _MARKS_KEPT, "own": own.mark},
-            )
-            marks = self.table.update(claiming)
+            marks = self._mark(key, {alias: count.id for alias, count in marked.items()}, own)
             for count in marked.values():
                 if marks[count.id] is not True:
                     claimed[Claim.read(marks[count.id]), count.row].append(count)
         return claimed
+
+    def _mark(self, key: Key, unmarked: dict[str, str], own: Claim) -> Item:
+        """Return the item once it has a mark for each of these ids, whoever has made it."""
+        marks: Item = {}
+        while unmarked := {alias: name for alias, name in unmarked.items() if name not in marks}:
+            write = Update(
+                key,
+                "SET #ttl = :ttl" + "".join(f", #{alias} = :own" for alias in unmarked),
+                when=[f"attribute_not_exists(#{alias})" for alias in unmarked],
+                names=unmarked,
+                values={"ttl": self.clock.now() + _MARKS_KEPT, "own": own.mark},
+            )
+            try:
+                marks = self.table.update(write)
+            except ConditionFailedError as error:
+                marks = error.item
+        return marks
 
     def _add_claimed(self, counts: Sequence[Count], own: Claim) -> bool:
         """Return False if a replay has taken over, and nothing was added."""
