@@ -27,6 +27,7 @@ pytestmark = [
         + "[allowances]\nrange.start = 1"
     ),
     pytest.mark.stack(MinConfirmationPercent="50", WebhookUrl="http://127.0.0.1:9/nobody-listens"),
+    pytest.mark.stack(SmsPerHour="100", MailsPerHour="100"),  # A message moves them a percent.
 ]
 
 

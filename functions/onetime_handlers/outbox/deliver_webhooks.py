@@ -1,8 +1,10 @@
 """Post the queued events to `WebhookUrl`."""
 
+from onetime import cold_start  # First, since it slows the garbage collector.
+
+# isort: split
 from aws_lambda_powertools.utilities.data_classes import SQSEvent
 
-from onetime import cold_start
 from onetime.storage.items import Item
 from onetime.web.workers import Background
 from onetime.wiring.webhooks import webhook_sender

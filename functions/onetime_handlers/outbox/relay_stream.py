@@ -1,8 +1,10 @@
 """Pass the table's changes on: new jobs to the queue, and events to EventBridge."""
 
+from onetime import cold_start  # First, since it slows the garbage collector.
+
+# isort: split
 from aws_lambda_powertools.utilities.data_classes import DynamoDBStreamEvent
 
-from onetime import cold_start
 from onetime.storage.items import Item
 from onetime.web.workers import Background
 from onetime.wiring.relay import relay

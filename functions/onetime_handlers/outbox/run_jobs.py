@@ -1,12 +1,14 @@
 """Run the queue's jobs: mails, notices and temporary passwords."""
 
+from onetime import cold_start  # First, since it slows the garbage collector.
+
+# isort: split
 from aws_lambda_powertools.utilities.batch import (
     BatchProcessor,
     EventType,
     process_partial_response,
 )
 
-from onetime import cold_start
 from onetime.storage.items import Item
 from onetime.web.workers import Background
 from onetime.wiring.delivery import warm_up_mailing

@@ -1,7 +1,7 @@
 """Does a function's start-up work when its handler is imported, which is Lambda's init phase.
 
-A request gets only the function's share of a core. The handlers' package imports this before
-anything else.
+A request gets only the function's share of a core. Handlers import this before the rest of
+Onetime.
 """
 
 import gc
