@@ -54,7 +54,7 @@ build: setup ## Build the functions and the layer (needs Python 3.13)
 setup: .venv/.synced
 
 .venv/.synced: $(UV) pyproject.toml uv.lock
-	$(UV) sync --locked --quiet --python .tools/bin/python
+	$(UV) sync --locked --quiet --compile-bytecode --python .tools/bin/python
 	@touch $@
 
 node_modules: package.json package-lock.json

@@ -41,7 +41,6 @@ COUNT_REPLAY = _update(b"wrong_replays")
 END_VERIFICATION = _update(b"#ended =")
 SPEND_PROOF = Named("dynamodb:PutItem", b"proof#")
 
-ADD_TO_COUNTS = _transaction(b"counted#")
 ANNOUNCE_SHORTAGE = _transaction(b"shortages")
 SAVE_BLOCKS = _transaction(b'"blocks"')
 
