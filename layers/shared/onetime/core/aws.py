@@ -20,13 +20,12 @@ AWS_ERRORS = (BotoCoreError, ClientError)
 SEND_CONNECT_SECONDS, SEND_ANSWER_SECONDS = 2, 6
 """How long any provider is waited for."""
 
-ATTEMPTS = 3
-"""How often a call that is safe to repeat is made, at most."""
-
+# Legacy mode backs off from 50 ms for DynamoDB; standard mode may wait a second with a person
+# watching the screen.
 _SAFE_TO_REPEAT = Config(
     connect_timeout=1,
     read_timeout=2,
-    retries={"mode": "legacy", "total_max_attempts": ATTEMPTS},
+    retries={"mode": "legacy", "total_max_attempts": 3},
     parameter_validation=False,  # It walks every item, and the service checks again anyway.
 )
 # Secrets are read in Lambda's init phase, which is cut off after ten seconds.

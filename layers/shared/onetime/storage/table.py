@@ -136,7 +136,7 @@ class Table:
     def transact(self, *writes: Write, tries: int = _CONTENTION_TRIES) -> None:
         """Make all of the writes, or none and raise ConditionFailedError.
 
-        The client gives each transaction a request token, so its own retries apply it once.
+        The SDK gives each transaction a request token, so its own retries apply it once.
         """
         actions = [
             {type(write).__name__: {"TableName": self._name, **write.parameters()}}

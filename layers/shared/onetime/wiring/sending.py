@@ -6,10 +6,12 @@ from onetime.codes.send import CodeSender
 from onetime.codes.slots import Slots
 from onetime.codes.store import CodeStore
 from onetime.codes.verification import Verification
+from onetime.core import aws
 from onetime.core.channels import Channel
 from onetime.core.limits import Limit
 from onetime.delivery.pumping import PumpingGuard
 from onetime.delivery.shortages import Shortages
+from onetime.storage.client import dynamodb_client
 from onetime.wiring.abuse import allowances, budgets, counters, message_guard
 from onetime.wiring.addresses import addresses, warm_up_emails, warm_up_phones
 from onetime.wiring.delivery import composer, destinations, dispatcher, warm_up_mailing
@@ -57,6 +59,7 @@ def code_sender() -> CodeSender:
 def warm_up_sending() -> None:
     """Get SMS ready, or mail if the stack sends no SMS. Both would slow every cold start."""
     Verification.start(Address.email(""), "", "public").id(root_key())  # Sets up the cipher.
+    aws.rehearse(dynamodb_client(), "batch_get_item", RequestItems={})
     if settings().sms_countries:
         warm_up_phones()
         dispatcher().warm_up(Channel.SMS, settings().sms_countries[0])
