@@ -9,7 +9,7 @@ SAM := $(UV) tool run --quiet --python 3.13 --from aws-sam-cli==1.170.0 sam
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: dev demo test check load bench lint openapi format validate build setup
+.PHONY: dev demo test screens check load bench lint openapi format validate build setup
 
 dev: setup ## Serve the API and the playground on 127.0.0.1
 	$(BIN)/onetime dev $(ARGS)
@@ -19,6 +19,9 @@ demo: setup ## Walk through a verification and exit
 
 test: setup ## Run the tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow" $(ARGS)
+
+screens: setup ## Run the tests of the pages, the client, the playground and the console (needs Chromium)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/screens tests/console $(ARGS)
 
 check: setup ## Run the slow suites (needs Python 3.13)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m slow $(ARGS)

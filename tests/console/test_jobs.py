@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from tests.console.console import empty_a_range
 from tests.support.app import EMAIL, PHONE, US_PHONE
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_empty_stack_says_so_in_every_view(console):
     console.sign_in()
@@ -137,7 +139,7 @@ def test_a_target_that_would_match_nothing_is_refused_with_the_cause(console, se
     console.button("Block…").click()
     expect(console.alert).to_contain_text("That cannot be blocked. Enter a country")
 
-    page.get_by_label("What to block").fill("uk")
+    page.get_by_label("What to block").fill("zz")
     console.button("Block…").click()
     console.confirm("Block")
     expect(console.alert).to_have_text(

@@ -2,6 +2,7 @@
 
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
 from onetime_tools.local.provision import ADMIN_KEY
@@ -9,6 +10,8 @@ from tests.console.console import KEYS
 from tests.support.app import PHONE
 from tests.support.command import onetime
 from tests.support.keys import store_keys
+
+pytestmark = pytest.mark.slow
 
 ALL_THAT_THE_PAGE_KEEPS = """async () => JSON.stringify([
   document.documentElement.outerHTML, [...document.querySelectorAll("input")].map((i) => i.value),

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from tests.console.console import empty_a_range
 from tests.support.app import PHONE
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="document.title=1"><b>10%</b></script>'
 VIEWS = {"Traffic": "By country", "Blocks": "Gains one", "Campaigns": "Redeemed"}
 LOWEST_CONTRAST = """() => {

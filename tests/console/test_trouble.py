@@ -1,9 +1,12 @@
 """Answers that are slow, lost or refused."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.app import EMAIL, PHONE
 from tests.support.faults import fault, outage
+
+pytestmark = pytest.mark.slow
 
 LOOKUP = "/v1/admin/lookup"
 # An answer that is already on its way when its request is dropped can still arrive.

@@ -164,7 +164,7 @@ def test_a_failed_handshake_sent_nothing():
         assert https.post(url.replace("http", "https"), "", {}, read=None).outcome == "refused"
 
 
-def test_a_step_that_no_timeout_covers_ends_at_the_deadline(monkeypatch):
+def test_a_name_lookup_that_hangs_ends_at_the_deadline_as_certainly_not_sent(monkeypatch):
     given_up = threading.Event()
     monkeypatch.setattr(https, "MOST_SECONDS", 0)
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: given_up.wait(30) and [])
@@ -172,7 +172,7 @@ def test_a_step_that_no_timeout_covers_ends_at_the_deadline(monkeypatch):
     receipt = https.post("http://127.0.0.1:9", "", {}, read=None)
     given_up.set()
 
-    assert receipt.outcome == "unknown"
+    assert (receipt.outcome, receipt.retryable) == ("refused", True)
 
 
 def requests_of(app, action, send):

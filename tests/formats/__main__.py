@@ -58,6 +58,7 @@ def fill(app):
     held["since_format_2"] = fill_lanes_and_retries(app)
     held["since_format_4"] = fill_bound_codes_and_imports(app)
     held["since_format_5"] = fill_checkouts_and_authenticators(app)
+    held["since_format_6"] = fill_commits_and_replacing_links(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -131,6 +132,15 @@ def fill_checkouts_and_authenticators(app):
     app.admin("POST", "/authenticators/check", whose | {"code": app.totp(held["subjects"])})
     app.admin("POST", "/authenticators/check", whose | {"code": "12345"})
     return held
+
+
+def fill_commits_and_replacing_links(app):
+    held = {"code": app.coupons(name="committed")[0], "email": "planted@example.com"}
+    app.commit(app.hold(held["code"], "d"))
+    pending = {"status": "PENDING_EMAIL_VERIFICATION", "password": NEW_PASSWORD}
+    app.admin("POST", "/accounts", pending | {"email": held["email"]})
+    app.post("/v1/accounts", {"email": held["email"]})
+    return held | {"link": app.token(held["email"])}
 
 
 with local_stack(clock=StoppedClock(), policy=Path(__file__).with_name("policy.toml")) as stack:

@@ -281,3 +281,14 @@ def test_accounts_are_listed_and_addresses_erased(app, held, backfilled):
     assert [address for address in addresses if address in json.dumps(app.stack.items())] == []
     assert "kim" in [account["username"] for account in app.listed("/accounts")]
     assert app.admin("POST", "/lookup", {"to": PHONE})["accounts"][0]["username"] == "kim"
+
+
+@pytest.mark.parametrize("held", SAVED[5:], indirect=True, ids=lambda path: path.stem)
+def test_commits_and_links_that_replace_a_password(app, held):
+    held = held["since_format_6"]
+
+    found = app.admin("POST", "/lookup", {"redeem_code": held["code"]})["redeem_code"]
+
+    assert found["redemptions"][0]["committed_at"] == "2026-03-02T14:20:05Z"
+    assert app.confirm(held["link"]).outcome == "PASSWORD_REQUIRED"
+    assert app.confirm(held["link"], password=PASSWORD).status == 200

@@ -13,6 +13,8 @@ from onetime_tools.local.server import listen, serving
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, limits, with_captcha
 from tests.support.browser import BLOCKED_STORAGE, lose_answers
 
+pytestmark = pytest.mark.slow
+
 CREATE = """async (options) => {
     const { createClient } = await import("/onetime.js");
     window.ends = 0;

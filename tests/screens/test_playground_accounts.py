@@ -14,6 +14,8 @@ from tests.screens.playground import (
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, limits
 from tests.support.browser import alert, heading
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_account_is_made_given_a_phone_and_recovered(served, page):
     page.goto(f"{served.stack.url}/#accounts")

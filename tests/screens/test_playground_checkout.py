@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.screens.playground import phone_screen, press, type_in
 from tests.support.browser import alert, heading, lose_answers
 
+pytestmark = pytest.mark.slow
+
 
 def apply(served, page, code):
     page.goto(f"{served.stack.url}/#redeem")

@@ -7,6 +7,8 @@ from tests.screens.playground import enter_the_code, follow_the_link, phone_scre
 from tests.support.app import EMAIL, PHONE, with_captcha
 from tests.support.browser import alert, heading, hold_requests
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_phone_number_is_verified_from_the_inbox_across_a_reload(served, page):
     page.goto(served.stack.url)

@@ -1,11 +1,14 @@
 """The page around the playground's phone."""
 
+import pytest
 from playwright.sync_api import expect
 
 from onetime_tools.local.app import served_stack
 from tests.screens.playground import press
 from tests.support.app import with_captcha, with_routes
 from tests.support.browser import heading
+
+pytestmark = pytest.mark.slow
 
 OVERFLOWING = """[...document.querySelectorAll(".panel, .choices, #screen, html")]
     .filter((box) => box.scrollWidth > box.clientWidth

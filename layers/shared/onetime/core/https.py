@@ -45,7 +45,8 @@ def post(url: str, body: bytes, headers: Mapping[str, str], bounds: Bounds) -> A
     # A socket's timeout starts again with each byte, and none covers the name's lookup.
     thread = ThreadPoolExecutor(1)
     deadline = time.monotonic() + bounds.total_seconds
-    patience = 1.5 * bounds.connect_seconds  # Enough to try a name's second address.
+    # Long enough to try a name's second address, if its first is dead.
+    patience = min(1.5 * bounds.connect_seconds, bounds.total_seconds)
     try:
         try:
             thread.submit(connection.connect).result(patience)
