@@ -79,6 +79,7 @@ def test_starting_up_sends_nothing_and_touches_no_item(app, operation):
         ("fetch_verification", "onetime.codes.check onetime.core.tokens"),
         ("list_accounts", "onetime.support onetime.redeem onetime.core.tokens"),
         ("look_up", "onetime.abuse.budgets onetime.core.tokens onetime.wording.composer"),
+        ("look_up", "onetime.redeem.ledger onetime.support.story"),
         ("erase_address", "onetime.redeem onetime.core.tokens onetime.support.lookup"),
         ("preview_code", "onetime.redeem.campaigns onetime.redeem.issuing"),
         ("confirm_my_authenticator", "onetime.accounts.admin onetime.links.store"),

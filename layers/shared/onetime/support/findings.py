@@ -13,7 +13,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import DAY, moment
 from onetime.core.models import Model
 from onetime.links.state import Kind
-from onetime.support.redeem_lookup import RedeemCodeReport
+from onetime.redeem import state as redeem
 
 
 class SentMessage(Model):
@@ -115,6 +115,26 @@ class AuthenticatorReport(Model):
 class AccountReport(AccountView):
     authenticator: AuthenticatorReport | None
     temporary_password: TemporaryPasswordState | None
+
+
+class RedemptionReport(Model):
+    redemption_id: str
+    at: datetime
+    status: redeem.RedemptionStatus
+    subject: str | None = Field(None, description="Null for a grant that version 0.1.0 made.")
+    order_id: str | None = None
+    held_until: datetime | None = None
+    committed_at: datetime | None = None
+    released_at: datetime | None = None
+
+
+class RedeemCodeReport(Model):
+    state: redeem.CodeState
+    campaign: str
+    uses: int = Field(description="Holds, and grants that stand.")
+    bound: bool
+    redemptions: list[RedemptionReport] = Field(description="The newest 50, newest first.")
+    more_redemptions: bool = Field(description="There may be others.")
 
 
 Tone = Literal["good", "neutral", "warning", "bad"]

@@ -1,5 +1,6 @@
 """For support: the exact state behind answers that are vague on purpose, and what was sent."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Self
 
@@ -41,11 +42,11 @@ from onetime.support.findings import (
     Findings,
     LinkReport,
     RecipientReport,
+    RedeemCodeReport,
     RefusedRequests,
     SentMessage,
     TemporaryPasswordState,
 )
-from onetime.support.redeem_lookup import RedeemCodeLookup
 
 _MOST_SENDS = _MOST_REFUSALS = _MOST_LINKS = 50
 _MOST_ACCOUNTS = 20
@@ -71,7 +72,8 @@ class Lookup:
     accounts: AccountStore
     codes: CodeStore
     links: LinkStore
-    redeem: RedeemCodeLookup
+    redeem_code: Callable[[str], tuple[str, RedeemCodeReport | None]]
+    """Takes one as typed, and returns its id in the logs and its report."""
     history: History
     refusals: Refusals
     directory: AccountDirectory
@@ -86,7 +88,7 @@ class Lookup:
     def look_up(self, request: LookUp, scopes: frozenset[str]) -> Findings:
         """`scopes` are the caller's. A story's next steps depend on them."""
         if request.redeem_code is not None:
-            code_id, report = self.redeem.look_up(request.redeem_code)
+            code_id, report = self.redeem_code(request.redeem_code)
             findings = Findings(correlation_id=code_id, redeem_code=report)
         elif request.subject is not None:
             findings = self._subject(request.subject)

@@ -1,39 +1,15 @@
 """For support: the state of a redeem code, and who has used it."""
 
-from datetime import datetime
-
-from pydantic import Field
-
 from onetime.core.clock import Clock
 from onetime.core.components import component
-from onetime.core.models import Model
 from onetime.redeem.ledger import USES_LISTING, Ledger, uses_of
-from onetime.redeem.state import CodeState, RedemptionStatus, StoredRedemption
+from onetime.redeem.state import StoredRedemption
 from onetime.redeem.store import RedeemStore
 from onetime.storage.items import Item
 from onetime.storage.lists import Lists
+from onetime.support.findings import RedeemCodeReport, RedemptionReport
 
 _MOST_REDEMPTIONS = 50
-
-
-class RedemptionReport(Model):
-    redemption_id: str
-    at: datetime
-    status: RedemptionStatus
-    subject: str | None = Field(None, description="Null for a grant that version 0.1.0 made.")
-    order_id: str | None = None
-    held_until: datetime | None = None
-    committed_at: datetime | None = None
-    released_at: datetime | None = None
-
-
-class RedeemCodeReport(Model):
-    state: CodeState
-    campaign: str
-    uses: int = Field(description="Holds, and grants that stand.")
-    bound: bool
-    redemptions: list[RedemptionReport] = Field(description="The newest 50, newest first.")
-    more_redemptions: bool = Field(description="There may be others.")
 
 
 @component

@@ -4,10 +4,8 @@ from onetime.codes.store import CodeStore
 from onetime.delivery.history import History
 from onetime.delivery.refusals import Refusals
 from onetime.links.store import LinkStore
-from onetime.redeem.ledger import Ledger
-from onetime.redeem.store import RedeemStore
+from onetime.support.findings import RedeemCodeReport
 from onetime.support.lookup import Lookup
-from onetime.support.redeem_lookup import RedeemCodeLookup
 from onetime.wiring.account_store import account_store
 from onetime.wiring.addresses import addresses
 from onetime.wiring.directory import account_directory
@@ -17,12 +15,11 @@ from onetime.wiring.stack import clock, once, policy, root_key, table
 
 @once
 def lookup() -> Lookup:
-    redeem = RedeemStore(table(), root_key())
     return Lookup(
         accounts=account_store(),
         codes=CodeStore(table(), policy().codes),
         links=LinkStore(table(), root_key()),
-        redeem=RedeemCodeLookup(redeem, Ledger(redeem, table(), root_key()), lists(), clock()),
+        redeem_code=_look_up_redeem_code,
         history=History(table()),
         refusals=Refusals(table(), clock()),
         directory=account_directory(),
@@ -34,3 +31,14 @@ def lookup() -> Lookup:
         root=root_key(),
         clock=clock(),
     )
+
+
+def _look_up_redeem_code(typed: str) -> tuple[str, RedeemCodeReport | None]:
+    """Most lookups are of an address or a login, and need none of these modules."""
+    from onetime.redeem.ledger import Ledger
+    from onetime.redeem.store import RedeemStore
+    from onetime.support.redeem_lookup import RedeemCodeLookup
+
+    store = RedeemStore(table(), root_key())
+    ledger = Ledger(store, table(), root_key())
+    return RedeemCodeLookup(store, ledger, lists(), clock()).look_up(typed)

@@ -14,6 +14,7 @@ from onetime_tools.local.stack import LocalStack
 
 _MAIN = {"check_code": ("the check", 1.3), "send_code": ("the send", 1.5)}
 _MAIN_ROUNDS, _OTHER_ROUNDS, _WARM_ROUNDS = 21, 5, 300
+_CANDIDATES = 3
 
 
 Probe = Callable[..., Any]
@@ -49,30 +50,37 @@ class Runtime:
 
 def cold_starts(stack: LocalStack, probe: Probe) -> Iterator[Figure]:
     bodies = {"check_code": lambda: right_guess(stack), "send_code": new_sms}
-    others: dict[bool, list[tuple[float, str]]] = {False: [], True: []}
-    memory = []
-    for name, function in stack.template.functions.items():
+
+    def pairs_of(name: str, rounds: int) -> list[Any]:
+        module = stack.template.functions[name].module
         pairs = [
             (
-                probe(module=function.module, event=event(name, bodies.get(name, dict)())),
+                probe(module=module, event=event(name, bodies.get(name, dict)())),
                 probe(module=None, event=None),
             )
-            for _ in range(_MAIN_ROUNDS if name in _MAIN else _OTHER_ROUNDS)
+            for _ in range(rounds)
         ]
         if any((ours["status"] or 0) >= 500 for ours, _ in pairs):
             raise RuntimeError(f"{name} failed.")
+        return pairs
+
+    others: dict[bool, list[tuple[float, str]]] = {False: [], True: []}
+    memory = []
+    for name, function in stack.template.functions.items():
+        pairs = pairs_of(name, _MAIN_ROUNDS if name in _MAIN else _OTHER_ROUNDS)
         hashes = "MemorySize" in function.properties
         if name in _MAIN:
             title, target = _MAIN[name]
             yield _against_the_bare_start(f"Cold start of {title}", pairs, "seconds", target)
             yield _against_the_bare_start("CPU of its first request", pairs, "request_cpu", 0.05)
         else:
-            ratio = median(ours["seconds"] / bare["seconds"] for ours, bare in pairs)
-            others[hashes].append((ratio, name))
+            others[hashes].append((_ratio(pairs), name))
         if not hashes:
             memory.append((max(ours["megabytes"] for ours, _ in pairs), name))
 
-    ratio, name = max(others[False])
+    # The highest of fifty short runs is partly luck, so the candidates get a full run each.
+    candidates = [name for _, name in sorted(others[False])[-_CANDIDATES:]]
+    ratio, name = max((_ratio(pairs_of(name, _MAIN_ROUNDS)), name) for name in candidates)
     yield Figure(
         "Slowest other cold start",
         ratio,
@@ -86,8 +94,12 @@ def cold_starts(stack: LocalStack, probe: Probe) -> Iterator[Figure]:
     yield Figure("Peak memory", max(memory)[0], " MB", 128, max(memory)[1])
 
 
+def _ratio(pairs: list[Any], measure: str = "seconds") -> float:
+    return float(median(ours[measure] / bare["seconds"] for ours, bare in pairs))
+
+
 def _against_the_bare_start(name: str, pairs: list[Any], measure: str, target: float) -> Figure:
-    ratio = median(ours[measure] / bare["seconds"] for ours, bare in pairs)
+    ratio = _ratio(pairs, measure)
     ours_ms = median(ours[measure] for ours, _ in pairs) * 1000
     bare_ms = median(bare["seconds"] for _, bare in pairs) * 1000
     return Figure(name, ratio, "×", target, f"{ours_ms:.0f} ms against {bare_ms:.0f} ms")
