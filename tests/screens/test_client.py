@@ -3,70 +3,18 @@
 import re
 
 import pytest
-from flask import Flask
 from playwright.sync_api import expect
 
 from onetime.core.errors import Refusal
 from onetime_tools import project
 from onetime_tools.contributors.openapi.problems import example
-from onetime_tools.local.server import listen, serving
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, limits, with_captcha
-from tests.support.browser import BLOCKED_STORAGE, lose_answers
+from tests.screens.client import LOGIN, requests_to
+from tests.support.app import EMAIL, PHONE, with_captcha
+from tests.support.browser import lose_answers
 
 pytestmark = pytest.mark.slow
 
-CREATE = """async (options) => {
-    const { createClient } = await import("/onetime.js");
-    window.ends = 0;
-    window.onetime = createClient({ ...options, onSessionEnd: () => ends++ });
-}"""
-CALL = """([name, args]) => onetime[name](...args).then(
-    (answer) => answer ?? null,
-    ({ code, message, earlier }) => ({ code, message, earlier }),
-)"""
-NO_WAITS = """
-const later = setTimeout;
-window.setTimeout = (action, ms) => later(action, ms < 5000 ? 0 : ms);
-"""
 SMS = {"channel": "sms", "to": "010-2345-6789"}
-LOGIN = {"login": EMAIL, "password": PASSWORD}
-
-
-@pytest.fixture(scope="module")
-def site():
-    """A team's own site, which serves its copy of the client."""
-    files = Flask("site", static_folder=project.CLIENT, static_url_path="")
-    files.add_url_rule("/", "page", lambda: "<!doctype html><title>Shop</title>")
-    listener, url = listen()
-    with serving(files, listener, threads=4):
-        yield url
-
-
-class Client:
-    """Calls the client's method of any name. A rejection comes back as its code and sentence."""
-
-    def __init__(self, page, site, **options):
-        self.page, self._site, self._options = page, site, options
-        page.add_init_script(NO_WAITS)
-        self.reload()
-
-    def reload(self, **options):
-        self.page.goto(self._site)
-        self.page.evaluate(CREATE, self._options | options)
-
-    def __getattr__(self, name):
-        return lambda *args: self.page.evaluate(CALL, [name, list(args)])
-
-
-@pytest.fixture
-def client(served, page, site):
-    return Client(page, site, url=served.stack.url)
-
-
-def requests_to(page, path):
-    made = []
-    page.on("request", lambda r: made.append(r) if r.url.endswith(path) else None)
-    return made
 
 
 def test_the_guides_example_verifies_a_number(served, page, site):
@@ -193,131 +141,6 @@ def test_the_recipient_token_outlasts_a_reload_and_a_stranger(
     for to in spellings:
         served.advance(5)
         assert client.sendCode({"channel": channel, "to": to})["to"] == address
-
-
-@limits(failed_logins_per_login=(2, 2))
-def test_each_account_on_a_device_keeps_its_token_after_logging_out(served, client):
-    served.account()
-    served.account(username="lee", email="lee@example.com")
-    for login in (EMAIL, "lee"):
-        client.logIn(LOGIN | {"login": login})
-        assert client.logOut() is True
-    for login in (EMAIL, "lee") * 2:
-        served.log_in("a stranger's guess", login)
-    assert served.log_in().status == 429
-    client.reload()
-
-    for login in ("Kim@example.com", "lee"):
-        assert client.logIn(LOGIN | {"login": login})["must_change_password"] is False
-
-
-@limits(failed_logins_per_login=(2, 2))
-@pytest.mark.parametrize("by", ["mail", "sms"])
-def test_a_recoverys_device_token_outlasts_another_accounts_login(served, client, by):
-    served.account()
-    served.account(username="lee", email="lee@example.com", phone=None)
-    if by == "mail":
-        client.recoverByEmail(EMAIL)
-        client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
-    else:
-        client.recoverBySms({"login": EMAIL, "phone": PHONE})
-        served.drain()
-        client.logIn(LOGIN | {"password": served.code()})
-        client.changePassword({"new_password": NEW_PASSWORD})
-    client.logIn(LOGIN | {"login": "lee"})
-    served.advance(86_400)  # The source's own fresh counter is over.
-    for _ in range(2):
-        served.log_in("a stranger's guess")
-
-    assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
-
-
-class TestSessions:
-    @pytest.fixture(autouse=True)
-    def _logged_in(self, served, client):
-        self.account = served.account()
-        client.logIn(LOGIN)
-
-    def test_calls_that_meet_an_expired_token_share_one_refresh(self, served, client):
-        refreshes = requests_to(client.page, "/v1/sessions/refresh")
-        served.advance(3601)
-        client.reload()
-
-        accounts = client.page.evaluate("Promise.all([onetime.me(), onetime.me()])")
-
-        assert ([account["email"] for account in accounts], len(refreshes)) == ([EMAIL] * 2, 1)
-
-    def test_a_token_for_the_backend_is_refreshed_before_it_expires(self, served, client):
-        first = client.accessToken()
-        assert client.accessToken() == first
-        client.page.clock.install()
-        client.page.clock.fast_forward(3_550_000)
-        served.advance(3550)
-
-        assert client.accessToken() not in (first, None)
-
-    def test_a_refresh_whose_answer_was_lost_is_no_theft_after_a_reload(self, served, client):
-        served.advance(3601)
-        lose_answers(client.page, "/v1/sessions/refresh", times=2)
-        assert client.me()["code"] == "NO_ANSWER"
-
-        served.advance(600)
-        client.reload()
-
-        assert client.me()["email"] == EMAIL
-
-    def test_an_ended_session_is_forgotten_and_announced_once(self, served, client):
-        served.admin("PATCH", self.account, {"status": "SUSPENDED"})
-
-        said = {client.me()["message"] for _ in range(2)}
-
-        assert said == {"Your session has ended. Log in again."}
-        assert client.page.evaluate("[onetime.session(), ends]") == [None, 1]
-
-    def test_a_reset_ends_the_session_that_the_device_holds(self, served, client):
-        client.recoverByEmail(EMAIL)
-
-        client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
-
-        assert client.page.evaluate("[onetime.session(), ends]") == [None, 1]
-
-    @pytest.mark.parametrize("path", ["/v1/sessions/refresh", "/v1/me/password"])
-    def test_logging_out_during_a_request_is_not_undone(self, served, client, path):
-        def log_out_meanwhile(route):
-            answer = route.fetch()
-            client.logOut()
-            route.fulfill(response=answer)
-
-        served.advance(3601)
-        client.page.route(f"**{path}", log_out_meanwhile)
-
-        change = {"current_password": PASSWORD, "new_password": NEW_PASSWORD}
-        assert client.changePassword(change)["code"] == "UNAUTHORIZED"
-        assert client.page.evaluate("onetime.session()") is None
-
-    def test_a_temporary_passwords_session_survives_a_call_that_it_is_not_good_for(
-        self, served, client
-    ):
-        client.logOut()
-        client.recoverBySms({"login": EMAIL, "phone": PHONE})
-        served.drain()
-        assert client.logIn(LOGIN | {"password": served.code()})["must_change_password"] is True
-
-        assert client.me()["message"] == "Choose a new password first."
-        assert (
-            client.changePassword({"new_password": NEW_PASSWORD})["must_change_password"] is False
-        )
-        assert client.redeem({"code": served.coupons()[0]})["benefit"] == {"credit": 5}
-
-
-def test_it_works_for_as_long_as_the_page_where_storage_is_blocked(served, page, site):
-    served.account()
-    page.add_init_script(BLOCKED_STORAGE)
-    client = Client(page, site, url=served.stack.url)
-
-    client.logIn(LOGIN)
-
-    assert client.me()["email"] == EMAIL
 
 
 @with_captcha

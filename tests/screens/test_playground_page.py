@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from onetime_tools.local.app import served_stack
-from tests.screens.playground import press
+from tests.screens.playground import press, type_in
 from tests.support.app import with_captcha, with_routes
 from tests.support.browser import heading
 
@@ -12,6 +12,7 @@ pytestmark = pytest.mark.slow
 
 OVERFLOWING = """[...document.querySelectorAll(".panel, .choices, #screen, html")]
     .filter((box) => box.scrollWidth > box.clientWidth
+        || (box.matches(".panel") && box.scrollHeight > box.clientHeight)
         || box.getBoundingClientRect().right > innerWidth)
     .map((box) => box.outerHTML.slice(0, 80))"""
 
@@ -36,6 +37,9 @@ def test_nothing_overflows_at_any_width(served, page):
     served.link()
     page.goto(served.stack.url)
     press(page, "Send code")
+    for _ in range(8):  # Enough to fill the list of requests.
+        type_in(page, "Code", "abc")
+        press(page, "Verify")
     expect(page.locator("#inbox li")).to_have_count(2)
 
     for width in (320, 390, 768, 1024, 1200, 1440):

@@ -26,7 +26,7 @@ export function noteRequest(request, response, text = "") {
   if (request.startsWith("GET")) polled.set(request, text);
   else polled.clear();
   const answer = response?.headers.get("Content-Type")?.includes("json") && text ? JSON.parse(text) : {};
-  const calls = response?.headers.get("X-Local-Aws-Calls")?.replace(/\w+:/g, "").replaceAll(",", " · ");
+  const calls = response?.headers.get("X-Local-Aws-Calls")?.replace(/[\w-]+:/g, "").replaceAll(",", " · ");
   byId("requests").prepend(item({
     badge: String(response?.status ?? "–"),
     isGood: Boolean(response?.ok),
