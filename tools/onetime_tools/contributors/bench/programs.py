@@ -4,6 +4,7 @@ import os
 import platform
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -85,7 +86,11 @@ def ministack(*, enforce_iam: bool = False, trusting: Path | None = None) -> Ite
     }
     # Set after uv has started, which needs the usual certificates to fetch the program.
     trust = ["env", f"SSL_CERT_FILE={trusting}"] if trusting else []
-    with running([*_MINISTACK, *trust, "ministack"], variables) as process:
+    with (
+        # It unpacks the layer for each function, gigabytes in all, and never removes them.
+        tempfile.TemporaryDirectory(prefix="ministack-", ignore_cleanup_errors=True) as scratch,
+        running([*_MINISTACK, *trust, "ministack"], variables | {"TMPDIR": scratch}) as process,
+    ):
         deadline = time.monotonic() + _START_WITHIN
         while not _answers(url):
             if process.poll() is not None or time.monotonic() > deadline:
