@@ -1,8 +1,12 @@
 """The daily counts lag by a moment and do not drift."""
 
+import string
+
 import pytest
 
 from onetime.core.clock import DAY
+from onetime.delivery.counts import Count
+from onetime.delivery.daily_counts import DailyCounts
 from onetime.storage.lists import key_of
 from onetime.storage.writes import Put
 from onetime.wiring.stack import table
@@ -297,3 +301,14 @@ class TestEndUserMessagingsEvents:
         assert not matches(
             rule["Pattern"], phone_event("m", {"onetime": "staging"}, START, "TEXT_SPAM")
         )
+
+
+def test_a_busy_moments_marks_are_spread_so_that_no_item_outgrows_the_table(app):
+    ids = [f"{first}{number}" for first in string.ascii_letters for number in range(4)]
+    counts = [Count(id=name, what="sent", at=START, channel="sms", provider="sns") for name in ids]
+
+    list(DailyCounts(table(), app.stack.clock).add(counts))
+
+    sizes = [len(item) for item in app.stack.items() if item["pk"].startswith("counted#")]
+    assert (len(sizes), sum(row["sent"] for row in app.stats())) == (8, len(counts))
+    assert max(sizes) < len(counts) / 5

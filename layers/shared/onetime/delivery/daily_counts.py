@@ -20,7 +20,8 @@ from onetime.storage.writes import Key, Update
 
 _MARKS_KEPT = 2 * DAY  # The stream can replay a record for one.
 _COUNTS_PER_BATCH = 50  # A transaction may need a mark's item for each, and an expression is 4 KB.
-_SECONDS_PER_MARKS_ITEM = 10
+# An item holds 16,000 marks at most, and each write to it is billed by its whole size.
+_SECONDS_PER_MARKS_ITEM, _MARKS_ITEMS_AT_A_TIME = 10, 8
 
 _ROW_LACKS_THE_BATCH = "attribute_not_exists(#writer) OR #writer < :batch"
 
@@ -171,5 +172,10 @@ def _by_marks_item(counts: Sequence[Count]) -> dict[Key, dict[str, Count]]:
     """Group the counts, each under an alias that an expression can use."""
     grouped: dict[Key, dict[str, Count]] = defaultdict(dict)
     for number, count in enumerate(counts):
-        grouped[Key(f"counted#{count.at // _SECONDS_PER_MARKS_ITEM}")][f"m{number}"] = count
+        # A code's send and its confirmation have ids that start alike, and so share a write.
+        period, part = (
+            count.at // _SECONDS_PER_MARKS_ITEM,
+            ord(count.id[0]) % _MARKS_ITEMS_AT_A_TIME,
+        )
+        grouped[Key(f"counted#{period}#{part}")][f"m{number}"] = count
     return grouped
