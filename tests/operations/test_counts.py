@@ -172,13 +172,14 @@ class TestABatchThatWasClaimedAndNotAdded:
         assert rows(app) == {("sms", "KR", "sns"): (3, 3, 0, {})}
 
 
-def test_a_confirmation_earns_once_although_the_answer_to_its_count_was_lost(app):
+def test_a_confirmation_counts_and_earns_once_although_the_answer_to_its_count_was_lost(app):
     app.proof(PHONE)
 
     with fault(app, ADD_TO_ROW, lost_answer, once=True):
         app.drain()
 
     assert [item["pKR+"] for item in app.stack.items() if item["pk"] == "budget#sms"] == [3]
+    assert rows(app) == {("sms", "KR", "sns"): (1, 1, 0, {})}
 
 
 def test_what_an_earlier_version_has_marked_is_not_counted_again(app):
