@@ -110,9 +110,10 @@ def test_lanes_and_retries(app, held):
 def test_blocks_allowances_and_counts(app, held):
     held = held["since_format_3"]
 
-    assert app.admin("GET", "/stats")["items"] == held["stats"]["items"]
-    for listed, saved in zip(app.listed("/blocks"), held["blocks"]["items"], strict=True):
-        assert listed.items() >= saved.items()  # A later version may add fields.
+    assert app.admin("GET", "/stats").json == {"today": "2026-03-02"} | held["stats"]
+    block, allowance = held["blocks"]["items"]
+    items = [{"country": None} | block, {"country": "KR"} | allowance]
+    assert app.admin("GET", "/blocks").json == held["blocks"] | {"items": items}
     assert [app.send(to).outcome for to in ("a@blocked.example.com", "+821077770099")] == [
         "DESTINATION_NOT_ALLOWED",
         "RATE_LIMITED",

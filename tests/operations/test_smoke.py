@@ -110,3 +110,9 @@ def test_one_503_in_the_rush_is_caught(served):
 
     with fault(served, "dynamodb:TransactWriteItems", fail_once):
         assert smoke(served, only=["redemptions"]).json["failed"] == ["redemptions"]
+
+
+def test_a_hold_that_is_refused_does_not_pass_for_one_that_has_lapsed(served, monkeypatch):
+    monkeypatch.setattr(IssuedCode, "state", lambda *_: "revoked")
+
+    assert smoke(served, only=["queue"]).json["failed"] == ["queue"]

@@ -9,7 +9,7 @@ from onetime.core.errors import Refusal
 from onetime_tools import project
 from onetime_tools.contributors.openapi.problems import example
 from tests.screens.client import LOGIN, requests_to
-from tests.support.app import EMAIL, PHONE, with_captcha
+from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE, with_captcha, with_routes
 from tests.support.browser import lose_answers
 
 pytestmark = pytest.mark.slow
@@ -171,6 +171,27 @@ def test_real_refusals_become_sentences_with_waits_in_minutes(served, client):
     assert client.checkCode(sent, "00000")["message"].endswith("남은 기회는 4번입니다.")
     client.sendCode({"channel": "email", "to": EMAIL})
     assert "인증번호" in served.messages()[-1]["subject"]
+
+
+def test_a_refusal_that_trying_again_cannot_mend_does_not_advise_it(served, client):
+    served.account()
+    assert (
+        "cannot stand in for a password" in client.logIn({"proof": served.fresh_proof()})["message"]
+    )
+
+    client.logIn(LOGIN)
+    other = served.fresh_proof("lee@example.com", "add_authenticator")
+    refused = client.addAuthenticator({"password": PASSWORD, "proof": other})
+    assert refused["message"] == "Verify the address that your account has had the longest."
+
+
+@with_routes
+def test_a_number_that_has_opted_out_is_told_so(served, client):
+    served.faults["sms"] = "opt_out"
+
+    assert client.sendCode(SMS | {"to": US_PHONE})["message"].startswith(
+        "This number has opted out"
+    )
 
 
 def test_the_authenticators_refusals_name_what_can_work(served, client):

@@ -93,14 +93,22 @@ class Coupon:
         trial.will_delete(f"batch#{trial.root.digest('batch', self._id, self._id)}")
         trial.ask("POST", f"{self.path}/codes", {"codes": [self.code]}, expect=[201], key=self._id)
 
-    def ask(self, subject: str, path: str = "/v1/redemptions", seconds: int = _LIFE) -> Answer:
+    def ask(
+        self,
+        subject: str,
+        path: str = "/v1/redemptions",
+        seconds: int = _LIFE,
+        *,
+        in_a_rush: bool = False,
+    ) -> Answer:
         trial = self._trial
         trial.will_delete(f"subject#{self._store.binding_id(subject)}")
         trial.will_delete_counter(Limit.MISSED_REDEMPTIONS_PER_CALLER, f"subject {subject}")
         body = {"code": self.code, "subject": subject, "hold_for": seconds}
-        verdicts: list[int | str] = [200, 201, "ALREADY_REDEEMED", "CODE_INVALID"]
-        # A retry would hide the 503 that conflicts on the real table must not cause.
-        answer = trial.ask("POST", path, body, expect=verdicts, retry_outages=False)
+        verdicts: list[int | str] = [200, 201, "ALREADY_REDEEMED"]
+        # A rush runs the code out, and a retry would hide a 503 from its conflicts.
+        verdicts += ["CODE_INVALID"] if in_a_rush else []
+        answer = trial.ask("POST", path, body, expect=verdicts, retry_outages=not in_a_rush)
         if answer.outcome == "CODE_INVALID":
             self._will_delete_the_stacks_misses()
         if made := answer.body.get("redemption_id"):
