@@ -61,8 +61,11 @@ def shape(call):
 
 @pytest.fixture(autouse=True)
 def _every_stack_makes_the_same_calls(monkeypatch):
-    """Each has another key, and an `ff1` code that spells a rude word takes more calls."""
+    """Take out what chance decides, since each stack has another key and draws other ids."""
+    # An `ff1` code that spells a rude word takes more calls.
     monkeypatch.setattr("onetime.redeem.drawing.spells_a_rude_word", lambda code: False)
+    # The relay makes one write for each item that its counts' ids fall into.
+    monkeypatch.setattr("onetime.delivery.daily_counts._MARKS_ITEMS_AT_A_TIME", 1)
 
 
 @contextmanager
@@ -96,7 +99,7 @@ def sweep(scenario, swept_elsewhere=()):
             try:
                 with stack_with(scenario, effect, at) as (app, made):
                     assert scenario(app) in expected_after_a_fault(expected)
-                    assert made[at] == call, "The scenario does not repeat itself."
+                    assert made[at : at + 1] == [call], "The scenario does not repeat itself."
             except AssertionError as error:
                 failures.append(f"{effect.__name__} after {call}: {error}")
     assert not failures, "\n".join(failures)

@@ -182,7 +182,7 @@ def test_a_confirmation_counts_and_earns_once_although_the_answer_to_its_count_w
     assert rows(app) == {("sms", "KR", "sns"): (1, 1, 0, {})}
 
 
-def test_what_an_earlier_version_has_marked_is_not_counted_again(app):
+def test_what_a_transaction_has_marked_is_not_counted_again(app):
     app.proof(PHONE), app.drain()
     for item in app.stack.items():
         if item["pk"].startswith("counted#"):
@@ -313,3 +313,17 @@ def test_a_busy_moments_marks_are_spread_so_that_no_item_outgrows_the_table(app)
     sizes = [len(item) for item in app.stack.items() if item["pk"].startswith("counted#")]
     assert (len(sizes), sum(row["sent"] for row in app.stats())) == (8, len(counts))
     assert max(sizes) < len(counts) / 5
+
+
+@pytest.mark.parametrize("trouble", [lost_answer, never_answered, outage, conflict])
+def test_no_trouble_between_the_items_of_a_batchs_marks_makes_them_drift(app, trouble):
+    for name in "abc":
+        count = Count(id=name, what="sent", at=START, channel="sms", country="KR", provider="sns")
+        table().put(count.recording(START))
+
+    with fault(app, Named(CLAIM_COUNTS.action, b'"b"'), trouble):
+        app.drain()
+    app.drain()
+    app.stack.sources.stream.rewind()
+
+    assert rows(app) == {("sms", "KR", "sns"): (3, 0, None, {})}
