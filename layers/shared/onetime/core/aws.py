@@ -27,6 +27,7 @@ _SAFE_TO_REPEAT = Config(
     read_timeout=2,
     retries={"mode": "legacy", "total_max_attempts": 3},
     parameter_validation=False,  # It walks every item, and the service checks again anyway.
+    user_agent="Onetime",  # The default is put together twice for each call.
 )
 # Secrets are read in Lambda's init phase, which is cut off after ten seconds.
 _SECRETS = _SAFE_TO_REPEAT.merge(Config(retries={"mode": "legacy", "total_max_attempts": 2}))

@@ -133,6 +133,11 @@ def record(
         target.handle(entry)
 
 
+def warm_up(*metrics: Metric) -> None:
+    """Get ready to log a line with these metrics."""
+    _directives(metrics)
+
+
 @cache
 def _directives(metrics: tuple[Metric, ...]) -> object:
     """Have Powertools check and spell what tells CloudWatch to read a line's metrics."""

@@ -24,8 +24,11 @@ def dynamodb_client() -> aws.Client:
 
 def _take_parameters(params: Item, context: Item, **_: object) -> None:
     context["body"] = json.dumps(params).encode()  # With the SDK's token, for a transaction.
-    for name in params.keys() - {"TableName", "RequestItems"}:  # Those two choose the endpoint.
-        del params[name]
+    # The endpoint's rules read the tables, but only an ARN would change their result. Without
+    # the names, every call reuses the result that the rehearsal got.
+    left: Item = {"RequestItems": {}} if "RequestItems" in params else {}
+    params.clear()
+    params.update(left)
 
 
 def _write_body(params: Item, context: Item, **_: object) -> None:

@@ -6,9 +6,10 @@ from onetime.codes.send import CodeSender
 from onetime.codes.slots import Slots
 from onetime.codes.store import CodeStore
 from onetime.codes.verification import Verification
-from onetime.core import aws
+from onetime.core import aws, telemetry
 from onetime.core.channels import Channel
 from onetime.core.limits import Limit
+from onetime.core.telemetry import Metric
 from onetime.delivery.pumping import PumpingGuard
 from onetime.delivery.shortages import Shortages
 from onetime.storage.client import dynamodb_client
@@ -60,6 +61,7 @@ def warm_up_sending() -> None:
     """Get SMS ready, or mail if the stack sends no SMS. Both would slow every cold start."""
     Verification.start(Address.email(""), "", "public").id(root_key())  # Sets up the cipher.
     aws.rehearse(dynamodb_client(), "batch_get_item", RequestItems={})
+    telemetry.warm_up(Metric.SENT)
     if settings().sms_countries:
         warm_up_phones()
         dispatcher().warm_up(Channel.SMS, settings().sms_countries[0])
