@@ -874,7 +874,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.outbox.run_jobs.handler
-      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref UseOutbox]
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref UseOutbox]
       # A job that waits is queued again every 15 minutes. Lambda would stop that after 16 times.
       RecursiveLoop: Allow
       Events:
@@ -975,7 +975,7 @@ Resources:
     Condition: HasEmail
     Properties:
       Handler: onetime_handlers.feedback.record_mail_feedback.handler
-      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref QueueReports]
       Events:
         Ses:
           Type: EventBridgeRule
@@ -1006,7 +1006,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.feedback.record_phone_feedback.handler
-      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems, !Ref QueueReports]
       Events:
         EndUserMessaging:
           Type: EventBridgeRule
@@ -1020,7 +1020,7 @@ Resources:
     Condition: ReadsSmsLogs
     Properties:
       Handler: onetime_handlers.feedback.record_sms_feedback.handler
-      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems, !Ref QueueReports]
       Events:
         Successes:
           Type: CloudWatchLogs
@@ -1815,6 +1815,13 @@ Resources:
         Statement:
           - { Effect: Allow, Action: ["sqs:SendMessage*", "sqs:ChangeMessageVisibility"], Resource: [!GetAtt Jobs.Arn, !GetAtt Lapses.Arn] }
           - { Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }
+
+  QueueReports:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Jobs.Arn }]
 
   SendMessages: # Routes are in the policy, which this template cannot see. So it covers every kind.
     Type: AWS::IAM::ManagedPolicy

@@ -186,6 +186,50 @@ class TestResend:
         assert (self.resend(app).status, providers(app)) == (201, ["pool", "pool"])
 
 
+class TestAnOptOutThatSnsReportsAfterwards:
+    def ask_for_a_code(self, app):
+        app.advance(5)
+        app.send(US_PHONE)
+        app.drain()
+
+    def ask_for_a_temporary_password(self, app):
+        app.advance(200)
+        app.post("/v1/recovery/sms", {"login": "kim", "phone": US_PHONE})
+        app.drain()
+
+    @pytest.fixture(params=[ask_for_a_code, ask_for_a_temporary_password])
+    def ask(self, request, app):
+        """Ask once, which reaches SNS and is dropped there, and return the means to ask again."""
+        app.account(phone=US_PHONE)
+        app.provider_faults.update(pool="refuse", aws="opt_out")
+        request.param(self, app)
+        app.provider_faults["pool"] = "ok"
+        return lambda: request.param(self, app)
+
+    @pytest.mark.parametrize("answer", ["opt_out", "refuse"])
+    def test_no_resend_goes_round_it(self, app, ask, answer):
+        app.provider_faults["aws"] = answer
+
+        ask()
+
+        assert providers(app) == []
+
+    def test_a_resend_arrives_once_the_person_has_opted_in_again(self, app, ask):
+        app.provider_faults["aws"] = "ok"
+
+        ask()
+
+        assert providers(app) == ["aws"]
+
+    def test_erasing_the_number_takes_the_note(self, app, ask):
+        def notes():
+            return [item for item in app.stack.items() if item["sk"] == "opted-out"]
+
+        assert len(notes()) == 1
+        assert app.admin("POST", "/erasures", {"to": US_PHONE}).status == 200
+        assert notes() == []
+
+
 @pytest.mark.parametrize(
     ("seconds", "outcome"), [(LATEST_START, 201), (LATEST_START + 1, "DELIVERY_FAILED")]
 )

@@ -52,7 +52,7 @@ def test_the_lookup_names_a_missing_origination_identity(app):
     assert fates(app) == [("failed", "no_origination_identity")]
 
 
-def test_a_report_is_given_up_after_three_tries_as_lambda_does(app):
+def test_a_report_of_a_delivery_is_given_up_after_three_tries_as_lambda_does(app):
     app.send(EMAIL)
 
     with fault(app, RECORD_REPORT, outage):
@@ -61,6 +61,28 @@ def test_a_report_is_given_up_after_three_tries_as_lambda_does(app):
     app.drain()
 
     assert (fates(app, EMAIL), len(app.logged("fault"))) == ([("accepted", None)], 3)
+
+
+@pytest.mark.parametrize(("to", "channel"), [(EMAIL, "email"), (PHONE, "sms")])
+def test_a_report_of_a_failure_outlasts_an_outage_and_queues_no_address(app, to, channel):
+    app.faults[channel] = "drop"
+    app.send(to)
+    queued = []
+
+    def overhear(call, proceed):
+        queued.append(call.request.get_data(as_text=True))
+        return proceed()
+
+    with fault(app, "dynamodb:", outage), fault(app, "sqs:SendMessage", overhear):
+        for _ in range(3):
+            app.drain()
+    assert not app.stack.providers.reports
+    app.advance(121)
+    (event,) = app.events("delivery.failed")
+
+    assert (event["channel"], fates(app, to)[0][0]) == (channel, "failed")
+    assert [row["undelivered"] for row in app.stats()] == [1]
+    assert to.lstrip("+") not in "".join(queued)
 
 
 def test_a_line_without_a_destination_still_finds_its_message(app):

@@ -26,7 +26,9 @@ from onetime.core.telemetry import Metric
 from onetime.delivery.dispatcher import Dispatch, Dispatcher, record_sent
 from onetime.delivery.history import pack
 from onetime.delivery.pumping import Charge, PumpingGuard
+from onetime.delivery.resends import Resend
 from onetime.providers.port import OPTED_OUT, Outcome, Receipt
+from onetime.storage.items import Item
 from onetime.wording.composer import Composer
 from onetime.wording.message import Message
 
@@ -51,6 +53,7 @@ class CodeDelivery:
         charge: Charge,
         *,
         started_at: int,
+        opt_out: Item,
     ) -> CodeInLane:
         now, action = slot.send.at, Action.unsealed(slot.send.action, self.root)
         misses = slot.state.possible_misses(slot.location, slot.policy, self.lengthening, now)
@@ -58,8 +61,8 @@ class CodeDelivery:
         message = self.composer.code(
             channel, to, caller.locales, digits, life=slot.policy.life, about=action.about or ""
         )
-        after = _provider_that_may_have_failed(slot, channel)
-        dispatch = self.dispatcher.send(message, started_at=started_at, after=after)
+        resend = Resend(_provider_that_may_have_failed(slot, channel), opt_out)
+        dispatch = self.dispatcher.send(message, started_at=started_at, resend=resend)
         if dispatch.receipt.outcome is Outcome.REFUSED:
             reason = dispatch.receipt.reason
             telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=reason)

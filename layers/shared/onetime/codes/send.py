@@ -40,6 +40,7 @@ from onetime.core.policy import CodePolicy
 from onetime.delivery.counts import Count
 from onetime.delivery.destinations import BlockedError, Destinations
 from onetime.delivery.pumping import Charge, CodeToCharge, PumpingGuard
+from onetime.delivery.resends import opt_out_key
 from onetime.storage.table import Table, new_marker
 
 _SPENDERS = {"public": Spender.PUBLIC, "token": Spender.OWNER, "backend": Spender.BACKEND}
@@ -158,15 +159,16 @@ class CodeSender:
             code, state = self.delivery.pretend(slot, channel, to, fixed_code)
         else:
             lane, charge = slot.location.lane, self._charge(request, to, slot, asking, blocks)
+            opt_out = asking.items.get(opt_out_key(slot.location.recipient_id), {})
             code, state = self.delivery.deliver(
-                slot, channel, to, caller, charge, started_at=started_at
+                slot, channel, to, caller, charge, started_at=started_at, opt_out=opt_out
             )
         return Issued(Verification(to, code.purpose, code.nonce, lane), code, state, others)
 
     def _read(
         self, request: SendCode, action: Action, to: Address, caller: Caller, clearance: Clearance
     ) -> SlotRequest:
-        """Read the blocks, the allowances and the lanes, all in one call."""
+        """Read the blocks, the allowances, the lanes and any opt-out, all in one call."""
         recipient_id, now = to.id(self.root), self.clock.now()
         normal = request.model_copy(update={"to": to.value, "country": None})
         retry = Idempotency.of(caller, self.root, normal, size=12)
@@ -181,7 +183,9 @@ class CodeSender:
             token=token,
             action=action.sealed(self.root),
         )
-        lanes = (lane_key(recipient_id, lane) for lane in lanes_for(caller, send))
+        keys = [lane_key(recipient_id, lane) for lane in lanes_for(caller, send)]
+        if to.is_phone and len(self.destinations.routes.to(request.channel, to.country)) > 1:
+            keys.append(opt_out_key(recipient_id))
         return SlotRequest(
             recipient_id=recipient_id,
             inbox=None if to.is_phone else inbox_of(to.value),
@@ -191,7 +195,7 @@ class CodeSender:
             policy=self.policy.of(to.kind),
             caller=caller,
             clearance=clearance,
-            items=self.table.get_all([BLOCKS_KEY, *lanes, *self.pumping.keys_for(to, now)]),
+            items=self.table.get_all([BLOCKS_KEY, *keys, *self.pumping.keys_for(to, now)]),
         )
 
     def _charge(

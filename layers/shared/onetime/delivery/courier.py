@@ -13,9 +13,10 @@ from onetime.delivery.counts import Count
 from onetime.delivery.destinations import Destinations
 from onetime.delivery.dispatcher import Dispatch, Dispatcher, record_sent
 from onetime.delivery.history import History, new_entry
+from onetime.delivery.resends import Resend, opt_out_key
 from onetime.outbox.jobs import Job
 from onetime.providers.port import Outcome, Receipt
-from onetime.storage.table import new_marker
+from onetime.storage.table import Table, new_marker
 from onetime.wording.message import Message
 
 
@@ -25,6 +26,7 @@ class Courier:
     budgets: Budgets
     dispatcher: Dispatcher
     history: History
+    table: Table
     root: RootKey
     clock: Clock
 
@@ -40,11 +42,12 @@ class Courier:
     ) -> Dispatch:
         """Hand the message over. Our own limits refuse it just as a provider would.
 
-        The provider named in `after` is tried last.
+        `after` names the provider of an earlier message that may not have arrived.
         """
         to, now = message.to, self.clock.now()
         telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(self.root))
         entry = new_entry(to.id(self.root), now)
+        resend = Resend(after, self.table.get(opt_out_key(to.id(self.root)))) if after else None
         spending = self._spend_or_refuse(job, message, now)
         if isinstance(spending, Receipt):
             dispatch = Dispatch(message, [(None, spending)])
@@ -54,7 +57,7 @@ class Courier:
             self.history.note(entry, unanswered.handovers(kind, now, about))
             if before_leaving:
                 before_leaving()
-            dispatch = self.dispatcher.send(message, started_at=now, after=after)
+            dispatch = self.dispatcher.send(message, started_at=now, resend=resend)
             if dispatch.receipt.outcome is Outcome.REFUSED:
                 self.budgets.refund(spending)
         if dispatch.receipt.outcome is not Outcome.REFUSED:

@@ -11,6 +11,7 @@ from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.telemetry import Metric
 from onetime.delivery.history import Handover
+from onetime.delivery.resends import Resend
 from onetime.delivery.routes import Route, Routes
 from onetime.providers.port import OPTED_OUT, Context, Outcome, Receipt, Sender, provider_of_kind
 from onetime.wording.message import Message
@@ -65,13 +66,11 @@ class Dispatcher:
     """Takes a provider's name."""
     clock: Clock
 
-    def send(self, message: Message, *, started_at: int, after: str | None = None) -> Dispatch:
-        """`started_at` is when the request began. The provider named in `after` is tried last."""
+    def send(self, message: Message, *, started_at: int, resend: Resend | None = None) -> Dispatch:
+        """`started_at` is when the request began."""
         routes = list(self.routes.to(message.channel, message.to.country))
-        names = [route.name for route in routes]
-        first = names.index(after) + 1 if after in names else 0
         attempts: list[tuple[str | None, Receipt]] = []
-        for route in routes[first:] + routes[:first]:
+        for route in resend.order(routes) if resend else routes:
             if attempts:
                 telemetry.record(
                     "failed_over", provider=attempts[-1][0], reason=attempts[-1][1].reason

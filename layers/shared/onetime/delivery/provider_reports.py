@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from aws_lambda_powertools.utilities.data_classes import CloudWatchLogsEvent, EventBridgeEvent
+from pydantic import Field
 
 from onetime.core import telemetry
 from onetime.core.channels import Channel
+from onetime.core.models import Model
 from onetime.delivery.history import Fate, Report
+from onetime.providers.port import OPTED_OUT
 from onetime.storage.items import Item
 
 SPEND_LIMIT = "spend_limit"
@@ -19,7 +21,7 @@ SPEND_LIMIT = "spend_limit"
 _SMS_REASONS = {
     "quota": SPEND_LIMIT,
     "origination identity": "no_origination_identity",
-    "opted out": "opted_out",
+    "opted out": OPTED_OUT,
     "max price": "max_price",
     "spam": "blocked_as_spam",
     "block": "blocked",
@@ -42,14 +44,13 @@ _ARRIVED = {"DELIVERED", "SUCCESSFUL", "ANSWERED", "COMPLETED"}
 _SAYS_NOTHING = {"SENT", "PENDING", "QUEUED", "INITIATED", "RINGING", "UNKNOWN"}
 
 
-@dataclass(frozen=True, repr=False)
-class Feedback:
+class Feedback(Model):
     report: Report
     channel: Channel
-    address: str | None
+    address: str | None = Field(None, repr=False, exclude=True)
     sent_at: int
     provider_kind: str
-    context: Mapping[str, str] = field(default_factory=dict)
+    context: Mapping[str, str] = {}
     """What the report repeats of its send: the recipient's id as `to`, `country` and `provider`."""
     may_be_another_stacks: bool = False
 
@@ -68,7 +69,11 @@ def from_mail_event(event: EventBridgeEvent) -> Iterator[Feedback]:
         at=_seconds(details.get("timestamp") or mail["timestamp"]),
     )
     yield Feedback(
-        report, Channel.EMAIL, mail["destination"][0].lower(), _seconds(mail["timestamp"]), "ses"
+        report=report,
+        channel=Channel.EMAIL,
+        address=mail["destination"][0].lower(),
+        sent_at=_seconds(mail["timestamp"]),
+        provider_kind="ses",
     )
 
 
@@ -85,8 +90,13 @@ def from_phone_event(event: EventBridgeEvent) -> Iterator[Feedback]:
         reason=None if delivered else re.sub(r"\W", "_", status.lower()),
         at=record["eventTimestamp"] // 1000,
     )
-    sent_at = record.get("messageRequestTimestamp", record["eventTimestamp"]) // 1000
-    yield Feedback(report, _MEDIA[medium], None, sent_at, "end_user_messaging", record["context"])
+    yield Feedback(
+        report=report,
+        channel=_MEDIA[medium],
+        sent_at=record.get("messageRequestTimestamp", record["eventTimestamp"]) // 1000,
+        provider_kind="end_user_messaging",
+        context=record["context"],
+    )
 
 
 def from_sms_logs(event: CloudWatchLogsEvent) -> Iterator[Feedback]:
@@ -111,9 +121,14 @@ def _from_sms_line(line: Item, logged_at: int) -> Feedback:
         reason=None if delivered else reason,
         at=logged_at,
     )
-    to, sent_at = delivery.get("destination"), _seconds(notification["timestamp"])
-    # SNS logs every SMS of the account, whoever sent it.
-    return Feedback(report, Channel.SMS, to, sent_at, "sns", may_be_another_stacks=True)
+    return Feedback(
+        report=report,
+        channel=Channel.SMS,
+        address=delivery.get("destination"),
+        sent_at=_seconds(notification["timestamp"]),
+        provider_kind="sns",
+        may_be_another_stacks=True,  # SNS logs every SMS of the account, whoever sent it.
+    )
 
 
 def _seconds(timestamp: str) -> int:

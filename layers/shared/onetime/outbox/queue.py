@@ -10,6 +10,7 @@ from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.outbox.events import DomainEvent
+from onetime.storage.items import Item
 
 MOST_ATTEMPTS = 6
 """The worker's queue's `maxReceiveCount`, after which a task is a dead letter."""
@@ -19,10 +20,14 @@ _LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
 
 
 class Task(Model):
-    """A message for the worker: a job's id, or an event that the relay could not publish."""
+    """A message for the worker. It has one of these."""
 
     job: str | None = None
+    """A job's id."""
     event: DomainEvent | None = None
+    """An event that the relay could not publish."""
+    report: Item | None = None
+    """A provider's report that could not be stored. It holds no address."""
 
 
 class Webhook(Model):

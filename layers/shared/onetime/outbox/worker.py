@@ -23,6 +23,7 @@ from onetime.outbox.jobs import (
     Work,
 )
 from onetime.outbox.queue import MOST_ATTEMPTS, Queue, Task
+from onetime.storage.items import Item
 from onetime.storage.writes import Put
 
 JobHandler = Callable[[Job[Any]], None]
@@ -40,6 +41,7 @@ class Worker:
     clock: Clock
     note_drop: Callable[[str, str], None] = lambda kind, reason: None
     """Takes a dropped job's kind and the reason."""
+    record_report: Callable[[Item], None] | None = None
 
     def work(self, record: SQSRecord) -> None:
         """Run one task, or raise RetryLaterError so that SQS delivers it again."""
@@ -62,6 +64,8 @@ class Worker:
     def _attempt(self, task: Task, attempts: int) -> None:
         if task.event and self.bus.publish([task.event]):
             raise RetryLaterError("publishing_failed")
+        if task.report and self.record_report:
+            self.record_report(task.report)
         if task.job and (item := self.jobs.claim(task.job, self.clock.now())):
             telemetry.bind(job=task.job, job_kind=item["kind"])
             (work,) = (work for work in self.handlers if work.kind == item["kind"])

@@ -26,6 +26,7 @@ from onetime.core.policy import CodePolicy, CodeRules
 from onetime.delivery.addressed import addressed_listing, addressed_to
 from onetime.delivery.history import keys_of_reports, unpack
 from onetime.delivery.refusals import refusals_of
+from onetime.delivery.resends import OPT_OUT_SK
 from onetime.links.state import Link
 from onetime.links.store import LinkStore
 from onetime.outbox.job_store import JobStore
@@ -113,7 +114,8 @@ class Eraser:
                 *(sid_key(sid_of(code.nonce)) for code in codes),
             ]
         )
-        self._delete(key_of(item) for item in items if item["sk"].startswith(("sent#", "key#")))
+        records = ("sent#", "key#", OPT_OUT_SK)
+        self._delete(key_of(item) for item in items if item["sk"].startswith(records))
         for key in lanes:
             until_settled(partial(self._erase_lane, key, self.policy.of(to.kind)))
         return Counter(codes=len(codes), sends=len(handovers))

@@ -5,6 +5,7 @@ from onetime.delivery.history import History
 from onetime.delivery.routes import Routes
 from onetime.links.reports import LinkReports
 from onetime.links.store import LinkStore
+from onetime.wiring.queues import job_queue
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 
@@ -16,6 +17,7 @@ def feedback_recorder() -> FeedbackRecorder:
         tell_link=reports.note,
         routes=Routes.of(policy(), settings()),
         table=table(),
+        queue=job_queue,
         root=root_key(),
         clock=clock(),
     )

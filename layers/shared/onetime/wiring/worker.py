@@ -19,6 +19,7 @@ from onetime.links.mailer import LinkMailer
 from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import Work
 from onetime.outbox.worker import JobHandler, Worker
+from onetime.storage.items import Item
 from onetime.wiring.abuse import budgets, refusals
 from onetime.wiring.account_store import account_store
 from onetime.wiring.delivery import composer, destinations, dispatcher, history
@@ -35,6 +36,7 @@ def worker() -> Worker:
         budgets=budgets(),
         dispatcher=dispatcher(),
         history=history(),
+        table=table(),
         root=root_key(),
         clock=clock(),
     )
@@ -92,4 +94,11 @@ def worker() -> Worker:
         bus=event_bus(),
         clock=clock(),
         note_drop=refusals().note,
+        record_report=_record_report,
     )
+
+
+def _record_report(report: Item) -> None:
+    from onetime.wiring.feedback import feedback_recorder  # Only an outage queues one.
+
+    feedback_recorder().record_queued(report)
