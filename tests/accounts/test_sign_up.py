@@ -154,11 +154,14 @@ def test_past_half_of_the_budget_a_person_is_asked_for_a_captcha_and_gets_the_ma
     assert (asked.outcome, len(app.messages(EMAIL))) == ("CAPTCHA_REQUIRED", 1)
 
 
-def test_signing_up_takes_a_pending_account_from_whoever_chose_its_password(app):
+@pytest.mark.parametrize(
+    ("path", "body"), [("/v1/accounts", {"email": EMAIL}), ("/v1/recovery/email", {"login": EMAIL})]
+)
+def test_the_inboxs_owner_takes_a_pending_account_from_whoever_chose_its_password(app, path, body):
     app.account(email_verified=False)
     app.drain()
 
-    app.post("/v1/accounts", {"email": EMAIL})
+    app.post(path, body)
     app.drain()
     app.advance(60)
     token = app.token()

@@ -40,9 +40,7 @@ class AccountMails:
         elif account.active:
             self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
         elif account.status == "PENDING_EMAIL_VERIFICATION" and account.password_hash:
-            link = self._draft(job, account, to, "activation")
-            link = link.model_copy(update={"replaces_password": True})
-            self.mailer.mail(job, link, to, "sign_up_mail")
+            self.mailer.mail(job, self._replacing_password(job, account, to), to, "sign_up_mail")
         else:
             self._activation_link(job, account)
 
@@ -73,10 +71,14 @@ class AccountMails:
     def recover_by_email(self, job: Job[RecoverByEmailWork]) -> None:
         telemetry.bind(login=job.data.login)
         account = _existing(self.accounts.find(job.data.login))
-        if account.status == "PENDING_EMAIL_VERIFICATION":
+        to, is_pending = account.mailbox, account.status == "PENDING_EMAIL_VERIFICATION"
+        if is_pending and to and account.password_hash:
+            link = self._replacing_password(job, account, to)
+            self.mailer.mail(_in_its_language(job, account), link, to, "reset_mail")
+        elif is_pending:
             self._activation_link(job, account)  # That is how this owner gets in.
-        elif account.active and account.mailbox:
-            self._link(job, account, account.mailbox, "reset", "reset_mail")
+        elif account.active and to:
+            self._link(job, account, to, "reset", "reset_mail")
         else:
             raise JobDroppedError("no_email" if account.active else "not_active")
 
@@ -96,12 +98,21 @@ class AccountMails:
         self._link(job, account, account.mailbox, "activation", message)
 
     def _link(self, job: Job, account: Account, to: Address, kind: Kind, message: str) -> None:
-        job = job.model_copy(update={"locales": account.languages(job.locales)})
+        job = _in_its_language(job, account)
         self.mailer.mail(job, self._draft(job, account, to, kind), to, message)
+
+    def _replacing_password(self, job: Job, account: Account, to: Address) -> Link:
+        """Draft the activation link for someone who does not know the account's password."""
+        link = self._draft(job, account, to, "activation")
+        return link.model_copy(update={"replaces_password": True})
 
     def _draft(self, job: Job, account: Account, to: Address, kind: Kind) -> Link:
         telemetry.bind(account=account.id)
         return self.issuer.draft(job, to, kind, account.id, epoch=account.link_epoch(kind))
+
+
+def _in_its_language(job: Job, account: Account) -> Job:
+    return job.model_copy(update={"locales": account.languages(job.locales)})
 
 
 def _existing(account: Account | None) -> Account:
