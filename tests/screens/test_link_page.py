@@ -181,9 +181,13 @@ def test_the_password_form_refuses_a_weak_password_and_keeps_the_link(served, pa
     page.goto(newest_link(served))
     press_continue(page)
 
-    page.get_by_label("New password").fill("short")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("12 to 128")
+    for password, fault in [
+        ("short", "This password is too short. Use at least 12 characters."),
+        ("x" * 129, "This password is too long. Use at most 128 characters."),
+    ]:
+        page.get_by_label("New password").fill(password)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_have_text(fault)
     page.get_by_label("New password").fill(PASSWORD)
     page.get_by_role("button", name="Save the password").click()
 

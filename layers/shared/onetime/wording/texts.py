@@ -24,9 +24,9 @@ _COUNT = Slots(frozenset({"count"}))
 _LINK_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "button": _PLAIN}
 _NOTICE_MAIL = {"subject": _PLAIN, "intro": _PLAIN, "outro": _PLAIN}
 _PAGE_PARTS = """title intro button password_title password_label password_show password_button
-password_common password_repetitive password_login done_title done_text invalid_title invalid_text
-cut_title cut_text return_button working trouble too_often used_before earlier_password not_saved
-no_script"""
+password_too_long password_common password_repetitive password_login done_title done_text
+invalid_title invalid_text cut_title cut_text return_button working trouble too_often used_before
+earlier_password not_saved no_script"""
 _CAPTCHA_PARTS = "loading failed retry no_script"
 
 _AUTHENTICATOR_TOPICS = ("authenticator_added", "authenticator_removed", "authenticator_guessed")
@@ -65,7 +65,11 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
     **{f"{topic}_mail": _NOTICE_MAIL for topic in _MAIL_TOPICS},
     **{f"{topic}_sms": {"text": _PLAIN} for topic in SMS_TOPICS},
     "temporary_password_sms": {"text": Slots(frozenset({"code"}), frozenset({"life"}))},
-    "link_page": {**dict.fromkeys(_PAGE_PARTS.split(), _PLAIN), "password_hint": _COUNT},
+    "link_page": {
+        **dict.fromkeys(_PAGE_PARTS.split(), _PLAIN),
+        "password_hint": _COUNT,
+        "password_too_short": _COUNT,
+    },
     "captcha_page": dict.fromkeys(_CAPTCHA_PARTS.split(), _PLAIN),
 }
 

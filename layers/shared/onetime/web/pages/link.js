@@ -126,7 +126,7 @@ async function confirmLink() {
   }
   if (answer.code !== "WEAK_PASSWORD") return answer.code === "RATE_LIMITED" ? texts.too_often : texts.trouble;
   password.focus();
-  return texts.weak[answer.reason] ?? texts.password_hint;
+  return texts.weak[answer.reason];
 }
 
 for (const form of document.forms) {

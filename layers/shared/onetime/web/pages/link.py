@@ -10,8 +10,9 @@ from onetime.wording.texts import Texts
 def link_page(caller: Caller, wording: Texts, app_name: str, policy: AccountPolicy) -> HttpResponse:
     locale = wording.choose(caller.locales, "link_page")
     texts = wording.render("link_page", locale, app=app_name, count=policy.min_password_length)
-    weak = {reason: texts[f"password_{reason}"] for reason in ("common", "repetitive", "login")}
-    said = ("working", "trouble", "too_often", "used_before", "earlier_password", "password_hint")
+    reasons = ("too_short", "too_long", "common", "repetitive", "login")
+    weak = {reason: texts[f"password_{reason}"] for reason in reasons}
+    said = ("working", "trouble", "too_often", "used_before", "earlier_password")
     return page(
         "link",
         texts={**texts, "locale": locale, "app_name": app_name},
