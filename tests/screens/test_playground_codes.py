@@ -1,8 +1,11 @@
 """The playground's code and link screens."""
 
+import tomllib
+
 import pytest
 from playwright.sync_api import expect
 
+from onetime_tools.local import switches
 from tests.screens.playground import enter_the_code, follow_the_link, phone_screen, press, type_in
 from tests.support.app import EMAIL, PHONE, with_captcha
 from tests.support.browser import alert, heading, hold_requests
@@ -85,12 +88,18 @@ def test_a_send_that_comes_too_soon_offers_the_earlier_code_only_while_it_works(
     )
 
 
-def test_a_call_takes_the_place_of_an_sms_that_never_came(served, page):
+def test_a_call_takes_the_place_of_an_sms_that_never_came(served, page, monkeypatch, tmp_path):
+    # With another number in it, the overlay cannot be mistaken for a copy in the page's script.
+    overlay = (switches.OVERLAYS / "calls.toml").read_text("utf-8").replace("0100", "0199")
+    (tmp_path / "calls.toml").write_text(overlay, "utf-8")
+    monkeypatch.setattr(switches, "OVERLAYS", tmp_path)
     page.goto(served.stack.url)
     page.get_by_role("group", name="SMS", exact=True).get_by_text("Drops").click()
     expect(page.get_by_role("button", name="Drops", pressed=True)).to_be_visible()
     press(page, "Send code", "Call me instead")
     heading(page, "Calls are off")
+    shown = tomllib.loads(phone_screen(page).locator("pre").inner_text())
+    assert shown == {"policy": tomllib.loads(overlay)}
     served.advance(5)
 
     press(page, "Turn on for this run", "Call me instead")

@@ -10,7 +10,7 @@ from onetime.outbox.webhooks import receivers_secret
 from onetime.wiring.addresses import addresses
 from onetime.wiring.stack import api_keys, secret, settings
 from onetime_tools.local.stack import LocalStack
-from onetime_tools.local.switches import features
+from onetime_tools.local.switches import feature_settings, features
 from onetime_tools.local.template import REGION
 from onetime_tools.local.webhook_log import Posted
 
@@ -34,6 +34,7 @@ def inspection(stack: LocalStack, webhooks: Posted) -> Blueprint:
             "captcha": bool(settings().turnstile_site_key),
             "run": run,
             "features": features(),
+            "feature_settings": feature_settings(),
             "now": stack.clock.now(),
             "faults": faults_of(stack),
             "provider_url": settings().twilio_url,

@@ -1,6 +1,7 @@
 """Turns on, in a running stack, the features that a new one has off. The playground offers this."""
 
 import os
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from onetime.wiring.stack import policy, settings
 from onetime_tools.local.stack import LocalStack
 
 Feature = Literal["calls", "code_login", "webhooks"]
+OVERLAYS = Path(__file__).with_name("overlays")
 
 
 def features() -> dict[Feature, bool]:
@@ -17,6 +19,14 @@ def features() -> dict[Feature, bool]:
         "calls": any(Routes.of(policy(), settings()).by_channel[Channel.VOICE].values()),
         "code_login": bool(policy().accounts.code_login),
         "webhooks": bool(settings().webhook_url),
+    }
+
+
+def feature_settings() -> dict[str, str]:
+    """Return each overlay as a team writes it in onetime.toml, where it is under `policy`."""
+    return {
+        overlay.stem: re.sub(r"(?m)^\[", "[policy.", overlay.read_text("utf-8").strip())
+        for overlay in OVERLAYS.glob("*.toml")
     }
 
 
@@ -29,8 +39,7 @@ def turn_on(stack: LocalStack, feature: Feature) -> None:
         os.environ["WEBHOOK_QUEUE"] = stack.template.physical["Webhooks"]
         stack.sources.webhooks.enabled = True
     else:
-        overlay = Path(__file__).with_name("overlays") / f"{feature}.toml"
-        os.environ["POLICY_PATH"] += f"{os.pathsep}{overlay}"
+        os.environ["POLICY_PATH"] += f"{os.pathsep}{OVERLAYS / feature}.toml"
     stack.cold_start()
     stack.warm_up()
     stack.account.register_senders(policy())

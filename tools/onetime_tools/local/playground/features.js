@@ -8,19 +8,17 @@ import { link, show } from "./screen.js";
 import { change, config } from "./stack.js";
 
 const FEATURES = {
-  calls: ["Calls are off", "A channel is off until it has a route. In onetime.toml:",
-    '[policy.providers.caller]\nkind = "end_user_messaging"\norigination = "+12025550100"\n\n[policy.routes.voice]\ndefault = ["caller"]'],
-  code_login: ["Code login is off", "A code logs in only where the policy says so. In onetime.toml:",
-    '[policy.accounts]\ncode_login = ["email", "phone"]'],
+  calls: ["Calls are off", "A channel is off until it has a route. In onetime.toml:"],
+  code_login: ["Code login is off", "A code logs in only where the policy says so. In onetime.toml:"],
 };
 
 /** @param {{feature: keyof FEATURES, next: Place, back: Place}} state */
 function featureIsOff({ feature, next, back }) {
-  const [go, [title, lead, settings]] = [mover(), FEATURES[feature]];
+  const [go, [title, lead]] = [mover(), FEATURES[feature]];
   show({
     title,
     lead,
-    body: [h("pre", { class: "facts" }, settings)],
+    body: [h("pre", { class: "facts" }, config.feature_settings[feature])],
     button: "Turn on for this run",
     submit: () => change("features", { feature }),
     links: [link("Back", () => go(...back))],
