@@ -36,6 +36,7 @@ def test_an_empty_stack_says_so_in_every_view(console):
 def test_an_address_has_a_timeline_in_the_viewers_zone_and_a_next_step(console, served, page):
     served.guess_wrong(served.send(), times=2)
     served.block("KR")
+    served.block("voice")  # It has no route, so its block stops nothing.
     sent_at = served.admin("POST", "/lookup", {"to": PHONE})["recipients"][0]["sends"][0]["at"]
     in_seoul = datetime.fromisoformat(sent_at).astimezone(ZoneInfo("Asia/Seoul"))
     zone = {"timezoneId": "Asia/Seoul"}
@@ -49,6 +50,9 @@ def test_an_address_has_a_timeline_in_the_viewers_zone_and_a_next_step(console, 
     )
     expect(console.region("Timeline")).to_contain_text("Asia/Seoul")
     expect(console.region("Conclusions")).to_contain_text("3 attempts left")
+    expect(console.region("Conclusions").get_by_text("are blocked")).to_have_text(
+        ["Messages to numbers in KR are blocked. The block has no end."]
+    )
     expect(console.region("Conclusions")).to_contain_text(
         "Next: Ask someone whose key has the blocks scope to lift the block"
     )
@@ -76,7 +80,7 @@ def test_a_login_and_a_redeem_code_are_looked_up(console, served):
 
 
 @pytest.mark.stack(SmsDeliveryLogs="off")
-def test_traffic_is_charted_by_day_and_country_with_empty_allowances_marked(console, served, page):
+def test_traffic_is_charted_by_day_and_country_with_what_is_stopped_marked(console, served, page):
     served.check(served.send(US_PHONE))
     served.send(EMAIL)
     empty_a_range(served)
@@ -106,6 +110,18 @@ def test_traffic_is_charted_by_day_and_country_with_empty_allowances_marked(cons
     console.shows("No such messages in the last 30 days")
     page.get_by_label("Channel").select_option("SMS")
     expect(days.first.get_by_role("cell", include_hidden=True).nth(2)).to_have_text("100%")
+
+    marks = console.region("By country").locator(".badge.bad")
+    for country, prefixes, mark in [
+        ("KR", ["+821099", "+5511"], "Partly blocked: +821099…"),
+        ("KR", ["+821088"], "Partly blocked: 2 prefixes"),
+        ("US", ["+1876"], "May be partly blocked: +1876…"),
+        ("US", ["+1"], "Blocked"),
+    ]:
+        for prefix in prefixes:
+            served.block(prefix)
+        page.get_by_label("Country", exact=True).select_option(country)
+        expect(marks).to_have_text([mark])
 
 
 def test_blocking_asks_first_and_unblocking_lets_messages_go_again(console, served, page):

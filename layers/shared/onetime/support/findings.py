@@ -76,7 +76,7 @@ class RecipientReport(Model):
     codes: list[CodeState] = Field(description="Of every lane, oldest first.")
     replaced_codes: list[CodeUse] = Field(description="The one before each of `codes`.")
     earlier_confirmations: list[datetime] = Field(description="Each lane's last, before those.")
-    blocks: list[BlockInForce] = Field(description="Those that cover it, on any channel.")
+    blocks: list[BlockInForce] = Field(description="Those that cover it on a channel with a route.")
     resend_in: int = Field(description="Until that code's lane can send without a captcha.")
     signing_up: bool = Field(description="A sign-up link was mailed and is not yet confirmed.")
     sends: list[SentMessage] = Field(description="Of the last week, oldest first.")

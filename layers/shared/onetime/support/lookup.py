@@ -28,6 +28,7 @@ from onetime.core.policy import CodePolicy, RecoveryPolicy
 from onetime.delivery.addressed import addressed_listing, addressed_to
 from onetime.delivery.history import Handover, History
 from onetime.delivery.refusals import Refusals
+from onetime.delivery.routes import Routes
 from onetime.links.state import Link
 from onetime.links.store import LinkStore
 from onetime.redeem.alphabets import TypedCode
@@ -76,6 +77,7 @@ class Lookup:
     """Takes one as typed, and returns its id in the logs and its report."""
     history: History
     refusals: Refusals
+    routes: Routes
     directory: AccountDirectory
     lists: Lists
     table: Table
@@ -225,11 +227,13 @@ class Lookup:
         return LinkReport.model_validate(link.model_dump() | {"link_id": link.id, "works": works})
 
     def _blocks(self, to: Address) -> list[BlockInForce]:
+        """A channel with no route is refused before any block, so lifting one would not help."""
+        routed = [c for c in Channel if to.takes(c) and self.routes.to(c, to.country)]
         blocks = BlockList.model_validate(self.table.get(BLOCKS_KEY)).in_force(self.clock.now())
         return [
             BlockInForce.model_validate(block.model_dump())
             for block in blocks.values()
-            if any(to.takes(channel) and block.covers(channel, to) for channel in Channel)
+            if any(block.covers(channel, to) for channel in routed)
         ]
 
     def _sent(self, to: Address, handover: Handover) -> SentMessage:

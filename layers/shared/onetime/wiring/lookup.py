@@ -3,6 +3,7 @@
 from onetime.codes.store import CodeStore
 from onetime.delivery.history import History
 from onetime.delivery.refusals import Refusals
+from onetime.delivery.routes import Routes
 from onetime.links.store import LinkStore
 from onetime.support.findings import RedeemCodeReport
 from onetime.support.lookup import Lookup
@@ -10,7 +11,7 @@ from onetime.wiring.account_store import account_store
 from onetime.wiring.addresses import addresses
 from onetime.wiring.directory import account_directory
 from onetime.wiring.lists import lists
-from onetime.wiring.stack import clock, once, policy, root_key, table
+from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 
 @once
@@ -22,6 +23,7 @@ def lookup() -> Lookup:
         redeem_code=_look_up_redeem_code,
         history=History(table()),
         refusals=Refusals(table(), clock()),
+        routes=Routes.of(policy(), settings()),
         directory=account_directory(),
         lists=lists(),
         table=table(),

@@ -5,7 +5,9 @@ import { fill, h } from "./dom.js";
 import { channelName, countryName, number, percent, utcDay } from "./format.js";
 import { Panel } from "./panel.js";
 import { badge, button, card, empty, field, pageHead, select, table } from "./parts.js";
+import { prefixCovers } from "./prefixes.js";
 import { channels } from "./stack.js";
+import { targetName } from "./targets.js";
 import { byCountry, byDay, totalOf, undeliveredText } from "./totals.js";
 
 /** @import { Session } from "./session.js" */
@@ -49,8 +51,8 @@ export function trafficView(session, open) {
         const what = byChannel || toCountry ? "such messages" : "messages";
         return [warning, empty(`No ${what} in the last ${days} days`, "A message is counted here a moment after it is sent or refused.")];
       }
-      // Allowances hold back only messages to phones.
-      const marks = byChannel === "email" ? [] : stops.filter((stop) => !toCountry || [stop.country, stop.target].includes(toCountry));
+      // Allowances, and blocks on a country or a prefix, hold back only messages to phones.
+      const marks = byChannel === "email" ? [] : stops.filter((stop) => !toCountry || concerns(stop, toCountry));
       return [warning, headline(totalOf(rows)), daysCard(byDay(rows, counts.today, Number(days)), marks), countriesCard(rows, marks)];
     });
   }
@@ -59,6 +61,11 @@ export function trafficView(session, open) {
   const head = pageHead("Traffic", "Many sent and few confirmed suggests pumping or an outage.",
     field("Period", period), field("Channel", channel), field("Country", country), button("Refresh", refresh));
   return { element: h("div", {}, head, panel.element), refresh };
+}
+
+/** @param {Stop} stop @param {string} country */
+function concerns({ kind, target, country: own }, country) {
+  return kind === "allowance" ? own === country : target === country || prefixCovers(target, country) !== "none";
 }
 
 /** @param {Stop[]} stops @param {() => void} seeThem */
@@ -116,11 +123,22 @@ function countriesCard(rows, stops) {
 
 /** @param {string | null} country @param {Stop[]} stops */
 function marksOf(country, stops) {
-  const whole = stops.filter((stop) => stop.target === country);
-  const ranges = new Set(stops.filter((stop) => country && stop.country === country && stop.target !== country).map((stop) => stop.target));
+  if (!country) return [];
+  /** @param {Stop["kind"]} kind */
+  const targets = (kind) => stops.filter((stop) => stop.kind === kind && concerns(stop, country)).map((stop) => stop.target);
+  const [blocked, emptied] = [targets("block"), targets("allowance")];
+  const ranges = new Set(emptied.filter((target) => target !== country));
   return [
-    whole.some((stop) => stop.kind === "block") && badge("bad", "Blocked"),
-    whole.some((stop) => stop.kind === "allowance") && badge("warning", "Allowance empty"),
+    blocked.length > 0 && badge("bad", blockedText(country, blocked)),
+    emptied.includes(country) && badge("warning", "Allowance empty"),
     ranges.size > 0 && badge("warning", `Allowance empty in ${ranges.size} ${ranges.size === 1 ? "range" : "ranges"}`),
   ];
+}
+
+/** @param {string} country @param {string[]} targets Of the blocks that concern it. */
+function blockedText(country, targets) {
+  const covered = targets.map((target) => prefixCovers(target, country));
+  if (targets.includes(country) || covered.includes("all")) return "Blocked";
+  const prefixes = targets.length === 1 ? targetName(targets[0]) : `${targets.length} prefixes`;
+  return `${covered.includes("part") ? "Partly" : "May be partly"} blocked: ${prefixes}`;
 }
