@@ -3,7 +3,9 @@
 import re
 import subprocess
 import sys
+from importlib.resources import files
 
+import phonenumbers
 import pytest
 from playwright.sync_api import expect
 
@@ -28,6 +30,20 @@ LOWEST_CONTRAST = """() => {
     const ratio = light(parts(getComputedStyle(e).color)) / light(behind(e));
     return Math.max(ratio, 1 / ratio);
   }));
+}"""
+SPILLING = """() => {
+  const boxes = document.querySelectorAll("html, dialog, .card, .segments, .brand bdi, nav");
+  const pen = document.createElement("canvas").getContext("2d");
+  const isCut = (select) => {
+    const { font, paddingLeft, paddingRight } = getComputedStyle(select);
+    const room = select.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight);
+    pen.font = font;
+    return pen.measureText(select.selectedOptions[0].text).width > room;
+  };
+  return [
+    ...[...boxes].filter((box) => box.scrollWidth > box.clientWidth),
+    ...[...document.querySelectorAll("select")].filter(isCut),
+  ].map((element) => element.cloneNode().outerHTML);
 }"""
 
 
@@ -58,11 +74,14 @@ def every_screen(console, served):
 
 
 def test_nothing_overflows_a_narrow_phone(console, served, page):
-    page.set_viewport_size({"width": 360, "height": 740})
+    spilling = []
 
     for screen in every_screen(console, served):
-        widths = page.locator("html, dialog").evaluate_all("all => all.map((e) => e.scrollWidth)")
-        assert (screen, max(widths)) == (screen, 360)
+        for width in (320, 360, 390):
+            page.set_viewport_size({"width": width, "height": 740})
+            spilling += [(screen, width, element) for element in page.evaluate(SPILLING)]
+
+    assert spilling == []
 
 
 def test_it_follows_dark_mode_and_is_legible_in_both(console, served, page):
@@ -155,6 +174,16 @@ def test_the_page_is_the_same_for_everyone_and_allows_only_its_own_code(app):
         "connect-src 'self'",
         "require-trusted-types-for 'script'",
         "trusted-types 'none'",
+    ]
+
+
+def test_the_pages_calling_codes_are_the_librarys():
+    script = (files("onetime.web.console") / "scripts/prefixes.js").read_text("utf-8")
+
+    assert re.findall(r"\d+:[A-Z,]+", script) == [
+        f"{code}:{','.join(sorted(countries))}"
+        for code, countries in sorted(phonenumbers.COUNTRY_CODE_TO_REGION_CODE.items())
+        if countries != (phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY,)
     ]
 
 
