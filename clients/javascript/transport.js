@@ -10,7 +10,11 @@ import { claimsOf } from "./tokens.js";
 
 /**
  * @typedef {{bearer?: string, key?: string, keyLifeMs?: number, about?: About}} Extras
- * @typedef {{answer?: any, problem?: Problem}} Outcome
+ *
+ * @typedef {object} Outcome
+ * @property {any} [answer]
+ * @property {Problem} [problem]
+ * @property {boolean} [inDoubt] One of its tries had no verdict, and so may have succeeded.
  */
 
 const PATIENCE_MS = 25_000; // A function runs for up to 20 seconds.
@@ -45,7 +49,7 @@ export class Transport {
   async call(path, body, extras = {}) {
     const request = JSON.stringify([path, body, extras.bearer && claimsOf(extras.bearer).sub]);
     const running = this.#running.get(request)
-      ?? this.#withKey(path, body, request, extras).finally(() => this.#running.delete(request));
+      ?? this.#withKey(path, body, extras).finally(() => this.#running.delete(request));
     this.#running.set(request, running);
     const { answer, problem } = await running;
     if (problem) throw this.error(problem, extras.about);
@@ -63,14 +67,12 @@ export class Transport {
   /**
    * @param {string} path
    * @param {object | undefined} body
-   * @param {string} request
    * @param {Extras} extras
    */
-  async #withKey(path, body, request, { bearer, key, keyLifeMs }) {
-    key ??= body && await this.#keys.of(path, request, keyLifeMs);
-    const outcome = await this.#withCaptcha(path, body, { bearer, key });
-    if (!outcome.problem) this.#keys.succeeded(path);
-    return outcome;
+  #withKey(path, body, { bearer, key, keyLifeMs }) {
+    if (key || !body) return this.#withCaptcha(path, body, { bearer, key });
+    const request = { path, body, account: bearer && claimsOf(bearer).sub, lifeMs: keyLifeMs };
+    return this.#keys.use(request, (kept) => this.#withCaptcha(path, body, { bearer, key: kept }));
   }
 
   /**
@@ -83,8 +85,9 @@ export class Transport {
     let outcome = await this.#withRetries(path, body, extras);
     for (let shown = 0; outcome.problem?.code === "CAPTCHA_REQUIRED" && shown < MOST_CAPTCHAS; shown++) {
       const captcha_token = await this.#solve(outcome.problem);
-      if (!captcha_token) return { problem: { code: "CAPTCHA_CANCELLED" } };
-      outcome = await this.#withRetries(path, { ...body, captcha_token }, extras);
+      if (!captcha_token) return { ...outcome, problem: { code: "CAPTCHA_CANCELLED" } };
+      const repeated = await this.#withRetries(path, { ...body, captcha_token }, extras);
+      outcome = { ...repeated, inDoubt: outcome.inDoubt || repeated.inDoubt };
     }
     return outcome;
   }
@@ -101,9 +104,11 @@ export class Transport {
    * @param {string} path
    * @param {object | undefined} body
    * @param {Extras} extras
+   * @returns {Promise<Outcome>}
    */
   async #withRetries(path, body, extras) {
     let outcome = await this.#once(path, body, extras);
+    const inDoubt = UNDECIDED.includes(outcome.problem?.code ?? "");
     let silences = 0;
     for (const wait of RETRY_AFTER_MS) {
       const code = outcome.problem?.code ?? "";
@@ -112,7 +117,7 @@ export class Transport {
       await new Promise((resume) => setTimeout(resume, wait));
       outcome = await this.#once(path, body, extras);
     }
-    return outcome;
+    return { ...outcome, inDoubt };
   }
 
   /**
