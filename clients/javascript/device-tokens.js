@@ -77,30 +77,30 @@ export class Devices {
 
   /**
    * An account can have several logins, and a link's answer names none. So a login that is new here
-   * gets the token of an account that has none yet, or else the latest.
+   * gets the newest token that came from a link, or else the newest of all.
    * @param {string} login
    * @returns {string | undefined}
    */
   tokenFor(login) {
     const all = this.#all();
     const known = all.find(({ logins }) => logins.includes(nameOf(login)));
-    return (known ?? all.find(({ logins }) => !logins.length) ?? all[0])?.token;
+    return (known ?? all.find(({ fromLink }) => fromLink) ?? all[0])?.token;
   }
 
   /**
    * @param {string} account
    * @param {string} token
-   * @param {string} [login] What was typed, if the token comes from logging in.
+   * @param {{login?: string, fromLink?: boolean}} [source] `login` is what was typed to log in.
    */
-  keep(account, token, login) {
+  keep(account, token, { login, fromLink = false } = {}) {
     const all = this.#all();
     const logins = new Set(all.find((device) => device.account === account)?.logins);
     if (login !== undefined) logins.add(nameOf(login));
     const others = all.filter((device) => device.account !== account);
-    this.#shelf.write("devices", [{ account, logins: [...logins], token }, ...others].slice(0, MOST_KEPT));
+    this.#shelf.write("devices", [{ account, logins: [...logins], token, fromLink }, ...others].slice(0, MOST_KEPT));
   }
 
-  /** @returns {{account: string, logins: string[], token: string}[]} */
+  /** @returns {{account: string, logins: string[], token: string, fromLink: boolean}[]} */
   #all() {
     return this.#shelf.read("devices") ?? [];
   }

@@ -38,8 +38,11 @@ export interface Client {
   recoverByEmail(login: string): Promise<void>;
   recoverBySms(request: { login: string; phone: string; country?: string }): Promise<void>;
 
-  /** After `CODE_REQUIRED`, repeat the call with the authenticator's `code`. */
-  logIn(request: ({ login: string; password: string } | { proof: string }) & { code?: string }): Promise<Session>;
+  /**
+   * `country` is two letters, for a `login` that is a national phone number. After `CODE_REQUIRED`,
+   * repeat the call with the authenticator's `code`.
+   */
+  logIn(request: ({ login: string; password: string; country?: string } | { proof: string }) & { code?: string }): Promise<Session>;
   /** The session that this device holds. The stack may have ended it since. */
   session(): Session | null;
   /** A token for your own backend, refreshed if it is about to expire. */

@@ -50,7 +50,7 @@ export function createClient(options) {
         throw error;
       });
       const confirmation = await transport.call("/v1/links/confirm", request, { bearer, about: [Boolean(request.password) && "link_password"] });
-      if (confirmation.device_token) devices.keep(confirmation.account_id, confirmation.device_token);
+      if (confirmation.device_token) devices.keep(confirmation.account_id, confirmation.device_token, { fromLink: true });
       if (request.password && confirmation.account_id) sessions.lose(confirmation.account_id);
       return confirmation;
     },

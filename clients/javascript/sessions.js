@@ -56,7 +56,7 @@ export class Sessions {
    */
   start({ token, refresh_token, device_token, expires_in, must_change_password = false }, login) {
     const session = { account_id: claimsOf(token).sub ?? "", must_change_password };
-    if (device_token) this.#devices.keep(session.account_id, device_token, login);
+    if (device_token) this.#devices.keep(session.account_id, device_token, { login });
     this.#shelf.write("session", {
       ...session,
       login,
@@ -106,7 +106,7 @@ export class Sessions {
     const account = claimsOf(started.token).sub ?? "";
     if (this.#kept()?.account_id === account) return this.start(started, before?.login);
     // The person has logged out meanwhile, and that stands.
-    this.#devices.keep(account, started.device_token ?? "", before?.login);
+    this.#devices.keep(account, started.device_token ?? "", { login: before?.login });
     await this.#revoke(started.refresh_token);
     throw this.#transport.error({ code: "UNAUTHORIZED" }, "new_password");
   }

@@ -51,7 +51,7 @@ export const english = {
     "INVALID_RECIPIENT phone_not_mobile": NOT_A_MOBILE,
     "INVALID_REQUEST app": "That is not a code. Enter your app’s six digits, or a backup code.",
     "INVALID_REQUEST code": "That is not a code. Enter the digits from the message.",
-    "LINK_INVALID link_password": "This password was not saved, because the link is used or out of date. Open the newest mail, or ask for a new link.",
+    "LINK_INVALID link_password": "This link is used or out of date, so nothing was changed this time. If you already saved a password with it, log in with that one. Otherwise open the newest mail, or ask for a new link.",
     "NOT_FOUND app": "Your account has no authenticator app.",
     "NOT_FOUND new_app": "This set-up is no longer open. Start again from your account.",
     "NOT_FOUND recovery": "Accounts cannot be recovered by SMS here. Ask for a link by e-mail.",

@@ -52,7 +52,7 @@ export const korean = {
     "INVALID_RECIPIENT phone_not_mobile": NOT_A_MOBILE,
     "INVALID_REQUEST app": "코드 형식이 아닙니다. 인증 앱의 숫자 여섯 자리나 백업 코드를 입력해 주세요.",
     "INVALID_REQUEST code": "인증번호 형식이 아닙니다. 받은 숫자를 입력해 주세요.",
-    "LINK_INVALID link_password": "이미 사용했거나 만료된 링크여서 이 비밀번호는 저장되지 않았습니다. 가장 최근 메일을 열거나 새 링크를 요청해 주세요.",
+    "LINK_INVALID link_password": "이미 사용했거나 만료된 링크여서 이번에는 아무것도 변경되지 않았습니다. 이 링크로 이미 저장한 비밀번호가 있다면 그 비밀번호로 로그인해 주세요. 없다면 가장 최근 메일을 열거나 새 링크를 요청해 주세요.",
     "NOT_FOUND app": "계정에 등록된 인증 앱이 없습니다.",
     "NOT_FOUND new_app": "진행 중인 등록이 없습니다. 계정 화면에서 다시 시작해 주세요.",
     "NOT_FOUND recovery": "문자로는 계정을 복구할 수 없습니다. 이메일로 링크를 요청해 주세요.",

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.screens.client import LOGIN, Client, requests_to
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, limits
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE, limits
 from tests.support.browser import BLOCKED_STORAGE, lose_answers
 
 pytestmark = pytest.mark.slow
@@ -44,6 +44,41 @@ def test_a_recoverys_device_token_outlasts_another_accounts_login(served, client
         served.log_in("a stranger's guess")
 
     assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
+
+
+@limits(failed_logins_per_login=(2, 2))
+def test_a_login_that_is_new_here_gets_the_newest_token_from_a_link(served, client):
+    served.account()
+    client.logIn(LOGIN | {"login": "kim"})
+    client.logOut()
+    client.signUp("lee@example.com")
+    lee = client.confirmLink({"token": served.token("lee@example.com"), "password": PASSWORD})
+    assert lee["device_token"]
+    client.recoverByEmail(EMAIL)
+    client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
+    served.advance(86_400)  # The source's own fresh counter is over.
+    for _ in range(2):
+        served.log_in("a stranger's guess")
+
+    assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
+
+
+@pytest.mark.parametrize(("locale", "allowing"), [("en", "already saved"), ("ko", "이미 저장")])
+def test_a_used_link_allows_for_the_password_that_it_has_saved(served, client, locale, allowing):
+    served.account()
+    client.recoverByEmail(EMAIL)
+    reset = {"token": served.token(), "password": NEW_PASSWORD}
+    client.confirmLink(reset)
+    client.reload(locale=locale)
+
+    assert allowing in client.confirmLink(reset)["message"]
+    assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
+
+
+def test_a_national_number_logs_in_with_its_country(served, client):
+    served.account(phone=US_PHONE, phone_login=True)
+
+    assert "account_id" in client.logIn(LOGIN | {"login": US_PHONE[2:], "country": "US"})
 
 
 class TestSessions:
