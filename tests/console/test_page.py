@@ -3,9 +3,7 @@
 import re
 import subprocess
 import sys
-from importlib.resources import files
 
-import phonenumbers
 import pytest
 from playwright.sync_api import expect
 
@@ -174,16 +172,6 @@ def test_the_page_is_the_same_for_everyone_and_allows_only_its_own_code(app):
         "connect-src 'self'",
         "require-trusted-types-for 'script'",
         "trusted-types 'none'",
-    ]
-
-
-def test_the_pages_calling_codes_are_the_librarys():
-    script = (files("onetime.web.console") / "scripts/prefixes.js").read_text("utf-8")
-
-    assert re.findall(r"\d+:[A-Z,]+", script) == [
-        f"{code}:{','.join(sorted(countries))}"
-        for code, countries in sorted(phonenumbers.COUNTRY_CODE_TO_REGION_CODE.items())
-        if countries != (phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY,)
     ]
 
 

@@ -1,6 +1,7 @@
 """Reads what an operator wants blocked. A target that would match nothing is refused."""
 
 import re
+from typing import Literal
 
 import phonenumbers
 
@@ -10,6 +11,8 @@ from onetime.core.errors import RefusedError
 from onetime.core.typed_text import fold, without_separators
 
 _CHOICES = "a channel (sms), a country (BR), a prefix (+5511) or a mail domain (@example.com)"
+
+Share = Literal["all", "part", "perhaps_part"]
 
 
 def normal_target(typed: str) -> str:
@@ -34,6 +37,21 @@ def normal_target(typed: str) -> str:
 def country_of_range(digits: str) -> str | None:
     """Take a range's first number for all of it. A calling code alone can span countries."""
     return phonenumbers.region_code_for_number(phonenumbers.parse(f"{digits}0000"))
+
+
+def countries_under(target: str) -> dict[str, Share]:
+    """Say how much of each country's numbers a target covers."""
+    if target in phonenumbers.SUPPORTED_REGIONS:
+        return {target: "all"}
+    shares: dict[str, Share] = {}
+    for code, countries in phonenumbers.COUNTRY_CODE_TO_REGION_CODE.items():
+        if f"+{code}".startswith(target):
+            shares |= dict.fromkeys(countries, "all")
+        elif target.startswith(f"+{code}"):
+            # Where countries share a calling code, a longer prefix may belong to any of them.
+            shares |= dict.fromkeys(countries, "part" if len(countries) == 1 else "perhaps_part")
+    shares.pop(phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY, None)
+    return shares
 
 
 def _number_prefix(digits: str) -> str:

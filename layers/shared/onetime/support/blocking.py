@@ -20,7 +20,7 @@ from onetime.storage.documents import until_settled
 from onetime.storage.items import Item
 from onetime.storage.table import Table
 from onetime.storage.writes import Delete, Key
-from onetime.support.block_targets import country_of_range, normal_target
+from onetime.support.block_targets import Share, countries_under, country_of_range, normal_target
 
 _MOST_BLOCKS = 200  # Every send reads them all.
 
@@ -40,6 +40,7 @@ class BlockView(Model):
     target: str
     lane: Side | None = Field(None, description="Whose allowance it is.")
     country: str | None = Field(None, description="That an allowance's numbers are in.")
+    covers: dict[str, Share] = Field({}, description="By country, the numbers that a block stops.")
     since: datetime
     until: datetime | None = Field(description="When it lifts, or an allowance next gains one.")
 
@@ -148,5 +149,10 @@ class Blocking:
 def _view_of(block_id: str, block: Block) -> BlockView:
     until = None if block.until is None else moment(block.until)
     return BlockView(
-        id=block_id, kind="block", target=block.target, since=moment(block.since), until=until
+        id=block_id,
+        kind="block",
+        target=block.target,
+        covers=countries_under(block.target),
+        since=moment(block.since),
+        until=until,
     )

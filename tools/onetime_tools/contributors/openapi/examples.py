@@ -44,6 +44,7 @@ _VALUES: dict[str, Any] = {
     "size": 200_000,
     "subject": "user-1042",
     "target": "+5511",
+    "covers": {"BR": "part"},
     "to": "+821023456789",
     "token": _TOKEN,
     "uri": "otpauth://totp/Shop:kim?secret=GEZD…&issuer=Shop",

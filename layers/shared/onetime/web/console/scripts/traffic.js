@@ -5,7 +5,6 @@ import { fill, h } from "./dom.js";
 import { channelName, countryName, number, percent, utcDay } from "./format.js";
 import { Panel } from "./panel.js";
 import { badge, button, card, empty, field, pageHead, select, table } from "./parts.js";
-import { prefixCovers } from "./prefixes.js";
 import { channels } from "./stack.js";
 import { targetName } from "./targets.js";
 import { byCountry, byDay, totalOf, undeliveredText } from "./totals.js";
@@ -64,8 +63,8 @@ export function trafficView(session, open) {
 }
 
 /** @param {Stop} stop @param {string} country */
-function concerns({ kind, target, country: own }, country) {
-  return kind === "allowance" ? own === country : target === country || prefixCovers(target, country) !== "none";
+function concerns(stop, country) {
+  return stop.country === country || country in stop.covers;
 }
 
 /** @param {Stop[]} stops @param {() => void} seeThem */
@@ -124,9 +123,8 @@ function countriesCard(rows, stops) {
 /** @param {string | null} country @param {Stop[]} stops */
 function marksOf(country, stops) {
   if (!country) return [];
-  /** @param {Stop["kind"]} kind */
-  const targets = (kind) => stops.filter((stop) => stop.kind === kind && concerns(stop, country)).map((stop) => stop.target);
-  const [blocked, emptied] = [targets("block"), targets("allowance")];
+  const blocked = stops.filter((stop) => country in stop.covers);
+  const emptied = stops.filter((stop) => stop.country === country).map((stop) => stop.target);
   const ranges = new Set(emptied.filter((target) => target !== country));
   return [
     blocked.length > 0 && badge("bad", blockedText(country, blocked)),
@@ -135,10 +133,10 @@ function marksOf(country, stops) {
   ];
 }
 
-/** @param {string} country @param {string[]} targets Of the blocks that concern it. */
-function blockedText(country, targets) {
-  const covered = targets.map((target) => prefixCovers(target, country));
-  if (targets.includes(country) || covered.includes("all")) return "Blocked";
-  const prefixes = targets.length === 1 ? targetName(targets[0]) : `${targets.length} prefixes`;
+/** @param {string} country @param {Stop[]} blocks Those that concern it. */
+function blockedText(country, blocks) {
+  const covered = blocks.map((block) => block.covers[country]);
+  if (covered.includes("all")) return "Blocked";
+  const prefixes = blocks.length === 1 ? targetName(blocks[0].target) : `${blocks.length} prefixes`;
   return `${covered.includes("part") ? "Partly" : "May be partly"} blocked: ${prefixes}`;
 }

@@ -57,6 +57,7 @@
  * @property {string} target
  * @property {"public" | "backend" | null} lane
  * @property {string | null} country
+ * @property {Record<string, "all" | "part" | "perhaps_part">} covers
  * @property {string} since
  * @property {string | null} until
  */
