@@ -257,4 +257,31 @@ def test_recovery_reads_a_national_login_in_the_country_that_is_named(app):
     app.post("/v1/recovery/sms", {"login": typed, "phone": typed, "country": "US"})
     app.drain()
 
-    assert app.log_in(app.code(US_PHONE), US_PHONE)["must_change_password"] is True
+    assert app.log_in(app.code(US_PHONE), typed, country="US")["must_change_password"] is True
+
+
+def test_so_does_recovery_by_mail(app):
+    app.account(phone=US_PHONE, phone_login=True)
+
+    app.post("/v1/recovery/email", {"login": "(202) 555-0143", "country": "US"})
+
+    assert app.confirm(app.token(), password=NEW_PASSWORD).status == 200
+
+
+@pytest.mark.stack("[limits]\nfailed_logins_per_login.limit = 2")
+@pytest.mark.parametrize(
+    ("account", "guesses"),
+    [
+        ({"username": "2025550143"}, [("2025550143", c) for c in (None, "US", "GB")]),
+        (
+            {"phone": US_PHONE, "phone_login": True},
+            [(US_PHONE, None), ("2025550143", "US"), ("202-555-0143", "CA")],
+        ),
+    ],
+)
+def test_naming_a_country_brings_no_more_guesses(app, account, guesses):
+    app.account(**account)
+
+    outcomes = [app.log_in("a wrong one", login, country=c).outcome for login, c in guesses]
+
+    assert outcomes == ["INVALID_CREDENTIALS", "INVALID_CREDENTIALS", "RATE_LIMITED"]

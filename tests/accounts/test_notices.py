@@ -69,6 +69,6 @@ def test_a_notice_that_strangers_recoveries_have_crowded_out_of_the_reserve_wait
 
     app.me(thief, "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
     assert "Your Onetime password was changed" not in told(app)
-    app.advance(10 * 3600)
+    app.advance(3600)
 
     assert "Your Onetime password was changed" in told(app)

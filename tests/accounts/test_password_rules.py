@@ -103,7 +103,7 @@ def test_the_links_page_gives_the_reason(served, page):
     page.goto(f"{served.stack.url}/verify-email#token={served.token()}")
     page.get_by_role("button", name="Continue").click()
 
-    for password, reason in (("password1234", "too common"), ("short", "12 to 128 characters")):
+    for password, reason in (("password1234", "too common"), ("short", "at least 12 characters")):
         page.get_by_label("New password").fill(password)
         page.get_by_role("button", name="Save the password").click()
 

@@ -170,3 +170,25 @@ def test_the_inboxs_owner_takes_a_pending_account_from_whoever_chose_its_passwor
     assert app.confirm(token, password=NEW_PASSWORD).status == 200
     assert app.log_in(PASSWORD).status == 401
     assert app.me(app.log_in(NEW_PASSWORD))["phone"] is None
+    app.drain()
+    assert app.messages(EMAIL)[-1]["subject"] == "Your Onetime phone number was removed"
+    assert app.messages(PHONE) == []
+
+
+def test_no_number_of_resends_brings_a_planted_password_back(app):
+    app.account(email_verified=False)
+    for path in ["/v1/accounts", *["/v1/links/resend"] * 22]:
+        app.advance(3600)
+        app.post(path, {"email": EMAIL})
+        app.drain()
+
+    assert app.confirm(app.token()).outcome == "PASSWORD_REQUIRED"
+
+
+def test_a_strangers_sign_up_costs_no_number_to_an_owner_who_knows_the_password(app):
+    app.account(email_verified=False, phone_login=True)
+    app.advance(60)
+    app.post("/v1/accounts", {"email": EMAIL})
+
+    assert app.confirm(app.token(), password=PASSWORD).status == 200
+    assert app.me(app.log_in(PASSWORD, PHONE))["phone"] == PHONE

@@ -15,7 +15,8 @@ from onetime.storage.writes import Write
 
 def changes(old: Account, new: Account) -> list[str]:
     if old.never_activated:
-        return ["activated"] if new.active else []
+        lost_its_phone = ["phone_changed"] if old.phone and not new.phone else []
+        return ["activated", *lost_its_phone] if new.active else []
     happened = {
         "email_changed": new.email != old.email,
         "phone_changed": new.phone != old.phone,
@@ -32,7 +33,8 @@ def announcing(
         "activated": [],
         # The backend giving a first address is no news. A session doing so may be a thief's.
         "email_changed": _owners(old) if new.email_set_at else [old.mailbox],
-        "phone_changed": [old.mobile, old.mailbox],
+        # A pending account's number may be a stranger's.
+        "phone_changed": [None if old.never_activated else old.mobile, old.mailbox],
         "password_changed": _owners(old),
     }
     for change in changes(old, new):

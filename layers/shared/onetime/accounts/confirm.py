@@ -1,7 +1,7 @@
 """Confirm a link. Using it up, changing the account and recording the event are one write."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from pydantic import Field
@@ -76,8 +76,9 @@ class LinkConfirmer:
             typed = request.password
             return None if typed is None else self.passwords.hash(typed, logins)
 
+        is_password = cache(partial(self.passwords.matches, request.password or ""))
         try:
-            account = until_settled(lambda: self._consume(link, password_hash, caller))
+            account = until_settled(lambda: self._consume(link, password_hash, is_password, caller))
         except LinkInvalidError:
             replay = self._replay(link_id, request, caller)
             if answer := replay or self._advice_for_the_owner(link, caller):
@@ -90,7 +91,11 @@ class LinkConfirmer:
         return self._verified(link, account)
 
     def _consume(
-        self, link: Link, hash_password: Callable[[frozenset[str]], str | None], caller: Caller
+        self,
+        link: Link,
+        hash_password: Callable[[frozenset[str]], str | None],
+        is_password: Callable[[str | None], bool],
+        caller: Caller,
     ) -> Account | None:
         """Use the link up, and return the account as it leaves it."""
         now, series = self.clock.now(), self.links.series_of(link)
@@ -99,7 +104,7 @@ class LinkConfirmer:
         if (status := series.status_of(link, now)) != "pending":
             raise LinkInvalidError(status)
         result = self.actions[link.kind].apply(
-            Click(link, series, account, caller, now, hash_password)
+            Click(link, series, account, caller, now, hash_password, is_password)
         )
 
         key = Idempotency.of(caller, self.root).key

@@ -39,6 +39,8 @@ class Click:
     now: int
     hash_password: Callable[[frozenset[str]], str | None]
     """Hashes the request's password, if it has one, for an account with these logins."""
+    is_password: Callable[[str | None], bool]
+    """Says whether the request's password is the one behind this hash."""
 
 
 class AccountChange(NamedTuple):
@@ -116,12 +118,14 @@ class ActivateAccount:
     def apply(self, click: Click) -> AccountChange:
         account = _unchanged_account(click, "PENDING_EMAIL_VERIFICATION")
         _require_went_to(click.link, account.email, self.root)
-        replaces = click.link.replaces_password
+        replaces = click.series.replaces_password(click.link)
         old, new = self.last_step.let_in(
             account, click, needs_password=replaces or not account.password_hash
         )
         # Whoever chose the earlier password and number never showed that the address was theirs.
-        return AccountChange(old, new.with_phone(None) if replaces else new)
+        if replaces and old.phone and not click.is_password(old.password_hash):
+            new = new.with_phone(None)
+        return AccountChange(old, new)
 
 
 @component

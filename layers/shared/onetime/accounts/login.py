@@ -8,7 +8,7 @@ from onetime.abuse.attempts import Attempt, Attempts, CounterBusyError
 from onetime.abuse.captcha import Gate
 from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
-from onetime.accounts.logins import Login
+from onetime.accounts.logins import Login, LoginCountry
 from onetime.accounts.password_check import PasswordCheck, refuse_credentials
 from onetime.accounts.proof_login import ProofLogin
 from onetime.accounts.second_factor import SecondFactor
@@ -28,6 +28,7 @@ from onetime.storage.table import Table
 
 class LogIn(PublicRequest):
     login: Login | None = None
+    country: LoginCountry = None
     password: str | None = Field(None, max_length=1024, repr=False)
     proof: str | None = Field(
         None, max_length=4096, repr=False, description="In place of those two; purpose `log_in`."
@@ -68,17 +69,20 @@ class LoginFlow:
         return self._with_password(request.login or "", request.password or "", request, caller)
 
     def _with_password(self, login: str, password: str, request: LogIn, caller: Caller) -> Session:
-        readings = self.accounts.readings(login)
-        login_id = self.accounts.login_id(readings[-1])  # Every spelling shares its counters.
+        # Naming a country must not bring a fresh counter for a username that is all digits.
+        plain, readings = (self.accounts.readings(login, c) for c in (None, request.country))
+        counted = list(dict.fromkeys(self.accounts.login_id(r[-1]) for r in (plain, readings)))
+        login_id = counted[-1]  # Every spelling shares its counters.
         telemetry.bind(kind="login", login=login_id)
         clearance = self.gate.clearance("log_in", request.captcha_token, caller)
-        account = self.accounts.find(self.accounts.stored_login_id(login))
+        account = self.accounts.find(self.accounts.stored_login_id(login, request.country))
         # An unknown login makes the same table calls, on an item that does not exist.
         account_id = account.id if account else login_id
 
+        token = request.device_token or ""
         with self.attempts.begin(clearance) as attempt:
             try:
-                device = self._count(attempt, readings, account, request.device_token or "", caller)
+                device = self._count(attempt, readings, counted, account, token, caller)
             except RefusedError as error:
                 if _is_outage(error):
                     raise
@@ -128,12 +132,12 @@ class LoginFlow:
         self,
         attempt: Attempt,
         readings: list[str],
+        login_ids: list[str],
         account: Account | None,
         token: str,
         caller: Caller,
     ) -> str | None:
         """Count on whichever counter strangers can least reach. Returns a known device's name."""
-        login_id = self.accounts.login_id(readings[-1])
         if account and (device := self.devices.current_name(token, account)):
             _count_for(attempt, f"{account.id} {device}")
             return device
@@ -144,7 +148,8 @@ class LoginFlow:
             # Whoever knew an earlier password could have made any number of tokens. So these
             # share one counter, and when it is used up they are worth the same as none.
             try:
-                _count_for(attempt, f"{login_id} earlier")
+                for login_id in login_ids:
+                    _count_for(attempt, f"{login_id} earlier")
             except RefusedError as error:
                 if _is_outage(error):
                     raise
@@ -153,8 +158,10 @@ class LoginFlow:
                 return None
 
         source = caller.source
-        attempt.count(Limit.FAILED_LOGINS_PER_LOGIN_AND_SOURCE, source and f"{login_id} {source}")
-        attempt.count(Limit.FAILED_LOGINS_PER_LOGIN, login_id)
+        for login_id in login_ids:
+            from_there = source and f"{login_id} {source}"
+            attempt.count(Limit.FAILED_LOGINS_PER_LOGIN_AND_SOURCE, from_there)
+            attempt.count(Limit.FAILED_LOGINS_PER_LOGIN, login_id)
         attempt.count(Limit.FAILED_LOGINS_PER_SOURCE, source)
         return None
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from onetime.addresses.parsing import parse_email
 from onetime.core.errors import RefusedError
+from onetime.core.models import Country, is_none
 from onetime.core.typed_text import fold, fold_keeping_blanks
 
 
@@ -35,5 +36,9 @@ Login = Annotated[
     str,
     Field(min_length=1, max_length=320, description="An e-mail address or a username."),
     AfterValidator(normal_login),
+]
+LoginCountry = Annotated[
+    Country | None,
+    Field(exclude_if=is_none, description="For a login that is a national phone number."),
 ]
 Username = Annotated[str, Field(max_length=320), AfterValidator(normal_username)]

@@ -7,6 +7,7 @@ from onetime.accounts.work import NoticeWork
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
+from onetime.core.clock import HOUR
 from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.limits import Limit
@@ -80,7 +81,9 @@ class NoticeSender:
             # Anyone's recovery requests can use this limit up, and a thief could so hide a change.
             is_crowded_out = receipt.reason == Limit.RESERVE_MESSAGES_PER_ADDRESS
             if is_crowded_out and receipt.free_at and topic != ALREADY_SIGNED_UP:
-                raise WaitForTurnError(receipt.free_at, about)
+                # In the next hour, the budget may have room outside the reserve.
+                next_hour = job.due_at - job.due_at % HOUR + HOUR
+                raise WaitForTurnError(min(receipt.free_at, next_hour), about)
             raise UndeliverableError(str(receipt.reason), about)
 
 

@@ -1,7 +1,7 @@
 """Ask for a link that resets the password."""
 
 from onetime.accounts.job_requests import JobRequests
-from onetime.accounts.logins import Login
+from onetime.accounts.logins import Login, LoginCountry
 from onetime.accounts.store import AccountStore
 from onetime.accounts.work import RecoverByEmailWork
 from onetime.core import telemetry
@@ -14,6 +14,7 @@ from onetime.core.policy import LinkPolicy
 
 class RecoverByEmail(PublicRequest, MessageRequest):
     login: Login
+    country: LoginCountry = None
 
 
 @component
@@ -23,7 +24,9 @@ class EmailRecovery:
     policy: LinkPolicy
 
     def ask(self, request: RecoverByEmail, caller: Caller) -> Accepted:
-        work = RecoverByEmailWork(login=self.accounts.stored_login_id(request.login))
+        work = RecoverByEmailWork(
+            login=self.accounts.stored_login_id(request.login, request.country)
+        )
         telemetry.bind(login=work.login)
         self.requests.require_allowed(Channel.EMAIL)
         life = self.policy.reset_life

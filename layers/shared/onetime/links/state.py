@@ -38,7 +38,7 @@ class Link(Model):
     epoch: int = 0
     """The account's link epoch when the link was made. The link ends with it."""
     replaces_password: bool = False
-    """Someone has signed up with the address of a pending account that has a password."""
+    """It was asked for by someone who may not know the pending account's password."""
     issued_at: int
     expires_at: int
     confirmed_at: int | None = None
@@ -113,6 +113,11 @@ class Series(Document):
     def has_mailed(self, link: Link) -> bool:
         return any(place.link == link.id and place.mailed for place in self.places)
 
+    def replaces_password(self, link: Link) -> bool:
+        """Once one link does, all do. Otherwise anyone's resend would bring the password back."""
+        places = (place for place in self.places if place.epoch == link.epoch)
+        return link.replaces_password or any(place.replaces_password for place in places)
+
     def inbox_has_link_like(self, link: Link, *, at: int) -> bool:
         """Say whether a link that does the same has been mailed, and still works at that moment."""
         endings = self._endings()
@@ -126,7 +131,7 @@ class Series(Document):
         new = Place(
             link=link.id,
             until=link.expires_at,
-            replaces_password=link.replaces_password,
+            replaces_password=self.replaces_password(link),
             to=link.recipient_id,
             epoch=link.epoch,
             issued_at=link.issued_at,
