@@ -289,3 +289,102 @@ def test_an_account_without_a_password_and_a_lapsed_hold_are_called_that(app):
 
     assert told(app, login="kim")[0] == "The account has no password."
     assert timeline(app, redeem_code=code)[0] == "The hold lapsed, and its use was given back."
+
+
+def sign_up(app):
+    app.post("/v1/accounts", {"email": EMAIL})
+    app.drain()
+
+
+def test_a_second_sign_up_is_told_of_though_the_first_ones_link_was_confirmed(app):
+    sign_up(app)
+    app.confirm(app.token(), password=PASSWORD)
+    app.advance(86_400)
+    sign_up(app)
+
+    text, step = concluded(app, to=EMAIL)[0]
+    assert "“You already have an account” in place of a link" in text
+    assert step == "Have them log in, or recover the account."
+
+    sign_up(app)
+    assert {step for _, step in concluded(app, to=EMAIL)[:2]} == {step}
+
+    app.advance(60)
+    app.post("/v1/recovery/email", {"login": EMAIL})
+    app.confirm(app.token(), password=NEW_PASSWORD)
+    assert told(app, to=EMAIL) == ["The newest link was confirmed."]
+
+
+@pytest.mark.parametrize("later", [0, 86_400])
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/recovery/email", {"login": "kim"}),
+        ("/v1/recovery/sms", {"login": "kim", "phone": PHONE}),
+        ("/v1/accounts", {"email": EMAIL}),
+        ("/v1/links/resend", {"email": EMAIL}),
+        ("/v1/codes", {"channel": "email", "to": EMAIL, "purpose": "log_in"}),
+    ],
+)
+def test_a_suspended_accounts_owner_is_not_told_to_try_again(app, path, body, later):
+    account = app.account()
+    app.post(path, body)
+    app.drain()
+    app.admin("PATCH", account, {"status": "SUSPENDED"})
+    app.advance(later)
+
+    found = concluded(app, login="kim")
+
+    steps = [step for text, step in found if not text.startswith("No message")]
+    assert len(steps) == 2
+    assert [step for step in steps if "reinstate" not in step] == []
+
+
+def test_a_suspension_does_not_stop_the_backends_own_links(app):
+    app.account(status="SUSPENDED")
+    app.link()
+
+    assert concluded(app, to=EMAIL)[1][1].endswith("They can ask for a new link.")
+
+
+def test_a_new_sign_up_link_is_not_advised_once_the_address_has_an_account(app):
+    sign_up(app)
+    app.account()
+    app.advance(86_400)
+
+    assert concluded(app, to=EMAIL) == [
+        ("The newest link has expired.", "Have them log in, or recover the account.")
+    ]
+
+
+def test_a_new_reset_link_is_not_advised_once_the_address_has_no_account(app):
+    account = app.account()
+    app.post("/v1/recovery/email", {"login": EMAIL})
+    app.drain()
+
+    app.admin("DELETE", account)
+
+    assert concluded(app, to=EMAIL)[0][1].startswith("No account has this address now.")
+
+
+def test_a_job_that_waits_its_turn_says_when_it_is_due(app):
+    app.account()
+    for old, new in [(PASSWORD, NEW_PASSWORD), (NEW_PASSWORD, PASSWORD)] * 3:
+        app.me(app.log_in(old), "/password", current_password=old, new_password=new)
+        app.drain()
+        app.advance(60)
+
+    assert (
+        "The queue still has 1 request for it. The next is due in about 54 minutes.",
+        "Look again then. A message that comes too soon waits its turn.",
+    ) in concluded(app, to=EMAIL)
+
+
+def test_a_job_that_is_long_overdue_is_not_one_to_wait_for(app):
+    app.post("/v1/accounts", {"email": EMAIL})
+    app.stack.clock.advance(3 * 3600)
+
+    (found,) = app.admin("POST", "/lookup", {"to": EMAIL, "explain": True})["story"]["conclusions"]
+
+    assert found["text"].endswith("The oldest was due about 3 hours ago.")
+    assert "`onetime doctor`" in found["next_step"]

@@ -71,7 +71,7 @@ class NoticeSender:
         message = self.composer.notice(to, locales, topic, also_in=also_in)
         mark = partial(self.jobs.mark_handed_over, job, {}) if to.is_phone else None
         receipt = self.courier.send(
-            job, message, kind="notice", about=about, before_leaving=mark
+            job, message, kind="notice", about=about, topic=topic, before_leaving=mark
         ).receipt
         if not to.is_phone and (receipt.retryable or receipt.outcome is Outcome.UNKNOWN):
             raise SendAgainError(str(receipt.reason), about)

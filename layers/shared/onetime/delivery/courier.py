@@ -37,6 +37,7 @@ class Courier:
         *,
         kind: str,
         about: Mapping[str, str],
+        topic: str | None = None,
         before_leaving: Callable[[], None] | None = None,
         after: str | None = None,
     ) -> Dispatch:
@@ -54,7 +55,7 @@ class Courier:
         else:
             # Noted before sending, because a bounce can arrive before the provider's answer.
             unanswered = Dispatch(message, [(None, Receipt(Outcome.UNKNOWN))])
-            self.history.note(entry, unanswered.handovers(kind, now, about))
+            self.history.note(entry, unanswered.handovers(kind, now, about, topic))
             if before_leaving:
                 before_leaving()
             dispatch = self.dispatcher.send(message, started_at=now, resend=resend)
@@ -62,7 +63,7 @@ class Courier:
                 self.budgets.refund(spending)
         if dispatch.receipt.outcome is not Outcome.REFUSED:
             record_sent(dispatch)
-        handovers = dispatch.handovers(kind, now, about)
+        handovers = dispatch.handovers(kind, now, about, topic)
         counts = (Count.of(handover, new_marker()).recording(now) for handover in handovers)
         try:
             self.history.note(entry, handovers, *counts)

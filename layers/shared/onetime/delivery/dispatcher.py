@@ -40,7 +40,7 @@ class Dispatch(NamedTuple):
         return replace(last, retryable=busy)
 
     def handovers(
-        self, kind: str, at: int, about: Mapping[str, str] | None = None
+        self, kind: str, at: int, about: Mapping[str, str] | None = None, topic: str | None = None
     ) -> list[Handover]:
         return [
             Handover(
@@ -54,6 +54,7 @@ class Dispatch(NamedTuple):
                 will_report=receipt.will_report or None,
                 reason=receipt.reason,
                 about=dict(about) if about else None,
+                topic=topic,
             )
             for provider, receipt in self.attempts
         ]

@@ -37,6 +37,8 @@ class Handover(Model):
     reason: str | None = None
     about: dict[str, str] | None = None
     """The link, the account or the code's reference that it was for."""
+    topic: str | None = None
+    """Of a notice. It is not in `about`, which goes into events."""
 
 
 class Report(Model):

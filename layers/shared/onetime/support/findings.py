@@ -27,6 +27,7 @@ class SentMessage(Model):
     ]
     reason: str | None
     link_id: str | None = Field(description="Of the link that it carried.")
+    topic: str | None = Field(description="Of a notice, such as `already_signed_up`.")
 
 
 class CodeUse(Model):
@@ -84,6 +85,7 @@ class RecipientReport(Model):
     links: list[LinkReport] = Field(description="Those that are stored, oldest first.")
     more_links: bool = Field(description="There may be other links, and other jobs.")
     waiting: int = Field(description="Jobs with this address that the worker has not finished.")
+    next_due_at: datetime | None = Field(description="When the first of those is or was due.")
 
 
 class TemporaryPasswordState(Model):

@@ -188,6 +188,7 @@ class Lookup:
             addressed_to(recipient_id), addressed_listing(self.root), 999
         )
         links = sorted((i for i in addressed if "issued_at" in i), key=lambda i: i["issued_at"])
+        due = [i["created_at"] + i.get("delay", 0) for i in addressed if "issued_at" not in i]
         return RecipientReport(
             to=to.value,
             channel=Channel.default_for(to.kind),
@@ -213,7 +214,8 @@ class Lookup:
             refused=self._refused(recipient_id),
             links=[self._link(Link.model_validate(link)) for link in links[-_MOST_LINKS:]],
             more_links=not is_all or len(links) > _MOST_LINKS,
-            waiting=len(addressed) - len(links),
+            waiting=len(due),
+            next_due_at=moment(min(due)) if due else None,
         )
 
     def _link(self, link: Link) -> LinkReport:
@@ -247,6 +249,7 @@ class Lookup:
             outcome=report.fate if report else handover.outcome.value,
             reason=(report or handover).reason,
             link_id=(handover.about or {}).get("link_id"),
+            topic=handover.topic,
         )
 
     def _condition(self, kept: TemporaryPassword) -> Condition:

@@ -1,7 +1,7 @@
 """Where one address stands now, and what to do next."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
@@ -23,6 +23,11 @@ from onetime.support.story.words import Reader, blocked_messages, counted, durat
 
 _TOO_SOON = ("send_pause", "send_window")
 _NOTHING_TO_DO = "If that was them, this step worked, and any trouble lies after it."
+_ALREADY_SIGNED_UP = "already_signed_up"
+_ACCOUNT_REQUESTS = ("sign_up", "resend_link", "invite", "recover_by_email", "recover_by_sms")
+_REINSTATE_FIRST = "No message can get them in until the account is reinstated."
+_NO_ACCOUNT_NOW = "No account has this address now. Look up their login, or have them sign up."
+_OVERDUE_AFTER = timedelta(minutes=5)
 _ABOUT_NOTICES = (
     "Have them read it: it holds no code or link. A notice follows a change to an account, or a "
     "sign-up with an address that already has one."
@@ -41,17 +46,16 @@ class AddressConclusions:
 
     def _in_order(self) -> Iterator[Conclusion]:
         yield from map(self._of_block, self.recipient.blocks)
-        if self.recipient.waiting:
-            yield Conclusion(
-                tone="neutral",
-                text=f"The queue still has {counted(self.recipient.waiting, 'request')} for it.",
-                next_step="Look again in a minute. A message that comes too soon waits its turn.",
-            )
+        if self.recipient.next_due_at:
+            yield self._of_queue(self.recipient.next_due_at)
         sent, refused = self._newest_message(), self._refusal_since_newest_message()
         if refused and self._adds_something(refused):
             yield self._of_refusal(refused)
+        if notice := self._answer_to_a_needless_sign_up():
+            yield self._of_needless_sign_up(notice)
         if sent:
-            yield self._of_message(sent)
+            if sent is not notice:
+                yield self._with_a_step_that_can_work(self._of_message(sent), sent)
             yield from self._of_other_codes(sent)
         elif not (self.recipient.refused or self.recipient.waiting):
             yield Conclusion(
@@ -66,6 +70,15 @@ class AddressConclusions:
         awaited = [sent for sent in self.recipient.sends if sent.kind != "notice"]
         return next(reversed(awaited or self.recipient.sends), None)
 
+    def _answer_to_a_needless_sign_up(self) -> SentMessage | None:
+        """This one notice comes in place of a link, so it counts until they ask for another."""
+        for sent in reversed(self.recipient.sends):
+            if sent.topic == _ALREADY_SIGNED_UP:
+                return sent
+            if sent.kind != "notice":
+                break
+        return None
+
     def _refusal_since_newest_message(self) -> RefusedRequests | None:
         # A provider's refusal is in the sends too, which say more about it.
         own = [r for r in self.recipient.refused if not r.reason.startswith("provider:")]
@@ -79,6 +92,55 @@ class AddressConclusions:
             return self.recipient.resend_in > 0 or not self.recipient.sends
         return refused.reason != "blocked" or not self.recipient.blocks
 
+    def _is_suspended(self) -> bool:
+        """An account that has only asked to move to the address counts if no other has it."""
+        owners = [h for h in self.holders if self.recipient.to in (h.email, h.phone)]
+        return {holder.status for holder in owners or self.holders} == {"SUSPENDED"}
+
+    def _with_a_step_that_can_work(self, told: Conclusion, sent: SentMessage) -> Conclusion:
+        """What has become of the account since can make it useless to ask for another message."""
+        code, link = self._code_in(sent), self._link_in(sent)
+        is_for_an_account = (
+            sent.kind == "temporary_password"
+            or (link is not None and link.kind != "team")
+            or (code is not None and code.purpose == "log_in")
+        )
+        if is_for_an_account and self._is_suspended():
+            return _with_step(told, _REINSTATE_FIRST)
+        if link is None or link.confirmed_at:
+            return told
+        if link.kind in ("reset", "activation") and not self.holders:
+            return _with_step(told, _NO_ACCOUNT_NOW)
+        if link.kind in ("sign_up", "activation") and self._has_an_active_owner():
+            return _with_step(told, causes.LOG_IN)
+        return told
+
+    def _has_an_active_owner(self) -> bool:
+        return any(h.email == self.recipient.to and h.status == "ACTIVE" for h in self.holders)
+
+    def _of_queue(self, due_at: datetime) -> Conclusion:
+        text = f"The queue still has {counted(self.recipient.waiting, 'request')} for it."
+        if due_at > self.reader.now:
+            text += f" The next is due in {self.reader.time_until(due_at)}."
+            step = "Look again then. A message that comes too soon waits its turn."
+            return _conclusion("neutral", text, step)
+        if (late := self.reader.now - due_at) > _OVERDUE_AFTER:
+            text += f" The oldest was due {duration(int(late.total_seconds()))} ago."
+            step = "Whoever runs the stack should run `onetime doctor`, and check the queue."
+            return _conclusion("warning", text, step)
+        return _conclusion("neutral", text, "Look again in a minute.")
+
+    def _of_needless_sign_up(self, notice: SentMessage) -> Conclusion:
+        text = (
+            "A sign-up got the notice “You already have an account” in place of a link. "
+            f"It {outcome_of(notice)[1]}."
+        )
+        if self._is_suspended():
+            step = _REINSTATE_FIRST
+        else:
+            step = causes.LOG_IN if self.holders else _NO_ACCOUNT_NOW
+        return _conclusion("warning", text, step, notice.at)
+
     def _of_block(self, block: BlockInForce) -> Conclusion:
         ending = f"ends in {self.reader.time_until(block.until)}" if block.until else "has no end"
         return Conclusion(
@@ -90,8 +152,10 @@ class AddressConclusions:
 
     def _of_refusal(self, refused: RefusedRequests) -> Conclusion:
         told = refusals.conclusion(refused, self.reader)
+        if refused.request in _ACCOUNT_REQUESTS and self._is_suspended():
+            return _with_step(told, _REINSTATE_FIRST)
         if refused.reason in _TOO_SOON:
-            return told.model_copy(update={"next_step": self._asking_again("code")})
+            return _with_step(told, self._asking_again("code"))
         return told
 
     def _of_message(self, sent: SentMessage) -> Conclusion:
@@ -204,6 +268,10 @@ class AddressConclusions:
 
 def _conclusion(tone: Tone, text: str, next_step: str, at: datetime | None = None) -> Conclusion:
     return Conclusion(tone=tone, text=text, next_step=next_step, at=at)
+
+
+def _with_step(told: Conclusion, next_step: str) -> Conclusion:
+    return told.model_copy(update={"next_step": next_step})
 
 
 def _where_to_look(channel: Channel) -> str:

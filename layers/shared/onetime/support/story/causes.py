@@ -29,6 +29,7 @@ RECOVER = (
 _DOCTOR = "Whoever runs the stack can find the remedy with `onetime doctor`."
 _OTHER_WAY = "Have them try another channel or address, if your app offers one."
 _CHECK_THE_LOGIN = "Check the login with them. They may have signed up with another address."
+LOG_IN = "Have them log in, or recover the account."
 _LOOK_FOR_IT = "Have them use the newest message that they were sent."
 _ASK_AGAIN = "Have them ask again."
 _REFILL = "refill the allowance if it is still empty and this is no attack"
@@ -83,7 +84,7 @@ _OF_ONETIME = {
     ),
     "not_pending": Cause(
         "the account was not waiting for its address to be confirmed",
-        "They need no such link. Have them log in, or recover the account.",
+        f"They need no such link. {LOG_IN}",
     ),
     "wrong_phone": Cause(
         "the number was not the one on the account",
@@ -97,7 +98,7 @@ _OF_ONETIME = {
     ),
     "login_taken": Cause("another account had that address", "Have them choose another address."),
     "inbox_has_the_link": Cause("a link that did the same had just been mailed", _LOOK_FOR_IT),
-    "inbox_has_the_notice": Cause("the same notice had just been sent", _LOOK_FOR_IT),
+    "inbox_has_the_notice": Cause("they had just been told that they have an account", LOG_IN),
     "phone_has_the_password": Cause("a temporary password had just been sent", _LOOK_FOR_IT),
 }
 _OF_PROVIDERS = {
