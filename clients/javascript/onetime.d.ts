@@ -35,7 +35,7 @@ export interface Client {
   resendLink(email: string): Promise<void>;
   /** For your own `LinkUrl`. Call it when a button is pressed, never when the page loads. */
   confirmLink(request: { token: string; password?: string }): Promise<Confirmation>;
-  recoverByEmail(login: string): Promise<void>;
+  recoverByEmail(login: string, country?: string): Promise<void>;
   recoverBySms(request: { login: string; phone: string; country?: string }): Promise<void>;
 
   /**

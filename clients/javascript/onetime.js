@@ -54,7 +54,7 @@ export function createClient(options) {
       if (request.password && confirmation.account_id) sessions.lose(confirmation.account_id);
       return confirmation;
     },
-    recoverByEmail: (login) => transport.call("/v1/recovery/email", { login }),
+    recoverByEmail: (login, country) => transport.call("/v1/recovery/email", { login, country }),
     recoverBySms: (request) => transport.call("/v1/recovery/sms", request, { about: "recovery" }),
 
     async logIn(request) {

@@ -72,3 +72,14 @@ def test_a_notice_that_strangers_recoveries_have_crowded_out_of_the_reserve_wait
     app.advance(3600)
 
     assert "Your Onetime password was changed" in told(app)
+
+
+def test_a_pending_accounts_mistyped_address_is_told_nothing(app):
+    account = app.account(
+        email="typo@example.com", email_verified=False, status="PENDING_EMAIL_VERIFICATION"
+    )
+
+    app.admin("PATCH", account, {"email": EMAIL, "status": "ACTIVE", "phone": None})
+    app.drain()
+
+    assert [message["to"] for message in app.messages()] == [EMAIL]

@@ -171,7 +171,7 @@ def test_the_inboxs_owner_takes_a_pending_account_from_whoever_chose_its_passwor
     assert app.log_in(PASSWORD).status == 401
     assert app.me(app.log_in(NEW_PASSWORD))["phone"] is None
     app.drain()
-    assert app.messages(EMAIL)[-1]["subject"] == "Your Onetime phone number was removed"
+    assert app.messages(EMAIL)[-1]["subject"] == "Add your phone number to Onetime again"
     assert app.messages(PHONE) == []
 
 
@@ -192,3 +192,16 @@ def test_a_strangers_sign_up_costs_no_number_to_an_owner_who_knows_the_password(
 
     assert app.confirm(app.token(), password=PASSWORD).status == 200
     assert app.me(app.log_in(PASSWORD, PHONE))["phone"] == PHONE
+
+
+@pytest.mark.parametrize("mail", ["ok", "refuse"], ids=["waits its turn", "is refused"])
+def test_a_planted_password_is_out_although_the_owners_mail_has_not_come(app, mail):
+    app.account(email_verified=False)
+    earlier = app.token()
+    app.faults["email"] = mail
+    app.advance(0 if mail == "ok" else 60)
+
+    app.post("/v1/recovery/email", {"login": EMAIL})
+    app.drain()
+
+    assert app.confirm(earlier).outcome == "PASSWORD_REQUIRED"

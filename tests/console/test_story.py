@@ -340,6 +340,13 @@ def test_a_suspended_accounts_owner_is_not_told_to_try_again(app, path, body, la
     assert [step for step in steps if "reinstate" not in step] == []
 
 
+def test_a_suspension_does_not_stop_a_code_login_with_its_recovery_number(app):
+    app.account(status="SUSPENDED")
+    app.send(PHONE, purpose="log_in")
+
+    assert "reinstate" not in concluded(app, to=PHONE)[1][1]
+
+
 def test_a_suspension_does_not_stop_the_backends_own_links(app):
     app.account(status="SUSPENDED")
     app.link()

@@ -10,9 +10,10 @@ import pytest
 from onetime.codes.store import LEASE_SECONDS
 from onetime.core import https
 from onetime.core.aws import SEND_ANSWER_SECONDS, SEND_CONNECT_SECONDS
-from onetime.core.clock import HOUR
+from onetime.core.clock import DAY, HOUR
 from onetime.delivery.dispatcher import LATEST_START
 from onetime_tools.local import wire
+from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.template import document
 from tests.support.app import EMAIL, PHONE, US_PHONE, with_routes
 from tests.support.calls import Named
@@ -220,6 +221,23 @@ class TestAnOptOutThatSnsReportsAfterwards:
         ask()
 
         assert providers(app) == ["aws"]
+
+    def test_nor_does_one_after_a_guess_or_in_another_lane(self, app, ask):
+        app.advance(5)
+        app.check(app.send(US_PHONE), "00000")
+
+        ask()
+        app.send(US_PHONE, bearer=ADMIN_KEY)
+
+        assert providers(app) == []
+
+    def test_a_day_later_the_route_fails_over_again(self, app, ask):
+        app.provider_faults["aws"] = "refuse"
+        app.advance(DAY)
+
+        ask()
+
+        assert providers(app) == ["pool"]
 
     def test_erasing_the_number_takes_the_note(self, app, ask):
         def notes():

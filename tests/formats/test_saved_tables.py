@@ -112,7 +112,7 @@ def test_blocks_allowances_and_counts(app, held):
 
     assert app.admin("GET", "/stats").json == {"today": "2026-03-02"} | held["stats"]
     block, allowance = held["blocks"]["items"]
-    items = [{"country": None} | block, {"country": "KR"} | allowance]
+    items = [{"country": None, "covers": {}} | block, {"country": "KR", "covers": {}} | allowance]
     assert app.admin("GET", "/blocks").json == held["blocks"] | {"items": items}
     assert [app.send(to).outcome for to in ("a@blocked.example.com", "+821077770099")] == [
         "DESTINATION_NOT_ALLOWED",

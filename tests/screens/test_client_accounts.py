@@ -75,10 +75,12 @@ def test_a_used_link_allows_for_the_password_that_it_has_saved(served, client, l
     assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
 
 
-def test_a_national_number_logs_in_with_its_country(served, client):
+def test_a_national_number_logs_in_and_recovers_with_its_country(served, client):
     served.account(phone=US_PHONE, phone_login=True)
 
     assert "account_id" in client.logIn(LOGIN | {"login": US_PHONE[2:], "country": "US"})
+    client.recoverByEmail(US_PHONE[2:], "US")
+    assert served.confirm(served.token()).outcome == "PASSWORD_REQUIRED"
 
 
 class TestSessions:

@@ -45,6 +45,8 @@ class Account(Document):
     """A session gave it its first address, so there was nobody to tell."""
     locales: list[str] = []
     password_hash: str | None = None
+    password_in_doubt: bool = False
+    """While it was pending, someone signed up or asked for a reset, and so may not know it."""
     temporary: TemporaryPassword | None = None
     authenticator: Authenticator = Field(default_factory=Authenticator)
     tally: list[Misses] = []
@@ -113,7 +115,7 @@ class Account(Document):
         return self.model_copy(update=changes)
 
     def with_password(self, password_hash: str) -> Self:
-        return self._in_a_new_epoch().but(password_hash=password_hash)
+        return self._in_a_new_epoch().but(password_hash=password_hash, password_in_doubt=False)
 
     def with_authenticator(self, confirmed: Authenticator, session_id: str | None) -> Self:
         return self._in_a_new_epoch().but(authenticator=confirmed, spared_session=session_id)

@@ -33,8 +33,8 @@ def announcing(
         "activated": [],
         # The backend giving a first address is no news. A session doing so may be a thief's.
         "email_changed": _owners(old) if new.email_set_at else [old.mailbox],
-        # A pending account's number may be a stranger's.
-        "phone_changed": [None if old.never_activated else old.mobile, old.mailbox],
+        # Nobody has vouched for a pending account's addresses.
+        "phone_changed": [new.mailbox] if old.never_activated else [old.mobile, old.mailbox],
         "password_changed": _owners(old),
     }
     for change in changes(old, new):
@@ -63,6 +63,8 @@ def _topic(change: str, to: Address, old: Account, new: Account) -> str:
             return "email_removed"
         case "phone_changed" if old.phone is None:
             return "phone_added"
+        case "phone_changed" if old.never_activated:
+            return "phone_not_kept"
         # The number itself is told that it was removed, whether or not another took its place.
         case "phone_changed" if new.phone is None and not to.is_phone:
             return "phone_removed"

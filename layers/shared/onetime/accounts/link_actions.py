@@ -118,12 +118,12 @@ class ActivateAccount:
     def apply(self, click: Click) -> AccountChange:
         account = _unchanged_account(click, "PENDING_EMAIL_VERIFICATION")
         _require_went_to(click.link, account.email, self.root)
-        replaces = click.series.replaces_password(click.link)
+        in_doubt = account.password_in_doubt
         old, new = self.last_step.let_in(
-            account, click, needs_password=replaces or not account.password_hash
+            account, click, needs_password=in_doubt or not account.password_hash
         )
         # Whoever chose the earlier password and number never showed that the address was theirs.
-        if replaces and old.phone and not click.is_password(old.password_hash):
+        if in_doubt and old.phone and not click.is_password(old.password_hash):
             new = new.with_phone(None)
         return AccountChange(old, new)
 

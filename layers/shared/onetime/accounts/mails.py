@@ -20,6 +20,7 @@ from onetime.links.mailer import LinkMailer
 from onetime.links.state import Kind, Link
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job, JobDroppedError
+from onetime.storage.documents import until_settled
 
 
 @component
@@ -39,10 +40,8 @@ class AccountMails:
             self._sign_up_link(job, to)
         elif account.active:
             self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
-        elif account.status == "PENDING_EMAIL_VERIFICATION" and account.password_hash:
-            self.mailer.mail(job, self._replacing_password(job, account, to), to, "sign_up_mail")
         else:
-            self._activation_link(job, account)
+            self._choose_a_password(job, account, "sign_up_mail")
 
     def resend_link(self, job: Job[ResendLinkWork]) -> None:
         to, account = self._by_address(job.data.email)
@@ -71,14 +70,10 @@ class AccountMails:
     def recover_by_email(self, job: Job[RecoverByEmailWork]) -> None:
         telemetry.bind(login=job.data.login)
         account = _existing(self.accounts.find(job.data.login))
-        to, is_pending = account.mailbox, account.status == "PENDING_EMAIL_VERIFICATION"
-        if is_pending and to and account.password_hash:
-            link = self._replacing_password(job, account, to)
-            self.mailer.mail(_in_its_language(job, account), link, to, "reset_mail")
-        elif is_pending:
-            self._activation_link(job, account)  # That is how this owner gets in.
-        elif account.active and to:
-            self._link(job, account, to, "reset", "reset_mail")
+        if account.status == "PENDING_EMAIL_VERIFICATION":
+            self._choose_a_password(job, account, "reset_mail")  # That is how this owner gets in.
+        elif account.active and account.mailbox:
+            self._link(job, account, account.mailbox, "reset", "reset_mail")
         else:
             raise JobDroppedError("no_email" if account.active else "not_active")
 
@@ -91,28 +86,33 @@ class AccountMails:
         link = self.issuer.draft(job, to, "sign_up", to.id(self.root))
         self.mailer.mail(job, link, to, "sign_up_mail")
 
-    def _activation_link(self, job: Job, account: Account) -> None:
+    def _choose_a_password(self, job: Job, account: Account, message: str) -> None:
+        """From now on, every link that activates the account asks for a password.
+
+        If only this one did, anyone's resend could bring back a password that a stranger chose.
+        """
+
+        def doubt_the_password() -> None:
+            old = _existing(self.accounts.get(account.id))
+            if old.never_activated and old.password_hash and not old.password_in_doubt:
+                self.accounts.save(old, old.but(password_in_doubt=True))
+
+        until_settled(doubt_the_password)
+        self._activation_link(job, account, message)
+
+    def _activation_link(self, job: Job, account: Account, message: str = "confirm_mail") -> None:
         if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:
             raise JobDroppedError("not_pending")
-        message = "confirm_mail" if account.password_hash else "invitation_mail"
+        message = message if account.password_hash else "invitation_mail"
         self._link(job, account, account.mailbox, "activation", message)
 
     def _link(self, job: Job, account: Account, to: Address, kind: Kind, message: str) -> None:
-        job = _in_its_language(job, account)
+        job = job.model_copy(update={"locales": account.languages(job.locales)})
         self.mailer.mail(job, self._draft(job, account, to, kind), to, message)
-
-    def _replacing_password(self, job: Job, account: Account, to: Address) -> Link:
-        """Draft the activation link for someone who does not know the account's password."""
-        link = self._draft(job, account, to, "activation")
-        return link.model_copy(update={"replaces_password": True})
 
     def _draft(self, job: Job, account: Account, to: Address, kind: Kind) -> Link:
         telemetry.bind(account=account.id)
         return self.issuer.draft(job, to, kind, account.id, epoch=account.link_epoch(kind))
-
-
-def _in_its_language(job: Job, account: Account) -> Job:
-    return job.model_copy(update={"locales": account.languages(job.locales)})
 
 
 def _existing(account: Account | None) -> Account:

@@ -25,8 +25,8 @@ from onetime.core.policy import LengtheningPolicy
 from onetime.core.telemetry import Metric
 from onetime.delivery.dispatcher import Dispatch, Dispatcher, record_sent
 from onetime.delivery.history import pack
+from onetime.delivery.opt_outs import provider_of_opt_out
 from onetime.delivery.pumping import Charge, PumpingGuard
-from onetime.delivery.resends import Resend
 from onetime.providers.port import OPTED_OUT, Outcome, Receipt
 from onetime.storage.items import Item
 from onetime.wording.composer import Composer
@@ -61,8 +61,11 @@ class CodeDelivery:
         message = self.composer.code(
             channel, to, caller.locales, digits, life=slot.policy.life, about=action.about or ""
         )
-        resend = Resend(_provider_that_may_have_failed(slot, channel), opt_out)
-        dispatch = self.dispatcher.send(message, started_at=started_at, resend=resend)
+        after, only = (
+            _provider_that_may_have_failed(slot, channel),
+            provider_of_opt_out(opt_out, now),
+        )
+        dispatch = self.dispatcher.send(message, started_at=started_at, after=after, only=only)
         if dispatch.receipt.outcome is Outcome.REFUSED:
             reason = dispatch.receipt.reason
             telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=reason)

@@ -39,8 +39,8 @@ from onetime.core.models import (
 from onetime.core.policy import CodePolicy
 from onetime.delivery.counts import Count
 from onetime.delivery.destinations import BlockedError, Destinations
+from onetime.delivery.opt_outs import opt_out_key
 from onetime.delivery.pumping import Charge, CodeToCharge, PumpingGuard
-from onetime.delivery.resends import opt_out_key
 from onetime.storage.table import Table, new_marker
 
 _SPENDERS = {"public": Spender.PUBLIC, "token": Spender.OWNER, "backend": Spender.BACKEND}

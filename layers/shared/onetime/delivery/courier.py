@@ -13,7 +13,7 @@ from onetime.delivery.counts import Count
 from onetime.delivery.destinations import Destinations
 from onetime.delivery.dispatcher import Dispatch, Dispatcher, record_sent
 from onetime.delivery.history import History, new_entry
-from onetime.delivery.resends import Resend, opt_out_key
+from onetime.delivery.opt_outs import opt_out_key, provider_of_opt_out
 from onetime.outbox.jobs import Job
 from onetime.providers.port import Outcome, Receipt
 from onetime.storage.table import Table, new_marker
@@ -43,12 +43,13 @@ class Courier:
     ) -> Dispatch:
         """Hand the message over. Our own limits refuse it just as a provider would.
 
-        `after` names the provider of an earlier message that may not have arrived.
+        The provider named in `after` is tried last.
         """
         to, now = message.to, self.clock.now()
         telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(self.root))
         entry = new_entry(to.id(self.root), now)
-        resend = Resend(after, self.table.get(opt_out_key(to.id(self.root)))) if after else None
+        opt_out = self.table.get(opt_out_key(to.id(self.root))) if to.is_phone else {}
+        only = provider_of_opt_out(opt_out, now)
         spending = self._spend_or_refuse(job, message, now)
         if isinstance(spending, Receipt):
             dispatch = Dispatch(message, [(None, spending)])
@@ -58,7 +59,7 @@ class Courier:
             self.history.note(entry, unanswered.handovers(kind, now, about, topic))
             if before_leaving:
                 before_leaving()
-            dispatch = self.dispatcher.send(message, started_at=now, resend=resend)
+            dispatch = self.dispatcher.send(message, started_at=now, after=after, only=only)
             if dispatch.receipt.outcome is Outcome.REFUSED:
                 self.budgets.refund(spending)
         if dispatch.receipt.outcome is not Outcome.REFUSED:

@@ -11,7 +11,6 @@ from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.telemetry import Metric
 from onetime.delivery.history import Handover
-from onetime.delivery.resends import Resend
 from onetime.delivery.routes import Route, Routes
 from onetime.providers.port import OPTED_OUT, Context, Outcome, Receipt, Sender, provider_of_kind
 from onetime.wording.message import Message
@@ -67,11 +66,19 @@ class Dispatcher:
     """Takes a provider's name."""
     clock: Clock
 
-    def send(self, message: Message, *, started_at: int, resend: Resend | None = None) -> Dispatch:
-        """`started_at` is when the request began."""
+    def send(
+        self, message: Message, *, started_at: int, after: str | None, only: str | None
+    ) -> Dispatch:
+        """`started_at` is when the request began.
+
+        The provider named in `after` is tried last. If `only` is on the route, no other is tried.
+        """
         routes = list(self.routes.to(message.channel, message.to.country))
+        routes = [route for route in routes if route.name == only] or routes
+        names = [route.name for route in routes]
+        first = names.index(after) + 1 if after in names else 0
         attempts: list[tuple[str | None, Receipt]] = []
-        for route in resend.order(routes) if resend else routes:
+        for route in routes[first:] + routes[:first]:
             if attempts:
                 telemetry.record(
                     "failed_over", provider=attempts[-1][0], reason=attempts[-1][1].reason

@@ -11,8 +11,8 @@ from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
 from onetime.delivery.counts import Count
 from onetime.delivery.history import Handover, History, Report, untraced
+from onetime.delivery.opt_outs import noting_opt_out
 from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
-from onetime.delivery.resends import noting_opt_out
 from onetime.delivery.routes import Routes
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.queue import Queue, Task

@@ -37,8 +37,6 @@ class Link(Model):
     return_url: str | None = None
     epoch: int = 0
     """The account's link epoch when the link was made. The link ends with it."""
-    replaces_password: bool = False
-    """It was asked for by someone who may not know the pending account's password."""
     issued_at: int
     expires_at: int
     confirmed_at: int | None = None
@@ -69,7 +67,6 @@ class Place(Model):
     to: str = ""
     """The recipient's id."""
     epoch: int = 0
-    replaces_password: bool = False
     issued_at: int = 0
     mailed: bool = False
     """The provider has, or may have, taken its mail."""
@@ -113,25 +110,19 @@ class Series(Document):
     def has_mailed(self, link: Link) -> bool:
         return any(place.link == link.id and place.mailed for place in self.places)
 
-    def replaces_password(self, link: Link) -> bool:
-        """Once one link does, all do. Otherwise anyone's resend would bring the password back."""
-        places = (place for place in self.places if place.epoch == link.epoch)
-        return link.replaces_password or any(place.replaces_password for place in places)
-
     def inbox_has_link_like(self, link: Link, *, at: int) -> bool:
         """Say whether a link that does the same has been mailed, and still works at that moment."""
         endings = self._endings()
         return any(
             place.mailed and not place.bounce and place.epoch == link.epoch
             for place in self.places
-            if endings[place.link] > at and (place.replaces_password or not link.replaces_password)
+            if endings[place.link] > at
         )
 
     def adding(self, link: Link, address: str | None) -> Self:
         new = Place(
             link=link.id,
             until=link.expires_at,
-            replaces_password=self.replaces_password(link),
             to=link.recipient_id,
             epoch=link.epoch,
             issued_at=link.issued_at,

@@ -37,15 +37,15 @@ SMS_TOPICS = (
     "password_changed",
     *_AUTHENTICATOR_TOPICS,
 )
-_MAIL_TOPICS = (*SMS_TOPICS, "already_signed_up", "email_removed", "phone_added", "phone_removed")
+_PHONE_TOPICS = ("phone_added", "phone_removed", "phone_not_kept")
+_MAIL_TOPICS = (*SMS_TOPICS, "already_signed_up", "email_removed", *_PHONE_TOPICS)
 # A stack need not word these rarer messages, so they fall back on English.
 _OPTIONAL = (
     "code_call",
     "captcha_page",
     "email_changed_sms",
     "email_removed",
-    "phone_added",
-    "phone_removed",
+    *_PHONE_TOPICS,
     "password_added",
     *_AUTHENTICATOR_TOPICS,
 )

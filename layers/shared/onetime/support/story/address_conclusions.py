@@ -100,12 +100,11 @@ class AddressConclusions:
     def _with_a_step_that_can_work(self, told: Conclusion, sent: SentMessage) -> Conclusion:
         """What has become of the account since can make it useless to ask for another message."""
         code, link = self._code_in(sent), self._link_in(sent)
-        is_for_an_account = (
-            sent.kind == "temporary_password"
-            or (link is not None and link.kind != "team")
-            or (code is not None and code.purpose == "log_in")
-        )
-        if is_for_an_account and self._is_suspended():
+        is_for_an_account = sent.kind == "temporary_password" or (link and link.kind != "team")
+        is_for_a_login = code and code.purpose == "log_in"
+        if (is_for_an_account and self._is_suspended()) or (
+            is_for_a_login and self._is_a_suspended_login()
+        ):
             return _with_step(told, _REINSTATE_FIRST)
         if link is None or link.confirmed_at:
             return told
@@ -114,6 +113,12 @@ class AddressConclusions:
         if link.kind in ("sign_up", "activation") and self._has_an_active_owner():
             return _with_step(told, causes.LOG_IN)
         return told
+
+    def _is_a_suspended_login(self) -> bool:
+        """A code to a number that is only for recovery logs in to an account of its own."""
+        to = self.recipient.to
+        owners = (h for h in self.holders if h.email == to or (h.phone == to and h.phone_login))
+        return any(owner.status == "SUSPENDED" for owner in owners)
 
     def _has_an_active_owner(self) -> bool:
         return any(h.email == self.recipient.to and h.status == "ACTIVE" for h in self.holders)
