@@ -15,9 +15,8 @@ from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.authenticators.state import SubjectRecord, subject_id, subject_key
-from onetime.codes.lanes import LANES
+from onetime.codes.lanes import LANES, lane_key
 from onetime.codes.state import Code, Condition, LaneState
-from onetime.codes.store import CodeStore
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
@@ -71,7 +70,6 @@ class LookUp(Request):
 @component
 class Lookup:
     accounts: AccountStore
-    codes: CodeStore
     links: LinkStore
     redeem_code: Callable[[str], tuple[str, RedeemCodeReport | None]]
     """Takes one as typed, and returns its id in the logs and its report."""
@@ -166,7 +164,8 @@ class Lookup:
     def _recipient(self, to: Address) -> RecipientReport:
         recipient_id, now = to.id(self.root), self.clock.now()
         policy = self.policy.of(to.kind)
-        lanes = {lane: self.codes.read(recipient_id, lane) for lane in LANES}
+        items = self.table.get_all(lane_key(recipient_id, lane) for lane in LANES)
+        lanes = {lane: LaneState.of(items[lane_key(recipient_id, lane)]) for lane in LANES}
         codes = [
             CodeState(
                 **_use_of(code).model_dump(),

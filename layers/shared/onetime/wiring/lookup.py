@@ -1,6 +1,5 @@
 """The lookup. It builds the stores itself, since each feature's wiring would load its flows."""
 
-from onetime.codes.store import CodeStore
 from onetime.delivery.history import History
 from onetime.delivery.refusals import Refusals
 from onetime.delivery.routes import Routes
@@ -18,7 +17,6 @@ from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 def lookup() -> Lookup:
     return Lookup(
         accounts=account_store(),
-        codes=CodeStore(table(), policy().codes),
         links=LinkStore(table(), root_key()),
         redeem_code=_look_up_redeem_code,
         history=History(table()),

@@ -8,6 +8,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from onetime.storage.lists import BACKFILL_KEY
+from onetime.storage.writes import Put
+from onetime.wiring.stack import table
 from onetime_tools.contributors.bench import programs
 from onetime_tools.contributors.bench.harness import Figure, event, new_sms, right_guess
 from onetime_tools.local.stack import LocalStack
@@ -49,6 +52,7 @@ class Runtime:
 
 
 def cold_starts(stack: LocalStack, probe: Probe) -> Iterator[Figure]:
+    table().put(Put(BACKFILL_KEY, {"finished": True}))  # Lists are scans only in the first hours.
     bodies = {"check_code": lambda: right_guess(stack), "send_code": new_sms}
 
     def pairs_of(name: str, rounds: int) -> list[Any]:
