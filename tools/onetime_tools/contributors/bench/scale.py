@@ -12,10 +12,14 @@ from typing import Any
 from onetime.accounts.account import Account
 from onetime.accounts.listing import account_listing
 from onetime.accounts.store import account_key
-from onetime.storage.lists import BACKFILL_KEY
-from onetime.storage.writes import Put
 from onetime.wiring.stack import root_key, table
-from onetime_tools.contributors.bench.harness import Figure, call, event, right_guess
+from onetime_tools.contributors.bench.harness import (
+    Figure,
+    call,
+    event,
+    finish_backfill,
+    right_guess,
+)
 from onetime_tools.contributors.bench.speed import Probe
 from onetime_tools.local.stack import LocalStack
 
@@ -43,7 +47,7 @@ def issuing(stack: LocalStack, folder: Path) -> Iterator[Figure]:
 
 def exporting(stack: LocalStack, folder: Path) -> Iterator[Figure]:
     """Run `onetime accounts export` on a stack whose lists have been backfilled."""
-    table().put(Put(BACKFILL_KEY, {"finished": True}))
+    finish_backfill()
     listing, peaks = account_listing(root_key()), []
     for stored, size in ((0, _SMALL), (_SMALL, _LARGE)):
         for start in range(stored, size, 50):

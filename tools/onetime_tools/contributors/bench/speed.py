@@ -8,11 +8,14 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from onetime.storage.lists import BACKFILL_KEY
-from onetime.storage.writes import Put
-from onetime.wiring.stack import table
 from onetime_tools.contributors.bench import programs
-from onetime_tools.contributors.bench.harness import Figure, event, new_sms, right_guess
+from onetime_tools.contributors.bench.harness import (
+    Figure,
+    event,
+    finish_backfill,
+    new_sms,
+    right_guess,
+)
 from onetime_tools.local.stack import LocalStack
 
 _MAIN = {"check_code": ("the check", 1.3), "send_code": ("the send", 1.5)}
@@ -52,7 +55,7 @@ class Runtime:
 
 
 def cold_starts(stack: LocalStack, probe: Probe) -> Iterator[Figure]:
-    table().put(Put(BACKFILL_KEY, {"finished": True}))  # Lists are scans only in the first hours.
+    finish_backfill()
     bodies = {"check_code": lambda: right_guess(stack), "send_code": new_sms}
 
     def pairs_of(name: str, rounds: int) -> list[Any]:
