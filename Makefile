@@ -18,7 +18,7 @@ demo: setup ## Walk through a verification and exit
 	$(BIN)/onetime demo
 
 test: setup ## Run the tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m "not slow" $(ARGS)
 
 screens: setup ## Run the tests of the pages, the client, the playground and the console (needs Chromium)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/screens tests/console $(ARGS)
