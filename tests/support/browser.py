@@ -34,6 +34,8 @@ def open_page(browser, locale="en-US"):
     """Open a page in a profile of its own, and fail if any script there throws."""
     context = browser.new_context(locale=locale)
     context.set_default_timeout(_PATIENCE_MS)
+    # Chromium can miss a request while interception is being turned on or off, so it stays on.
+    context.route("**/never-requested", lambda route: route.abort())
     script_errors = []
     context.on("weberror", lambda error: script_errors.append(error.error))
     yield context.new_page()
