@@ -1,9 +1,10 @@
 """The worker's side of every mail about an account: look it up, and decide what is due."""
 
 from onetime.accounts.account import Account
-from onetime.accounts.notices import ALREADY_SIGNED_UP, NoticeSender
+from onetime.accounts.notices import NoticeSender
 from onetime.accounts.store import AccountStore
 from onetime.accounts.work import (
+    ALREADY_SIGNED_UP,
     ChangeEmailWork,
     InviteWork,
     RecoverByEmailWork,

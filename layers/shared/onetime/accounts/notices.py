@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from onetime.accounts.work import NoticeWork
+from onetime.accounts.work import ALREADY_SIGNED_UP, NoticeWork
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
@@ -24,8 +24,6 @@ from onetime.outbox.jobs import (
 )
 from onetime.providers.port import Outcome
 from onetime.wording.composer import Composer
-
-ALREADY_SIGNED_UP = "already_signed_up"
 
 
 @component

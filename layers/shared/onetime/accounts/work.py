@@ -3,6 +3,9 @@
 from onetime.core.channels import Channel
 from onetime.outbox.jobs import Work
 
+ALREADY_SIGNED_UP = "already_signed_up"
+"""The topic of the notice that a sign-up gets if its address has an account."""
+
 
 class SignUpWork(Work):
     kind = "sign_up"

@@ -61,10 +61,8 @@ class CodeDelivery:
         message = self.composer.code(
             channel, to, caller.locales, digits, life=slot.policy.life, about=action.about or ""
         )
-        after, only = (
-            _provider_that_may_have_failed(slot, channel),
-            provider_of_opt_out(opt_out, now),
-        )
+        after = _provider_that_may_have_failed(slot, channel)
+        only = provider_of_opt_out(opt_out, now)
         dispatch = self.dispatcher.send(message, started_at=started_at, after=after, only=only)
         if dispatch.receipt.outcome is Outcome.REFUSED:
             reason = dispatch.receipt.reason

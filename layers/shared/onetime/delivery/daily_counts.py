@@ -172,10 +172,8 @@ def _by_marks_item(counts: Sequence[Count]) -> dict[Key, dict[str, Count]]:
     """Group the counts, each under an alias that an expression can use."""
     grouped: dict[Key, dict[str, Count]] = defaultdict(dict)
     for number, count in enumerate(counts):
+        period = count.at // _SECONDS_PER_MARKS_ITEM
         # A code's send and its confirmation have ids that start alike, and so share a write.
-        period, part = (
-            count.at // _SECONDS_PER_MARKS_ITEM,
-            ord(count.id[0]) % _MARKS_ITEMS_AT_A_TIME,
-        )
+        part = ord(count.id[0]) % _MARKS_ITEMS_AT_A_TIME
         grouped[Key(f"counted#{period}#{part}")][f"m{number}"] = count
     return grouped

@@ -30,6 +30,7 @@ from onetime.delivery.refusals import Refusals
 from onetime.delivery.routes import Routes
 from onetime.links.state import Link
 from onetime.links.store import LinkStore
+from onetime.outbox.jobs import Job
 from onetime.redeem.alphabets import TypedCode
 from onetime.storage.lists import Lists
 from onetime.storage.table import Table
@@ -187,7 +188,7 @@ class Lookup:
             addressed_to(recipient_id), addressed_listing(self.root), 999
         )
         links = sorted((i for i in addressed if "issued_at" in i), key=lambda i: i["issued_at"])
-        due = [i["created_at"] + i.get("delay", 0) for i in addressed if "issued_at" not in i]
+        due = [Job.model_validate(i).due_at for i in addressed if "issued_at" not in i]
         return RecipientReport(
             to=to.value,
             channel=Channel.default_for(to.kind),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+from onetime.accounts.work import ALREADY_SIGNED_UP
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
 from onetime.core.components import component
@@ -23,7 +24,6 @@ from onetime.support.story.words import Reader, blocked_messages, counted, durat
 
 _TOO_SOON = ("send_pause", "send_window")
 _NOTHING_TO_DO = "If that was them, this step worked, and any trouble lies after it."
-_ALREADY_SIGNED_UP = "already_signed_up"
 _ACCOUNT_REQUESTS = ("sign_up", "resend_link", "invite", "recover_by_email", "recover_by_sms")
 _REINSTATE_FIRST = "No message can get them in until the account is reinstated."
 _NO_ACCOUNT_NOW = "No account has this address now. Look up their login, or have them sign up."
@@ -73,7 +73,7 @@ class AddressConclusions:
     def _answer_to_a_needless_sign_up(self) -> SentMessage | None:
         """This one notice comes in place of a link, so it counts until they ask for another."""
         for sent in reversed(self.recipient.sends):
-            if sent.topic == _ALREADY_SIGNED_UP:
+            if sent.topic == ALREADY_SIGNED_UP:
                 return sent
             if sent.kind != "notice":
                 break
