@@ -68,6 +68,27 @@ Parameters:
     Default: 10000
     MinValue: 1
     Description: The most mails that the stack hands over in a clock hour.
+  SendsPerSecond:
+    Type: Number
+    Default: 50
+    MinValue: 1
+    Description: The gateway's throttle on sending a code, and on logging in. `onetime plan` sizes it.
+  RequestsPerSecond:
+    Type: Number
+    Default: 200
+    MinValue: 1
+    Description: The gateway's throttle on each other operation.
+  RequestBurst:
+    Type: Number
+    Default: 400
+    MinValue: 1
+    Description: How many requests for one operation the gateway lets through at once.
+  WorkerConcurrency:
+    Type: Number
+    Default: 5
+    MinValue: 2
+    MaxValue: 1000
+    Description: How many queued mails and recovery messages are sent at a time. Keep within SES's rate.
   PasswordMemoryMb:
     Type: Number
     Default: 1769 # A whole core, for Argon2.
@@ -235,6 +256,7 @@ Globals:
         SMS_PER_HOUR: !Ref SmsPerHour
         SMS_PER_DAY: !Ref SmsPerDay
         MAILS_PER_HOUR: !Ref MailsPerHour
+        SENDS_PER_SECOND: !Ref SendsPerSecond
         PUBLIC_SENDING: !Ref PublicSending
         PUBLIC_SIGN_UP: !Ref PublicSignUp
         PASSWORD_MEMORY_MB: !Ref PasswordMemoryMb
@@ -884,7 +906,7 @@ Resources:
             Queue: !GetAtt Jobs.Arn
             BatchSize: 1 # So that a slow provider call delays no other job.
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: 5 } # Raise it with your SES sending rate.
+            ScalingConfig: { MaximumConcurrency: !Ref WorkerConcurrency }
 
   Jobs:
     Type: AWS::SQS::Queue
@@ -1080,10 +1102,10 @@ Resources:
       OpenApiVersion: 3.0.1 # Without it, SAM adds a second stage named Stage.
       EndpointConfiguration: { Type: REGIONAL }
       MethodSettings:
-        - { HttpMethod: "*", ResourcePath: "/*", ThrottlingRateLimit: 200, ThrottlingBurstLimit: 400 }
-        - { HttpMethod: POST, ResourcePath: /~1v1~1codes, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
-        - { HttpMethod: POST, ResourcePath: "/~1v2~1Services~1{service_sid}~1Verifications", ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
-        - { HttpMethod: POST, ResourcePath: /~1v1~1sessions, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
+        - { HttpMethod: "*", ResourcePath: "/*", ThrottlingRateLimit: !Ref RequestsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
+        - { HttpMethod: POST, ResourcePath: /~1v1~1codes, ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
+        - { HttpMethod: POST, ResourcePath: "/~1v2~1Services~1{service_sid}~1Verifications", ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
+        - { HttpMethod: POST, ResourcePath: /~1v1~1sessions, ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
       # A preflight can name only one origin, so it admits all and the functions enforce the list.
       Cors:
         AllowOrigin: "'*'"

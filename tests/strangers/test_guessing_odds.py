@@ -17,7 +17,7 @@ def test_the_documented_sums_follow_from_the_policy_and_stay_under_a_thousandth(
     policy = load_policy()
     mail, tally, recovery = policy.codes.email, policy.codes.lengthening, policy.recovery
     (throttle,) = [
-        setting["ThrottlingRateLimit"]
+        int(setting["ThrottlingRateLimit"])
         for setting in app.stack.template.resources("AWS::Serverless::Api")["Api"]["MethodSettings"]
         if setting["ResourcePath"].endswith("sessions")
     ]

@@ -26,6 +26,7 @@ class Scope(StrEnum):
     CAMPAIGNS = auto()
     SUPPORT = auto()
     BLOCKS = auto()
+    SURGE = auto()
 
 
 def require_scope(backend: Backend, *any_of: Scope) -> None:

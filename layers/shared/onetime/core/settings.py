@@ -23,6 +23,7 @@ class Settings:
     sms_per_hour: int
     sms_per_day: int
     mails_per_hour: int
+    sends_per_second: int
     public_sending: bool
     public_sign_up: bool
     password_memory_mb: int
@@ -72,6 +73,7 @@ class Settings:
             sms_per_hour=int(environment["SMS_PER_HOUR"]),
             sms_per_day=int(environment["SMS_PER_DAY"]),
             mails_per_hour=int(environment["MAILS_PER_HOUR"]),
+            sends_per_second=int(environment["SENDS_PER_SECOND"]),
             public_sending=environment["PUBLIC_SENDING"] == "true",
             public_sign_up=environment["PUBLIC_SIGN_UP"] == "true",
             password_memory_mb=int(environment["PASSWORD_MEMORY_MB"]),
