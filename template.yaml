@@ -270,6 +270,7 @@ Globals:
         TABLE_NAME: !Ref Table
         MAIL_CONFIGURATION: !If [HasEmail, !Ref MailConfiguration, ""]
         JOB_QUEUE: !Ref Jobs
+        BULK_QUEUE: !Ref Invitations
         LAPSE_QUEUE: !Ref Lapses
         EVENT_BUS: !Ref Events
         WEBHOOK_QUEUE: !If [HasWebhook, !Ref Webhooks, ""]
@@ -861,6 +862,26 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: DELETE, Path: "/v1/admin/blocks/{block_id}" }
 
+  StartSurge:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.blocks.start_surge.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/surge }
+
+  EndSurge:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.blocks.end_surge.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: DELETE, Path: /v1/admin/surge }
+
   # ---- The outbox: table, stream, relay, queue, worker
 
   RelayStream:
@@ -869,6 +890,7 @@ Resources:
       Handler: onetime_handlers.outbox.relay_stream.handler
       Policies:
         - !Ref UseOutbox
+        - !Ref ReadItems
         - !Ref UpdateItems
         - Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Webhooks.Arn }]
       Events:
@@ -891,6 +913,8 @@ Resources:
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"Keys": {"sk": {"S": ["code#backend"]}}}}'
                 # A send records its attempts as it gives up its lease.
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"OldImage": {"lease": {"M": {"marker": {"S": [{"exists": true}]}}}}}}'
+                # A mapping takes five filters at most.
+                - Pattern: '{"eventName": ["INSERT", "MODIFY"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "refused#"}]}}}}'
 
   RunJobs:
     Type: AWS::Serverless::Function
@@ -907,6 +931,19 @@ Resources:
             BatchSize: 1 # So that a slow provider call delays no other job.
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: !Ref WorkerConcurrency }
+        Invitations:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Invitations.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 2 } # Leaves most of SES's rate to the other mail.
+
+  Invitations: # Apart from the jobs, so that a recovery never queues behind an import.
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 120
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 6 }
 
   Jobs:
     Type: AWS::SQS::Queue
@@ -1321,6 +1358,21 @@ Resources:
       Dimensions: [*this-stack, { Name: channel, Value: email }]
       Statistic: Maximum
       Threshold: 60
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  BudgetExhaustedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A budget is spent, and people are turned away. See onetime blocks and onetime surge.
+      Namespace: Onetime
+      MetricName: BudgetExhausted
+      Dimensions: [*this-stack]
+      Statistic: Sum
+      Threshold: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Period: 300
       EvaluationPeriods: 1
@@ -1835,7 +1887,7 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - { Effect: Allow, Action: ["sqs:SendMessage*", "sqs:ChangeMessageVisibility"], Resource: [!GetAtt Jobs.Arn, !GetAtt Lapses.Arn] }
+          - { Effect: Allow, Action: ["sqs:SendMessage*", "sqs:ChangeMessageVisibility"], Resource: [!GetAtt Jobs.Arn, !GetAtt Invitations.Arn, !GetAtt Lapses.Arn] }
           - { Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt Events.Arn }
 
   QueueReports:

@@ -1,6 +1,6 @@
 import pytest
 
-from onetime.abuse.allowances import budget_key
+from onetime.abuse.budgets import budget_key
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
 from onetime.storage.writes import Put

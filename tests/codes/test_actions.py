@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import jwt
 import pytest
 
-from onetime.wording.segments import fits
+from onetime.wording.composer import fits
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE, at_once, outcomes, with_routes
 from tests.support.calls import COMMIT_CODE, JUDGE_GUESS

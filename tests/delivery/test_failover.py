@@ -11,7 +11,7 @@ from onetime.codes.store import LEASE_SECONDS
 from onetime.core import https
 from onetime.core.aws import SEND_ANSWER_SECONDS, SEND_CONNECT_SECONDS
 from onetime.core.clock import DAY, HOUR
-from onetime.delivery.dispatcher import LATEST_START
+from onetime.delivery.sender import LATEST_START
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.template import document

@@ -1,6 +1,6 @@
 import pytest
 
-from onetime.wording.segments import fits
+from onetime.wording.composer import fits
 from tests.support.app import EMAIL
 
 AUTOFILL = '[messages]\nautofill_host = "example.com"\nandroid_app_hash = "FA+9qCX9VSu"'

@@ -3,10 +3,10 @@
 import string
 
 import pytest
+from onetime.delivery.daily_counts import DailyCounts
 
 from onetime.core.clock import DAY
 from onetime.delivery.counts import Count
-from onetime.delivery.daily_counts import DailyCounts
 from onetime.storage.lists import key_of
 from onetime.storage.writes import Put
 from onetime.wiring.stack import table

@@ -2,7 +2,7 @@
 
 from onetime.accounts.account import Account
 from onetime.accounts.temporary_sender import TemporaryPasswordSender
-from onetime.codes.lanes import lane_key
+from onetime.codes.state import lane_key
 from onetime.outbox.jobs import JobDroppedError
 from onetime.storage.writes import Update
 from onetime.wiring.judging import code_store

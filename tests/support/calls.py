@@ -22,19 +22,13 @@ def _transaction(containing):
     return Named("dynamodb:TransactWriteItems", containing)
 
 
-def counting(limit):
-    return _update(f"limit#{limit}#".encode())
-
-
-COUNT_SOURCE = counting("messages_per_source")
-REFUND_SOURCE = _update(b'{"N": "-1"}')
 READ_BEFORE_SENDING = Named("dynamodb:BatchGetItem")
-TAKE_SLOT = _update(b"SET #lease")
-TAKE_SLOT_AS_SEEN = _update(b":seen")
-COUNT_RANGE = _update(b"range#")
+RESERVE = _transaction(b"SET #lease")
 SPEND_BUDGET = _update(b"budget#")
 COMMIT_CODE = _update(b"SET #previous")
-COUNTS_OF_A_SEND = [READ_BEFORE_SENDING, COUNT_SOURCE, TAKE_SLOT, COUNT_RANGE, SPEND_BUDGET]
+RELEASE = _transaction(b"REMOVE #lease")
+COUNTS_OF_A_SEND = [READ_BEFORE_SENDING, RESERVE, SPEND_BUDGET]
+ADD_TO_TOTALS = _transaction(b"#m0 = :yes")
 
 JUDGE_GUESS = _update(b"SET #code.#guesses")
 COUNT_REPLAY = _update(b"wrong_replays")
@@ -45,7 +39,7 @@ ANNOUNCE_SHORTAGE = _transaction(b"shortages")
 SAVE_BLOCKS = _transaction(b'"blocks"')
 
 CLAIM_JOB = _update(b"SET #claim")
-MARK_HANDED_OVER = _update(b":notes")
+MARK_HANDED_OVER = _transaction(b":notes")
 QUEUE_FOR_LATER = Named("sqs:SendMessage", b"DelaySeconds")
 SAVE_LINK = _transaction(b"link#")
 RECORD_REPORT = Named("dynamodb:", b"report#")

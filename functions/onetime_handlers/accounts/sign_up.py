@@ -8,7 +8,6 @@ from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
-from onetime.web.noting import noting_refusals
 from onetime.wiring.addresses import warm_up_emails
 from onetime.wiring.recovery import sign_up
 
@@ -25,6 +24,5 @@ from onetime.wiring.recovery import sign_up
         Refusal.CAPTCHA_REQUIRED,
     ],
 )
-@noting_refusals
 def handler(request: AskForLink, caller: Caller) -> Accepted:
     return sign_up().ask(request, caller)

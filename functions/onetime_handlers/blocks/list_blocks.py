@@ -1,4 +1,4 @@
-"""List the blocks, and the allowances that are empty."""
+"""List the blocks, the empty allowances, the spent budgets and any surge."""
 
 from onetime import cold_start
 from onetime.core.api_keys import Scope
@@ -11,6 +11,6 @@ from onetime.wiring.blocks import blocking
 
 
 @cold_start.prepares(blocking)
-@endpoint(ListRequest, access=key_with(Scope.BLOCKS, Scope.SUPPORT))
+@endpoint(ListRequest, access=key_with(Scope.BLOCKS, Scope.SUPPORT, Scope.SURGE))
 def handler(request: ListRequest, caller: Caller) -> BlockPage:
     return blocking().page(request)

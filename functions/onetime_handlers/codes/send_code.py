@@ -7,7 +7,6 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
-from onetime.web.noting import noting_refusals
 from onetime.wiring.sending import code_sender, warm_up_sending
 from onetime.wiring.stack import warm_up_admin_key
 
@@ -26,6 +25,5 @@ from onetime.wiring.stack import warm_up_admin_key
         Refusal.IDEMPOTENCY_CONFLICT,
     ],
 )
-@noting_refusals
 def handler(request: SendCode, caller: Caller) -> CodeSent:
     return code_sender().send(request, caller)

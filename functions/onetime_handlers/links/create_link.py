@@ -7,7 +7,6 @@ from onetime.core.errors import Refusal
 from onetime.links.team_links import CreateLink, LinkCreated
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
-from onetime.web.noting import noting_refusals
 from onetime.wiring.addresses import warm_up_emails
 from onetime.wiring.team_links import team_links
 
@@ -24,6 +23,5 @@ from onetime.wiring.team_links import team_links
         Refusal.IDEMPOTENCY_CONFLICT,
     ],
 )
-@noting_refusals
 def handler(request: CreateLink, caller: Caller) -> LinkCreated:
     return team_links().create(request, caller)

@@ -8,7 +8,6 @@ from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
-from onetime.web.noting import noting_refusals
 from onetime.wiring.addresses import warm_up_emails
 from onetime.wiring.recovery import resend_link
 
@@ -20,6 +19,5 @@ from onetime.wiring.recovery import resend_link
     status=202,
     refusals=[Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
 )
-@noting_refusals
 def handler(request: AskForLink, caller: Caller) -> Accepted:
     return resend_link().ask(request, caller)

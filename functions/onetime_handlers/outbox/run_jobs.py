@@ -12,10 +12,10 @@ from aws_lambda_powertools.utilities.batch import (
 from onetime.storage.items import Item
 from onetime.web.workers import Background
 from onetime.wiring.delivery import warm_up_mailing
-from onetime.wiring.worker import worker
+from onetime.wiring.worker import handlers, worker
 
 
-@cold_start.prepares(worker, warm_up_mailing)
+@cold_start.prepares(worker, handlers, warm_up_mailing)
 @Background
 def handler(event: Item) -> object:
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)

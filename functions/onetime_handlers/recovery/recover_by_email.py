@@ -8,7 +8,6 @@ from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
-from onetime.web.noting import noting_refusals
 from onetime.wiring.recovery import email_recovery
 
 
@@ -19,6 +18,5 @@ from onetime.wiring.recovery import email_recovery
     status=202,
     refusals=[Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
 )
-@noting_refusals
 def handler(request: RecoverByEmail, caller: Caller) -> Accepted:
     return email_recovery().ask(request, caller)

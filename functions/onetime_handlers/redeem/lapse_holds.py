@@ -11,10 +11,10 @@ from aws_lambda_powertools.utilities.batch import (
 
 from onetime.storage.items import Item
 from onetime.web.workers import Background
-from onetime.wiring.lapses import lapse_worker
+from onetime.wiring.lapses import lapse_handlers, lapse_worker
 
 
-@cold_start.prepares(lapse_worker)
+@cold_start.prepares(lapse_worker, lapse_handlers)
 @Background
 def handler(event: Item) -> object:
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)

@@ -9,7 +9,6 @@ from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
-from onetime.web.noting import noting_refusals
 from onetime.wiring.logging_in import login_flow
 from onetime.wiring.tokens import warm_up_signing
 
@@ -27,6 +26,5 @@ from onetime.wiring.tokens import warm_up_signing
         *CODE_REFUSALS,
     ],
 )
-@noting_refusals
 def handler(request: LogIn, caller: Caller) -> Session:
     return login_flow().log_in(request, caller)

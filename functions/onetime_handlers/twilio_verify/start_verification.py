@@ -8,7 +8,6 @@ from onetime.twilio_verify.requests import StartVerification
 from onetime.twilio_verify.resources import VerificationResource
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
-from onetime.web.noting import noting_refusals
 from onetime.web.twilio_dialect import TWILIO
 from onetime.wiring.sending import warm_up_sending
 from onetime.wiring.twilio_starting import verification_starter
@@ -27,6 +26,5 @@ from onetime.wiring.twilio_starting import verification_starter
         Refusal.DELIVERY_FAILED,
     ],
 )
-@noting_refusals
 def handler(request: StartVerification, caller: Caller, service_sid: str) -> VerificationResource:
     return verification_starter().start(service_sid, request, caller)

@@ -16,7 +16,7 @@ from onetime.core.channels import AddressKind, Channel
 from onetime.core.errors import ConfigurationError, RefusedError
 from onetime.core.limits import Limit
 from onetime.core.policy import Policy, load_policy
-from onetime.delivery.routes import DEFAULT, route_named
+from onetime.delivery.destinations import DEFAULT, route_named
 from onetime.providers.port import provider_of_kind
 from onetime.wording.composer import Composer
 from onetime.wording.texts import SMS_TOPICS, Texts

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
-from onetime.delivery.routes import Routes
+from onetime.delivery.destinations import Routes
 from onetime.web.problems import problem
 from onetime.wiring.stack import policy, settings
 from onetime_tools.local.inspection import faults_of

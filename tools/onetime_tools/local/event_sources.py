@@ -12,7 +12,7 @@ from onetime.core.clock import HOUR
 from onetime.web.workers import WorkerFailedError
 from onetime_tools.local import wire
 from onetime_tools.local.queue_timing import QueueTiming
-from onetime_tools.local.template import Function, Template
+from onetime_tools.local.template import Template
 from onetime_tools.local.wire import Invocation
 
 Invoke = Callable[[str, object], tuple[Any, Invocation]]
@@ -79,13 +79,14 @@ class StreamSource:
 class QueueSource:
     """The emulator counts receives and dead-letters. Only the waiting is on the stack's clock."""
 
-    def __init__(
-        self, function: Function, template: Template, invoke: Invoke, timing: QueueTiming
-    ) -> None:
-        (self._trigger,) = function.triggers("SQS")
+    def __init__(self, name: str, template: Template, invoke: Invoke, timing: QueueTiming) -> None:
+        ((self._operation, self._trigger),) = (
+            (function.operation, trigger)
+            for function in template.functions.values()
+            for trigger in function.triggers("SQS")
+            if trigger["Queue"] == template.physical[f"{name}.Arn"]
+        )
         queues = template.resources("AWS::SQS::Queue")
-        (name,) = (n for n in queues if template.physical[f"{n}.Arn"] == self._trigger["Queue"])
-        self._operation = function.operation
         self._url = template.physical[name]
         self._timeout = queues[name]["VisibilityTimeout"]
         self._invoke = invoke
@@ -152,9 +153,9 @@ class EventSources:
         self._report_failures = 0
         relay = template.functions["relay_stream"]
         self.stream = StreamSource(relay.operation, relay.triggers("DynamoDB")[0], invoke)
-        self.queue, self.lapses, self.webhooks = (
-            QueueSource(template.functions[operation], template, invoke, timing)
-            for operation in ("run_jobs", "lapse_holds", "deliver_webhooks")
+        self.queue, self.invitations, self.lapses, self.webhooks = (
+            QueueSource(name, template, invoke, timing)
+            for name in ("Jobs", "Invitations", "Lapses", "Webhooks")
         )
 
     def drain(self) -> None:
@@ -170,6 +171,7 @@ class EventSources:
                 or self.lapses.poll()
                 or self._deliver_report()
                 or self.stream.poll()
+                or self.invitations.poll()
             ):
                 pass
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from onetime.core.channels import Channel
-from onetime.delivery.routes import Routes
+from onetime.delivery.destinations import Routes
 from onetime.wiring.stack import policy, settings
 from onetime_tools.local.stack import LocalStack
 

@@ -1,27 +1,44 @@
-"""Allowances of unconfirmed codes, for each country and each range of 10,000 numbers.
+"""Allowances of unconfirmed codes: token buckets that confirmations refill.
 
 People enter the codes that they ask for, and SMS pumping does not. So a send takes one from an
 allowance, a confirmation gives more back, and time moves it slowly back to where it started.
 
 Sends only add to one counter, and confirmations to another, so neither can undo the other. A send
-works out from an earlier read how high its counter may go, and makes that its write's condition.
+works out from its read how high its counter may go, and makes that its write's condition.
 """
 
-from collections.abc import Mapping
+import math
+import secrets
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from onetime.abuse.budgets import BUDGET_KEPT, Budgets, budget_key
+from onetime.abuse.windows import end_of_window
 from onetime.core.channels import Budget
-from onetime.core.clock import DAY
+from onetime.core.clock import DAY, HOUR
 from onetime.core.components import component
+from onetime.core.models import Model
 from onetime.core.policy import AllowancePolicy, AllowanceRule
+from onetime.storage.counters import Charge, Items
 from onetime.storage.items import Item
 from onetime.storage.writes import Key
 
 Side = Literal["public", "backend"]
 """Who asked. The backend passes on strangers' requests, so it has allowances too."""
 
-BUDGET_KEPT = 2 * DAY
-_DIGITS_IN_A_RANGE = 4
+_SMALLEST_COUNTRY_ALLOWANCE = 100
+_COUNTRY_REFILL_EVERY = 360
+
+
+class Earning(Model):
+    """What a confirmed message gives back."""
+
+    place_at_source: str | None = None
+    range_id: str | None = None
+    """Set if it was drawn on allowances."""
+    country: str = ""
+    side: Side = "public"
+    is_first_in_a_day: bool = False
 
 
 class Balance(NamedTuple):
@@ -29,108 +46,137 @@ class Balance(NamedTuple):
     refilled_at: int
     last_healthy_at: int
     """When a send last found it at least half full. This tells one shortage from the next."""
+    last_drawn_at: int = 0
+    start: int | None = None
+    """The allowance's start at that time, so that a new budget or a surge acts at once."""
 
 
 class Allowance(NamedTuple):
-    """One allowance: its rule, and the attributes that hold it."""
-
-    rule: AllowanceRule
-    most: int
     name: str
+    """Of the attribute that holds its balance."""
     key: Key
     keep_until: int
+    start: int
+    most: int
+    refill_every: int
+    refill_by: int = 1
     carried_over_from: Key | None = None
-    """For one whose item lasts a day: the item of the day before."""
+    """If its item lasts only a day: the item of the day before."""
 
     @property
     def keys(self) -> list[Key]:
         return [key for key in (self.key, self.carried_over_from) if key]
 
-    @property
-    def spent(self) -> str:
-        return f"{self.name}-"
+    def times(self, factor: int) -> "Allowance":
+        return self._replace(
+            start=self.start * factor, most=self.most * factor, refill_by=self.refill_by * factor
+        )
 
-    @property
-    def earned(self) -> str:
-        return f"{self.name}+"
-
-    def balance(self, items: Mapping[Key, Item], now: int) -> Balance:
-        stored = Balance(self.rule.start, now, now)
+    def balance(self, items: Items, now: int) -> Balance:
+        stored = Balance(self.start, now, now)
         for item in (items[key] for key in reversed(self.keys)):
             stored = Balance(*item.get(self.name, stored))
             stored = stored._replace(left=stored.left + self._net(item))
 
-        steps = max(0, now - stored.refilled_at) // self.rule.refill_every
-        left = _move(min(stored.left, self.most), towards=self.rule.start, by_at_most=steps)
-        healthy_at = now if 2 * left >= self.rule.start else stored.last_healthy_at
-        return Balance(left, stored.refilled_at + steps * self.rule.refill_every, healthy_at)
+        left = max(0, min(self.most, stored.left + self.start - (stored.start or self.start)))
+        steps = max(0, now - stored.refilled_at) // self.refill_every
+        left = _move(left, towards=self.start, by_at_most=steps * self.refill_by)
+        return Balance(
+            left=left,
+            refilled_at=stored.refilled_at + steps * self.refill_every,
+            last_healthy_at=now if 2 * left >= self.start else stored.last_healthy_at,
+            last_drawn_at=stored.last_drawn_at,
+            start=self.start,
+        )
 
-    def draw(self, items: Mapping[Key, Item], now: int) -> "Draw":
-        item, balance = items[self.key], self.balance(items, now)
+    def refilled_to(self, needed: int, balance: Balance) -> int:
+        """Say when time alone brings the balance up to this."""
+        steps = -((balance.left - needed) // self.refill_by)
+        return balance.refilled_at + steps * self.refill_every
+
+    def charge(self, items: Items, balance: Balance, now: int, *, leaving: int = 0) -> Charge:
+        """Take one, provided that `leaving` are still there afterwards."""
+        item, spent = items[self.key], f"{self.name}-"
         # What is stored leaves out the two counters, which may have moved by then.
-        stored = balance._replace(left=balance.left - self._net(item))
-        return Draw(self, balance, item.get(self.spent, 0) + balance.left, {self.name: stored})
+        stored = balance._replace(left=balance.left - self._net(item), last_drawn_at=now)
+        limit = item.get(spent, 0) + balance.left - leaving
+        return Charge(self.key, spent, self.keep_until, limit, also_set={self.name: stored})
+
+    def earning(self, amount: int) -> Charge:
+        return Charge(self.key, f"{self.name}+", self.keep_until, amount=amount)
+
+    def refilling(self, items: Items, now: int) -> Charge:
+        """Bring it back to its start, if it is below."""
+        balance = self.balance(items, now)
+        stored = balance._replace(left=balance.left - self._net(items[self.key]))
+        return self.earning(max(0, self.start - balance.left))._replace(
+            also_set={self.name: stored}
+        )
 
     def _net(self, item: Item) -> int:
-        return int(item.get(self.earned, 0) - item.get(self.spent, 0))
-
-
-class Draw(NamedTuple):
-    """What a write needs to take one from an allowance."""
-
-    allowance: Allowance
-    balance: Balance
-    most_spent: int
-    also_set: Mapping[str, object]
-
-    @property
-    def limits(self) -> dict[str, int]:
-        return {self.allowance.spent: self.most_spent}
-
-    def is_used_up_in(self, item: Item) -> bool:
-        return bool(item.get(self.allowance.spent, 0) >= self.most_spent)
-
-
-class AllowanceEmptyError(Exception):
-    def __init__(self, draw: Draw) -> None:
-        super().__init__("The allowance has nothing left.")
-        self.draw = draw
+        return int(item.get(f"{self.name}+", 0) - item.get(f"{self.name}-", 0))
 
 
 @component
 class Allowances:
     policy: AllowancePolicy
-    hourly_budget: int
+    budgets: Budgets
+
+    def of_source(self, network_id: str, now: int) -> Allowance:
+        return self._fixed("codes", Key(f"source#{network_id}"), self.policy.source, now)
 
     def of_range(self, range_id: str, side: Side, now: int) -> Allowance:
-        rule = self.policy.range
+        return self._fixed(side, Key(f"range#{range_id}"), self.policy.range, now)
+
+    def of_country(self, country: str, side: Side, part: int, now: int) -> Allowance:
+        """It follows from the budgets, and is kept with them so that one write spends from all."""
+        of_all, own = (
+            self.budgets.sizes[Budget.PHONE]["hour"],
+            self.budgets.hour_of_a_main_country(country),
+        )
+        parts, rule = len(self.budgets.parts(Budget.PHONE, country)), self.policy.country
+        usual = max(_SMALLEST_COUNTRY_ALLOWANCE, math.ceil(own * 3 / 5) if own else of_all // 10)
+        start = rule.start or usual
+        a_hundredth_an_hour = (own or of_all) / 100 * _COUNTRY_REFILL_EVERY / HOUR
+        return Allowance(
+            name=f"{side[0]}{country}",  # Short, as in pKR, since every send writes this item.
+            key=budget_key(Budget.PHONE, now, part),
+            keep_until=now + BUDGET_KEPT,
+            start=math.ceil(start / parts),
+            most=math.ceil(max(start, of_all * 2 // 5) / parts),
+            refill_every=rule.refill_every or _COUNTRY_REFILL_EVERY,
+            refill_by=1 if rule.refill_every else math.ceil(a_hundredth_an_hour / parts),
+            carried_over_from=budget_key(Budget.PHONE, now - DAY, part),
+        )
+
+    def paying(self, earnings: Sequence[Earning], now: int) -> list[Charge]:
+        """Give back to the limits that these confirmed messages were counted against."""
+        charges, luck = [], secrets.randbits(16)
+        for earning in earnings:
+            # One phone that confirms all day must not pay for pumping to other numbers.
+            earns_more = earning.range_id and earning.is_first_in_a_day
+            amount = self.policy.earned_by_a_confirmation if earns_more else 1
+            allowances = []
+            if earning.range_id:
+                part = self.budgets.part(Budget.PHONE, earning.country, luck)
+                allowances.append(self.of_range(earning.range_id, earning.side, now))
+                allowances.append(self.of_country(earning.country, earning.side, part, now))
+            if earning.place_at_source:
+                network_id, _, counter = earning.place_at_source.partition("#")
+                home = self.of_source(network_id, now)
+                allowances += [home] if earning.range_id else []
+                if (end_of_window(counter) or 0) > now:
+                    charges.append(Charge(home.key, counter, home.keep_until, amount=-amount))
+            charges += [allowance.earning(amount) for allowance in allowances]
+        return charges
+
+    def _fixed(self, name: str, key: Key, rule: AllowanceRule, now: int) -> Allowance:
         most = rule.start * self.policy.most_times_the_start
         keep_until = now + DAY + most * rule.refill_every  # By then it is back at its start.
-        return Allowance(rule, most, side, Key(f"range#{range_id}"), keep_until)
-
-    def of_country(self, country: str, side: Side, now: int) -> Allowance:
-        """It is kept with the day's budget, so that one write spends from both."""
-        rule = self.policy.country
-        # A busy stack has more codes on their way at any moment, so it may earn more room.
-        most = max(rule.start * self.policy.most_times_the_start, self.hourly_budget * 2 // 5)
-        today, yesterday = budget_key(Budget.PHONE, now), budget_key(Budget.PHONE, now - DAY)
-        name = f"{side[0]}{country}"  # Short, as in pKR, since every send writes this item.
-        return Allowance(rule, most, name, today, now + BUDGET_KEPT, yesterday)
-
-    def earned(self, *, is_first_in_a_day: bool) -> int:
-        """One phone that confirms all day must not pay for pumping to other numbers."""
-        return self.policy.earned_by_a_confirmation if is_first_in_a_day else 1
+        return Allowance(name, key, keep_until, rule.start, most, rule.refill_every)
 
 
 def _move(value: int, *, towards: int, by_at_most: int) -> int:
     if value < towards:
         return min(value + by_at_most, towards)
     return max(value - by_at_most, towards)
-
-
-def range_of(number: str) -> str:
-    return number[:-_DIGITS_IN_A_RANGE]
-
-
-def budget_key(budget: Budget, now: int) -> Key:
-    return Key(f"budget#{budget}", str(now - now % DAY))

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from onetime.abuse.captcha import Clearance
-from onetime.abuse.limiter import Limiter, Window
+from onetime.abuse.windows import Window, Windows
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.components import component
@@ -40,7 +40,7 @@ class CounterBusyError(UnavailableError):
 
 @dataclass
 class Attempt:
-    limiter: Limiter
+    windows: Windows
     table: Table
     clock: Clock
     clearance: Clearance
@@ -56,7 +56,7 @@ class Attempt:
         """
         if subject is None:
             return 0
-        window = self.limiter.window(name, subject)
+        window = self.windows.of(name, subject, self.clock.now())
         for tries in range(_TRIES):
             counter, now = self._take_place(window), self.clock.now()
             holds = {hold: at for hold, at in counter.items() if hold.startswith(_HOLD)}
@@ -77,6 +77,25 @@ class Attempt:
         held, self._held = self._held, []
         for key in held:
             self.table.update(Update(key, "REMOVE #hold", names={"hold": self._hold}))
+
+    def fail_unless_repeated(self, guess: str) -> bool:
+        """Like `fail`, unless the first counter has had this guess. Returns whether it was new."""
+        write = Update(
+            self._held[0],
+            "SET #guess = :hold",
+            when=["attribute_not_exists(#guess) OR #guess = :hold"],
+            names={"guess": f"guess:{guess}"},
+            values={"hold": self._hold},
+        )
+        is_new = True
+        try:
+            self.table.update(write)
+        except ConditionFailedError:
+            is_new = False
+        finally:
+            if is_new:  # Also in an outage, whose 503 shows that the guess was wrong.
+                self.fail()
+        return is_new
 
     def give_back(self) -> None:
         while self._held:
@@ -119,14 +138,14 @@ class Attempt:
 
 @component
 class Attempts:
-    limiter: Limiter
+    windows: Windows
     table: Table
     clock: Clock
 
     @contextmanager
     def begin(self, clearance: Clearance) -> Iterator[Attempt]:
         """Make an attempt, which costs nothing unless its `fail` is called."""
-        attempt = Attempt(self.limiter, self.table, self.clock, clearance)
+        attempt = Attempt(self.windows, self.table, self.clock, clearance)
         try:
             yield attempt
         except Exception:

@@ -1,173 +1,172 @@
-"""The stack's message budgets, which bound the bill whatever else fails."""
+"""The stack's message budgets, which bound the bill whatever else fails.
 
+One item holds a budget's day and its hours, also by country, so one write spends from all. A large
+stack splits each budget into equal parts with an item each, and a message spends from any one.
+"""
+
+import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from enum import Enum, auto
+from typing import Literal, NamedTuple, Self
 
-from onetime.abuse.allowances import BUDGET_KEPT, AllowanceEmptyError, Draw, budget_key
-from onetime.abuse.captcha import Clearance
-from onetime.abuse.counters import CounterFullError, Counters
-from onetime.abuse.limiter import Limiter
-from onetime.abuse.spenders import Spender
-from onetime.addresses.address import Address
 from onetime.core import telemetry
-from onetime.core.channels import Budget, Channel
-from onetime.core.clock import DAY, HOUR, Clock
+from onetime.core.channels import Budget
+from onetime.core.clock import DAY, HOUR
 from onetime.core.components import component
-from onetime.core.errors import RateLimitedError, RefusedError, UnavailableError
-from onetime.core.limits import Limit
-from onetime.core.policy import CountryBudget
+from onetime.core.policy import CountryBudget, Policy
+from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
-from onetime.storage.items import Item
-from onetime.storage.table import Table
+from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
+BUDGET_KEPT = 2 * DAY
+
+_SENDS_PER_SECOND_AND_PART = 100
+# Messages fall on the parts by chance. Parts this large run out within a few percent of each other.
+_SMALLEST_PART, _SMALLEST_PART_OF_A_COUNTRY = 25_000, 2_500
 _WATCHED_FROM_PERCENT = 50  # An alarm needs a value in every period, or it clears.
 
+Length = Literal["hour", "day"]
+_SECONDS: dict[Length, int] = {"hour": HOUR, "day": DAY}
 
-class Spending(NamedTuple):
-    """The counters to which one message has added one."""
+
+class Spender(Enum):
+    """Whose message it is. That decides whether it may use the reserve, a budget's last fifth."""
+
+    PUBLIC = auto()
+    """Anyone could have asked for it, to any address. It may not use the reserve."""
+    BACKEND = auto()
+    """The backend may be passing on a stranger's request, so this may not use it either."""
+    OWNER = auto()
+    """Its address is on an account or has a recipient token. It may, a few times a day."""
+    TRUSTED = auto()
+    """The backend vouches for the user. It may use all of the reserve."""
+
+
+class Period(NamedTuple):
+    """One hour or day of the stack's budget, or of a country's, in one part."""
 
     key: Key
-    counters: list[str]
-    keep_until: int
+    country: str
+    """Empty for the whole stack's."""
+    length: Length
+    starts_at: int
+    size: int
+    factor: int
+    """What a surge multiplies the size by."""
 
+    @property
+    def ends_at(self) -> int:
+        return self.starts_at + _SECONDS[self.length]
 
-class _Period(NamedTuple):
-    counter: str
-    budget: int
-    wait: int
+    def spent(self, items: Items) -> int:
+        """Leave out the messages of a past surge, or they would close the rest of its day."""
+        return int(items[self.key].get(self._counter(self.starts_at), 0)) - self._forgiven(items)
+
+    @property
+    def whole(self) -> int:
+        return self.size * self.factor
 
     @property
     def before_reserve(self) -> int:
-        return self.budget - self.budget // 5
+        return self.whole - self.whole // 5
 
-    def share(self, spender: Spender, *, lacks_captcha: bool = False) -> int:
+    @property
+    def without_captcha(self) -> int:
         """Where there is a captcha, bots get only half, so they cannot spend what people need."""
-        if lacks_captcha:
-            return (self.budget + 1) // 2
-        return self.before_reserve if spender is Spender.PUBLIC else self.budget
+        return (self.whole + 1) // 2
+
+    def charges(self, items: Items, share: int) -> list[Charge]:
+        keep_until = self.starts_at + BUDGET_KEPT
+        # Every send writes this item, so a country's past hours are dropped to keep it small.
+        is_a_countrys_hour = self.country and self.length == "hour"
+        tidying = {self._counter(self.starts_at - 2 * HOUR): None} if is_a_countrys_hour else {}
+        limit = share + self._forgiven(items)
+        charges = [Charge(self.key, self._counter(self.starts_at), keep_until, limit, 1, tidying)]
+        if self.length == "day" and self.factor > 1:
+            charges.append(Charge(self.key, f"{self.country}surged", keep_until))
+        return charges
+
+    def _forgiven(self, items: Items) -> int:
+        is_a_plain_day = self.length == "day" and self.factor == 1
+        return int(items[self.key].get(f"{self.country}surged", 0)) if is_a_plain_day else 0
+
+    def _counter(self, at: int) -> str:
+        return self.country + ("day" if self.length == "day" else f"h{at % DAY // HOUR}")
 
 
 @component
 class Budgets:
-    """One item holds a budget's day and its hours, also by country. One write spends from all."""
-
-    table: Table
-    counters: Counters
-    limiter: Limiter
-    budgets: Mapping[Budget, Mapping[int, int]]
-    """By budget, then by the period's length."""
+    sizes: Mapping[Budget, Mapping[Length, int]]
     first_country: str | None
     country_budgets: Mapping[str, CountryBudget]
-    clock: Clock
+    sends_per_second: int
 
-    def spend(
-        self,
-        channel: Channel,
-        to: Address,
-        spender: Spender,
-        clearance: Clearance,
-        draw: Draw | None = None,
-    ) -> Spending:
-        """Count a message that is about to be handed to a provider, or refuse it.
+    @classmethod
+    def of(cls, policy: Policy, stack: Settings) -> Self:
+        return cls(
+            sizes={
+                Budget.PHONE: {"hour": stack.sms_per_hour, "day": stack.sms_per_day},
+                Budget.MAIL: {"hour": stack.mails_per_hour},
+            },
+            first_country=next(iter(stack.sms_countries), None),
+            country_budgets=policy.country_budgets,
+            sends_per_second=stack.sends_per_second,
+        )
 
-        Raises:
-            AllowanceEmptyError: `draw`, which is on the country's allowance, found nothing left.
-        """
-        if spender is not Spender.PUBLIC:
-            clearance = Clearance()
-        now = self.clock.now()
-        key, keep_until = budget_key(channel.budget, now), now + BUDGET_KEPT
-        periods = self._periods(channel, to.country, now)
-        limits = {
-            p.counter: p.share(spender, lacks_captcha=clearance.lacks_captcha) for p in periods
-        }
-        limits |= draw.limits if draw else {}
-        # Every send writes this item, so a country's past hours are dropped to keep it small.
-        tidying = {_hour(to.country, now - 2 * HOUR): None} if to.country else {}
-        try:
-            spent = self.counters.count(
-                key,
-                limits,
-                keep_until=keep_until,
-                also_set={**tidying, **(draw.also_set if draw else {})},
-            )
-        except CounterFullError as full:
-            if draw and draw.is_used_up_in(full.counts):
-                raise AllowanceEmptyError(draw) from None
-            raise _refusal(channel, periods, full.counts, spender, clearance) from None
-
-        spending = Spending(key, list(limits), keep_until)
-        if spender is Spender.OWNER and any(spent[p.counter] > p.before_reserve for p in periods):
-            try:
-                self.limiter.hit(Limit.RESERVE_MESSAGES_PER_ADDRESS, to.value, clearance)
-            except RefusedError:
-                self.refund(spending)
-                raise
-        _record_use(channel, periods, spent)
-        return spending
-
-    def refund(self, spending: Spending) -> None:
-        """Give back what nobody sent, or numbers that providers refuse could spend it all."""
-        try:
-            self.counters.take_back(spending.key, spending.counters, keep_until=spending.keep_until)
-        except UnavailableError as error:  # The caller has a better answer than this one.
-            telemetry.record_fault(error)
-
-    def demand_captcha_if_low(
-        self, channel: Channel, spender: Spender, clearance: Clearance
-    ) -> None:
-        """Ask for the captcha during the request. The worker that spends the budget cannot ask."""
-        if spender is not Spender.BACKEND and clearance.lacks_captcha:
-            now = self.clock.now()
-            periods = self._periods(channel, "", now)
-            spent = self.table.get(budget_key(channel.budget, now))
-            if _used_up(periods, spent, spender, lacks_captcha=True):
-                raise _refusal(channel, periods, spent, spender, clearance)
-
-    def _periods(self, channel: Channel, country: str, now: int) -> list[_Period]:
-        whole = self.budgets[channel.budget]
-        sizes = {"": whole}
-        if own := self.country_budgets.get(country):
-            sizes[country] = {HOUR: own.per_hour, DAY: own.per_day}
-        elif country not in ("", self.first_country):
-            sizes[country] = {length: max(1, size // 2) for length, size in whole.items()}
+    def periods(
+        self, budget: Budget, country: str, part: int, now: int, factor: int
+    ) -> list[Period]:
+        """List all that a message to this country spends from."""
+        shares = {"": (self.sizes[budget], self._count_parts(budget))}
+        if own := self._sizes_for(country):
+            shares[country] = own, len(self.parts(budget, country))
+        key = budget_key(budget, now, part)
         return [
-            _Period(f"{of}day" if length == DAY else _hour(of, now), size, length - now % length)
-            for of, by_length in sizes.items()
-            for length, size in by_length.items()
+            Period(key, whose, length, now - now % _SECONDS[length], size // parts, factor)
+            for whose, (sizes, parts) in shares.items()
+            for length, size in sizes.items()
         ]
 
+    def parts(self, budget: Budget, country: str) -> list[int]:
+        """List the parts that a country's messages spend from. A small budget is in only a few."""
+        of_all = self._count_parts(budget)
+        smallest = min((self._sizes_for(country) or self.sizes[budget]).values())
+        count = max(1, min(of_all, smallest // _SMALLEST_PART_OF_A_COUNTRY))
+        first = int.from_bytes(country.encode())  # So that small countries do not share one.
+        return [(first + number) % of_all for number in range(count)]
 
-def _record_use(channel: Channel, periods: list[_Period], spent: Item) -> None:
+    def part(self, budget: Budget, country: str, luck: int) -> int:
+        parts = self.parts(budget, country)
+        return parts[luck % len(parts)]
+
+    def hour_of_a_main_country(self, country: str) -> int | None:
+        """Return the hour's budget of the first country, or of one that has its own."""
+        if own := self.country_budgets.get(country):
+            return own.per_hour
+        return self.sizes[Budget.PHONE]["hour"] if country == self.first_country else None
+
+    def _count_parts(self, budget: Budget) -> int:
+        needed = math.ceil(self.sends_per_second / _SENDS_PER_SECOND_AND_PART)
+        return max(1, min(needed, min(self.sizes[budget].values()) // _SMALLEST_PART))
+
+    def _sizes_for(self, country: str) -> Mapping[Length, int]:
+        if own := self.country_budgets.get(country):
+            return {"hour": own.per_hour, "day": own.per_day}
+        if country in ("", self.first_country):
+            return {}
+        return {length: max(1, size // 2) for length, size in self.sizes[Budget.PHONE].items()}
+
+
+def budget_key(budget: Budget, now: int, part: int = 0) -> Key:
+    return Key(f"budget#{budget}" + (f"#{part}" if part else ""), str(now - now % DAY))
+
+
+def record_use(budget: Budget, periods: list[Period], items: Items) -> None:
     """A line for every message would mostly repeat the last, and log bytes are billed."""
     before, percent = (
-        max(100 * (spent[period.counter] - this_one) // period.budget for period in periods)
+        max(100 * (period.spent(items) - this_one) // period.whole for period in periods)
         for this_one in (1, 0)
     )
     if percent > before or percent >= _WATCHED_FROM_PERCENT:
-        telemetry.record("budget_used", {Metric.BUDGET_USED: percent}, channel=channel.budget)
-
-
-def _hour(country: str, now: int) -> str:
-    return f"{country}h{now % DAY // HOUR}"
-
-
-def _used_up(
-    periods: list[_Period], spent: Item, spender: Spender, *, lacks_captcha: bool
-) -> list[_Period]:
-    return [
-        period
-        for period in periods
-        if spent.get(period.counter, 0) >= period.share(spender, lacks_captcha=lacks_captcha)
-    ]
-
-
-def _refusal(
-    channel: Channel, periods: list[_Period], spent: Item, spender: Spender, clearance: Clearance
-) -> RefusedError:
-    reason = f"{channel.budget}_budget"
-    cannot_solve = clearance.lacks_captcha and not clearance.could_solve
-    if used_up := _used_up(periods, spent, spender, lacks_captcha=cannot_solve):
-        return RateLimitedError(reason, wait=max(period.wait for period in used_up))
-    return clearance.demand(reason)
+        telemetry.record("budget_used", {Metric.BUDGET_USED: percent}, channel=budget)

@@ -8,7 +8,7 @@ from pydantic import Field
 from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.authenticators.state import Authenticator
-from onetime.codes.lengthening import Misses, tallied
+from onetime.codes.state import Misses, tallied
 from onetime.core.models import Model
 from onetime.core.policy import LengtheningPolicy
 from onetime.links.state import Kind

@@ -193,7 +193,8 @@ class AccountAdmin:
     def _inviting(self, account: Account, caller: Caller) -> list[Write]:
         if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:
             return []
-        self.destinations.require_allowed(Channel.EMAIL, account.mailbox)
+        controls, _ = self.destinations.read()
+        self.destinations.require_allowed(Channel.EMAIL, account.mailbox, controls)
         work, now = InviteWork(account_id=account.id), self.clock.now()
         job = Job.asked_by(caller, work, now=now, life=self.links.life)
         return [job.model_copy(update={"locales": account.locales}).recording()]

@@ -4,10 +4,11 @@ They only queue a job, so their answers and their timing cannot reveal whether a
 The worker looks the account up.
 """
 
-from onetime.abuse.message_guard import MessageGuard
+from onetime.abuse.budgets import Spender
+from onetime.abuse.captcha import Gate
+from onetime.abuse.send_limits import Ask
 from onetime.accounts.work import ResendLinkWork, SignUpWork
 from onetime.addresses.address import Address
-from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import parse_email
 from onetime.core import telemetry
 from onetime.core.caller import Caller
@@ -17,7 +18,7 @@ from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.delivery.addressed import addressed_listing
-from onetime.delivery.destinations import Destinations
+from onetime.delivery.admission import Admission
 from onetime.outbox.jobs import Job, Work
 from onetime.storage.table import Table
 
@@ -28,17 +29,11 @@ class AskForLink(PublicRequest, MessageRequest):
 
 @component
 class JobRequests:
-    destinations: Destinations
-    guard: MessageGuard
+    admission: Admission
+    gate: Gate
     table: Table
     root: RootKey
     clock: Clock
-
-    def require_allowed(self, channel: Channel, to: Address | None = None) -> None:
-        """Refuse a message that this stack would not send, whoever has the address."""
-        if to:
-            telemetry.bind(channel=channel, **to.log_fields(self.root))
-        self.destinations.require_allowed(channel, to)
 
     def queue_link(
         self,
@@ -50,26 +45,42 @@ class JobRequests:
     ) -> Accepted:
         """Queue a mail to an address of the caller's choosing, which counts for its inbox."""
         to = parse_email(request.email)
-        self.require_allowed(Channel.EMAIL, to)
-        work, inbox = kind(email=to.value), inbox_of(to.value)
-        return self.queue(work, Channel.EMAIL, request, caller, life=life, inbox=inbox)
+        return self.queue(kind(email=to.value), Channel.EMAIL, to, request, caller, life=life)
 
     def queue(
         self,
         work: Work,
         channel: Channel,
+        to: Address | None,
         request: PublicRequest,
         caller: Caller,
         *,
         life: int,
-        inbox: str | None = None,
     ) -> Accepted:
-        """Count the request, against `inbox` too if it is a public one, and store its job."""
-        self.guard.require_may_ask(caller)
-        spender = work.spender(anonymous=not caller.is_backend)
-        clearance = self.guard.admit(channel, spender, work.kind, request.captcha_token, caller)
-        self.guard.count_inbox(None if caller.is_backend else inbox, clearance)
-        job = Job.asked_by(caller, work, now=self.clock.now(), life=life, clearance=clearance)
+        """Count the request and store its job. `to` is the address, if the request names it."""
+        if to:
+            telemetry.bind(channel=channel, **to.log_fields(self.root))
+        names, limits = work.names(self.root), self.admission.limits
+        with self.admission.refusals.noting(work.kind, *names):
+            limits.require_may_ask(caller)
+        ask = Ask(
+            channel,
+            to,
+            Spender.OWNER if work.for_owner else Spender.PUBLIC,
+            self.clock.now(),
+            clearance=self.gate.clearance(work.kind, request.captcha_token, caller),
+            source=caller.source,
+            inbox=to.inbox if to and not (work.for_owner or caller.is_backend) else None,
+        )
+        self.admission.admit(work.kind, names, ask, caller)
+        job = Job.asked_by(
+            caller,
+            work,
+            now=ask.at,
+            life=life,
+            clearance=ask.clearance,
+            place_at_source=limits.place_at_source(ask),
+        )
         self.table.transact(*addressed_listing(self.root).with_entries(job.recording()))
         telemetry.record("challenge_requested", job=job.id)
         return Accepted()

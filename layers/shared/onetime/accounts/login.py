@@ -22,6 +22,7 @@ from onetime.core.components import component
 from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.limits import Limit
 from onetime.core.models import PublicRequest
+from onetime.delivery.refusals import Refusals
 from onetime.storage.documents import until_settled
 from onetime.storage.table import Table
 
@@ -59,6 +60,7 @@ class LoginFlow:
     second_factor: SecondFactor
     gate: Gate
     attempts: Attempts
+    refusals: Refusals
     table: Table
 
     def log_in(self, request: LogIn, caller: Caller) -> Session:
@@ -66,18 +68,23 @@ class LoginFlow:
         if request.proof is not None:
             token = request.device_token or ""
             return self.by_proof.log_in(request.proof, request.code, token, caller)
-        return self._with_password(request.login or "", request.password or "", request, caller)
-
-    def _with_password(self, login: str, password: str, request: LogIn, caller: Caller) -> Session:
+        login = request.login or ""
         # Naming a country must not bring a fresh counter for a username that is all digits.
         plain, readings = (self.accounts.readings(login, c) for c in (None, request.country))
         counted = list(dict.fromkeys(self.accounts.login_id(r[-1]) for r in (plain, readings)))
         login_id = counted[-1]  # Every spelling shares its counters.
         telemetry.bind(kind="login", login=login_id)
+        with self.refusals.noting("log_in", login_id):
+            return self._with_password(request, readings, counted, caller)
+
+    def _with_password(
+        self, request: LogIn, readings: list[str], counted: list[str], caller: Caller
+    ) -> Session:
+        login, password = request.login or "", request.password or ""
         clearance = self.gate.clearance("log_in", request.captcha_token, caller)
         account = self.accounts.find(self.accounts.stored_login_id(login, request.country))
         # An unknown login makes the same table calls, on an item that does not exist.
-        account_id = account.id if account else login_id
+        account_id = account.id if account else counted[-1]
 
         token = request.device_token or ""
         with self.attempts.begin(clearance) as attempt:

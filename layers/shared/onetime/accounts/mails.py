@@ -78,6 +78,16 @@ class AccountMails:
         else:
             raise JobDroppedError("no_email" if account.active else "not_active")
 
+    def describe(self, job: Job) -> dict[str, str]:
+        """Name any job's message as `delivery.failed` does, without running the job."""
+        if link := self.links.made_by(job):
+            return link.about
+        named = job.data.model_dump()
+        account = self.accounts.find(named["login"]) if "login" in named else None
+        account_id = account.id if account else named.get("account_id")
+        channel = named.get("channel") or (Channel.SMS if "phone" in named else Channel.EMAIL)
+        return {"channel": channel} | ({"account_id": account_id} if account_id else {})
+
     def _by_address(self, email: str) -> tuple[Address, Account | None]:
         to = Address.email(email)
         telemetry.bind(channel=Channel.EMAIL, **to.log_fields(self.root))

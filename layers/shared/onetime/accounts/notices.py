@@ -1,20 +1,16 @@
 """Tells an owner what has happened to the account. A notice holds no secret."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from onetime.accounts.work import ALREADY_SIGNED_UP, NoticeWork
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
-from onetime.core.clock import HOUR
 from onetime.core.components import component
 from onetime.core.keys import RootKey
-from onetime.core.limits import Limit
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
-from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import (
     Job,
     JobDroppedError,
@@ -28,7 +24,6 @@ from onetime.wording.composer import Composer
 
 @component
 class NoticeSender:
-    jobs: JobStore
     pace: Pace
     composer: Composer
     courier: Courier
@@ -67,21 +62,18 @@ class NoticeSender:
             raise WaitForTurnError(error.free_at, about) from None
 
         message = self.composer.notice(to, locales, topic, also_in=also_in)
-        mark = partial(self.jobs.mark_handed_over, job, {}) if to.is_phone else None
-        receipt = self.courier.send(
-            job, message, kind="notice", about=about, topic=topic, before_leaving=mark
-        ).receipt
+        only_once: dict[str, int] | None = {} if to.is_phone else None
+        try:
+            receipt = self.courier.send(
+                job, message, kind="notice", about=about, topic=topic, only_once=only_once
+            ).receipt
+        except WaitForTurnError:
+            self.pace.refund(turn)
+            raise
         if not to.is_phone and (receipt.retryable or receipt.outcome is Outcome.UNKNOWN):
             raise SendAgainError(str(receipt.reason), about)
         if receipt.outcome is Outcome.REFUSED:
-            self.jobs.unmark_handed_over(job)
             self.pace.refund(turn)
-            # Anyone's recovery requests can use this limit up, and a thief could so hide a change.
-            is_crowded_out = receipt.reason == Limit.RESERVE_MESSAGES_PER_ADDRESS
-            if is_crowded_out and receipt.free_at and topic != ALREADY_SIGNED_UP:
-                # In the next hour, the budget may have room outside the reserve.
-                next_hour = job.due_at - job.due_at % HOUR + HOUR
-                raise WaitForTurnError(min(receipt.free_at, next_hour), about)
             raise UndeliverableError(str(receipt.reason), about)
 
 

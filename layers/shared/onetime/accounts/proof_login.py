@@ -12,6 +12,7 @@ from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
+from onetime.delivery.refusals import Refusals
 from onetime.storage.documents import until_settled
 from onetime.storage.table import ConditionFailedError
 
@@ -23,6 +24,7 @@ class ProofLogin:
     devices: Devices
     proofs: AccountProofs
     second_factor: SecondFactor
+    refusals: Refusals
     sign_up_open: bool
     clock: Clock
 
@@ -48,7 +50,8 @@ class ProofLogin:
             telemetry.record("logged_in", account=new.id)
             return session
 
-        return until_settled(attempt)
+        with self.refusals.noting("log_in", login_id):
+            return until_settled(attempt)
 
     def _new_account(self, address: Address, caller: Caller) -> Account:
         if not self.sign_up_open:

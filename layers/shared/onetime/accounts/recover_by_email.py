@@ -28,6 +28,5 @@ class EmailRecovery:
             login=self.accounts.stored_login_id(request.login, request.country)
         )
         telemetry.bind(login=work.login)
-        self.requests.require_allowed(Channel.EMAIL)
         life = self.policy.reset_life
-        return self.requests.queue(work, Channel.EMAIL, request, caller, life=life)
+        return self.requests.queue(work, Channel.EMAIL, None, request, caller, life=life)

@@ -39,8 +39,7 @@ class SmsRecovery:
             detail = "This service does not recover accounts by SMS. Ask for a link by e-mail."
             raise RefusedError(Refusal.NOT_FOUND, detail)
         to = self.addresses.phone(request.phone, request.country)
-        self.requests.require_allowed(Channel.SMS, to)
         login = self.accounts.stored_login_id(request.login, request.country)
         telemetry.bind(login=login)
         work = RecoverBySmsWork(login=login, phone=to.id(self.root))
-        return self.requests.queue(work, Channel.SMS, request, caller, life=_JOB_LIFE)
+        return self.requests.queue(work, Channel.SMS, to, request, caller, life=_JOB_LIFE)

@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from onetime.abuse.message_guard import MessageGuard
-from onetime.abuse.spenders import Spender
+from onetime.abuse.budgets import Spender
+from onetime.abuse.captcha import Gate
+from onetime.abuse.send_limits import Ask
 from onetime.accounts.account import Account, AccountView
 from onetime.accounts.devices import Devices
 from onetime.accounts.owner_check import ByTheOwner, LoginProof, OwnerCheck
@@ -12,7 +13,6 @@ from onetime.accounts.proofs import AccountProofs
 from onetime.accounts.sessions import Session, Sessions, SignedIn
 from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.accounts.work import ChangeEmailWork
-from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import parse_email, parse_phone
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
@@ -21,7 +21,7 @@ from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
 from onetime.core.policy import LinkPolicy
-from onetime.delivery.destinations import Destinations
+from onetime.delivery.admission import Admission
 from onetime.outbox.jobs import Job
 from onetime.storage.documents import until_settled
 
@@ -52,15 +52,15 @@ class SelfService:
     owner: OwnerCheck
     passwords: Passwords
     proofs: AccountProofs
-    destinations: Destinations
-    guard: MessageGuard
+    admission: Admission
+    gate: Gate
     links: LinkPolicy
     clock: Clock
 
     def change_password(self, request: ChangePassword, caller: Caller[SignedIn]) -> Session:
         who, proofs = caller.principal, []
         if who.session_id:
-            clearance = self.guard.clearance("change_password", request.captcha_token, caller)
+            clearance = self.gate.clearance("change_password", request.captcha_token, caller)
             proofs = self.owner.confirm(
                 who, request.current_password, request.login_proof, clearance
             )
@@ -82,13 +82,14 @@ class SelfService:
         """Answers alike whether or not another account has the address."""
         who = caller.principal
         to = parse_email(request.email)
-        self.destinations.require_allowed(Channel.EMAIL, to)
-        clearance = self.guard.admit(
-            Channel.EMAIL, Spender.PUBLIC, "change_email", request.captcha_token, caller
-        )
-        proofs = self.owner.confirm(who, request.password, request.login_proof, clearance)
+        clearance = self.gate.clearance("change_email", request.captcha_token, caller)
         # For each account apart, so that a stranger cannot keep the inbox's owner from asking.
-        self.guard.count_inbox(f"{who.account.id} {inbox_of(to.value)}", clearance)
+        inbox = f"{who.account.id} {to.inbox}"
+        ask = Ask(
+            Channel.EMAIL, to, Spender.PUBLIC, self.clock.now(), clearance, caller.source, inbox
+        )
+        self.admission.admit("change_email", [], ask, caller)
+        proofs = self.owner.confirm(who, request.password, request.login_proof, clearance)
         work, now = ChangeEmailWork(account_id=who.account_id, email=to.value), self.clock.now()
         job = Job.asked_by(caller, work, now=now, life=self.links.life, clearance=clearance)
 
@@ -102,7 +103,7 @@ class SelfService:
 
     def change_phone(self, request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
         who = caller.principal
-        clearance = self.guard.clearance("change_phone", request.captcha_token, caller)
+        clearance = self.gate.clearance("change_phone", request.captcha_token, caller)
         proven = self.proofs.read(request.proof, "change_phone")
         # Asked first, because a retry's `login_proof` is of the number before.
         if self.proofs.is_retry(proven, who.account, caller, f"phone {who.account.phone_changes}"):

@@ -1,12 +1,15 @@
 """The password that recovery sends by SMS. It opens one login, which can only set a new one."""
 
-from onetime.codes.lengthening import Misses
+from onetime.codes.state import Misses
+from onetime.core.clock import DAY, HOUR
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
+from onetime.core.policy import RecoveryPolicy
 from onetime.core.typed_text import without_separators
 
 LONG_DIGITS = 14
 """So many that guessing needs no cap, which leaves a stranger no way to end the password."""
+_LONGEST_GAP = 3 * HOUR
 
 
 class TemporaryPassword(Model):
@@ -18,6 +21,8 @@ class TemporaryPassword(Model):
     accepted: bool = False
     """The provider took its SMS."""
     provider: str | None = None
+    unused_before: int = 0
+    """How many in a row were sent before this one, and never used."""
     failures: list[str] = []
     """One marker for each of the first failed logins since it was issued."""
     failed_at: int = 0
@@ -30,6 +35,16 @@ class TemporaryPassword(Model):
 
     def works(self, most_failures: int, now: int) -> bool:
         return self.used_at is None and self.takes_guesses(most_failures, now)
+
+    def unused_with_this_one(self, now: int) -> int:
+        """A use, or a day without another request, ends the run."""
+        return self.unused_before + 1 if self.used_at is None and now < self.issued_at + DAY else 0
+
+    def replaceable_at(self, policy: RecoveryPolicy) -> int:
+        """Anyone can ask, so while this one works, further ones come ever more slowly."""
+        doublings = self.unused_before + 1 - policy.sends
+        gap = min(policy.window << min(doublings, 10), _LONGEST_GAP) if doublings >= 0 else 0
+        return self.issued_at + gap
 
     @property
     def misses(self) -> Misses:

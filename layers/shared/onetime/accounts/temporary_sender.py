@@ -23,12 +23,13 @@ from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.policy import LengtheningPolicy, RecoveryPolicy
 from onetime.delivery.courier import Courier
-from onetime.delivery.dispatcher import Dispatch
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
-from onetime.outbox.job_store import JobStore
+from onetime.delivery.sender import Dispatch
+from onetime.outbox.job_store import taking_back
 from onetime.outbox.jobs import Job, JobDroppedError, UndeliverableError, WaitForTurnError
 from onetime.providers.port import Outcome
 from onetime.storage.documents import until_settled
+from onetime.storage.table import Table
 from onetime.wording.composer import Composer
 
 
@@ -36,7 +37,7 @@ from onetime.wording.composer import Composer
 class TemporaryPasswordSender:
     accounts: AccountStore
     pace: Pace
-    jobs: JobStore
+    table: Table
     composer: Composer
     courier: Courier
     policy: RecoveryPolicy
@@ -57,19 +58,19 @@ class TemporaryPasswordSender:
         sent = {"length": length, "epoch": account.epoch, "at": turn.at}
         try:
             dispatch = self._text(job, account, to, sent)
-        except UnavailableError:  # The courier raises this only before the SMS leaves.
+        except (UnavailableError, WaitForTurnError):  # Both come only before the SMS leaves.
             self._undo(job, turn)
             raise
         receipt = dispatch.receipt
         if receipt.outcome is Outcome.REFUSED:
-            self._undo(job, turn)
+            self.pace.refund(turn)
             raise UndeliverableError(str(receipt.reason), _about(account))
         accepted = receipt.outcome is Outcome.ACCEPTED
         until_settled(partial(self._store, job, sent, dispatch.provider, accepted=accepted))
 
     def _undo(self, job: Job[RecoverBySmsWork], turn: Turn) -> None:
         # First, so that no retry can take this for an SMS that may have gone.
-        self.jobs.unmark_handed_over(job)
+        self.table.update(taking_back(job))
         self.pace.refund(turn)
 
     def _take_turn(self, job: Job[RecoverBySmsWork], account: Account) -> Turn:
@@ -79,6 +80,8 @@ class TemporaryPasswordSender:
         usable = self._usable_password(account)
         if usable and job.created_at < usable.issued_at + self.policy.pause:
             raise JobDroppedError("phone_has_the_password")
+        if usable and turn.at < usable.replaceable_at(self.policy):
+            raise JobDroppedError("password_still_works")
         try:
             self.pace.take(turn)
         except TooSoonError as error:
@@ -123,7 +126,7 @@ class TemporaryPasswordSender:
             self.composer.temporary_password(to, locales, digits, life=self.policy.life),
             kind="temporary_password",
             about=_about(account),
-            before_leaving=partial(self.jobs.mark_handed_over, job, sent),
+            only_once=sent,
             after=earlier.provider if earlier and earlier.used_at is None else None,
         )
 
@@ -153,6 +156,7 @@ class TemporaryPasswordSender:
             long=len(digits) == LONG_DIGITS,
             accepted=accepted,
             provider=provider,
+            unused_before=earlier.unused_with_this_one(sent["at"]) if earlier else 0,
         )
         if account.epoch != sent["epoch"] or (earlier and earlier.issued_at > sent["at"]):
             return  # The password has changed since, or a later request has stored its own.

@@ -1,31 +1,38 @@
 """The jobs that are about accounts."""
 
+from onetime.addresses.address import Address
 from onetime.core.channels import Channel
+from onetime.core.keys import RootKey
 from onetime.outbox.jobs import Work
 
 ALREADY_SIGNED_UP = "already_signed_up"
 """The topic of the notice that a sign-up gets if its address has an account."""
 
 
-class SignUpWork(Work):
+class _ToAnAddress(Work):
+    email: str
+
+    def names(self, root: RootKey) -> list[str]:
+        return [Address.email(self.email).id(root)]
+
+
+class SignUpWork(_ToAnAddress):
     kind = "sign_up"
-    email: str
 
 
-class ResendLinkWork(Work):
+class ResendLinkWork(_ToAnAddress):
     kind = "resend_link"
-    email: str
 
 
 class InviteWork(Work):
     kind = "invite"
+    is_bulk = True
     account_id: str
 
 
-class ChangeEmailWork(Work):
+class ChangeEmailWork(_ToAnAddress):
     kind = "change_email"
     account_id: str
-    email: str
 
 
 class RecoverByEmailWork(Work):
@@ -34,6 +41,9 @@ class RecoverByEmailWork(Work):
     login: str
     """Its digest."""
 
+    def names(self, root: RootKey) -> list[str]:
+        return [self.login]
+
 
 class RecoverBySmsWork(Work):
     kind = "recover_by_sms"
@@ -41,6 +51,9 @@ class RecoverBySmsWork(Work):
     login: str
     phone: str
     """Both are digests."""
+
+    def names(self, root: RootKey) -> list[str]:
+        return [self.phone, self.login]
 
 
 class NoticeWork(Work):

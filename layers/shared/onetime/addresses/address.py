@@ -9,6 +9,16 @@ from onetime.core.keys import RootKey
 STORED_KINDS = {AddressKind.PHONE: "sms", AddressKind.EMAIL: "email"}
 """How digests and verification ids spell each kind. Stored items depend on this."""
 
+_SAME_AS = {
+    "googlemail.com": "gmail.com",
+    "mac.com": "icloud.com",
+    "me.com": "icloud.com",
+    "pm.me": "proton.me",
+    "protonmail.ch": "proton.me",
+    "protonmail.com": "proton.me",
+}
+_IGNORED_CHARACTERS = {"gmail.com": ".", "proton.me": ".-_"}
+
 
 @dataclass(frozen=True)
 class Address:
@@ -39,6 +49,14 @@ class Address:
     @property
     def is_phone(self) -> bool:
         return self.kind is AddressKind.PHONE
+
+    @property
+    def inbox(self) -> str:
+        """Name where its mail ends up. Such addresses stay distinct, except for the flood limit."""
+        name, _, domain = self.value.rpartition("@")
+        domain = _SAME_AS.get(domain, domain)
+        ignored = _IGNORED_CHARACTERS.get(domain, "")
+        return "".join(c for c in name.partition("+")[0] if c not in ignored) + "@" + domain
 
     def id(self, root: RootKey) -> str:
         """Return the digest that stands for this address in keys and logs."""

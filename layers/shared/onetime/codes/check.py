@@ -8,13 +8,11 @@ from pydantic import AfterValidator, Field, model_validator
 from onetime.abuse.captcha import Gate
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
-from onetime.codes import recipient_tokens
-from onetime.codes.actions import Action
 from onetime.codes.judge import Judge, expired
-from onetime.codes.lanes import CodeLocation
 from onetime.codes.proofs import proof_claims
+from onetime.codes.state import CodeLocation
 from onetime.codes.store import Sought
-from onetime.codes.verification import Verification
+from onetime.codes.verification import Action, Verification, recipient_token_for
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
@@ -93,7 +91,7 @@ class CodeChecker:
             to=to.value,
             purpose=code.purpose,
             reference=code.reference,
-            recipient_token=recipient_tokens.token_for(code, recipient_id, self.root),
+            recipient_token=recipient_token_for(code, recipient_id, self.root),
         )
 
     def _find(self, request: CheckCode, caller: Caller) -> tuple[Address, Sought]:

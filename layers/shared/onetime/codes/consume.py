@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from onetime.codes.actions import Reference
 from onetime.codes.proofs import read_proof
+from onetime.codes.verification import Reference
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel

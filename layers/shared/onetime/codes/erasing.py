@@ -1,7 +1,6 @@
 """Takes the codes and the history out of a lane, and keeps what its limits count."""
 
-from onetime.codes.lengthening import tallied
-from onetime.codes.state import LaneState
+from onetime.codes.state import LaneState, tallied
 from onetime.codes.store import LEASE_SECONDS
 from onetime.core.errors import UnavailableError
 from onetime.core.policy import CodeRules, LengtheningPolicy
@@ -19,10 +18,11 @@ def erasing_lane(item: Item, rules: CodeRules, memory: LengtheningPolicy, now: i
     # A confirmed send has left the window, but the pause after it still has to hold.
     counted = state.counted_sends(rules, now)
     pausing = [at for at in state.sends[:1] if at > now - rules.pause and at not in counted]
-    kept = {name: item[name] for name in ("token", "ttl") if name in item} | {
+    kept = {
+        "ttl": item["ttl"],
         "sends": [*pausing, *counted],
         "tally": [misses.model_dump() for misses in tally],
-        "token_sends": state.sends_without_success(state.token),
+        "tokens": state.sends_without_success(),
         "confirmed_at": state.last_confirmed_at(),
     }
     codes = {f"a{number}": name for number, name in enumerate(state.codes)}

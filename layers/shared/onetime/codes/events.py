@@ -1,12 +1,14 @@
 """What the relay reads off a lane's changes, so that a send and a check need no further write."""
 
+from onetime.abuse.allowances import Earning
 from onetime.codes.state import Code, LaneState
 from onetime.core.clock import DAY
-from onetime.delivery.counts import Count, Earning
+from onetime.delivery.counts import Count
 from onetime.delivery.history import unpack
 from onetime.outbox.changes import Change
 from onetime.outbox.events import DomainEvent
 from onetime.storage.items import Item
+from onetime.storage.totals import Tally
 
 
 def code_verified(old: Item, new: Item) -> DomainEvent | None:
@@ -24,38 +26,37 @@ def code_verified(old: Item, new: Item) -> DomainEvent | None:
     )
 
 
-def code_counts(change: Change) -> list[Count]:
-    """Find the attempts that a send has just recorded, or the code that was just confirmed."""
+def code_tallies(change: Change) -> list[Tally]:
+    """Find the attempts that a send has just recorded, or the code that was just confirmed.
+
+    A send's attempts and its confirmation have their marks in one item.
+    """
     if not change.key.sk.startswith("code"):
         return []
     before, after = LaneState.of(change.old), LaneState.of(change.new)
     if before.lease and not after.lease:
-        return [
-            Count.of(handover, f"{before.lease.marker}{number}")
-            for number, handover in enumerate(unpack(after.history))
-            if handover.provider and handover.marker == before.lease.marker
-        ]
+        marker = before.lease.marker
+        attempts = [h for h in unpack(after.history) if h.provider and h.marker == marker]
+        return [Count.of(h, marker).tally(mark=str(number)) for number, h in enumerate(attempts)]
     code = _just_used(change.old, change.new)
     if code is None or code.provider is None:
         return []
-    earning = None
-    if code.range_id:
-        earning = Earning(
+    count = Count(
+        id=code.send.marker,
+        what="confirmed",
+        at=code.send.at,
+        channel=code.channel,
+        country=code.country,
+        provider=code.provider,
+        earning=Earning(
+            place_at_source=code.place_at_source,
             range_id=code.range_id,
+            country=code.country or "",
             side="backend" if change.key.sk == "code#backend" else "public",
             is_first_in_a_day=before.last_confirmed_at() <= code.guessed_at - DAY,
-        )
-    return [
-        Count(
-            id=code.send.marker,
-            what="confirmed",
-            at=code.send.at,
-            channel=code.channel,
-            country=code.country,
-            provider=code.provider,
-            earning=earning,
-        )
-    ]
+        ),
+    )
+    return [count.tally()]
 
 
 def _just_used(old: Item, new: Item) -> Code | None:

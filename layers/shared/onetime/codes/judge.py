@@ -2,8 +2,7 @@
 
 from onetime.abuse.captcha import Clearance
 from onetime.addresses.address import Address
-from onetime.codes.lanes import CodeLocation
-from onetime.codes.state import Code, CodeInLane, LaneState
+from onetime.codes.state import Code, CodeInLane, CodeLocation, LaneState
 from onetime.codes.store import CodeStore, Sought
 from onetime.codes.verification import Verification, digest_by_address
 from onetime.core import telemetry

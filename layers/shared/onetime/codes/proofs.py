@@ -1,8 +1,8 @@
 """A proof is the signed token that a right code yields."""
 
 from onetime.addresses.address import Address
-from onetime.codes.actions import Action
 from onetime.codes.state import Code
+from onetime.codes.verification import Action
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY

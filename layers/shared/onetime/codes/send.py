@@ -1,32 +1,51 @@
-"""Send a code: decide whether one may go, take a slot, and count it against the limits."""
+"""Send a code: choose its lane, take a place in that lane's window, and store it once it has left.
 
+The new code is stored only after a provider has taken it. Stored earlier, every send that fails,
+and so costs nothing, would hand out a fresh set of guesses.
+"""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
 
-from onetime.abuse.blocks import BLOCKS_KEY, BlockList
-from onetime.abuse.captcha import Clearance
-from onetime.abuse.message_guard import MessageGuard
-from onetime.abuse.spenders import Spender
+from onetime.abuse.budgets import Spender
+from onetime.abuse.captcha import Gate
+from onetime.abuse.send_limits import Ask
 from onetime.addresses.address import Address
-from onetime.addresses.inboxes import inbox_of
 from onetime.addresses.parsing import AddressParser
-from onetime.codes import recipient_tokens
-from onetime.codes.actions import About, Action, Reference
-from onetime.codes.deliver import CodeDelivery
-from onetime.codes.lanes import lane_key
-from onetime.codes.slots import Repeat, SlotRequest, Slots, lanes_for
-from onetime.codes.state import Code, Delivery, LaneState, Send
-from onetime.codes.store import CodeStore, Slot
-from onetime.codes.verification import Verification
+from onetime.codes.state import (
+    Code,
+    CodeLocation,
+    Delivery,
+    Lane,
+    LaneState,
+    Send,
+    lengthened,
+    made_up_reference,
+)
+from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
+from onetime.codes.verification import (
+    About,
+    Action,
+    Reference,
+    Verification,
+    digest_by_address,
+    serial_of,
+)
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
-from onetime.core.clock import Clock
+from onetime.core.clock import DAY, HOUR, Clock
 from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError, UnavailableError
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
+from onetime.core.limits import Limit
 from onetime.core.models import (
     Country,
     MessageRequest,
@@ -36,21 +55,17 @@ from onetime.core.models import (
     TypedAddress,
     is_none,
 )
-from onetime.core.policy import CodePolicy
-from onetime.delivery.counts import Count
-from onetime.delivery.destinations import BlockedError, Destinations
-from onetime.delivery.opt_outs import opt_out_key
-from onetime.delivery.pumping import Charge, CodeToCharge, PumpingGuard
-from onetime.storage.table import Table, new_marker
-
-_SPENDERS = {"public": Spender.PUBLIC, "token": Spender.OWNER, "backend": Spender.BACKEND}
-# A provider's refusal is counted with that provider, from the lane's history.
-_COUNTED_REFUSALS = (
-    Refusal.CAPTCHA_REQUIRED,
-    Refusal.DESTINATION_NOT_ALLOWED,
-    Refusal.RATE_LIMITED,
-    Refusal.SEND_LIMIT_EXCEEDED,
-)
+from onetime.core.policy import CodePolicy, CodeRules
+from onetime.core.telemetry import Metric
+from onetime.delivery.admission import Admission
+from onetime.delivery.destinations import Controls
+from onetime.delivery.history import pack, unpack
+from onetime.delivery.sender import Dispatch, Plan, Sender
+from onetime.providers.port import OPTED_OUT, Outcome
+from onetime.storage.counters import Items
+from onetime.storage.table import new_marker
+from onetime.storage.writes import Write
+from onetime.wording.composer import Composer
 
 
 class SendCode(PublicRequest, MessageRequest):
@@ -88,6 +103,9 @@ class CodeSent(Model):
     code_length: int = Field(description="Size the input by this: it grows under attack.")
     expires_in: int
     resend_in: int
+    other_channel_in: int | None = Field(
+        description="Until one of `other_channels` can be asked for. It may be before `resend_in`."
+    )
     sends_left: int = Field(description="Sends left in the window that need no captcha.")
     attempts_left: int
     delivery: Delivery = Field(description="`unconfirmed`: the provider's answer was lost.")
@@ -101,16 +119,21 @@ class Issued(NamedTuple):
     other_channels: list[Channel]
 
 
+class _AlreadyIssuedError(Exception):
+    """The request repeats one that has sent its code."""
+
+    def __init__(self, issued: Issued) -> None:
+        self.issued = issued
+
+
 @component
 class CodeSender:
+    sender: Sender
+    admission: Admission
     store: CodeStore
-    slots: Slots
     addresses: AddressParser
-    destinations: Destinations
-    guard: MessageGuard
-    pumping: PumpingGuard
-    delivery: CodeDelivery
-    table: Table
+    composer: Composer
+    gate: Gate
     policy: CodePolicy
     root: RootKey
     clock: Clock
@@ -119,135 +142,292 @@ class CodeSender:
         return self._reply(self.issue(request, Action(request.reference, request.about), caller))
 
     def issue(self, request: SendCode, action: Action, caller: Caller) -> Issued:
-        started_at = self.clock.now()
         telemetry.bind(kind="code", channel=request.channel, purpose=request.purpose)
-        self.guard.require_may_ask(caller)
-        for field in () if caller.is_backend else ("trusted", "reference", "about"):
-            if getattr(request, field):
-                detail = f"`{field}` needs an API key. Leave it out, or send through your backend."
+        self.sender.limits.require_may_ask(caller)
+        for name in () if caller.is_backend else ("trusted", "reference", "about"):
+            if getattr(request, name):
+                detail = f"`{name}` needs an API key. Leave it out, or send through your backend."
                 raise RefusedError(Refusal.INVALID_REQUEST, detail)
         to = self.addresses.for_channel(request.channel, request.to, request.country)
         telemetry.bind(**to.log_fields(self.root))
-        try:
-            return self._send(request, action, to, caller, started_at)
-        except RefusedError as error:
-            if error.code in _COUNTED_REFUSALS:
-                self._count_refusal(request.channel, to, error)
-            raise
-
-    def _send(
-        self, request: SendCode, action: Action, to: Address, caller: Caller, started_at: int
-    ) -> Issued:
-        channel, fixed_code = request.channel, self._test_code(to)
-        if not fixed_code:
-            self.destinations.require_routed(channel, to)
-        clearance = self.guard.clearance("send_code", request.captcha_token, caller)
+        errand = _CodeErrand(self, request, action, to, caller)
         telemetry.record("challenge_requested")
-
-        asking = self._read(request, action, to, caller, clearance)
-        blocks = BlockList.model_validate(asking.items[BLOCKS_KEY])
-        others = self.destinations.other_channels(channel, to, blocks)
-        in_the_way = [] if fixed_code else blocks.covering(channel, to, asking.send.at)
-        # A repeat still gets its answer, since its code left before the block came.
-        slot = self.slots.find_repeat(asking) if in_the_way else self.slots.take(asking)
-        if slot is None:
-            raise BlockedError(in_the_way, others)
-        if isinstance(slot, Repeat):
-            lane, state, code = slot
-        elif fixed_code:
-            lane = slot.location.lane
-            code, state = self.delivery.pretend(slot, channel, to, fixed_code)
-        else:
-            lane, charge = slot.location.lane, self._charge(request, to, slot, asking, blocks)
-            opt_out = asking.items.get(opt_out_key(slot.location.recipient_id), {})
-            code, state = self.delivery.deliver(
-                slot, channel, to, caller, charge, started_at=started_at, opt_out=opt_out
-            )
-        return Issued(Verification(to, code.purpose, code.nonce, lane), code, state, others)
-
-    def _read(
-        self, request: SendCode, action: Action, to: Address, caller: Caller, clearance: Clearance
-    ) -> SlotRequest:
-        """Read the blocks, the allowances, the lanes and any opt-out, all in one call."""
-        recipient_id, now = to.id(self.root), self.clock.now()
-        normal = request.model_copy(update={"to": to.value, "country": None})
-        retry = Idempotency.of(caller, self.root, normal, size=12)
-        token = recipient_tokens.serial_of(
-            request.recipient_token, recipient_id, self.root, self.policy.recipient_token, now
-        )
-        send = Send(
-            marker=new_marker(),
-            at=now,
-            key=retry.key,
-            body=retry.body,
-            token=token,
-            action=action.sealed(self.root),
-        )
-        keys = [lane_key(recipient_id, lane) for lane in lanes_for(caller, send)]
-        if to.is_phone and len(self.destinations.routes.to(request.channel, to.country)) > 1:
-            keys.append(opt_out_key(recipient_id))
-        return SlotRequest(
-            recipient_id=recipient_id,
-            inbox=None if to.is_phone else inbox_of(to.value),
-            purpose=request.purpose,
-            action=action,
-            send=send,
-            policy=self.policy.of(to.kind),
-            caller=caller,
-            clearance=clearance,
-            items=self.table.get_all([BLOCKS_KEY, *keys, *self.pumping.keys_for(to, now)]),
-        )
-
-    def _charge(
-        self, request: SendCode, to: Address, slot: Slot, asking: SlotRequest, blocks: BlockList
-    ) -> Charge:
-        code = CodeToCharge(
-            channel=request.channel,
-            to=to,
-            spender=_SPENDERS[slot.location.lane],
-            is_trusted=request.trusted,
-            clearance=asking.clearance,
-            items=asking.items,
-            now=slot.send.at,
-        )
         try:
-            return self.pumping.charge(code)
-        except RefusedError as error:
-            self.store.refund(slot)
-            # These limits hold for every channel to a phone, so only e-mail is another way.
-            if to.is_phone and error.code is Refusal.RATE_LIMITED:
-                others = self.destinations.other_channels(request.channel, None, blocks)
-                error.fields["other_channels"] = others
-            raise
-
-    def _count_refusal(self, channel: Channel, to: Address, error: RefusedError) -> None:
-        now = self.clock.now()
-        count = Count(
-            what="refused", at=now, channel=channel, country=to.country, reason=error.reason
-        )
-        try:
-            self.table.put(count.recording(now))
-        except UnavailableError as outage:  # The refusal is the better answer.
-            telemetry.record_fault(outage)
-
-    def _test_code(self, to: Address) -> str | None:
-        listed = self.policy.live_test_recipients(self.clock.now())
-        return next((recipient.code for recipient in listed if recipient.to == to.value), None)
+            return self.sender.send(errand)
+        except _AlreadyIssuedError as repeat:
+            return repeat.issued
 
     def _reply(self, issued: Issued) -> CodeSent:
         """Describe the send as of its own moment, so that a replay is the same answer."""
         code, to = issued.code, issued.verification.to
         policy, sent_at = self.policy.of(to.kind), code.send.at
-        then = LaneState(sends=[at for at in code.sends or issued.state.sends if at <= sent_at])
+        sends = [at for at in code.sends or issued.state.sends if at <= sent_at]
+        then = LaneState(sends=sends, history=issued.state.history)
+        has_captcha = self.gate.captcha is not None
+        wait_for = partial(_wait_for, then, policy, sent_at, with_captcha=has_captcha)
         return CodeSent(
             verification_id=issued.verification.id(self.root),
             to=to.value,
             reference=code.reference,
             code_length=code.length,
             expires_in=code.expires_at - sent_at,
-            resend_in=then.wait_to_send(policy, sent_at, with_captcha=self.guard.has_captcha),
+            resend_in=wait_for(code.channel),
+            other_channel_in=min(map(wait_for, issued.other_channels), default=None),
             sends_left=max(0, policy.sends - len(then.counted_sends(policy, sent_at))),
             attempts_left=policy.guesses,
             delivery=code.delivery,
             other_channels=issued.other_channels,
         )
+
+
+class _CodeErrand:
+    """One request for a code, on its way through `Sender.send`."""
+
+    offers_other_channels = True
+
+    def __init__(
+        self, flow: CodeSender, request: SendCode, action: Action, to: Address, caller: Caller
+    ) -> None:
+        self._flow, self._request, self._action = flow, request, action
+        self._to, self._caller = to, caller
+        self._policy = flow.policy.of(to.kind)
+        recipient_id, now = to.id(flow.root), flow.clock.now()
+        normal = request.model_copy(update={"to": to.value, "country": None})
+        retry = Idempotency.of(caller, flow.root, normal, size=12)
+        token = serial_of(
+            request.recipient_token, recipient_id, flow.root, flow.policy.recipient_token, now
+        )
+        self._send = Send(
+            marker=new_marker(),
+            at=now,
+            key=retry.key,
+            body=retry.body,
+            token=token,
+            action=action.sealed(flow.root),
+        )
+        # A send with a worn-out recipient token falls back to the public lane.
+        lanes: list[Lane] = ["token", "public"] if token else ["public"]
+        lanes = ["backend"] if caller.is_backend else lanes
+        self._locations = [CodeLocation(recipient_id, lane, request.purpose) for lane in lanes]
+        self.keys = [location.key for location in self._locations]
+
+        listed = flow.policy.live_test_recipients(now)
+        self._fixed_code = next((test.code for test in listed if test.to == to.value), None)
+        self.is_pretended = self._fixed_code is not None
+        self.ask = Ask(
+            request.channel,
+            to,
+            self._spender(lanes[0]),
+            now,
+            clearance=flow.gate.clearance("send_code", request.captcha_token, caller),
+            source=caller.source,
+            inbox=None if to.is_phone or caller.is_backend else to.inbox,
+            is_code=True,
+        )
+
+    def recognise(self, controls: Controls, items: Items) -> None:
+        self._controls = controls
+        for location in self._locations:
+            state = LaneState.of(items[location.key])
+            # A repeat gets its answer whatever the limits and the blocks have come to since.
+            if code := _sent_under_the_key(state, self._send):
+                raise _AlreadyIssuedError(self._issued(location.lane, code, state))
+            token, most = self._send.token, self._flow.policy.recipient_token.sends
+            if location.lane != "token" or (token and state.takes_token(token, most)):
+                break
+        telemetry.bind(lane=location.lane)
+        token = self._send.token if location.lane == "token" else None
+        send = self._send.model_copy(update={"token": token})
+        self._slot = Slot(location, send, state, self._policy)
+        is_open = (not c.used and c.send.at > send.at - DAY for c in state.current_codes.values())
+        self.ask = replace(
+            self.ask,
+            spender=self._spender(location.lane),
+            inbox=self._to.inbox if location.lane == "public" and not self._to.is_phone else None,
+            is_repeat=any(is_open),
+        )
+
+    def plan(self) -> Plan:
+        self._require_room()
+        slot, flow, channel = self._slot, self._flow, self._request.channel
+        memory = flow.policy.lengthening
+        misses = slot.state.possible_misses(slot.location, self._policy, memory, slot.send.at)
+        message = flow.composer.code(
+            channel,
+            self._to,
+            self._caller.locales,
+            self._fixed_code or random_digits(lengthened(self._policy.digits, misses, memory)),
+            life=self._policy.life,
+            about=self._action.about or "",
+        )
+        # This is certain only once the code is stored, since the earlier one may be used meanwhile.
+        continued = self._continued_code()
+        reference = continued.reference if continued else self._action.reference
+        taking = flow.store.taking(slot, reference or made_up_reference(slot.send.marker))
+        return Plan(message, [taking], after=_provider_that_may_have_failed(slot, channel))
+
+    def turned_away(self, refusal: RefusedError, controls: Controls, items: Items) -> None:
+        holds_for_mail_too = refusal.reason == Limit.MESSAGES_PER_SOURCE
+        if self._to.is_phone and refusal.code is Refusal.RATE_LIMITED and not holds_for_mail_too:
+            # These limits hold for every channel to a phone, so only e-mail is another way.
+            refusal.fields["other_channels"] = self._other_channels(None)
+        about = [self._slot.location.recipient_id]
+        self._flow.admission.turn_away("send_code", about, refusal, self.ask, controls, items)
+
+    def releasing(self, refused: Dispatch | None) -> Sequence[Write]:
+        return [self._slot.refunding(self._history_with(refused) if refused else None)]
+
+    def commit(self, dispatch: Dispatch) -> Issued:
+        if dispatch.receipt.outcome is Outcome.REFUSED:
+            reason = dispatch.receipt.reason
+            telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=reason)
+            raise _delivery_failed(reason, live=self._has_a_live_code())
+        lane, purpose = self._slot.location.lane, self._request.purpose
+        if earlier := self._continued_code():
+            with suppress(NotAllowedError):  # It was used, or ended, while this was on its way.
+                continued = Verification(self._to, purpose, earlier.nonce, lane)
+                return self._store(dispatch, continued, earlier.reference)
+        started = Verification.start(self._to, purpose, lane)
+        return self._store(dispatch, started, self._action.reference)
+
+    def _store(
+        self, dispatch: Dispatch, verification: Verification, reference: str | None
+    ) -> Issued:
+        slot, root, limits = self._slot, self._flow.root, self._flow.sender.limits
+        digits, is_backends = dispatch.message.code, slot.location.lane == "backend"
+        earns = bool(limits.allowances_for(self.ask)) and not self.is_pretended
+        code = Code(
+            nonce=verification.nonce,
+            channel=self._request.channel,
+            purpose=verification.purpose,
+            answer=verification.digest_of(digits, root),
+            answer_by_address=digest_by_address(slot.location, digits, root)
+            if is_backends
+            else None,
+            inherited_reference=reference,
+            length=len(digits),
+            expires_at=slot.send.at + self._policy.life,
+            send=slot.send,
+            sends=slot.window if is_backends else None,
+            delivery="accepted" if dispatch.receipt.outcome is Outcome.ACCEPTED else "unconfirmed",
+            country=self._to.country or None,
+            provider=dispatch.provider,
+            range_id=limits.range_id(self._to) if earns else None,
+            place_at_source=limits.place_at_source(self.ask),
+        )
+        history = self._history_with(dispatch, {"reference": code.reference})
+        state = self._flow.store.commit(slot, code, history)
+        telemetry.bind(verification=code.nonce)
+        if self.is_pretended:
+            telemetry.record("test_code_issued")
+        return self._issued(slot.location.lane, code, state)
+
+    def _require_room(self) -> None:
+        """Refuse a send that comes too soon after the lane's last, or finds its window full."""
+        state, now, clearance = self._slot.state, self._send.at, self.ask.clearance
+        wait_for = partial(_wait_for, state, self._policy, now)
+        channel, may_solve = self._request.channel, clearance.solved or clearance.could_solve
+        busy_for = state.lease.at + LEASE_SECONDS - now if state.lease else 0
+        if busy_for <= 0 and not wait_for(channel, with_captcha=clearance.solved):
+            return
+        wait = wait_for(channel, with_captcha=may_solve)
+        if state.lease and now - state.lease.at >= self._policy.pause:
+            # A send that outlives the pause has probably crashed, and its lease has to run out.
+            wait = max(wait, busy_for)
+        if not wait and clearance.could_solve:
+            raise clearance.demand("send_window")
+        wait, live = max(1, wait), self._has_a_live_code()
+        others = self._other_channels(self._to) if busy_for <= 0 else []
+        raise RefusedError(
+            Refusal.SEND_LIMIT_EXCEEDED,
+            f"A code was sent to this address recently. {'Use it, or ask' if live else 'Ask'} "
+            f"again in {wait} seconds.",
+            reason="send_window" if wait > self._policy.pause else "send_pause",
+            retry_after=wait,
+            code_is_live=live,
+            other_channels=[c for c in others if not wait_for(c, with_captcha=may_solve)],
+        )
+
+    def _spender(self, lane: Lane) -> Spender:
+        if lane == "backend":
+            return Spender.TRUSTED if self._request.trusted else Spender.BACKEND
+        return Spender.OWNER if lane == "token" else Spender.PUBLIC
+
+    def _continued_code(self) -> Code | None:
+        earlier, send = self._slot.earlier_code, self._slot.send
+        return earlier if earlier and earlier.is_continued_by(send, self._request.purpose) else None
+
+    def _has_a_live_code(self) -> bool:
+        """Say whether an earlier code would still do for what is being asked."""
+        code, send = self._slot.earlier_code, self._slot.send
+        if code is None or (code.purpose, code.send.action) != (self._request.purpose, send.action):
+            return False
+        return code.condition(self._policy, send.at) == "live"
+
+    def _history_with(self, dispatch: Dispatch, about: Mapping[str, str] | None = None) -> str:
+        marked = {"marker": self._send.marker}
+        handovers = dispatch.handovers("code", self._send.at, about)
+        return pack(self._slot.state.history, [h.model_copy(update=marked) for h in handovers])
+
+    def _other_channels(self, to: Address | None) -> list[Channel]:
+        destinations = self._flow.sender.destinations
+        return destinations.other_channels(self._request.channel, to, self._controls)
+
+    def _issued(self, lane: Lane, code: Code, state: LaneState) -> Issued:
+        verification = Verification(self._to, code.purpose, code.nonce, lane)
+        return Issued(verification, code, state, self._other_channels(self._to))
+
+
+def _wait_for(
+    state: LaneState, policy: CodeRules, now: int, channel: Channel, *, with_captcha: bool
+) -> int:
+    """With the window full, one more send may take a channel that none in the window has tried."""
+    counted = state.counted_sends(policy, now)
+    sent = (
+        h for h in unpack(state.history) if h.at in counted and h.outcome is not Outcome.REFUSED
+    )
+    tried = {handover.channel for handover in sent} - {None}
+    is_new = bool(tried) and channel not in tried
+    return state.wait_to_send(policy, now, with_captcha=with_captcha, by_a_new_channel=is_new)
+
+
+def _sent_under_the_key(state: LaneState, send: Send) -> Code | None:
+    """Find the code that this request has sent before.
+
+    Raises:
+        IdempotencyConflictError: Its key was used for another request, or it is still under way.
+    """
+    retry, lease = send.idempotency, state.lease
+    for code in state.current_codes.values():
+        if code.expires_at > send.at and retry.repeats(code.send.key, code.send.body):
+            return code
+    if lease and retry.has_key(lease.key) and lease.at + LEASE_SECONDS > send.at:
+        raise IdempotencyConflictError(in_flight=True)
+    return None
+
+
+def _provider_that_may_have_failed(slot: Slot, channel: Channel) -> str | None:
+    """Name who last sent a code on this channel, if that was lately and nothing was entered."""
+    for code in (slot.earlier_code, slot.state.codes.get(slot.location.previous)):
+        if code is None or code.guesses or code.expires_at + HOUR <= slot.send.at:
+            break
+        if code.channel is channel:
+            return code.provider
+    return None
+
+
+def _delivery_failed(reason: str | None, *, live: bool) -> RefusedError:
+    detail = (
+        "This number has opted out of these messages. Opt in again, or use another channel"
+        if reason == OPTED_OUT
+        else "The provider refused the message. You can ask again at once"
+    )
+    detail += ". The earlier code still works." if live else "."
+    failed = RefusedError(
+        Refusal.DELIVERY_FAILED, detail, reason=f"provider:{reason}", code_is_live=live
+    )
+    return failed.showing("opted_out") if reason == OPTED_OUT else failed
+
+
+def random_digits(length: int) -> str:
+    return f"{secrets.randbelow(10**length):0{length}}"

@@ -1,21 +1,98 @@
-"""What is stored for one of a recipient's lanes, and everything that can be read off it."""
+"""What is stored for one of a recipient's lanes, and everything that can be read off it.
 
+A recipient's codes run in three lanes, so that a stranger's requests cannot reach the others'.
+Each lane is an item of its own, with its own send window, codes and tally of misses.
+"""
+
+import hashlib
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, Self
 
-from onetime.codes.actions import made_up_reference
-from onetime.codes.lanes import CodeLocation, previous_of
-from onetime.codes.lengthening import Misses, tallied
 from onetime.core.channels import Channel
+from onetime.core.clock import DAY
+from onetime.core.components import component
 from onetime.core.idempotency import Idempotency
 from onetime.core.models import Model
 from onetime.core.policy import CodeRules, LengtheningPolicy
 from onetime.storage.items import Item
+from onetime.storage.writes import Key
+
+Lane = Literal["public", "token", "backend"]
+"""Asked for with nothing, with a recipient token, or with an API key."""
+
+LANES: tuple[Lane, ...] = ("public", "token", "backend")
 
 Delivery = Literal["accepted", "unconfirmed"]
 Condition = Literal["live", "used", "expired", "attempts_exceeded"]
-
 Ending = Literal["canceled", "approved"]
+
+SERIALS_PER_SECOND = 1000
+"""A recipient token's serial is its second times this, plus a number that names its device."""
+_MOST_DEVICES = 5
 _MOST_PURPOSES = 30  # Keeps the backend's item far below DynamoDB's limit.
+
+
+def lane_key(recipient_id: str, lane: Lane) -> Key:
+    return Key(f"to#{recipient_id}", "code" if lane == "public" else f"code#{lane}")
+
+
+@component
+class CodeLocation:
+    """Where a code is kept. The backend's lane has one for each purpose; the others have one."""
+
+    recipient_id: str
+    lane: Lane
+    purpose: str
+
+    @property
+    def key(self) -> Key:
+        return lane_key(self.recipient_id, self.lane)
+
+    @property
+    def current(self) -> str:
+        """The attribute that holds the newest code."""
+        return f"code:{self.purpose}" if self.lane == "backend" else "code"
+
+    @property
+    def previous(self) -> str:
+        return previous_of(self.current)
+
+
+def previous_of(current: str) -> str:
+    """Name the attribute for the code that was replaced, which never succeeds again."""
+    return "previous" + current.removeprefix("code")
+
+
+class Misses(Model):
+    """One day's wrong guesses."""
+
+    last_at: int
+    count: int
+
+
+def tallied(
+    tally: list[Misses], more: Iterable[Misses], policy: LengtheningPolicy, now: int
+) -> list[Misses]:
+    """Add misses to a tally, and drop what is no longer remembered."""
+    days: dict[int, Misses] = {}
+    for misses in filter(lambda misses: misses.count, (*tally, *more)):
+        day = days.get(misses.last_at // DAY, Misses(last_at=0, count=0))
+        days[misses.last_at // DAY] = Misses(
+            last_at=max(day.last_at, misses.last_at), count=day.count + misses.count
+        )
+    return [misses for misses in days.values() if misses.last_at > now - policy.memory]
+
+
+def lengthened(digits: int, misses: int, policy: LengtheningPolicy) -> int:
+    """Secrets grow longer for whoever is guessed at, in place of a cap that would lock them out."""
+    if misses >= policy.four_more_digits_from:
+        return digits + 4
+    return digits + 2 if misses >= policy.two_more_digits_from else digits
+
+
+def made_up_reference(marker: str) -> str:
+    """Name a verification after its first send."""
+    return "ref_" + hashlib.sha256(marker.encode()).hexdigest()[:20]
 
 
 class Send(Model):
@@ -65,6 +142,8 @@ class Code(Model):
     """None for a test recipient, who is sent nothing, and in an earlier stored format."""
     range_id: str | None = None
     """Set if confirming it earns its allowances something."""
+    place_at_source: str | None = None
+    """What its confirmation gives back to the source that asked."""
     guesses: list[str] = []
     """One marker for each guess that was judged."""
     last_guess: str = ""
@@ -90,7 +169,7 @@ class Code(Model):
     def is_continued_by(self, send: Send, purpose: str) -> bool:
         """Say whether this is a resend of the same verification.
 
-        A newer recipient token starts afresh: whoever holds the older one knows the earlier id, and
+        Another recipient token starts afresh: whoever holds the first one knows the earlier id, and
         could use up the new code's guesses with it.
         """
         same = (self.purpose, self.send.token, self.send.action) == (
@@ -124,18 +203,21 @@ class LaneState(Model):
     """By the attribute that each is stored in; see CodeLocation."""
     tally: list[Misses] = []
     """Wrong guesses at codes that the item no longer holds."""
-    token: int = 0
-    """The serial of the newest recipient token that has been used."""
-    token_sends: int = 0
+    tokens: dict[str, int] = {}
+    """The serial of each device's newest recipient token, with its sends since a success."""
     confirmed_at: int = 0
     """When a code that the item may no longer hold was last confirmed."""
     history: str = ""
     """What the providers answered, packed."""
+    version: str | None = None
+    """Changes whenever a send takes the lease."""
 
     @classmethod
     def of(cls, item: Item) -> Self:
         codes = {n: code for n, code in item.items() if code and n.startswith(("code", "previous"))}
-        return cls.model_validate(item | {"codes": codes})
+        # Up to stored format 6, a lane knew one token.
+        tokens = {str(item["token"]): item["token_sends"]} if item.get("token") else {}
+        return cls.model_validate({"tokens": tokens} | item | {"codes": codes})
 
     @property
     def current_codes(self) -> dict[str, Code]:
@@ -150,20 +232,32 @@ class LaneState(Model):
         confirmed = {code.send.at for code in self.codes.values() if code.used}
         return [at for at in self.sends if at > now - policy.window and at not in confirmed]
 
-    def wait_to_send(self, policy: CodeRules, now: int, *, with_captcha: bool) -> int:
+    def wait_to_send(
+        self, policy: CodeRules, now: int, *, with_captcha: bool, by_a_new_channel: bool = False
+    ) -> int:
         """Count the seconds until both the pause and the window allow another send."""
-        limit = policy.sends_with_captcha if with_captcha else policy.sends
+        limit = (policy.sends_with_captcha if with_captcha else policy.sends) + by_a_new_channel
         counted = self.counted_sends(policy, now)
         pause_ends = self.sends[0] + policy.pause if self.sends else now
         window_opens = counted[limit - 1] + policy.window if len(counted) >= limit else now
         return max(now, pause_ends, window_opens) - now
 
-    def sends_without_success(self, token: int) -> int:
-        succeeded = any(code.used for code in self.current_codes.values())
-        return self.token_sends if token == self.token and not succeeded else 0
+    def sends_without_success(self) -> dict[str, int]:
+        succeeded = [str(code.send.token) for code in self.current_codes.values() if code.used]
+        return {token: 0 if token in succeeded else sends for token, sends in self.tokens.items()}
+
+    def tokens_after_a_send(self, token: int) -> dict[str, int]:
+        """Keep the newest token of each of the newest devices. An older one never comes back."""
+        sends = self.sends_without_success()
+        sends[str(token)] = sends.get(str(token), 0) + 1
+        by_device = {serial % SERIALS_PER_SECOND: serial for serial in sorted(map(int, sends))}
+        return {
+            str(serial): sends[str(serial)]
+            for serial in sorted(by_device.values())[-_MOST_DEVICES:]
+        }
 
     def takes_token(self, token: int, most_sends: int) -> bool:
-        return token >= self.token and self.sends_without_success(token) < most_sends
+        return 0 < self.tokens_after_a_send(token).get(str(token), 0) <= most_sends
 
     def possible_misses(
         self, location: CodeLocation, policy: CodeRules, memory: LengtheningPolicy, now: int

@@ -2,9 +2,18 @@
 
 from typing import NamedTuple
 
-from onetime.codes.lanes import CodeLocation, Lane, lane_key
-from onetime.codes.lengthening import tallied
-from onetime.codes.state import Code, CodeInLane, Ended, Ending, LaneState, Send
+from onetime.codes.state import (
+    Code,
+    CodeInLane,
+    CodeLocation,
+    Ended,
+    Ending,
+    Lane,
+    LaneState,
+    Send,
+    lane_key,
+    tallied,
+)
 from onetime.core.clock import MINUTE
 from onetime.core.components import component
 from onetime.core.errors import UnavailableError
@@ -26,15 +35,7 @@ _UNEXPIRED = "#code.#expires_at > :now"
 
 
 class NotAllowedError(Exception):
-    """The write was refused. `state` is the item that refused it."""
-
-    def __init__(self, state: LaneState) -> None:
-        super().__init__("The lane's state does not allow this.")
-        self.state = state
-
-
-class TokenWornOutError(NotAllowedError):
-    """The recipient token has had its sends, or a newer one has been used."""
+    """The lane's state has refused the write."""
 
 
 class Sought(NamedTuple):
@@ -54,6 +55,7 @@ class Slot(NamedTuple):
     location: CodeLocation
     send: Send
     state: LaneState
+    """The lane as it was before this send."""
     policy: CodeRules
 
     @property
@@ -63,8 +65,7 @@ class Slot(NamedTuple):
     @property
     def window(self) -> list[int]:
         """The sends that count once this one has gone."""
-        earlier = self.state.model_copy(update={"sends": self.state.sends[1:]})
-        return [self.send.at, *earlier.counted_sends(self.policy, self.send.at)]
+        return [self.send.at, *self.state.counted_sends(self.policy, self.send.at)]
 
     def refunding(self, history: str | None = None) -> Update:
         """Make the write that gives back the slot and the pause, because nothing was sent."""
@@ -73,7 +74,7 @@ class Slot(NamedTuple):
             "SET #sends = :sends, #history = :history REMOVE #lease, #lease_reference",
             when=[_HOLDS_LEASE],
             values={
-                "sends": self.state.sends[1:],
+                "sends": self.state.sends,
                 "history": history or self.state.history,
                 "marker": self.send.marker,
             },
@@ -88,89 +89,30 @@ class CodeStore:
     def read(self, recipient_id: str, lane: Lane) -> LaneState:
         return LaneState.of(self.table.get(lane_key(recipient_id, lane)))
 
-    def take_slot(
-        self,
-        location: CodeLocation,
-        send: Send,
-        policy: CodeRules,
-        seen: LaneState,
-        *,
-        reference: str,
-        with_captcha: bool,
-    ) -> Slot:
-        """Count a send and take the lease. No code is touched.
+    def taking(self, slot: Slot, reference: str) -> Update:
+        """Make the write that counts a send and takes the lease. No code is touched.
 
-        `seen` is the lane as it was read a moment ago. It only saves writes that would be refused.
+        The send was judged on `slot.state`, so this fails if another has come since that was read.
         `reference` is for a provider's report that comes before the code is stored.
-
-        Raises:
-            NotAllowedError: It is too soon, another send is under way, or this one is a repeat.
-            TokenWornOutError: The send belongs in the public lane.
         """
-        limit = policy.sends_with_captcha if with_captcha else policy.sends
-        paused = "attribute_not_exists(#sends[0]) OR #sends[0] <= :pause_start"
-        oldest = f"#sends[{limit - 1}]"
-        has_room = f"attribute_not_exists({oldest}) OR {oldest} <= :window_start"
-        state, most_sends = seen, self.policy.recipient_token.sends
-        # That condition cannot tell which sends were confirmed, so a full window is judged below.
-        is_crowded = sum(at > send.at - policy.window for at in seen.sends) >= limit
-        is_worn_out = send.token and not seen.takes_token(send.token, most_sends)
-        if not is_worn_out and not is_crowded:
-            state = self._lease(location, send, reference, policy, [paused, has_room])
-        if state.lease == send:
-            return Slot(location, send, state, policy)
-        if send.token and not state.takes_token(send.token, most_sends):
-            raise TokenWornOutError(state)
-
-        if not state.wait_to_send(policy, send.at, with_captcha=with_captcha):
-            state = self._lease(
-                location, send, reference, policy, ["#sends = :seen"], seen=state.sends
-            )
-        if state.lease != send:
-            raise NotAllowedError(state)
-        return Slot(location, send, state, policy)
-
-    def _lease(
-        self,
-        location: CodeLocation,
-        send: Send,
-        reference: str,
-        policy: CodeRules,
-        window_allows: list[str],
-        seen: list[int] | None = None,
-    ) -> LaneState:
-        conditions = ["attribute_not_exists(#lease) OR #lease.#at <= :lease_start", *window_allows]
-        if send.key:
-            conditions.append("NOT (#code.#send.#key = :key AND #code.#expires_at > :now)")
-        keep_for = policy.life + self.policy.lengthening.memory
-        if send.token:
-            conditions.append("attribute_not_exists(#token) OR #token <= :token")
-            conditions.append(f"NOT (#token = :token AND #token_sends >= :most AND {_UNUSED})")
-            # A worn-out token would count again if the item went before the token expired.
+        send, seen = slot.send, slot.state
+        keep_for = slot.policy.life + self.policy.lengthening.memory
+        if send.token:  # A worn-out token would count again if the item went before the token.
             keep_for = max(keep_for, self.policy.recipient_token.life)
-        write = Update(
-            location.key,
-            "SET #lease = :send, #sends = list_append(:new, if_not_exists(#sends, :none)),"
-            " #lease_reference = :reference, #ttl = :ttl",
-            when=conditions,
-            names={"code": location.current},
+        return Update(
+            slot.location.key,
+            "SET #lease = :send, #sends = :sends, #lease_reference = :reference,"
+            " #version = :version, #ttl = :ttl",
+            when=["#version = :seen" if seen.version else "attribute_not_exists(#version)"],
             values={
                 "send": send.model_dump(exclude_none=True),
+                "sends": [send.at, *seen.sends],
                 "reference": reference,
-                "new": [send.at],
-                "none": [],
-                "seen": seen,
+                "version": new_marker(),
+                "seen": seen.version,
                 "ttl": send.at + keep_for,
-                "lease_start": send.at - LEASE_SECONDS,
-                "pause_start": send.at - policy.pause,
-                "window_start": send.at - policy.window,
-                "key": send.key,
-                "token": send.token,
-                "most": self.policy.recipient_token.sends,
-                "now": send.at,
             },
         )
-        return self._attempt(write)
 
     def commit(self, slot: Slot, code: Code, history: str) -> LaneState:
         """Make `code` the live one, with fresh attempts, and give up the lease.
@@ -192,7 +134,7 @@ class CodeStore:
             location.key,
             "SET #previous = if_not_exists(#code, :nothing), #code = :code, #sends = :sends,"
             " #tally = :tally, #history = :history, #confirmed_at = :confirmed_at"
-            + (", #token = :token, #token_sends = :token_sends" if token else ""),
+            + (", #tokens = :tokens" if token else ""),
             remove=["lease", "lease_reference", *removed],
             when=[_HOLDS_LEASE, *(f"{is_new} OR {clause}" for clause in is_open)],
             names={"code": location.current, "previous": location.previous, **removed},
@@ -204,21 +146,17 @@ class CodeStore:
                 "tally": [misses.model_dump() for misses in tally],
                 "history": history,
                 "confirmed_at": before.last_confirmed_at(),
-                "token": token,
-                "token_sends": token and before.sends_without_success(token) + 1,
+                "tokens": token and before.tokens_after_a_send(token),
                 "marker": slot.send.marker,
                 "nonce": code.nonce,
             },
         )
         state = self._attempt(write)
         if state.lease == slot.send:
-            raise NotAllowedError(state)
+            raise NotAllowedError
         if not any(kept.send == slot.send for kept in state.codes.values()):
             raise UnavailableError("lease_lost")
         return state
-
-    def refund(self, slot: Slot, history: str | None = None) -> None:
-        self._attempt(slot.refunding(history))
 
     def record_guess(
         self,

@@ -1,14 +1,58 @@
-"""A verification: one recipient proving one purpose, across any number of resends."""
+"""A verification: one recipient proving one purpose, across any number of resends.
 
+Its id, the action that it is bound to and the recipient token that it yields are all here.
+"""
+
+import hmac
 import json
+import re
 import secrets
-from typing import Self
+from dataclasses import asdict
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, StringConstraints
 
 from onetime.addresses.address import STORED_KINDS, Address
-from onetime.codes.lanes import CodeLocation, Lane
+from onetime.codes.state import SERIALS_PER_SECOND, Code, CodeLocation, Lane
 from onetime.core.components import component
 from onetime.core.keys import RootKey
+from onetime.core.models import not_blank
+from onetime.core.policy import RecipientTokenPolicy
 from onetime.core.sealing import seal, unseal
+
+# Control characters and line breaks, and the two characters that speech markup cannot hold.
+_NOT_IN_A_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+LONGEST_ABOUT = 40
+
+
+def _one_line(text: str) -> str:
+    if _NOT_IN_A_LINE.search(text):
+        raise ValueError("it has a line break or a control character")
+    return not_blank(text)
+
+
+Reference = Annotated[str, StringConstraints(max_length=128), AfterValidator(_one_line)]
+About = Annotated[str, StringConstraints(max_length=LONGEST_ABOUT), AfterValidator(_one_line)]
+
+
+@component
+class Action:
+    """What a backend binds a code to, such as one payment."""
+
+    reference: str | None = None
+    about: str | None = None
+    """The line that the message shows."""
+    parts: dict[str, str] | None = None
+    """What that line was made from, for an API that names those apart."""
+
+    def sealed(self, root: RootKey) -> str | None:
+        """It is stored encrypted, since the line may name a person. None if it binds nothing."""
+        given = {name: value for name, value in asdict(self).items() if value}
+        return seal(root, "action", json.dumps(given)) if given else None
+
+    @classmethod
+    def unsealed(cls, sealed: str | None, root: RootKey) -> Self:
+        return cls(**json.loads(unseal(root, "action", sealed))) if sealed else cls()
 
 
 @component
@@ -55,3 +99,30 @@ class Verification:
 def digest_by_address(location: CodeLocation, code: str, root: RootKey) -> str:
     """A check by address does not know the nonce, and reading it first would be a second call."""
     return root.digest("code-by-address", location.recipient_id, location.purpose, code)
+
+
+def recipient_token_for(used: Code, recipient_id: str, root: RootKey) -> str:
+    """Make what a device keeps after a right code, to ask for the next out of strangers' reach.
+
+    A token is its serial and a digest that ties that to the address. A device's next token has a
+    higher serial with the same ending, and so replaces only that device's earlier one.
+    """
+    earlier = used.send.token
+    device = (earlier or used.guessed_at) % SERIALS_PER_SECOND
+    serial = max(used.guessed_at * SERIALS_PER_SECOND + device, (earlier or 0) + SERIALS_PER_SECOND)
+    return _token(serial, recipient_id, root)
+
+
+def serial_of(
+    token: str | None, recipient_id: str, root: RootKey, policy: RecipientTokenPolicy, now: int
+) -> int | None:
+    """Return the serial of an unexpired token for this recipient. Anything else counts as none."""
+    if not token or not (shaped := re.fullmatch(r"([0-9]{1,16})\.[\w-]+", token, re.ASCII)):
+        return None
+    serial = int(shaped[1])
+    genuine = hmac.compare_digest(token, _token(serial, recipient_id, root))
+    return serial if genuine and serial // SERIALS_PER_SECOND + policy.life > now else None
+
+
+def _token(serial: int, recipient_id: str, root: RootKey) -> str:
+    return f"{serial}.{root.digest('recipient-token', recipient_id, str(serial))}"

@@ -58,6 +58,12 @@ class RefusedError(Exception):
         self.reason = reason or code.lower()
         self.fields = fields
 
+    @property
+    def wait(self) -> int:
+        """The seconds after which the request may go through. 0 if waiting does not help."""
+        seconds = self.fields.get("retry_after")
+        return seconds if isinstance(seconds, int) else 0
+
     def showing(self, reason: str) -> Self:
         """Give the caller a `reason` too, for a screen that has to choose its own words."""
         self.fields["reason"] = reason

@@ -147,10 +147,18 @@ class AllowanceRule(Section):
     refill_every: int = Field(ge=1, le=DAY)
 
 
+class CountryAllowanceRule(Section):
+    """What is left out follows from the budgets."""
+
+    start: Positive | None = None
+    refill_every: int | None = Field(None, ge=1, le=DAY)
+
+
 class AllowancePolicy(Section):
     enabled: bool
+    source: AllowanceRule
     range: AllowanceRule
-    country: AllowanceRule
+    country: CountryAllowanceRule
     earned_by_a_confirmation: Positive
     most_times_the_start: Positive
 

@@ -39,6 +39,7 @@ class Settings:
     table_name: str
     mail_configuration: str
     job_queue: str
+    bulk_queue: str
     lapse_queue: str
     event_bus: str
     webhook_queue: str
@@ -89,6 +90,7 @@ class Settings:
             table_name=environment["TABLE_NAME"],
             mail_configuration=environment["MAIL_CONFIGURATION"],
             job_queue=environment["JOB_QUEUE"],
+            bulk_queue=environment["BULK_QUEUE"],
             lapse_queue=environment["LAPSE_QUEUE"],
             event_bus=environment["EVENT_BUS"],
             webhook_queue=environment["WEBHOOK_QUEUE"],

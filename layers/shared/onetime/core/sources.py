@@ -10,6 +10,11 @@ def source_named(text: str) -> str:
     return str(address if address.version == 4 else IPv6Network((int(address), 64), strict=False))
 
 
+def network_of(source: str) -> str:
+    """Widen an IPv6 source to its /56, which is what a home connection is usually given."""
+    return str(IPv6Network(source).supernet(new_prefix=56)) if source.endswith("/64") else source
+
+
 def ip_named(text: str) -> IPv4Address | IPv6Address:
     address = ip_address(text.strip())
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

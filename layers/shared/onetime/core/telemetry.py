@@ -38,6 +38,7 @@ class Metric(Enum):
     CONFIRMED = "Confirmed", "Count", ("kind", "channel")
     TIME_TO_CONFIRM = "TimeToConfirm", "Seconds", ("kind", "channel")
     BUDGET_USED = "BudgetUsed", "Percent", ("channel",)
+    BUDGET_EXHAUSTED = "BudgetExhausted", "Count", ()
     SENDING_HELD = "SendingHeld", "Count", ()
     UNDELIVERED = "Undelivered", "Count", ("channel",)
     SPEND_LIMIT_DROPS = "SpendLimitDrops", "Count", ("channel",)
@@ -106,11 +107,6 @@ def invocation(
 def bind(**fields: object) -> None:
     """Add fields to every later line of the current scope."""
     _context.set(_context.get({}) | fields)
-
-
-def bound(*names: str) -> list[str]:
-    """Return the values that the current scope has for these fields."""
-    return [str(value) for value in map(_context.get({}).get, names) if value]
 
 
 def record(

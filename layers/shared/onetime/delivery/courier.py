@@ -1,34 +1,37 @@
-"""Sends a job's message, within the same budgets as a message that a request sends."""
+"""Takes a job's message through `Sender.send`, and says whether a refused one should wait."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from onetime.abuse.budgets import Budgets, Spending
-from onetime.abuse.captcha import Clearance
+from onetime.abuse.budgets import Spender
+from onetime.abuse.captcha import Clearance, Standing
+from onetime.abuse.send_limits import Ask
+from onetime.addresses.address import Address
 from onetime.core import telemetry
-from onetime.core.clock import Clock
+from onetime.core.channels import Channel
+from onetime.core.clock import MINUTE
 from onetime.core.components import component
-from onetime.core.errors import RefusedError, UnavailableError
-from onetime.core.keys import RootKey
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.delivery.counts import Count
-from onetime.delivery.destinations import Destinations
-from onetime.delivery.dispatcher import Dispatch, Dispatcher, record_sent
-from onetime.delivery.history import History, new_entry
-from onetime.delivery.opt_outs import opt_out_key, provider_of_opt_out
-from onetime.outbox.jobs import Job
+from onetime.delivery.destinations import Controls
+from onetime.delivery.history import Handover, new_entry, noting
+from onetime.delivery.sender import Dispatch, Plan, Sender
+from onetime.delivery.shortages import Shortages
+from onetime.outbox.job_store import handing_over, taking_back
+from onetime.outbox.jobs import Job, WaitForTurnError
 from onetime.providers.port import Outcome, Receipt
-from onetime.storage.table import Table, new_marker
+from onetime.storage.counters import Items
+from onetime.storage.table import new_marker
+from onetime.storage.writes import PRESENT, Delete, Key, Write
 from onetime.wording.message import Message
+
+_LOOK_AGAIN_AFTER = 15 * MINUTE  # A surge or a deploy may have made room by then.
 
 
 @component
 class Courier:
-    destinations: Destinations
-    budgets: Budgets
-    dispatcher: Dispatcher
-    history: History
-    table: Table
-    root: RootKey
-    clock: Clock
+    sender: Sender
+    shortages: Shortages
 
     def send(
         self,
@@ -38,52 +41,105 @@ class Courier:
         kind: str,
         about: Mapping[str, str],
         topic: str | None = None,
-        before_leaving: Callable[[], None] | None = None,
+        only_once: dict[str, int] | None = None,
         after: str | None = None,
     ) -> Dispatch:
         """Hand the message over. Our own limits refuse it just as a provider would.
 
-        The provider named in `after` is tried last.
-        """
-        to, now = message.to, self.clock.now()
-        telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(self.root))
-        entry = new_entry(to.id(self.root), now)
-        opt_out = self.table.get(opt_out_key(to.id(self.root))) if to.is_phone else {}
-        only = provider_of_opt_out(opt_out, now)
-        spending = self._spend_or_refuse(job, message, now)
-        if isinstance(spending, Receipt):
-            dispatch = Dispatch(message, [(None, spending)])
-        else:
-            # Noted before sending, because a bounce can arrive before the provider's answer.
-            unanswered = Dispatch(message, [(None, Receipt(Outcome.UNKNOWN))])
-            self.history.note(entry, unanswered.handovers(kind, now, about, topic))
-            if before_leaving:
-                before_leaving()
-            dispatch = self.dispatcher.send(message, started_at=now, after=after, only=only)
-            if dispatch.receipt.outcome is Outcome.REFUSED:
-                self.budgets.refund(spending)
-        if dispatch.receipt.outcome is not Outcome.REFUSED:
-            record_sent(dispatch)
-        handovers = dispatch.handovers(kind, now, about, topic)
-        counts = (Count.of(handover, new_marker()).recording(now) for handover in handovers)
-        try:
-            self.history.note(entry, handovers, *counts)
-        except UnavailableError as error:  # Failing here would send the message twice.
-            telemetry.record_fault(error)
-        return dispatch
+        With `only_once`, the job is marked with those notes as having handed its message over. The
+        provider named in `after` is tried last.
 
-    def _spend_or_refuse(self, job: Job, message: Message, now: int) -> Spending | Receipt:
-        """Spend from the budget, or say why the message may not go."""
-        if now >= job.deadline:
-            return Receipt(Outcome.REFUSED, reason="expired")
+        Raises:
+            WaitForTurnError: A budget is spent, and will have room while the message is of use.
+        """
+        to, root = message.to, self.sender.root
+        telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(root))
+        ask = self._ask(job, message.channel, to)
+        entry = new_entry(to.id(root), ask.at)
+        errand = _JobErrand(self, job, message, kind, about, topic, only_once, after, entry, ask)
         try:
-            self.destinations.require_allowed(message.channel, message.to)
-            return self.budgets.spend(
-                message.channel, message.to, job.spender, Clearance(job.standing)
-            )
+            return self.sender.send(errand)
         except UnavailableError:
             raise
-        except RefusedError as error:
-            wait = error.fields.get("retry_after")
-            free_at = now + wait if isinstance(wait, int) else None
-            return Receipt(Outcome.REFUSED, reason=error.reason, free_at=free_at)
+        except RefusedError as refusal:
+            _wait_if_of_use(job, refusal, ask.at, about)
+            refused = Dispatch(message, [(None, Receipt(Outcome.REFUSED, reason=refusal.reason))])
+            errand.record(refused)
+            return refused
+
+    def wait_for_the_budget(self, job: Job, to: Address, about: Mapping[str, str]) -> None:
+        """Raise the WaitForTurnError that `send` would, before anything is made for a mail."""
+        ask, limits = self._ask(job, Channel.EMAIL, to), self.sender.limits
+        controls, items = self.sender.destinations.read(limits.keys(ask))
+        ask = replace(ask, surge=controls.factor(ask.at))
+        try:
+            limits.spending(ask, items)
+        except RefusedError as refusal:
+            self.shortages.announce(ask, controls, items)
+            _wait_if_of_use(job, refusal, ask.at, about)
+
+    def _ask(self, job: Job, channel: Channel, to: Address) -> Ask:
+        spender = Spender.PUBLIC if job.anonymous else Spender.BACKEND
+        # Nobody is there to solve a captcha now.
+        standing = Standing.OUTAGE if job.standing is Standing.UNSOLVED else job.standing
+        spender = Spender.OWNER if job.data.for_owner else spender
+        return Ask(channel, to, spender, self.sender.clock.now(), Clearance(standing))
+
+
+def _wait_if_of_use(job: Job, refusal: RefusedError, now: int, about: Mapping[str, str]) -> None:
+    if refusal.wait and now + refusal.wait <= job.of_use_until:
+        raise WaitForTurnError(now + min(refusal.wait, _LOOK_AGAIN_AFTER), about, refusal.reason)
+
+
+@dataclass
+class _JobErrand:
+    courier: Courier
+    job: Job
+    message: Message
+    kind: str
+    about: Mapping[str, str]
+    topic: str | None
+    only_once: dict[str, int] | None
+    after: str | None
+    entry: Key
+    """In the recipient's history."""
+    ask: Ask
+    keys: list[Key] = field(default_factory=list)
+    offers_other_channels: bool = False
+    is_pretended: bool = False
+
+    def recognise(self, controls: Controls, items: Items) -> None:
+        """The job says who has asked."""
+
+    def plan(self) -> Plan:
+        if self.ask.at >= self.job.deadline:
+            raise RefusedError(Refusal.EXPIRED, "The job has waited too long.")
+        # Noted before sending, because a bounce can arrive before the provider's answer.
+        unanswered = Dispatch(self.message, [(None, Receipt(Outcome.UNKNOWN))])
+        holding: list[Write] = [noting(self.entry, self._handovers(unanswered))]
+        if self.only_once is not None:
+            holding.append(handing_over(self.job, self.only_once))
+        return Plan(self.message, holding, self.after)
+
+    def turned_away(self, refusal: RefusedError, controls: Controls, items: Items) -> None:
+        if refusal.wait:
+            self.courier.shortages.announce(self.ask, controls, items)
+
+    def releasing(self, refused: Dispatch | None) -> Sequence[Write]:
+        unmarking = [] if self.only_once is None else [taking_back(self.job)]
+        return [Delete(self.entry, when=[PRESENT]), *unmarking]
+
+    def commit(self, dispatch: Dispatch) -> Dispatch:
+        self.record(dispatch)
+        return dispatch
+
+    def record(self, dispatch: Dispatch) -> None:
+        handovers = self._handovers(dispatch)
+        counts = (Count.of(sent, new_marker()).recording(self.ask.at) for sent in handovers)
+        try:
+            self.courier.sender.table.transact(noting(self.entry, handovers), *counts)
+        except UnavailableError as error:  # Failing here would send the message twice.
+            telemetry.record_fault(error)
+
+    def _handovers(self, dispatch: Dispatch) -> list[Handover]:
+        return dispatch.handovers(self.kind, self.ask.at, self.about, self.topic)

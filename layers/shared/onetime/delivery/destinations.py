@@ -1,15 +1,106 @@
-"""Where a message may go right now: where there is a route, and no block."""
+"""Where a message may go right now: where there is a route, and no operator's block."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from onetime.abuse.blocks import BLOCKS_KEY, Block, BlockList
 from onetime.addresses.address import Address
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
-from onetime.delivery.routes import Routes
+from onetime.core.models import Model
+from onetime.core.policy import Policy
+from onetime.core.settings import Settings
+from onetime.storage.documents import Document
+from onetime.storage.items import Item
 from onetime.storage.table import Table
+from onetime.storage.writes import Key
+
+DEFAULT = "default"
+CONTROLS_KEY = Key("blocks")
+
+
+@dataclass(frozen=True)
+class Route:
+    """One provider, as the policy or the stack's parameters describe it."""
+
+    name: str
+    kind: str
+    options: Mapping[str, Any]
+
+
+@component
+class Routes:
+    """Which providers carry each channel to each country, in the order in which they are tried."""
+
+    countries: tuple[str, ...]
+    """Where a phone may be, whatever the channel."""
+    by_channel: Mapping[Channel, Mapping[str, Sequence[Route]]]
+
+    @classmethod
+    def of(cls, policy: Policy, stack: Settings) -> Self:
+        """The parameters give SMS and mail a default route, unless the policy has one."""
+        by_channel: dict[Channel, dict[str, list[Route]]] = {channel: {} for channel in Channel}
+        sns = {"sender_id": stack.sms_sender_id, "origination": stack.sms_origination_number}
+        own = Route("function", "function", {"arn": stack.sms_function})
+        by_channel[Channel.SMS][DEFAULT] = [own if stack.sms_function else Route("sns", "sns", sns)]
+        if stack.email_sender:
+            by_channel[Channel.EMAIL][DEFAULT] = [Route("ses", "ses", {})]
+        for channel in Channel:
+            for country, names in policy.routes.get(channel, {}).items():
+                by_channel[channel][country] = [route_named(name, policy) for name in names]
+        return cls(stack.sms_countries, by_channel)
+
+    def to(self, channel: Channel, country: str) -> Sequence[Route]:
+        """There is none to a country that is not listed, whatever the policy says."""
+        if channel.address_kind is AddressKind.PHONE and country not in self.countries:
+            return []
+        routes = self.by_channel[channel]
+        return routes.get(country, routes.get(DEFAULT, []))
+
+
+def route_named(name: str, policy: Policy) -> Route:
+    options = dict(policy.providers[name])
+    return Route(name, options.pop("kind"), options)
+
+
+class Block(Model):
+    target: str
+    """A channel, a country, `+` and a number's first digits, or `@` and a mail domain."""
+    since: int
+    until: int | None = None
+
+    def covers(self, channel: Channel, to: Address | None) -> bool:
+        if to and self.target.startswith("+"):
+            return to.is_phone and to.value.startswith(self.target)
+        if to and self.target.startswith("@"):  # Anyone who has a domain has its subdomains.
+            return to.value.endswith((self.target, f".{self.target[1:]}"))
+        return self.target in (channel, to and to.country)
+
+
+class Surge(Model):
+    factor: int
+    since: int
+    until: int
+
+
+class Controls(Document):
+    """What an operator has set without a deploy. Every send reads it, so it acts at once."""
+
+    blocks: dict[str, Block] = {}
+    """By id."""
+    surge: Surge | None = None
+
+    def factor(self, now: int) -> int:
+        """Say what the budgets and the allowances are multiplied by."""
+        return self.surge.factor if self.surge and self.surge.until > now else 1
+
+    def in_force(self, now: int) -> dict[str, Block]:
+        return {name: b for name, b in self.blocks.items() if b.until is None or b.until > now}
+
+    def covering(self, channel: Channel, to: Address | None, now: int) -> list[Block]:
+        return [block for block in self.in_force(now).values() if block.covers(channel, to)]
 
 
 @component
@@ -17,15 +108,35 @@ class Destinations:
     routes: Routes
     table: Table
     clock: Clock
+    controls_kept_for: int
+    """Seconds. Only a stack whose sends would outrun the reads that one item allows keeps them."""
+    _kept: list[tuple[int, Controls]] = field(default_factory=list, init=False)
 
-    def require_allowed(self, channel: Channel, to: Address | None = None) -> None:
-        """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged."""
-        self.require_routed(channel, to)
-        blocks = BlockList.model_validate(self.table.get(BLOCKS_KEY))
-        if in_the_way := blocks.covering(channel, to, self.clock.now()):
-            raise BlockedError(in_the_way)
+    def read(self, keys: Iterable[Key] = ()) -> tuple[Controls, dict[Key, Item]]:
+        """Read the controls and these items, in one call."""
+        now = self.clock.now()
+        for until, controls in self._kept:
+            if now < until:
+                return controls, self.table.get_all(keys)
+        items = self.table.get_all([CONTROLS_KEY, *keys])
+        controls = Controls.model_validate(items[CONTROLS_KEY])
+        if self.controls_kept_for:
+            self._kept[:] = [(now + self.controls_kept_for, controls)]
+        return controls, items
 
-    def require_routed(self, channel: Channel, to: Address | None) -> None:
+    def require_allowed(
+        self, channel: Channel, to: Address | None, controls: Controls, *, offering: bool = False
+    ) -> None:
+        """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged.
+
+        `offering` is for a caller who can choose another channel.
+        """
+        self._require_routed(channel, to)
+        if in_the_way := controls.covering(channel, to, self.clock.now()):
+            others = self.other_channels(channel, to, controls) if offering else []
+            raise BlockedError(in_the_way, others)
+
+    def _require_routed(self, channel: Channel, to: Address | None) -> None:
         country = to.country if to else ""
         if self.routes.to(channel, country):
             return
@@ -43,7 +154,7 @@ class Destinations:
         )
 
     def other_channels(
-        self, channel: Channel, to: Address | None, blocks: BlockList
+        self, channel: Channel, to: Address | None, controls: Controls
     ) -> list[Channel]:
         """List those that reach this address. With no address, those that reach any e-mail."""
         now = self.clock.now()
@@ -53,7 +164,7 @@ class Destinations:
             if other is not channel
             and (to.takes(other) if to else other.address_kind is AddressKind.EMAIL)
             and self.routes.to(other, to.country if to else "")
-            and not blocks.covering(other, to, now)
+            and not controls.covering(other, to, now)
         ]
 
 

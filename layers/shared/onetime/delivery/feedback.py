@@ -10,10 +10,9 @@ from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
 from onetime.delivery.counts import Count
-from onetime.delivery.history import Handover, History, Report, untraced
-from onetime.delivery.opt_outs import noting_opt_out
+from onetime.delivery.destinations import Routes
+from onetime.delivery.history import Handover, History, Report, noting_opt_out, untraced
 from onetime.delivery.provider_reports import SPEND_LIMIT, Feedback
-from onetime.delivery.routes import Routes
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.queue import Queue, Task
 from onetime.providers.port import OPTED_OUT

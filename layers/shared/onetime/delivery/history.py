@@ -11,10 +11,14 @@ from onetime.outbox.events import EVENT_PREFIX
 from onetime.providers.port import Outcome
 from onetime.storage.items import Item
 from onetime.storage.table import Table, new_marker
-from onetime.storage.writes import ABSENT, Key, Put, Write
+from onetime.storage.writes import ABSENT, Key, Put
 
 REMEMBERED = 7 * DAY
 _MOST_PACKED = 20
+
+OPT_OUT_SK = "opted-out"
+# The person may opt in again, and has no failover while the note lasts. A new report renews it.
+_OPT_OUT_LIFE = DAY
 
 Fate = Literal["delayed", "delivered", "failed", "complained"]
 FATES: tuple[Fate, ...] = ("delayed", "delivered", "failed", "complained")
@@ -88,6 +92,28 @@ def new_entry(recipient_id: str, now: int) -> Key:
     return Key(f"to#{recipient_id}", f"sent#{now}#{new_marker()}")
 
 
+def noting(entry: Key, handovers: Sequence[Handover]) -> Put:
+    """Make the write for a worker's message, in place of what the entry said before."""
+    return Put(entry, {"history": pack("", handovers), "ttl": handovers[-1].at + REMEMBERED})
+
+
+def opt_out_key(recipient_id: str) -> Key:
+    return Key(f"to#{recipient_id}", OPT_OUT_SK)
+
+
+def noting_opt_out(recipient_id: str, provider: str, now: int) -> Put:
+    """SNS accepts an SMS to a number that has opted out, and only reports that afterwards.
+
+    Without this note, the next message would go round the opt-out, through another provider.
+    """
+    return Put(opt_out_key(recipient_id), {"provider": provider, "ttl": now + _OPT_OUT_LIFE})
+
+
+def provider_of_opt_out(note: Item, now: int) -> str | None:
+    """Name the only provider to use. It alone knows when the person has opted in again."""
+    return note["provider"] if note and note["ttl"] > now else None
+
+
 def untraced(sent_at: int, about: dict[str, str] | None = None) -> Handover:
     """Stand in for a message of this stack's that has no entry."""
     return Handover(at=sent_at, kind="", outcome=Outcome.UNKNOWN, about=about)
@@ -101,14 +127,6 @@ def _handovers_in(items: list[Item]) -> list[Handover]:
 @component
 class History:
     table: Table
-
-    def note(self, entry: Key, handovers: Sequence[Handover], *also: Write) -> None:
-        """Write a worker's message down, in place of what the entry said before."""
-        item = {"history": pack("", handovers), "ttl": handovers[-1].at + REMEMBERED}
-        if also:
-            self.table.transact(Put(entry, item), *also)
-        else:
-            self.table.put(Put(entry, item))
 
     def handovers(self, recipient_id: str, now: int) -> list[Handover]:
         found = _handovers_in(self.table.query(f"to#{recipient_id}"))

@@ -1,21 +1,34 @@
 """The last week's refused requests and dropped jobs, by the address or login that they named.
 
-Equal ones of one hour share an item, so a flood at one address cannot hide the rest.
+Equal ones of one hour share an item, so a flood at one address cannot hide the rest. The relay
+reads the daily counts of refused codes off the same items.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
 from onetime.core import telemetry
+from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, Clock
 from onetime.core.components import component
-from onetime.core.errors import Refusal, UnavailableError
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.storage.items import Item
-from onetime.storage.table import Table
+from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import Key, Update
 
+REFUSED_PREFIX = "refused#"
 _KEPT = 7 * DAY
 
 
 def refusals_of(digest: str) -> str:
-    return f"refused#{digest}"
+    return REFUSED_PREFIX + digest
+
+
+def described(item: Item) -> Item:
+    """Add the `request`, the `code` and the `reason`, which are in the item's key."""
+    return (
+        dict(zip(("request", "code", "reason"), item["sk"].split("#", 3)[1:], strict=True)) | item
+    )
 
 
 @component
@@ -23,26 +36,48 @@ class Refusals:
     table: Table
     clock: Clock
 
-    def note(self, request: str, reason: str, code: Refusal | None = None) -> None:
-        """Note one under the address and the login that the current log scope names."""
+    def note(
+        self,
+        request: str,
+        about: Sequence[str],
+        reason: str,
+        code: Refusal | None = None,
+        counted_as: tuple[Channel, str] | None = None,
+    ) -> None:
+        """Note one under each digest in `about`. `counted_as` is a code's channel and country."""
         now = self.clock.now()
-        for digest in telemetry.bound("to", "login"):
+        for digest in dict.fromkeys(about):
             write = Update(
                 Key(refusals_of(digest), f"{now - now % HOUR}#{request}#{code or ''}#{reason}"),
-                "SET #at = :now, #ttl = :ttl ADD #count :one",
-                values={"now": now, "ttl": now + _KEPT, "one": 1},
+                "SET #at = :now, #ttl = :ttl, #marker = :marker, #counted_as = :counted_as"
+                " ADD #count :one",
+                when=["attribute_not_exists(#marker) OR #marker <> :marker"],
+                values={
+                    "now": now,
+                    "ttl": now + _KEPT,
+                    "marker": new_marker(),
+                    "counted_as": counted_as,
+                    "one": 1,
+                },
             )
             try:
                 self.table.update(write)
+            except ConditionFailedError:
+                pass  # The answer to its first attempt was lost.
             except UnavailableError as outage:  # The refusal is the better answer.
                 telemetry.record_fault(outage)
 
+    @contextmanager
+    def noting(self, request: str, *about: str) -> Iterator[None]:
+        """Note any refusal that the block raises."""
+        try:
+            yield
+        except RefusedError as error:
+            if not isinstance(error, UnavailableError):  # The table may be what is down.
+                self.note(request, about, error.reason, error.code)
+            raise
+
     def recent(self, digest: str) -> list[Item]:
-        """Return them with `request`, `code`, `reason`, `count`, and the last one's `at`."""
+        """Return them as `described`, with their `count`, and the last one's `at`."""
         items = self.table.query(refusals_of(digest))
-        return [
-            dict(zip(("request", "code", "reason"), item["sk"].split("#", 3)[1:], strict=True))
-            | item
-            for item in items
-            if item["at"] > self.clock.now() - _KEPT
-        ]
+        return [described(item) for item in items if item["at"] > self.clock.now() - _KEPT]

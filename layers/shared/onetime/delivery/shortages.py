@@ -1,13 +1,20 @@
-"""Tells the operator that an allowance has run out: once for each time that it does."""
+"""Tells the team that an allowance or a budget has run out: once for each time that it does."""
+
+from collections.abc import Iterator
 
 from onetime.abuse.allowances import Allowance, Allowances, Side
+from onetime.abuse.budgets import Budgets, Length, Period
+from onetime.abuse.send_limits import DIGITS_IN_A_RANGE, Ask, SendLimits
 from onetime.core import telemetry
+from onetime.core.channels import Budget
 from onetime.core.clock import DAY
 from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.core.telemetry import Metric
-from onetime.outbox.events import DomainEvent
+from onetime.delivery.destinations import Controls
+from onetime.outbox.events import DomainEvent, timestamp
+from onetime.storage.counters import Items
 from onetime.storage.table import ConditionFailedError, Table
 from onetime.storage.writes import ABSENT, Key, Put
 
@@ -18,34 +25,113 @@ _KEPT = 7 * DAY
 class Shortage(Model):
     id: str
     target: str
-    """The country, or the digits that the range's numbers start with."""
-    side: Side
-    range_id: str | None = None
     since: int
+    part: int = 0
+    """Of the budget. On a large stack the others run out at about the same time."""
 
     @property
     def key(self) -> Key:
         return Key(SHORTAGES_PK, self.id)
 
-    def allowance(self, allowances: Allowances, now: int) -> Allowance:
+
+class EmptyAllowance(Shortage):
+    """Its target is the country, or the digits that the range's numbers start with."""
+
+    side: Side
+    range_id: str | None = None
+
+    def allowance(self, allowances: Allowances, part: int, now: int, factor: int) -> Allowance:
         if self.range_id:
-            return allowances.of_range(self.range_id, self.side, now)
-        return allowances.of_country(self.target, self.side, now)
+            return allowances.of_range(self.range_id, self.side, now).times(factor)
+        return allowances.of_country(self.target, self.side, part, now).times(factor)
+
+
+class SpentBudget(Shortage):
+    """All but its reserve is spent. Its target is the country, or else the budget's name."""
+
+    budget: Budget
+    period: Length
+    country: str = ""
+
+    def current_period(self, budgets: Budgets, now: int, factor: int) -> Period | None:
+        """None if the stack no longer has such a budget."""
+        periods = budgets.periods(self.budget, self.country, self.part, now, factor)
+        return next(
+            (p for p in periods if (p.country, p.length) == (self.country, self.period)), None
+        )
 
 
 @component
 class Shortages:
+    limits: SendLimits
     table: Table
 
-    def announce(self, shortage: Shortage, *, last_healthy_at: int) -> None:
-        """Raise the alarm and the event, unless that was done since it was last healthy."""
-        event = DomainEvent.of(
-            "sending.held",
-            at=shortage.since,
-            allowance_id=shortage.id,
-            target=shortage.target,
-            lane=shortage.side,
-        )
+    def announce(self, ask: Ask, controls: Controls, items: Items) -> None:
+        """Raise the alarm and the event for whatever this refused request has found empty."""
+        try:
+            for shortage, event, last_healthy_at in self._empty_allowances(ask, items):
+                if self._is_news(shortage, event, last_healthy_at):
+                    metrics = {Metric.SENDING_HELD: 1}
+                    telemetry.record("sending_held", metrics, allowance=shortage.id)
+            for shortage, event, starts_at in self._spent_budgets(ask, items):
+                # A surge gives a budget a new life within its period.
+                surged_at = controls.surge.since + 1 if controls.surge and ask.surge > 1 else 0
+                if self._is_news(shortage, event, max(starts_at, min(surged_at, ask.at))):
+                    metrics = {Metric.BUDGET_EXHAUSTED: 1}
+                    telemetry.record("budget_exhausted", metrics, budget=shortage.id)
+        except UnavailableError as error:  # The next refusal tries again.
+            telemetry.record_fault(error)
+
+    def _empty_allowances(
+        self, ask: Ask, items: Items
+    ) -> Iterator[tuple[Shortage, DomainEvent, int]]:
+        for kind, allowance in self.limits.allowances_for(ask).items():
+            balance = allowance.balance(items, ask.at)
+            if ask.to is None or kind == "source" or balance.left:
+                continue
+            range_id = self.limits.range_id(ask.to) if kind == "range" else None
+            empty = EmptyAllowance(
+                id=f"empty-{ask.side}-{range_id or ask.country}",
+                target=ask.to.value[:-DIGITS_IN_A_RANGE] if range_id else ask.country,
+                since=ask.at,
+                part=self.limits.part(ask),
+                side=ask.side,
+                range_id=range_id,
+            )
+            event = DomainEvent.of(
+                "sending.held", at=ask.at, allowance_id=empty.id, target=empty.target, lane=ask.side
+            )
+            yield empty, event, balance.last_healthy_at
+
+    def _spent_budgets(self, ask: Ask, items: Items) -> Iterator[tuple[Shortage, DomainEvent, int]]:
+        budget = ask.channel.budget
+        for period in self.limits.periods(ask):
+            if period.spent(items) < period.before_reserve:
+                continue
+            spent = SpentBudget(
+                id=f"spent-{budget}-{period.length}-{period.country or 'all'}",
+                target=period.country or budget,
+                since=ask.at,
+                part=self.limits.part(ask),
+                budget=budget,
+                period=period.length,
+                country=period.country,
+            )
+            event = DomainEvent.of(
+                "budget.exhausted",
+                at=ask.at,
+                channel=budget,
+                period=period.length,
+                country=period.country or None,
+                until=timestamp(period.ends_at),
+            )
+            yield spent, event, period.starts_at
+
+    def _is_news(self, shortage: Shortage, event: DomainEvent, last_healthy_at: int) -> bool:
+        """Store the shortage with its event, unless that was done since it was last healthy."""
+        # During an attack nearly every request gets here, and a read is far cheaper.
+        if self.table.get(shortage.key).get("since", 0) >= last_healthy_at:
+            return False
         noting = Put(
             shortage.key,
             shortage.model_dump(exclude_none=True) | {"ttl": shortage.since + _KEPT},
@@ -53,13 +139,7 @@ class Shortages:
             values={"last_healthy_at": last_healthy_at},
         )
         try:
-            # During an attack nearly every request gets here, and a read is far cheaper.
-            if self.table.get(shortage.key).get("since", 0) >= last_healthy_at:
-                return
             self.table.transact(noting, event.recording())
         except ConditionFailedError:
-            return
-        except UnavailableError as error:  # The next refusal tries again.
-            telemetry.record_fault(error)
-        else:
-            telemetry.record("sending_held", {Metric.SENDING_HELD: 1}, allowance=shortage.id)
+            return False
+        return True

@@ -44,6 +44,7 @@ class LinkIssuer:
             epoch=epoch,
             issued_at=job.due_at,
             expires_at=job.deadline,
+            place_at_source=job.place_at_source,
         )
 
     def listing(self, job: Job, link: Link, to: Address) -> list[Write]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
-from onetime.core.clock import Clock
+from onetime.core.clock import HOUR, Clock
 from onetime.core.components import component
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
@@ -58,7 +58,7 @@ class LinkMailer:
         self._require_worth_mailing(job, link, draft)
 
         page = self.link_url or f"{job.public_url}/verify-email"
-        url, life = f"{page}#token={self.store.token_of(job)}", link.expires_at - link.issued_at
+        url, life = f"{page}#token={self.store.token_of(job)}", _life_left(link, job)
         mail = self.composer.link(to, job.locales, message, url, life=life, **(values or {}))
         dispatch = self.courier.send(job, mail, kind="link", about=link.about)
         receipt = dispatch.receipt
@@ -78,6 +78,8 @@ class LinkMailer:
         # While this job waited, an equal request may have mailed a link that is now in use.
         if job.delay:
             self._drop_if_in_the_inbox(link, at=self.clock.now())
+        # Before the link is made, so that its life counts from when it can go.
+        self.courier.wait_for_the_budget(job, to, link.about)
         try:
             until_settled(lambda: self.table.transact(*self.issuer.listing(job, link, to)))
         except TooSoonError as error:
@@ -87,7 +89,7 @@ class LinkMailer:
 
     def _drop_if_in_the_inbox(self, link: Link, *, at: int) -> None:
         if self.store.series_of(link).inbox_has_link_like(link, at=at):
-            raise JobDroppedError("inbox_has_the_link")
+            raise JobDroppedError("inbox_has_the_link", link.recipient_id)
 
     def _require_worth_mailing(self, job: Job, link: Link, draft: Link) -> None:
         if link.refused:  # An earlier attempt was refused, and ended before reporting that.
@@ -101,7 +103,7 @@ class LinkMailer:
         until_settled(lambda: self._withdraw(job, link, refused=failed))
         if failed:
             raise UndeliverableError("account_changed" if changed else "expired", link.about)
-        raise JobDroppedError("account_changed" if changed else f"link_{status}")
+        raise JobDroppedError("account_changed" if changed else f"link_{status}", link.recipient_id)
 
     def _displace_earlier(self, link: Link, provider: str | None, *, accepted: bool) -> None:
         series = self.store.series_of(link)
@@ -123,3 +125,11 @@ class LinkMailer:
                 self.issuer.refunding(job, link),
                 *([self.store.noting(link, "refused")] if refused else []),
             )
+
+
+def _life_left(link: Link, job: Job) -> int:
+    """A link that was made before its mail had to wait has less, and its mail must say so."""
+    if job.due_at <= link.issued_at:
+        return link.expires_at - link.issued_at
+    left = link.expires_at - job.due_at
+    return left - left % HOUR if left > 2 * HOUR else left

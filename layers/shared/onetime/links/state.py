@@ -39,6 +39,8 @@ class Link(Model):
     """The account's link epoch when the link was made. The link ends with it."""
     issued_at: int
     expires_at: int
+    place_at_source: str | None = None
+    """What its confirmation gives back to the source that asked."""
     confirmed_at: int | None = None
     confirmed: Confirmed | None = None
     refused: bool = False

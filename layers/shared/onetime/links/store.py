@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from onetime.abuse.allowances import Earning
 from onetime.core.channels import Channel
 from onetime.core.components import component
 from onetime.core.keys import RootKey
@@ -69,7 +70,11 @@ class LinkStore:
         """Use a link up and close the rest, provided that the series is still as it was read."""
         confirmed = link.model_copy(update={"confirmed_at": now, "confirmed": how})
         count = Count(
-            what="confirmed", at=link.issued_at, channel=Channel.EMAIL, provider=link.provider
+            what="confirmed",
+            at=link.issued_at,
+            channel=Channel.EMAIL,
+            provider=link.provider,
+            earning=Earning(place_at_source=link.place_at_source),
         )
         return [
             self.saving_series(link, series.closed(now)),

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from onetime.abuse.captcha import Clearance
-from onetime.abuse.message_guard import MessageGuard
+from onetime.abuse.budgets import Spender
+from onetime.abuse.send_limits import Ask
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import parse_email
 from onetime.core import telemetry
@@ -16,7 +16,7 @@ from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import MessageRequest, Model, Purpose, Subject, TypedAddress, is_none
 from onetime.core.policy import LinkPolicy
-from onetime.delivery.destinations import Destinations
+from onetime.delivery.admission import Admission
 from onetime.delivery.pace import TooSoonError
 from onetime.links.issuer import LinkIssuer, TeamLinkWork
 from onetime.links.return_urls import require_returnable
@@ -56,8 +56,7 @@ class _Answered(Document):
 class TeamLinks:
     issuer: LinkIssuer
     table: Table
-    destinations: Destinations
-    guard: MessageGuard
+    admission: Admission
     policy: LinkPolicy
     allowed_origins: tuple[str, ...]
     root: RootKey
@@ -71,22 +70,27 @@ class TeamLinks:
         if request.return_url is not None:
             require_returnable(request.return_url, caller.public_url, self.allowed_origins)
         request = request.model_copy(update={"to": to.value})
-        job = Job.asked_by(caller, TeamLinkWork(), now=self.clock.now(), life=self.policy.life)
+        ask = Ask(Channel.EMAIL, to, Spender.BACKEND, self.clock.now(), source=caller.source)
+        place = self.admission.limits.place_at_source(ask)
+        job = Job.asked_by(
+            caller, TeamLinkWork(), now=ask.at, life=self.policy.life, place_at_source=place
+        )
         link = self.issuer.draft(job, to, "team", request.subject, purpose=request.purpose)
         link = link.model_copy(update={"return_url": request.return_url})
         try:
-            link_id = until_settled(lambda: self._record(request, caller, job, link))
+            link_id = until_settled(lambda: self._record(request, caller, ask, job, link))
         except TooSoonError as error:
             wait = error.free_at - job.created_at
-            raise RefusedError(
-                Refusal.SEND_LIMIT_EXCEEDED,
-                f"A link was mailed to this address recently. Ask again in {wait} seconds.",
-                reason="mail_pace",
-                retry_after=wait,
-            ) from None
+            with self.admission.refusals.noting("create_link", link.recipient_id):
+                raise RefusedError(
+                    Refusal.SEND_LIMIT_EXCEEDED,
+                    f"A link was mailed to this address recently. Ask again in {wait} seconds.",
+                    reason="mail_pace",
+                    retry_after=wait,
+                ) from None
         return LinkCreated(link_id=link_id, to=to.value)
 
-    def _record(self, request: CreateLink, caller: Caller, job: Job, link: Link) -> str:
+    def _record(self, request: CreateLink, caller: Caller, ask: Ask, job: Job, link: Link) -> str:
         writes: list[Write] = [job.recording()]
         # Read the pace before the Idempotency-Key, but raise its refusal only afterwards. If a
         # simultaneous copy of this request took the turn, this one is then answered as its retry.
@@ -108,10 +112,9 @@ class TeamLinks:
                 answered.model_copy(update=answer).saving(key, keep_until=link.expires_at)
             )
 
-        self.destinations.require_allowed(Channel.EMAIL, Address.email(request.to))
+        self.admission.admit("create_link", [link.recipient_id], ask, caller)
         if too_soon:
             raise too_soon
-        self.guard.count_ask(caller, Clearance())
         self.table.transact(*writes)
         telemetry.record("challenge_requested", link=link.id)
         return link.id

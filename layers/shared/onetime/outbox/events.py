@@ -11,6 +11,10 @@ from onetime.storage.writes import Key, Put
 EVENT_PREFIX = "event#"
 
 
+def timestamp(seconds: int) -> str:
+    return moment(seconds).isoformat().replace("+00:00", "Z")
+
+
 class DomainEvent(Model):
     id: str
     type: str
@@ -21,9 +25,8 @@ class DomainEvent(Model):
     @classmethod
     def of(cls, kind: str, *, at: int, event_id: str | None = None, **about: object) -> Self:
         event_id = event_id or secrets.token_hex(16)
-        when = moment(at).isoformat().replace("+00:00", "Z")
         known = {name: value for name, value in about.items() if value is not None}
-        detail = json.dumps({"id": event_id, "at": when, **known}, ensure_ascii=False)
+        detail = json.dumps({"id": event_id, "at": timestamp(at), **known}, ensure_ascii=False)
         return cls(id=event_id, type=kind, at=at, detail=detail)
 
     @property

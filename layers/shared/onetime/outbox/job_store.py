@@ -13,6 +13,15 @@ CLAIM_SECONDS = 30
 """Longer than the worker can run."""
 
 
+def handing_over(job: Job, notes: dict[str, int]) -> Update:
+    return Update(job_key(job.id), "SET #handed_over = :notes", values={"notes": notes})
+
+
+def taking_back(job: Job) -> Update:
+    """Make the write that says that the message has certainly not left."""
+    return Update(job_key(job.id), "REMOVE #handed_over")
+
+
 @component
 class JobStore:
     table: Table
@@ -34,13 +43,10 @@ class JobStore:
                 raise RetryLaterError("claimed") from None
             return None
 
-    def mark_handed_over(self, job: Job, notes: dict[str, int]) -> None:
-        self.table.update(
-            Update(job_key(job.id), "SET #handed_over = :notes", values={"notes": notes})
-        )
-
-    def unmark_handed_over(self, job: Job) -> None:
-        self.table.update(Update(job_key(job.id), "REMOVE #handed_over"))
+    def find_undone(self, job_id: str, due_by: int) -> Item | None:
+        """Return a job that is still there, unless it has been put off to a later turn."""
+        item = self.table.get(job_key(job_id))
+        return item if item and item.get("created_at", 0) + item.get("delay", 0) <= due_by else None
 
     def postpone(self, job: Job, until: int) -> None:
         write = Update(

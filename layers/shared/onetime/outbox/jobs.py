@@ -8,13 +8,14 @@ from pydantic import Field, SerializeAsAny
 from typing_extensions import TypeVar
 
 from onetime.abuse.captcha import Clearance, Standing
-from onetime.abuse.spenders import Spender
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY
+from onetime.core.keys import RootKey
 from onetime.core.models import Model
 from onetime.storage.writes import Key, Put
 
 JOB_PREFIX = "job#"
+_BULK_WAITS_FOR = 7 * DAY
 
 
 class RetryLaterError(Exception):
@@ -22,7 +23,11 @@ class RetryLaterError(Exception):
 
 
 class JobDroppedError(Exception):
-    """There is nothing to do, or no longer. Says why."""
+    """There is nothing to do, or no longer. Says why, and may name a recipient's digest."""
+
+    def __init__(self, reason: str, *names: str) -> None:
+        super().__init__(reason)
+        self.names = names
 
 
 class NotSentError(Exception):
@@ -42,10 +47,11 @@ class SendAgainError(NotSentError):
 
 
 class WaitForTurnError(NotSentError):
-    """The address had such a message too recently."""
+    """The address had such a message too recently, or a budget is spent."""
 
-    def __init__(self, free_at: int, about: Mapping[str, str]) -> None:
+    def __init__(self, free_at: int, about: Mapping[str, str], cause: str = "pace") -> None:
         super().__init__("waited_too_long", about)
+        self.cause = cause
         self.free_at = free_at
 
 
@@ -56,13 +62,12 @@ class Work(Model):
     """Its name in the table."""
     for_owner: ClassVar[bool] = False
     """Its message can go only to an address that is already on an account."""
+    is_bulk: ClassVar[bool] = False
+    """It comes in thousands and nobody is waiting for it, so it queues apart and can wait long."""
 
-    @classmethod
-    def spender(cls, *, anonymous: bool) -> Spender:
-        """Say whose share of the budget its message spends."""
-        if not anonymous:
-            return Spender.BACKEND
-        return Spender.OWNER if cls.for_owner else Spender.PUBLIC
+    def names(self, root: RootKey) -> list[str]:
+        """Return the digests of the address and the login that its request named."""
+        return []
 
 
 WorkT = TypeVar("WorkT", bound=Work, default=Work, covariant=True)
@@ -82,6 +87,8 @@ class Job(Model, Generic[WorkT]):
     anonymous: bool = False
     """It was asked for without an API key."""
     standing: Standing = Standing.NO_CAPTCHA
+    place_at_source: str | None = None
+    """What the confirmation of its link gives back to the source that asked."""
     handed_over: dict[str, int] | None = None
     """Set just before a message that must not be repeated leaves, with what a retry needs."""
 
@@ -93,6 +100,7 @@ class Job(Model, Generic[WorkT]):
         now: int,
         life: int,
         clearance: Clearance | None = None,
+        place_at_source: str | None = None,
     ) -> "Job":
         return Job(
             data=data,
@@ -102,11 +110,13 @@ class Job(Model, Generic[WorkT]):
             locales=list(caller.locales),
             anonymous=not caller.is_backend,
             standing=clearance.standing if clearance else Standing.NO_CAPTCHA,
+            place_at_source=place_at_source,
         )
 
     @property
-    def spender(self) -> Spender:
-        return self.data.spender(anonymous=self.anonymous)
+    def of_use_until(self) -> int:
+        """How long its message may wait for a budget."""
+        return self.created_at + _BULK_WAITS_FOR if self.data.is_bulk else self.expires_at
 
     @property
     def due_at(self) -> int:

@@ -20,14 +20,20 @@ _LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
 
 
 class Task(Model):
-    """A message for the worker. It has one of these."""
+    """A message for the worker. It has a job, an event, a report or tallies."""
 
     job: str | None = None
     """A job's id."""
+    is_bulk: bool | None = None
+    """The job is in the queue for those that come in thousands."""
+    last_tried_at: int | None = None
+    """Set if the job is not to be run, but reported if that attempt has left it undone."""
     event: DomainEvent | None = None
     """An event that the relay could not publish."""
     report: Item | None = None
     """A provider's report that could not be stored. It holds no address."""
+    tallies: list[Item] | None = None
+    """What the relay could not count."""
 
 
 class Webhook(Model):

@@ -14,14 +14,14 @@ from onetime.outbox.queue import Queue, Task, Webhook
 class QueueJobs:
     queue: Queue
     takes_kind: Callable[[str], bool]
+    is_bulk: bool | None = None
 
     def wants(self, change: Change) -> bool:
         return change.key.pk.startswith(JOB_PREFIX) and self.takes_kind(change.new.get("kind", ""))
 
     def take(self, changes: Sequence[Change]) -> list[str]:
-        return self.queue.send(
-            {change.number: Task(job=change.key.pk.removeprefix(JOB_PREFIX)) for change in changes}
-        )
+        ids = {change.number: change.key.pk.removeprefix(JOB_PREFIX) for change in changes}
+        return self.queue.send({n: Task(job=job, is_bulk=self.is_bulk) for n, job in ids.items()})
 
 
 @component

@@ -9,8 +9,7 @@ from pydantic import Field
 from onetime.core import aws
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
-from onetime.providers.aws_receipts import receipt_of
-from onetime.providers.port import Context, ProviderOptions, Receipt, Region
+from onetime.providers.port import Context, ProviderOptions, Receipt, Region, receipt_of
 from onetime.wording.message import Message
 
 _LONGEST_LIFE = 3 * DAY

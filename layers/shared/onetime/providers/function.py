@@ -5,7 +5,6 @@ import json
 from pydantic import Field
 
 from onetime.core import aws
-from onetime.providers.aws_receipts import receipt_for_error
 from onetime.providers.port import (
     PROVIDER_ID,
     Context,
@@ -13,6 +12,7 @@ from onetime.providers.port import (
     ProviderOptions,
     Receipt,
     if_shaped,
+    receipt_for_error,
 )
 from onetime.wording.message import Message
 

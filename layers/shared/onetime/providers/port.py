@@ -6,13 +6,15 @@ and `Sender`. The channels that it can carry name it in `onetime.core.channels`.
 
 import importlib
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Annotated, Any, Protocol
 
+from botocore import exceptions
 from pydantic import Field
 
+from onetime.core.aws import AWS_ERRORS, error_name
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.components import component
@@ -28,6 +30,14 @@ OPTED_OUT = "opted_out"
 
 Region = Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)+-[0-9]+$")]
 PROVIDER_ID = r"[\w.:-]{1,128}"
+
+_NEVER_LEFT = (
+    exceptions.ConnectTimeoutError,
+    exceptions.EndpointConnectionError,
+    exceptions.NoCredentialsError,
+    exceptions.ParamValidationError,
+    exceptions.ProxyConnectionError,
+)
 
 
 class Outcome(StrEnum):
@@ -46,8 +56,6 @@ class Receipt:
     reason: str | None = None
     retryable: bool = False
     """The refusal was for load or the network, and says nothing about the message."""
-    free_at: int | None = None
-    """When the limit of ours that has refused it will have room."""
     will_report: bool = False
     """This stack will hear if the message does not arrive."""
 
@@ -107,3 +115,28 @@ def provider_of_kind(kind: str) -> Provider:
 def if_shaped(value: object, pattern: str) -> str | None:
     """Keep what a provider says only if it cannot be quoting an address, since it is logged."""
     return str(value) if value is not None and re.fullmatch(pattern, str(value)) else None
+
+
+def receipt_of(send: Callable[[], Mapping[str, str]], *, will_report: bool) -> Receipt:
+    """Make a call to an AWS service that sends, and that answers with a `MessageId`."""
+    try:
+        receipt = Receipt(Outcome.ACCEPTED, provider_id=send().get("MessageId"))
+    except AWS_ERRORS as error:
+        receipt = receipt_for_error(error)
+    return replace(receipt, will_report=will_report)
+
+
+def receipt_for_error(error: Exception) -> Receipt:
+    """Only a 4xx answer, or a request that never left, proves that nothing was sent."""
+    reason = error_name(error)
+    if isinstance(error, _NEVER_LEFT):
+        return Receipt(Outcome.REFUSED, reason=reason, retryable=True)
+    if isinstance(error, exceptions.ClientError):
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        if 400 <= status < 500:
+            throttled = status == 429 or reason.startswith("Throttl")
+            # End User Messaging has one error for many causes, and names the cause apart.
+            cause = if_shaped(error.response.get("Reason"), r"[A-Z_]+")
+            reason = OPTED_OUT if cause == "DESTINATION_PHONE_NUMBER_OPTED_OUT" else cause or reason
+            return Receipt(Outcome.REFUSED, reason=reason, retryable=throttled)
+    return Receipt(Outcome.UNKNOWN, reason=reason)

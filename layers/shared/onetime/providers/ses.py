@@ -4,8 +4,7 @@ from email.utils import formataddr
 from functools import partial
 
 from onetime.core import aws
-from onetime.providers.aws_receipts import receipt_of
-from onetime.providers.port import Context, ProviderOptions, Receipt, Region
+from onetime.providers.port import Context, ProviderOptions, Receipt, Region, receipt_of
 from onetime.wording.message import Message
 
 

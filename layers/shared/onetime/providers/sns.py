@@ -5,8 +5,7 @@ from functools import partial
 from pydantic import Field
 
 from onetime.core import aws
-from onetime.providers.aws_receipts import receipt_of
-from onetime.providers.port import Context, ProviderOptions, Receipt, Region
+from onetime.providers.port import Context, ProviderOptions, Receipt, Region, receipt_of
 from onetime.wording.message import Message
 
 

@@ -128,8 +128,7 @@ class Redeemer:
             try:
                 yield
             except _MissError as miss:
-                attempt.fail()
-                self.guard.count_miss(request.campaign)
+                self.guard.count_miss(attempt, self.store.code_id(request.code), request.campaign)
                 if request.explain:
                     miss.showing(_EXPLAINED_AS.get(miss.reason, miss.reason))
                 raise

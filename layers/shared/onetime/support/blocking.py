@@ -1,4 +1,4 @@
-"""Block a destination, list what is stopped, and lift a block or refill an allowance."""
+"""What an operator does without a deploy: blocks, surges and refills, and the list of them."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -7,15 +7,17 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from onetime.abuse.allowances import Allowances, Side
-from onetime.abuse.blocks import BLOCKS_KEY, Block, BlockList
-from onetime.abuse.counters import Counters
+from onetime.abuse.budgets import Length
 from onetime.core import telemetry
+from onetime.core.channels import Budget
 from onetime.core.clock import DAY, Clock, moment
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.models import ListRequest, Model, Request
-from onetime.delivery.shortages import SHORTAGES_PK, Shortage
+from onetime.core.models import ListRequest, Model, Request, is_none
+from onetime.delivery.destinations import CONTROLS_KEY, Block, Controls, Surge
+from onetime.delivery.shortages import SHORTAGES_PK, EmptyAllowance, SpentBudget
+from onetime.storage.counters import charge
 from onetime.storage.documents import until_settled
 from onetime.storage.items import Item
 from onetime.storage.table import Table
@@ -23,6 +25,7 @@ from onetime.storage.writes import Delete, Key
 from onetime.support.block_targets import Share, countries_under, country_of_range, normal_target
 
 _MOST_BLOCKS = 200  # Every send reads them all.
+_SURGE = "surge"
 
 
 class CreateBlock(Request):
@@ -34,15 +37,27 @@ class CreateBlock(Request):
     )
 
 
+class StartSurge(Request):
+    factor: int = Field(ge=2, le=20, description="What budgets and allowances are multiplied by.")
+    seconds: int = Field(ge=1, le=DAY)
+
+
 class BlockView(Model):
     id: str
-    kind: Literal["block", "allowance"] = Field(description="`allowance`: one that is empty.")
+    kind: Literal["block", "allowance", "budget", "surge"] = Field(
+        description="`allowance`: one that is empty. `budget`: one that has only its reserve left."
+    )
     target: str
     lane: Side | None = Field(None, description="Whose allowance it is.")
-    country: str | None = Field(None, description="That an allowance's numbers are in.")
+    country: str | None = Field(None, description="Of an allowance's numbers, or of a budget.")
     covers: dict[str, Share] = Field({}, description="By country, the numbers that a block stops.")
+    channel: Budget | None = Field(
+        None, exclude_if=is_none, description="Of a budget. `sms` is every channel to a phone."
+    )
+    period: Length | None = Field(None, exclude_if=is_none, description="Of a budget.")
+    factor: int | None = Field(None, exclude_if=is_none, description="Of a surge.")
     since: datetime
-    until: datetime | None = Field(description="When it lifts, or an allowance next gains one.")
+    until: datetime | None = Field(description="When it ends, or an allowance next gains one.")
 
 
 class BlockPage(Model):
@@ -54,7 +69,6 @@ class BlockPage(Model):
 class Blocking:
     table: Table
     allowances: Allowances
-    counters: Counters
     root: RootKey
     clock: Clock
 
@@ -80,34 +94,57 @@ class Blocking:
         telemetry.record("block_created", block=block_id, until=block.until)
         return _view_of(block_id, block)
 
+    def start_surge(self, request: StartSurge) -> BlockView:
+        """There is one surge at a time, so a second request replaces the first."""
+        now = self.clock.now()
+        surge = Surge(factor=request.factor, since=now, until=now + request.seconds)
+        self._save(lambda controls: {"surge": surge})
+        telemetry.record("surge_started", factor=surge.factor, until=surge.until)
+        return _view_of_surge(surge)
+
+    def end_surge(self) -> None:
+        self._save(lambda controls: {"surge": None})
+        telemetry.record("surge_ended")
+
     def lift(self, block_id: str) -> None:
         """Is harmless to repeat: what is not blocked, or not empty, stays as it is."""
         if block_id.startswith("block-"):
             self._change(lambda blocks: blocks.pop(block_id, None))
         elif block_id.startswith("empty-"):
             self._refill(Key(SHORTAGES_PK, block_id[:64]))
+        elif block_id.startswith("spent-"):
+            detail = "A spent budget cannot be lifted. Start a surge, or deploy a larger budget."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        elif block_id == _SURGE:
+            detail = "A surge is no block. End it with `DELETE /v1/admin/surge`."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
         else:
             detail = "This is not the id of a block. `GET /v1/admin/blocks` lists them."
             raise RefusedError(Refusal.NOT_FOUND, detail)
         telemetry.record("block_lifted", block=block_id[:64])
 
     def page(self, request: ListRequest) -> BlockPage:
-        """Blocks come first, and then the allowances that are empty."""
-        blocks = sorted(self._read().in_force(self.clock.now()).items())
+        """Blocks come first, then empty allowances, spent budgets and a surge: their ids' order."""
+        controls, now = self._read(), self.clock.now()
+        blocks = sorted(controls.in_force(now).items())
         views = [_view_of(name, block) for name, block in blocks if name > request.cursor]
         if len(views) >= request.limit:
             return BlockPage(items=views[: request.limit], next_cursor=views[request.limit - 1].id)
         items, last = self.table.page(
             SHORTAGES_PK, after=max(request.cursor, "block"), limit=request.limit - len(views)
         )
-        return BlockPage(items=views + self._still_empty(items), next_cursor=last)
+        views += self._still_empty([i for i in items if "side" in i], now, controls.factor(now))
+        views += self._still_spent([i for i in items if "budget" in i], now, controls.factor(now))
+        if last is None and controls.surge and controls.surge.until > now:
+            if len(views) == request.limit:
+                return BlockPage(items=views, next_cursor=views[-1].id)
+            views.append(_view_of_surge(controls.surge))
+        return BlockPage(items=views, next_cursor=last)
 
-    def _still_empty(self, items: list[Item]) -> list[BlockView]:
-        now = self.clock.now()
-        shortages = {
-            s: s.allowance(self.allowances, now) for s in map(Shortage.model_validate, items)
-        }
-        stored = self.table.get_all(key for each in shortages.values() for key in each.keys)
+    def _still_empty(self, items: list[Item], now: int, factor: int) -> list[BlockView]:
+        shortages = map(EmptyAllowance.model_validate, items)
+        allowances = {s: s.allowance(self.allowances, s.part, now, factor) for s in shortages}
+        stored = self.table.get_all(key for each in allowances.values() for key in each.keys)
         return [
             BlockView(
                 id=shortage.id,
@@ -116,34 +153,69 @@ class Blocking:
                 lane=shortage.side,
                 country=country_of_range(shortage.target) if shortage.range_id else shortage.target,
                 since=moment(shortage.since),
-                until=moment(balance.refilled_at + allowance.rule.refill_every),
+                until=moment(allowance.refilled_to(1, balance)),
             )
-            for shortage, allowance in shortages.items()
+            for shortage, allowance in allowances.items()
             if (balance := allowance.balance(stored, now)).left < 1
         ]
 
-    def _refill(self, key: Key) -> None:
-        if shortage := self.table.find(Shortage, key):
-            now = self.clock.now()
-            allowance = shortage.allowance(self.allowances, now)
-            balance = allowance.balance(self.table.get_all(allowance.keys), now)
-            missing = max(0, allowance.rule.start - balance.left)
-            self.counters.add(
-                allowance.key, {allowance.earned: missing}, keep_until=allowance.keep_until
+    def _still_spent(self, items: list[Item], now: int, factor: int) -> list[BlockView]:
+        shortages = map(SpentBudget.model_validate, items)
+        periods = {
+            s: p for s in shortages if (p := s.current_period(self.allowances.budgets, now, factor))
+        }
+        stored = self.table.get_all(period.key for period in periods.values())
+        return [
+            BlockView(
+                id=shortage.id,
+                kind="budget",
+                target=shortage.target,
+                country=shortage.country or None,
+                channel=shortage.budget,
+                period=shortage.period,
+                since=moment(max(shortage.since, period.starts_at)),
+                until=moment(period.ends_at),
             )
+            for shortage, period in periods.items()
+            if period.spent(stored) >= period.before_reserve
+        ]
+
+    def _refill(self, key: Key) -> None:
+        if empty := self.table.find(EmptyAllowance, key):
+            now = self.clock.now()
+            factor = self._read().factor(now)
+            parts = (
+                [0] if empty.range_id else self.allowances.budgets.parts(Budget.PHONE, empty.target)
+            )
+            allowances = [empty.allowance(self.allowances, part, now, factor) for part in parts]
+            stored = self.table.get_all(key for each in allowances for key in each.keys)
+            charge(self.table, (each.refilling(stored, now) for each in allowances), stored)
             self.table.delete(Delete(key))
 
     def _change(self, change: Callable[[dict[str, Block]], object]) -> None:
+        def changed(controls: Controls) -> dict[str, object]:
+            blocks = controls.in_force(self.clock.now())
+            change(blocks)
+            return {"blocks": blocks}
+
+        self._save(changed)
+
+    def _save(self, changes: Callable[[Controls], dict[str, object]]) -> None:
         def attempt() -> None:
             stored = self._read()
-            blocks = stored.in_force(self.clock.now())
-            change(blocks)
-            self.table.transact(stored.model_copy(update={"blocks": blocks}).saving(BLOCKS_KEY))
+            self.table.transact(stored.model_copy(update=changes(stored)).saving(CONTROLS_KEY))
 
         until_settled(attempt)
 
-    def _read(self) -> BlockList:
-        return BlockList.model_validate(self.table.get(BLOCKS_KEY))
+    def _read(self) -> Controls:
+        return Controls.model_validate(self.table.get(CONTROLS_KEY))
+
+
+def _view_of_surge(surge: Surge) -> BlockView:
+    since, until = moment(surge.since), moment(surge.until)
+    return BlockView(
+        id=_SURGE, kind="surge", target="all", factor=surge.factor, since=since, until=until
+    )
 
 
 def _view_of(block_id: str, block: Block) -> BlockView:

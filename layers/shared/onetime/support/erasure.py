@@ -24,8 +24,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Country, Model, Request, TypedAddress
 from onetime.core.policy import CodePolicy, CodeRules
 from onetime.delivery.addressed import addressed_listing, addressed_to
-from onetime.delivery.history import keys_of_reports, unpack
-from onetime.delivery.opt_outs import OPT_OUT_SK
+from onetime.delivery.history import OPT_OUT_SK, keys_of_reports, unpack
 from onetime.delivery.refusals import refusals_of
 from onetime.links.state import Link
 from onetime.links.store import LinkStore

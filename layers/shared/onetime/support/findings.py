@@ -7,8 +7,7 @@ from pydantic import Field
 
 from onetime.accounts.account import AccountView
 from onetime.authenticators.state import Authenticator
-from onetime.codes.lanes import Lane
-from onetime.codes.state import Condition, Ending
+from onetime.codes.state import Condition, Ending, Lane
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, moment
 from onetime.core.models import Model

@@ -6,7 +6,6 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from onetime.abuse.blocks import BLOCKS_KEY, BlockList
 from onetime.accounts.account import Account, AccountView, login_of
 from onetime.accounts.directory import AccountDirectory
 from onetime.accounts.logins import Login
@@ -15,8 +14,7 @@ from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.authenticators.state import SubjectRecord, subject_id, subject_key
-from onetime.codes.lanes import LANES, lane_key
-from onetime.codes.state import Code, Condition, LaneState
+from onetime.codes.state import LANES, Code, Condition, LaneState, lane_key
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
@@ -25,9 +23,9 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Country, Request, Subject, TypedAddress
 from onetime.core.policy import CodePolicy, RecoveryPolicy
 from onetime.delivery.addressed import addressed_listing, addressed_to
+from onetime.delivery.destinations import CONTROLS_KEY, Controls, Routes
 from onetime.delivery.history import Handover, History
 from onetime.delivery.refusals import Refusals
-from onetime.delivery.routes import Routes
 from onetime.links.state import Link
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job
@@ -231,7 +229,7 @@ class Lookup:
     def _blocks(self, to: Address) -> list[BlockInForce]:
         """A channel with no route is refused before any block, so lifting one would not help."""
         routed = [c for c in Channel if to.takes(c) and self.routes.to(c, to.country)]
-        blocks = BlockList.model_validate(self.table.get(BLOCKS_KEY)).in_force(self.clock.now())
+        blocks = Controls.model_validate(self.table.get(CONTROLS_KEY)).in_force(self.clock.now())
         return [
             BlockInForce.model_validate(block.model_dump())
             for block in blocks.values()

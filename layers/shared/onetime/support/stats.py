@@ -1,5 +1,6 @@
 """The daily counts: what was sent, and what became of it."""
 
+from collections import Counter, defaultdict
 from datetime import date
 
 from pydantic import Field
@@ -8,8 +9,10 @@ from onetime.core.channels import Channel
 from onetime.core.clock import DAY, moment
 from onetime.core.models import ListRequest, Model
 from onetime.delivery.counts import COUNTS_KEPT, COUNTS_PK, day_of
-from onetime.storage.items import Item
 from onetime.storage.table import Table
+
+_COUNTED = ("sent", "confirmed", "undelivered", "refused:")
+_PER_QUERY = 1000
 
 
 class GetStats(ListRequest):
@@ -35,18 +38,25 @@ class Stats(Model):
 
 def stats(request: GetStats, table: Table, now: int) -> Stats:
     first_day = day_of(now - (request.days - 1) * DAY)
-    # A # would end the URL of a client that does not escape the cursor.
-    after = max(first_day, request.cursor.replace("~", "#"))
-    items, last = table.page(COUNTS_PK, after=after, limit=request.limit)
+    # A busy stack keeps a row in parts, whose keys go on with a #. They all sort before a $.
+    after: str | None = max(first_day, request.cursor.replace("~", "#") + "$")
+    rows: dict[str, Counter[str]] = defaultdict(Counter)
+    while after and len(rows) <= request.limit:
+        items, after = table.page(COUNTS_PK, after=after, limit=max(request.limit + 1, _PER_QUERY))
+        for item in items:
+            row = "#".join(item["sk"].split("#")[:4])
+            rows[row].update({name: n for name, n in item.items() if name.startswith(_COUNTED)})
+    shown = list(rows)[: request.limit]
     return Stats(
-        items=list(map(_row, items)),
-        next_cursor=last and last.replace("#", "~"),
+        items=[_row(row, rows[row]) for row in shown],
+        # A # would end the URL of a client that does not escape the cursor.
+        next_cursor=shown[-1].replace("#", "~") if len(rows) > len(shown) else None,
         today=moment(now).date(),
     )
 
 
-def _row(item: Item) -> DayCounts:
-    day, channel, country, provider = item["sk"].split("#")
+def _row(key: str, item: Counter[str]) -> DayCounts:
+    day, channel, country, provider = key.split("#")
     refused = {name.partition(":")[2]: n for name, n in item.items() if name.startswith("refused:")}
     return DayCounts(
         day=day,

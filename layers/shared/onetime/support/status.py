@@ -10,7 +10,7 @@ from onetime.core.channels import AddressKind, Channel
 from onetime.core.models import Model
 from onetime.core.policy import Policy
 from onetime.core.version import VERSION
-from onetime.delivery.routes import DEFAULT, Routes
+from onetime.delivery.destinations import DEFAULT, Routes
 from onetime.storage.table import Table
 from onetime.storage.writes import Key
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, IPvAnyAddress, model_validator
 from pydantic.alias_generators import to_pascal
 
-from onetime.codes.actions import LONGEST_ABOUT, About, Action
 from onetime.codes.state import Ending
+from onetime.codes.verification import LONGEST_ABOUT, About, Action
 from onetime.core.channels import Channel
 from onetime.core.models import MessageRequest, Request, TypedAddress
 

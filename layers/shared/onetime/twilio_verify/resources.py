@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Literal
 
 from onetime.addresses.address import Address
-from onetime.codes.actions import Action
 from onetime.codes.state import Code, Ending, LaneState
+from onetime.codes.verification import Action
 from onetime.core.clock import Clock, moment
 from onetime.core.components import component
 from onetime.core.keys import RootKey

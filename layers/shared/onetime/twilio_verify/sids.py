@@ -8,8 +8,7 @@ import re
 
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
-from onetime.codes.lanes import CodeLocation
-from onetime.codes.state import Code
+from onetime.codes.state import Code, CodeLocation
 from onetime.codes.store import Sought
 from onetime.codes.verification import Verification
 from onetime.core.components import component

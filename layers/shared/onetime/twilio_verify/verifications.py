@@ -1,10 +1,10 @@
 """Fetch, check, cancel or approve a verification. None of these yields a proof or a token."""
 
 from onetime.abuse.captcha import Clearance
-from onetime.codes.actions import Action
 from onetime.codes.judge import Judge, WrongGuessError
 from onetime.codes.state import CodeInLane, Ending
 from onetime.codes.store import CodeStore, Sought
+from onetime.codes.verification import Action
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock

@@ -1,12 +1,10 @@
 """The operator's blocks."""
 
 from onetime.support.blocking import Blocking
-from onetime.wiring.abuse import allowances, counters
+from onetime.wiring.abuse import allowances
 from onetime.wiring.stack import clock, once, root_key, table
 
 
 @once
 def blocking() -> Blocking:
-    return Blocking(
-        table=table(), allowances=allowances(), counters=counters(), root=root_key(), clock=clock()
-    )
+    return Blocking(table=table(), allowances=allowances(), root=root_key(), clock=clock())

@@ -1,8 +1,8 @@
 """Recording what providers report."""
 
+from onetime.delivery.destinations import Routes
 from onetime.delivery.feedback import FeedbackRecorder
 from onetime.delivery.history import History
-from onetime.delivery.routes import Routes
 from onetime.links.reports import LinkReports
 from onetime.links.store import LinkStore
 from onetime.wiring.queues import job_queue

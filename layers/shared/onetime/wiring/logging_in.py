@@ -3,7 +3,7 @@
 from onetime.accounts.login import LoginFlow
 from onetime.accounts.proof_login import ProofLogin
 from onetime.accounts.temporary_login import TemporaryLogin
-from onetime.wiring.abuse import attempts
+from onetime.wiring.abuse import attempts, refusals
 from onetime.wiring.account_store import account_store
 from onetime.wiring.accounts import account_proofs, password_check, second_factor
 from onetime.wiring.captcha import gate
@@ -27,6 +27,7 @@ def login_flow() -> LoginFlow:
         devices=devices(),
         proofs=account_proofs(),
         second_factor=second_factor(),
+        refusals=refusals(),
         sign_up_open=settings().public_sign_up,
         clock=clock(),
     )
@@ -40,5 +41,6 @@ def login_flow() -> LoginFlow:
         second_factor=second_factor(),
         gate=gate(),
         attempts=attempts(),
+        refusals=refusals(),
         table=table(),
     )

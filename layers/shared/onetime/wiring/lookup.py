@@ -1,8 +1,8 @@
 """The lookup. It builds the stores itself, since each feature's wiring would load its flows."""
 
+from onetime.delivery.destinations import Routes
 from onetime.delivery.history import History
 from onetime.delivery.refusals import Refusals
-from onetime.delivery.routes import Routes
 from onetime.links.store import LinkStore
 from onetime.support.findings import RedeemCodeReport
 from onetime.support.lookup import Lookup

@@ -12,6 +12,11 @@ def job_queue() -> Queue:
 
 
 @once
+def bulk_queue() -> Queue:
+    return Queue(aws.client("sqs"), settings().bulk_queue)
+
+
+@once
 def lapse_queue() -> Queue:
     return Queue(aws.client("sqs"), settings().lapse_queue)
 

@@ -5,18 +5,18 @@ from onetime.accounts.recover_by_email import EmailRecovery
 from onetime.accounts.recover_by_sms import SmsRecovery
 from onetime.accounts.resend_link import ResendLink
 from onetime.accounts.sign_up import SignUp
-from onetime.wiring.abuse import message_guard
 from onetime.wiring.account_store import account_store
 from onetime.wiring.addresses import addresses
-from onetime.wiring.delivery import destinations
+from onetime.wiring.captcha import gate
+from onetime.wiring.delivery import admission
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 
 @once
 def job_requests() -> JobRequests:
     return JobRequests(
-        destinations=destinations(),
-        guard=message_guard(),
+        admission=admission(),
+        gate=gate(),
         table=table(),
         root=root_key(),
         clock=clock(),

@@ -2,10 +2,10 @@
 
 from onetime.redeem.guessing import GuessGuard
 from onetime.redeem.redeeming import Redeemer
-from onetime.wiring.abuse import attempts, limiter
+from onetime.wiring.abuse import attempts, windows
 from onetime.wiring.captcha import gate
 from onetime.wiring.ledger import ledger, redeem_store
-from onetime.wiring.stack import clock, once, policy, root_key
+from onetime.wiring.stack import clock, once, root_key, table
 
 
 @once
@@ -15,7 +15,7 @@ def redeemer() -> Redeemer:
         ledger=ledger(),
         gate=gate(),
         attempts=attempts(),
-        guard=GuessGuard(limiter(), policy().limits),
+        guard=GuessGuard(windows(), table(), clock()),
         root=root_key(),
         clock=clock(),
     )

@@ -2,10 +2,10 @@
 
 from onetime.accounts.owner_check import OwnerCheck
 from onetime.accounts.self_service import SelfService
-from onetime.wiring.abuse import message_guard
 from onetime.wiring.account_store import account_store
 from onetime.wiring.accounts import account_proofs, password_check, passwords
-from onetime.wiring.delivery import destinations
+from onetime.wiring.captcha import gate
+from onetime.wiring.delivery import admission
 from onetime.wiring.sessions import devices, sessions
 from onetime.wiring.stack import clock, once, policy
 
@@ -19,8 +19,8 @@ def self_service() -> SelfService:
         owner=OwnerCheck(password_check(), account_proofs()),
         passwords=passwords(),
         proofs=account_proofs(),
-        destinations=destinations(),
-        guard=message_guard(),
+        admission=admission(),
+        gate=gate(),
         links=policy().links,
         clock=clock(),
     )

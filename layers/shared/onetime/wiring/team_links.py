@@ -1,8 +1,7 @@
 """The links that a team asks for."""
 
 from onetime.links.team_links import TeamLinks
-from onetime.wiring.abuse import message_guard
-from onetime.wiring.delivery import destinations
+from onetime.wiring.delivery import admission
 from onetime.wiring.links import link_issuer
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
@@ -12,8 +11,7 @@ def team_links() -> TeamLinks:
     return TeamLinks(
         issuer=link_issuer(),
         table=table(),
-        destinations=destinations(),
-        guard=message_guard(),
+        admission=admission(),
         policy=policy().links,
         allowed_origins=settings().allowed_origins,
         root=root_key(),

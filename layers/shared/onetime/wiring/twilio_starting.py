@@ -11,18 +11,15 @@ from onetime.wiring.twilio_verify import describer, sids
 
 @once
 def verification_starter() -> VerificationStarter:
-    ours = code_sender()
-    # These clients cannot show a captcha, so they get the limits of a stack that has none.
-    guard = replace(ours.guard, gate=Gate(None, root_key()))
-    # Nor are they told a code's length, so codes stay short until guessing is beyond doubt.
     usual = policy().codes.lengthening
     late = usual.model_copy(update={"two_more_digits_from": usual.four_more_digits_from})
     sender = replace(
-        ours,
+        code_sender(),
         addresses=sids().addresses,
-        guard=guard,
-        slots=replace(ours.slots, guard=guard),
-        delivery=replace(ours.delivery, lengthening=late),
+        # These clients cannot show a captcha, so they get the limits of a stack that has none.
+        gate=Gate(None, root_key()),
+        # Nor are they told a code's length, so codes stay short until guessing is beyond doubt.
+        policy=policy().codes.model_copy(update={"lengthening": late}),
     )
     return VerificationStarter(
         sender=sender,

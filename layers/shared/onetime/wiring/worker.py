@@ -17,29 +17,26 @@ from onetime.delivery.pace import Pace
 from onetime.links.issuer import TeamLinkWork
 from onetime.links.mailer import LinkMailer
 from onetime.outbox.job_store import JobStore
-from onetime.outbox.jobs import Work
-from onetime.outbox.worker import JobHandler, Worker
+from onetime.outbox.jobs import Job, JobDroppedError, Work
+from onetime.outbox.worker import Handlers, JobHandler, Worker
 from onetime.storage.items import Item
-from onetime.wiring.abuse import budgets, refusals
+from onetime.wiring.abuse import refusals
 from onetime.wiring.account_store import account_store
-from onetime.wiring.delivery import composer, destinations, dispatcher, history
+from onetime.wiring.delivery import composer, sender, shortages
 from onetime.wiring.links import link_issuer, link_store
-from onetime.wiring.queues import event_bus, job_queue
+from onetime.wiring.queues import bulk_queue, event_bus, job_queue
 from onetime.wiring.stack import clock, once, policy, root_key, settings, table
+from onetime.wiring.totals import totals
 
 
 @once
 def worker() -> Worker:
-    jobs, pace = JobStore(table()), Pace(table())
-    courier = Courier(
-        destinations=destinations(),
-        budgets=budgets(),
-        dispatcher=dispatcher(),
-        history=history(),
-        table=table(),
-        root=root_key(),
-        clock=clock(),
-    )
+    return Worker(handlers, JobStore(table()), job_queue(), event_bus(), clock(), bulk_queue())
+
+
+@once
+def handlers() -> Handlers:
+    courier, pace = Courier(sender(), shortages()), Pace(table())
     mailer = LinkMailer(
         issuer=link_issuer(),
         store=link_store(),
@@ -51,7 +48,6 @@ def worker() -> Worker:
         clock=clock(),
     )
     notices = NoticeSender(
-        jobs=jobs,
         pace=pace,
         composer=composer(),
         courier=courier,
@@ -69,7 +65,7 @@ def worker() -> Worker:
     temporary = TemporaryPasswordSender(
         accounts=account_store(),
         pace=pace,
-        jobs=jobs,
+        table=table(),
         composer=composer(),
         courier=courier,
         policy=policy().recovery,
@@ -77,7 +73,7 @@ def worker() -> Worker:
         root=root_key(),
         clock=clock(),
     )
-    handlers: dict[type[Work], JobHandler] = {
+    jobs: dict[type[Work], JobHandler] = {
         TeamLinkWork: mailer.mail_team_link,
         SignUpWork: mails.sign_up,
         ResendLinkWork: mails.resend_link,
@@ -87,15 +83,17 @@ def worker() -> Worker:
         RecoverBySmsWork: temporary.run,
         NoticeWork: notices.run,
     }
-    return Worker(
-        handlers=handlers,
+    return Handlers(
         jobs=jobs,
-        queue=job_queue(),
-        bus=event_bus(),
-        clock=clock(),
-        note_drop=refusals().note,
+        note_drop=_note_drop,
+        describe=mails.describe,
         record_report=_record_report,
+        add_tallies=totals().add_queued,
     )
+
+
+def _note_drop(job: Job, error: JobDroppedError) -> None:
+    refusals().note(job.data.kind, [*job.data.names(root_key()), *error.names], str(error))
 
 
 def _record_report(report: Item) -> None:

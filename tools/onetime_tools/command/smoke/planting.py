@@ -2,7 +2,7 @@
 
 import secrets
 
-from onetime.abuse.limiter import counter_partition
+from onetime.abuse.windows import counter_partition
 from onetime.accounts.work import RecoverByEmailWork
 from onetime.addresses.address import Address
 from onetime.codes.state import Code, Send

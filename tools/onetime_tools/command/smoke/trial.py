@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from onetime.abuse.limiter import counter_partition
+from onetime.abuse.windows import counter_partition
 from onetime.core.keys import RootKey
 from onetime.core.limits import Limit
 from onetime.storage.lists import key_of

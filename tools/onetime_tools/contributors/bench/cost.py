@@ -70,7 +70,7 @@ def cost(stack: LocalStack) -> Iterator[Figure]:
     }
     dollars = {name: 1e6 * usage[name] * price for name, price in PRICES.items()}
     detail = "; ".join(f"{usage[name]:g} {name} ${amount:.2f}" for name, amount in dollars.items())
-    yield Figure("A million verifications", sum(dollars.values()), " USD", 22, detail)
+    yield Figure("A million verifications", sum(dollars.values()), " USD", 27, detail)
 
 
 def _units(made: Call, response: Response) -> dict[str, int]:

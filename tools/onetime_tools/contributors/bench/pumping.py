@@ -1,193 +1,260 @@
 """What an attack on the SMS bill gets, and whom it keeps out, under the real rules."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from random import Random
-from unittest.mock import Mock
+from typing import NamedTuple
 
-from onetime.abuse.allowances import Allowances
-from onetime.abuse.budgets import Budgets
-from onetime.abuse.captcha import Clearance
-from onetime.abuse.counters import CounterFullError, Counters
-from onetime.abuse.limiter import Limiter
-from onetime.abuse.spenders import Spender
+from onetime.abuse import send_limits
+from onetime.abuse.allowances import Allowances, Earning
+from onetime.abuse.budgets import Budgets, Spender
+from onetime.abuse.captcha import Clearance, Standing
+from onetime.abuse.send_limits import SendLimits
+from onetime.abuse.windows import Windows
+from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
-from onetime.core.channels import Budget, Channel
+from onetime.codes.state import LaneState
+from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
-from onetime.core.components import component
-from onetime.core.errors import RefusedError
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.limits import Limit
 from onetime.core.policy import load_policy
-from onetime.delivery.counting import pay_out
-from onetime.delivery.counts import Count, Earning
-from onetime.delivery.pumping import Charge, CodeToCharge, PumpingGuard
-from onetime.delivery.shortages import Shortages
+from onetime.core.settings import Settings
+from onetime.storage.counters import Charge
 from onetime.storage.items import Item
-from onetime.storage.table import Table
 from onetime.storage.writes import Key
 from onetime_tools.contributors.bench.harness import Figure
-from onetime_tools.contributors.bench.traffic import OUTAGE, Ask, Traffic, play
-from onetime_tools.local.template import document
+from onetime_tools.contributors.bench.traffic import COUNTRIES, OUTAGE, Ask, Traffic, play
+from onetime_tools.local.template import REGION, Template
 
 MIDNIGHT = 21_000 * DAY
 _SEEDS = 3
 
 
-@component
-class _CountersInMemory(Counters):
-    """Does to a dictionary what the real one does to the table."""
-
-    items: dict[Key, Item] = field(default_factory=lambda: defaultdict(dict))
-
-    def _write(
-        self,
-        key: Key,
-        amounts: Mapping[str, int],
-        limits: Mapping[str, int],
-        keep_until: int,
-        also_set: Mapping[str, object],
-    ) -> Item:
-        item = self.items[key]
-        if any(name in item and item[name] >= limit for name, limit in limits.items()):
-            raise CounterFullError(item)
-        changed = {**item, **also_set} | {
-            name: item.get(name, 0) + n for name, n in amounts.items()
-        }
-        self.items[key] = {name: value for name, value in changed.items() if value is not None}
-        return self.items[key]
-
-
 class Rules:
-    """The stack's own guard, budgets and payouts, with default settings and without the table."""
+    """The stack's own limits, windows and payouts, with a dictionary in place of the table.
 
-    def __init__(self, start: int = MIDNIGHT) -> None:
-        policy, root = load_policy({}), RootKey("bench")
-        defaults = {name: spec["Default"] for name, spec in document()["Parameters"].items()}
-        sizes = {Budget.PHONE: {HOUR: defaults["SmsPerHour"], DAY: defaults["SmsPerDay"]}}
-        no_table = Mock(spec=Table)
-        self._start = self._now = start
-        self._counters = _CountersInMemory(no_table, self)
-        self._allowances = Allowances(policy.allowances, defaults["SmsPerHour"])
-        limiter = Limiter(no_table, self._counters, policy.limits, root, self)
-        self._guard = PumpingGuard(
-            allowances=self._allowances,
-            budgets=Budgets(no_table, self._counters, limiter, sizes, "KR", {}, self),
-            counters=self._counters,
-            shortages=Mock(spec=Shortages),
-            number_block=policy.limits[Limit.SMS_PER_NUMBER_BLOCK],
+    With the captcha on, people solve one when they are asked to, and the attacker cannot.
+    """
+
+    def __init__(
+        self, start: int = MIDNIGHT, parameters: Mapping[str, str] = {}, *, captcha: bool = False
+    ) -> None:
+        template = Template("bench", {"SmsCountries": ",".join(COUNTRIES), **parameters})
+        stack = Settings.from_environment(template.environment() | {"AWS_REGION": REGION})
+        self._policy, root = load_policy({}), RootKey("bench")
+        budgets = Budgets.of(self._policy, stack)
+        self._limits = SendLimits(
+            windows=Windows(self._policy.limits, root),
+            budgets=budgets,
+            allowances=Allowances(self._policy.allowances, budgets),
+            code_life=self._policy.codes.sms.life,
+            public_sending=True,
             root=root,
         )
-        self._charges: dict[Ask, Charge] = {}
+        self._start = self._now = start
+        self._standing = Standing.UNSOLVED if captcha else Standing.NO_CAPTCHA
+        self._items: dict[Key, Item] = defaultdict(dict)
+        self._unconfirmed: dict[tuple[Address, bool], list[int]] = defaultdict(list)
+        self._temporary: dict[Address, TemporaryPassword] = {}
+        self._earnings: dict[Ask, Earning] = {}
         self._confirmed: set[Address] = set()
-
-    def now(self) -> int:
-        return self._now
 
     def set_clock(self, at: int) -> None:
         self._now = self._start + at
 
     def send(self, ask: Ask) -> bool:
-        items = {key: self._counters.items[key] for key in self._guard.keys_for(ask.to, self._now)}
-        spender = Spender.OWNER if ask.has_token else Spender.PUBLIC
-        code = CodeToCharge(Channel.SMS, ask.to, spender, False, Clearance(), items, self._now)
-        try:
-            self._charges[ask] = self._guard.charge(code)
-        except RefusedError:
-            return False
-        return True
+        attempt = self._recover if ask.is_recovery else self._send_code
+        for standing in (self._standing, Standing.SOLVED):
+            try:
+                return attempt(ask, Clearance(standing))
+            except RefusedError as refusal:
+                if refusal.code is not Refusal.CAPTCHA_REQUIRED or ask.who == "attacker":
+                    break
+        return False
 
     def confirm(self, ask: Ask) -> None:
-        if range_id := self._charges[ask].range_id:
-            earning = Earning(
-                range_id=range_id, side="public", is_first_in_a_day=ask.to not in self._confirmed
-            )
-            count = Count(
-                what="confirmed",
-                at=self._now,
-                channel=Channel.SMS,
-                country=ask.to.country,
-                earning=earning,
-            )
-            pay_out([count], self._allowances, self._counters, self._now)
+        earning = self._earnings[ask].model_copy(
+            update={"is_first_in_a_day": ask.to not in self._confirmed}
+        )
+        self._apply(self._limits.allowances.paying([earning], self._now))
+        self._unconfirmed[ask.to, ask.has_token].clear()
+        if earning.range_id:
             self._confirmed.add(ask.to)
+
+    def _send_code(self, ask: Ask, clearance: Clearance) -> bool:
+        sends, limits = self._unconfirmed[ask.to, ask.has_token], self._limits
+        asked = send_limits.Ask(
+            Channel.SMS,
+            ask.to,
+            Spender.OWNER if ask.has_token else Spender.PUBLIC,
+            self._now,
+            clearance,
+            ask.source,
+            is_code=True,
+            is_repeat=bool(sends),
+        )
+        self._apply(limits.asking(asked, self._items))
+        rules = self._policy.codes.sms
+        if LaneState(sends=sends).wait_to_send(rules, self._now, with_captcha=clearance.solved):
+            return False
+        self._spend(asked)
+        sends.insert(0, self._now)
+        self._earnings[ask] = Earning(
+            place_at_source=limits.place_at_source(asked),
+            range_id=None if ask.has_token else limits.range_id(ask.to),
+            country=ask.to.country,
+        )
+        return True
+
+    def _recover(self, ask: Ask, clearance: Clearance) -> bool:
+        policy, now = self._policy.recovery, self._now
+        asked = send_limits.Ask(Channel.SMS, ask.to, Spender.OWNER, now, clearance)
+        self._limits.require_captcha_if_low(asked, self._items)
+        earlier = self._temporary.get(ask.to)
+        if earlier and now < max(earlier.issued_at + policy.pause, earlier.replaceable_at(policy)):
+            return False
+        self._spend(replace(asked, clearance=Clearance()))
+        self._temporary[ask.to] = TemporaryPassword(
+            answer="",
+            issued_at=now,
+            expires_at=now + policy.life,
+            unused_before=earlier.unused_with_this_one(now) if earlier else 0,
+        )
+        return True
+
+    def _spend(self, asked: send_limits.Ask) -> None:
+        for charges in self._limits.spending(asked, self._items):
+            self._apply(charges)
+
+    def _apply(self, charges: Iterable[Charge]) -> None:
+        for charge in charges:
+            item = self._items[charge.key]
+            item[charge.counter] = item.get(charge.counter, 0) + charge.amount
+            for name, value in charge.also_set.items():
+                item[name] = value
+                if value is None:
+                    del item[name]
+
+
+class Result(NamedTuple):
+    pumped: int
+    served: float
+    """Percent of the honest people whom the day is judged by."""
+    newcomers_served: float
+    """Percent of those in the attacked country who have no recipient token."""
+
+
+def _everyone(ask: Ask) -> bool:
+    return True
+
+
+def _newcomer_in(country: str) -> Callable[[Ask], bool]:
+    return lambda ask: ask.to.country == country and not ask.has_token
 
 
 @dataclass(frozen=True)
 class Day:
     name: str
     asks: Callable[[Traffic], list[Ask]]
-    most_sms: int | None
+    least_served: float = 99.9
+    whom: str = "of all"
+    counts: Callable[[Ask], bool] = _everyone
+    """Picks the honest people whom `least_served` is about."""
+    most_sms: int | None = None
     """That the attacker may get."""
-    whom: str
-    counts: Callable[[Ask], bool]
-    least_served: float
-    """Percent of the honest people that `counts` picks."""
+    attacked: str = "KR"
+    parameters: Mapping[str, str] = field(default_factory=dict)
 
-    def result(self, seed: int, start: int = MIDNIGHT) -> tuple[int, float]:
-        decisions = play(self.asks(Traffic(Random(seed))), Rules(start))
-        served = [sent for ask, sent in decisions if ask.who != "attacker" and self.counts(ask)]
+    def result(self, seed: int, start: int = MIDNIGHT, *, captcha: bool = False) -> Result:
+        rules = Rules(start, self.parameters, captcha=captcha)
+        decisions = play(self.asks(Traffic(Random(seed))), rules)
+
+        def percent_served(counts: Callable[[Ask], bool]) -> float:
+            served = [sent for ask, sent in decisions if ask.who != "attacker" and counts(ask)]
+            return 100 * sum(served) / len(served)
+
         pumped = sum(sent for ask, sent in decisions if ask.who == "attacker")
-        return pumped, 100 * sum(served) / len(served)
+        return Result(pumped, *map(percent_served, (self.counts, _newcomer_in(self.attacked))))
 
+
+_NOON = 12 * HOUR
 
 DAYS = [
-    Day(
-        "20 ranges of KR numbers",
-        lambda t: t.honest() + t.on_twenty_ranges(),
-        400,
-        "of all",
-        lambda ask: True,
-        99,
-    ),
+    Day("20 ranges of KR numbers", lambda t: t.honest() + t.on_twenty_ranges(), 99, most_sms=400),
     Day(
         "All over ID",
         lambda t: t.honest() + t.all_over("ID"),
-        400,
-        "in KR and US, or with a token",
-        lambda ask: ask.to.country != "ID" or ask.has_token,
-        99.9,
+        whom="in KR and US, or with a token",
+        counts=lambda ask: ask.to.country != "ID" or ask.has_token,
+        most_sms=400,
+        attacked="ID",
     ),
     Day(
         "All over KR",
         lambda t: t.honest() + t.all_over("KR"),
-        2700,
-        "elsewhere, or with a token",
-        lambda ask: ask.to.country != "KR" or ask.has_token,
-        99.9,
+        whom="elsewhere, or with a token",
+        counts=lambda ask: ask.to.country != "KR" or ask.has_token,
+        most_sms=2700,
     ),
     Day(
         "All over ID, confirming each code",
         lambda t: t.honest() + t.all_over("ID", confirms_after=10),
-        2500,
+        85,
         "in KR",
         lambda ask: ask.to.country == "KR",
-        85,
+        most_sms=2500,
+        attacked="ID",
     ),
     Day(
-        "None; 600 more people in ten minutes",
+        "All over KR from five sources",
+        lambda t: t.honest() + t.from_five_sources(),
+        99,
+        "of newcomers in KR",
+        _newcomer_in("KR"),
+        most_sms=1100,
+    ),
+    Day(
+        "The same, within ten minutes",
+        lambda t: t.honest() + t.from_five_sources(10 * MINUTE),
+        99,
+        "of newcomers in KR",
+        _newcomer_in("KR"),
+        most_sms=1100,
+    ),
+    Day("Ten numbers, again and again", lambda t: t.honest() + t.on_ten_numbers(), most_sms=250),
+    Day(
+        "Recovery by SMS for 100 known logins",
+        lambda t: t.honest() + t.on_known_logins(),
+        99,
+        most_sms=1500,
+    ),
+    Day(
+        "600 more in ten minutes; 60% confirm",
         lambda t: t.honest(confirming=0.6) + t.honest(600, 10 * MINUTE, confirming=0.6),
-        None,
-        "of all",
-        lambda ask: True,
-        99.9,
     ),
     Day(
-        "None; 50 neighbouring numbers in five minutes",
+        "50 neighbouring numbers in five minutes",
         lambda t: t.honest() + t.neighbours(),
-        None,
+        95,
         "of those",
         lambda ask: ask.who == "neighbour",
-        95,
     ),
     Day(
-        "None; no SMS arrives for half an hour",
+        "No SMS arrives for half an hour",
         lambda t: t.with_outage(t.honest(confirming=0.6)),
-        None,
-        "outside that time",
-        lambda ask: ask.at not in OUTAGE and not ask.is_resend,
-        99.9,
+        whom="outside that time",
+        counts=lambda ask: ask.at not in OUTAGE and not ask.is_resend,
+    ),
+    Day("600 more in one minute", lambda t: t.honest() + t.newcomers(600, MINUTE, at=_NOON)),
+    Day(
+        "600 more in five minutes, SMS two late",
+        lambda t: t.honest() + t.newcomers(600, 5 * MINUTE, at=_NOON, late_by=2 * MINUTE),
+    ),
+    Day(
+        "1,000 more behind one address",
+        lambda t: t.honest() + t.newcomers(1000, source="192.0.2.1"),
     ),
 ]
 
@@ -195,8 +262,21 @@ DAYS = [
 def pumping() -> Iterator[Figure]:
     """Each figure is the worst of a few seeded days."""
     for day in DAYS:
-        pumped, served = zip(*map(day.result, range(_SEEDS)), strict=True)
-        if day.most_sms:
-            yield Figure(day.name, max(pumped), " SMS", day.most_sms, "that the attacker gets")
-        name = "" if day.most_sms else day.name
-        yield Figure(name, min(served), "%", day.least_served, f"served, {day.whom}", is_floor=True)
+        plain = _worst(day, captcha=False)
+        served = Figure(day.name, plain.served, "%", day.least_served, f"served, {day.whom}", True)
+        if day.most_sms is None:
+            yield served
+            continue
+        yield Figure(day.name, plain.pumped, " SMS", day.most_sms, "that the attacker gets")
+        yield replace(served, name="")
+        newcomers = f"of newcomers served in {day.attacked}"
+        yield Figure("", plain.newcomers_served, "%", None, f"{newcomers}, with no captcha")
+        guarded = _worst(day, captcha=True)
+        detail = f"{newcomers}, with the captcha; the attacker then gets {guarded.pumped:,} SMS"
+        yield Figure("", guarded.newcomers_served, "%", None, detail)
+
+
+def _worst(day: Day, *, captcha: bool) -> Result:
+    results = [day.result(seed, captcha=captcha) for seed in range(_SEEDS)]
+    pumped, served, newcomers_served = zip(*results, strict=True)
+    return Result(max(pumped), min(served), min(newcomers_served))

@@ -26,6 +26,10 @@ class Ask:
     has_token: bool = False
     confirms_after: int | None = None
     is_resend: bool = False
+    source: str | None = None
+    """None for an address that nobody else has."""
+    is_recovery: bool = False
+    """It asks for a temporary password, for an account that has this number."""
 
 
 class World(Protocol):
@@ -60,6 +64,29 @@ def play(asks: Sequence[Ask], world: World) -> list[tuple[Ask, bool]]:
 class Traffic:
     random: Random
 
+    def newcomers(
+        self,
+        count: int,
+        within: int = DAY,
+        *,
+        at: int = 0,
+        country: str | None = None,
+        late_by: int = 0,
+        source: str | None = None,
+    ) -> list[Ask]:
+        """People with no recipient token. Their SMS may arrive late."""
+        return [
+            replace(
+                ask,
+                at=at + ask.at,
+                to=self.number_in(country) if country else ask.to,
+                has_token=False,
+                confirms_after=ask.confirms_after and ask.confirms_after + late_by,
+                source=source,
+            )
+            for ask in self.honest(count, within)
+        ]
+
     def honest(
         self, count: int = _PEOPLE, within: int = DAY, confirming: float = 0.85
     ) -> list[Ask]:
@@ -90,6 +117,26 @@ class Traffic:
 
     def all_over(self, country: str, *, confirms_after: int | None = None) -> list[Ask]:
         return self.attack(lambda: self.number_in(country), confirms_after=confirms_after)
+
+    def from_five_sources(self, within: int | None = None) -> list[Ask]:
+        """All over KR. With `within`, it all comes in that many seconds from noon."""
+        return [
+            replace(
+                ask,
+                at=12 * HOUR + self.random.randrange(within) if within else ask.at,
+                source=f"192.0.2.{self.random.randrange(5)}",
+            )
+            for ask in self.all_over("KR")
+        ]
+
+    def on_ten_numbers(self) -> list[Ask]:
+        numbers = [self.number_in("KR") for _ in range(10)]
+        return self.attack(lambda: self.random.choice(numbers))
+
+    def on_known_logins(self) -> list[Ask]:
+        numbers = [self.number_in("KR") for _ in range(100)]
+        asks = self.attack(lambda: self.random.choice(numbers))
+        return [replace(ask, is_recovery=True) for ask in asks]
 
     def neighbours(self) -> list[Ask]:
         """Fifty colleagues with company phones, who are all new and so have no token."""

@@ -1,0 +1,15 @@
+"""End the surge, if there is one."""
+
+from onetime import cold_start
+from onetime.core.api_keys import Scope
+from onetime.core.caller import Caller
+from onetime.core.models import Request
+from onetime.web.access import key_with
+from onetime.web.endpoint import endpoint
+from onetime.wiring.blocks import blocking
+
+
+@cold_start.prepares(blocking)
+@endpoint(access=key_with(Scope.SURGE), status=204)
+def handler(request: Request, caller: Caller) -> None:
+    blocking().end_surge()

@@ -1,0 +1,15 @@
+"""Multiply the budgets and the allowances for some hours."""
+
+from onetime import cold_start
+from onetime.core.api_keys import Scope
+from onetime.core.caller import Caller
+from onetime.support.blocking import BlockView, StartSurge
+from onetime.web.access import key_with
+from onetime.web.endpoint import endpoint
+from onetime.wiring.blocks import blocking
+
+
+@cold_start.prepares(blocking)
+@endpoint(StartSurge, access=key_with(Scope.SURGE))
+def handler(request: StartSurge, caller: Caller) -> BlockView:
+    return blocking().start_surge(request)

@@ -1,0 +1,289 @@
+"""Which windows, allowances and budgets a message meets.
+
+Nothing here calls the table. Each rule judges items that its caller has read, and returns charges.
+"""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from onetime.abuse.allowances import Allowance, Allowances, Side
+from onetime.abuse.budgets import Budgets, Period, Spender, budget_key
+from onetime.abuse.captcha import Clearance
+from onetime.abuse.windows import Window, Windows
+from onetime.addresses.address import Address
+from onetime.core.caller import Caller
+from onetime.core.channels import Budget, Channel
+from onetime.core.clock import DAY
+from onetime.core.components import component
+from onetime.core.errors import RateLimitedError, Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.limits import Limit
+from onetime.core.sources import network_of
+from onetime.storage.counters import Charge, Items
+from onetime.storage.writes import Key
+
+DIGITS_IN_A_RANGE = 4
+_SHORT_WAIT = 10  # People take about this long to enter a code that has arrived.
+
+_WHOLE, _BEFORE_RESERVE, _WITHOUT_CAPTCHA = map(
+    attrgetter, ("whole", "before_reserve", "without_captcha")
+)
+
+_SHOWN_AS = {
+    Limit.MESSAGES_PER_SOURCE: "source",
+    "source_allowance": "source",
+    Limit.REQUESTS_PER_INBOX: "inbox",
+    Limit.SMS_PER_NUMBER_BLOCK: "range",
+    "range_allowance": "range",
+    "number_repeats": "range",
+    "country_allowance": "country",
+    Limit.RESERVE_MESSAGES_PER_ADDRESS: "budget",
+    "sms_budget": "budget",
+    "email_budget": "budget",
+}
+"""The `reason` that a caller sees, by the one that is logged."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A request for one message, as far as the limits need to know it."""
+
+    channel: Channel
+    to: Address | None
+    """None while only the worker can know it."""
+    spender: Spender
+    at: int
+    clearance: Clearance = field(default_factory=Clearance)
+    source: str | None = None
+    inbox: str | None = None
+    """Set if the request counts against an inbox, which has any number of addresses."""
+    is_code: bool = False
+    is_repeat: bool = False
+    """The address was lately sent a code that nobody has confirmed."""
+    surge: int = 1
+    luck: int = field(default_factory=lambda: secrets.randbits(16))
+    """Picks the part of the budget that it spends from."""
+
+    @property
+    def country(self) -> str:
+        return self.to.country if self.to else ""
+
+    @property
+    def side(self) -> Side:
+        return "backend" if self.spender is Spender.BACKEND else "public"
+
+    @property
+    def is_unvouched(self) -> bool:
+        return self.spender in (Spender.PUBLIC, Spender.BACKEND)
+
+
+class Spending(NamedTuple):
+    """What a message is charged, apart from its request."""
+
+    in_the_block: list[Charge]
+    """Stays charged if a provider refuses the message. That bounds how often one is asked."""
+    nearby: list[Charge]
+    """On the items of its source, its range and its address, which few other sends write."""
+    in_the_budget: list[Charge]
+    """These are on one item, which every send writes."""
+
+
+@component
+class SendLimits:
+    """Each method that returns charges raises RATE_LIMITED or CAPTCHA_REQUIRED in their place."""
+
+    windows: Windows
+    budgets: Budgets
+    allowances: Allowances
+    code_life: int
+    public_sending: bool
+    root: RootKey
+
+    def require_may_ask(self, caller: Caller) -> None:
+        if not self.public_sending and not caller.is_backend:
+            detail = "Only this app's backend may ask for messages. Send the request through it."
+            raise RefusedError(Refusal.UNAUTHORIZED, detail, reason="sending_reserved")
+
+    def keys(self, ask: Ask) -> list[Key]:
+        """Name the items to read. An owner's ask gets all that it would need as a public one."""
+        windows = filter(None, [self.source_window(ask), self._inbox_window(ask)])
+        keys = [window.key for window in windows]
+        keys.append(budget_key(ask.channel.budget, ask.at, self.part(ask)))
+        if ask.to and ask.spender is Spender.OWNER:
+            keys.append(self._reserve_window(ask.to, ask.at).key)
+        if ask.to and ask.to.is_phone and ask.is_code:
+            keys.append(self.allowances.of_range(self.range_id(ask.to), ask.side, ask.at).key)
+            keys.append(budget_key(Budget.PHONE, ask.at - DAY, self.part(ask)))
+        return keys
+
+    def asking(self, ask: Ask, items: Items) -> list[Charge]:
+        """Count the request against its source and its inbox, whatever then comes of it."""
+        charges = []
+        with _all_limits() as judging:
+            if window := self.source_window(ask):
+                allowance = self.allowances_for(ask).get("source")
+                soon = self._short_wait(allowance, items, ask.at) if allowance else None
+                charges += judging(lambda: [window.charge(items, ask.clearance, ask.at, soon)])
+            if inbox := self._inbox_window(ask):
+                charges += judging(lambda: [inbox.charge(items, ask.clearance, ask.at)])
+        return charges
+
+    def spending(self, ask: Ask, items: Items) -> Spending:
+        """Count a message that is about to leave."""
+        in_the_block = []
+        with _all_limits() as judging:
+            charges = judging(partial(self._budget, ask, items))
+            for kind, allowance in self.allowances_for(ask).items():
+                charges += judging(partial(self._draw, kind, allowance, ask, items))
+            if block := self._block_window(ask):
+                in_the_block = judging(lambda: [block.charge(items, ask.clearance, ask.at)])
+        budget = budget_key(ask.channel.budget, ask.at, self.part(ask))
+        return Spending(
+            in_the_block,
+            nearby=[charge for charge in charges if charge.key != budget],
+            in_the_budget=[charge for charge in charges if charge.key == budget],
+        )
+
+    def require_captcha_if_low(self, ask: Ask, items: Items) -> None:
+        """Ask for the captcha during the request. The worker that spends the budget cannot ask."""
+        wait, reason = _wait(self.periods(ask), _WITHOUT_CAPTCHA, items, ask.at), _spent(ask)
+        if wait and ask.clearance.could_solve:
+            raise ask.clearance.demand(reason)
+        if wait and ask.clearance.lacks_captcha:
+            raise RateLimitedError(reason, wait=wait).showing(_SHOWN_AS[reason])
+
+    def place_at_source(self, ask: Ask) -> str | None:
+        """Name the counter that a confirmation gives the request's place back to."""
+        window = self.source_window(ask)
+        return window and f"{window.key.pk.removeprefix('source#')}#{window.counter}"
+
+    def is_of_a_source(self, refusal: RefusedError) -> bool:
+        return _SHOWN_AS.get(refusal.reason) == "source"
+
+    def allowances_for(self, ask: Ask) -> dict[str, Allowance]:
+        if not (ask.to and self.allowances.policy.enabled and self._block_window(ask)):
+            return {}
+        found = {
+            "range": self.allowances.of_range(self.range_id(ask.to), ask.side, ask.at),
+            "country": self.allowances.of_country(ask.country, ask.side, self.part(ask), ask.at),
+        }
+        if ask.source:
+            found["source"] = self.allowances.of_source(self._network_id(ask.source), ask.at)
+        return {kind: allowance.times(ask.surge) for kind, allowance in found.items()}
+
+    def periods(self, ask: Ask) -> list[Period]:
+        budget, part = ask.channel.budget, self.part(ask)
+        return self.budgets.periods(budget, ask.country, part, ask.at, ask.surge)
+
+    def part(self, ask: Ask) -> int:
+        return self.budgets.part(ask.channel.budget, ask.country, ask.luck)
+
+    def range_id(self, to: Address) -> str:
+        return self.root.digest("range", to.value[:-DIGITS_IN_A_RANGE], size=12)
+
+    def source_window(self, ask: Ask) -> Window | None:
+        """Strangers at an address cannot use up the places of known users or of recovery there."""
+        if ask.source is None:
+            return None
+        label = "p" if ask.is_unvouched else "k" if ask.is_code else "r"
+        if network_of(ask.source) != ask.source:
+            label += self.root.digest("source", ask.source, size=3)
+        home = self.allowances.of_source(self._network_id(ask.source), ask.at)
+        name = Limit.MESSAGES_PER_SOURCE
+        return self.windows.inside(home.key, home.keep_until, name, label, ask.at, ask.surge)
+
+    def _inbox_window(self, ask: Ask) -> Window | None:
+        return self.windows.of(Limit.REQUESTS_PER_INBOX, ask.inbox, ask.at) if ask.inbox else None
+
+    def _block_window(self, ask: Ask) -> Window | None:
+        """A range's item also counts its ten blocks of 1,000 numbers, by the fourth last digit."""
+        if not (ask.to and ask.to.is_phone and ask.is_code and ask.is_unvouched):
+            return None
+        home = self.allowances.of_range(self.range_id(ask.to), ask.side, ask.at)
+        name, label = Limit.SMS_PER_NUMBER_BLOCK, ask.side + ask.to.value[-DIGITS_IN_A_RANGE]
+        return self.windows.inside(home.key, home.keep_until, name, label, ask.at, ask.surge)
+
+    def _reserve_window(self, to: Address, now: int) -> Window:
+        return self.windows.of(Limit.RESERVE_MESSAGES_PER_ADDRESS, to.value, now)
+
+    def _budget(self, ask: Ask, items: Items) -> list[Charge]:
+        periods, share = self.periods(ask), _BEFORE_RESERVE
+        clearance = ask.clearance if ask.spender is Spender.PUBLIC else Clearance()
+        only_the_reserve_for = _wait(periods, _BEFORE_RESERVE, items, ask.at)
+        # An owner keeps out of the reserve for as long as possible, since each use is counted.
+        takes_reserve = ask.spender is Spender.OWNER and only_the_reserve_for > 0
+        if takes_reserve or ask.spender is Spender.TRUSTED:
+            share = _WHOLE
+        elif clearance.lacks_captcha and not only_the_reserve_for:
+            self.require_captcha_if_low(ask, items)
+            share = _WITHOUT_CAPTCHA
+        if wait := _wait(periods, share, items, ask.at):
+            raise RateLimitedError(_spent(ask), wait=wait)
+
+        charges = [charge for p in periods for charge in p.charges(items, share(p))]
+        if takes_reserve and ask.to:
+            own = self._reserve_window(ask.to, ask.at)
+            charges.append(own.charge(items, clearance, ask.at, only_the_reserve_for))
+        return charges
+
+    def _draw(self, kind: str, allowance: Allowance, ask: Ask, items: Items) -> list[Charge]:
+        balance = allowance.balance(items, ask.at)
+        # A number's repeats leave some of its range for its neighbours' first codes.
+        leaving = allowance.start * 3 // 10 if kind == "range" and ask.is_repeat else 0
+        if balance.left > leaving:
+            return [allowance.charge(items, balance, ask.at, leaving=leaving)]
+        if ask.clearance.solved:
+            return []
+        reason = "number_repeats" if balance.left else f"{kind}_allowance"
+        if ask.clearance.could_solve:
+            raise ask.clearance.demand(reason)
+        wait = allowance.refilled_to(leaving + 1, balance) - ask.at
+        raise RateLimitedError(
+            reason, wait=min(wait, self._short_wait(allowance, items, ask.at) or wait)
+        )
+
+    def _short_wait(self, allowance: Allowance, items: Items, now: int) -> int | None:
+        """While a code from the allowance can still be confirmed, it may refill at any moment."""
+        is_live = allowance.balance(items, now).last_drawn_at + self.code_life > now
+        return _SHORT_WAIT if is_live else None
+
+    def _network_id(self, source: str) -> str:
+        return self.root.digest("source", network_of(source), size=9)
+
+
+def _wait(periods: list[Period], share: Callable[[Period], int], items: Items, now: int) -> int:
+    """Count the seconds until every period has room within this share of it."""
+    return max((p.ends_at - now for p in periods if p.spent(items) >= share(p)), default=0)
+
+
+def _spent(ask: Ask) -> str:
+    return f"{ask.channel.budget}_budget"
+
+
+Rule = Callable[[], list[Charge]]
+
+
+@contextmanager
+def _all_limits() -> Iterator[Callable[[Rule], list[Charge]]]:
+    """Judge several rules, and raise the refusal that lasts longest, so that its wait is true.
+
+    No captcha is asked for where another limit would refuse the request even with one.
+    """
+    refusals: list[RefusedError] = []
+
+    def judging(rule: Rule) -> list[Charge]:
+        try:
+            return rule()
+        except RefusedError as refusal:
+            refusals.append(refusal)
+            return []
+
+    yield judging
+    if refusals:
+        worst = max(refusals, key=lambda refusal: refusal.wait)
+        raise worst.showing(_SHOWN_AS[worst.reason]) if worst.wait else worst

@@ -1,0 +1,96 @@
+"""Limits of so many in each fixed window of time, as under [limits] in the policy."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from onetime.abuse.captcha import Clearance
+from onetime.core.clock import HOUR
+from onetime.core.components import component
+from onetime.core.errors import RateLimitedError, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.limits import Limit
+from onetime.core.policy import LimitPolicy
+from onetime.storage.counters import Charge, Items
+from onetime.storage.writes import Key
+
+
+def counter_partition(name: Limit, subject: str, root: RootKey) -> str:
+    return f"limit#{name}#{root.digest('limit', name, subject)}"
+
+
+def end_of_window(counter: str) -> int | None:
+    """Read it off the name of a counter that shares its item. None for any other attribute."""
+    _, at, ends_at = counter.partition("@")
+    return int(ends_at) if at else None
+
+
+class Window(NamedTuple):
+    """One subject's counter under one limit, for one stretch of time."""
+
+    name: Limit
+    limit: LimitPolicy
+    key: Key
+    counter: str
+    ends_at: int
+    keep_until: int
+    factor: int = 1
+    """What a surge multiplies the limit by."""
+
+    def count(self, items: Items) -> int:
+        return int(items[self.key].get(self.counter, 0))
+
+    def allowed(self, clearance: Clearance) -> int:
+        return self.factor * (self.limit.with_captcha if clearance.solved else self.limit.limit)
+
+    def refusal(
+        self, count: int, clearance: Clearance, now: int, longest_wait: int | None = None
+    ) -> RefusedError:
+        if clearance.could_solve and count < self.factor * self.limit.with_captcha:
+            return clearance.demand(self.name)
+        wait = max(1, self.ends_at - now)
+        return RateLimitedError(self.name, wait=min(wait, longest_wait or wait))
+
+    def require_room(
+        self, items: Items, clearance: Clearance, now: int, longest_wait: int | None = None
+    ) -> None:
+        if self.count(items) >= self.allowed(clearance):
+            raise self.refusal(self.count(items), clearance, now, longest_wait)
+
+    def charge(
+        self, items: Items, clearance: Clearance, now: int, longest_wait: int | None = None
+    ) -> Charge:
+        """Take a place in the window, or raise RATE_LIMITED or CAPTCHA_REQUIRED."""
+        self.require_room(items, clearance, now, longest_wait)
+        limit, tidying = self.allowed(clearance), self.tidying(items, now)
+        return Charge(self.key, self.counter, self.keep_until, limit, also_set=tidying)
+
+    def tidying(self, items: Items, now: int) -> dict[str, None]:
+        """Name the counters of windows that are over, for a write to remove."""
+        return {name: None for name in items[self.key] if (end_of_window(name) or now) < now}
+
+
+@component
+class Windows:
+    """Each window has a counter of its own, so none ever has to be reset."""
+
+    limits: Mapping[str, LimitPolicy]
+    root: RootKey
+
+    def of(self, name: Limit, subject: str, now: int) -> Window:
+        """Return the current window, in an item of its own."""
+        ends_at = self._end(name, now)
+        key = Key(counter_partition(name, subject, self.root), str(ends_at))
+        return Window(name, self.limits[name], key, "count", ends_at, ends_at + HOUR)
+
+    def inside(
+        self, key: Key, keep_until: int, name: Limit, label: str, now: int, factor: int
+    ) -> Window:
+        """Return the current window, in an item that the same request writes anyway."""
+        ends_at = self._end(name, now)
+        keep_until = max(keep_until, ends_at + HOUR)
+        counter = f"{label}@{ends_at}"
+        return Window(name, self.limits[name], key, counter, ends_at, keep_until, factor)
+
+    def _end(self, name: Limit, now: int) -> int:
+        length = self.limits[name].window
+        return now - now % length + length

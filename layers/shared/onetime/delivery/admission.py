@@ -1,0 +1,88 @@
+"""Admits a request whose message the worker will send, and records any that is refused."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from onetime.abuse.send_limits import Ask, SendLimits
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.components import component
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
+from onetime.delivery.destinations import Controls, Destinations
+from onetime.delivery.refusals import Refusals
+from onetime.delivery.shortages import Shortages
+from onetime.storage.counters import Charge, Items, charge, charging
+from onetime.storage.documents import until_settled
+from onetime.storage.table import ConditionFailedError, Table
+
+# How many of one source's refusals are stored in a window. Each is still logged.
+_STORED_AT_ITS_LIMIT, _STORED_OTHERWISE = 10, 100
+
+
+@component
+class Admission:
+    destinations: Destinations
+    limits: SendLimits
+    refusals: Refusals
+    shortages: Shortages
+    table: Table
+
+    def admit(self, request: str, about: Sequence[str], ask: Ask, caller: Caller) -> None:
+        """Count the request, or refuse it. Support looks it up by the digests in `about`."""
+
+        def attempt() -> None:
+            controls, items = self.destinations.read(self.limits.keys(ask))
+            surging = replace(ask, surge=controls.factor(ask.at))
+            try:
+                self.destinations.require_allowed(ask.channel, ask.to, controls)
+                charges = self.limits.asking(surging, items)
+                if not caller.is_backend:
+                    self.limits.require_captcha_if_low(surging, items)
+            except RefusedError as refusal:
+                self.turn_away(request, about, refusal, surging, controls, items)
+                raise
+            self.table.write_all(charging(charges))
+
+        until_settled(attempt)
+
+    def turn_away(
+        self,
+        request: str,
+        about: Sequence[str],
+        refusal: RefusedError,
+        ask: Ask,
+        controls: Controls,
+        items: Items,
+    ) -> None:
+        """Tell support and the team. A source that keeps asking soon costs no write at all."""
+        try:
+            if not self._count_against_the_source(refusal, ask, items):
+                return
+        except UnavailableError as outage:  # The refusal is the better answer.
+            telemetry.record_fault(outage)
+            return
+        counted_as = (ask.channel, ask.country) if ask.is_code else None
+        self.refusals.note(request, about, refusal.reason, refusal.code, counted_as)
+        if refusal.code in (Refusal.RATE_LIMITED, Refusal.CAPTCHA_REQUIRED):
+            self.shortages.announce(ask, controls, items)
+
+    def _count_against_the_source(self, refusal: RefusedError, ask: Ask, items: Items) -> bool:
+        """Say whether this refusal is one of those that are stored."""
+        charges, is_at_its_limit = [], self.limits.is_of_a_source(refusal)
+        if window := self.limits.source_window(ask):
+            # For the whole item, since one subscriber can have many of its windows.
+            stored = f"refused@{window.ends_at}"
+            most = _STORED_AT_ITS_LIMIT if is_at_its_limit else _STORED_OTHERWISE
+            if items[window.key].get(stored, 0) >= most:
+                return False
+            tidying = window.tidying(items, ask.at)
+            charges.append(Charge(window.key, stored, window.keep_until, most, also_set=tidying))
+        if not is_at_its_limit and refusal.code is not Refusal.DESTINATION_NOT_ALLOWED:
+            with suppress(RefusedError):
+                charges += self.limits.asking(ask, items)
+        try:
+            charge(self.table, charges, items)
+        except ConditionFailedError:
+            return False
+        return True

@@ -1,0 +1,255 @@
+"""The one way by which a message leaves, for a request's code and for the worker's jobs alike.
+
+A send reads, reserves, delivers and commits. That is four table calls and one to a provider.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple, Protocol, TypeVar
+
+from onetime.abuse.budgets import record_use
+from onetime.abuse.send_limits import Ask, SendLimits, Spending
+from onetime.core import telemetry
+from onetime.core.channels import Channel
+from onetime.core.clock import Clock
+from onetime.core.components import component
+from onetime.core.errors import RefusedError, UnavailableError
+from onetime.core.keys import RootKey
+from onetime.core.telemetry import Metric
+from onetime.delivery.destinations import Controls, Destinations, Route
+from onetime.delivery.history import Handover, opt_out_key, provider_of_opt_out
+from onetime.providers import port
+from onetime.providers.port import OPTED_OUT, Context, Outcome, Receipt, provider_of_kind
+from onetime.storage.counters import Charge, Items, charge, charging
+from onetime.storage.documents import until_settled
+from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.writes import Key, Write
+from onetime.wording.message import Message
+
+LATEST_START = 8
+"""Seconds into a request after which no provider is tried. The last one's answer and the write
+that records it then still fit in the function's timeout."""
+
+_OUT_OF_TIME = Receipt(Outcome.REFUSED, reason="out_of_time", retryable=True)
+_NOTHING_SENT = Receipt(Outcome.ACCEPTED, reason="test_recipient")
+# Sends from one source or to one range meet on its item, and DynamoDB lets one through at a time.
+_TRIES_TO_RESERVE = 14
+
+ResultT = TypeVar("ResultT", covariant=True)
+
+
+class Dispatch(NamedTuple):
+    message: Message
+    attempts: Sequence[tuple[str | None, Receipt]]
+    """Each provider's name and answer. There is no name if a limit of our own refused."""
+
+    @property
+    def provider(self) -> str | None:
+        return self.attempts[-1][0]
+
+    @property
+    def receipt(self) -> Receipt:
+        """The last answer. A refusal is worth a retry if any provider was only busy."""
+        last = self.attempts[-1][1]
+        busy = any(receipt.retryable for _, receipt in self.attempts) and _hands_over(last)
+        return replace(last, retryable=busy)
+
+    def handovers(
+        self, kind: str, at: int, about: Mapping[str, str] | None = None, topic: str | None = None
+    ) -> list[Handover]:
+        return [
+            Handover(
+                at=at,
+                kind=kind,
+                outcome=receipt.outcome,
+                channel=self.message.channel,
+                country=self.message.to.country or None,
+                provider=provider,
+                provider_id=receipt.provider_id,
+                will_report=receipt.will_report or None,
+                reason=receipt.reason,
+                about=dict(about) if about else None,
+                topic=topic,
+            )
+            for provider, receipt in self.attempts
+        ]
+
+
+class Plan(NamedTuple):
+    """A message that may go, as far as its own rules are concerned."""
+
+    message: Message
+    holding: Sequence[Write]
+    """Claims the send, so that it is made once. The limits are charged in the same transaction."""
+    after: str | None = None
+    """The provider to try last."""
+
+
+class Errand(Protocol[ResultT]):
+    """What differs between one kind of message and another."""
+
+    ask: Ask
+    keys: list[Key]
+    """The items of its own to read."""
+    offers_other_channels: bool
+    is_pretended: bool
+    """It is for a test recipient, so nothing leaves and nothing is spent."""
+
+    def recognise(self, controls: Controls, items: Items) -> None:
+        """Settle who is asking, in `ask`. A request that repeats an earlier one raises here."""
+
+    def plan(self) -> Plan:
+        """Raise RefusedError if the message may not go."""
+
+    def turned_away(self, refusal: RefusedError, controls: Controls, items: Items) -> None:
+        """Record that a rule of our own has refused the message."""
+
+    def releasing(self, refused: Dispatch | None) -> Sequence[Write]:
+        """Undo `holding`. These writes fail unless it was made, so a refund is made only once."""
+
+    def commit(self, dispatch: Dispatch) -> ResultT:
+        """Record a message that has left, or may have. For a refused one, answer or raise."""
+
+
+class _Reserved(NamedTuple):
+    plan: Plan
+    spending: Spending
+    items: Items
+
+
+@component
+class Sender:
+    destinations: Destinations
+    limits: SendLimits
+    context_for: Callable[[str], Context]
+    """Takes a provider's name."""
+    table: Table
+    root: RootKey
+    clock: Clock
+
+    def send(self, errand: Errand[ResultT]) -> ResultT:
+        """Raises RefusedError if a rule of our own refuses the message."""
+        # If another send gets in between the read and a write, everything is judged afresh.
+        plan, spending, items = until_settled(lambda: self._reserve(errand))
+        if errand.is_pretended:
+            return errand.commit(Dispatch(plan.message, [(None, _NOTHING_SENT)]))
+
+        dispatch = self._deliver(plan, items, latest_start=errand.ask.at + LATEST_START)
+        if dispatch.receipt.outcome is Outcome.REFUSED:
+            self._refund(errand, dispatch, spending.nearby, spending.in_the_budget, items)
+            return errand.commit(dispatch)
+        try:
+            return errand.commit(dispatch)
+        finally:
+            _record_sent(dispatch)
+
+    def _reserve(self, errand: Errand[object]) -> _Reserved:
+        ask = errand.ask
+        opt_outs = [opt_out_key(ask.to.id(self.root))] if ask.to and ask.to.is_phone else []
+        controls, items = self.destinations.read([*errand.keys, *self.limits.keys(ask), *opt_outs])
+        errand.ask = replace(ask, surge=controls.factor(ask.at))
+        errand.recognise(controls, items)
+        try:
+            plan, asking, spending = self._judge(errand, controls, items)
+        except RefusedError as refusal:
+            errand.turned_away(refusal, controls, items)
+            raise
+
+        charges = [*asking, *spending.in_the_block, *spending.nearby]
+        may_be_held = False
+        try:
+            self.table.transact(*plan.holding, *charging(charges), tries=_TRIES_TO_RESERVE)
+            may_be_held = True
+            # Every send writes this item, so in the transaction they would cancel one another.
+            items |= charge(self.table, spending.in_the_budget, items)
+        except (ConditionFailedError, UnavailableError) as error:
+            if may_be_held or isinstance(error, UnavailableError):
+                self._refund(errand, None, charges, [], items)
+            raise
+        if spending.in_the_budget:
+            record_use(ask.channel.budget, self.limits.periods(errand.ask), items)
+        return _Reserved(plan, spending, items)
+
+    def _judge(
+        self, errand: Errand[object], controls: Controls, items: Items
+    ) -> tuple[Plan, list[Charge], Spending]:
+        ask, offering = errand.ask, errand.offers_other_channels
+        if errand.is_pretended:
+            return errand.plan(), self.limits.asking(ask, items), Spending([], [], [])
+        self.destinations.require_allowed(ask.channel, ask.to, controls, offering=offering)
+        asking = self.limits.asking(ask, items)
+        return errand.plan(), asking, self.limits.spending(ask, items)
+
+    def _refund(
+        self,
+        errand: Errand[object],
+        refused: Dispatch | None,
+        nearby: Sequence[Charge],
+        in_the_budget: Sequence[Charge],
+        items: Items,
+    ) -> None:
+        """Give back what nobody sent, or an outage would empty the allowances and the budgets."""
+        try:
+            charge(self.table, map(Charge.refund, in_the_budget), items)
+        except UnavailableError as error:  # The person's own place matters more.
+            telemetry.record_fault(error)
+        with suppress(ConditionFailedError):  # Nothing was held.
+            writes = [*errand.releasing(refused), *charging(map(Charge.refund, nearby))]
+            self.table.transact(*writes, tries=_TRIES_TO_RESERVE)
+
+    def _deliver(self, plan: Plan, items: Items, *, latest_start: int) -> Dispatch:
+        """Hand the message to the providers of its route, in turn, until one may have sent it."""
+        message = plan.message
+        routes = list(self.destinations.routes.to(message.channel, message.to.country))
+        opt_out = items.get(opt_out_key(message.to.id(self.root)), {})
+        only = provider_of_opt_out(opt_out, self.clock.now())
+        routes = [route for route in routes if route.name == only] or routes
+        names = [route.name for route in routes]
+        first = names.index(plan.after) + 1 if plan.after in names else 0
+        attempts: list[tuple[str | None, Receipt]] = []
+        for route in routes[first:] + routes[:first]:
+            if attempts:
+                telemetry.record(
+                    "failed_over", provider=attempts[-1][0], reason=attempts[-1][1].reason
+                )
+            receipt = self._attempt(route, message, latest_start)
+            attempts.append((route.name, receipt))
+            if not _hands_over(receipt) or receipt is _OUT_OF_TIME:
+                break
+        return Dispatch(message, attempts)
+
+    def warm_up(self, channel: Channel, country: str) -> None:
+        """Get the usual provider ready. The others are built only when they are needed."""
+        for route in self.destinations.routes.to(channel, country)[:1]:
+            self._connect(route)
+
+    def _attempt(self, route: Route, message: Message, latest_start: int) -> Receipt:
+        try:
+            sender = self._connect(route) if self.clock.now() <= latest_start else None
+        except UnavailableError as error:
+            telemetry.record_fault(error)
+            return Receipt(Outcome.REFUSED, reason="no_credentials", retryable=True)
+        # Reading its credentials takes time too.
+        return sender.send(message) if sender and self.clock.now() <= latest_start else _OUT_OF_TIME
+
+    def _connect(self, route: Route) -> port.Sender:
+        provider = provider_of_kind(route.kind)
+        options = provider.Options.model_validate(route.options)
+        return provider.Sender(options, self.context_for(route.name))
+
+
+def _hands_over(receipt: Receipt) -> bool:
+    """After a lost answer the message may have gone, and an opt-out holds for every provider."""
+    return receipt.outcome is Outcome.REFUSED and receipt.reason != OPTED_OUT
+
+
+def _record_sent(dispatch: Dispatch) -> None:
+    telemetry.record(
+        "challenge_sent",
+        {Metric.SENT: 1},
+        outcome=dispatch.receipt.outcome,
+        provider=dispatch.provider,
+        provider_id=dispatch.receipt.provider_id,
+        reason=dispatch.receipt.reason,
+    )
