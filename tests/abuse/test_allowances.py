@@ -16,7 +16,7 @@ from tests.support.app import (
     outcomes,
     with_captcha,
 )
-from tests.support.calls import ANNOUNCE_SHORTAGE, COUNT_RANGE, SPEND_BUDGET
+from tests.support.calls import ANNOUNCE_SHORTAGE, RESERVE, SPEND_BUDGET
 from tests.support.faults import after, fault
 
 BACKEND = {"bearer": ADMIN_KEY}
@@ -137,7 +137,7 @@ def test_fifty_simultaneous_sends_overshoot_none(app, number, allowed):
 
 
 @small
-@pytest.mark.parametrize(("write", "number"), [(COUNT_RANGE, neighbour), (SPEND_BUDGET, anywhere)])
+@pytest.mark.parametrize(("write", "number"), [(RESERVE, neighbour), (SPEND_BUDGET, anywhere)])
 def test_the_write_decides_and_not_the_read_before_it(app, write, number):
     with fault(app, write, after(lambda: sends(app, number)), once=True):
         assert app.send().outcome == "RATE_LIMITED"

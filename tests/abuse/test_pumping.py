@@ -6,8 +6,8 @@ from random import Random
 from types import SimpleNamespace
 
 import pytest
-from onetime.codes.verification import recipient_token_for
 
+from onetime.codes.verification import recipient_token_for
 from onetime.core.clock import DAY, HOUR
 from onetime.wiring.stack import root_key
 from onetime_tools.contributors.bench.pumping import DAYS, MIDNIGHT, Rules
@@ -68,7 +68,11 @@ class RealStack:
     def send(self, ask):
         self.requests += 1
         earlier = SimpleNamespace(guessed_at=MIDNIGHT, send=SimpleNamespace(token=None))
-        token = recipient_token_for(earlier, ask.to.id(root_key()), root_key()) if ask.has_token else None
+        token = (
+            recipient_token_for(earlier, ask.to.id(root_key()), root_key())
+            if ask.has_token
+            else None
+        )
         ip = f"10.1.{self.requests // 256}.{self.requests % 256}"
         self.sent[ask] = reply = self.app.send(ask.to.value, recipient_token=token, ip=ip)
         assert reply.outcome in (201, "RATE_LIMITED")

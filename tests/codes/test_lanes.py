@@ -3,7 +3,7 @@ import pytest
 from onetime.core.clock import DAY
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, PHONE, limits, outcomes, with_captcha
-from tests.support.calls import TAKE_SLOT, TAKE_SLOT_AS_SEEN
+from tests.support.calls import RESERVE
 from tests.support.faults import after, fault
 
 BACKEND = {"bearer": ADMIN_KEY}
@@ -98,7 +98,7 @@ class TestConfirmedSends:
         app.check(first, code)
         rival = after(lambda: app.send(purpose="e", **BACKEND))
 
-        with fault(app, TAKE_SLOT_AS_SEEN, rival, once=True):
+        with fault(app, RESERVE, rival, once=True):
             assert send_later(app, purpose="d", **BACKEND).outcome == "SEND_LIMIT_EXCEEDED"
 
 
@@ -231,7 +231,7 @@ class TestASlowerRequestGetsInBetweenTheReadAndTheWrite:
             assert app.send(**by).status == 201
             app.advance(5)
 
-        with fault(app, TAKE_SLOT, after(one_that_began_earlier), once=True):
+        with fault(app, RESERVE, after(one_that_began_earlier), once=True):
             return send_later(app, 10, **more)
 
     def test_and_takes_the_windows_last_place(self, app):

@@ -64,8 +64,6 @@ def _every_stack_makes_the_same_calls(monkeypatch):
     """Take out what chance decides, since each stack has another key and draws other ids."""
     # An `ff1` code that spells a rude word takes more calls.
     monkeypatch.setattr("onetime.redeem.drawing.spells_a_rude_word", lambda code: False)
-    # The relay makes one write for each item that its counts' ids fall into.
-    monkeypatch.setattr("onetime.delivery.daily_counts._MARKS_ITEMS_AT_A_TIME", 1)
 
 
 @contextmanager

@@ -1,20 +1,14 @@
 """The daily counts lag by a moment and do not drift."""
 
-import string
-
 import pytest
-from onetime.delivery.daily_counts import DailyCounts
 
 from onetime.core.clock import DAY
-from onetime.delivery.counts import Count
-from onetime.storage.lists import key_of
-from onetime.storage.writes import Put
-from onetime.wiring.stack import table
 from onetime_tools.local.event_sources import matches
 from onetime_tools.local.feedback import phone_event
 from onetime_tools.local.provision import ADMIN_KEY
+from tests.delivery.test_outbox import retry_for
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, START, US_PHONE, with_routes
-from tests.support.calls import COMMIT_CODE, Named
+from tests.support.calls import ADD_TO_TOTALS, COMMIT_CODE, NOTE_REFUSAL, SPEND_BUDGET
 from tests.support.faults import (
     Crash,
     after,
@@ -25,10 +19,6 @@ from tests.support.faults import (
     never_answered,
     outage,
 )
-
-CLAIM_COUNTS = Named("dynamodb:UpdateItem", b"counted#")
-ADD_TO_ROW = Named("dynamodb:UpdateItem", b'"counts"')
-TAKE_OVER_COUNTS = Named("dynamodb:TransactWriteItems", b"counted#")
 
 
 def rows(app, query=""):
@@ -97,28 +87,27 @@ def test_a_test_recipient_and_a_replay_count_for_nothing(app):
 
 
 @pytest.mark.parametrize("trouble", [lost_answer, never_answered, outage, conflict])
-@pytest.mark.parametrize("call", [CLAIM_COUNTS, ADD_TO_ROW])
-def test_no_trouble_and_no_replay_makes_them_drift(app, call, trouble):
+def test_no_trouble_and_no_replay_makes_them_drift(app, trouble):
     app.proof(PHONE)
     app.send(US_PHONE)
-    with fault(app, call, trouble):
+    with fault(app, ADD_TO_TOTALS, trouble):
         app.drain()
-    app.drain()
+    retry_for(app, 1)
     app.proof("+821099998888")  # It is in one batch with records that have been counted.
     app.stack.sources.stream.rewind()
 
     assert rows(app) == {("sms", "KR", "sns"): (2, 2, 0, {}), ("sms", "US", "sns"): (1, 0, 0, {})}
 
 
-class TestABatchThatWasClaimedAndNotAdded:
+class TestEachCountsAndEarnsOnce:
     @pytest.fixture(autouse=True)
     def _two_verifications_wait_in_the_stream(self, app):
         app.proof("+821099997777")
         app.drain()  # The relay's earlier batch is in the same row.
         app.proof(PHONE), app.proof("+821099998888")
 
-    def assert_each_counts_and_earns_once(self, app):
-        app.drain()
+    def assert_so(self, app):
+        retry_for(app, 1)
         app.stack.sources.stream.rewind()
 
         assert rows(app) == {("sms", "KR", "sns"): (3, 3, 0, {})}
@@ -128,72 +117,72 @@ class TestABatchThatWasClaimedAndNotAdded:
         batch = app.stack.sources.stream.waiting[:records]
         assert app.stack.invoke("relay_stream", {"Records": batch})[0]["batchItemFailures"] == []
 
-    def test_it_is_added_after_a_crash(self, app):
-        with fault(app, ADD_TO_ROW, crash), pytest.raises(Crash):
+    def test_after_a_crash(self, app):
+        with fault(app, ADD_TO_TOTALS, crash), pytest.raises(Crash):
             app.drain()
 
-        self.assert_each_counts_and_earns_once(app)
-
-    def test_a_later_batch_of_the_same_relay_does_not_pass_for_it(self, app):
-        with fault(app, ADD_TO_ROW, outage):
-            app.drain()
-        stream = app.stack.sources.stream
-        failed, stream.waiting = stream.waiting, []
-        app.send("+821099996666"), app.drain()
-        stream.waiting = failed
-
-        assert rows(app) == {("sms", "KR", "sns"): (4, 3, 0, {})}
+        self.assert_so(app)
 
     @pytest.mark.parametrize("records", [1, 100])
-    def test_a_replay_can_overtake_its_write(self, app, records):
-        with fault(app, ADD_TO_ROW, after(lambda: self.replay(app, records)), once=True):
+    def test_when_a_replay_overtakes_the_write(self, app, records):
+        with fault(app, ADD_TO_TOTALS, after(lambda: self.replay(app, records)), once=True):
             app.drain()
 
-        self.assert_each_counts_and_earns_once(app)
+        self.assert_so(app)
 
-    @pytest.mark.parametrize("records", [1, 100])
-    def test_one_replay_can_overtake_another(self, app, records):
-        with fault(app, ADD_TO_ROW, outage):
+    @pytest.mark.parametrize("call", [ADD_TO_TOTALS, SPEND_BUDGET])
+    def test_when_an_answer_is_lost(self, app, call):
+        with fault(app, call, lost_answer, once=True):
             app.drain()
 
-        with fault(app, TAKE_OVER_COUNTS, after(lambda: self.replay(app, records)), once=True):
+        self.assert_so(app)
+
+    def test_when_neither_the_table_nor_the_queue_takes_them_at_first(self, app):
+        with fault(app, ADD_TO_TOTALS, outage), fault(app, "sqs:", outage):
             app.drain()
 
-        self.assert_each_counts_and_earns_once(app)
+        self.assert_so(app)
 
-    @pytest.mark.parametrize("trouble", [lost_answer, never_answered, outage, conflict])
-    def test_no_trouble_with_its_replay_makes_them_drift(self, app, trouble):
-        with fault(app, ADD_TO_ROW, outage):
-            app.drain()
+    def test_when_counting_fails_and_no_recovery_waits_behind_it(self, app):
+        app.account()
+        app.stack.sources.stream._trigger["BatchSize"] = 2
 
-        with fault(app, TAKE_OVER_COUNTS, trouble):
-            app.drain()
+        with fault(app, ADD_TO_TOTALS, outage):
+            app.post("/v1/recovery/email", {"login": "kim"})
+            assert app.confirm(app.token(), password=NEW_PASSWORD).status == 200
 
-        assert rows(app) == {("sms", "KR", "sns"): (3, 3, 0, {})}
-
-
-def test_a_confirmation_counts_and_earns_once_although_the_answer_to_its_count_was_lost(app):
-    app.proof(PHONE)
-
-    with fault(app, ADD_TO_ROW, lost_answer, once=True):
-        app.drain()
-
-    assert [item["pKR+"] for item in app.stack.items() if item["pk"] == "budget#sms"] == [3]
-    assert rows(app) == {("sms", "KR", "sns"): (1, 1, 0, {})}
+        retry_for(app, 1)
+        assert rows(app)["sms", "KR", "sns"] == (3, 3, 0, {})
+        assert [item["pKR+"] for item in app.stack.items() if item["pk"] == "budget#sms"] == [9]
 
 
-def test_what_a_transaction_has_marked_is_not_counted_again(app):
-    app.proof(PHONE), app.drain()
-    for item in app.stack.items():
-        if item["pk"].startswith("counted#"):
-            marks = dict.fromkeys(item.keys() - {"ttl"}, True)
-            table().put(Put(key_of(item), item | marks))
-        elif item["pk"] == "counts":
-            table().put(Put(key_of(item), {n: v for n, v in item.items() if n[0] != "~"}))
+def test_a_refusal_is_stored_once_and_counted_once_although_its_answer_was_lost(app):
+    app.send()
 
+    with fault(app, NOTE_REFUSAL, lost_answer, once=True):
+        app.send()
+    app.drain()
     app.stack.sources.stream.rewind()
 
-    assert rows(app) == {("sms", "KR", "sns"): (1, 1, 0, {})}
+    assert rows(app)["sms", "KR", None] == (0, 0, None, {"send_pause": 1})
+    assert [item["count"] for item in app.stack.items() if "refused#" in item["pk"]] == [1]
+
+
+@pytest.mark.stack(SendsPerSecond="500")
+@pytest.mark.parametrize("limit", [1, 2, 100])
+def test_a_busy_stack_keeps_a_row_in_parts_and_shows_it_whole(app, limit):
+    for number in range(8):
+        (
+            app.proof(f"+82109999{number:04}"),
+            app.send(f"{number}{EMAIL}"),
+            app.send(f"+447400123{number:03}"),
+        )
+        app.drain()
+
+    listed = [(row["channel"], row["sent"], row["refused"]) for row in app.listed("/stats", limit)]
+
+    assert sum(item["pk"] == "counts" for item in app.stack.items()) > 3
+    assert listed == [("email", 8, {}), ("sms", 0, {"destination_not_allowed": 8}), ("sms", 8, {})]
 
 
 def test_a_guess_during_a_resend_counts_no_send_twice(app):
@@ -302,28 +291,3 @@ class TestEndUserMessagingsEvents:
         assert not matches(
             rule["Pattern"], phone_event("m", {"onetime": "staging"}, START, "TEXT_SPAM")
         )
-
-
-def test_a_busy_moments_marks_are_spread_so_that_no_item_outgrows_the_table(app):
-    ids = [f"{first}{number}" for first in string.ascii_letters for number in range(4)]
-    counts = [Count(id=name, what="sent", at=START, channel="sms", provider="sns") for name in ids]
-
-    list(DailyCounts(table(), app.stack.clock).add(counts))
-
-    sizes = [len(item) for item in app.stack.items() if item["pk"].startswith("counted#")]
-    assert (len(sizes), sum(row["sent"] for row in app.stats())) == (8, len(counts))
-    assert max(sizes) < len(counts) / 5
-
-
-@pytest.mark.parametrize("trouble", [lost_answer, never_answered, outage, conflict])
-def test_no_trouble_between_the_items_of_a_batchs_marks_makes_them_drift(app, trouble):
-    for name in "abc":
-        count = Count(id=name, what="sent", at=START, channel="sms", country="KR", provider="sns")
-        table().put(count.recording(START))
-
-    with fault(app, Named(CLAIM_COUNTS.action, b'"b"'), trouble):
-        app.drain()
-    app.drain()
-    app.stack.sources.stream.rewind()
-
-    assert rows(app) == {("sms", "KR", "sns"): (3, 0, None, {})}
