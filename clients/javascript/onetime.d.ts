@@ -79,18 +79,22 @@ export interface Problem {
   code: ErrorCode;
   /** For developers. */
   detail?: string;
-  reason?: string;
+  /** On `RATE_LIMITED` for a message, a `MessageLimit`. Other codes have reasons of their own. */
+  reason?: MessageLimit | (string & {});
   retry_after?: number;
   resend_in?: number;
   attempts_left?: number;
   min_length?: number;
   code_is_live?: boolean;
+  /** Channels to offer instead. On `SEND_LIMIT_EXCEEDED`, they reach the same address now. */
   other_channels?: Channel[];
   held?: boolean;
   redemption_id?: string;
   action?: string;
   site_key?: string;
 }
+
+export type MessageLimit = "source" | "inbox" | "range" | "country" | "budget";
 
 /** The codes that a person can meet. The last two are the client's own. */
 export type PersonalErrorCode =
@@ -122,11 +126,14 @@ export interface Sent {
   reference: string;
   code_length: number;
   expires_in: number;
+  /** Seconds until the same channel can be asked for again. */
   resend_in: number;
   sends_left: number;
   attempts_left: number;
   delivery: "accepted" | "unconfirmed";
   other_channels: Channel[];
+  /** Seconds until one of `other_channels` can be asked for. Null if there are none. */
+  other_channel_in: number | null;
 }
 
 export interface Verified {

@@ -60,6 +60,11 @@ export const english = {
     "PROOF_INVALID address_unvouched": "Support has to confirm this address before it can add an authenticator app.",
     "PROOF_INVALID code_login_off": "A code to this kind of address cannot stand in for a password here. Use your password, or reset it.",
     "PROOF_INVALID other_address": "Verify the address that your account has had the longest.",
+    "RATE_LIMITED budget": "We have reached our own limit on these messages for now. Try again in {wait}.",
+    "RATE_LIMITED country": "We cannot send more messages to this country for now. Try again in {wait}.",
+    "RATE_LIMITED inbox": "There have been too many requests for this address. Try again in {wait}.",
+    "RATE_LIMITED range": "Too many messages have gone to this number or to similar ones. Try again in {wait}.",
+    "RATE_LIMITED source": "There have been too many requests from your network. Try again in {wait}, or on another network.",
     "SUPERSEDED last_try": LAST_TRY,
     // A new password ends the session, so a retry after a lost answer is refused like this.
     "UNAUTHORIZED new_password": "Your session has ended. Log in again, with the new password if an earlier try saved it.",

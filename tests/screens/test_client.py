@@ -9,7 +9,7 @@ from onetime.core.errors import Refusal
 from onetime_tools import project
 from onetime_tools.contributors.openapi.problems import example
 from tests.screens.client import LOGIN, requests_to
-from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE, with_captcha, with_routes
+from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE, limits, with_captcha, with_routes
 from tests.support.browser import lose_answers
 
 pytestmark = pytest.mark.slow
@@ -171,6 +171,55 @@ def test_real_refusals_become_sentences_with_waits_in_minutes(served, client):
     assert client.checkCode(sent, "00000")["message"].endswith("남은 기회는 4번입니다.")
     client.sendCode({"channel": "email", "to": EMAIL})
     assert "인증번호" in served.messages()[-1]["subject"]
+
+
+@pytest.mark.parametrize(
+    ("addresses", "english", "korean"),
+    [
+        pytest.param(
+            ["kim@example.com", "lee@example.com"],
+            "too many requests from your network",
+            "네트워크에서 요청이",
+            marks=limits(messages_per_source=(1, 1)),
+            id="source",
+        ),
+        pytest.param(
+            ["kim+1@example.com", "kim+2@example.com"],
+            "too many requests for this address",
+            "이 연락처에 대한 요청이",
+            marks=limits(requests_per_inbox=(1, 1)),
+            id="inbox",
+        ),
+        pytest.param(
+            [f"+8210555500{number:02}" for number in range(11)],
+            "to this number or to similar ones",
+            "이 번호나 비슷한 번호로",
+            id="range",
+        ),
+        pytest.param(
+            ["+12025550143", "+13125550143"],
+            "more messages to this country",
+            "이 국가로",
+            marks=pytest.mark.stack("[allowances]\ncountry = { start = 1, refill_every = 360 }"),
+            id="country",
+        ),
+        pytest.param(
+            ["kim@example.com", "lee@example.com"],
+            "our own limit",
+            "서비스의 발송 한도",
+            marks=pytest.mark.stack(MailsPerHour="1"),
+            id="budget",
+        ),
+    ],
+)
+def test_a_refused_message_says_which_limit_it_met(client, addresses, english, korean):
+    *allowed, last = ({"channel": "email" if "@" in to else "sms", "to": to} for to in addresses)
+    for request in allowed:
+        assert client.sendCode(request)["to"] == request["to"]
+
+    assert re.search(rf"{english}.*\. Try again in \d+ ", client.sendCode(last)["message"])
+    client.reload(locale="ko")
+    assert re.search(rf"{korean}.*\. \d+\w+ 후에 다시", client.sendCode(last)["message"])
 
 
 def test_a_refusal_that_trying_again_cannot_mend_does_not_advise_it(served, client):
