@@ -111,6 +111,46 @@ def test_a_call_takes_the_place_of_an_sms_that_never_came(served, page, monkeypa
     assert [message["channel"] for message in served.messages()] == ["voice"]
 
 
+@pytest.mark.stack((switches.OVERLAYS / "calls.toml").read_text("utf-8"))
+def test_after_three_lost_sms_a_call_waits_only_for_the_pause(served, page):
+    def after_the_pause(button):
+        expect(page.get_by_role("button", name=f"{button} in 0:05")).to_be_disabled()
+        served.advance(5)
+        press(page, button)
+
+    call = page.get_by_role("button", name="Call me instead")
+    served.faults["sms"] = "drop"
+    page.goto(served.stack.url)
+    press(page, "Send code")
+    after_the_pause("Send again")
+    after_the_pause("Send again")
+    expect(page.get_by_role("button", name="Send again in 9:50")).to_be_disabled()
+    expect(call).to_be_disabled()
+    served.advance(5)
+    expect(call).to_be_enabled()
+
+    press(page, "Back", "Send code")
+    alert(page, "You can also get the code another way.")
+    expect(page.get_by_role("button", name="Send again in 9:45")).to_be_disabled()
+    press(page, "Call me instead")
+
+    expect(phone_screen(page)).to_contain_text(f"We are calling {PHONE}")
+    expect(page.get_by_role("button", name="Text me instead")).to_be_disabled()
+    press(page, "Fill in this code", "Verify")
+    heading(page, "Verified")
+
+
+def test_a_first_call_that_is_refused_can_be_asked_for_again(served, page):
+    page.goto(served.stack.url)
+    press(page, "Send code", "Call me instead", "Turn on for this run", "Call me instead")
+    alert(page, "You can ask again in 5 seconds.")
+    served.advance(5)
+
+    press(page, "Call me instead")
+
+    expect(phone_screen(page)).to_contain_text(f"We are calling {PHONE}")
+
+
 @with_captcha
 def test_the_captcha_opens_once_can_be_closed_and_lets_the_fourth_guess_through(served, page):
     page.goto(served.stack.url)

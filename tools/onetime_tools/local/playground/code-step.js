@@ -20,7 +20,7 @@ import { config, look } from "./stack.js";
  * @typedef {object} Waiting
  * @property {Sent} sent
  * @property {number} expiresAt
- * @property {number} resendAt
+ * @property {Partial<Record<Channel, number>>} readyAt The channels on offer, and when each can be asked for.
  * @property {string} [alert]
  * @property {string} [ended] Why the code can no longer be entered.
  */
@@ -33,17 +33,22 @@ const INSTEAD = { sms: "Text me instead", voice: "Call me instead", whatsapp: "U
  * @param {Step} step
  */
 export async function sendCode(step) {
-  const go = mover();
+  const [go, { channel }] = [mover(), step.request];
+  /** @param {Waiting & {request: SendCode}} latest @param {string} [alert] */
+  const askFor = (latest, alert) => {
+    inTab.set("latest-code", latest);
+    go("enterCode", { ...step, ...latest, alert });
+  };
   try {
     const sent = await app.sendCode(step.request);
     await look();
-    const waiting = { sent, expiresAt: config.now + sent.expires_in, resendAt: config.now + sent.resend_in };
-    inTab.set("latest-code", { ...waiting, request: step.request });
-    go("enterCode", { ...step, ...waiting });
+    const others = Object.fromEntries(sent.other_channels.map((other) => [other, config.now + (sent.other_channel_in ?? 0)]));
+    const readyAt = { ...others, [channel]: config.now + sent.resend_in };
+    askFor({ request: step.request, sent, expiresAt: config.now + sent.expires_in, readyAt });
   } catch (caught) {
     const [error, latest] = [/** @type {OnetimeError} */ (caught), inTab.get("latest-code")];
     if (!error.earlier || error.earlier.verification_id !== latest?.sent.verification_id) throw error;
-    go("enterCode", { ...step, ...latest, resendAt: config.now + (error.problem.retry_after ?? 0), alert: error.message });
+    askFor({ ...latest, readyAt: { ...latest.readyAt, [channel]: config.now + (error.problem.retry_after ?? 0) } }, error.message);
   }
 }
 
@@ -61,18 +66,20 @@ const endsTheCode = ({ code, problem }) =>
 /** @param {Step & Waiting} state */
 function enterCode(state) {
   const go = mover();
-  const { request, next, as = "proof", back, sent, expiresAt, resendAt, alert, ended } = state;
+  const { request, next, as = "proof", back, sent, expiresAt, readyAt, alert, ended } = state;
   const step = { request, next, as, back };
   const by = (/** @type {Channel} */ channel) => ({ ...step, request: { ...request, channel } });
+  const waitFor = (/** @type {Channel} */ channel) => (readyAt[channel] ?? 0) - config.now;
 
   const again = ended ? "Send a new code" : request.channel === "voice" ? "Call again" : "Send again";
   const resend = link(again, () => sendCode(step));
   resend.className = ended ? "primary" : "link";
-  const otherWays = sent.other_channels.map((channel) => link(INSTEAD[channel], () => sendCode(by(channel))));
-  const offersCalls = request.channel === "sms" && !sent.other_channels.includes("voice") && !config.features.calls;
+  const others = /** @type {Channel[]} */ (Object.keys(readyAt)).filter((channel) => channel !== request.channel);
+  const otherWays = others.map((channel) => link(INSTEAD[channel], () => sendCode(by(channel))));
+  const offersCalls = request.channel === "sms" && !others.includes("voice") && !config.features.calls;
   const turnOnCalls = () => go("featureIsOff", {
     feature: "calls",
-    next: ["enterCode", { ...state, sent: { ...sent, other_channels: [...sent.other_channels, "voice"] } }],
+    next: ["enterCode", { ...state, readyAt: { ...readyAt, voice: config.now } }],
     back: ["enterCode", state],
   });
   const life = h("p");
@@ -87,15 +94,16 @@ function enterCode(state) {
     links: [resend, ...otherWays, offersCalls && link(INSTEAD.voice, turnOnCalls), link("Back", () => go(...back))],
     tick() {
       if (!ended && config.now >= expiresAt) return go("enterCode", { ...state, ended: "This code has expired. Ask for a new one." });
-      const wait = resendAt - config.now;
-      for (const button of [resend, ...otherWays]) button.disabled = wait > 0;
+      otherWays.forEach((button, index) => (button.disabled = waitFor(others[index]) > 0));
+      const wait = waitFor(request.channel);
+      resend.disabled = wait > 0;
       resend.textContent = wait > 0 ? `${again} in ${countdown(wait)}` : again;
       life.textContent = `Expires in ${countdown(expiresAt - config.now)}`;
     },
     refused(error) {
       if (!endsTheCode(error)) return;
-      const { resend_in } = error.problem;
-      go("enterCode", { ...state, ended: error.message, resendAt: resend_in === undefined ? resendAt : config.now + resend_in });
+      const wait = error.problem.resend_in ?? waitFor(request.channel);
+      go("enterCode", { ...state, ended: error.message, readyAt: { ...readyAt, [request.channel]: config.now + wait } });
     },
   });
 }
