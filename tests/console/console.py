@@ -3,9 +3,10 @@
 from playwright.sync_api import expect
 
 KEYS = {
-    "on-call": ["support", "blocks", "campaigns"],
+    "on-call": ["support", "blocks", "surge", "campaigns"],
     "desk": ["support"],
     "night": ["blocks"],
+    "launch": ["surge"],
     "marketing": ["campaigns"],
     "shop": ["codes", "redeem"],
     "people": ["support", "accounts"],
@@ -91,3 +92,10 @@ def empty_a_range(app):
         last = app.send(f"+82105550{number % 10}{number:03}", ip=f"198.51.100.{number}")
     assert last.outcome == "RATE_LIMITED"
     return last
+
+
+def spend_budget(app, pattern):
+    """Send codes to addresses of a pattern until a budget refuses one."""
+    replies = (app.send(pattern.format(number)) for number in range(30))
+    refused = next(reply for reply in replies if reply.status != 201)
+    assert refused["reason"] in ("budget", "country")

@@ -29,6 +29,8 @@ def test_an_empty_stack_says_so_in_every_view(console):
     console.open("Blocks")
     console.shows("Nothing is blocked")
     console.shows("No allowance is empty")
+    console.shows("No budget is spent")
+    console.shows("No surge is running")
     console.open("Campaigns")
     console.shows("There are no campaigns")
 

@@ -133,7 +133,9 @@ def test_anywhere_else_a_links_key_is_removed_and_not_used(console, page):
     assert [url for url in console.urls if "/v1/" in url] == []
 
     console.enter(ADMIN_KEY)
-    expect(console.alert).to_contain_text("--scope support blocks campaigns --stack onetime-local")
+    expect(console.alert).to_contain_text(
+        "--scope support blocks surge campaigns --stack onetime-local"
+    )
 
 
 def test_another_page_of_the_origin_can_neither_keep_hold_of_it_nor_frame_it(served, page):

@@ -7,10 +7,11 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.console import empty_a_range
+from tests.console.console import empty_a_range, spend_budget
 from tests.support.app import PHONE
 
 pytestmark = pytest.mark.slow
+with_few_mails = pytest.mark.stack(MailsPerHour="5")
 
 MARKUP = '<img src=x onerror="document.title=1"><b>10%</b></script>'
 VIEWS = {"Traffic": "By country", "Blocks": "Gains one", "Campaigns": "Redeemed"}
@@ -53,6 +54,7 @@ def every_screen(console, served):
     served.block(f"@{address.partition('@')[2]}")
     served.campaign("c" * 64, benefit={"text": "W" * 140})
     empty_a_range(served)
+    spend_budget(served, "kim{}@example.com")
     served.drain()
 
     console.visit()
@@ -69,8 +71,16 @@ def every_screen(console, served):
         yield view
     console.button(f"Pause {'c' * 64}").click()
     yield "dialog"
+    console.confirm("Cancel")
+    served.admin("POST", "/surge", {"factor": 20, "seconds": 3600})
+    console.open("Blocks")
+    console.shows("20 times the usual budgets")
+    yield "surge"
+    console.button("Replace surge…").click()
+    yield "surge's dialog"
 
 
+@with_few_mails
 def test_nothing_overflows_a_narrow_phone(console, served, page):
     spilling = []
 
@@ -82,6 +92,7 @@ def test_nothing_overflows_a_narrow_phone(console, served, page):
     assert spilling == []
 
 
+@with_few_mails
 def test_it_follows_dark_mode_and_is_legible_in_both(console, served, page):
     for screen in every_screen(console, served):
         for scheme, background in [("dark", "rgb(9, 9, 11)"), ("light", "rgb(244, 244, 245)")]:

@@ -1,19 +1,20 @@
-// What is stopped: operators' blocks, and allowances that have run out.
+// What is stopped: operators' blocks, and budgets and allowances that have run out.
 
 import { blockForm } from "./block-form.js";
+import { budgetsCard, surgeCard } from "./budgets.js";
 import { changes } from "./confirm.js";
 import { h } from "./dom.js";
 import { countryName } from "./format.js";
 import { Panel } from "./panel.js";
-import { button, card, empty, facts, moment, pageHead, prose } from "./parts.js";
+import { button, card, empty, listOr, moment, pageHead, prose, row } from "./parts.js";
+import { readStops } from "./stops.js";
 import { coveredBy, targetName } from "./targets.js";
 
-/** @import { Child } from "./dom.js" */
 /** @import { Session } from "./session.js" */
 /** @import { Stop, View } from "./types.js" */
 
 const ALLOWANCES = "Each country and each range of 10,000 numbers may have only so many unconfirmed codes. With none left, most new codes need a captcha or are refused.";
-const READ_ONLY = "This key can only read these. To block, unblock or refill, ask someone whose key has the `blocks` scope.";
+const READ_ONLY = "This key cannot change blocks or allowances. To block, unblock or refill, ask someone whose key has the `blocks` scope.";
 
 /**
  * @param {Session} session
@@ -28,15 +29,17 @@ export function blocksView(session) {
 
   function load() {
     panel.load(async (signal) => {
-      /** @type {{ items: Stop[] }} */
-      const { items } = await session.list("/blocks", signal);
-      blocks = items.filter((stop) => stop.kind === "block");
-      const allowances = items.filter((stop) => stop.kind === "allowance");
-      return [
+      const stops = await readStops(session, signal);
+      const { allowances, budgets, surge } = stops;
+      blocks = stops.blocks;
+      const others = [
         card("Blocks in force", listOr(blocks.map(blockRow), empty("Nothing is blocked", "No block stops any message."))),
         card("Empty allowances", h("p", { class: "hint" }, ALLOWANCES),
           listOr(allowances.map(allowanceRow), empty("No allowance is empty", "One that runs out appears here, and raises an alarm."))),
       ];
+      const spending = [budgetsCard(budgets, surge), surgeCard(session, changing.confirm, surge)];
+      // These concern most people at once, so they must not be out of sight below "Nothing is blocked".
+      return budgets.length > 0 || surge ? [...spending, ...others] : [...others, ...spending];
     });
   }
 
@@ -85,21 +88,11 @@ export function blocksView(session) {
   }
 
   const element = h("div", {},
-    pageHead("Blocks", "Where messages are stopped, by an operator or by an empty allowance.", button("Refresh", refresh)),
+    pageHead("Blocks", "Where messages are stopped, by an operator, an empty allowance or a spent budget.", button("Refresh", refresh)),
     mayChange
       ? blockForm(session, changing.confirm, (target) => blocks.some((block) => block.target === target))
       : h("p", { class: "notice neutral" }, h("span", {}, ...prose(READ_ONLY))),
     changing.element,
     panel.element);
   return { element, refresh };
-}
-
-/** @param {string} name @param {Record<string, Child>} about @param {Child} action */
-function row(name, about, action) {
-  return h("li", {}, h("div", {}, h("h3", {}, h("bdi", {}, name)), facts("inline", about)), action);
-}
-
-/** @param {HTMLElement[]} rows @param {HTMLElement} ifNone */
-function listOr(rows, ifNone) {
-  return rows.length ? h("ul", { class: "rows" }, ...rows) : ifNone;
 }

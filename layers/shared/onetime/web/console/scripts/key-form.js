@@ -9,7 +9,7 @@ import { isLoopback } from "./stack.js";
 
 /** @import { OwnKey } from "./types.js" */
 
-const CONSOLE_SCOPES = ["support", "blocks", "campaigns"];
+const CONSOLE_SCOPES = ["support", "blocks", "surge", "campaigns"];
 const NOT_A_KEY = "This stack does not know that key. Check that you have all of it and that it has not been revoked. A new key can take ten seconds to work.";
 
 // A password field would have the browser offer to save the key, so CSS hides its characters.
@@ -84,7 +84,7 @@ function objectionTo(key) {
   if (key.scopes.includes("accounts")) {
     reason = "has the `accounts` scope, which can take over any account. The console does not keep such a key, because other pages share its origin.";
   } else if (!CONSOLE_SCOPES.some((scope) => key.scopes.includes(scope))) {
-    reason = "has none of the console's scopes: `support`, `blocks` and `campaigns`.";
+    reason = "has none of the console's scopes: `support`, `blocks`, `surge` and `campaigns`.";
   } else {
     return null;
   }

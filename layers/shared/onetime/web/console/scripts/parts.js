@@ -61,6 +61,16 @@ export function facts(style, values) {
   return h("dl", { class: style }, ...given.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, h("bdi", {}, value)))));
 }
 
+/** @param {string} name @param {Record<string, Child>} about @param {Child} [action] */
+export function row(name, about, action) {
+  return h("li", {}, h("div", {}, h("h3", {}, h("bdi", {}, name)), facts("inline", about)), action);
+}
+
+/** @param {HTMLElement[]} rows @param {HTMLElement} ifNone */
+export function listOr(rows, ifNone) {
+  return rows.length ? h("ul", { class: "rows" }, ...rows) : ifNone;
+}
+
 /** @param {string} label @param {HTMLInputElement | HTMLSelectElement} control */
 export function field(label, control) {
   return h("div", { class: "field" }, h("label", { for: control.id }, label), control);

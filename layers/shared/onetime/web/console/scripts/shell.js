@@ -14,7 +14,7 @@ import { trafficView } from "./traffic.js";
 const VIEWS = [
   { name: "lookup", label: "Lookup", scopes: ["support"], make: lookupView },
   { name: "traffic", label: "Traffic", scopes: ["support"], make: trafficView },
-  { name: "blocks", label: "Blocks", scopes: ["support", "blocks"], make: blocksView },
+  { name: "blocks", label: "Blocks", scopes: ["support", "blocks", "surge"], make: blocksView },
   { name: "campaigns", label: "Campaigns", scopes: ["support", "campaigns"], make: campaignsView },
 ];
 

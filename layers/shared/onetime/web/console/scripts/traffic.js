@@ -6,12 +6,14 @@ import { channelName, countryName, number, percent, utcDay } from "./format.js";
 import { Panel } from "./panel.js";
 import { badge, button, card, empty, field, pageHead, select, table } from "./parts.js";
 import { channels } from "./stack.js";
+import { readStops } from "./stops.js";
 import { targetName } from "./targets.js";
 import { byCountry, byDay, totalOf, undeliveredText } from "./totals.js";
 
 /** @import { Session } from "./session.js" */
+/** @import { Stops } from "./stops.js" */
 /** @import { Total } from "./totals.js" */
-/** @import { DayCounts, Stop, View, ViewName } from "./types.js" */
+/** @import { DayCounts, SpentBudget, Stop, View, ViewName } from "./types.js" */
 
 const HEADINGS = ["Sent", "Confirmed", "Rate", "Undelivered", "Refused"];
 
@@ -38,10 +40,10 @@ export function trafficView(session, open) {
   function refresh() {
     const [days, byChannel, toCountry] = [period.value, channel.value, country.value];
     panel.load(async (signal) => {
-      /** @type {[{ items: DayCounts[], today: string }, { items: Stop[] }]} */
-      const [counts, { items: stops }] = await Promise.all([
+      /** @type {[{ items: DayCounts[], today: string }, Stops]} */
+      const [counts, stops] = await Promise.all([
         session.list("/stats", signal, { days, limit: "1000" }),
-        session.list("/blocks", signal),
+        readStops(session, signal),
       ]);
       offerCountriesOf(counts.items);
       const rows = counts.items.filter((row) => (!byChannel || row.channel === byChannel) && (!toCountry || row.country === toCountry));
@@ -51,8 +53,8 @@ export function trafficView(session, open) {
         return [warning, empty(`No ${what} in the last ${days} days`, "A message is counted here a moment after it is sent or refused.")];
       }
       // Allowances, and blocks on a country or a prefix, hold back only messages to phones.
-      const marks = byChannel === "email" ? [] : stops.filter((stop) => !toCountry || concerns(stop, toCountry));
-      return [warning, headline(totalOf(rows)), daysCard(byDay(rows, counts.today, Number(days)), marks), countriesCard(rows, marks)];
+      const marks = byChannel === "email" ? [] : [...stops.blocks, ...stops.allowances].filter((stop) => !toCountry || concerns(stop, toCountry));
+      return [warning, headline(totalOf(rows)), daysCard(byDay(rows, counts.today, Number(days)), marks), countriesCard(rows, marks, stops.budgets)];
     });
   }
 
@@ -67,15 +69,17 @@ function concerns(stop, country) {
   return stop.country === country || country in stop.covers;
 }
 
-/** @param {Stop[]} stops @param {() => void} seeThem */
-function stopsNotice(stops, seeThem) {
-  const blocks = stops.filter((stop) => stop.kind === "block").length;
-  const allowances = stops.length - blocks;
+/** @param {Stops} stops @param {() => void} seeThem */
+function stopsNotice({ blocks, allowances, budgets, surge }, seeThem) {
+  /** @param {unknown[]} items @param {string} noun @param {string} state */
+  const counted = ({ length }, noun, state) => length > 0 && `${number(length)} ${noun}${length === 1 ? " is" : "s are"} ${state}.`;
   const sentences = [
-    allowances && (allowances === 1 ? "1 allowance is empty." : `${number(allowances)} allowances are empty.`),
-    blocks && (blocks === 1 ? "1 block is in force." : `${number(blocks)} blocks are in force.`),
-  ];
-  return stops.length > 0 && h("div", { class: "notice warning" }, h("p", {}, sentences.filter(Boolean).join(" ")), button("See blocks", seeThem));
+    counted(budgets, "budget", "spent"),
+    counted(allowances, "allowance", "empty"),
+    counted(blocks, "block", "in force"),
+    surge && `A surge multiplies the budgets by ${surge.factor}.`,
+  ].filter(Boolean);
+  return sentences.length > 0 && h("div", { class: "notice warning" }, h("p", {}, sentences.join(" ")), button("See blocks", seeThem));
 }
 
 /** @param {Total} total */
@@ -108,16 +112,23 @@ function daysCard(days, stops) {
       table("By day", ["Day (UTC)", ...HEADINGS], days.toReversed().map((total) => [name(total.day), ...cells(total)]))));
 }
 
-/** @param {DayCounts[]} rows @param {Stop[]} stops */
-function countriesCard(rows, stops) {
+/** @param {DayCounts[]} rows @param {Stop[]} stops @param {SpentBudget[]} budgets */
+function countriesCard(rows, stops, budgets) {
   const totals = byCountry(rows, stops.flatMap((stop) => stop.country ?? []));
   const most = Math.max(...totals.flatMap(({ sent, confirmed }) => [sent, confirmed]));
   return card("By country", table("By country", ["Country", ...HEADINGS], totals.map((total) => [
     h("div", {},
-      h("div", { class: "named" }, total.country ? countryName(total.country) : "E-mail, to any country", ...marksOf(total.country, stops)),
+      h("div", { class: "named" }, total.country ? countryName(total.country) : "E-mail, to any country",
+        ...marksOf(total.country, stops),
+        budgets.some((budget) => paysFor(budget, total.country)) && badge("warning", "Budget spent")),
       rowBar(total, most)),
     ...cells(total),
   ])));
+}
+
+/** @param {SpentBudget} budget @param {string | null} country Null for mail. */
+function paysFor(budget, country) {
+  return country ? budget.channel === "sms" && (budget.country ?? country) === country : budget.channel === "email";
 }
 
 /** @param {string | null} country @param {Stop[]} stops */

@@ -63,6 +63,18 @@
  */
 
 /**
+ * @typedef {object} SpentBudget
+ * @property {"budget"} kind
+ * @property {"sms" | "email"} channel "sms" is every channel to a phone.
+ * @property {"hour" | "day"} period
+ * @property {string | null} country Null for the whole stack's.
+ * @property {string} since
+ * @property {string} until
+ *
+ * @typedef {{ kind: "surge", factor: number, since: string, until: string }} Surge
+ */
+
+/**
  * @typedef {object} Campaign
  * @property {string} id
  * @property {unknown} benefit
