@@ -8,10 +8,10 @@ from onetime.support.status import Status, status
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.delivery import routes
-from onetime.wiring.stack import clock, policy, table
+from onetime.wiring.stack import clock, policy, settings, table
 
 
 @cold_start.prepares(routes, table)
 @endpoint(access=key_with(Scope.SUPPORT))
 def handler(request: Request, caller: Caller) -> Status:
-    return status(policy(), routes(), table(), clock().now())
+    return status(policy(), settings(), routes(), table(), clock().now())
