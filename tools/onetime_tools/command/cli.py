@@ -16,9 +16,11 @@ from onetime_tools.command.subcommands import (
     invoke,
     keys,
     lookup,
+    plan,
     redeem,
     report,
     smoke,
+    surge,
     version,
     webhooks,
 )
@@ -32,6 +34,7 @@ app = typer.Typer(
 )
 app.callback()(version.options)
 app.command()(init.init)
+app.command()(plan.plan)
 app.command()(dev.dev)
 app.command()(demo.demo)
 app.command()(invoke.invoke)
@@ -44,6 +47,7 @@ app.command()(report.report)
 app.command()(blocks.block)
 app.command()(blocks.unblock)
 app.command()(blocks.blocks)
+app.command()(surge.surge)
 app.add_typer(accounts.app, name="accounts")
 app.add_typer(redeem.app, name="redeem")
 app.add_typer(keys.app, name="keys")

@@ -95,6 +95,13 @@ class Connection:
         return dict(json.loads(secret["SecretString"]))
 
     @property
+    def option(self) -> str:
+        """The option that names this stack, for a command that the user is told to run."""
+        if self.aws_options != {}:  # Only a stack that was named has no options of its own.
+            return f"--url {self.url}"
+        return f"--stack {(self.target and self.target.env) or self.name}"
+
+    @property
     def default_country(self) -> str | None:
         return self.parameters.get("SmsCountries", "")[:2] or None
 

@@ -1,9 +1,13 @@
-"""The moments that `--starts-at` and `--expires-at` mean, and how they are shown."""
+"""The moments that `--starts-at` and `--expires-at` mean, and the time that `--for` means."""
 
+import re
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from onetime.core.clock import DAY, HOUR, MINUTE
 from onetime_tools.errors import CommandError
+
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
 
 
 def read_start(typed: str, timezone: str | None) -> datetime:
@@ -14,6 +18,17 @@ def read_start(typed: str, timezone: str | None) -> datetime:
 def read_expiry(typed: str, timezone: str | None) -> datetime:
     """Return the first moment at which codes no longer work. A day alone is their last."""
     return _read("--expires-at", typed, timezone, days_later=1)
+
+
+def read_duration(typed: str, longest: int, in_words: str) -> int:
+    """Return the seconds that `--for` means. `in_words` is the longest, as an error names it."""
+    parts = re.findall(r"([0-9]{1,9}) ?([smhd])", text := typed.strip().lower())
+    seconds = sum(int(number) * _UNITS[unit] for number, unit in parts)
+    if not re.fullmatch(r"([0-9]{1,9} ?[smhd] ?)+", text) or not 0 < seconds <= longest:
+        raise CommandError(
+            f"--for takes a time with its unit, of up to {in_words}: 30m, 2h, 1h30m or 1d."
+        )
+    return seconds
 
 
 def in_zone(moment: str, timezone: str | None) -> str:

@@ -1,5 +1,6 @@
 """onetime.toml: a team's own settings, and the stack that each of its environments means."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -61,8 +62,7 @@ class Target:
                 raise self.fault(str(error)) from None
             if "\\" in given[name]:
                 raise self.fault(f"{name} has a backslash, which SAM would not pass on.")
-        countries = given.get("SmsCountries", "").replace(",", " ").split()
-        if unknown := set(countries) - phonenumbers.SUPPORTED_REGIONS:
+        if unknown := set(countries_in(given)) - phonenumbers.SUPPORTED_REGIONS:
             raise self.fault(f"SmsCountries has {min(unknown)}. It takes ISO codes, such as GB.")
         return given
 
@@ -141,6 +141,10 @@ def target_meant(env: str | None, named_otherwise: str | None) -> Target | None:
     if env is None and (named_otherwise or not Path(NAME).exists()):
         return None
     return TeamFile.read().deployable(env)
+
+
+def countries_in(parameters: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(parameters.get("SmsCountries", "").replace(",", " ").split())
 
 
 def _as_text(value: object) -> str:

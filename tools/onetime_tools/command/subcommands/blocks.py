@@ -1,15 +1,16 @@
 """`onetime block`, `unblock` and `blocks`: stop messages now, with no deploy."""
 
-import re
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import typer
 
 from onetime.core.channels import AddressKind, Channel
-from onetime.core.clock import DAY, HOUR, MINUTE
+from onetime.core.clock import DAY
 from onetime.support.block_targets import normal_target
+from onetime_tools.command.capacity_checks import spent_budgets_and_surge
 from onetime_tools.command.connection import ApiError, Connection, StackOption, UrlOption, connect
+from onetime_tools.command.moments import read_duration
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_json, print_table
 
@@ -20,7 +21,7 @@ Target = Annotated[
     ),
 ]
 
-_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
+_LIFTABLE = ("block", "allowance")
 
 
 def block(
@@ -36,7 +37,7 @@ def block(
     """Stop every message to a target at once, queued ones too."""
     request = {
         "target": _normal(target),
-        "seconds": None if duration is None else _seconds(duration),
+        "seconds": None if duration is None else read_duration(duration, 365 * DAY, "a year"),
     }
     with connect(stack, url) as connection:
         made = connection.admin("POST", "/blocks", request)
@@ -61,11 +62,12 @@ def unblock(
     """Lift a target's block, and refill its allowances if they are empty."""
     target = _normal(target)
     with connect(stack, url) as connection:
-        found = [entry for entry in connection.admin_list("/blocks") if entry["target"] == target]
+        entries = [e for e in connection.admin_list("/blocks") if e["target"] in (target, "all")]
+        found = [entry for entry in entries if entry["kind"] in _LIFTABLE]
+        notes = _about_budgets(entries, connection)
         if not found:
-            raise CommandError(
-                f"{target} has no block and no empty allowance. See `onetime blocks`."
-            )
+            nothing = f"{target} has no block and no empty allowance."
+            raise CommandError(" ".join([nothing, *(notes or ["See `onetime blocks`."])]))
         for entry in found:
             connection.admin("DELETE", f"/blocks/{quote(entry['id'])}")
     if as_json:
@@ -78,19 +80,29 @@ def unblock(
             else f"Refilled the {entry['lane']} allowance of"
         )
         console.print(f"{done} {target}.")
+    for note in notes:
+        console.print(note, style="yellow")
 
 
 def blocks(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
-    """List the blocks, and the allowances that are empty."""
+    """List the blocks, the allowances that are empty, the budgets that are spent, and a surge."""
     with connect(stack, url) as connection:
         entries = list(connection.admin_list("/blocks"))
     if as_json:
         print_json(entries)
-    elif entries:
+        return
+    if liftable := [entry for entry in entries if entry["kind"] in _LIFTABLE]:
         columns = ("target", "kind", "lane", "since", "until")
-        print_table([{name: entry[name] for name in columns} for entry in entries])
+        print_table([{name: entry[name] for name in columns} for entry in liftable])
     else:
         console.print("Nothing is blocked, and no allowance is empty.")
+    for note in _about_budgets(entries, connection):
+        console.print(note, style="yellow")
+
+
+def _about_budgets(entries: list[Any], connection: Connection) -> list[str]:
+    findings = spent_budgets_and_surge(entries, connection.option)
+    return [f"{finding.problem} {finding.remedy}" for finding in findings]
 
 
 def _other_phone_channels(connection: Connection, target: str) -> list[str]:
@@ -102,7 +114,8 @@ def _other_phone_channels(connection: Connection, target: str) -> list[str]:
     except ApiError:  # The block stands. A key with only the `blocks` scope cannot see the routes.
         return []
     routed = {route["channel"] for route in routes if route["country"]}
-    return sorted(routed - {entry["target"] for entry in connection.admin_list("/blocks")})
+    blocked = {e["target"] for e in connection.admin_list("/blocks") if e["kind"] == "block"}
+    return sorted(routed - blocked)
 
 
 def _normal(target: str) -> str:
@@ -110,13 +123,3 @@ def _normal(target: str) -> str:
         return normal_target(target)
     except ValueError as error:
         raise CommandError(f"{target} cannot be blocked: {error}.") from None
-
-
-def _seconds(duration: str) -> int:
-    parts = re.findall(r"([0-9]{1,9}) ?([smhd])", text := duration.strip().lower())
-    seconds = sum(int(number) * _UNITS[unit] for number, unit in parts)
-    if not re.fullmatch(r"([0-9]{1,9} ?[smhd] ?)+", text) or not 0 < seconds <= 365 * DAY:
-        raise CommandError(
-            "--for takes a time with its unit, of up to a year: 30m, 2h, 1h30m or 7d."
-        )
-    return seconds

@@ -1,0 +1,93 @@
+"""The quotas of AWS and of other providers that some traffic outgrows.
+
+The defaults are those that AWS documents for a new account. None was seen on a real one.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import ceil
+
+from onetime.core.clock import HOUR
+from onetime_tools.command.capacity import HEADROOM, MOST_BURST, Traffic
+
+DAYS_IN_A_MONTH = 31
+
+# For one verification, rounded up from docs/figures.md.
+_WRITE_UNITS, _READ_UNITS, _FUNCTION_SECONDS = 12, 6, 0.2
+_OTHER_WORKERS = 9  # Those of the queues whose concurrency is fixed in the template.
+_AWS_SENDERS = {"sns": ("SNS", 20), "end_user_messaging": ("End User Messaging", 1)}
+"""By kind of provider: its name, and the messages that it takes in a second."""
+
+
+@dataclass(frozen=True)
+class Quota:
+    service: str
+    name: str
+    default: int | None
+    """None if the provider is not AWS."""
+    needed: int | None
+    """None if it depends on a price that was not given."""
+    note: str = ""
+
+
+def to_raise(
+    traffic: Traffic,
+    parameters: Mapping[str, int],
+    providers: Mapping[str, str],
+    monthly_spend: int | None,
+) -> list[Quota]:
+    """`providers` gives the kind of each one in use, by name."""
+    quotas = [
+        *_of_providers(traffic, parameters, providers, monthly_spend),
+        *_of_the_stack(traffic, parameters),
+    ]
+    return [
+        quota
+        for quota in dict.fromkeys(quotas)
+        if quota.needed is None or quota.needed > (quota.default or 0)
+    ]
+
+
+def workers(worker_concurrency: int) -> int:
+    return worker_concurrency + _OTHER_WORKERS
+
+
+def functions_at_once(sends_per_second: int, all_workers: int) -> int:
+    return ceil(sends_per_second * _FUNCTION_SECONDS) + all_workers
+
+
+def _of_providers(
+    traffic: Traffic,
+    parameters: Mapping[str, int],
+    providers: Mapping[str, str],
+    monthly_spend: int | None,
+) -> Iterator[Quota]:
+    rate = traffic.sends_per_second
+    for name, kind in providers.items():
+        if kind in _AWS_SENDERS:
+            service, default_rate = _AWS_SENDERS[kind]
+            month = f"the price of {DAYS_IN_A_MONTH * parameters['SmsPerDay']:,} SMS"
+            yield Quota(service, "SMS a second", default_rate, rate)
+            yield Quota(service, "monthly spend in dollars", 1, monthly_spend, month)
+        elif kind == "ses":
+            sandbox = "leaving the sandbox raises it"
+            mail_rate = max(rate, ceil(parameters["MailsPerHour"] / HOUR))
+            yield Quota("SES", "mails a second", 1, mail_rate, sandbox)
+            yield Quota("SES", "mails a day", 200, HEADROOM * traffic.codes_per_day, sandbox)
+        else:
+            yield Quota(f"Provider {name}", "messages a second", None, rate)
+
+
+def _of_the_stack(traffic: Traffic, parameters: Mapping[str, int]) -> Iterator[Quota]:
+    rate = traffic.sends_per_second
+    writes, reads = rate * _WRITE_UNITS, rate * _READ_UNITS
+    functions = functions_at_once(rate, workers(parameters["WorkerConcurrency"]))
+    burst = f"before you deploy; the account's burst stays at {MOST_BURST:,}"
+    warm = "set it on the table once it exists"
+    yield Quota("API Gateway", "requests a second", 10_000, 2 * rate, burst)  # Send, and check.
+    yield Quota("Lambda", "concurrent executions", 1000, functions)
+    yield Quota("DynamoDB", "write units a second for a table", 40_000, writes)
+    yield Quota("DynamoDB", "read units a second for a table", 40_000, reads)
+    yield Quota("DynamoDB", "warm throughput in write units", 4000, writes, warm)
+    yield Quota("DynamoDB", "warm throughput in read units", 12_000, reads, warm)
+    yield Quota("EventBridge", "PutEvents a second", 400, rate, "many regions start higher")
