@@ -25,7 +25,7 @@ def examine(app, *options):
 def test_a_healthy_stack_has_no_findings_and_is_told_how_to_call_it(healthy):
     result = examine(healthy, "--strict", "--json")
 
-    assert (result.status, result.json["findings"], len(result.json["passed"])) == (0, [], 17)
+    assert (result.status, result.json["findings"], len(result.json["passed"])) == (0, [], 18)
     curl, url = result.json["try"].split()[:2]
     key = healthy.get("/_local/config")["admin_key"]
     assert (curl, httpx.get(url, headers={"Authorization": f"Bearer {key}"}).status_code) == (
@@ -52,6 +52,7 @@ def case(check, level, spoil=lambda app: None, *policy, **parameters):
         case("channels", "error", SmsCountries="", EmailSender=""),
         case("concurrency", "error", lambda app: setattr(app.stack.account, "concurrency", 10)),
         case("concurrency", "warning", lambda app: setattr(app.stack.account, "concurrency", 50)),
+        case("concurrency", "warning", SendsPerSecond="10000"),
         case("sms_senders", "error", lambda app: app.stack.account.numbers.clear()),
         case("sms_senders", "error", lambda app: app.stack.account.shared_with_sns.clear()),
         case(

@@ -209,6 +209,14 @@ class TestSecrets:
             patch.setenv("ONETIME_TURNSTILE_SECRET_KEY", "secret")
             assert deploying(captcha).json["TurnstileSecretKey"] == "secret"
 
+    def test_it_says_how_many_people_the_stack_will_serve(self, deploying, monkeypatch):
+        said = []
+        monkeypatch.setattr(deploy.errors, "print", lambda line, **_: said.append(line))
+
+        deploying("parameters.SmsPerDay = 8000")
+
+        assert "By SMS, the stack serves 4,000 people a day" in " ".join(said)
+
     def test_the_templates_rules_are_judged_before_the_build(self, deploying):
         assert (
             "CertificateArn needs PublicUrl" in deploying("parameters.CertificateArn = 'a'").output

@@ -6,14 +6,20 @@ from functools import cached_property
 from typing import Any
 
 from onetime.core.aws import AWS_ERRORS, error_name
+from onetime.core.policy import CountryBudget
+from onetime_tools.command import quotas
+from onetime_tools.command.capacity import capacity, setting, whom_it_serves
+from onetime_tools.command.capacity_checks import busy_days, spent_budgets_and_surge
 from onetime_tools.command.connection import Connection
 from onetime_tools.command.drift import differences
 from onetime_tools.command.findings import Finding, Findings
 from onetime_tools.command.route_checks import RouteChecks
 from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID, Senders
+from onetime_tools.command.team_file import countries_in
 from onetime_tools.errors import CommandError
 
 _ITEMS_TO_SCAN = 50_000
+_RECENT_DAYS = 7
 _NEW_ACCOUNTS_CONCURRENCY, _COMFORTABLE_CONCURRENCY = 10, 100
 
 
@@ -29,7 +35,7 @@ class Doctor:
         given = self.stack.parameters
         checks: list[Callable[[], Findings]] = [self.api, self.channels, self.concurrency]
         checks += [self.configuration] if self.stack.target else []
-        checks.append(self.routes)
+        checks += [self.capacity, self.routes]
         if self._countries_of("sns"):
             checks += [self.sms_sandbox, self.sms_spend_limit, self.sms_senders]
             if not given["SmsRegion"]:  # Another region's logs cannot be read.
@@ -40,6 +46,9 @@ class Doctor:
         checks += [self.webhooks] if given.get("WebhookUrl") else []
         checks += [self.test_recipients, self.accounts_without_a_phone]
         return {check.__name__: _run(check) for check in checks}
+
+    def serves(self) -> str:
+        return whom_it_serves(self.stack.parameters, self._country_budgets)
 
     def api(self) -> Findings:
         try:
@@ -56,6 +65,12 @@ class Doctor:
         if not self._status["routes"]:
             yield Finding("error", "No message can be sent.", "Set SmsCountries or EmailSender.")
 
+    def capacity(self) -> Findings:
+        given = self.stack.parameters
+        yield from spent_budgets_and_surge(self.stack.admin_list("/blocks"), self.stack.option)
+        served = capacity(given, countries_in(given), self._country_budgets)
+        yield from busy_days(self.stack.admin_list("/stats", days=_RECENT_DAYS), served)
+
     def routes(self) -> Findings:
         for country in self._status["unlisted_countries"]:
             problem = f"The policy names {country}, which gets nothing: it is not in SmsCountries."
@@ -65,11 +80,14 @@ class Doctor:
     def concurrency(self) -> Findings:
         limits = self.stack.aws("lambda").get_account_settings()["AccountLimit"]
         most = limits["UnreservedConcurrentExecutions"]
-        if most < _COMFORTABLE_CONCURRENCY:
+        given = self.stack.parameters
+        workers = quotas.workers(setting(given, "WorkerConcurrency"))
+        needed = quotas.functions_at_once(setting(given, "SendsPerSecond"), workers)
+        if most < (needed := max(needed, _COMFORTABLE_CONCURRENCY)):
             yield Finding(
                 "error" if most <= _NEW_ACCOUNTS_CONCURRENCY else "warning",
-                f"Only {most} functions can run at once, and the workers may take 12 of those.",
-                "Ask for more concurrent executions for Lambda, in Service Quotas.",
+                f"Only {most} functions can run at once, and the workers may take {workers}.",
+                f"Ask for {needed:,} concurrent executions for Lambda, in Service Quotas.",
             )
 
     def sms_sandbox(self) -> Findings:
@@ -222,6 +240,14 @@ class Doctor:
     @cached_property
     def _status(self) -> Any:
         return self.stack.admin("GET", "/status")
+
+    @cached_property
+    def _country_budgets(self) -> dict[str, CountryBudget]:
+        try:
+            budgets = self._status.get("budgets", {}).get("by_country", {})
+        except CommandError:  # The `api` check says so.
+            return {}
+        return {country: CountryBudget(**own) for country, own in budgets.items()}
 
     @cached_property
     def _sns(self) -> Any:

@@ -3,6 +3,7 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from onetime_tools.command.files.account_export import export_accounts
 from onetime_tools.command.files.sheet import ColumnOption, EncodingOption, Sheet, SheetOption
 from onetime_tools.command.files.staff_columns import STAFF
 from onetime_tools.command.files.staff_list import Person, read_staff
+from onetime_tools.command.invitations import backlog_of
 from onetime_tools.errors import CommandError
 from onetime_tools.output import (
     AsJson,
@@ -64,6 +66,9 @@ def import_accounts(
             cleanup.callback(pool.shutdown, cancel_futures=True)
             outcomes = pool.map(partial(_import, connection, invite), staff.people.values())
             results = dict(zip(results, progress(outcomes, "Importing", len(results)), strict=True))
+        new = [staff.people[row] for row, r in results.items() if r in ("valid", "created")]
+        invited = sum("email" in p.details and not p.suspended for p in new) if invite else 0
+        backlog = backlog_of(invited, connection) if connection and invited else None
 
     errors = staff.errors | {row: r for row, r in results.items() if r not in _SUCCESSES}
     counts = Counter(results.values())
@@ -82,12 +87,15 @@ def import_accounts(
         "without_phone": sum("phone" not in p.details for p in good),
         "without_password": sum(p.details.keys().isdisjoint(_PASSWORDS) for p in good),
         "lost_authenticator": sum(person.had_authenticator for person in good),
+        **({"invitations": asdict(backlog)} if backlog else {}),
         "errors": [{"row": row, "error": errors[row]} for row in sorted(errors)],
     }
     if as_json:
         print_json(report)
     else:
         _show(report)
+        if backlog:
+            console.print(backlog.advice, style="yellow")
     raise typer.Exit(1 if errors else 0)
 
 

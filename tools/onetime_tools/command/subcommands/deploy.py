@@ -19,6 +19,7 @@ from onetime_tools.command.aws_account import (
     parameters_of,
     session_for,
 )
+from onetime_tools.command.capacity import whom_it_serves
 from onetime_tools.command.connection import connect
 from onetime_tools.command.drift import changed_parameters
 from onetime_tools.command.route_checks import lack_in_the_parameters
@@ -55,6 +56,7 @@ def deploy(
     errors.print(f"Version {VERSION}, policy {digest}.")
     for change in changed_parameters(deployed, target):
         errors.print(f"  {change}", style="yellow")
+    errors.print(whom_it_serves(parameters, target.policy().country_budgets))
     if not yes and sys.stdin.isatty():
         typer.confirm("Go ahead?", abort=True, err=True)
 

@@ -29,7 +29,8 @@ def doctor(
 
 def examine(connection: Connection, as_json: bool) -> dict[str, list[Finding]]:
     """Run the checks, and print what they find."""
-    results = Doctor(connection).examine()
+    checks = Doctor(connection)
+    results, serves = checks.examine(), checks.serves()
     read_key = connection.how_to_read_the_admin_key()
     status = f"{connection.url}/v1/admin/status"
     usage = {
@@ -40,9 +41,10 @@ def examine(connection: Connection, as_json: bool) -> dict[str, list[Finding]]:
     findings = [{"check": name, **asdict(f)} for name, found in results.items() for f in found]
     if as_json:
         passed = [name for name, found in results.items() if not found]
-        print_json({**usage, "passed": passed, "findings": findings})
+        print_json({**usage, "serves": serves, "passed": passed, "findings": findings})
     else:
         _show(results)
+        console.print(f"{serves}\n", style="bold")
         print_facts(usage)
     return results
 
