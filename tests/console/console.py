@@ -98,4 +98,4 @@ def spend_budget(app, pattern):
     """Send codes to addresses of a pattern until a budget refuses one."""
     replies = (app.send(pattern.format(number)) for number in range(30))
     refused = next(reply for reply in replies if reply.status != 201)
-    assert refused["reason"] in ("budget", "country")
+    assert refused["reason"] == "budget"

@@ -29,7 +29,7 @@ def test_a_surge_asks_first_and_lets_messages_go_until_it_is_ended(console, serv
     page.get_by_label("Duration").select_option("For 2 hours")
 
     console.button("Start surge…").click()
-    expect(console.dialog).to_contain_text("can then spend up to 5 times as much as usual")
+    expect(console.dialog).to_contain_text("can spend up to 5 times as much as usual")
     console.confirm("Cancel")
     assert surges(served) == []
 
@@ -44,7 +44,7 @@ def test_a_surge_asks_first_and_lets_messages_go_until_it_is_ended(console, serv
     assert served.send().status == 201
 
     console.button("End surge…").click()
-    expect(console.dialog).to_contain_text("a budget may be spent at once")
+    expect(console.dialog).to_contain_text("an hourly budget may be spent at once")
     console.confirm("End surge")
     console.shows("No surge is running")
     assert served.send(US_PHONE)["reason"] == "budget"

@@ -33,7 +33,7 @@ export function blockForm(session, confirm, isBlocked) {
       question: `Block ${targetName(target)} ${lasting}?`,
       effects: [
         `This stops ${coveredBy(target)}.`,
-        "It holds at once and for everyone: your real users, your backend, account recovery and queued messages too. Codes that have been sent still work.",
+        "It holds within seconds, for everyone: your real users, your backend, account recovery and queued messages too. Codes that have been sent still work.",
         ...(isBlocked(target) ? ["It replaces the block that this target has now."] : []),
       ],
       verb: "Block",

@@ -35,7 +35,7 @@ export function blocksView(session) {
       const others = [
         card("Blocks in force", listOr(blocks.map(blockRow), empty("Nothing is blocked", "No block stops any message."))),
         card("Empty allowances", h("p", { class: "hint" }, ALLOWANCES),
-          listOr(allowances.map(allowanceRow), empty("No allowance is empty", "One that runs out appears here, and raises an alarm."))),
+          listOr(allowances.map(allowanceRow), empty("No allowance is empty", "A country's or a range's appears here when it runs out, and raises an alarm."))),
       ];
       const spending = [budgetsCard(budgets, surge), surgeCard(session, changing.confirm, surge)];
       // These concern most people at once, so they must not be out of sight below "Nothing is blocked".

@@ -47,7 +47,7 @@ export function surgeCard(session, confirm, surge) {
     question: "End the surge?",
     effects: [
       `This puts ${MULTIPLIED} back to their usual size.`,
-      "What was sent during the surge still counts, so a budget may be spent at once, until its hour or UTC day is over.",
+      "The daily budgets leave out the surge's messages. This hour's still count, so an hourly budget may be spent at once.",
     ],
     verb: "End surge",
     stopsSomething: true,
@@ -73,7 +73,7 @@ function surgeForm(session, confirm, surge) {
     confirm({
       question: `Start ${described}?`,
       effects: [
-        `The stack can then spend up to ${factor} times as much as usual on messages, in an attack too.`,
+        `While it lasts, the stack can spend up to ${factor} times as much as usual on messages, in an attack too.`,
         `This multiplies ${MULTIPLIED} by ${factor}. Blocks still hold, and the gateway's throttles and the providers' quotas stay as they are.`,
         ...(surge ? [`It replaces the surge of ${surge.factor} times that runs until ${localMoment(surge.until)}.`] : []),
       ],
