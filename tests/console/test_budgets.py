@@ -5,12 +5,21 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
+from onetime_tools.local.app import served_stack
 from tests.console.console import spend_budget
 from tests.support.app import EMAIL, NO_ALLOWANCES, PHONE, US_PHONE
+from tests.support.invariants import watched
 
 pytestmark = [pytest.mark.slow, pytest.mark.stack(NO_ALLOWANCES, SmsPerHour="10", MailsPerHour="5")]
 
 KOREAN_NUMBERS, US_NUMBERS, MAILBOXES = "+82102{:03}5678", "+12025550{:03}", "kim{}@example.com"
+
+
+@pytest.fixture
+def served(stack_options):
+    """On a stopped clock, so that no budget renews in the middle of a test."""
+    with served_stack(**stack_options) as stack, watched(stack) as app:
+        yield app
 
 
 def surges(served):
