@@ -8,6 +8,9 @@ from itertools import product
 
 import pytest
 
+from onetime.abuse.allowances import Allowances
+from onetime.abuse.budgets import Budgets
+from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
 from onetime_tools.command.capacity import Traffic, capacity, least_peak, size
 from onetime_tools.command.team_file import TeamFile
@@ -66,6 +69,28 @@ def test_the_stack_is_never_said_to_serve_less_than_was_asked(countries):
         assert (served.by_mail.per_day >= day, served.by_mail.per_minute >= peak) == (True, True)
         assert served.by_country["US"].per_day >= in_us
         assert served.by_country["US"].per_minute >= min(peak, in_us)
+
+
+@pytest.mark.parametrize("country", ["KR", "US"])
+@pytest.mark.parametrize(
+    "traffic",
+    [Traffic(600, 600, {"US": 600}), Traffic(34_200, 450), Traffic(432_000_000, 300_000)],
+    ids=lambda traffic: str(traffic.codes_per_day),
+)
+def test_the_stacks_own_budgets_and_allowances_have_room_for_what_is_said(traffic, country):
+    planned, policy = size(traffic).parameters, TeamFile().target(None).policy()
+    sizes = {Budget.PHONE: {"hour": planned["SmsPerHour"], "day": planned["SmsPerDay"]}}
+    budgets = Budgets(sizes, "KR", {}, planned["SendsPerSecond"])
+    parts = budgets.parts(Budget.PHONE, country)
+
+    said = capacity(planned, ("KR", "US")).by_country[country]
+
+    for period in budgets.periods(Budget.PHONE, country, parts[0], START, 1):
+        people = said.per_day if period.length == "day" else said.per_hour
+        assert len(parts) * period.before_reserve >= 1.5 * people
+    allowance = Allowances(policy.allowances, budgets).of_country(country, "public", 0, START)
+    assert len(parts) * allowance.start >= said.per_minute
+    assert traffic.peak_per_second / len(parts) <= 100
 
 
 def test_a_country_is_sized_as_a_later_one_unless_the_file_says_it_is_first(file):
