@@ -48,9 +48,9 @@ def test_a_range_takes_ten_unconfirmed_codes_and_the_next_range_is_not_held_up(a
     assert sends(app, neighbour) == 10
 
     refused = app.send()
-    assert (refused.outcome, refused["retry_after"], refused["other_channels"]) == (
-        "RATE_LIMITED",
-        4 * HOUR,
+    assert (refused.status, refused["reason"], refused["other_channels"]) == (
+        429,
+        "range",
         ["email"],
     )
     assert [app.send(to).status for to in ("+821023460000", EMAIL)] == [201, 201]
@@ -241,7 +241,7 @@ class TestRunningOut:
 
         assert empty_allowances(app) == []
         assert (sends(app, neighbour), sends(app, anywhere, **BACKEND)) == (2, 4)
-        assert len(app.events("sending.held")) == 4
+        assert len(app.events("sending.held")) == 5  # The country has run out with the range.
 
     def test_it_leaves_the_list_when_it_has_one_again(self, app):
         sends(app, anywhere)
@@ -265,7 +265,7 @@ class TestCountryBudgets:
     def test_no_country_but_the_first_takes_over_half(self, app, period):
         assert [sends(app, american), sends(app, american, trusted=True, **BACKEND)] == [8, 2]
 
-        assert sends(app, anywhere, **BACKEND) == 10
+        assert sends(app, anywhere, trusted=True, **BACKEND) == 10
 
     @pytest.mark.stack(
         "[country_budgets]\nUS = { per_hour = 15, per_day = 18 }\n"
@@ -274,7 +274,9 @@ class TestCountryBudgets:
     )
     def test_a_country_can_have_its_own(self, app):
         for expected in ([15, 2], [3, 2]):
-            assert [sends(app, number, **BACKEND) for number in (american, anywhere)] == expected
+            assert [
+                sends(app, number, trusted=True, **BACKEND) for number in (american, anywhere)
+            ] == expected
             app.advance(HOUR)
 
     def test_past_hours_do_not_pile_up_in_the_item_that_every_send_writes(self, app):

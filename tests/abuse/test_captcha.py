@@ -31,7 +31,7 @@ class TestSending:
         assert (asked.status, asked.outcome) == (403, "CAPTCHA_REQUIRED")
         assert (asked["site_key"], asked["action"]) == (SITE_KEY, "send_code")
 
-        assert [len(send_later(app, solved=True).table_calls) for _ in range(3)] == [6, 6, 6]
+        assert [len(send_later(app, solved=True).table_calls) for _ in range(3)] == [4, 4, 4]
         for solved, wait in ((True, 565), (False, 560)):
             seventh = send_later(app, solved=solved)
             assert (seventh.outcome, seventh["retry_after"]) == ("SEND_LIMIT_EXCEEDED", wait)

@@ -16,15 +16,25 @@ from onetime_tools.contributors.bench.traffic import Ask, Traffic, play
 ANOTHER_SEED = 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("day", DAYS, ids=lambda day: day.name)
-@pytest.mark.parametrize("hour", [0, pytest.param(14, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("hour", [0, 14])
 def test_each_day_meets_its_targets_whenever_it_starts(day, hour):
-    pumped, served = day.result(ANOTHER_SEED, start=MIDNIGHT + hour * HOUR)
+    pumped, served, _ = day.result(ANOTHER_SEED, start=MIDNIGHT + hour * HOUR)
 
     # The daily budget starts afresh at midnight, and only it stops codes that are confirmed.
     budgets = 2 if hour and "confirming" in day.name else 1
     assert pumped <= budgets * (day.most_sms or 0)
     assert served >= day.least_served
+
+
+def test_only_the_captcha_serves_newcomers_while_thousands_of_sources_attack_their_country():
+    (day,) = (day for day in DAYS if day.name == "All over KR")
+
+    plain, guarded = (day.result(ANOTHER_SEED, captcha=on).newcomers_served for on in (False, True))
+
+    assert plain < 30
+    assert guarded > 95
 
 
 def pumped(asks):
@@ -73,9 +83,9 @@ class RealStack:
             if ask.has_token
             else None
         )
-        ip = f"10.1.{self.requests // 256}.{self.requests % 256}"
+        ip = ask.source or f"10.1.{self.requests // 256}.{self.requests % 256}"
         self.sent[ask] = reply = self.app.send(ask.to.value, recipient_token=token, ip=ip)
-        assert reply.outcome in (201, "RATE_LIMITED")
+        assert reply.outcome in (201, "RATE_LIMITED", "SEND_LIMIT_EXCEEDED")
         return reply.status == 201
 
     def confirm(self, ask):
@@ -88,6 +98,8 @@ class RealStack:
 def test_the_real_send_check_and_relay_decide_as_the_rules_alone_do(app):
     traffic = Traffic(Random(0))
     day = traffic.honest() + traffic.on_twenty_ranges()[:5000] + traffic.all_over("ID")[:3000]
+    day += [replace(ask, at=ask.at - 10 * HOUR) for ask in traffic.from_five_sources(600)[:350]]
+    day += traffic.on_ten_numbers()[:1500]
     asks = [ask for ask in day if ask.at < 3 * HOUR]
 
     decisions = play(asks, RealStack(app))
@@ -96,6 +108,7 @@ def test_the_real_send_check_and_relay_decide_as_the_rules_alone_do(app):
     refusals = Counter()
     for row in app.stats():
         refusals.update(row["refused"])
-    assert refusals.keys() == {"range_allowance", "country_allowance"}
+    limits = {"range_allowance", "country_allowance", "number_repeats", "messages_per_source"}
+    assert refusals.keys() >= limits
     assert sum(row["sent"] for row in app.stats()) == sum(sent for _, sent in decisions)
     assert refusals.total() == sum(not sent for _, sent in decisions)

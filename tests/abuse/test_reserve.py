@@ -14,19 +14,20 @@ from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, outcomes, wi
         for name in ("SmsPerHour", "SmsPerDay")
     ],
 )
-def test_it_is_kept_for_the_backend_recipient_tokens_recovery_and_notices(app, budget):
+def test_it_is_kept_for_trusted_sends_recipient_tokens_recovery_and_notices(app, budget):
     account, token = app.account(), app.check(app.send())["recipient_token"]
     assert outcomes(app.send(scattered(n)) for n in range(20)) == {201: 15, "RATE_LIMITED": 5}
 
     with_token = app.send(recipient_token=token)
-    assert (with_token.status, len(with_token.table_calls)) == (201, 6)
-    assert app.send(bearer=ADMIN_KEY).status == 201
+    assert (with_token.status, len(with_token.table_calls)) == (201, 4)
+    assert app.send(bearer=ADMIN_KEY)["reason"] == "budget"
+    assert app.send(bearer=ADMIN_KEY, trusted=True).status == 201
     app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
     app.drain()
     app.admin("PATCH", account, {"phone": None})
 
     assert (app.events("delivery.failed"), len(app.messages(PHONE))) == ([], 5)
-    assert app.send(scattered(30), bearer=ADMIN_KEY).outcome == "RATE_LIMITED"
+    assert app.send(scattered(30), bearer=ADMIN_KEY, trusted=True).outcome == "RATE_LIMITED"
 
 
 @pytest.mark.stack(MailsPerHour="10")
@@ -37,14 +38,18 @@ def test_no_mail_to_an_address_of_a_strangers_choosing_comes_out_of_it(app):
 
     app.post("/v1/accounts", {"email": mailbox(8)})
     app.me(app.log_in(), "/email", email=mailbox(9), password=PASSWORD)
+    app.post("/v1/accounts", {"email": mailbox(10)}, bearer=ADMIN_KEY)
+    app.link(mailbox(11))
+    app.account(username=None, email=mailbox(12), email_verified=False)
     app.post("/v1/recovery/email", {"login": "kim"})
 
-    assert [event["reason"] for event in app.events("delivery.failed")] == ["email_budget"] * 2
-    assert app.confirm(app.token(EMAIL), password=NEW_PASSWORD).status == 200
+    token = app.token(EMAIL)
+    assert len(app.messages()) == 9
+    assert app.confirm(token, password=NEW_PASSWORD).status == 200
 
 
 @pytest.mark.stack(SmsPerDay="65")
-def test_without_the_admin_key_one_address_takes_ten_a_day_from_it(app):
+def test_unless_it_is_trusted_one_address_takes_ten_a_day_from_it(app):
     app.account()
 
     def verify(**more):
@@ -62,7 +67,7 @@ def test_without_the_admin_key_one_address_takes_ten_a_day_from_it(app):
     }
     app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
     assert len(app.events("delivery.failed")) == 1
-    assert (budget_spent(app), verify(bearer=ADMIN_KEY).status) == (62, 200)
+    assert (budget_spent(app), verify(bearer=ADMIN_KEY, trusted=True).status) == (62, 200)
 
 
 @with_captcha

@@ -1,6 +1,6 @@
 import pytest
 
-from onetime.codes import deliver
+from onetime.codes import send
 from onetime.core.clock import DAY
 from tests.support.app import NO_ALLOWANCES, at_once, outcomes
 from tests.support.calls import COUNT_REPLAY, JUDGE_GUESS
@@ -54,7 +54,7 @@ def test_a_check_is_one_aws_call_right_or_wrong(app):
 
 def test_the_code_from_before_a_resend_is_superseded_and_costs_a_guess(app, monkeypatch):
     codes = iter(["111111", "222222"])
-    monkeypatch.setattr(deliver, "random_digits", lambda length: next(codes))
+    monkeypatch.setattr(send, "random_digits", lambda length: next(codes))
     sent = app.send()
     app.advance(5)
     app.send()
@@ -70,13 +70,13 @@ def test_the_code_from_before_a_resend_is_superseded_and_costs_a_guess(app, monk
     ["012345", "012 345", "012-345", "０１２３４５", "٠١٢٣٤٥", "\u200e012\u00a0345\n", "012–345"],
 )
 def test_a_code_is_accepted_as_people_type_it(app, monkeypatch, typed):
-    monkeypatch.setattr(deliver, "random_digits", lambda length: "012345")
+    monkeypatch.setattr(send, "random_digits", lambda length: "012345")
 
     assert app.check(app.send(), typed).status == 200
 
 
 def test_leading_zeros_count(app, monkeypatch):
-    monkeypatch.setattr(deliver.secrets, "randbelow", lambda limit: 12345)
+    monkeypatch.setattr(send.secrets, "randbelow", lambda limit: 12345)
     sent = app.send()
 
     assert app.code() == "012345"
@@ -228,6 +228,7 @@ class TestLongerCodes:
     def test_codes_grow_at_25_and_at_250_wrong_guesses(self, app):
         assert [self.miss(app, count) for count in (24, 1, 224, 1)] == [6, 8, 8, 10]
 
+    @pytest.mark.stack(NO_ALLOWANCES)
     def test_a_success_clears_nothing_and_adds_nothing(self, app):
         self.miss(app, 23)
         sent = app.send()

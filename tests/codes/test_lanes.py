@@ -2,7 +2,7 @@ import pytest
 
 from onetime.core.clock import DAY
 from onetime_tools.local.provision import ADMIN_KEY
-from tests.support.app import EMAIL, PHONE, limits, outcomes, with_captcha
+from tests.support.app import EMAIL, PHONE, limits, outcomes, with_captcha, with_routes
 from tests.support.calls import RESERVE
 from tests.support.faults import after, fault
 
@@ -60,15 +60,49 @@ def test_nothing_in_another_lane_shows_in_the_public_one(app, lane):
         assert here[field] == untouched[field]
 
 
-def test_in_every_lane_a_send_is_six_calls_a_check_one_and_a_success_one_event(app, lane):
+def test_in_every_lane_a_send_is_four_calls_a_check_one_and_a_success_one_event(app, lane):
     for _ in range(5):
         sent = send_later(app, **lane, headers={"X-End-User-IP": "192.0.2.1"})
         app.guess_wrong(sent)
         verified = app.check(sent)
 
         assert (verified.status, len(verified.table_calls)) == (200, 1)
-        assert len(sent.table_calls) <= 6
+        assert len(sent.table_calls) <= 4
     assert len(app.events("code.verified")) == 5 + ("recipient_token" in lane)
+
+
+@with_routes
+class TestAChannelThatWasNotTried:
+    def test_after_three_lost_sms_one_call_need_not_wait(self, app):
+        third = [send_later(app) for _ in range(3)][-1]
+        fourth = send_later(app)
+
+        assert (third["resend_in"], third["other_channel_in"]) == (590, 5)
+        assert (fourth.status, fourth["other_channels"]) == (429, ["voice", "whatsapp"])
+        call = app.send(channel="voice")
+        assert (call["verification_id"], call["other_channel_in"]) == (
+            third["verification_id"],
+            585,
+        )
+        assert {send_later(app, channel=c).status for c in ("sms", "voice", "whatsapp")} == {429}
+        assert app.check(call).status == 200
+
+    def test_one_that_was_tried_in_the_window_gets_no_more(self, app):
+        for channel in ("voice", "sms", "sms"):
+            send_later(app, channel=channel)
+
+        refused = send_later(app, channel="voice")
+
+        assert (refused.status, refused["other_channels"]) == (429, ["whatsapp"])
+
+    def test_one_that_no_provider_carried_was_not_tried(self, app):
+        for _ in range(3):
+            send_later(app)
+        app.faults["voice"] = "refuse"
+        assert send_later(app, channel="voice").outcome == "DELIVERY_FAILED"
+        app.faults["voice"] = "ok"
+
+        assert app.send(channel="voice").status == 201
 
 
 class TestConfirmedSends:
@@ -80,7 +114,7 @@ class TestConfirmedSends:
 
         fourth, fifth = send_later(app), send_later(app)
 
-        assert (fourth["sends_left"], len(fourth.table_calls)) == (0, 6)
+        assert (fourth["sends_left"], len(fourth.table_calls)) == (0, 4)
         assert (fifth.outcome, fifth["retry_after"]) == ("SEND_LIMIT_EXCEEDED", 580)
 
     def test_an_earlier_purposes_does_too(self, app):
@@ -192,7 +226,30 @@ class TestRecipientToken:
         app.advance(600)
         assert [counts(app, token) for _ in range(2)] == [True, True]
 
-    def test_it_stops_counting_once_a_newer_one_has_been_used(self, app):
+    def test_the_five_newest_devices_keep_theirs_however_often_one_logs_in(self, app):
+        oldest, *others, phone = (new_token(app) for _ in range(6))
+        for token in (oldest, *others):
+            new_token(app, recipient_token=token)
+        for _ in range(6):
+            phone = new_token(app, recipient_token=phone)
+
+        counting = []
+        for token in (*others, phone, oldest):
+            app.advance(600)
+            counting.append(counts(app, token))
+
+        assert counting == [True] * 5 + [False]
+
+    def test_one_devices_success_does_not_renew_anothers(self, app):
+        worn, own = new_token(app), new_token(app)
+        for _ in range(6):
+            send_later(app, 600, recipient_token=worn)
+
+        new_token(app, recipient_token=own)
+
+        assert not counts(app, worn)
+
+    def test_it_stops_counting_once_its_device_has_used_a_newer_one(self, app):
         older = new_token(app)
         newer = app.check(app.send(recipient_token=older))["recipient_token"]
 
@@ -234,13 +291,22 @@ class TestASlowerRequestGetsInBetweenTheReadAndTheWrite:
         with fault(app, RESERVE, after(one_that_began_earlier), once=True):
             return send_later(app, 10, **more)
 
+    @pytest.mark.parametrize("earlier_sends", [0, 1])
+    def test_and_sends_at_the_same_moment(self, app, earlier_sends):
+        for _ in range(earlier_sends):
+            app.send()
+
+        with fault(app, RESERVE, after(app.send), once=True):
+            assert send_later(app).outcome == "SEND_LIMIT_EXCEEDED"
+
     def test_and_takes_the_windows_last_place(self, app):
         send_later(app), send_later(app)
 
         assert self.overtaken(app, by={}).outcome == "SEND_LIMIT_EXCEEDED"
 
     def test_and_uses_a_newer_token(self, app):
-        older, newer = ({"recipient_token": new_token(app)} for _ in range(2))
+        older = {"recipient_token": new_token(app)}
+        newer = {"recipient_token": new_token(app, **older)}
         fill_the_public_lane(app)
 
         assert self.overtaken(app, by=newer, **older).outcome == "SEND_LIMIT_EXCEEDED"

@@ -17,6 +17,7 @@ def test_the_code_in_the_message_verifies_the_address(app, to, sends_left):
         "code_length": 6,
         "expires_in": 600,
         "resend_in": 5,
+        "other_channel_in": None,
         "sends_left": sends_left,
         "attempts_left": 5,
         "delivery": "accepted",

@@ -307,6 +307,6 @@ def test_they_take_one_more_table_call_keep_no_address_and_give_no_proof(app):
     by_address = app.twilio("VerificationCheck", To=PHONE, Code="00000")
     by_sid = app.twilio("VerificationCheck", VerificationSid=started["sid"], Code=app.code())
 
-    assert [len(reply.table_calls) for reply in (started, by_address, by_sid)] == [7, 1, 2]
+    assert [len(reply.table_calls) for reply in (started, by_address, by_sid)] == [5, 1, 2]
     assert PHONE[1:] not in str(app.stack.items())
     assert by_sid.json.keys().isdisjoint({"proof", "recipient_token", "verification_id"})

@@ -54,7 +54,7 @@ def test_after_refusals_exactly_one_message_leaves_for_one_slot_and_one_count(ap
     assert (providers(app), sent["sends_left"], len(sent.table_calls)) == (
         [KOREAN_ROUTE[refusals]],
         2,
-        6,
+        4,
     )
     (budget,) = [item for item in app.stack.items() if item["pk"] == "budget#sms"]
     assert budget["day"] == 1

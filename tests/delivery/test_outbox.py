@@ -142,15 +142,6 @@ def test_a_job_that_has_expired_is_dropped_with_an_event(app):
     assert (app.messages(), jobs(app), app.link_status(created)) == ([], [], "expired")
 
 
-@pytest.mark.stack(MailsPerHour="1")
-def test_the_worker_keeps_to_the_budget(app):
-    app.link()
-    app.link("kim@example.org", "user-2")
-
-    assert [event["reason"] for event in app.events("delivery.failed")] == ["email_budget"]
-    assert len(app.messages()) == 1
-
-
 def test_a_poison_job_reaches_the_dead_letter_queue_and_delays_no_other(app):
     item = {"pk": {"S": "job#poison"}, "sk": {"S": "-"}, "kind": {"N": "7"}}
     wire.client("dynamodb").put_item(TableName=app.stack.environment["TABLE_NAME"], Item=item)
@@ -162,6 +153,7 @@ def test_a_poison_job_reaches_the_dead_letter_queue_and_delays_no_other(app):
     retry_for(app, 6)
     assert dead_letters(app) == [{"job": "poison"}]
     assert len(app.logged("fault")) == 6
+    assert [event["reason"] for event in app.events("delivery.failed")] == ["dead_letter"]
     app.forget_logs()
 
 

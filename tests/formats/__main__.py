@@ -59,6 +59,7 @@ def fill(app):
     held["since_format_4"] = fill_bound_codes_and_imports(app)
     held["since_format_5"] = fill_checkouts_and_authenticators(app)
     held["since_format_6"] = fill_commits_and_replacing_links(app)
+    held["since_format_7"] = fill_devices_and_sources(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -131,6 +132,22 @@ def fill_checkouts_and_authenticators(app):
     del held["subjects"]["qr_svg"]
     app.admin("POST", "/authenticators/check", whose | {"code": app.totp(held["subjects"])})
     app.admin("POST", "/authenticators/check", whose | {"code": "12345"})
+    return held
+
+
+def fill_devices_and_sources(app):
+    held = {"phone": "+821033330001", "source": "192.0.2.1", "tokens": []}
+    tokens = []
+    for _ in range(2):
+        app.advance(5)
+        tokens.append(app.check(app.send(held["phone"]))["recipient_token"])
+    for token in tokens:
+        app.advance(5)
+        held["tokens"].append(
+            app.check(app.send(held["phone"], recipient_token=token))["recipient_token"]
+        )
+    for number in range(3):
+        app.send(f"+8210{4500 + number}0000", ip=held["source"])
     return held
 
 

@@ -293,3 +293,28 @@ def test_commits_and_links_that_replace_a_password(app, held):
     assert found["redemptions"][0]["committed_at"] == "2026-03-02T14:20:05Z"
     assert app.confirm(held["link"]).outcome == "PASSWORD_REQUIRED"
     assert app.confirm(held["link"], password=PASSWORD).status == 200
+
+
+@pytest.mark.stack("[allowances]\nsource.start = 4")
+@pytest.mark.parametrize("held", SAVED[6:], indirect=True, ids=lambda path: path.stem)
+def test_each_devices_token_and_a_sources_allowance(app, held):
+    held = held["since_format_7"]
+
+    for token in held["tokens"]:
+        app.advance(5)
+        assert app.send(held["phone"], recipient_token=token).status == 201
+
+    assert [line["lane"] for line in app.logged("challenge_sent")] == ["token"] * 2
+    there = [app.send(f"+8210999{number}0000", ip=held["source"]) for number in range(2)]
+    assert [reply.status for reply in there] == [201, 429]
+
+
+@pytest.mark.parametrize("held", SAVED[5:6], indirect=True, ids=lambda path: path.stem)
+def test_a_recipient_token_of_format_6_keeps_its_count_of_sends(app, held):
+    token = held["since_format_2"]["recipient_token"]
+
+    for _ in range(6):
+        app.advance(600)
+        app.send(recipient_token=token)
+
+    assert [line["lane"] for line in app.logged("challenge_sent")] == ["token"] * 5 + ["public"]

@@ -7,6 +7,7 @@ import pytest
 
 from onetime.core.telemetry import NAMESPACE
 from onetime_tools.local.feedback import mail_event
+from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, ROUTES, START, US_PHONE
 from tests.support.faults import fault, outage
 
@@ -24,7 +25,7 @@ pytestmark = [
     pytest.mark.stack(
         ROUTES.read_text().replace('"solapi", "twilio", "own", ', "")
         + "[limits]\nmissed_redemptions_per_stack = { limit = 1, with_captcha = 1 }\n"
-        + "[allowances]\nrange.start = 1"
+        + "[allowances]\nrange.start = 1\n[country_budgets]\nUS = { per_hour = 1, per_day = 9 }"
     ),
     pytest.mark.stack(MinConfirmationPercent="50", WebhookUrl="http://127.0.0.1:9/nobody-listens"),
     pytest.mark.stack(SmsPerHour="100", MailsPerHour="100"),  # A message moves them a percent.
@@ -46,6 +47,7 @@ def eventful(app):
     app.send("+821099990000"), app.send("+821099990001")
     app.faults.update(voice="refuse", whatsapp="refuse")
     app.send(US_PHONE, channel="voice"), app.send(US_PHONE, channel="whatsapp")
+    app.send(US_PHONE, bearer=ADMIN_KEY), app.send(US_PHONE)  # Spends that country's budget.
     app.faults.update(sms="drop", email="drop")
     late, _ = app.send(PHONE), app.send(EMAIL)
     app.stack.invoke("record_mail_feedback", mail_event("m", EMAIL, START, "DeliveryDelay"))

@@ -132,7 +132,7 @@ def test_after_an_erasure_nothing_but_counters_is_left(app, to):
     traces = [to, "order-1042", "sid#", *(send["provider_id"] for send in recipient["sends"])]
     assert [trace for trace in traces if trace in table] == []
     left = [item for item in app.stack.items() if digest in json.dumps(item)]
-    counters = {"pk", "sk", "ttl", "sends", "tally", "token", "token_sends", "confirmed_at"}
+    counters = {"pk", "sk", "ttl", "sends", "tally", "tokens", "confirmed_at"}
     assert set().union(*left) <= counters | {"asked_at", "scope", "version"}
     assert all("ttl" in item for item in left)
     assert (erased["removed"]["codes"], erased["removed"]["jobs"], erased["accounts"]) == (4, 1, [])

@@ -54,9 +54,9 @@ def test_only_the_address_that_is_named_is_sent_a_code(served):
         ("redemptions", "release_redemption", "dynamodb:TransactWriteItems"),
         ("accounts", "revoke_session", "dynamodb:DeleteItem"),
         ("permissions", "look_up", "dynamodb:Query"),
-        ("permissions", "send_code", "dynamodb:UpdateItem"),
+        ("permissions", "send_code", "dynamodb:BatchGetItem"),
         ("permissions", "check_verification", "dynamodb:GetItem"),
-        ("stream", "relay_stream", "dynamodb:TransactWriteItems"),
+        ("stream", "relay_stream run_jobs", "dynamodb:TransactWriteItems"),
         ("queue", "run_jobs", "dynamodb:DeleteItem"),
         ("events", "", "events:PutEvents"),
     ],
@@ -75,12 +75,13 @@ def test_a_denied_call_fails_its_step_which_still_cleans_up(
         return waiting(self, look, otherwise)
 
     def deny(call, proceed):
-        is_meant = operation in ("", current_invocation.get().operation)
+        is_meant = not operation or current_invocation.get().operation in operation.split()
         return aws_error("AccessDeniedException", 403)(call, proceed) if is_meant else proceed()
 
     monkeypatch.setattr(trial.Trial, "wait_for", after_the_workers)
     with fault(served, action, deny):
         result = smoke(served, only=[step])
+    served.advance(30)  # The worker tries again what it could not count.
     served.drain()
 
     assert (result.status, result.json["failed"], served.stack.items()) == (1, [step], [])

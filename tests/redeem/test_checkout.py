@@ -83,7 +83,7 @@ def test_a_preview_spends_nothing(app):
 def test_previews_and_redemptions_share_one_limit_on_guesses(app):
     (code,) = app.coupons()
 
-    guesses = at_once(30, lambda n: (app.preview, app.redeem)[n % 2]("NOSUCH"))
+    guesses = at_once(30, lambda n: (app.preview, app.redeem)[n % 2](f"NOSUCH{n}"))
 
     assert outcomes(guesses) == {"CODE_INVALID": 10, "RATE_LIMITED": 20}
     assert [app.preview(code).status, app.redeem(code).status] == [429, 429]

@@ -1,8 +1,10 @@
+import itertools
+
 import pytest
 
 from onetime.redeem import drawing
 from tests.support.app import at_once, codes_in, limits, outcomes, with_captcha
-from tests.support.calls import GRANT
+from tests.support.calls import GRANT, NOTE_GUESS
 from tests.support.faults import after, conflict, fault, lost_answer, outage
 
 
@@ -11,8 +13,11 @@ def issue_exactly(app, monkeypatch, code, **changes):
     app.coupons(**changes)
 
 
+_numbers = itertools.count()
+
+
 def miss(app, times, subject="guesser", **more):
-    return [app.redeem("NOSUCH", subject, **more) for _ in range(times)][-1]
+    return [app.redeem(f"NOSUCH{next(_numbers)}", subject, **more) for _ in range(times)][-1]
 
 
 def test_a_redemption_is_one_grant_event(app):
@@ -169,6 +174,7 @@ def test_totals_do_not_drift_and_a_repeated_event_keeps_its_id(app):
         app.redeem(code)
     with fault(app, "dynamodb:Transact", outage):
         assert app.totals() == (3, 0)
+    app.advance(30)
     assert app.totals() == (3, 2)
 
     app.redeem(codes[2])
@@ -188,6 +194,37 @@ class TestGuessing:
         assert miss(app, 1).status == 400
         refused = app.redeem(codes[2], "guesser")
         assert (refused.outcome, refused["retry_after"]) == ("RATE_LIMITED", 40 * 60)
+
+    def test_a_cart_that_keeps_trying_its_stale_code_has_one_miss(self, app):
+        stale, good = app.coupons(2)
+        app.redeem(stale, "another")
+        there = {"device_id": "d", "headers": {"X-End-User-IP": "192.0.2.1"}}
+
+        tries = at_once(
+            30, lambda n: app.preview([stale, stale.lower()][n % 2], "guesser", **there)
+        )
+
+        assert outcomes(tries) == {"CODE_INVALID": 30}
+        assert miss(app, 8, **there).status == 400
+        assert app.preview(good, "guesser", **there).status == 200
+        assert [miss(app, 1, **there).status for _ in range(2)] == [400, 429]
+
+    @limits(missed_redemptions_per_caller=(2, 2))
+    def test_a_repeated_miss_counts_once_however_its_record_fares(self, app):
+        with fault(app, NOTE_GUESS, lost_answer, once=True):
+            app.preview("NOSUCH")
+        app.preview("NOSUCH")
+
+        assert [app.preview(code).status for code in ("NOSUCH", "OTHER1", "OTHER2")] == [
+            400,
+            400,
+            429,
+        ]
+
+    @limits(missed_redemptions_per_caller=(2, 2))
+    def test_a_miss_counts_even_if_it_cannot_be_remembered(self, app):
+        with fault(app, NOTE_GUESS, outage):
+            assert [miss(app, 1).status for _ in range(3)] == [503, 503, 429]
 
     def test_at_the_limit_a_real_code_cannot_be_told_by_the_work_done(self, app, monkeypatch):
         issue_exactly(app, monkeypatch, "ABCDEF")
@@ -221,7 +258,7 @@ class TestGuessing:
             return app.post("/v1/redemptions", body, bearer=tokens[login], ip=ip).status
 
         tokens = {login: app.log_in(login=login)["token"] for login in ("kim", "lee")}
-        assert [redeem("NOSUCH", "lee", "192.0.2.1") for _ in range(11)] == [400] * 10 + [429]
+        assert [redeem(f"NOSUCH{n}", "lee", "192.0.2.1") for n in range(11)] == [400] * 10 + [429]
 
         assert redeem(code, "kim", "192.0.2.2") == 201
 

@@ -7,7 +7,7 @@ from onetime.core.clock import DAY
 from onetime.core.policy import load_policy
 from onetime_tools import project
 from onetime_tools.local.provision import ADMIN_KEY
-from tests.support.app import PHONE
+from tests.support.app import NO_ALLOWANCES, PHONE
 from tests.support.faults import after, fault
 
 YEAR, PERIODS = 365 * DAY, 13
@@ -43,6 +43,7 @@ def test_the_documented_sums_follow_from_the_policy_and_stay_under_a_thousandth(
     assert f"**{temporary:.3%}**" in page
 
 
+@pytest.mark.stack(NO_ALLOWANCES)  # They would only slow the guesser down.
 @pytest.mark.parametrize("lane", ["public", "backend"])
 def test_the_best_pacing_gets_34_guesses_at_six_digit_codes(app, lane):
     more, judged = {"bearer": ADMIN_KEY} if lane == "backend" else {}, []

@@ -175,7 +175,7 @@ class App:
     def run_another_worker(self):
         """Like `drain`, for use while a worker is held up in the middle of its job."""
         sources = self.stack.sources
-        while sources.queue.poll() or sources.stream.poll():
+        while sources.queue.poll() or sources.stream.poll() or sources.invitations.poll():
             pass
 
     def token(self, to=EMAIL):

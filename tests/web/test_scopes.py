@@ -29,6 +29,7 @@ ALLOWED = {
         revoke_code""",
     "support": "look_up get_status get_stats list_blocks get_campaign list_campaigns",
     "blocks": "create_block lift_block list_blocks",
+    "surge": "start_surge end_surge list_blocks",
 }
 ALLOWED = {scope: f"{listed} get_key" for scope, listed in ALLOWED.items()}
 WITH_A_KEY = sorted({operation for listed in ALLOWED.values() for operation in listed.split()})

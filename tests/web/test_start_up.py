@@ -78,7 +78,7 @@ def test_starting_up_sends_nothing_and_touches_no_item(app, operation):
         ("check_code", "jwt onetime.accounts onetime.providers onetime.wording"),
         ("fetch_verification", "onetime.codes.check onetime.core.tokens"),
         ("list_accounts", "onetime.support onetime.redeem onetime.core.tokens"),
-        ("look_up", "onetime.abuse.budgets onetime.core.tokens onetime.wording.composer"),
+        ("look_up", "onetime.delivery.sender onetime.core.tokens onetime.wording.composer"),
         ("look_up", "onetime.redeem.ledger onetime.support.story"),
         ("erase_address", "onetime.redeem onetime.core.tokens onetime.support.lookup"),
         ("preview_code", "onetime.redeem.campaigns onetime.redeem.issuing"),

@@ -13,7 +13,7 @@ from onetime_tools.command.capacity import HEADROOM, MOST_BURST, Traffic
 DAYS_IN_A_MONTH = 31
 
 # For one verification, rounded up from docs/figures.md.
-_WRITE_UNITS, _READ_UNITS, _FUNCTION_SECONDS = 12, 6, 0.2
+_WRITE_UNITS, _READ_UNITS, _FUNCTION_SECONDS = 17, 11, 0.2
 _OTHER_WORKERS = 9  # Those of the queues whose concurrency is fixed in the template.
 _AWS_SENDERS = {"sns": ("SNS", 20), "end_user_messaging": ("End User Messaging", 1)}
 """By kind of provider: its name, and the messages that it takes in a second."""

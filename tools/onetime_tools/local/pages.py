@@ -56,7 +56,7 @@ def _store_console_key(now: int) -> None:
     keys = json.loads(manager.get_secret_value(SecretId=secret_id)["SecretString"])["keys"]
     keys["local-console"] = {
         "digest": digest_of_key(_CONSOLE_KEY),
-        "scopes": [Scope.SUPPORT, Scope.BLOCKS, Scope.CAMPAIGNS],
+        "scopes": [Scope.SUPPORT, Scope.BLOCKS, Scope.SURGE, Scope.CAMPAIGNS],
         "created_at": now,
     }
     manager.put_secret_value(SecretId=secret_id, SecretString=json.dumps({"keys": keys}))

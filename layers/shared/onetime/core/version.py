@@ -1,3 +1,3 @@
 """The version that this code is. The layer has no package metadata to read it from."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

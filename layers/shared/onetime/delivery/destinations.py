@@ -86,7 +86,7 @@ class Surge(Model):
 
 
 class Controls(Document):
-    """What an operator has set without a deploy. Every send reads it, so it acts at once."""
+    """What an operator has set without a deploy. Every send reads it."""
 
     blocks: dict[str, Block] = {}
     """By id."""

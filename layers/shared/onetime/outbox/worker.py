@@ -105,7 +105,7 @@ class Worker:
         try:
             self.handlers().jobs[type(job.data)](job)
         except WaitForTurnError as error:
-            if error.free_at < job.created_at + _LONGEST_WAIT or error.free_at <= job.of_use_until:
+            if error.free_at < max(job.created_at + _LONGEST_WAIT, job.of_use_until):
                 self._wait(task, job, error.free_at, error.cause)
             else:
                 self._give_up(job, error)

@@ -1,4 +1,4 @@
-"""`make bench`. For some, name cost, pumping, logins, export, speed or scale. It needs Linux."""
+"""`make bench`. For some, name cost, pumping, writes, logins, export, speed or scale."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onetime.core import telemetry
-from onetime_tools.contributors.bench import logins, programs, scale, speed
+from onetime_tools.contributors.bench import hot_items, logins, programs, scale, speed
 from onetime_tools.contributors.bench.cost import cost
 from onetime_tools.contributors.bench.harness import Figure
 from onetime_tools.contributors.bench.pumping import pumping
@@ -30,6 +30,9 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
     telemetry.logger().setLevel(logging.CRITICAL)
     if "pumping" in wanted:
         yield from pumping()
+    if "writes" in wanted:
+        with local_stack(parameters=hot_items.PARAMETERS) as stack:
+            yield from hot_items.hot_items(stack)
     if "logins" in wanted:
         (importing := folder / "importing.toml").write_text(logins.POLICY)
         with local_stack(policy=importing) as stack:
@@ -46,20 +49,18 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
         return
 
     with programs.ministack() as endpoint:
-        runtime, roomy = speed.Runtime(endpoint, folder), folder / "roomy.toml"
-        # Hundreds of codes are sent before any is checked.
-        roomy.write_text("[allowances]\ncountry.start = 100_000")
+        runtime = speed.Runtime(endpoint, folder)
         if "speed" in wanted:
-            with local_stack(parameters=_ROOMY, policy=roomy, aws_endpoint=endpoint) as stack:
-                yield from speed.warm_check(stack, runtime.probe(stack))
+            with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
+                yield from speed.warm_requests(stack, runtime.probe(stack))
             with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
                 yield from speed.cold_starts(stack, runtime.probe(stack))
         if "scale" in wanted:
-            with local_stack(parameters=_ROOMY, policy=roomy, aws_endpoint=endpoint) as stack:
+            with local_stack(parameters=_ROOMY, aws_endpoint=endpoint) as stack:
                 small = scale.Workload.prepare(stack, runtime.probe(stack))
             listener, url = listen()
             with (
-                local_stack(url, parameters=_ROOMY, policy=roomy, aws_endpoint=endpoint) as stack,
+                local_stack(url, parameters=_ROOMY, aws_endpoint=endpoint) as stack,
                 serving(create_app(stack), listener),
             ):
                 yield from scale.issuing(stack, folder)
@@ -70,7 +71,8 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
 
 with tempfile.TemporaryDirectory() as scratch:
     for figure in figures(
-        sys.argv[1:] or ["cost", "pumping", "logins", "export", "speed", "scale"], Path(scratch)
+        sys.argv[1:] or ["cost", "pumping", "writes", "logins", "export", "speed", "scale"],
+        Path(scratch),
     ):
         target = (
             f"(at {'least' if figure.is_floor else 'most'} {figure.target:g})"

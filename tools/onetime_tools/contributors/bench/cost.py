@@ -8,7 +8,8 @@ from contextvars import Context
 
 from werkzeug import Response
 
-from onetime.storage.items import Item, from_wire
+from onetime.storage.items import from_wire
+from onetime.storage.lists import key_of
 from onetime.storage.writes import Key
 from onetime.wiring.stack import table
 from onetime_tools.contributors.bench.harness import Figure, call, right_guess
@@ -63,7 +64,9 @@ def cost(stack: LocalStack) -> Iterator[Figure]:
         "invocations": len(invocations),
         "GB-seconds": seconds * document()["Globals"]["Function"]["MemorySize"] / 1024,
         "stored bytes": sum(
-            _size(item) + 100 for item in stack.items() if item["pk"].startswith(("to#", "report#"))
+            _size(item) + 100
+            for item in stack.items()
+            if item["pk"].startswith(("to#", "report#", "counted#"))
         ),
         "events": len(stack.providers.events),
         "log bytes": logged + len(invocations) * _LAMBDAS_OWN_LOG_BYTES,
@@ -73,21 +76,26 @@ def cost(stack: LocalStack) -> Iterator[Figure]:
     yield Figure("A million verifications", sum(dollars.values()), " USD", 27, detail)
 
 
-def _units(made: Call, response: Response) -> dict[str, int]:
-    def write_units(write: Item) -> int:
-        written = from_wire(write.get("Key") or write["Item"])
-        stored = Context().run(table().get, Key(written["pk"], written["sk"]))  # Unmetered.
-        return math.ceil(_size(stored) / 1024)
+def write_units(made: Call) -> dict[Key, int]:
+    """Say what a call that has just been made has cost on each item."""
+    writes, factor = [], 1
+    if made.action in ("dynamodb:UpdateItem", "dynamodb:PutItem"):
+        writes = [made.request.get_json(force=True)]
+    elif made.action == "dynamodb:TransactWriteItems":  # A transaction costs double.
+        actions = made.request.get_json(force=True)["TransactItems"]
+        writes, factor = [write for action in actions for write in action.values()], 2
+    keys = (key_of(from_wire(write.get("Key") or write["Item"])) for write in writes)
+    unmetered = Context()
+    return {key: factor * math.ceil(_size(unmetered.run(table().get, key)) / 1024) for key in keys}
 
+
+def _units(made: Call, response: Response) -> dict[str, int]:
     if not made.action.startswith("dynamodb:"):
         return {}
     asked = made.request.get_json(force=True)
     match made.action.removeprefix("dynamodb:"):
-        case "UpdateItem" | "PutItem":
-            return {"write units": write_units(asked)}
-        case "TransactWriteItems":  # A transaction costs double.
-            writes = (write for action in asked["TransactItems"] for write in action.values())
-            return {"write units": 2 * sum(map(write_units, writes))}
+        case "UpdateItem" | "PutItem" | "TransactWriteItems":
+            return {"write units": sum(write_units(made).values())}
         case "GetItem" | "Query":
             return {"read units": math.ceil(len(response.get_data()) / 4096)}
         case "BatchGetItem":  # None of its items is near a unit's 4 KB.

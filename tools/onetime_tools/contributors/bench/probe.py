@@ -45,8 +45,13 @@ def cold(table: str, module: str | None, event: Any) -> dict[str, Any]:
     }
 
 
-def warm(table: str, module: str, events: list[Any]) -> list[tuple[int, float, float]]:
-    """Time each event, and the baseline right after it."""
+def warm(
+    table: str, module: str, events: list[Any], delay: float = 0
+) -> list[tuple[int, float, float]]:
+    """Time each event, and the baseline right after it. Every call to AWS takes `delay` longer."""
+    connection = importlib.import_module("botocore.httpsession").URLLib3Session
+    send = connection.send
+    connection.send = lambda *given: time.sleep(delay) or send(*given)  # type: ignore[func-returns-value]
     handlers = importlib.import_module(module).handler, bare_handler(table)
     timings = []
     for event in events:

@@ -24,6 +24,7 @@ from onetime.core.settings import Settings
 from onetime.storage.counters import Charge
 from onetime.storage.items import Item
 from onetime.storage.writes import Key
+from onetime_tools.command import capacity
 from onetime_tools.contributors.bench.harness import Figure
 from onetime_tools.contributors.bench.traffic import COUNTRIES, OUTAGE, Ask, Traffic, play
 from onetime_tools.local.template import REGION, Template
@@ -179,6 +180,11 @@ class Day:
         return Result(pumped, *map(percent_served, (self.counts, _newcomer_in(self.attacked))))
 
 
+def _planned(traffic: capacity.Traffic) -> dict[str, str]:
+    sizing = capacity.size(traffic, tuple(COUNTRIES))
+    return {name: str(value) for name, value in sizing.parameters.items()}
+
+
 _NOON = 12 * HOUR
 
 DAYS = [
@@ -255,6 +261,16 @@ DAYS = [
     Day(
         "1,000 more behind one address",
         lambda t: t.honest() + t.newcomers(1000, source="192.0.2.1"),
+    ),
+    Day(
+        "30,000, and 4,200 at the launch; planned",
+        lambda t: t.honest() + t.newcomers(27_600) + t.newcomers(4200, 10 * MINUTE),
+        parameters=_planned(capacity.Traffic(34_200, 450)),
+    ),
+    Day(
+        "3,000 more in the second country; planned",
+        lambda t: t.honest() + t.newcomers(3000, country="US"),
+        parameters=_planned(capacity.Traffic(5400, 15, {"US": 3400})),
     ),
 ]
 

@@ -10,6 +10,7 @@ _VALUES: dict[str, Any] = {
     "backup_codes": ["7Q2M-9AXK-41TD-W8RB"],
     "backup_codes_left": 10,
     "benefit": {"percent_off": 15},
+    "by_country": {"US": {"per_hour": 800, "per_day": 4000}},
     "campaign": "spring",
     "code": "7Q2M9AXK",
     "code_length": 6,
@@ -49,7 +50,7 @@ _VALUES: dict[str, Any] = {
     "token": _TOKEN,
     "uri": "otpauth://totp/Shop:kim?secret=GEZD…&issuer=Shop",
     "username": "kim",
-    "version": "0.2.0",
+    "version": "0.3.0",
     "verification_id": "3T5uu1p5j9LeRod-rqeTVWsAOdS_tsLq…",
 }
 _BY_TYPE = {

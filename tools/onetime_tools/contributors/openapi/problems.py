@@ -61,7 +61,10 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     Refusal.ORIGIN_NOT_ALLOWED: ("The page's origin is not listed.", {}),
     Refusal.PASSWORD_REQUIRED: ("Repeat with `password`.", {"min_length": 12}),
     Refusal.PROOF_INVALID: ("The proof is expired, spent, foreign or for something else.", {}),
-    Refusal.RATE_LIMITED: ("A limit is reached.", {"retry_after": 500}),
+    Refusal.RATE_LIMITED: (
+        "A limit is reached. For a message, `reason` is source, inbox, range, country or budget.",
+        {"retry_after": 500},
+    ),
     Refusal.SEND_LIMIT_EXCEEDED: (
         "The address had a message too recently.",
         {"retry_after": 5, "code_is_live": True},

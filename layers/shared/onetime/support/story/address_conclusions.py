@@ -127,7 +127,7 @@ class AddressConclusions:
         text = f"The queue still has {counted(self.recipient.waiting, 'request')} for it."
         if due_at > self.reader.now:
             text += f" The next is due in {self.reader.time_until(due_at)}."
-            step = "Look again then. A message that comes too soon waits its turn."
+            step = "Look again then. A message waits for its turn, or for a spent budget."
             return _conclusion("neutral", text, step)
         if (late := self.reader.now - due_at) > _OVERDUE_AFTER:
             text += f" The oldest was due {duration(int(late.total_seconds()))} ago."

@@ -33,7 +33,7 @@ LOG_IN = "Have them log in, or recover the account."
 _LOOK_FOR_IT = "Have them use the newest message that they were sent."
 _ASK_AGAIN = "Have them ask again."
 _REFILL = "refill the allowance if it is still empty and this is no attack"
-_BUDGET = "Have them try later. If the traffic is honest, whoever runs the stack can raise it."
+_SURGE = "start a surge if the budget is still spent and the traffic is honest"
 
 _OF_ONETIME = {
     "send_pause": Cause("it came within seconds of the one before", _ASK_AGAIN),
@@ -53,8 +53,18 @@ _OF_ONETIME = {
     "country_allowance": Cause(
         "too many codes to that country had gone unconfirmed", _REFILL, Scope.BLOCKS, "blocks"
     ),
-    "sms_budget": Cause("the budget for messages to phones was spent", _BUDGET),
-    "email_budget": Cause("the budget for mail was spent", _BUDGET),
+    "sms_budget": Cause(
+        "the budget for messages to phones was spent", _SURGE, Scope.SURGE, "blocks"
+    ),
+    "email_budget": Cause("the budget for mail was spent", _SURGE, Scope.SURGE, "blocks"),
+    "source_allowance": Cause(
+        "too many codes that their network had asked for had gone unconfirmed",
+        "Have them ask again in ten minutes, or from another network.",
+    ),
+    "number_repeats": Cause(
+        "too many codes to this number had gone unconfirmed",
+        "The number gets another every few hours. Until then, have them use another address.",
+    ),
     "messages_per_source": Cause("their network had asked for too many messages", _WAIT),
     "requests_per_inbox": Cause("too many messages had been asked for to this inbox", _WAIT),
     "sms_per_number_block": Cause("too many codes had gone to neighbouring numbers", _WAIT),
@@ -99,6 +109,10 @@ _OF_ONETIME = {
     "login_taken": Cause("another account had that address", "Have them choose another address."),
     "inbox_has_the_link": Cause("a link that did the same had just been mailed", _LOOK_FOR_IT),
     "inbox_has_the_notice": Cause("they had just been told that they have an account", LOG_IN),
+    "password_still_works": Cause(
+        "several temporary passwords had been sent, and the newest still worked",
+        f"{_LOOK_FOR_IT} If they have lost it, they can ask again after three hours at most.",
+    ),
     "phone_has_the_password": Cause("a temporary password had just been sent", _LOOK_FOR_IT),
 }
 _OF_PROVIDERS = {

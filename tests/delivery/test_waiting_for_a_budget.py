@@ -1,0 +1,187 @@
+"""A queued message that meets a spent hour goes in a later one, or is reported."""
+
+import pytest
+
+from onetime.core.clock import DAY, HOUR
+from onetime.outbox.queue import MOST_ATTEMPTS
+from tests.abuse.test_limits import mailbox
+from tests.delivery.test_nothing_is_lost import ask
+from tests.delivery.test_outbox import dead_letters, jobs, retry_for
+from tests.support.app import EMAIL, NEW_PASSWORD, PHONE
+from tests.support.calls import NOTE_BEFORE_SENDING, SPEND_BUDGET
+from tests.support.faults import Crash, aws_error, crash, fault, never_answered, outage
+
+
+def invite(app, count):
+    for number in range(count):
+        app.admin("POST", "/accounts", {"email": mailbox(number)})
+
+
+def hours_pass(app, count):
+    """Return how many mails had gone by the end of each."""
+    sent = []
+    for _ in range(count):
+        app.drain()
+        sent.append(len(app.messages()))
+        app.advance(HOUR)
+    return sent
+
+
+def spent(app):
+    return sum(item.get("h14", 0) for item in app.stack.items() if item["pk"].startswith("budget#"))
+
+
+@pytest.mark.stack(MailsPerHour="5")
+class TestMoreInvitationsThanAnHourTakes:
+    def test_they_all_go_and_each_link_has_its_whole_life(self, app):
+        invite(app, 10)
+
+        assert hours_pass(app, 3) == [4, 8, 10]
+        assert (app.events("delivery.failed"), jobs(app)) == ([], [])
+        app.advance(DAY - 2 * HOUR)
+        assert app.confirm(app.token(app.messages()[-1]["to"]), password=NEW_PASSWORD).status == 200
+
+    def test_a_recovery_that_comes_after_them_goes_first(self, app):
+        app.account()
+        invite(app, 10)
+        app.post("/v1/recovery/email", {"login": "kim"})
+
+        app.drain()
+
+        assert app.messages()[0]["to"] == EMAIL
+        assert app.confirm(app.token(), password=NEW_PASSWORD).status == 200
+
+    def test_a_surge_lets_them_go_sooner(self, app):
+        invite(app, 10)
+        app.drain()
+        app.admin("POST", "/surge", {"factor": 3, "seconds": HOUR})
+
+        retry_for(app, 1)
+
+        assert len(app.messages()) == 10
+
+
+@pytest.mark.stack(MailsPerHour="1")
+class TestOneMailAnHour:
+    def test_an_invitation_waits_for_days_and_is_reported_after_a_week(self, app):
+        invite(app, 1)
+
+        for _ in range(7):
+            app.send(EMAIL)
+            assert app.events("delivery.failed") == []
+            app.advance(DAY)
+        app.send(EMAIL)
+
+        (event,) = app.events("delivery.failed")
+        assert (event["reason"], "account_id" in event, jobs(app)) == ("email_budget", True, [])
+
+    @pytest.mark.parametrize("message", ["reset", "notice"])
+    def test_an_owners_mail_waits_too(self, app, message):
+        app.send(mailbox(1))
+        ask(app, message)
+
+        assert hours_pass(app, 2) == [1, 2]
+        assert app.events("delivery.failed") == []
+
+    def test_a_teams_link_keeps_its_deadline_and_its_mail_says_what_is_left(self, app):
+        app.send(mailbox(1))
+        app.link()
+        app.drain()
+
+        retry_for(app, 3)
+
+        assert "within 23 hours" in app.messages(EMAIL)[0]["text"]
+        assert app.confirm(app.token()).status == 200
+
+
+@pytest.mark.stack(SmsPerHour="1")
+@pytest.mark.parametrize(("minutes_left", "goes"), [(5, True), (11, False)])
+def test_a_temporary_password_waits_only_while_its_owner_would(app, minutes_left, goes):
+    app.advance((40 - minutes_left) * 60)
+    app.send("+821099998888")
+    ask(app, "temporary password")
+    app.drain()
+
+    app.advance(minutes_left * 60)
+
+    failures = [event["reason"] for event in app.events("delivery.failed")]
+    assert (len(app.messages(PHONE)), failures) == ((1, []) if goes else (0, ["sms_budget"]))
+
+
+@pytest.mark.parametrize("message", ["reset", "temporary password"])
+@pytest.mark.parametrize(
+    ("call", "trouble"),
+    [(NOTE_BEFORE_SENDING, outage), (NOTE_BEFORE_SENDING, never_answered), (SPEND_BUDGET, outage)],
+)
+def test_a_message_that_fails_before_it_leaves_keeps_no_budget_and_goes_later(
+    app, message, call, trouble
+):
+    ask(app, message)
+
+    with fault(app, call, trouble):
+        app.drain()
+    assert (spent(app), app.messages()) == (0, [])
+
+    app.advance(30)
+    assert (app.events("delivery.failed"), spent(app), len(app.messages())) == ([], 1, 1)
+
+
+@pytest.mark.stack(MailsPerHour="5")
+def test_what_was_never_taken_from_the_reserve_is_not_given_back(app):
+    for number in range(4):
+        app.send(mailbox(number))
+    ask(app, "reset")
+
+    with fault(app, NOTE_BEFORE_SENDING, outage):
+        app.drain()
+
+    assert [item for item in app.stack.items() if "limit#reserve" in item["pk"]] == []
+
+
+class TestADeadLetter:
+    def run_out(self, app):
+        for _ in range(MOST_ATTEMPTS + 2):
+            try:
+                retry_for(app, 1)
+            except Crash:
+                continue
+
+    @pytest.mark.parametrize("message", ["reset", "temporary password", "notice"])
+    @pytest.mark.parametrize(
+        ("call", "trouble"),
+        [
+            ("dynamodb:", outage),
+            ("dynamodb:BatchGetItem", crash),
+            ("secretsmanager:", aws_error("AccessDeniedException", 403)),
+        ],
+    )
+    def test_it_is_reported_once_whatever_killed_it(self, app, message, call, trouble):
+        account_id = ask(app, message)
+        while app.stack.sources.stream.poll():
+            pass
+        app.stack.cold_start()
+
+        with fault(app, call, trouble):
+            self.run_out(app)
+        retry_for(app, 2)
+
+        (event,) = app.events("delivery.failed")
+        channel = "sms" if message == "temporary password" else "email"
+        assert (event["reason"], event["channel"]) == ("dead_letter", channel)
+        assert (event["account_id"], app.messages()) == (account_id, [])
+        assert dead_letters(app) == [{"job": job["id"]} for job in jobs(app)] != []
+
+    @pytest.mark.parametrize(
+        "budget", [pytest.param(n, marks=pytest.mark.stack(MailsPerHour=n)) for n in "19"]
+    )
+    def test_a_last_attempt_that_sends_or_waits_is_none(self, app, budget):
+        app.link()
+        with fault(app, "dynamodb:BatchGetItem", outage):
+            retry_for(app, MOST_ATTEMPTS - 1)
+        app.advance(900)
+        app.send(mailbox(1))
+        app.drain()
+
+        retry_for(app, 4)
+
+        assert (app.events("delivery.failed"), len(app.messages(EMAIL))) == ([], 1)
