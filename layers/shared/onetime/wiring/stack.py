@@ -11,6 +11,7 @@ from onetime.core.keys import RootKey, Secret
 from onetime.core.policy import Policy, load_policy
 from onetime.core.settings import Settings
 from onetime.storage.client import dynamodb_client
+from onetime.storage.replays import Replays
 from onetime.storage.table import Table
 
 T = TypeVar("T")
@@ -53,6 +54,11 @@ def clock() -> Clock:
 @once
 def table() -> Table:
     return Table(dynamodb_client(), settings().table_name)
+
+
+@once
+def replays() -> Replays:
+    return Replays(table(), root_key(), clock())
 
 
 def secret(secret_id: str) -> Secret:

@@ -1,0 +1,62 @@
+"""Remembers a request under its Idempotency-Key, where the item that it changes cannot.
+
+The receipt is written in the change's own transaction. It holds no answer, since answers have
+addresses and secrets in them: only the id of what was changed, from which a retry is answered.
+"""
+
+from typing import NamedTuple
+
+from onetime.core.caller import Caller
+from onetime.core.clock import DAY, Clock
+from onetime.core.components import component
+from onetime.core.errors import IdempotencyConflictError
+from onetime.core.keys import RootKey
+from onetime.core.models import Request
+from onetime.storage.table import Table
+from onetime.storage.writes import ABSENT, Key, Put
+
+# A quick digest of a password would be far easier to guess at than its hash.
+_NOT_COMPARED = {"captcha_token", "password", "password_hash"}
+
+
+class Replay(NamedTuple):
+    done: str | None = None
+    """What the same request has changed before. None if this is its first run."""
+    key: Key | None = None
+    body: str = ""
+    now: int = 0
+
+    def recording(self, changed: str, *, life: int = DAY) -> list[Put]:
+        """Make the writes, which fail if a simultaneous copy of the request was quicker."""
+        item = {"changed": changed, "body": self.body, "ttl": self.now + life}
+        is_free = f"{ABSENT} OR #ttl <= :now"
+        return [Put(self.key, item, when=[is_free], values={"now": self.now})] if self.key else []
+
+
+@component
+class Replays:
+    table: Table
+    root: RootKey
+    clock: Clock
+
+    def of(self, caller: Caller, operation: str, target: str, request: Request) -> Replay:
+        """Look for an earlier run. A request with no key has none, and costs no call.
+
+        Raises:
+            IdempotencyConflictError: The key was used on this target with another body.
+        """
+        if caller.idempotency_key is None:
+            return Replay()
+        named = self.root.digest("replay", caller.idempotency_key, operation, target)
+        fields = request.model_dump_json(exclude=_NOT_COMPARED, exclude_unset=True)
+        key, body, now = (
+            Key(f"replay#{named}"),
+            self.root.digest("request", fields),
+            self.clock.now(),
+        )
+        receipt = self.table.get(key)
+        if receipt.get("ttl", 0) <= now:
+            return Replay(None, key, body, now)
+        if receipt["body"] != body:
+            raise IdempotencyConflictError
+        return Replay(receipt["changed"])
