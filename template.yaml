@@ -531,11 +531,21 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: PATCH, Path: "/v1/admin/accounts/{account_id}" }
 
+  SecureAccount:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.accounts.secure_account.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/admin/accounts/{account_id}/secure" }
+
   DeleteAccount:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.accounts.delete_account.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -601,7 +611,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.authenticators.add_my_authenticator.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -621,7 +631,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.authenticators.remove_my_authenticator.handler
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api

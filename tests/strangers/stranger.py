@@ -156,6 +156,7 @@ class Stranger:
             "new_password": [OWN_PASSWORD],
             "order_id": nothing,
             "origin": nothing,
+            "owner_proof": nothing,
             "password": [*[OWN_PASSWORD] * 8, STOLEN_PASSWORD, *codes],
             "phone": [phone],
             "proof": self._newest("proof"),

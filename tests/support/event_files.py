@@ -134,6 +134,7 @@ PREPARE = {
     "resend_link": waiting_sign_up,
     "revoke_code": coupon,
     "revoke_session": refresh_token,
+    "secure_account": account,
     "update_account": account,
     "update_campaign": campaign,
 }

@@ -23,7 +23,8 @@ ALLOWED = {
         add_authenticator check_authenticator remove_authenticator""",
     "links": "create_link get_link confirm_link",
     "accounts": """create_account get_account update_account delete_account sign_up resend_link
-        confirm_link log_in recover_by_sms recover_by_email list_accounts erase_address""",
+        confirm_link log_in recover_by_sms recover_by_email list_accounts erase_address
+        secure_account""",
     "redeem": "preview_code redeem_code commit_redemption release_redemption",
     "campaigns": """create_campaign get_campaign list_campaigns update_campaign issue_codes
         revoke_code""",

@@ -3,6 +3,7 @@
 from onetime import cold_start
 from onetime.accounts.self_service import ChangeEmail
 from onetime.accounts.sessions import SignedIn
+from onetime.authenticators.judge import CODE_REFUSALS
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.models import Accepted
@@ -23,6 +24,8 @@ from onetime.wiring.self_service import self_service
         Refusal.INVALID_RECIPIENT,
         Refusal.DESTINATION_NOT_ALLOWED,
         Refusal.CAPTCHA_REQUIRED,
+        Refusal.IDEMPOTENCY_CONFLICT,
+        *CODE_REFUSALS,
     ],
 )
 def handler(request: ChangeEmail, caller: Caller[SignedIn]) -> Accepted:

@@ -6,7 +6,7 @@ from onetime.accounts.sessions import Session, SignedIn
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
-from onetime.web.session_access import SESSION_OR_RECOVERY
+from onetime.web.session_access import TO_CHANGE_THE_PASSWORD
 from onetime.wiring.accounts import warm_up_password_rules
 from onetime.wiring.self_service import self_service
 
@@ -14,11 +14,12 @@ from onetime.wiring.self_service import self_service
 @cold_start.prepares(self_service, warm_up_password_rules)
 @endpoint(
     ChangePassword,
-    access=SESSION_OR_RECOVERY,
+    access=TO_CHANGE_THE_PASSWORD,
     refusals=[
         Refusal.INVALID_CREDENTIALS,
         Refusal.PROOF_INVALID,
         Refusal.WEAK_PASSWORD,
+        Refusal.IDEMPOTENCY_CONFLICT,
         Refusal.CAPTCHA_REQUIRED,
     ],
 )

@@ -4,6 +4,7 @@ from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.accounts.self_service import ChangePhone
 from onetime.accounts.sessions import SignedIn
+from onetime.authenticators.judge import CODE_REFUSALS
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
@@ -21,6 +22,8 @@ from onetime.wiring.self_service import self_service
         Refusal.LOGIN_TAKEN,
         Refusal.INVALID_RECIPIENT,
         Refusal.CAPTCHA_REQUIRED,
+        Refusal.IDEMPOTENCY_CONFLICT,
+        *CODE_REFUSALS,
     ],
 )
 def handler(request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:

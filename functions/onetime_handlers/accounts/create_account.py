@@ -4,7 +4,7 @@ from onetime import cold_start
 from onetime.accounts.account import AccountView
 from onetime.accounts.admin import CreateAccount
 from onetime.core.api_keys import Scope
-from onetime.core.caller import Caller
+from onetime.core.caller import Backend, Caller
 from onetime.core.errors import Refusal
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
@@ -19,10 +19,11 @@ from onetime.wiring.addresses import warm_up_emails, warm_up_phones
     access=key_with(Scope.ACCOUNTS),
     refusals=[
         Refusal.LOGIN_TAKEN,
+        Refusal.IDEMPOTENCY_CONFLICT,
         Refusal.WEAK_PASSWORD,
         Refusal.INVALID_RECIPIENT,
         Refusal.DESTINATION_NOT_ALLOWED,
     ],
 )
-def handler(request: CreateAccount, caller: Caller) -> AccountView:
+def handler(request: CreateAccount, caller: Caller[Backend]) -> AccountView:
     return account_admin().create(request, caller)

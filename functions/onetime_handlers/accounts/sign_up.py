@@ -18,6 +18,7 @@ from onetime.wiring.recovery import sign_up
     access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
     refusals=[
+        Refusal.IDEMPOTENCY_CONFLICT,
         Refusal.SIGN_UP_CLOSED,
         Refusal.INVALID_RECIPIENT,
         Refusal.DESTINATION_NOT_ALLOWED,

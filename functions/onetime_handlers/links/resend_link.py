@@ -17,7 +17,12 @@ from onetime.wiring.recovery import resend_link
     AskForLink,
     access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
-    refusals=[Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
+    refusals=[
+        Refusal.IDEMPOTENCY_CONFLICT,
+        Refusal.INVALID_RECIPIENT,
+        Refusal.DESTINATION_NOT_ALLOWED,
+        Refusal.CAPTCHA_REQUIRED,
+    ],
 )
 def handler(request: AskForLink, caller: Caller) -> Accepted:
     return resend_link().ask(request, caller)

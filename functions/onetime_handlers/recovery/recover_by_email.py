@@ -16,7 +16,11 @@ from onetime.wiring.recovery import email_recovery
     RecoverByEmail,
     access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
-    refusals=[Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
+    refusals=[
+        Refusal.IDEMPOTENCY_CONFLICT,
+        Refusal.DESTINATION_NOT_ALLOWED,
+        Refusal.CAPTCHA_REQUIRED,
+    ],
 )
 def handler(request: RecoverByEmail, caller: Caller) -> Accepted:
     return email_recovery().ask(request, caller)

@@ -17,7 +17,12 @@ from onetime.wiring.recovery import sms_recovery
     RecoverBySms,
     access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
-    refusals=[Refusal.INVALID_RECIPIENT, Refusal.DESTINATION_NOT_ALLOWED, Refusal.CAPTCHA_REQUIRED],
+    refusals=[
+        Refusal.IDEMPOTENCY_CONFLICT,
+        Refusal.INVALID_RECIPIENT,
+        Refusal.DESTINATION_NOT_ALLOWED,
+        Refusal.CAPTCHA_REQUIRED,
+    ],
 )
 def handler(request: RecoverBySms, caller: Caller) -> Accepted:
     return sms_recovery().ask(request, caller)

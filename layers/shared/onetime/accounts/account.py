@@ -1,36 +1,76 @@
-"""An account, and the changes that one can go through."""
+"""An account, and the changes that one can go through.
+
+Whoever has the password may be a thief. So an address that a session adds or replaces with only the
+password is provisional for a week, and the account remembers its settled addresses meanwhile.
+Recovery through a settled address puts them back.
+"""
 
 import secrets
+from datetime import datetime
+from enum import IntEnum, auto
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.authenticators.state import Authenticator
 from onetime.codes.state import Misses, tallied
-from onetime.core.models import Model
+from onetime.core.clock import DAY, moment
+from onetime.core.models import Model, is_none
 from onetime.core.policy import LengtheningPolicy
 from onetime.links.state import Kind
 from onetime.storage.documents import Document
+from onetime.storage.items import Item
+
+PROVISIONAL_FOR = 7 * DAY
 
 Status = Literal["PENDING_EMAIL_VERIFICATION", "ACTIVE", "SUSPENDED"]
 
 
-class Recovered(Model):
-    """Where the owner was when they last proved an address to get in."""
+class Ends(IntEnum):
+    """How much a change ends. Each includes those before it."""
 
-    source: str
-    """Its digest."""
+    SESSIONS = auto()
+    """And whatever they have begun: device tokens, login codes, and recovery by a new address."""
+    RECOVERY = auto()
+    """Reset links and temporary passwords that went to a settled address."""
+    EVERYTHING = auto()
+    """Also the links in the notices of a provisional change."""
+
+
+class Recovered(Model):
+    """Where the owner was when they last proved an address to get in. Both are digests."""
+
+    source: str | None = None
+    asked_from: str | None = None
     until: int
 
 
+class Replaced(Model):
+    """The settled address that a provisional one stands in for. None if there was none."""
+
+    until: int
+    address: str | None = None
+    country: str = ""
+    used_at: int | None = None
+
+
+class PasswordChange(Model):
+    """The change that began this epoch, kept so that its retry gets the same session."""
+
+    request: str
+    """Digest of its Idempotency-Key and its token."""
+    seed: str = Field(repr=False)
+    at: int
+
+
 class Account(Document):
+    now: int = Field(0, exclude=True)
+    """When it was read. That decides what is still provisional."""
     id: str = Field(default_factory=lambda: secrets.token_hex(16))
     status: Status
     suspended_while_pending: bool = False
-    reinstated_key: str | None = None
-    """Digest of the Idempotency-Key that made it pending again, so a retry does not activate it."""
     username: str | None = None
     email: str | None = None
     pending_email: str | None = None
@@ -38,21 +78,33 @@ class Account(Document):
     phone_country: str = ""
     phone_login: bool = False
     """It was made with its phone number as a login."""
-    email_set_at: int | None = None
-    phone_set_at: int | None = None
-    """When a session put that address on. None if sign-up or the backend did."""
-    addresses_unvouched: bool = False
-    """A session gave it its first address, so there was nobody to tell."""
+    pending_email_settles: bool = False
+    """Whoever asked for it has proved more than the password."""
+    replaced_email: Replaced | None = None
+    replaced_phone: Replaced | None = None
+    phone_used_at: int | None = None
+    """When the number was last set, proved or used for a recovery. Format 6 did not say."""
+    phone_proved_at: int | None = None
+    """Likewise, leaving out the backend's word."""
     locales: list[str] = []
     password_hash: str | None = None
     password_in_doubt: bool = False
     """While it was pending, someone signed up or asked for a reset, and so may not know it."""
     temporary: TemporaryPassword | None = None
+    """It went to the settled number."""
+    provisional_temporary: TemporaryPassword | None = None
+    """Apart, so that a thief's own number cannot displace the owner's."""
     authenticator: Authenticator = Field(default_factory=Authenticator)
     tally: list[Misses] = []
     """Wrong guesses at earlier temporary passwords."""
     epoch: int = 0
-    """Sessions and links hold the epoch that they were made in, and end with it."""
+    """Each thing that `Ends` names holds one of these epochs, and ends when that goes up."""
+    reset_epoch: int = 0
+    recovery_epoch: int = 0
+    take_back_epoch: int = 0
+    recovery_ended_at: int = 0
+    """When a change of password last ended recovery."""
+    password_change: PasswordChange | None = None
     spared_session: str | None = None
     """The session that began this epoch by adding an authenticator, and so goes on."""
     email_changes: int = 0
@@ -63,6 +115,41 @@ class Account(Document):
     verified_at: int | None = None
     """When the owner last proved an address."""
     recovered: Recovered | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_6(cls, item: Item) -> Item:
+        """It derived its epochs, and did not keep the address that a session had replaced."""
+        if "reset_epoch" in item or "version" not in item:
+            return item
+        derived: Item = {
+            "reset_epoch": item.get("epoch", 0) + item.get("email_changes", 0),
+            "recovery_epoch": item.get("epoch", 0) + item.get("phone_changes", 0),
+        }
+        for field in ("email", "phone"):
+            if set_at := item.get(f"{field}_set_at"):
+                # A login stands in for itself, since the account could not do without it.
+                is_login = field == "email" or item.get("phone_login")
+                derived[f"replaced_{field}"] = Replaced(
+                    until=set_at + PROVISIONAL_FOR,
+                    address=item.get(field) if is_login else None,
+                    country=item.get("phone_country", ""),
+                )
+        return derived | item
+
+    def as_of(self, now: int) -> Self:
+        """Read a stored account. A number that has settled since takes over the recovery."""
+        account = self.but(now=now)
+        if self.replaced_phone and self.replaced_phone.until <= now:
+            return account._with_its_number_settled().but(replaced_phone=self.replaced_phone)
+        return account
+
+    def to_store(self) -> Self:
+        """Forget the replaced addresses that can no longer be put back."""
+        return self.but(
+            replaced_email=self._in_force(self.replaced_email),
+            replaced_phone=self._in_force(self.replaced_phone),
+        )
 
     @property
     def active(self) -> bool:
@@ -78,13 +165,10 @@ class Account(Document):
         A link for a new address ends with the request for another. If it ended only when the next
         link was mailed, its fate would show whether that other address is taken.
         """
+        if kind in ("reset", "take_back"):
+            return self.reset_epoch if kind == "reset" else self.take_back_epoch
         requests = self.email_requests if kind == "change_email" else 0
         return self.epoch + self.email_changes + requests
-
-    @property
-    def recovery_epoch(self) -> int:
-        """What a temporary password has opened also ends when the phone changes."""
-        return self.epoch + self.phone_changes
 
     @property
     def logins(self) -> set[str]:
@@ -104,6 +188,38 @@ class Account(Document):
     def mobile(self) -> Address | None:
         return Address.phone(self.phone, self.phone_country) if self.phone else None
 
+    @property
+    def settled_mailbox(self) -> Address | None:
+        replaced = self._in_force(self.replaced_email)
+        email = replaced.address if replaced else self.email
+        return Address.email(email) if email else None
+
+    @property
+    def settled_mobile(self) -> Address | None:
+        replaced = self._in_force(self.replaced_phone)
+        if replaced is None:
+            return self.mobile
+        return Address.phone(replaced.address, replaced.country) if replaced.address else None
+
+    @property
+    def addresses(self) -> list[Address]:
+        """The settled ones, and then any that are provisional."""
+        every = (self.settled_mailbox, self.settled_mobile, self.mailbox, self.mobile)
+        return list(dict.fromkeys(filter(None, every)))
+
+    def settles_at(self, address: Address | None) -> int | None:
+        """None unless this is a provisional address of the account's."""
+        for own, kept in ((self.mailbox, self.replaced_email), (self.mobile, self.replaced_phone)):
+            if own and own == address and (replaced := self._in_force(kept)):
+                return replaced.until
+        return None
+
+    def is_settled(self, address: Address) -> bool:
+        return address in self.addresses and not self.settles_at(address)
+
+    def temporary_for(self, number: Address) -> TemporaryPassword | None:
+        return self.temporary if self.is_settled(number) else self.provisional_temporary
+
     def recent_misses(self, policy: LengtheningPolicy, now: int) -> list[Misses]:
         return tallied(self.tally, [self.temporary.misses] if self.temporary else [], policy, now)
 
@@ -114,64 +230,135 @@ class Account(Document):
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
-    def with_password(self, password_hash: str) -> Self:
-        return self._in_a_new_epoch().but(password_hash=password_hash, password_in_doubt=False)
-
-    def with_authenticator(self, confirmed: Authenticator, session_id: str | None) -> Self:
-        return self._in_a_new_epoch().but(authenticator=confirmed, spared_session=session_id)
-
-    def suspended(self) -> Self:
-        return self._in_a_new_epoch().but(
-            status="SUSPENDED", suspended_while_pending=self.never_activated
-        )
-
-    def asking_for_email(self, email: str | None) -> Self:
-        pending = None if email == self.email else email
-        if pending == self.pending_email:
-            return self
-        return self.but(pending_email=pending, email_requests=self.email_requests + 1)
-
-    def with_email(self, email: str | None, *, by_session_at: int | None = None) -> Self:
-        if email == self.email:
-            return self
-        return self._given_an_address(by_session_at).but(
-            email=email,
-            email_set_at=by_session_at,
-            pending_email=None,
-            email_changes=self.email_changes + 1,
-        )
-
-    def with_phone(self, phone: Address | None, *, by_session_at: int | None = None) -> Self:
-        if phone == self.mobile:
-            return self
-        # A temporary password has gone to the old number.
-        number, country = (phone.value, phone.country) if phone else (None, "")
-        changed = self._given_an_address(by_session_at)._without_temporary_password()
-        return changed.but(
-            phone=number,
-            phone_country=country,
-            phone_login=self.phone_login and phone is not None,
-            phone_set_at=by_session_at,
-            phone_changes=self.phone_changes + 1,
-        )
-
-    def _given_an_address(self, by_session_at: int | None) -> Self:
-        is_first = by_session_at is not None and not (self.email or self.phone)
-        return self.but(addresses_unvouched=self.addresses_unvouched or is_first)
-
-    def _in_a_new_epoch(self) -> Self:
-        """End whatever someone who had the old password could have begun."""
-        return self._without_temporary_password().but(
+    def ending(self, what: Ends) -> Self:
+        """End the ways into the account that someone else may hold. Nothing else ends any."""
+        account = self.but(
             epoch=self.epoch + 1,
             spared_session=None,
             pending_email=None,
+            provisional_temporary=None,
             recovered=None,
+            password_change=None,
             authenticator=self.authenticator.but(offered=None, latest=None),
         )
+        if what >= Ends.RECOVERY:
+            account = account._ending_reset_links()._ending_temporary_passwords()
+        return account.but(take_back_epoch=self.take_back_epoch + (what is Ends.EVERYTHING))
 
-    def _without_temporary_password(self) -> Self:
+    def with_password(self, password_hash: str) -> Self:
+        """A thief could change it again and again, so this ends the owner's recovery once a day."""
+        if self.now < self.recovery_ended_at + DAY:
+            account = self.ending(Ends.SESSIONS)
+        else:
+            account = self.ending(Ends.RECOVERY).but(recovery_ended_at=self.now)
+        return account.but(password_hash=password_hash, password_in_doubt=False)
+
+    def taken_back(self, password_hash: str | None) -> Self:
+        """Put the settled addresses back, and leave no other way in than this password."""
+        replaced, email = self._in_force(self.replaced_phone), self.settled_mailbox
+        account = self.with_email(email.value if email else None).with_phone(self.settled_mobile)
+        if replaced:
+            account = account.but(phone_used_at=replaced.used_at, phone_proved_at=None)
+        return account.ending(Ends.EVERYTHING).but(
+            password_hash=password_hash, password_in_doubt=False
+        )
+
+    def with_authenticator(self, confirmed: Authenticator, session_id: str | None) -> Self:
+        return self.ending(Ends.RECOVERY).but(authenticator=confirmed, spared_session=session_id)
+
+    def without_authenticator(self) -> Self:
+        """On the backend's word. The app may have gone with a phone that is still logged in."""
+        account = self.ending(Ends.RECOVERY) if self.authenticator.app else self
+        return account.but(authenticator=Authenticator())
+
+    def without_what_was_planted(self) -> Self:
+        """Whoever made a pending account never showed that its address was theirs."""
+        return self.with_phone(None).but(password_hash=None, authenticator=Authenticator())
+
+    def suspended(self) -> Self:
+        return self.ending(Ends.EVERYTHING).but(
+            status="SUSPENDED", suspended_while_pending=self.never_activated
+        )
+
+    def asking_for_email(self, email: str | None, *, settles: bool = False) -> Self:
+        pending = None if email == self.email else email
+        if pending == self.pending_email:
+            return self.but(pending_email_settles=settles or self.pending_email_settles)
+        return self.but(
+            pending_email=pending,
+            pending_email_settles=settles,
+            email_requests=self.email_requests + 1,
+        )
+
+    def with_email(self, email: str | None, *, settled: bool = True) -> Self:
+        """Naming the address that it has, with `settled`, settles that one."""
+        account, earlier = self, self.settled_mailbox.value if self.settled_mailbox else None
+        if email != self.email:
+            account = self.but(
+                email=email, pending_email=None, email_changes=self.email_changes + 1
+            )
+        if email == earlier:
+            return account.but(replaced_email=None)
+        if settled:
+            return account.but(replaced_email=None)._ending_reset_links()
+        return account.but(
+            replaced_email=Replaced(until=self.now + PROVISIONAL_FOR, address=earlier)
+        )
+
+    def with_phone(self, phone: Address | None, *, settled: bool = True) -> Self:
+        """Likewise. The number counts as used now."""
+        account, earlier = self, self.settled_mobile
+        if phone != self.mobile:
+            account = self.but(
+                phone=phone.value if phone else None,
+                phone_country=phone.country if phone else "",
+                phone_login=self.phone_login and phone is not None,
+                phone_changes=self.phone_changes + 1,
+                phone_proved_at=None,
+                provisional_temporary=None,
+            )
+        account = (
+            account.but(phone_used_at=self.now) if settled or phone != self.mobile else account
+        )
+        if phone == earlier:
+            return account.but(replaced_phone=None)
+        if settled:
+            return account._with_its_number_settled()
+        before = self._in_force(self.replaced_phone) or Replaced(
+            until=0, address=self.phone, country=self.phone_country, used_at=self.phone_used_at
+        )
+        until = self.now + PROVISIONAL_FOR if phone != self.mobile else before.until
+        return account.but(replaced_phone=before.model_copy(update={"until": until}))
+
+    def with_temporary(self, password: TemporaryPassword, *, settled: bool) -> Self:
+        return self.but(temporary=password) if settled else self.but(provisional_temporary=password)
+
+    def having_proved(self, *addresses: Address) -> Self:
+        account = self.but(verified_at=self.now) if addresses else self
+        if self.mobile in addresses:
+            account = account.but(phone_used_at=self.now, phone_proved_at=self.now)
+        elif self.settled_mobile in addresses and self.replaced_phone:
+            used = self.replaced_phone.model_copy(update={"used_at": self.now})
+            account = account.but(replaced_phone=used)
+        return account
+
+    def _in_force(self, replaced: Replaced | None) -> Replaced | None:
+        return replaced if replaced and self.now < replaced.until else None
+
+    def _with_its_number_settled(self) -> Self:
+        return self._ending_temporary_passwords().but(
+            replaced_phone=None, temporary=self.provisional_temporary, provisional_temporary=None
+        )
+
+    def _ending_reset_links(self) -> Self:
+        return self.but(reset_epoch=self.reset_epoch + 1)
+
+    def _ending_temporary_passwords(self) -> Self:
+        """The tokens that one has opened end with it."""
         misses = [self.temporary.misses] if self.temporary and self.temporary.failures else []
-        return self.but(temporary=None, tally=[*self.tally, *misses])
+        return self.but(
+            temporary=None, tally=[*self.tally, *misses], recovery_epoch=self.recovery_epoch + 1
+        )
 
 
 def login_of(address: Address) -> str:
@@ -189,11 +376,18 @@ class AccountView(Model):
     phone_login: bool
     has_password: bool
     has_authenticator: bool
+    email_settles_at: datetime | None = Field(
+        None, exclude_if=is_none, description="Until then, a recovery can undo the address."
+    )
+    phone_settles_at: datetime | None = Field(None, exclude_if=is_none, description="Likewise.")
 
     @classmethod
     def of(cls, account: Account) -> Self:
+        email_at, phone_at = map(account.settles_at, (account.mailbox, account.mobile))
         return cls(
             account_id=account.id,
+            email_settles_at=moment(email_at) if email_at else None,
+            phone_settles_at=moment(phone_at) if phone_at else None,
             has_password=account.password_hash is not None,
             has_authenticator=account.authenticator.app is not None,
             **account.model_dump(include=set(cls.model_fields)),

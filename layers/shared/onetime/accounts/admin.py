@@ -1,31 +1,34 @@
 """What the team's backend does with accounts."""
 
+from collections.abc import Callable
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from onetime.accounts.account import Account, AccountView, Status
+from onetime.accounts.account import Account, AccountView, Ends, Status
+from onetime.accounts.announcements import Cause
 from onetime.accounts.foreign_hashes import looks_like_a_hash
 from onetime.accounts.imported_hashes import read_hash
 from onetime.accounts.logins import Username
 from onetime.accounts.passwords import Passwords
-from onetime.accounts.store import AccountStore
+from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.accounts.work import InviteWork
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser, parse_email
 from onetime.core import telemetry
-from onetime.core.caller import Caller
+from onetime.core.caller import Backend, Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError
-from onetime.core.idempotency import Idempotency
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import Country, MessageRequest, Request, TypedAddress, is_none
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.destinations import Destinations
+from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job
 from onetime.storage.documents import until_settled
+from onetime.storage.replays import Replays
 from onetime.storage.writes import Write
 
 
@@ -101,9 +104,17 @@ class UpdateAccount(Request):
     notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
 
 
+class SecureAccount(Request):
+    needs_a_body = False
+
+    remove_authenticator: bool = Field(False, description="If the thief may have added it.")
+
+
 @component
 class AccountAdmin:
     accounts: AccountStore
+    link_store: LinkStore
+    replays: Replays
     passwords: Passwords
     addresses: AddressParser
     destinations: Destinations
@@ -111,8 +122,9 @@ class AccountAdmin:
     root: RootKey
     clock: Clock
 
-    def create(self, request: CreateAccount, caller: Caller) -> AccountView:
+    def create(self, request: CreateAccount, caller: Caller[Backend]) -> AccountView:
         account = Account(
+            now=self.clock.now(),
             status="PENDING_EMAIL_VERIFICATION" if request.unverified else "ACTIVE",
             username=request.username,
             email=self._email(request.email),
@@ -128,67 +140,141 @@ class AccountAdmin:
             account = account.but(password_hash=self.passwords.take_over(request.password_hash))
         if request.status == "SUSPENDED":
             account = account.suspended()
-        invitation = [] if request.status else self._inviting(account, caller)
-        self.accounts.save(None, account, *invitation)
-        telemetry.record("account_created", account=account.id)
-        return AccountView.of(account)
+
+        def attempt() -> Account:
+            replay = self.replays.of(
+                caller, "create_account", " ".join(sorted(account.logins)), request
+            )
+            if replay.done:
+                return self._made_before(replay.done, request)
+            self._require_not_replaced(account)
+            invitation = [] if request.status else self._inviting(account, caller)
+            self.accounts.save(None, account, *invitation, *replay.recording(account.id))
+            telemetry.record("account_created", account=account.id)
+            return account
+
+        return AccountView.of(until_settled(attempt))
 
     def get(self, account_id: str) -> Account:
         return self.accounts.existing(account_id)
 
-    def update(self, account_id: str, request: UpdateAccount, caller: Caller) -> AccountView:
-        def attempt() -> AccountView:
-            old = self.get(account_id)
-            new = self._updated(old, request, caller)
-            link_ended = (new.email, new.status) != (old.email, old.status)
-            invitation = self._inviting(new, caller) if link_ended else []
+    def update(
+        self, account_id: str, request: UpdateAccount, caller: Caller[Backend]
+    ) -> AccountView:
+        def changed(old: Account) -> Account:
+            new = self._updated(old, request)
             if not request.notify and (
                 old.phone not in (None, new.phone) or new.email != old.email
             ):
                 detail = "`notify` can be false only for a first phone number. Leave it out."
                 raise RefusedError(Refusal.INVALID_REQUEST, detail)
-            self.accounts.save(old, new, *invitation, notify=request.notify)
-            telemetry.record("account_updated", status=new.status)
-            return AccountView.of(new)
+            return new
 
-        return until_settled(attempt)
+        cause = Cause(caller.principal.key_name, notify=request.notify)
+        return self._change("update_account", account_id, request, caller, changed, cause)
 
-    def delete(self, account_id: str) -> None:
-        until_settled(lambda: self.accounts.delete(self.get(account_id)))
+    def secure(
+        self, account_id: str, request: SecureAccount, caller: Caller[Backend]
+    ) -> AccountView:
+        """Put a thief out. The owner gets back in by recovery."""
+
+        def changed(old: Account) -> Account:
+            new = self.accounts.taken_back(old, None)
+            return new.without_authenticator() if request.remove_authenticator else new
+
+        cause = Cause(caller.principal.key_name, secured=True)
+        return self._change("secure_account", account_id, request, caller, changed, cause)
+
+    def remove_authenticator(
+        self, account_id: str, request: Request, caller: Caller[Backend]
+    ) -> None:
+        change, cause = Account.without_authenticator, Cause(caller.principal.key_name)
+        self._change("remove_authenticator", account_id, request, caller, change, cause)
+
+    def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
+        def attempt() -> None:
+            replay = self.replays.of(caller, "delete_account", account_id, request)
+            if replay.done:
+                return
+            account = self.get(account_id)
+            # A sign-up's link names no account, so it would otherwise make this one again.
+            sign_ups = (
+                self.link_store.closing_all("sign_up", a.id(self.root)) for a in account.addresses
+            )
+            also = [*sign_ups, *replay.recording(account.id)]
+            self.accounts.delete(account, *also, cause=Cause(caller.principal.key_name))
+
+        until_settled(attempt)
         telemetry.record("account_deleted")
 
-    def _updated(self, account: Account, request: UpdateAccount, caller: Caller) -> Account:
+    def _change(
+        self,
+        operation: str,
+        account_id: str,
+        request: Request,
+        caller: Caller,
+        changed: Callable[[Account], Account],
+        cause: Cause,
+    ) -> AccountView:
+        """A retry changes nothing, or a late one would undo what has been done since."""
+
+        def attempt() -> Account:
+            replay, old = (
+                self.replays.of(caller, operation, account_id, request),
+                self.get(account_id),
+            )
+            if replay.done:
+                return old
+            new = changed(old)
+            link_ended = (new.link_epoch("activation"), new.status) != (
+                old.link_epoch("activation"),
+                old.status,
+            )
+            invitation = self._inviting(new, caller) if link_ended else []
+            self.accounts.save(old, new, *invitation, *replay.recording(old.id), cause=cause)
+            telemetry.record("account_updated", status=new.status)
+            return new
+
+        return AccountView.of(until_settled(attempt))
+
+    def _made_before(self, account_id: str, request: CreateAccount) -> Account:
+        """The receipt has no trace of the password, so that is compared while it is unchanged."""
+        account = self.get(account_id)
+        typed = request.password if account.epoch == 0 else None
+        if typed is not None and not self.passwords.matches(typed, account.password_hash):
+            raise IdempotencyConflictError
+        return account
+
+    def _require_not_replaced(self, account: Account) -> None:
+        """An address that nobody has vouched for must not take a robbed owner's way back."""
+        unvouched = account.email if account.never_activated else None
+        if unvouched and (former := self.accounts.find_replaced(self.accounts.login_id(unvouched))):
+            raise LoginTakenError({"email": former.id})
+
+    def _updated(self, old: Account, request: UpdateAccount) -> Account:
+        """The backend's word settles an address, even an unchanged one."""
+        account = old
         if "email" in request.model_fields_set:
-            account = account.with_email(self._email(request.email)).but(email_set_at=None)
+            account = account.with_email(self._email(request.email))
         if "pending_email" in request.model_fields_set:
             account = account.asking_for_email(None)
         if "phone" in request.model_fields_set:
             phone = self._phone(request.phone, request.country, is_login=account.phone_login)
-            account = account.with_phone(phone).but(phone_set_at=None)
-        # Naming an address vouches for it, even an unchanged one.
-        if request.email or request.phone:
-            account = account.but(addresses_unvouched=False)
+            account = account.with_phone(phone)
+        # Whoever held the address that has gone may have used it to log in.
+        if old.email not in (None, account.email) or old.phone not in (None, account.phone):
+            account = account.ending(Ends.RECOVERY)
         if request.status == "SUSPENDED":
             account = account.suspended()
         elif request.status:
-            account = self._reinstated_or_activated(account, caller)
+            # Lifting a suspension vouches for no address, so a pending account is pending again.
+            status = "PENDING_EMAIL_VERIFICATION" if account.suspended_while_pending else "ACTIVE"
+            account = account.but(status=status, suspended_while_pending=False)
         if not account.logins or (not account.email and account.never_activated):
             removed = "email" if "email" in request.model_fields_set else "phone"
             detail = f"`{removed}` cannot be removed: the account could never log in."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
         return account
-
-    def _reinstated_or_activated(self, account: Account, caller: Caller) -> Account:
-        """Lifting a suspension vouches for no address, so a pending account is pending again."""
-        retry = Idempotency.of(caller, self.root)
-        if account.suspended_while_pending:
-            pending = "PENDING_EMAIL_VERIFICATION"
-            return account.but(
-                status=pending, suspended_while_pending=False, reinstated_key=retry.key
-            )
-        if retry.has_key(account.reinstated_key):
-            return account
-        return account.but(status="ACTIVE")
 
     def _inviting(self, account: Account, caller: Caller) -> list[Write]:
         if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:

@@ -1,8 +1,9 @@
 """Who hears of a change to an account. Read off the change itself, so no flow can forget one."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from onetime.accounts.account import Account
+from onetime.accounts.account import PROVISIONAL_FOR, Account
 from onetime.accounts.work import NoticeWork
 from onetime.addresses.address import Address
 from onetime.authenticators.state import events_between
@@ -12,63 +13,103 @@ from onetime.outbox.events import DomainEvent
 from onetime.outbox.jobs import Job
 from onetime.storage.writes import Write
 
+OWNER, RECOVERY = "owner", "recovery"
+
+
+class Cause(NamedTuple):
+    """What a change does not say by itself."""
+
+    actor: str = OWNER
+    """Whoever was logged in, a recovery, or the name of the backend's key."""
+    link_id: str | None = None
+    public_url: str = ""
+    notify: bool = True
+    secured: bool = False
+    number_moved: bool = False
+
 
 def changes(old: Account, new: Account) -> list[str]:
-    if old.never_activated:
-        lost_its_phone = ["phone_changed"] if old.phone and not new.phone else []
-        return ["activated", *lost_its_phone] if new.active else []
+    was_suspended, is_suspended = (account.status == "SUSPENDED" for account in (old, new))
     happened = {
-        "email_changed": new.email != old.email,
-        "phone_changed": new.phone != old.phone,
-        "password_changed": new.password_hash not in (None, old.password_hash),
+        "suspended": is_suspended and not was_suspended,
+        "reinstated": was_suspended and not is_suspended,
     }
+    if old.never_activated:
+        happened["activated"] = new.active
+        happened["phone_changed"] = new.active and bool(old.phone) and not new.phone
+    else:
+        happened["email_changed"] = new.email != old.email
+        happened["phone_changed"] = new.phone != old.phone
+        happened["password_changed"] = new.password_hash not in (None, old.password_hash)
     return [change for change, did in happened.items() if did]
 
 
-def announcing(
-    old: Account, new: Account, now: int, link_id: str | None, *, notify: bool
-) -> Iterator[Write]:
+def announcing(old: Account, new: Account, now: int, cause: Cause) -> Iterator[Write]:
     """Yield the events for the team and the notices for the owner."""
-    to_tell = {
-        "activated": [],
-        # The backend giving a first address is no news. A session doing so may be a thief's.
-        "email_changed": _owners(old) if new.email_set_at else [old.mailbox],
-        # Nobody has vouched for a pending account's addresses.
-        "phone_changed": [new.mailbox] if old.never_activated else [old.mobile, old.mailbox],
-        "password_changed": _owners(old),
-    }
-    for change in changes(old, new):
-        event = DomainEvent.of(f"account.{change}", at=now, account_id=new.id, link_id=link_id)
-        yield event.recording()
-        for to in filter(None, to_tell[change] if notify else []):
-            yield notice(_topic(change, to, old, new), to, old, new, now).recording()
+    for change in [*changes(old, new), *(["secured"] if cause.secured else [])]:
+        yield account_event(change, new, now, cause).recording()
+        for to, topic in _to_tell(change, old, new, cause) if cause.notify else []:
+            if to:
+                yield _notice(topic, to, old, new, now, cause).recording()
     for event in events_between(old.authenticator, new.authenticator, now, account_id=new.id):
         yield event.recording()
-    if topic := _authenticator_topic(old, new):
-        for to in filter(None, _owners(old)):
-            yield notice(topic, to, old, new, now).recording()
+    if about_the_app := _authenticator_topic(old, new):
+        for to in _owners(new):
+            yield _notice(about_the_app, to, old, new, now, cause).recording()
 
 
-def _owners(account: Account) -> list[Address | None]:
-    """An SMS costs money, so it goes only to a login, or where no mail can."""
-    return [account.mailbox, account.mobile if account.phone_login or not account.email else None]
+def account_event(change: str, account: Account, now: int, cause: Cause) -> DomainEvent:
+    return DomainEvent.of(
+        f"account.{change}", at=now, account_id=account.id, link_id=cause.link_id, actor=cause.actor
+    )
 
 
-def _topic(change: str, to: Address, old: Account, new: Account) -> str:
+def _to_tell(
+    change: str, old: Account, new: Account, cause: Cause
+) -> list[tuple[Address | None, str]]:
     """The event says "changed" for a first value and for a removal. A person is told which."""
+    was_taken_back = cause.secured or (cause.actor == RECOVERY and not cause.number_moved)
     match change:
-        case "password_changed" if old.password_hash is None:
-            return "password_added"
-        case "email_changed" if new.email is None:
-            return "email_removed"
-        case "phone_changed" if old.phone is None:
-            return "phone_added"
+        case "secured" if new.active:
+            return [(to, "account_secured") for to in _owners(new)]
+        case "password_changed":
+            topic = "password_changed" if old.password_hash else "password_added"
+            return [(to, topic) for to in _owners(new)]
         case "phone_changed" if old.never_activated:
-            return "phone_not_kept"
-        # The number itself is told that it was removed, whether or not another took its place.
-        case "phone_changed" if new.phone is None and not to.is_phone:
-            return "phone_removed"
-    return change
+            return [(new.mailbox, "phone_not_kept")]  # Nobody has vouched for that number.
+        case "phone_changed" if cause.number_moved:
+            return [(to, "phone_moved") for to in _inboxes(old)]
+        case "email_changed" if was_taken_back:
+            return [(old.mailbox, "email_changed"), *((to, "email_undone") for to in _owners(new))]
+        case "phone_changed" if was_taken_back:
+            return [(old.mobile, "phone_changed"), *((to, "phone_undone") for to in _owners(new))]
+        case "email_changed":
+            # The backend giving a first address is no news. A session doing so may be a thief's.
+            told = _owners(old) if cause.actor == OWNER else _inboxes(old)
+            topic = "email_changed" if new.email else "email_removed"
+            return [(to, topic) for to in told if to != new.mailbox]
+        case "phone_changed":
+            topic = (
+                "phone_added"
+                if not old.phone
+                else "phone_changed"
+                if new.phone
+                else "phone_removed"
+            )
+            can_take_back = old.mobile is not None and new.is_settled(old.mobile)
+            to_the_number = "phone_replaced" if can_take_back else "phone_changed"
+            return [(old.mobile, to_the_number), *((to, topic) for to in _inboxes(old))]
+    return []
+
+
+def _inboxes(account: Account) -> list[Address]:
+    return [address for address in account.addresses if not address.is_phone]
+
+
+def _owners(account: Account) -> list[Address]:
+    """An SMS costs money, so it goes only to a login, or where no mail reaches the owner."""
+    by_sms_too = account.phone_login or account.settled_mailbox is None
+    return account.addresses if by_sms_too else _inboxes(account)
 
 
 def _authenticator_topic(old: Account, new: Account) -> str | None:
@@ -79,7 +120,8 @@ def _authenticator_topic(old: Account, new: Account) -> str | None:
     )
 
 
-def notice(topic: str, to: Address, old: Account, new: Account, now: int) -> Job:
+def _notice(topic: str, to: Address, old: Account, new: Account, now: int, cause: Cause) -> Job:
+    can_take_back = topic == "email_changed" and new.is_settled(to) and not to.is_phone
     work = NoticeWork(
         channel=Channel.default_for(to.kind),
         address=to.value,
@@ -87,11 +129,13 @@ def notice(topic: str, to: Address, old: Account, new: Account, now: int) -> Job
         topic=topic,
         account_id=new.id,
         earlier_locales=",".join(old.locales),
+        with_a_link=can_take_back or None,
     )
     return Job(
         data=work,
         created_at=now,
-        expires_at=now + DAY,
+        expires_at=now + (PROVISIONAL_FOR if can_take_back else DAY),
+        public_url=cause.public_url,
         locales=new.locales,
         anonymous=True,
     )

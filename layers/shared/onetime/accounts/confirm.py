@@ -8,6 +8,7 @@ from pydantic import Field
 
 from onetime.abuse.captcha import Clearance
 from onetime.accounts.account import Account
+from onetime.accounts.announcements import Cause
 from onetime.accounts.devices import Devices
 from onetime.accounts.link_actions import Click, LinkAction, LinkInvalidError, went_to
 from onetime.accounts.password_check import PasswordCheck
@@ -119,7 +120,9 @@ class LinkConfirmer:
             how = Confirmed(key=key, account_id=new.id, epoch=new.epoch, set_password=set_password)
         consuming = self.links.consuming(link, series, now, how)
         try:
-            self.accounts.save(old, new, *consuming, link_id=link.id)
+            self.accounts.save(
+                old, new, *consuming, cause=Cause(result.actor, link.id, caller.public_url)
+            )
         except LoginTakenError:
             raise LinkInvalidError("login_taken") from None
         return new
@@ -162,8 +165,9 @@ class LinkConfirmer:
             raise
         except RefusedError:
             return None
-        verified = link.kind != "reset" and went_to(link, account.email, self.root)
+        is_a_reset = link.kind in ("reset", "provisional_reset", "take_back")
+        verified = not is_a_reset and went_to(link, account.email, self.root)
         if link.subject != account.id and not (link.kind == "sign_up" and verified):
             return None
-        done = verified or (link.kind == "reset" and link.confirmed_at is not None)
+        done = verified or (is_a_reset and link.confirmed_at is not None)
         return Confirmation(status="ALREADY_VERIFIED" if done else "EXPIRED_REISSUE_AVAILABLE")

@@ -48,25 +48,28 @@ class Devices:
             return False
         return _same(token, self._token(account.id, name, epoch))
 
-    def recovered_by(self, account: Account, caller: Caller) -> Account:
-        """Note where the owner is. A link often opens in a browser that cannot keep the token."""
-        if caller.source is None:
-            return account
+    def recovered_by(self, account: Account, caller: Caller, asked_from: str | None) -> Account:
+        """Note where the owner is. A link often opens on another device than the one that asked."""
         until = self.clock.now() + _SOURCE_TRUSTED_FOR
-        source = self.root.digest("source", caller.source)
-        return account.but(recovered=Recovered(source=source, until=until))
+        source = source_id(caller, self.root)
+        return account.but(recovered=Recovered(source=source, asked_from=asked_from, until=until))
 
     def has_just_recovered(self, account: Account, caller: Caller) -> bool:
-        recovered = account.recovered
-        if not (recovered and caller.source and recovered.until > self.clock.now()):
+        """A backend that names no source may be calling for the owner, wherever that was."""
+        recovered, source = account.recovered, source_id(caller, self.root)
+        if recovered is None or recovered.until <= self.clock.now():
             return False
-        return recovered.source == self.root.digest("source", caller.source)
+        return source is None or source in (recovered.source, recovered.asked_from)
 
     def _token(self, account_id: str, name: str, epoch: str) -> str:
         return f"{name}.{epoch}.{self.root.digest('device', account_id, name, epoch)}"
 
     def _seal(self, device_id: str, login: str) -> str:
         return self.root.digest("device-login", device_id, login, size=12)
+
+
+def source_id(caller: Caller, root: RootKey) -> str | None:
+    return caller.source and root.digest("source", caller.source)
 
 
 def _same(presented: str, expected: str) -> bool:

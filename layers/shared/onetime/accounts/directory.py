@@ -34,7 +34,7 @@ class AccountDirectory:
     def page(self, request: ListRequest) -> AccountList:
         items, cursor = self.lists.page(ACCOUNTS, account_listing(self.root), request)
         return AccountList(
-            items=[_listed(Account.model_validate(item)) for item in items], next_cursor=cursor
+            items=[_listed(self._account(item)) for item in items], next_cursor=cursor
         )
 
     def some_holding(self, address: Address, most: int) -> tuple[list[Account], bool]:
@@ -49,10 +49,11 @@ class AccountDirectory:
 
     def _with_its_login(self, address: Address, items: list[Item]) -> list[Account]:
         owner = self.accounts.find(self.accounts.login_id(login_of(address)))
-        others = [
-            Account.model_validate(item) for item in items if not owner or item["id"] != owner.id
-        ]
+        others = [self._account(item) for item in items if not owner or item["id"] != owner.id]
         return [owner, *others] if owner else others
+
+    def _account(self, item: Item) -> Account:
+        return Account.model_validate(item).as_of(self.accounts.clock.now())
 
 
 def _listed(account: Account) -> ListedAccount:

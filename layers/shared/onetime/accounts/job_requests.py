@@ -4,9 +4,12 @@ They only queue a job, so their answers and their timing cannot reveal whether a
 The worker looks the account up.
 """
 
+from contextlib import suppress
+
 from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import Gate
 from onetime.abuse.send_limits import Ask
+from onetime.accounts.devices import source_id
 from onetime.accounts.work import ResendLinkWork, SignUpWork
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import parse_email
@@ -20,7 +23,8 @@ from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAd
 from onetime.delivery.addressed import addressed_listing
 from onetime.delivery.admission import Admission
 from onetime.outbox.jobs import Job, Work
-from onetime.storage.table import Table
+from onetime.storage.replays import Replays
+from onetime.storage.table import ConditionFailedError, Table
 
 
 class AskForLink(PublicRequest, MessageRequest):
@@ -31,6 +35,7 @@ class AskForLink(PublicRequest, MessageRequest):
 class JobRequests:
     admission: Admission
     gate: Gate
+    replays: Replays
     table: Table
     root: RootKey
     clock: Clock
@@ -63,6 +68,9 @@ class JobRequests:
         names, limits = work.names(self.root), self.admission.limits
         with self.admission.refusals.noting(work.kind, *names):
             limits.require_may_ask(caller)
+        replay = self.replays.of(caller, work.kind, " ".join(names), request)
+        if replay.done:
+            return Accepted()
         ask = Ask(
             channel,
             to,
@@ -81,6 +89,10 @@ class JobRequests:
             clearance=ask.clearance,
             place_at_source=limits.place_at_source(ask),
         )
-        self.table.transact(*addressed_listing(self.root).with_entries(job.recording()))
+        if work.for_owner:
+            job = job.model_copy(update={"asked_from": source_id(caller, self.root)})
+        with suppress(ConditionFailedError):  # A simultaneous copy has stored its own.
+            recording = addressed_listing(self.root).with_entries(job.recording())
+            self.table.transact(*recording, *replay.recording(job.id, life=life))
         telemetry.record("challenge_requested", job=job.id)
         return Accepted()

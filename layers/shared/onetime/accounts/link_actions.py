@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from onetime.accounts.account import Account
+from onetime.accounts.announcements import OWNER, RECOVERY
 from onetime.accounts.devices import Devices
 from onetime.accounts.sessions import Sessions
+from onetime.accounts.store import AccountStore
 from onetime.addresses.address import Address
 from onetime.core.caller import Caller
 from onetime.core.components import component
@@ -46,6 +48,7 @@ class Click:
 class AccountChange(NamedTuple):
     old: Account
     new: Account
+    actor: str = OWNER
 
 
 class LinkAction(Protocol):
@@ -64,15 +67,22 @@ class PasswordStep:
     devices: Devices
     min_password_length: int
 
-    def let_in(self, old: Account, click: Click, *, needs_password: bool) -> AccountChange:
-        chosen = click.hash_password(frozenset(old.logins))
-        if needs_password and not chosen:
+    def chosen(self, account: Account, click: Click, *, needed: bool = True) -> str | None:
+        """Return the hash of the request's password."""
+        logins = account.logins | {a.value for a in account.addresses if not a.is_phone}
+        chosen = click.hash_password(frozenset(logins))
+        if needed and not chosen:
             detail = "This link sets a password. Repeat the request with `password`."
             raise RefusedError(
                 Refusal.PASSWORD_REQUIRED, detail, min_length=self.min_password_length
             )
-        new = old.with_password(chosen) if chosen else old
-        return AccountChange(old, self.devices.recovered_by(new.but(status="ACTIVE"), click.caller))
+        return chosen
+
+    def let_in(self, old: Account, new: Account, click: Click, actor: str = OWNER) -> AccountChange:
+        active = new.but(status="ACTIVE")
+        return AccountChange(
+            old, self.devices.recovered_by(active, click.caller, click.link.asked_from), actor
+        )
 
 
 class RecordTeamEvent:
@@ -101,12 +111,14 @@ class MakeAccount:
         if click.series.address is None:  # An erasure has got as far as an earlier link.
             raise LinkInvalidError("erased")
         account = Account(
+            now=click.now,
             status="PENDING_EMAIL_VERIFICATION",
             email=click.series.address,
             locales=list(click.caller.locales),
             created_at=click.now,
         )
-        return self.last_step.let_in(account, click, needs_password=True)
+        chosen = self.last_step.chosen(account, click)
+        return self.last_step.let_in(account, account.taken_back(chosen), click)
 
 
 @component
@@ -119,25 +131,35 @@ class ActivateAccount:
         account = _unchanged_account(click, "PENDING_EMAIL_VERIFICATION")
         _require_went_to(click.link, account.email, self.root)
         in_doubt = account.password_in_doubt
-        old, new = self.last_step.let_in(
-            account, click, needs_password=in_doubt or not account.password_hash
-        )
-        # Whoever chose the earlier password and number never showed that the address was theirs.
-        if in_doubt and old.phone and not click.is_password(old.password_hash):
-            new = new.with_phone(None)
-        return AccountChange(old, new)
+        chosen = self.last_step.chosen(account, click, needed=in_doubt or not account.password_hash)
+        new = account
+        # Knowing the password that the account was made with shows that all of it is theirs.
+        if in_doubt and not (account.phone and click.is_password(account.password_hash)):
+            new = account.without_what_was_planted()
+        return self.last_step.let_in(account, new.taken_back(chosen) if chosen else new, click)
 
 
 @component
 class ResetPassword:
+    """Through a settled inbox, this takes the account back. A provisional one undoes nothing."""
+
     last_step: PasswordStep
+    accounts: AccountStore
     root: RootKey
     takes_password = True
 
     def apply(self, click: Click) -> AccountChange:
         account = _unchanged_account(click, "ACTIVE")
-        _require_went_to(click.link, account.email, self.root)
-        return self.last_step.let_in(account, click, needs_password=True)
+        is_settled = click.link.kind != "provisional_reset"
+        inbox = account.settled_mailbox if is_settled else account.mailbox
+        _require_went_to(click.link, inbox.value if inbox else None, self.root)
+        chosen = self.last_step.chosen(account, click) or ""
+        new = (
+            self.accounts.taken_back(account, chosen)
+            if is_settled
+            else account.with_password(chosen)
+        )
+        return self.last_step.let_in(account, new, click, RECOVERY)
 
 
 @component
@@ -151,9 +173,8 @@ class MoveToNewEmail:
         _require_went_to(click.link, account.pending_email, self.root)
         if self.sessions.is_of_another_account(click.caller, account.id):
             raise LinkInvalidError("another_accounts_session")
-        return AccountChange(
-            account, account.with_email(account.pending_email, by_session_at=click.now)
-        )
+        moved = account.with_email(account.pending_email, settled=account.pending_email_settles)
+        return AccountChange(account, moved)
 
 
 def went_to(link: Link, email: str | None, root: RootKey) -> bool:

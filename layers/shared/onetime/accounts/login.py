@@ -8,10 +8,10 @@ from onetime.abuse.attempts import Attempt, Attempts, CounterBusyError
 from onetime.abuse.captcha import Gate
 from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
+from onetime.accounts.login_ending import LoginEnding, Opened
 from onetime.accounts.logins import Login, LoginCountry
 from onetime.accounts.password_check import PasswordCheck, refuse_credentials
 from onetime.accounts.proof_login import ProofLogin
-from onetime.accounts.second_factor import SecondFactor
 from onetime.accounts.sessions import Session, Sessions
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_login import TemporaryLogin
@@ -23,8 +23,6 @@ from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.limits import Limit
 from onetime.core.models import PublicRequest
 from onetime.delivery.refusals import Refusals
-from onetime.storage.documents import until_settled
-from onetime.storage.table import Table
 
 
 class LogIn(PublicRequest):
@@ -57,11 +55,10 @@ class LoginFlow:
     password: PasswordCheck
     temporary: TemporaryLogin
     by_proof: ProofLogin
-    second_factor: SecondFactor
+    ending: LoginEnding
     gate: Gate
     attempts: Attempts
     refusals: Refusals
-    table: Table
 
     def log_in(self, request: LogIn, caller: Caller) -> Session:
         self.sessions.require_signing_key()
@@ -95,17 +92,14 @@ class LoginFlow:
                     raise
                 # A stranger can use up these limits, so a temporary password has only its own.
                 if opened := self.temporary.judge(account_id, password, caller):
-                    session = self.temporary.spend(opened, request.code, caller)
-                    return session or refuse_credentials(account)
+                    return self.temporary.spend(opened, password, request.code, caller)
                 raise
 
             if self.password.opens(account, password) and account:
                 # If counting is down, a right password must get the same 503 as a wrong one.
                 attempt.give_back()
                 self.password.replace_imported_hash(account, password)
-                session = self._start(account, request.code, device, caller)
-                telemetry.record("logged_in", account=account.id)
-                return session
+                return self._start(account, request.code, device, caller)
 
             opened = None
             try:
@@ -113,27 +107,22 @@ class LoginFlow:
             finally:
                 if not opened:  # Counted even on a 503, which also shows that the guess was wrong.
                     attempt.fail()
-            spent = opened and self.temporary.spend(opened, request.code, caller)
-            return spent or refuse_credentials(account)
+            if opened is None:
+                refuse_credentials(account)
+            return self.temporary.spend(opened, password, request.code, caller)
 
     def _start(
         self, opened: Account, code: str | None, device: str | None, caller: Caller
     ) -> Session:
-        """A session belongs to the epoch that was read, so a change since then has ended it."""
-        session, start = self.sessions.starting(opened, caller, device)
+        unread = [opened]
 
-        def with_the_second_factor() -> None:
-            account = self.accounts.get(opened.id)
+        def opening() -> Opened:
+            account = unread.pop() if unread else self.accounts.get(opened.id)
             if account is None or account.epoch != opened.epoch:
                 refuse_credentials(account)
-            passed = self.second_factor.passed(account, code, caller, "password")
-            self.accounts.save(account, passed, start)
+            return Opened(account, account, "password", device=device)
 
-        if opened.authenticator.app:
-            until_settled(with_the_second_factor)
-        else:
-            self.table.put(start)
-        return session
+        return self.ending.finish(opening, code, caller)
 
     def _count(
         self,
@@ -149,7 +138,11 @@ class LoginFlow:
             _count_for(attempt, f"{account.id} {device}")
             return device
         if account and self.devices.has_just_recovered(account, caller):
-            _count_for(attempt, f"{account.id} recovered {account.epoch}")
+            # A backend that names no source calls for all of the owner's devices.
+            limit = (
+                Limit.FAILED_LOGINS_PER_DEVICE if caller.source else Limit.FAILED_LOGINS_PER_LOGIN
+            )
+            attempt.count(limit, f"{account.id} recovered {account.epoch} {caller.source}")
             return None
         if any(self.devices.once_had_access(token, login, account) for login in readings):
             # Whoever knew an earlier password could have made any number of tokens. So these

@@ -7,6 +7,7 @@ from onetime.accounts.work import (
     ALREADY_SIGNED_UP,
     ChangeEmailWork,
     InviteWork,
+    NoticeWork,
     RecoverByEmailWork,
     ResendLinkWork,
     SignUpWork,
@@ -22,6 +23,7 @@ from onetime.links.state import Kind, Link
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job, JobDroppedError
 from onetime.storage.documents import until_settled
+from onetime.storage.table import Table
 
 
 @component
@@ -31,6 +33,7 @@ class AccountMails:
     issuer: LinkIssuer
     mailer: LinkMailer
     notices: NoticeSender
+    table: Table
     root: RootKey
 
     def sign_up(self, job: Job[SignUpWork]) -> None:
@@ -70,13 +73,35 @@ class AccountMails:
 
     def recover_by_email(self, job: Job[RecoverByEmailWork]) -> None:
         telemetry.bind(login=job.data.login)
-        account = _existing(self.accounts.find(job.data.login))
+        login = job.data.login
+        account = _existing(self.accounts.find(login) or self.accounts.find_replaced(login))
         if account.status == "PENDING_EMAIL_VERIFICATION":
             self._choose_a_password(job, account, "reset_mail")  # That is how this owner gets in.
-        elif account.active and account.mailbox:
-            self._link(job, account, account.mailbox, "reset", "reset_mail")
-        else:
+            return
+        named, settled = self.accounts.address_named(login, account), account.settled_mailbox
+        to = named if named and not named.is_phone else account.mailbox
+        to = settled if job.data.to_the_settled_inbox else to
+        if not (account.active and to):
             raise JobDroppedError("no_email" if account.active else "not_active")
+        if settled and settled != to and to != named:
+            # A username does not say whether the owner has moved, or has been robbed.
+            work = job.data.model_copy(update={"to_the_settled_inbox": True})
+            second = {"id": f"{job.id}-settled", "data": work, "seed": f"{job.seed}-settled"}
+            self.table.transact(job.model_copy(update=second).recording())
+        kind: Kind = "reset" if account.is_settled(to) else "provisional_reset"
+        self._link(job, account, to, kind, "reset_mail")
+
+    def notice(self, job: Job[NoticeWork]) -> None:
+        work, to = job.data, Address.email(job.data.address)
+        account = self.accounts.get(work.account_id) if work.with_a_link else None
+        if not (account and account.active and account.is_settled(to) and to != account.mailbox):
+            self.notices.run(job)
+            return
+        # Each is a series of its own, or a thief's next change would end the owner's link.
+        epoch = account.link_epoch("take_back")
+        link = self.issuer.draft(job, to, "take_back", account.id, purpose=job.id, epoch=epoch)
+        in_the_earlier = job.model_copy(update={"locales": work.languages(job.locales)})
+        self.mailer.mail(in_the_earlier, link, to, work.topic, also_in=job.locales)
 
     def describe(self, job: Job) -> dict[str, str]:
         """Name any job's message as `delivery.failed` does, without running the job."""
@@ -105,7 +130,7 @@ class AccountMails:
 
         def doubt_the_password() -> None:
             old = _existing(self.accounts.get(account.id))
-            if old.never_activated and old.password_hash and not old.password_in_doubt:
+            if old.never_activated and not old.password_in_doubt:
                 self.accounts.save(old, old.but(password_in_doubt=True))
 
         until_settled(doubt_the_password)

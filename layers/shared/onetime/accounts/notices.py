@@ -33,9 +33,7 @@ class NoticeSender:
     def run(self, job: Job[NoticeWork]) -> None:
         work = job.data
         to = Address(work.channel.address_kind, work.address, work.country)
-        # Whoever made the change may have changed the language too, and may be a thief.
-        earlier = job.locales if work.earlier_locales is None else work.earlier_locales.split(",")
-        self.send(job, to, work.topic, work.account_id, earlier, job.locales)
+        self.send(job, to, work.topic, work.account_id, work.languages(job.locales), job.locales)
 
     def send(
         self,

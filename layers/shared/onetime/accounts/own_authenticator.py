@@ -1,6 +1,5 @@
 """An owner adds an authenticator app to the account, confirms it, and removes it."""
 
-import math
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -8,25 +7,23 @@ from pydantic import Field, model_validator
 from onetime.abuse.captcha import Gate
 from onetime.accounts.account import Account
 from onetime.accounts.devices import Devices
-from onetime.accounts.owner_check import ByTheOwner, OwnerCheck
+from onetime.accounts.owner_check import ByTheOwner, OwnerCheck, require_settled
 from onetime.accounts.proofs import AccountProofs
 from onetime.accounts.second_factor import SecondFactor
 from onetime.accounts.sessions import Sessions, SignedIn
 from onetime.accounts.store import AccountStore
-from onetime.addresses.address import Address
 from onetime.authenticators.codes import AuthenticatorCode
 from onetime.authenticators.enrolment import Enroller, Enrolment
 from onetime.authenticators.judge import AuthenticatorJudge, CodeAccepted, Retry, Verdict
 from onetime.authenticators.state import Authenticator
 from onetime.core import telemetry
 from onetime.core.caller import Caller
-from onetime.core.clock import DAY, Clock
+from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import PublicRequest
 from onetime.storage.documents import until_settled
 
-_NEW_ADDRESS_WAITS = 7 * DAY
 _MISSES = {"misses", "wait_until"}
 
 
@@ -34,7 +31,7 @@ class AddMyAuthenticator(ByTheOwner):
     proof: str | None = Field(
         None,
         max_length=4096,
-        description="Of an address on file, purpose `add_authenticator`. `login_proof` will do.",
+        description="Of a settled address, purpose `add_authenticator`. `login_proof` will do.",
     )
     code: AuthenticatorCode | None = Field(
         None, repr=False, description="To replace an app: its code, or a backup code."
@@ -77,14 +74,15 @@ class OwnAuthenticator:
 
         def attempt() -> Enrolment:
             old = self.sessions.account_now(who)
-            _require_a_settled_address(old, proofs[-1].address, self.clock.now())
+            require_settled(old, proofs[-1].address)
             spending = self.proofs.spending(proofs, old, caller, f"authenticator {who.session_id}")
             new = self.second_factor.passed(old, request.code, caller, "replace")
             label = old.email or old.username or old.phone or ""
             offered, enrolment = self.enroller.offer(
                 new.authenticator, label, caller, who.session_id
             )
-            self.accounts.save(old, new.but(authenticator=offered), *spending)
+            new = new.having_proved(proofs[-1].address).but(authenticator=offered)
+            self.accounts.save(old, new, *spending)
             return enrolment
 
         enrolment = until_settled(attempt)
@@ -132,38 +130,3 @@ class OwnAuthenticator:
         retry = Retry(caller.idempotency_key, "remove")
         until_settled(attempt)
         telemetry.record("authenticator_removed")
-
-
-def _require_a_settled_address(account: Account, proven: Address, now: int) -> None:
-    """Whoever has the password can put an address of their own on the account, and prove that.
-
-    So one that a session has put on counts only if there is no older one, and after a week in
-    which the owner has had the notice.
-    """
-    on_file = [(account.mailbox, account.email_set_at), (account.mobile, account.phone_set_at)]
-    since = {address.value: at for address, at in on_file if address}
-    if proven.value not in since:
-        detail = (
-            "This proof is for an address that the account does not have. Verify one of its own."
-        )
-        raise _unsettled("other_address", detail)
-    if (set_at := since[proven.value]) is None:
-        return
-    if account.addresses_unvouched:
-        detail = "Only a password has vouched for this address. Ask support to confirm it."
-        raise _unsettled("address_unvouched", detail)
-    if any((at or 0) < set_at for at in since.values()):
-        older = "e-mail address" if proven.is_phone else "phone number"
-        detail = f"The account has had its {older} for longer. Verify that instead."
-        raise _unsettled("other_address", detail)
-    if (wait := set_at + _NEW_ADDRESS_WAITS - now) > 0:
-        days = math.ceil(wait / DAY)
-        detail = (
-            f"This address is new on the account. It can add an authenticator in {days} day(s)."
-        )
-        raise _unsettled("address_too_new", detail, retry_after=wait)
-
-
-def _unsettled(why: str, detail: str, **fields: object) -> RefusedError:
-    refusal = RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:address", **fields)
-    return refusal.showing(why)

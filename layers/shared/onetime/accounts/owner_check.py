@@ -1,14 +1,18 @@
 """A session alone changes nothing: each change asks for the password or a proof of the login."""
 
+import math
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from onetime.abuse.captcha import Clearance
-from onetime.accounts.account import login_of
+from onetime.accounts.account import Account, login_of
 from onetime.accounts.password_check import PasswordCheck
 from onetime.accounts.proofs import AccountProofs, ProvenAddress
 from onetime.accounts.sessions import SignedIn
+from onetime.addresses.address import Address
+from onetime.authenticators.codes import AuthenticatorCode
+from onetime.core.clock import DAY
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import PublicRequest
@@ -32,6 +36,41 @@ class ByTheOwner(PublicRequest):
         if (self.password is None) == (self.login_proof is None):
             raise ValueError("`password` is required, or `login_proof` in its place")
         return self
+
+
+class ChangeOfAddress(ByTheOwner):
+    owner_proof: str | None = Field(
+        None,
+        max_length=4096,
+        repr=False,
+        description="Of a settled address, purpose `owner`. It settles the change at once.",
+    )
+    code: AuthenticatorCode | None = Field(
+        None, repr=False, description="The authenticator's. It does the same."
+    )
+
+
+def require_settled(account: Account, proven: Address) -> None:
+    """Whoever has the password can put an address of their own on the account, and prove that."""
+    if account.is_settled(proven):
+        return
+    settles_at = account.settles_at(proven)
+    if settles_at is None:
+        detail = (
+            "This proof is for an address that the account does not have. Verify one of its own."
+        )
+        raise _unsettled("other_address", detail)
+    wait = settles_at - account.now
+    detail = f"This address is new on the account, and counts in {math.ceil(wait / DAY)} day(s)."
+    if any(map(account.is_settled, account.addresses)):
+        detail += " Until then, verify one that the account has had for longer."
+        raise _unsettled("other_address", detail, retry_after=wait)
+    raise _unsettled("address_too_new", detail, retry_after=wait)
+
+
+def _unsettled(why: str, detail: str, **fields: object) -> RefusedError:
+    refusal = RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:address", **fields)
+    return refusal.showing(why)
 
 
 @component

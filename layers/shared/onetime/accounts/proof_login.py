@@ -2,28 +2,28 @@
 
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.devices import Devices
+from onetime.accounts.login_ending import LoginEnding, Opened
+from onetime.accounts.moved_numbers import telling_other_holders
 from onetime.accounts.proofs import AccountProofs
-from onetime.accounts.second_factor import SecondFactor
-from onetime.accounts.sessions import Session, Sessions
-from onetime.accounts.store import AccountStore, LoginTakenError
+from onetime.accounts.sessions import Session
+from onetime.accounts.store import AccountStore
 from onetime.addresses.address import Address
+from onetime.codes.state import LOG_IN
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.delivery.refusals import Refusals
-from onetime.storage.documents import until_settled
-from onetime.storage.table import ConditionFailedError
+from onetime.storage.writes import Write
 
 
 @component
 class ProofLogin:
     accounts: AccountStore
-    sessions: Sessions
     devices: Devices
     proofs: AccountProofs
-    second_factor: SecondFactor
+    ending: LoginEnding
     refusals: Refusals
     sign_up_open: bool
     clock: Clock
@@ -33,31 +33,34 @@ class ProofLogin:
         login_id = self.accounts.login_id(login_of(proven.address))
         telemetry.bind(kind="login", login=login_id)
 
-        def attempt() -> Session:
-            old = self.accounts.find(login_id) or self._new_account(proven.address, caller)
-            new = _opened_by(proven.address, old)
-            # First, so that a spent proof cannot be used to guess at the second factor.
-            spending = self.proofs.spending([proven], new, caller, "log_in")
-            new = self.second_factor.passed(new, code, caller, proven.proof.jti).but(
-                verified_at=self.clock.now()
+        def opening() -> Opened:
+            old = self.accounts.find(login_id) or self._new_account(
+                proven.address, login_id, caller
             )
+            new = _opened_by(proven.address, old).having_proved(proven.address)
+            # Before the second factor, so that a spent proof cannot be used to guess at that.
+            spending: list[Write] = [*self.proofs.spending([proven], new, caller, LOG_IN)]
+            if old.version is None and proven.address.is_phone:
+                spending.append(
+                    telling_other_holders(proven.address.id(self.accounts.root), new.now)
+                )
             device = self.devices.current_name(device_token, new)
-            session, start = self.sessions.starting(new, caller, device)
-            try:
-                self.accounts.save(old, new, *spending, start)
-            except LoginTakenError:  # Another first login has made the account. This one joins it.
-                raise ConditionFailedError({}) from None
-            telemetry.record("logged_in", account=new.id)
-            return session
+            return Opened(old, new, proven.proof.jti, spending, device)
 
         with self.refusals.noting("log_in", login_id):
-            return until_settled(attempt)
+            return self.ending.finish(opening, code, caller)
 
-    def _new_account(self, address: Address, caller: Caller) -> Account:
+    def _new_account(self, address: Address, login_id: str, caller: Caller) -> Account:
+        if self.accounts.find_replaced(login_id):  # A new account would leave no way back to it.
+            detail = "Your account was moved to another address. If not by you, recover it with this one."
+            raise RefusedError(
+                Refusal.INVALID_CREDENTIALS, detail, reason="login_replaced"
+            ).showing("login_replaced")
         if not self.sign_up_open:
             detail = "No account logs in with this address, and sign-up is closed. Ask for one."
             raise RefusedError(Refusal.SIGN_UP_CLOSED, detail)
         account = Account(
+            now=self.clock.now(),
             status="PENDING_EMAIL_VERIFICATION",
             locales=list(caller.locales),
             created_at=self.clock.now(),
@@ -75,9 +78,8 @@ def _opened_by(address: Address, account: Account) -> Account:
         detail = "This account is suspended. Contact support."
     elif address.is_phone and account.email:
         detail = "This account's e-mail address is not confirmed. Ask for its link again."
-    elif account.password_hash is None:
-        return account.but(status="ACTIVE")
     else:
-        # Whoever chose this password and number never showed that the address was theirs.
-        return account.with_phone(None).but(status="ACTIVE", password_hash=None)
+        return (account if address.is_phone else account.without_what_was_planted()).but(
+            status="ACTIVE"
+        )
     raise RefusedError(Refusal.INVALID_CREDENTIALS, detail, reason="no_active_account")

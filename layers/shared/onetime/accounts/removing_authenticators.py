@@ -4,15 +4,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from onetime.accounts.store import AccountStore
-from onetime.authenticators.state import Authenticator
+from onetime.accounts.admin import AccountAdmin
 from onetime.authenticators.subjects import SubjectAuthenticators
 from onetime.core import telemetry
 from onetime.core.api_keys import Scope, require_scope
 from onetime.core.caller import Backend, Caller
 from onetime.core.components import component
 from onetime.core.models import Request, Subject
-from onetime.storage.documents import until_settled
 
 
 class RemoveAuthenticator(Request):
@@ -29,7 +27,7 @@ class RemoveAuthenticator(Request):
 @component
 class AuthenticatorRemover:
     subjects: SubjectAuthenticators
-    accounts: AccountStore
+    admin: AccountAdmin
 
     def remove(self, request: RemoveAuthenticator, caller: Caller[Backend]) -> None:
         if request.subject is not None:
@@ -37,9 +35,5 @@ class AuthenticatorRemover:
             self.subjects.remove(request.subject)
         else:
             require_scope(caller.principal, Scope.ACCOUNTS)
-            until_settled(lambda: self._from_account(request.account_id or ""))
+            self.admin.remove_authenticator(request.account_id or "", request, caller)
             telemetry.record("authenticator_removed")
-
-    def _from_account(self, account_id: str) -> None:
-        account = self.accounts.existing(account_id)
-        self.accounts.save(account, account.but(authenticator=Authenticator()))

@@ -1,6 +1,7 @@
 """Session tokens, and the chains of refresh tokens behind them."""
 
 import secrets
+from typing import Literal
 
 from pydantic import Field
 
@@ -16,7 +17,7 @@ from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest
 from onetime.core.policy import AccountPolicy, RecoveryPolicy
-from onetime.core.tokens import Audience, TokenInvalidError, Tokens
+from onetime.core.tokens import CLOCK_SKEW, Audience, TokenInvalidError, Tokens
 from onetime.storage.table import ConditionFailedError, Table
 from onetime.storage.writes import Delete, Key, Put, Update
 
@@ -43,7 +44,13 @@ class SignedIn(AccountHolder):
     """As it was when the token was checked."""
     session_id: str | None
     """The same across refreshes. None for the token from a temporary password."""
-    audience: Audience
+    opened_by: "Opener"
+    has_ended: bool = False
+    """Only a change of password admits such a token, in case the request is its own retry."""
+
+
+Opener = Literal["login", "settled_number", "provisional_number"]
+"""What a token comes from: a login, or a temporary password that went to such a number."""
 
 
 class _Refresh(Model):
@@ -81,28 +88,33 @@ class Sessions:
     root: RootKey
     clock: Clock
 
-    def authenticate(self, token: str, *audiences: Audience) -> SignedIn:
+    def authenticate(self, token: str, *audiences: Audience, ended_too: bool = False) -> SignedIn:
         """Say who holds a token for one of these audiences, or refuse as UNAUTHORIZED."""
         try:
             claims = self.tokens.verify(token, *audiences)
         except TokenInvalidError as error:
             raise _unauthorized(f"session:{error}") from None
-        return self._signed_in(
-            claims["sub"], claims["epoch"], claims.get("sid"), Audience(claims["aud"])
-        )
+        session_id = claims.get("sid")
+        opener: Opener = "provisional_number" if claims.get("provisional") else "settled_number"
+        opener = "login" if claims["aud"] == Audience.SESSION else opener
+        account = self._active(claims["sub"])
+        is_live = self._is_live(account, claims["epoch"], session_id, opener)
+        if not (is_live or (ended_too and account.password_change)):
+            raise ended_session()
+        return SignedIn(account.id, account, session_id, opener, has_ended=not is_live)
 
     def account_now(self, who: SignedIn) -> Account:
         """Read the account again, and refuse as UNAUTHORIZED if the session has ended since."""
-        epoch = _epoch(who.account, who.audience)
-        return self._signed_in(who.account_id, epoch, who.session_id, who.audience).account
+        account, epoch = self._active(who.account_id), _epoch(who.account, who.opened_by)
+        if who.has_ended or not self._is_live(account, epoch, who.session_id, who.opened_by):
+            raise ended_session()
+        return account
 
-    def _signed_in(
-        self, account_id: str, epoch: int, session_id: str | None, audience: Audience
-    ) -> SignedIn:
-        account = self._still_in(account_id, epoch, session_id, audience)
-        if session_id and not self.table.get(_chain_key(session_id)):
-            raise _unauthorized("session:logged_out")
-        return SignedIn(account_id, account, session_id, audience)
+    def _is_live(
+        self, account: Account, epoch: int, session_id: str | None, opener: Opener
+    ) -> bool:
+        is_logged_out = session_id and not self.table.get(_chain_key(session_id))
+        return _is_in_its_epoch(account, epoch, session_id, opener) and not is_logged_out
 
     def is_of_another_account(self, caller: Caller, account_id: str) -> bool:
         """Say whether the caller holds another account's token, even one that has ended."""
@@ -120,21 +132,38 @@ class Sessions:
         self, account: Account, caller: Caller, device: str | None = None
     ) -> tuple[Session, Put]:
         """Make a session, and the write without which its tokens are worthless."""
-        refresh_token = f"{secrets.token_urlsafe(16)}.{secrets.token_urlsafe(32)}"
-        now = self.clock.now()
+        return self.starting_from(
+            secrets.token_urlsafe(32), account, caller, self.clock.now(), device
+        )
+
+    def starting_from(
+        self, seed: str, account: Account, caller: Caller, now: int, device: str | None = None
+    ) -> tuple[Session, Put]:
+        """Likewise. The same seed and time give the same session."""
+        name, secret, device_id = (
+            self.root.digest("session", seed, part, size=size)
+            for part, size in (("chain", 16), ("secret", 32), ("device", 12))
+        )
+        refresh_token = f"{name}.{secret}"
         chain = _Chain(
             account_id=account.id,
             epoch=account.epoch,
-            device=device or self.devices.new_name(account, secrets.token_urlsafe(12)),
+            device=device or self.devices.new_name(account, device_id),
             expires_at=now + self.policy.refresh_life,
         )
         item = {"current": self._digest(refresh_token), "ttl": self._keep_until(now)}
         start = Put(self._key_of(refresh_token), chain.model_dump(exclude_none=True) | item)
         return self._session(account, caller, chain, refresh_token, now), start
 
-    def for_password_change(self, account: Account, caller: Caller, *, issued_at: int) -> Session:
+    def is_as_it_started(self, start: Put) -> bool:
+        """Say whether the session is neither logged out nor refreshed."""
+        return bool(self.table.get(start.key).get("current") == start.item["current"])
+
+    def for_password_change(
+        self, account: Account, caller: Caller, opener: Opener, *, issued_at: int
+    ) -> Session:
         life = self.recovery.change_within
-        claims = _claims(account, caller, Audience.PASSWORD_CHANGE, issued_at, life)
+        claims = _claims(account, caller, opener, issued_at, life)
         token = self._sign(claims, unique_by=account.id)
         return Session(token=token, expires_in=life, must_change_password=True)
 
@@ -145,7 +174,9 @@ class Sessions:
         chain = self.table.find(_Chain, self._key_of(token))
         if chain is None:
             raise _unauthorized("refresh:unknown")
-        account = self._still_in(chain.account_id, chain.epoch, self._chain_id(token))
+        account = self._active(chain.account_id)
+        if not _is_in_its_epoch(account, chain.epoch, self._chain_id(token), "login"):
+            raise ended_session()
 
         asked = _Refresh(
             used=self._digest(token),
@@ -194,27 +225,18 @@ class Sessions:
         secret = self.root.digest("refresh-successor", token, refresh.seed, size=32)
         return f"{token.partition('.')[0]}.{secret}"
 
-    def _still_in(
-        self,
-        account_id: str,
-        epoch: int,
-        session_id: str | None,
-        audience: Audience = Audience.SESSION,
-    ) -> Account:
+    def _active(self, account_id: str) -> Account:
         account = self.accounts.get(account_id)
         telemetry.bind(account=account_id)
         if account is None or not account.active:
-            raise _unauthorized("session:ended")
-        is_spared = session_id is not None and session_id == account.spared_session
-        if _epoch(account, audience) != epoch and not is_spared:
-            raise _unauthorized("session:ended")
+            raise ended_session()
         return account
 
     def _session(
         self, account: Account, caller: Caller, chain: _Chain, refresh_token: str, issued_at: int
     ) -> Session:
         life = self.policy.session_life
-        claims = _claims(account, caller, Audience.SESSION, issued_at, life)
+        claims = _claims(account, caller, "login", issued_at, life)
         claims["sid"] = self._chain_id(refresh_token)
         return Session(
             token=self._sign(claims, unique_by=refresh_token),
@@ -247,20 +269,32 @@ def _chain_key(chain_id: str) -> Key:
 
 
 def _claims(
-    account: Account, caller: Caller, audience: Audience, issued_at: int, life: int
+    account: Account, caller: Caller, opener: Opener, issued_at: int, life: int
 ) -> dict[str, object]:
     return {
         "iss": caller.public_url,
-        "aud": audience,
+        "aud": Audience.SESSION if opener == "login" else Audience.PASSWORD_CHANGE,
         "sub": account.id,
-        "iat": issued_at,
+        "iat": issued_at - CLOCK_SKEW,
         "exp": issued_at + life,
-        "epoch": _epoch(account, audience),
+        "epoch": _epoch(account, opener),
+        **({"provisional": True} if opener == "provisional_number" else {}),
     }
 
 
-def _epoch(account: Account, audience: Audience) -> int:
-    return account.epoch if audience is Audience.SESSION else account.recovery_epoch
+def _epoch(account: Account, opener: Opener) -> int:
+    if opener == "settled_number":
+        return account.recovery_epoch
+    return account.epoch + (account.phone_changes if opener == "provisional_number" else 0)
+
+
+def _is_in_its_epoch(account: Account, epoch: int, session_id: str | None, opener: Opener) -> bool:
+    is_spared = session_id is not None and session_id == account.spared_session
+    return is_spared or _epoch(account, opener) == epoch
+
+
+def ended_session() -> RefusedError:
+    return _unauthorized("session:ended")
 
 
 def _unauthorized(reason: str) -> RefusedError:

@@ -4,9 +4,11 @@ import re
 from contextlib import suppress
 
 from onetime.accounts.account import Account, login_of
-from onetime.accounts.announcements import announcing, changes
-from onetime.accounts.listing import entries_of
+from onetime.accounts.announcements import Cause, account_event, announcing, changes
+from onetime.accounts.listing import entries_of, replaced_login_key
+from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
+from onetime.codes.store import ending_login_codes
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.components import component
@@ -19,6 +21,8 @@ from onetime.storage.lists import entering
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
 
+_PREFIX = "account#"
+_BY_THE_OWNER = Cause()
 _LIKE_A_NUMBER = re.compile(r"(tel:)?[\W\d]{7,40}")
 
 
@@ -56,7 +60,8 @@ class AccountStore:
         return self.login_id(stored[0] if stored else last)
 
     def get(self, account_id: str) -> Account | None:
-        return self.table.find(Account, account_key(account_id))
+        stored = self.table.find(Account, account_key(account_id))
+        return stored and stored.as_of(self.clock.now())
 
     def existing(self, account_id: str) -> Account:
         """Return the account that the backend names, or refuse as NOT_FOUND."""
@@ -71,13 +76,27 @@ class AccountStore:
         owner = self.table.get(Key(f"login#{login_id}")).get("account_id")
         return self.get(owner or login_id)
 
+    def find_replaced(self, login_id: str) -> Account | None:
+        """Find the account whose settled login this is, although a session has replaced it."""
+        entry = self.table.get(replaced_login_key(login_id))
+        account = self.get(entry["item"][0].removeprefix(_PREFIX)) if entry else None
+        return account if account and self.address_named(login_id, account) else None
+
+    def address_named(self, login_id: str, account: Account) -> Address | None:
+        return next((a for a in account.addresses if self.login_id(login_of(a)) == login_id), None)
+
+    def taken_back(self, account: Account, password_hash: str | None) -> Account:
+        """Like the account's own method, less a login that its holder has since given to another."""
+        restored = account.taken_back(password_hash)
+        for field, login in restored.logins_by_field.items():
+            if login not in account.logins and self.table.get(self._login_key(login)):
+                restored = (
+                    restored.with_email(None) if field == "email" else restored.with_phone(None)
+                )
+        return restored
+
     def save(
-        self,
-        old: Account | None,
-        new: Account,
-        *also: Write,
-        link_id: str | None = None,
-        notify: bool = True,
+        self, old: Account | None, new: Account, *also: Write, cause: Cause = _BY_THE_OWNER
     ) -> None:
         """Store a change with its logins, events and notices, all or nothing.
 
@@ -85,7 +104,7 @@ class AccountStore:
             LoginTakenError: Another account has one of the new logins.
             ConditionFailedError: The account has changed since it was read, or `also` failed.
         """
-        now, before = self.clock.now(), old or new
+        now, before, new = self.clock.now(), old or new, new.to_store()
         held = old.logins if old and old.version else set()
         claims = {
             self._login_key(login): field
@@ -101,8 +120,9 @@ class AccountStore:
                 *(Delete(self._login_key(login)) for login in held - new.logins),
                 *(entering(entry, account_key(new.id)) for entry in entries - listed),
                 *map(Delete, listed - entries),
+                *(self._ending_login_codes(before, new) if new.epoch != before.epoch else []),
                 *addressed_listing(self.root).with_entries(
-                    *announcing(before, new, now, link_id, notify=notify), *also
+                    *announcing(before, new, now, cause), *also
                 ),
             )
         except ConditionFailedError as error:
@@ -120,10 +140,17 @@ class AccountStore:
                 since_verified=since,
             )
 
-    def delete(self, account: Account) -> None:
+    def delete(self, account: Account, *also: Write, cause: Cause) -> None:
         logins = (Delete(self._login_key(login)) for login in account.logins)
         entries = map(Delete, entries_of(account, self.root))
-        self.table.transact(account.deleting(account_key(account.id)), *logins, *entries)
+        self.table.transact(
+            account.deleting(account_key(account.id)),
+            *logins,
+            *entries,
+            *self._ending_login_codes(account),
+            account_event("deleted", account, self.clock.now(), cause).recording(),
+            *also,
+        )
 
     def swap_hash(self, account_id: str, old: str, new: str) -> None:
         """Store another hash of the same password, which ends no session and is news to nobody."""
@@ -143,7 +170,7 @@ class AccountStore:
     ) -> Account | None:
         """Judge a guess, and count it in the same write if it is wrong.
 
-        Returns the account if the guess is its temporary password, used or not. Counting stops at
+        Returns the account if the guess is a temporary password of its, used or not. Counting stops at
         `failures`, so a stranger cannot keep changing the account under its owner's writes.
         """
         now, marker = self.clock.now(), new_marker()
@@ -165,17 +192,22 @@ class AccountStore:
             },
         )
         try:
-            self.table.update(write)
+            item = self.table.update(write)
         except ConditionFailedError as error:
-            account = Account.model_validate(error.item) if error.item else None
-            kept = account and account.temporary
-            if kept and kept.answer == guess and kept.takes_guesses(failures, now):
-                return account
-        return None
+            item = error.item
+        account = Account.model_validate(item).as_of(now) if item else None
+        # A provisional number's password is a long one, so its misses need no count.
+        kept = filter(None, [account.temporary, account.provisional_temporary] if account else [])
+        is_right = any(t.answer == guess and t.takes_guesses(failures, now) for t in kept)
+        return account if is_right else None
+
+    def _ending_login_codes(self, *accounts: Account) -> list[Put]:
+        addresses = {address for account in accounts for address in account.addresses}
+        return [ending_login_codes(a.id(self.root), self.clock.now()) for a in addresses]
 
     def _login_key(self, login: str) -> Key:
         return Key(f"login#{self.login_id(login)}")
 
 
 def account_key(account_id: str) -> Key:
-    return Key(f"account#{account_id}")
+    return Key(_PREFIX + account_id)

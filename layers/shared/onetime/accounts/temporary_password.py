@@ -21,6 +21,8 @@ class TemporaryPassword(Model):
     accepted: bool = False
     """The provider took its SMS."""
     provider: str | None = None
+    asked_from: str | None = None
+    """Digest of the source that asked for it."""
     unused_before: int = 0
     """How many in a row were sent before this one, and never used."""
     failures: list[str] = []

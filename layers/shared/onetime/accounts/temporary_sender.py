@@ -7,6 +7,7 @@ limits are not touched, because a stranger could see there that a request had ma
 from functools import partial
 
 from onetime.accounts.account import Account
+from onetime.accounts.moved_numbers import MovedNumbers
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_password import (
     LONG_DIGITS,
@@ -36,6 +37,7 @@ from onetime.wording.composer import Composer
 @component
 class TemporaryPasswordSender:
     accounts: AccountStore
+    moved: MovedNumbers
     pace: Pace
     table: Table
     composer: Composer
@@ -53,9 +55,12 @@ class TemporaryPasswordSender:
             return
 
         account, to = self._match(job)
+        if self.moved.release_if_moved(account, to):
+            raise UndeliverableError("number_moved", _about(account))
         turn = self._take_turn(job, account)
-        length = LONG_DIGITS if self._is_guessed_at(account) else self.policy.digits
-        sent = {"length": length, "epoch": account.epoch, "at": turn.at}
+        is_long = self._is_guessed_at(account) or not account.is_settled(to)
+        length = LONG_DIGITS if is_long else self.policy.digits
+        sent = {"length": length, "epoch": _epoch_for(account, to), "at": turn.at}
         try:
             dispatch = self._text(job, account, to, sent)
         except (UnavailableError, WaitForTurnError):  # Both come only before the SMS leaves.
@@ -77,7 +82,7 @@ class TemporaryPasswordSender:
         """Each account has its own turns, since two accounts can share a number."""
         rate = Rate(self.policy.pause, self.policy.sends, self.policy.window)
         turn = Turn(job.data.phone, f"recovery#{account.id}", job.id, self.clock.now(), rate)
-        usable = self._usable_password(account)
+        usable = self._usable_password(account, self._number(job, account))
         if usable and job.created_at < usable.issued_at + self.policy.pause:
             raise JobDroppedError("phone_has_the_password")
         if usable and turn.at < usable.replaceable_at(self.policy):
@@ -90,9 +95,9 @@ class TemporaryPasswordSender:
             raise WaitForTurnError(error.free_at, _about(account)) from None
         return turn
 
-    def _usable_password(self, account: Account) -> TemporaryPassword | None:
+    def _usable_password(self, account: Account, to: Address) -> TemporaryPassword | None:
         """Return the temporary password if it has gone out, and a new one would be no better."""
-        kept = account.temporary
+        kept = account.temporary_for(to)
         if kept and kept.accepted and kept.works(self.policy.failures, self.clock.now()):
             return kept if kept.long or not self._is_guessed_at(account) else None
         return None
@@ -103,8 +108,8 @@ class TemporaryPasswordSender:
 
     def _resume(self, job: Job[RecoverBySmsWork], sent: dict[str, int]) -> None:
         """An earlier attempt broke off, and nothing says whether its SMS went."""
-        account, _ = self._match(job)
-        earlier, now = account.temporary, self.clock.now()
+        account, to = self._match(job)
+        earlier, now = account.temporary_for(to), self.clock.now()
         if earlier and earlier.accepted and earlier.issued_at >= sent["at"]:
             return  # That attempt got as far as storing it, or a later request has.
         is_only_way_in = (
@@ -120,7 +125,7 @@ class TemporaryPasswordSender:
         locales = account.languages(job.locales)
         digits = self._digits(job, sent["length"])
         # Failed logins may be a stranger's, so only a use shows that the last one arrived.
-        earlier = account.temporary
+        earlier = account.temporary_for(to)
         return self.courier.send(
             job,
             self.composer.temporary_password(to, locales, digits, life=self.policy.life),
@@ -131,13 +136,17 @@ class TemporaryPasswordSender:
         )
 
     def _match(self, job: Job[RecoverBySmsWork]) -> tuple[Account, Address]:
-        account = self.accounts.find(job.data.login)
+        account = self.accounts.find(job.data.login) or self.accounts.find_replaced(job.data.login)
         if account is None or not account.active:
             raise JobDroppedError("no_active_account")
         telemetry.bind(account=account.id)
-        if account.mobile is None or account.mobile.id(self.root) != job.data.phone:
-            raise JobDroppedError("wrong_phone" if account.mobile else "no_phone")
-        return account, account.mobile
+        return account, self._number(job, account)
+
+    def _number(self, job: Job[RecoverBySmsWork], account: Account) -> Address:
+        for address in account.addresses:
+            if address.id(self.root) == job.data.phone:
+                return address
+        raise JobDroppedError("wrong_phone" if account.mobile else "no_phone")
 
     def _store(
         self,
@@ -147,8 +156,8 @@ class TemporaryPasswordSender:
         *,
         accepted: bool,
     ) -> None:
-        account, _ = self._match(job)
-        earlier, digits = account.temporary, self._digits(job, sent["length"])
+        account, to = self._match(job)
+        earlier, digits = account.temporary_for(to), self._digits(job, sent["length"])
         temporary = TemporaryPassword(
             answer=temporary_password_digest(self.root, account.id, digits),
             issued_at=sent["at"],
@@ -156,14 +165,16 @@ class TemporaryPasswordSender:
             long=len(digits) == LONG_DIGITS,
             accepted=accepted,
             provider=provider,
+            asked_from=job.asked_from,
             unused_before=earlier.unused_with_this_one(sent["at"]) if earlier else 0,
         )
-        if account.epoch != sent["epoch"] or (earlier and earlier.issued_at > sent["at"]):
+        if _epoch_for(account, to) != sent["epoch"] or (earlier and earlier.issued_at > sent["at"]):
             return  # The password has changed since, or a later request has stored its own.
         if earlier and (earlier.issued_at, earlier.answer) == (sent["at"], temporary.answer):
             return  # An earlier attempt has stored it.
-        tally = account.recent_misses(self.lengthening, sent["at"])
-        issued = account.but(temporary=temporary, tally=tally)
+        issued = account.with_temporary(temporary, settled=account.is_settled(to))
+        if account.is_settled(to):
+            issued = issued.but(tally=account.recent_misses(self.lengthening, sent["at"]))
         # While a request waited its turn, the owner may have got in and chosen this password.
         if accepted and self.policy.revoke_password == "on_issue" and not job.delay:  # noqa: S105
             issued = issued.but(password_hash=None)
@@ -173,6 +184,10 @@ class TemporaryPasswordSender:
         """Derive the password, so that a retry can store the one that was sent."""
         number = int.from_bytes(self.root.mac("temporary-seed", job.seed))
         return f"{number % 10**length:0{length}}"
+
+
+def _epoch_for(account: Account, number: Address) -> int:
+    return account.recovery_epoch if account.is_settled(number) else account.epoch
 
 
 def _about(account: Account) -> dict[str, str]:

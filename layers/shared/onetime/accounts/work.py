@@ -40,6 +40,8 @@ class RecoverByEmailWork(Work):
     for_owner = True
     login: str
     """Its digest."""
+    to_the_settled_inbox: bool | None = None
+    """It is the second mail for an account whose address is provisional."""
 
     def names(self, root: RootKey) -> list[str]:
         return [self.login]
@@ -66,3 +68,17 @@ class NoticeWork(Work):
     account_id: str
     earlier_locales: str | None = None
     """The account's languages before the change, with commas between."""
+    with_a_link: bool | None = None
+    """The inbox has been replaced provisionally, so it can take the account back."""
+
+    def languages(self, current: list[str]) -> list[str]:
+        """Whoever made the change may have changed the language too, and may be a thief."""
+        return current if self.earlier_locales is None else self.earlier_locales.split(",")
+
+
+class NumberProvedWork(Work):
+    """An account has proved a number that is new to it, and other accounts may have lost it."""
+
+    kind = "number_proved"
+    phone: str
+    """Its digest."""

@@ -8,7 +8,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Model
-from onetime.core.tokens import Audience, TokenInvalidError, Tokens
+from onetime.core.tokens import CLOCK_SKEW, Audience, TokenInvalidError, Tokens
 from onetime.storage.writes import ABSENT, Key, Put
 
 
@@ -20,6 +20,7 @@ class Proof(Model):
     purpose: str
     reference: str | None = None
     about: str | None = None
+    generation: str | None = None
     bound: bool = False
     """The backend chose the reference, and has to name it to spend the proof."""
 
@@ -45,13 +46,14 @@ def proof_claims(
         "iss": issuer,
         "aud": Audience.PROOF,
         "sub": to.value,
-        "iat": used.guessed_at,
+        "iat": used.guessed_at - CLOCK_SKEW,
         "exp": used.guessed_at + life,
         "jti": used.nonce,
         "channel": used.channel,
         "purpose": used.purpose,
         "reference": used.reference,
         **({"bound": True} if action.reference else {}),
+        **({"generation": used.send.generation} if used.send.generation else {}),
         **({"about": action.about} if action.about else {}),
     }
 

@@ -19,12 +19,14 @@ from onetime.abuse.send_limits import Ask
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.codes.state import (
+    LOG_IN,
     Code,
     CodeLocation,
     Delivery,
     Lane,
     LaneState,
     Send,
+    generation_key,
     lengthened,
     made_up_reference,
 )
@@ -210,6 +212,8 @@ class _CodeErrand:
         lanes = ["backend"] if caller.is_backend else lanes
         self._locations = [CodeLocation(recipient_id, lane, request.purpose) for lane in lanes]
         self.keys = [location.key for location in self._locations]
+        self._generation = generation_key(recipient_id)
+        self.keys += [self._generation] if request.purpose == LOG_IN else []
 
         listed = flow.policy.live_test_recipients(now)
         self._fixed_code = next((test.code for test in listed if test.to == to.value), None)
@@ -237,7 +241,8 @@ class _CodeErrand:
                 break
         telemetry.bind(lane=location.lane)
         token = self._send.token if location.lane == "token" else None
-        send = self._send.model_copy(update={"token": token})
+        generation = items.get(self._generation, {}).get("version")
+        send = self._send.model_copy(update={"token": token, "generation": generation})
         self._slot = Slot(location, send, state, self._policy)
         is_open = (not c.used and c.send.at > send.at - DAY for c in state.current_codes.values())
         self.ask = replace(

@@ -26,6 +26,8 @@ Delivery = Literal["accepted", "unconfirmed"]
 Condition = Literal["live", "used", "expired", "attempts_exceeded"]
 Ending = Literal["canceled", "approved"]
 
+LOG_IN = "log_in"
+"""The purpose of a login code."""
 SERIALS_PER_SECOND = 1000
 """A recipient token's serial is its second times this, plus a number that names its device."""
 _MOST_DEVICES = 5
@@ -34,6 +36,11 @@ _MOST_PURPOSES = 30  # Keeps the backend's item far below DynamoDB's limit.
 
 def lane_key(recipient_id: str, lane: Lane) -> Key:
     return Key(f"to#{recipient_id}", "code" if lane == "public" else f"code#{lane}")
+
+
+def generation_key(recipient_id: str) -> Key:
+    """Name the item that changes whenever the address's earlier login codes have to end."""
+    return Key(f"to#{recipient_id}", "generation")
 
 
 @component
@@ -106,6 +113,8 @@ class Send(Model):
     """Digest of the request, where there is a key."""
     token: int | None = None
     """The serial of its recipient token."""
+    generation: str | None = None
+    """For a login code: which of its address's `generation_key` items it was sent under."""
     action: str | None = None
     """What its code is bound to, sealed."""
 

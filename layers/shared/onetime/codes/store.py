@@ -11,15 +11,16 @@ from onetime.codes.state import (
     Lane,
     LaneState,
     Send,
+    generation_key,
     lane_key,
     tallied,
 )
-from onetime.core.clock import MINUTE
+from onetime.core.clock import DAY, MINUTE
 from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.policy import CodePolicy, CodeRules
 from onetime.storage.table import ConditionFailedError, Table, new_marker
-from onetime.storage.writes import Update
+from onetime.storage.writes import Put, Update
 
 LEASE_SECONDS = 30
 """Longer than any function that sends can run, so a lease never lapses under a live holder."""
@@ -265,6 +266,11 @@ class CodeStore:
             return LaneState.of(self.table.update(write))
         except ConditionFailedError as error:
             return LaneState.of(error.item)
+
+
+def ending_login_codes(recipient_id: str, now: int) -> Put:
+    """Make the write after which no proof of an earlier code logs in. It outlasts them all."""
+    return Put(generation_key(recipient_id), {"version": new_marker(), "ttl": now + 2 * DAY})
 
 
 def _unused_at(location: CodeLocation) -> list[str]:

@@ -14,6 +14,8 @@ from onetime.core.clock import MINUTE, Clock
 from onetime.core.keys import Secret, base64url, derive
 
 JWKS_CACHE_SECONDS = 5 * MINUTE
+CLOCK_SKEW = 30
+"""A token is dated this much early, since libraries refuse one from their own clock's future."""
 _P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 
 

@@ -45,6 +45,7 @@ class LinkIssuer:
             issued_at=job.due_at,
             expires_at=job.deadline,
             place_at_source=job.place_at_source,
+            asked_from=job.asked_from,
         )
 
     def listing(self, job: Job, link: Link, to: Address) -> list[Write]:
@@ -64,7 +65,7 @@ class LinkIssuer:
         if link.kind == "change_email":
             # Any account can ask for any address, and none may use up another's turns.
             kind = f"change_email#{link.subject}"
-        elif link.kind in ("activation", "reset"):
+        elif link.kind in ("activation", "reset", "provisional_reset"):
             # A stranger's requests from before the account changed must not delay its owner's.
             scope = f"{link.subject} {link.epoch}"
         return Turn(link.recipient_id, kind, job.id, job.due_at, Rate.of_mails(self.policy), scope)

@@ -1,6 +1,6 @@
 """Mails a job's link: list it, deliver, then let it displace the earlier ones or withdraw it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from onetime.addresses.address import Address
 from onetime.core import telemetry
@@ -51,7 +51,10 @@ class LinkMailer:
         to: Address,
         message: str,
         values: Mapping[str, str] | None = None,
+        *,
+        also_in: Sequence[str] | None = None,
     ) -> None:
+        """With `also_in`, the message is a notice's topic, and those are its second languages."""
         telemetry.bind(kind="link", channel=Channel.EMAIL, link=draft.id, to=draft.recipient_id)
         telemetry.bind(purpose=draft.purpose or draft.kind)
         link = self.store.find(draft.id) or self._list(job, draft, to)
@@ -59,7 +62,10 @@ class LinkMailer:
 
         page = self.link_url or f"{job.public_url}/verify-email"
         url, life = f"{page}#token={self.store.token_of(job)}", _life_left(link, job)
-        mail = self.composer.link(to, job.locales, message, url, life=life, **(values or {}))
+        if also_in is None:
+            mail = self.composer.link(to, job.locales, message, url, life=life, **(values or {}))
+        else:
+            mail = self.composer.notice(to, job.locales, message, also_in=also_in, url=url)
         dispatch = self.courier.send(job, mail, kind="link", about=link.about)
         receipt = dispatch.receipt
 

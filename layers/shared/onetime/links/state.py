@@ -7,7 +7,11 @@ from onetime.core.clock import DAY
 from onetime.core.models import Model
 from onetime.storage.documents import Document
 
-Kind = Literal["team", "sign_up", "activation", "change_email", "reset"]
+Kind = Literal[
+    "team", "sign_up", "activation", "change_email", "reset", "provisional_reset", "take_back"
+]
+"""The last three set a password. They go to the settled inbox, to a provisional one, and with the
+notice that the settled one has been replaced."""
 Status = Literal["pending", "confirmed", "expired", "superseded"]
 Bounce = Literal["permanent", "transient"]
 
@@ -41,6 +45,8 @@ class Link(Model):
     expires_at: int
     place_at_source: str | None = None
     """What its confirmation gives back to the source that asked."""
+    asked_from: str | None = None
+    """Digest of the source that asked for a recovery."""
     confirmed_at: int | None = None
     confirmed: Confirmed | None = None
     refused: bool = False

@@ -82,6 +82,10 @@ class LinkStore:
             count.recording(now),
         ]
 
+    def closing_all(self, kind: Kind, subject: str) -> Delete:
+        """Make the write that ends every such link, since one works only while it is listed."""
+        return Delete(self._series_key(kind, subject, ""))
+
     def erasing(self, link: Link) -> list[Write]:
         """Make the writes that leave no trace of the link's address.
 

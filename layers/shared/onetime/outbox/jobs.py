@@ -89,6 +89,8 @@ class Job(Model, Generic[WorkT]):
     standing: Standing = Standing.NO_CAPTCHA
     place_at_source: str | None = None
     """What the confirmation of its link gives back to the source that asked."""
+    asked_from: str | None = None
+    """Digest of the source that asked for a recovery, where the new password has to work."""
     handed_over: dict[str, int] | None = None
     """Set just before a message that must not be repeated leaves, with what a retry needs."""
 

@@ -15,12 +15,21 @@ from onetime.storage.writes import Key, Put
 # During the deploy, functions of the earlier version are still storing items without entries.
 _DEPLOY_IS_OVER_AFTER = HOUR
 _SECONDS_PER_RUN = 10
+_UPGRADED_KEY = Key("format#7")
 
 
 class _Progress(Model):
     not_before: int
     after: Key | None = None
     finished: bool = False
+
+
+def upgraded_at(table: Table, now: int) -> int:
+    """Say since when the stack has stored format 7. The timer asks within minutes of a deploy."""
+    if since := table.get(_UPGRADED_KEY).get("since"):
+        return int(since)
+    table.put(Put(_UPGRADED_KEY, {"since": now}))
+    return now
 
 
 @component
@@ -32,6 +41,7 @@ class Backfill:
     def run(self) -> None:
         """Go on from the last run. Doing a stretch twice does no harm."""
         progress, now = self.table.find(_Progress, BACKFILL_KEY), self.clock.now()
+        upgraded_at(self.table, now)
         progress = progress or self._saved(_Progress(not_before=now + _DEPLOY_IS_OVER_AFTER))
         prefixes = [prefix for listing in self.listings for prefix in listing.prefixes]
         stop_at = time.monotonic() + _SECONDS_PER_RUN

@@ -9,17 +9,17 @@ from onetime.wiring.sessions import sessions
 from onetime.wiring.tokens import warm_up_verifying
 
 
-def _tokens_for(*audiences: Audience) -> Access:
+def _tokens_for(*audiences: Audience, ended_too: bool = False) -> Access:
     return Access(
         scopes=(),
-        without_key=lambda token: sessions().authenticate(token, *audiences),
+        without_key=lambda token: sessions().authenticate(token, *audiences, ended_too=ended_too),
         schemes=("session",),
         prepare=(sessions, warm_up_verifying),
     )
 
 
 SESSION = _tokens_for(Audience.SESSION)
-SESSION_OR_RECOVERY = _tokens_for(Audience.SESSION, Audience.PASSWORD_CHANGE)
+TO_CHANGE_THE_PASSWORD = _tokens_for(Audience.SESSION, Audience.PASSWORD_CHANGE, ended_too=True)
 
 
 def session_or_key(*scopes: Scope) -> Access:

@@ -21,11 +21,14 @@ from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 @once
 def link_confirmer() -> LinkConfirmer:
     last_step = PasswordStep(devices(), policy().accounts.min_password_length)
+    reset = ResetPassword(last_step, account_store(), root_key())
     actions: dict[Kind, LinkAction] = {
         "team": RecordTeamEvent(),
         "sign_up": MakeAccount(last_step, sign_up_open=settings().public_sign_up),
         "activation": ActivateAccount(last_step, root_key()),
-        "reset": ResetPassword(last_step, root_key()),
+        "reset": reset,
+        "provisional_reset": reset,
+        "take_back": reset,
         "change_email": MoveToNewEmail(sessions(), root_key()),
     }
     return LinkConfirmer(

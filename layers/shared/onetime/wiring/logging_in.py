@@ -1,6 +1,7 @@
 """Logging in."""
 
 from onetime.accounts.login import LoginFlow
+from onetime.accounts.login_ending import LoginEnding
 from onetime.accounts.proof_login import ProofLogin
 from onetime.accounts.temporary_login import TemporaryLogin
 from onetime.wiring.abuse import attempts, refusals
@@ -13,20 +14,20 @@ from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 
 @once
 def login_flow() -> LoginFlow:
+    ending = LoginEnding(account_store(), sessions(), second_factor(), table())
     temporary = TemporaryLogin(
         accounts=account_store(),
         sessions=sessions(),
-        second_factor=second_factor(),
+        ending=ending,
         policy=policy().recovery,
         root=root_key(),
         clock=clock(),
     )
     by_proof = ProofLogin(
         accounts=account_store(),
-        sessions=sessions(),
         devices=devices(),
         proofs=account_proofs(),
-        second_factor=second_factor(),
+        ending=ending,
         refusals=refusals(),
         sign_up_open=settings().public_sign_up,
         clock=clock(),
@@ -38,9 +39,8 @@ def login_flow() -> LoginFlow:
         password=password_check(),
         temporary=temporary,
         by_proof=by_proof,
-        second_factor=second_factor(),
+        ending=ending,
         gate=gate(),
         attempts=attempts(),
         refusals=refusals(),
-        table=table(),
     )

@@ -9,7 +9,7 @@ from onetime.wiring.account_store import account_store
 from onetime.wiring.addresses import addresses
 from onetime.wiring.captcha import gate
 from onetime.wiring.delivery import admission
-from onetime.wiring.stack import clock, once, policy, root_key, settings, table
+from onetime.wiring.stack import clock, once, policy, replays, root_key, settings, table
 
 
 @once
@@ -17,6 +17,7 @@ def job_requests() -> JobRequests:
     return JobRequests(
         admission=admission(),
         gate=gate(),
+        replays=replays(),
         table=table(),
         root=root_key(),
         clock=clock(),

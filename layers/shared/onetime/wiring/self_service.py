@@ -3,11 +3,11 @@
 from onetime.accounts.owner_check import OwnerCheck
 from onetime.accounts.self_service import SelfService
 from onetime.wiring.account_store import account_store
-from onetime.wiring.accounts import account_proofs, password_check, passwords
+from onetime.wiring.accounts import account_proofs, password_check, passwords, second_factor
 from onetime.wiring.captcha import gate
 from onetime.wiring.delivery import admission
 from onetime.wiring.sessions import devices, sessions
-from onetime.wiring.stack import clock, once, policy
+from onetime.wiring.stack import clock, once, policy, replays, root_key
 
 
 @once
@@ -21,6 +21,9 @@ def self_service() -> SelfService:
         proofs=account_proofs(),
         admission=admission(),
         gate=gate(),
+        second_factor=second_factor(),
+        replays=replays(),
+        root=root_key(),
         links=policy().links,
         clock=clock(),
     )

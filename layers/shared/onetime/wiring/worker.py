@@ -1,12 +1,14 @@
 """The worker, and what it does for each kind of job."""
 
 from onetime.accounts.mails import AccountMails
+from onetime.accounts.moved_numbers import MovedNumbers
 from onetime.accounts.notices import NoticeSender
 from onetime.accounts.temporary_sender import TemporaryPasswordSender
 from onetime.accounts.work import (
     ChangeEmailWork,
     InviteWork,
     NoticeWork,
+    NumberProvedWork,
     RecoverByEmailWork,
     RecoverBySmsWork,
     ResendLinkWork,
@@ -60,9 +62,12 @@ def handlers() -> Handlers:
         issuer=link_issuer(),
         mailer=mailer,
         notices=notices,
+        table=table(),
         root=root_key(),
     )
+    moved = MovedNumbers(account_store(), table(), root_key())
     temporary = TemporaryPasswordSender(
+        moved=moved,
         accounts=account_store(),
         pace=pace,
         table=table(),
@@ -81,7 +86,8 @@ def handlers() -> Handlers:
         ChangeEmailWork: mails.change_email,
         RecoverByEmailWork: mails.recover_by_email,
         RecoverBySmsWork: temporary.run,
-        NoticeWork: notices.run,
+        NoticeWork: mails.notice,
+        NumberProvedWork: moved.run,
     }
     return Handlers(
         jobs=jobs,

@@ -71,9 +71,18 @@ class Composer:
         return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
 
     def notice(
-        self, to: Address, locales: Sequence[str], topic: str, *, also_in: Sequence[str] = ()
+        self,
+        to: Address,
+        locales: Sequence[str],
+        topic: str,
+        *,
+        also_in: Sequence[str] = (),
+        url: str = "",
     ) -> Message:
-        """A mail can carry a second language. An SMS has no room for one."""
+        """A mail can carry a second language. An SMS has no room for one.
+
+        `url` is a link that takes the account back.
+        """
         message = f"{topic}_sms" if to.is_phone else f"{topic}_mail"
         locale, second = (
             self.texts.choose(locales, message),
@@ -81,14 +90,23 @@ class Composer:
         )
         if to.is_phone:
             return Message(Channel.SMS, to, self._sms(message, locale), locale)
-        parts = self.texts.render(message, locale, app=self.app_name)
+
+        def parts_in(language: str) -> dict[str, str]:
+            parts = self.texts.render(message, language, app=self.app_name)
+            if url:
+                language = self.texts.choose([language], "take_back_mail")
+                offer = self.texts.render("take_back_mail", language, app=self.app_name)
+                parts |= offer | {"intro": f"{parts['intro']} {offer['intro']}"}
+            return parts
+
+        parts = parts_in(locale)
         if second != locale:
-            other = self.texts.render(message, second, app=self.app_name)
+            other = parts_in(second)
             parts = {
-                part: text + (" / " if part == "subject" else "\n") + other[part]
+                part: text + (" / " if part in ("subject", "button") else "\n") + other[part]
                 for part, text in parts.items()
             }
-        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name)
+        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
 
     def temporary_password(
         self, to: Address, locales: Sequence[str], code: str, *, life: int

@@ -30,15 +30,18 @@ earlier_password not_saved no_script"""
 _CAPTCHA_PARTS = "loading failed retry no_script"
 
 _AUTHENTICATOR_TOPICS = ("authenticator_added", "authenticator_removed", "authenticator_guessed")
-SMS_TOPICS = (
+_TAKING_BACK_TOPICS = ("email_undone", "phone_undone", "account_secured")
+_BOTH_TOPICS = (
     "email_changed",
     "phone_changed",
     "password_added",
     "password_changed",
+    *_TAKING_BACK_TOPICS,
     *_AUTHENTICATOR_TOPICS,
 )
-_PHONE_TOPICS = ("phone_added", "phone_removed", "phone_not_kept")
-_MAIL_TOPICS = (*SMS_TOPICS, "already_signed_up", "email_removed", *_PHONE_TOPICS)
+SMS_TOPICS = (*_BOTH_TOPICS, "phone_replaced")
+_PHONE_TOPICS = ("phone_added", "phone_removed", "phone_not_kept", "phone_moved")
+_MAIL_TOPICS = (*_BOTH_TOPICS, "already_signed_up", "email_removed", *_PHONE_TOPICS)
 # A stack need not word these rarer messages, so they fall back on English.
 _OPTIONAL = (
     "code_call",
@@ -47,6 +50,9 @@ _OPTIONAL = (
     "email_removed",
     *_PHONE_TOPICS,
     "password_added",
+    "phone_replaced",
+    "take_back",
+    *_TAKING_BACK_TOPICS,
     *_AUTHENTICATOR_TOPICS,
 )
 
@@ -62,6 +68,7 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
     "invitation_mail": _LINK_MAIL,
     "change_email_mail": {**_LINK_MAIL, "account": Slots(frozenset({"account"}))},
     "reset_mail": _LINK_MAIL,
+    "take_back_mail": dict.fromkeys(("intro", "button", "copy", "outro"), _PLAIN),
     **{f"{topic}_mail": _NOTICE_MAIL for topic in _MAIL_TOPICS},
     **{f"{topic}_sms": {"text": _PLAIN} for topic in SMS_TOPICS},
     "temporary_password_sms": {"text": Slots(frozenset({"code"}), frozenset({"life"}))},
