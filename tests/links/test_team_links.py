@@ -98,9 +98,10 @@ def test_an_expired_link_stays_expired_until_it_is_forgotten(app):
 
 def test_a_bounce_names_its_link_and_leaves_the_earlier_one_working(app):
     first, token = mailed(app)
+    app.advance(60)
     app.faults["email"] = "drop"
 
-    bounced = app.link("mistyped@example.com")
+    bounced = app.link()
 
     (event,) = app.events("delivery.failed")
     assert (event["link_id"], event["subject"]) == (bounced["link_id"], "user-1")
@@ -120,6 +121,50 @@ def test_a_transient_bounce_revives_no_link_at_another_address(app, first_to, st
     app.stack.invoke("record_mail_feedback", event)
 
     assert app.confirm(token).status == status
+
+
+@pytest.mark.parametrize(
+    ("provider", "wait"),
+    [
+        ("refuse", 0),
+        ("drop", 0),
+        pytest.param("ok", 0, marks=pytest.mark.stack("[links]\ngrace = 120"), id="grace"),
+        pytest.param("ok", 0, marks=pytest.mark.stack(MailsPerHour="2"), id="budget"),
+        pytest.param("ok", DAY - 1, marks=pytest.mark.stack(MailsPerHour="2"), id="late"),
+    ],
+)
+def test_a_corrected_address_ends_the_earlier_link_whatever_becomes_of_its_mail(
+    app, provider, wait
+):
+    first, token = mailed(app, to="mistyped@example.com")
+    app.link("lee@example.com", "user-2")
+    app.drain()
+    app.faults["email"] = provider
+
+    assert app.link().status == 202
+
+    assert app.link_status(first) == "superseded"
+    app.advance(wait)
+    app.drain()
+    assert (app.confirm(token).outcome, app.link_status(first)) == ("LINK_INVALID", "superseded")
+
+
+def test_a_correction_stops_the_mistyped_mail_that_has_not_left(app):
+    app.link("mistyped@example.com")
+    app.link()
+
+    assert app.confirm(app.token()).status == 200
+    assert app.messages("mistyped@example.com") == []
+
+
+def test_a_correction_can_be_taken_back_with_a_new_link(app):
+    _, old = mailed(app)
+    mailed(app, to="mistyped@example.com")
+    app.advance(60)
+
+    _, new = mailed(app)
+
+    assert [app.confirm(token).status for token in (old, new)] == [400, 200]
 
 
 def test_a_links_delivery_can_be_followed(app):

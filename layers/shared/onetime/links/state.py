@@ -75,6 +75,18 @@ class Place(Model):
     displaces_from: int | None = None
     """When the links before this one stop working."""
     bounce: Bounce | None = None
+    corrected_at: int | None = None
+    """When the team asked for a link to another address. No fate of that mail undoes it."""
+
+    def corrected_by(self, later: "list[Place]") -> "Place":
+        asked_at = [place.issued_at for place in later if place.to != self.to]
+        if self.corrected_at is None and asked_at:
+            return self.model_copy(update={"corrected_at": min(asked_at)})
+        return self
+
+    @property
+    def own_ending(self) -> int:
+        return self.until if self.corrected_at is None else min(self.until, self.corrected_at)
 
     def ending_of(self, earlier: "Place") -> int:
         """Say when an earlier link ends, as far as this one is concerned.
@@ -90,7 +102,8 @@ class Series(Document):
     """One subject's links for one purpose. A link works only while its series still lists it.
 
     A link is listed before its mail leaves, so it works however that ends. It displaces the earlier
-    ones only once the provider may have it, and only as long as it has not bounced.
+    ones only once the provider may have it, and only as long as it has not bounced. A team's link
+    to another address ends them at once, since a mistyped address is a stranger's inbox.
     """
 
     places: list[Place] = []
@@ -130,6 +143,8 @@ class Series(Document):
             issued_at=link.issued_at,
         )
         places = sorted([*self._tidied(link.issued_at), new], key=lambda p: (p.epoch, p.issued_at))
+        if link.kind == "team":  # An account's links end with its epoch.
+            places = [place.corrected_by(places[n + 1 :]) for n, place in enumerate(places)]
         return self.model_copy(update={"places": places, "address": address})
 
     def mailed(self, link: Link, *, displaces_from: int) -> Self:
@@ -164,7 +179,7 @@ class Series(Document):
         """Say when each link stops working: at its deadline, or when a later one displaces it."""
         return {
             place.link: min(
-                [place.until, *(later.ending_of(place) for later in self.places[n + 1 :])]
+                [place.own_ending, *(later.ending_of(place) for later in self.places[n + 1 :])]
             )
             for n, place in enumerate(self.places)
         }
