@@ -6,7 +6,7 @@ import pytest
 from onetime.codes.send import CodeSender
 from onetime_tools import project
 from onetime_tools.local.provision import ADMIN_KEY
-from tests.support.app import PHONE
+from tests.support.app import PHONE, with_captcha
 
 SEND = {"channel": "sms", "to": PHONE}
 
@@ -124,3 +124,34 @@ class TestOrigins:
 
         assert "Idempotency-Key" in headers["Access-Control-Allow-Headers"]
         assert headers["Access-Control-Allow-Methods"] == "POST"
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("GET", "/accounts?limit=1&", None),
+        ("GET", "/status?", None),
+        ("DELETE", "/surge?", None),
+        ("POST", "/accounts?", {"username": "kim"}),
+        ("POST", "/redemptions/0c6a1f/commit?", None),
+    ],
+)
+def test_an_unknown_query_parameter_is_refused_by_name(app, method, path, body):
+    refused = app.admin(method, f"{path}email=nobody@example.com", body)
+
+    assert (refused.status, "`email`" in refused["detail"]) == (422, True)
+    assert "nobody" not in refused.text
+
+
+def test_twilios_operations_refuse_a_query_too(app):
+    refused = app.twilio("Verifications?Locale=ko", To=PHONE, Channel="sms")
+
+    assert (refused.status, "`Locale`" in refused["message"], app.messages()) == (400, True, [])
+
+
+@with_captcha
+@pytest.mark.parametrize(
+    "page", ["/verify-email?", "/console?", "/.well-known/jwks.json?", "/captcha?action=log_in&"]
+)
+def test_pages_and_the_key_set_ignore_what_trackers_and_caches_add(app, page):
+    assert app.get(f"{page}utm_source=mail&_=1712").status == 200

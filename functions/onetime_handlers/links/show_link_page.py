@@ -3,7 +3,7 @@
 from onetime import cold_start
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import Request
+from onetime.core.models import PageRequest
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
@@ -13,8 +13,8 @@ from onetime.wiring.stack import policy, settings
 
 
 @cold_start.prepares(texts, policy)
-@endpoint(access=ANYONE)
-def handler(request: Request, caller: Caller, page: str = "verify-email") -> HttpResponse:
+@endpoint(PageRequest, access=ANYONE)
+def handler(request: PageRequest, caller: Caller, page: str = "verify-email") -> HttpResponse:
     # A mail program that escapes the link's # turns the token into part of the path.
     if not page.startswith("verify-email"):
         detail = "There is no such operation. Check the method and the path."

@@ -4,7 +4,7 @@ import json
 
 from onetime import cold_start
 from onetime.core.caller import Caller
-from onetime.core.models import Request
+from onetime.core.models import PageRequest
 from onetime.core.tokens import JWKS_CACHE_SECONDS
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
@@ -13,8 +13,8 @@ from onetime.wiring.tokens import tokens, warm_up_signing
 
 
 @cold_start.prepares(warm_up_signing)
-@endpoint(access=ANYONE)
-def handler(request: Request, caller: Caller) -> HttpResponse:
+@endpoint(PageRequest, access=ANYONE)
+def handler(request: PageRequest, caller: Caller) -> HttpResponse:
     keys = [key.jwk for key in tokens().published_keys()]
     headers = {
         "Content-Type": "application/json",

@@ -2,7 +2,7 @@
 
 from onetime import cold_start
 from onetime.core.caller import Caller
-from onetime.core.models import Request
+from onetime.core.models import PageRequest
 from onetime.web.access import ANYONE
 from onetime.web.console.page import console_page, sources
 from onetime.web.endpoint import endpoint
@@ -11,6 +11,6 @@ from onetime.wiring.stack import settings
 
 
 @cold_start.prepares(sources)
-@endpoint(access=ANYONE)
-def handler(request: Request, caller: Caller) -> HttpResponse:
+@endpoint(PageRequest, access=ANYONE)
+def handler(request: PageRequest, caller: Caller) -> HttpResponse:
     return console_page(settings().app_name, caller.public_url)

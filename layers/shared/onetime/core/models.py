@@ -49,6 +49,12 @@ class Request(Model):
     """False where the path already says what is to be done."""
 
 
+class PageRequest(Request):
+    """For a page or a key set. Trackers and caches add parameters of their own."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
 class PublicRequest(Request):
     captcha_token: str | None = Field(
         None, max_length=2048, description="A solved captcha, after `CAPTCHA_REQUIRED`."

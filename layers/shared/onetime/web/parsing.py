@@ -12,30 +12,33 @@ from onetime.core.typed_text import visible
 from onetime.web.http import HttpRequest
 
 _MOST_FAULTS = 5
+_NOT_IN_THE_QUERY = "is not a query parameter of this operation"
 
 RequestT = TypeVar("RequestT", bound=Request)
 
 
 def parse(model: type[RequestT], http: HttpRequest) -> RequestT:
-    body = http.body
+    body, has_no_body = http.body, http.method in ("GET", "HEAD", "DELETE")
     try:
-        if http.method in ("GET", "HEAD", "DELETE"):
-            # Links and caches add parameters of their own, so unknown ones are no mistake here.
-            return model.model_validate(
-                without_invisibles(http.query), strict=False, extra="ignore"
-            )
+        if has_no_body:
+            return model.model_validate(without_invisibles(http.query), strict=False)
+        require_no_query(http)
         if not body.strip() and not model.needs_a_body:
             return model()
         if not body.strip():
             raise RefusedError(Refusal.INVALID_REQUEST, "The body is empty. Send a JSON object.")
         return model.model_validate_json(_cleaned(body.removeprefix(b"\xef\xbb\xbf"), model))
     except ValidationError as error:
-        raise invalid_request(error) from None
+        unknown = _NOT_IN_THE_QUERY if has_no_body else "is not a field of this request"
+        raise invalid_request(error, unknown) from None
 
 
-def invalid_request(
-    error: ValidationError, unknown: str = "is not a field of this request"
-) -> RefusedError:
+def require_no_query(http: HttpRequest) -> None:
+    if faults := [f"`{name[:40]}` {_NOT_IN_THE_QUERY}." for name in http.query]:
+        raise RefusedError(Refusal.INVALID_REQUEST, " ".join(faults[:_MOST_FAULTS]))
+
+
+def invalid_request(error: ValidationError, unknown: str) -> RefusedError:
     faults = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
     return RefusedError(Refusal.INVALID_REQUEST, " ".join(_describe(f, unknown) for f in faults))
 

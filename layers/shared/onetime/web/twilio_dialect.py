@@ -13,7 +13,7 @@ from onetime.delivery.destinations import BlockedError
 from onetime.twilio_verify.sids import not_found
 from onetime.web.dialect import Dialect
 from onetime.web.http import HttpRequest, HttpResponse
-from onetime.web.parsing import invalid_request
+from onetime.web.parsing import invalid_request, require_no_query
 
 _INVALID, _NOT_FOUND, _FORBIDDEN = (400, 60200), (404, 20404), (403, 20403)
 _STATUS_AND_NUMBER = {
@@ -47,6 +47,7 @@ def _password(http: HttpRequest) -> str:
 
 
 def _parse(model: type[Request], http: HttpRequest) -> Request:
+    require_no_query(http)
     try:
         body = http.body.decode() if http.method == "POST" else ""
         pairs = parse_qsl(body, errors="strict", max_num_fields=_MOST_FIELDS)

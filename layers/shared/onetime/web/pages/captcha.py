@@ -4,7 +4,7 @@ from pydantic import Field
 
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import Request
+from onetime.core.models import PageRequest
 from onetime.core.origins import is_allowed, own_origin
 from onetime.core.settings import Settings
 from onetime.web.http import HttpResponse
@@ -12,7 +12,7 @@ from onetime.web.pages.page import page
 from onetime.wording.texts import Texts
 
 
-class ShowCaptcha(Request):
+class ShowCaptcha(PageRequest):
     action: str = Field(pattern=r"^[A-Za-z0-9_-]{1,32}$", description="From `CAPTCHA_REQUIRED`.")
     origin: str | None = Field(
         None,
