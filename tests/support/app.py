@@ -259,6 +259,12 @@ class App:
     def commit(self, held, **body):
         return self.admin("POST", f"/redemptions/{held['redemption_id']}/commit", body or None)
 
+    def cancel(self, held):
+        return self.admin("POST", f"/redemptions/{held['redemption_id']}/cancel")
+
+    def revoke(self, code, **options):
+        return self.admin("POST", "/redeem-codes/revoke", {"code": code}, **options)
+
     def release(self, taken, **body):
         return self.admin("POST", f"/redemptions/{taken['redemption_id']}/release", body or None)
 

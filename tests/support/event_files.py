@@ -114,6 +114,7 @@ PREPARE = {
         "verification_id": app.send()["verification_id"],
         "code": app.code(),
     },
+    "cancel_redemption": held_coupon,
     "commit_redemption": held_coupon,
     "confirm_link": sign_up,
     "consume_proof": lambda app: {"proof": app.proof(purpose="sign_up")},

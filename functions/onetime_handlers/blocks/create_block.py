@@ -3,6 +3,7 @@
 from onetime import cold_start
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
+from onetime.core.errors import Refusal
 from onetime.support.blocking import BlockView, CreateBlock
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
@@ -10,6 +11,8 @@ from onetime.wiring.blocks import blocking
 
 
 @cold_start.prepares(blocking)
-@endpoint(CreateBlock, access=key_with(Scope.BLOCKS), status=201)
+@endpoint(
+    CreateBlock, access=key_with(Scope.BLOCKS), status=201, refusals=[Refusal.IDEMPOTENCY_CONFLICT]
+)
 def handler(request: CreateBlock, caller: Caller) -> BlockView:
-    return blocking().create(request)
+    return blocking().create(request, caller)

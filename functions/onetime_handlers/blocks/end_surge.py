@@ -12,4 +12,4 @@ from onetime.wiring.blocks import blocking
 @cold_start.prepares(blocking)
 @endpoint(access=key_with(Scope.SURGE), status=204)
 def handler(request: Request, caller: Caller) -> None:
-    blocking().end_surge()
+    blocking().end_surge(caller)

@@ -12,4 +12,4 @@ from onetime.wiring.blocks import blocking
 @cold_start.prepares(blocking)
 @endpoint(access=key_with(Scope.BLOCKS), status=204)
 def handler(request: Request, caller: Caller, block_id: str) -> None:
-    blocking().lift(block_id)
+    blocking().lift(block_id, caller)

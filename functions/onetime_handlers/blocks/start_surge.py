@@ -3,6 +3,7 @@
 from onetime import cold_start
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
+from onetime.core.errors import Refusal
 from onetime.support.blocking import BlockView, StartSurge
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
@@ -10,6 +11,6 @@ from onetime.wiring.blocks import blocking
 
 
 @cold_start.prepares(blocking)
-@endpoint(StartSurge, access=key_with(Scope.SURGE))
+@endpoint(StartSurge, access=key_with(Scope.SURGE), refusals=[Refusal.IDEMPOTENCY_CONFLICT])
 def handler(request: StartSurge, caller: Caller) -> BlockView:
-    return blocking().start_surge(request)
+    return blocking().start_surge(request, caller)

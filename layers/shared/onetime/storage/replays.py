@@ -1,22 +1,26 @@
 """Remembers a request under its Idempotency-Key, where the item that it changes cannot.
 
 The receipt is written in the change's own transaction. It holds no answer, since answers have
-addresses and secrets in them: only the id of what was changed, from which a retry is answered.
+addresses and secrets in them: only the ids, times or counts from which a retry is answered.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
 from onetime.core.components import component
-from onetime.core.errors import IdempotencyConflictError
+from onetime.core.errors import IdempotencyConflictError, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import Request
+from onetime.storage.documents import until_settled
 from onetime.storage.table import Table
 from onetime.storage.writes import ABSENT, Key, Put
 
 # A quick digest of a password would be far easier to guess at than its hash.
 _NOT_COMPARED = {"captcha_token", "password", "password_hash"}
+
+T = TypeVar("T")
 
 
 class Replay(NamedTuple):
@@ -38,6 +42,37 @@ class Replays:
     table: Table
     root: RootKey
     clock: Clock
+
+    def run(
+        self,
+        caller: Caller,
+        operation: str,
+        target: str,
+        request: Request,
+        *,
+        first: Callable[[Replay], T],
+        again: Callable[[str], T],
+    ) -> T:
+        """Make a change with `first`, or answer its retry with `again`, from what was recorded.
+
+        `first` puts the replay's `recording` in its transaction, and runs until that is settled.
+        """
+
+        def attempt() -> T:
+            replay = self.of(caller, operation, target, request)
+            if replay.done is not None:
+                return again(replay.done)
+            try:
+                return first(replay)
+            except UnavailableError:
+                raise
+            except RefusedError:
+                # What stands in the way may be the work of a simultaneous copy of this request.
+                if (done := self.of(caller, operation, target, request).done) is None:
+                    raise
+                return again(done)
+
+        return until_settled(attempt)
 
     def of(self, caller: Caller, operation: str, target: str, request: Request) -> Replay:
         """Look for an earlier run. A request with no key has none, and costs no call.

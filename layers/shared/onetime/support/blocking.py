@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, Field
 from onetime.abuse.allowances import Allowances, Side
 from onetime.abuse.budgets import Length
 from onetime.core import telemetry
+from onetime.core.caller import Caller
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, Clock, moment
 from onetime.core.components import component
@@ -18,8 +20,8 @@ from onetime.core.models import ListRequest, Model, Request, is_none
 from onetime.delivery.destinations import CONTROLS_KEY, Block, Controls, Surge
 from onetime.delivery.shortages import SHORTAGES_PK, EmptyAllowance, SpentBudget
 from onetime.storage.counters import charge
-from onetime.storage.documents import until_settled
 from onetime.storage.items import Item
+from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
 from onetime.storage.writes import Delete, Key
 from onetime.support.block_targets import Share, countries_under, country_of_range, normal_target
@@ -69,49 +71,61 @@ class BlockPage(Model):
 class Blocking:
     table: Table
     allowances: Allowances
+    replays: Replays
     root: RootKey
     clock: Clock
 
-    def create(self, request: CreateBlock) -> BlockView:
+    def create(self, request: CreateBlock, caller: Caller) -> BlockView:
         """A target has one block, so a second request replaces the first."""
-        now, block_id = (
-            self.clock.now(),
-            f"block-{self.root.digest('block', request.target, size=9)}",
-        )
-        block = Block(
-            target=request.target, since=now, until=request.seconds and now + request.seconds
-        )
+        block_id = f"block-{self.root.digest('block', request.target, size=9)}"
 
-        def add(blocks: dict[str, Block]) -> None:
-            blocks[block_id] = block
+        def block(since: int) -> Block:
+            until = request.seconds and since + request.seconds
+            return Block(target=request.target, since=since, until=until)
+
+        def add(controls: Controls, now: int) -> dict[str, object]:
+            blocks = controls.in_force(now) | {block_id: block(now)}
             if len(blocks) > _MOST_BLOCKS:
                 detail = (
                     f"There can be {_MOST_BLOCKS} blocks. Lift some, or block a shorter prefix."
                 )
                 raise RefusedError(Refusal.INVALID_REQUEST, detail)
+            return {"blocks": blocks}
 
-        self._change(add)
-        telemetry.record("block_created", block=block_id, until=block.until)
-        return _view_of(block_id, block)
+        created = block(self._change(caller, "create_block", block_id, request, add))
+        telemetry.record("block_created", block=block_id, until=created.until)
+        return _view_of(block_id, created)
 
-    def start_surge(self, request: StartSurge) -> BlockView:
+    def start_surge(self, request: StartSurge, caller: Caller) -> BlockView:
         """There is one surge at a time, so a second request replaces the first."""
-        now = self.clock.now()
-        surge = Surge(factor=request.factor, since=now, until=now + request.seconds)
-        self._save(lambda controls: {"surge": surge})
-        telemetry.record("surge_started", factor=surge.factor, until=surge.until)
-        return _view_of_surge(surge)
 
-    def end_surge(self) -> None:
-        self._save(lambda controls: {"surge": None})
+        def surge(since: int) -> Surge:
+            return Surge(factor=request.factor, since=since, until=since + request.seconds)
+
+        started = surge(
+            self._change(caller, "start_surge", "", request, lambda _, now: {"surge": surge(now)})
+        )
+        telemetry.record("surge_started", factor=started.factor, until=started.until)
+        return _view_of_surge(started)
+
+    def end_surge(self, caller: Caller) -> None:
+        self._change(caller, "end_surge", "", Request(), lambda *_: {"surge": None})
         telemetry.record("surge_ended")
 
-    def lift(self, block_id: str) -> None:
+    def lift(self, block_id: str, caller: Caller) -> None:
         """Is harmless to repeat: what is not blocked, or not empty, stays as it is."""
+
+        def remove(controls: Controls, now: int) -> dict[str, object]:
+            blocks = controls.in_force(now)
+            return {"blocks": {name: blocks[name] for name in blocks if name != block_id}}
+
         if block_id.startswith("block-"):
-            self._change(lambda blocks: blocks.pop(block_id, None))
+            self._change(caller, "lift_block", block_id, Request(), remove)
         elif block_id.startswith("empty-"):
-            self._refill(Key(SHORTAGES_PK, block_id[:64]))
+            refill = partial(self._refill, Key(SHORTAGES_PK, block_id[:64]))
+            self.replays.run(
+                caller, "lift_block", block_id, Request(), first=refill, again=lambda _: None
+            )
         elif block_id.startswith("spent-"):
             detail = "A spent budget cannot be lifted. Start a surge, or deploy a larger budget."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
@@ -180,7 +194,7 @@ class Blocking:
             if period.spent(stored) >= period.before_reserve
         ]
 
-    def _refill(self, key: Key) -> None:
+    def _refill(self, key: Key, replay: Replay) -> None:
         if empty := self.table.find(EmptyAllowance, key):
             now = self.clock.now()
             factor = self._read().factor(now)
@@ -190,22 +204,25 @@ class Blocking:
             allowances = [empty.allowance(self.allowances, part, now, factor) for part in parts]
             stored = self.table.get_all(key for each in allowances for key in each.keys)
             charge(self.table, (each.refilling(stored, now) for each in allowances), stored)
-            self.table.delete(Delete(key))
+        self.table.transact(Delete(key), *replay.recording(key.sk))
 
-    def _change(self, change: Callable[[dict[str, Block]], object]) -> None:
-        def changed(controls: Controls) -> dict[str, object]:
-            blocks = controls.in_force(self.clock.now())
-            change(blocks)
-            return {"blocks": blocks}
+    def _change(
+        self,
+        caller: Caller,
+        operation: str,
+        target: str,
+        request: Request,
+        changes: Callable[[Controls, int], dict[str, object]],
+    ) -> int:
+        """Return the moment of the change, which for a retry is that of the first request."""
 
-        self._save(changed)
+        def save(replay: Replay) -> int:
+            stored, now = self._read(), self.clock.now()
+            changed = stored.model_copy(update=changes(stored, now))
+            self.table.transact(changed.saving(CONTROLS_KEY), *replay.recording(str(now)))
+            return now
 
-    def _save(self, changes: Callable[[Controls], dict[str, object]]) -> None:
-        def attempt() -> None:
-            stored = self._read()
-            self.table.transact(stored.model_copy(update=changes(stored)).saving(CONTROLS_KEY))
-
-        until_settled(attempt)
+        return self.replays.run(caller, operation, target, request, first=save, again=int)
 
     def _read(self) -> Controls:
         return Controls.model_validate(self.table.get(CONTROLS_KEY))

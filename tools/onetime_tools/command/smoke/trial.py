@@ -23,6 +23,11 @@ PATIENCE = 90
 """Seconds to wait for the stream or a queue."""
 _AT_ONCE = 8  # A new account runs only ten functions at a time.
 _TRIES = 4
+# Under an Idempotency-Key these store a receipt, which the trial could not find to delete.
+_LEAVE_RECEIPTS = tuple(
+    f"/v1/admin/{name}"
+    for name in ("accounts", "authenticators", "campaigns", "redeem-codes", "redemptions")
+)
 
 T = TypeVar("T")
 
@@ -81,10 +86,9 @@ class Trial:
         retry_outages: bool = True,
     ) -> Answer:
         """Call the API as a good client does. An outage that lasts fails the step."""
-        headers = {
-            "Authorization": f"Bearer {bearer or self.stack.admin_key}",
-            "Idempotency-Key": key or str(uuid.uuid4()),
-        }
+        headers = {"Authorization": f"Bearer {bearer or self.stack.admin_key}"}
+        if key or not path.startswith(_LEAVE_RECEIPTS):
+            headers["Idempotency-Key"] = key or str(uuid.uuid4())
         for attempt in range(_TRIES):
             response = self.stack.http.request(
                 method, self.stack.url + path, json=body, headers=headers

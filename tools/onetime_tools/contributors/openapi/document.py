@@ -134,7 +134,7 @@ def _parameters(route: Route, endpoint: Endpoint) -> list[dict[str, Any]]:
             }
             for name, schema in query["properties"].items()
         ]
-    if {Refusal.IDEMPOTENCY_CONFLICT, Refusal.ALREADY_USED} & set(endpoint.refusals):
+    if route.method != "GET":
         key = text | {"minLength": 1, "maxLength": 255}
         parameters.append({"name": "Idempotency-Key", "in": "header", "schema": key})
     return parameters
