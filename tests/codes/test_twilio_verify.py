@@ -22,7 +22,7 @@ from tests.support.app import (
     with_captcha,
     with_routes,
 )
-from tests.support.calls import COMMIT_CODE, END_VERIFICATION
+from tests.support.calls import COMMIT_CODE, END_VERIFICATION, SAVE_SID
 from tests.support.faults import after, fault, lost_answer, outage
 
 SERVICE, OTHER_SERVICE = "VA" + "a1" * 16, "VA" + "b2" * 16
@@ -283,7 +283,7 @@ def test_a_sid_is_no_address(app, verify):
 
 def test_a_start_whose_sid_cannot_be_stored_says_that_the_code_went(app, verify):
     with (
-        fault(app, "dynamodb:PutItem", outage),
+        fault(app, SAVE_SID, outage),
         pytest.raises(TwilioRestException, match="was sent"),
     ):
         start(verify)

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from onetime.storage.table import Table
 from onetime.support.erasure import Eraser
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE
@@ -137,6 +138,63 @@ def test_after_an_erasure_nothing_but_counters_is_left(app, to):
     assert all("ttl" in item for item in left)
     assert (erased["removed"]["codes"], erased["removed"]["jobs"], erased["accounts"]) == (4, 1, [])
     assert set(erase(app, to)["removed"].values()) == {0}
+
+
+@pytest.fixture
+def short_pages(monkeypatch):
+    """DynamoDB ends a query's page at a megabyte. Here it ends after two items."""
+    call = Table._call
+
+    def call_for_a_page(table, method, *writes, **parameters):
+        page = {"Limit": 2} if method == "query" else {}
+        return call(table, method, *writes, **page | parameters)
+
+    monkeypatch.setattr(Table, "_call", call_for_a_page)
+
+
+def test_the_lookup_and_an_erasure_reach_beyond_a_querys_first_page(app, short_pages):
+    for number in range(4):
+        app.advance(3600)
+        app.link(subject=f"user-{number}")
+        app.link()
+        app.drain()
+    before = look_up(app, to=EMAIL)
+
+    removed = erase(app, EMAIL)["removed"]
+
+    assert [len(before["recipients"][0][part]) for part in ("sends", "refused")] == [4, 4]
+    assert [removed[part] for part in ("links", "sends", "refusals")] == [4, 4, 4]
+    left = [item["sk"] for item in app.stack.items() if before["correlation_id"] in item["pk"]]
+    assert left == ["pace#team"]
+
+
+def test_an_erasure_takes_every_earlier_twilio_sid(app):
+    for _ in range(4):
+        sid = app.twilio("Verifications", To=PHONE, Channel="sms")["sid"]
+        app.twilio("VerificationCheck", VerificationSid=sid, Code=app.code())
+        app.advance(5)
+    anothers = app.twilio("Verifications", To=EMAIL, Channel="email")["sid"]
+
+    erase(app, PHONE)
+
+    left = [item["pk"] for item in app.stack.items() if "verification_id" in item]
+    assert left == [f"sid#{anothers.lower()}"]
+
+
+@pytest.mark.stack(MailsPerHour="2")
+def test_an_erasure_takes_the_mail_that_waits_for_a_budget(app):
+    for name in ("lee", "park"):
+        app.link(f"{name}@example.com", name)
+    app.drain()
+    app.link()
+    app.drain()
+    assert [line["reason"] for line in app.logged("job_postponed")] == ["email_budget"]
+
+    app.admin("POST", "/erasures", {"to": EMAIL}, key="k")
+    app.advance(3600)
+    app.drain()
+
+    assert (app.messages(EMAIL), EMAIL in json.dumps(app.stack.items())) == ([], False)
 
 
 def test_its_limits_still_hold(app):

@@ -11,6 +11,10 @@ from onetime.wiring.erasure import eraser
 
 
 @cold_start.prepares(eraser)
-@endpoint(Erase, access=key_with(Scope.ACCOUNTS), refusals=[Refusal.INVALID_RECIPIENT])
+@endpoint(
+    Erase,
+    access=key_with(Scope.ACCOUNTS),
+    refusals=[Refusal.INVALID_RECIPIENT, Refusal.IDEMPOTENCY_CONFLICT],
+)
 def handler(request: Erase, caller: Caller) -> Erased:
-    return eraser().erase(request)
+    return eraser().erase(request, caller)

@@ -113,14 +113,21 @@ class Table:
         return model.model_validate(item) if item else None
 
     def query(self, pk: str) -> list[Item]:
-        """Read the items that share a partition key, up to DynamoDB's megabyte."""
-        answer = self._call(
-            "query",
-            KeyConditionExpression="pk = :pk",
-            ExpressionAttributeValues=to_wire({":pk": pk}),
-            ConsistentRead=True,
-        )
-        return [from_wire(item) for item in answer["Items"]]
+        """Read all the items that share a partition key, a megabyte to a call."""
+        items: list[Item] = []
+        start: Item = {}
+        while True:
+            answer = self._call(
+                "query",
+                KeyConditionExpression="pk = :pk",
+                ExpressionAttributeValues=to_wire({":pk": pk}),
+                ConsistentRead=True,
+                **start,
+            )
+            items += map(from_wire, answer["Items"])
+            if "LastEvaluatedKey" not in answer:
+                return items
+            start = {"ExclusiveStartKey": answer["LastEvaluatedKey"]}
 
     def update(self, write: Update) -> Item:
         """Return the item as the write left it, or raise ConditionFailedError."""

@@ -18,6 +18,7 @@ from onetime.addresses.parsing import AddressParser
 from onetime.codes.erasing import erasing_lane
 from onetime.codes.state import LaneState
 from onetime.core import telemetry
+from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.keys import RootKey
@@ -32,9 +33,10 @@ from onetime.outbox.job_store import JobStore
 from onetime.outbox.jobs import JOB_PREFIX
 from onetime.storage.documents import until_settled
 from onetime.storage.lists import Lists, key_of
+from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
 from onetime.storage.writes import Delete, Key
-from onetime.twilio_verify.sids import sid_key, sid_of
+from onetime.twilio_verify.sids import SID_PREFIX, sid_key, sid_of
 
 
 class Erase(Request):
@@ -64,24 +66,36 @@ class Eraser:
     jobs: JobStore
     lists: Lists
     addresses: AddressParser
+    replays: Replays
     table: Table
     policy: CodePolicy
     root: RootKey
     clock: Clock
 
-    def erase(self, request: Erase) -> Erased:
+    def erase(self, request: Erase, caller: Caller) -> Erased:
         to = self.addresses.either(request.to, request.country)
         holders = self.directory.all_holding(to)
+        removed = self.replays.run(
+            caller,
+            "erase_address",
+            to.id(self.root),
+            request,
+            first=lambda replay: self._erase(to, len(holders), replay),
+            again=Removed.model_validate_json,
+        )
+        return Erased(to=to.value, removed=removed, accounts=[a.id for a in holders])
+
+    def _erase(self, to: Address, accounts: int, replay: Replay) -> Removed:
         removed = self._links_and_jobs(to.id(self.root))
         removed += self._codes_and_history(to)
         for digest in (to.id(self.root), self.accounts.login_id(login_of(to))):
             refusals = self.table.query(refusals_of(digest))
             self._delete(map(key_of, refusals))
             removed["refusals"] += len(refusals)
-        telemetry.record(
-            "erased", to=to.id(self.root), accounts=len(holders), removed=removed.total()
-        )
-        return Erased(to=to.value, removed=Removed(**removed), accounts=[a.id for a in holders])
+        telemetry.record("erased", to=to.id(self.root), accounts=accounts, removed=removed.total())
+        # Last, so that the retry of an erasure that broke off finishes it.
+        self.table.write_all(replay.recording(Removed(**removed).model_dump_json()))
+        return Removed(**removed)
 
     def _links_and_jobs(self, recipient_id: str) -> Counter[str]:
         name = addressed_to(recipient_id)
@@ -110,10 +124,12 @@ class Eraser:
         self._delete(
             [
                 *(key for provider_id in provider_ids for key in keys_of_reports(provider_id)),
+                *(Key(item["sk"]) for item in items if item["sk"].startswith(SID_PREFIX)),
+                # An earlier stored format did not list its sids.
                 *(sid_key(sid_of(code.nonce)) for code in codes),
             ]
         )
-        records = ("sent#", "key#", OPT_OUT_SK)
+        records = ("sent#", "key#", SID_PREFIX, OPT_OUT_SK)
         self._delete(key_of(item) for item in items if item["sk"].startswith(records))
         for key in lanes:
             until_settled(partial(self._erase_lane, key, self.policy.of(to.kind)))

@@ -17,6 +17,8 @@ from onetime.core.keys import RootKey
 from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put
 
+SID_PREFIX = "sid#"
+
 
 def sid_of(nonce: str) -> str:
     return "VE" + base64.urlsafe_b64decode(nonce + "==").hex()
@@ -43,8 +45,11 @@ class Sids:
 
     def remember(self, verification: Verification, code: Code) -> None:
         item = {"verification_id": verification.id(self.root), "ttl": code.expires_at}
+        key = sid_key(sid_of(code.nonce))
+        # The item holds the address, sealed, and a lane keeps only its last two codes.
+        for_erasure = Key(verification.location(self.root).key.pk, key.pk)
         try:
-            self.table.put(Put(sid_key(sid_of(code.nonce)), item))
+            self.table.transact(Put(key, item), Put(for_erasure, {"ttl": code.expires_at}))
         except UnavailableError as error:
             detail = "The code was sent, and its sid could not be stored. Check it by `To`."
             raise UnavailableError(error.reason, detail) from error
@@ -66,4 +71,4 @@ class Sids:
 
 
 def sid_key(sid: str) -> Key:
-    return Key(f"sid#{sid.lower()}")
+    return Key(SID_PREFIX + sid.lower())

@@ -7,7 +7,7 @@ from onetime.wiring.account_store import account_store
 from onetime.wiring.addresses import addresses
 from onetime.wiring.directory import account_directory
 from onetime.wiring.lists import lists
-from onetime.wiring.stack import clock, once, policy, root_key, table
+from onetime.wiring.stack import clock, once, policy, replays, root_key, table
 
 
 @once
@@ -19,6 +19,7 @@ def eraser() -> Eraser:
         jobs=JobStore(table()),
         lists=lists(),
         addresses=addresses(),
+        replays=replays(),
         table=table(),
         policy=policy().codes,
         root=root_key(),
