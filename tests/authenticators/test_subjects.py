@@ -161,6 +161,30 @@ def test_a_retry_is_the_same_success_for_five_minutes(app):
     assert check(app, code, key="k").outcome == "WRONG_CODE"
 
 
+@pytest.mark.parametrize(("scanned", "outcome"), [(0, 200), (1, "WRONG_CODE"), (2, 200), (5, 200)])
+def test_after_reloads_the_first_secret_and_the_latest_four_confirm(app, scanned, outcome):
+    shown = [add(app) for _ in range(6)]
+
+    assert check(app, app.totp(shown[scanned])).outcome == outcome
+
+
+def test_a_set_up_that_someone_else_began_gives_them_nothing_of_the_owners(app):
+    thiefs, owners = add(app), add(app)
+
+    assert check(app, app.totp(owners)).status == 200
+    assert check(app, app.totp(thiefs, 1)).outcome == "WRONG_CODE"
+    assert check(app, app.totp(owners, 1)).status == 200
+
+
+def test_a_reload_does_not_lengthen_the_life_of_an_earlier_secret(app):
+    first = add(app)
+    app.advance(86399)
+    second = add(app)
+    app.advance(1)
+
+    assert [check(app, app.totp(shown)).status for shown in (first, second)] == [400, 200]
+
+
 def test_an_earlier_app_works_until_the_new_one_is_confirmed(app, enrolled):
     old, backups = enrolled
     new = add(app)

@@ -15,6 +15,8 @@ from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
 
+_RELOADS_KEPT = 3  # Each secret that can confirm adds to a guesser's chance.
+
 
 class Enrolment(Model):
     secret: str = Field(description="Base32, for typing into the app.")
@@ -32,16 +34,32 @@ class Enroller:
         self, kept: Authenticator, label: str, caller: Caller, session_id: str | None = None
     ) -> tuple[Authenticator, Enrolment]:
         """An app that already counts goes on doing so until the new one is confirmed."""
-        now, retry = self.clock.now(), Idempotency.of(caller, self.root)
-        offered = kept.on_offer(now)
-        if not (offered and retry.has_key(offered.key) and offered.session_id == session_id):
-            nonce = secrets.token_urlsafe(24)
-            offered = Offered(nonce=nonce, at=now, key=retry.key, session_id=session_id)
-        secret = secret_of(offered.nonce, self.root)
+        offered = self.next_offer(kept, Idempotency.of(caller, self.root), session_id)
+        return kept.but(offered=offered), self.enrolment(offered.nonce, label)
+
+    def next_offer(
+        self, kept: Authenticator, retry: Idempotency, session_id: str | None = None
+    ) -> Offered:
+        """After a reload the secret that was scanned still confirms, but it is not shown again.
+
+        Whoever began a set-up with a stolen password would otherwise share the owner's secret.
+        """
+        now = self.clock.now()
+        offered, earlier = kept.on_offer(now), []
+        if offered and offered.session_id == session_id:
+            if retry.has_key(offered.key):
+                return offered
+            first, *later = offered.confirmable(now)
+            earlier = [first, *later[-_RELOADS_KEPT:]]
+        nonce = secrets.token_urlsafe(24)
+        return Offered(nonce=nonce, at=now, earlier=earlier, key=retry.key, session_id=session_id)
+
+    def enrolment(self, nonce: str, label: str) -> Enrolment:
+        secret = secret_of(nonce, self.root)
         # In the link, a colon parts the issuer from the label.
         issuer, name = (text.replace(":", " ").strip() for text in (self.app_name, label))
         uri = pyotp.TOTP(secret).provisioning_uri(name=name or "-", issuer_name=issuer)
-        return kept.but(offered=offered), Enrolment(secret=secret, uri=uri, qr_svg=_qr_code(uri))
+        return Enrolment(secret=secret, uri=uri, qr_svg=_qr_code(uri))
 
 
 def _qr_code(uri: str) -> str:

@@ -19,7 +19,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Model, is_none
 from onetime.core.policy import AuthenticatorPolicy
 
-_RETRY_WITHIN = 5 * MINUTE
+RETRY_WITHIN = 5 * MINUTE
 _STEPS_REMEMBERED = 6  # Three are good at a time, and functions' clocks can differ.
 
 
@@ -91,7 +91,7 @@ class AuthenticatorJudge:
         latest = kept.latest
         if latest is None or latest.request != self._request(code, retry):
             return None
-        is_prompt = self.clock.now() < latest.at + _RETRY_WITHIN
+        is_prompt = self.clock.now() < latest.at + RETRY_WITHIN
         return self._success(kept, confirmed=latest.confirmed) if is_prompt else None
 
     def _request(self, code: str, retry: Retry) -> str | None:
@@ -114,9 +114,10 @@ class AuthenticatorJudge:
                 return Verdict(kept, _used("This code has been used. Wait for the app's next one."))
             latest_steps = sorted([*app.used_steps, *steps])[-_STEPS_REMEMBERED:]
             return Verdict(kept.but(app=app.model_copy(update={"used_steps": latest_steps})))
-        if new and (steps := self._steps(code, new.nonce, now)):
-            confirmed = App(nonce=new.nonce, confirmed_at=now, used_steps=steps)
-            return self._success(Authenticator(app=confirmed), confirmed=True)
+        for shown in new.confirmable(now) if new else []:
+            if steps := self._steps(code, shown.nonce, now):
+                confirmed = App(nonce=shown.nonce, confirmed_at=now, used_steps=steps)
+                return self._success(Authenticator(app=confirmed), confirmed=True)
         return self._miss(kept, now)
 
     def _steps(self, code: str, nonce: str, now: int) -> list[int]:
@@ -125,8 +126,10 @@ class AuthenticatorJudge:
     def _success(self, kept: Authenticator, *, confirmed: bool) -> Verdict:
         if not (confirmed and kept.app):
             return Verdict(kept)
-        codes = backup_codes(kept.app.nonce, self.root).values()
-        return Verdict(kept, backup_codes=list(map(in_groups, codes)))
+        return Verdict(kept, backup_codes=self.backup_codes_to_show(kept.app.nonce))
+
+    def backup_codes_to_show(self, nonce: str) -> list[str]:
+        return list(map(in_groups, backup_codes(nonce, self.root).values()))
 
     def _miss(self, kept: Authenticator, now: int) -> Verdict:
         """No success wipes the misses, or each of the owner's logins would give a guesser more."""

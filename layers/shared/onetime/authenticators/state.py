@@ -32,11 +32,22 @@ class App(Model):
         return BACKUP_CODES - len(self.used_backups)
 
 
-class Offered(Model):
-    """An app that has been shown its secret, and counts once it gives a right code."""
+class Shown(Model):
+    """A secret that an app may have scanned."""
 
     nonce: str
     at: int
+
+    @property
+    def until(self) -> int:
+        return self.at + _TIME_TO_CONFIRM
+
+
+class Offered(Shown):
+    """An app that has been shown its secret, and counts once it gives a right code."""
+
+    earlier: list[Shown] = []
+    """What the same set-up showed before it was reloaded, oldest first."""
     key: str | None = None
     """Digest of the request's Idempotency-Key."""
     session_id: str | None = None
@@ -44,9 +55,9 @@ class Offered(Model):
     misses: list[int] = []
     wait_until: int = 0
 
-    @property
-    def until(self) -> int:
-        return self.at + _TIME_TO_CONFIRM
+    def confirmable(self, now: int) -> list[Shown]:
+        shown = [*self.earlier, Shown(nonce=self.nonce, at=self.at)]
+        return [secret for secret in shown if now < secret.until]
 
 
 class Success(Model):

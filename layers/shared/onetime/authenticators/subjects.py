@@ -1,12 +1,18 @@
 """Authenticators for a team's own users. A subject never names an account, even by its id."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
 from onetime.authenticators.codes import AuthenticatorCode
 from onetime.authenticators.enrolment import Enroller, Enrolment
-from onetime.authenticators.judge import AuthenticatorJudge, CodeAccepted, Retry, Verdict
+from onetime.authenticators.judge import (
+    RETRY_WITHIN,
+    AuthenticatorJudge,
+    CodeAccepted,
+    Retry,
+    Verdict,
+)
 from onetime.authenticators.state import (
     Authenticator,
     SubjectRecord,
@@ -19,11 +25,13 @@ from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.models import Request, Subject, not_blank
+from onetime.core.models import Model, Request, Subject, not_blank
 from onetime.storage.documents import until_settled
+from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
-from onetime.storage.writes import Write
+from onetime.storage.writes import Put, Write
 
 
 class AddAuthenticator(Request):
@@ -38,29 +46,46 @@ class CheckAuthenticator(Request):
     code: AuthenticatorCode = Field(min_length=1)
 
 
+class _Passed(Model):
+    """What a right code's retry is answered from."""
+
+    backup_codes_left: int
+    confirmed: str | None
+    """The nonce of the new app, if the code was its first."""
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        app, left = verdict.authenticator.app, CodeAccepted.of(verdict).backup_codes_left
+        return cls(
+            backup_codes_left=left, confirmed=app.nonce if app and verdict.backup_codes else None
+        )
+
+
 @component
 class SubjectAuthenticators:
     judge: AuthenticatorJudge
     enroller: Enroller
+    replays: Replays
     table: Table
     root: RootKey
     clock: Clock
 
     def add(self, request: AddAuthenticator, caller: Caller) -> Enrolment:
-        def attempt() -> Enrolment:
+        def offer(replay: Replay) -> str:
             stored = self._read(request.subject)
-            new, enrolment = self.enroller.offer(stored.authenticator, request.label, caller)
-            self._save(request.subject, stored, new)
-            return enrolment
+            offered = self.enroller.next_offer(stored.authenticator, Idempotency(None))
+            new = stored.authenticator.but(offered=offered)
+            self._save(request.subject, stored, new, replay.recording(offered.nonce))
+            return offered.nonce
 
-        enrolment = until_settled(attempt)
+        nonce = self.replays.run(
+            caller, "add_authenticator", request.subject, request, first=offer, again=str
+        )
         telemetry.record("authenticator_offered")
-        return enrolment
+        return self.enroller.enrolment(nonce, request.label)
 
     def check(self, request: CheckAuthenticator, caller: Caller) -> CodeAccepted:
-        retry = Retry(caller.idempotency_key, "check")
-
-        def attempt() -> Verdict:
+        def judge(replay: Replay) -> _Passed:
             stored = self._read(request.subject)
             kept, new = stored.authenticator, stored.authenticator.on_offer(self.clock.now())
             if not (kept.app or new):
@@ -68,16 +93,41 @@ class SubjectAuthenticators:
                     "This subject has no authenticator, or did not confirm it in a day. Add one."
                 )
                 raise RefusedError(Refusal.NOT_FOUND, detail)
-            verdict = self.judge.judge(kept, request.code, retry, app=kept.app, new=new)
-            self._save(request.subject, stored, verdict.authenticator)
-            return verdict
+            verdict = self.judge.judge(kept, request.code, Retry(None, ""), app=kept.app, new=new)
+            if verdict.refusal:
+                self._save(request.subject, stored, verdict.authenticator, [])
+                raise verdict.refusal
+            passed = _Passed.of(verdict)
+            receipt = replay.recording(passed.model_dump_json(), life=RETRY_WITHIN)
+            self._save(request.subject, stored, verdict.authenticator, receipt)
+            return passed
 
-        accepted = CodeAccepted.of(until_settled(attempt))
+        # Another code under the same key is no conflict, but a guess to be counted.
+        target, again = f"{request.code} {request.subject}", _Passed.model_validate_json
+        passed = self.replays.run(
+            caller, "check_authenticator", target, request, first=judge, again=again
+        )
         telemetry.record("authenticator_passed")
-        return accepted
+        shown = self.judge.backup_codes_to_show(passed.confirmed) if passed.confirmed else None
+        return CodeAccepted(backup_codes=shown, backup_codes_left=passed.backup_codes_left)
 
-    def remove(self, subject: str) -> None:
-        until_settled(lambda: self._save(subject, self._read(subject), Authenticator()))
+    def remove(self, subject: str, caller: Caller | None = None) -> None:
+        """With the caller, a retry under its Idempotency-Key leaves a later app alone."""
+
+        def remove(replay: Replay) -> None:
+            self._save(subject, self._read(subject), Authenticator(), replay.recording("removed"))
+
+        if caller is None:
+            until_settled(lambda: remove(Replay()))
+        else:
+            self.replays.run(
+                caller,
+                "remove_subjects_app",
+                subject,
+                Request(),
+                first=remove,
+                again=lambda _: None,
+            )
         telemetry.record("authenticator_removed")
 
     def _read(self, subject: str) -> SubjectRecord:
@@ -85,8 +135,11 @@ class SubjectAuthenticators:
         telemetry.bind(kind="authenticator", subject=subject_id(subject, self.root))
         return SubjectRecord.model_validate(self.table.get(key))
 
-    def _save(self, subject: str, stored: SubjectRecord, new: Authenticator) -> None:
+    def _save(
+        self, subject: str, stored: SubjectRecord, new: Authenticator, receipt: list[Put]
+    ) -> None:
         if new == stored.authenticator:
+            self.table.write_all(receipt)
             return
         key, changed = (
             subject_key(subject, self.root),
@@ -99,4 +152,4 @@ class SubjectAuthenticators:
         else:
             write = stored.deleting(key)
         events = events_between(stored.authenticator, new, self.clock.now(), subject=subject)
-        self.table.transact(write, *(event.recording() for event in events))
+        self.table.transact(write, *(event.recording() for event in events), *receipt)

@@ -3,7 +3,7 @@
 from onetime.authenticators.enrolment import Enroller
 from onetime.authenticators.judge import AuthenticatorJudge
 from onetime.authenticators.subjects import SubjectAuthenticators
-from onetime.wiring.stack import clock, once, policy, root_key, settings, table
+from onetime.wiring.stack import clock, once, policy, replays, root_key, settings, table
 
 
 @once
@@ -21,6 +21,7 @@ def subject_authenticators() -> SubjectAuthenticators:
     return SubjectAuthenticators(
         judge=authenticator_judge(),
         enroller=enroller(),
+        replays=replays(),
         table=table(),
         root=root_key(),
         clock=clock(),
