@@ -703,7 +703,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.issue_codes.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
           Type: Api
@@ -713,7 +713,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.redeem.revoke_code.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref QueryItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref QueryItems]
       Events:
         Http:
           Type: Api
@@ -749,6 +749,16 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/admin/redemptions/{redemption_id}/commit" }
 
+  CancelRedemption:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: onetime_handlers.redeem.cancel_redemption.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/admin/redemptions/{redemption_id}/cancel" }
+
   ReleaseRedemption:
     Type: AWS::Serverless::Function
     Properties:
@@ -765,7 +775,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Handler: onetime_handlers.support.look_up.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems, !Ref CountAttempts]
       Events:
         Http:
           Type: Api
@@ -1866,6 +1876,18 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "dynamodb:UpdateItem", Resource: !GetAtt Table.Arn }]
+
+  # For a function that otherwise only reads.
+  CountAttempts:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: "dynamodb:UpdateItem"
+            Resource: !GetAtt Table.Arn
+            Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": ["limit#*"] } }
 
   PutItems:
     Type: AWS::IAM::ManagedPolicy

@@ -105,6 +105,21 @@ def test_the_readmes_coupon_survives_a_declined_card_and_a_refund(running):
     assert app.checkout_totals("welcome") == {"held": 0, "redeemed": 0, "released": 1}
 
 
+def test_a_second_checkout_cannot_free_the_coupon_that_the_first_is_paying_with(running):
+    app, url, _ = running
+    (code,) = app.coupons()
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as customer:
+        customer.post("/sign-up", data={"phone": PHONE})
+        user = customer.post("/sign-up/code", data={"phone": PHONE, "code": app.code()}).json()
+        customer.post("/orders", data={"coupon": code})
+        app.commit(app.preview(code, user["id"]))  # The shop has not yet noted that it is paid.
+
+        second = customer.post("/orders", data={"coupon": code})
+
+    assert second.json() == {"error": "ALREADY_REDEEMED"}
+    assert app.checkout_totals() == {"held": 0, "redeemed": 1, "released": 0}
+
+
 @pytest.mark.parametrize("kinds", [("granted", "released"), ("released", "granted")])
 def test_a_released_credit_is_gone_whichever_event_comes_first(tmp_path, monkeypatch, kinds):
     monkeypatch.setenv("SHOP_DATABASE", str(tmp_path / "shop.db"))

@@ -129,7 +129,7 @@ def start_checkout() -> dict[str, Any]:
 def pay(order: str) -> dict[str, str]:
     redemption = redemption_of(order, "open")
     if request.form["card"] == "declined":  # A real shop would authorise the card here.
-        coupons().release(redemption)
+        coupons().cancel(redemption)
         return set_status(order, "declined")
     # A hold that has lapsed is refused, so capture the money only after this.
     coupons().commit(redemption)
@@ -146,7 +146,7 @@ def cancel_open_orders() -> None:
     """A customer who comes back to the basket should not have to wait for the hold to lapse."""
     query = "SELECT id, redemption FROM orders WHERE user = ? AND status = 'open'"
     for order, redemption in g.db.execute(query, [me()["id"]]).fetchall():
-        coupons().release(redemption)
+        coupons().cancel(redemption)  # Refused if another tab has just paid for it.
         set_status(order, "cancelled")
 
 

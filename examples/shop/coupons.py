@@ -29,5 +29,10 @@ class Coupons:
     def commit(self, redemption: str) -> None:
         self._post(f"/v1/admin/redemptions/{redemption}/commit")
 
+    def cancel(self, redemption: str) -> None:
+        """Give up a hold. If it has been committed meanwhile, this is refused."""
+        self._post(f"/v1/admin/redemptions/{redemption}/cancel")
+
     def release(self, redemption: str) -> None:
+        """Only for a refund: this frees the coupon even after it was paid with."""
         self._post(f"/v1/admin/redemptions/{redemption}/release")

@@ -309,11 +309,12 @@ def checkout(person):
 
     preview(200)
     declined = hold(600)
-    settle(declined, "release")
+    settle(declined, "cancel")
     settle(declined, "commit", "EXPIRED")
     paid = hold(600)
     settle(paid, "commit")
     preview("ALREADY_REDEEMED")
+    settle(paid, "cancel", "ALREADY_REDEEMED")
     settle(paid, "release")
     person.will_cause("redemption.granted", id=paid)
     person.will_cause("redemption.released", redemption_id=paid)

@@ -369,3 +369,46 @@ def test_the_lookup_says_when_a_hold_was_committed(app):
 
     assert found["redeem_code"]["redemptions"][0]["committed_at"] == "2026-03-08T14:20:00Z"
     assert "The checkout was finished" in found.text
+
+
+@ONE_USE_AND_MANY
+def test_cancelling_ends_a_hold_once(app, uses):
+    (code,) = app.coupons(max_uses=uses, **ONCE)
+    held = app.hold(code)
+
+    first, again = app.cancel(held), app.cancel(held)
+
+    assert (first.status, first["status"], again.json) == (200, "released", first.json)
+    assert (app.commit(held).outcome, app.hold(code).status) == ("EXPIRED", 201)
+    assert_in_order(app, held=1)
+
+
+def test_a_lapsed_hold_and_a_refunded_grant_have_nothing_left_to_cancel(app):
+    lapsed, refunded = map(app.hold, app.coupons(2))
+    app.commit(refunded)
+    app.release(refunded)
+    app.advance(600)
+
+    assert [app.cancel(taken)["status"] for taken in (lapsed, refunded)] == ["released"] * 2
+    assert_in_order(app, released=1)
+
+
+def test_cancelling_a_checkout_that_is_paid_meanwhile_gives_nothing_back(app):
+    (code,) = app.coupons()
+    held = app.hold(code)
+
+    with fault(app, SETTLE, after(lambda: app.commit(held)), once=True):
+        refused = app.cancel(held)
+
+    assert (refused.status, refused.outcome, refused["held"]) == (409, "ALREADY_REDEEMED", False)
+    assert app.hold(code, "user-2").outcome == "CODE_INVALID"
+    assert_in_order(app, redeemed=1)
+
+
+def test_a_commit_that_a_cancel_overtakes_grants_nothing(app):
+    held = app.hold(app.coupons()[0])
+
+    with fault(app, SETTLE, after(lambda: app.cancel(held)), once=True):
+        assert app.commit(held).outcome == "EXPIRED"
+
+    assert_in_order(app)

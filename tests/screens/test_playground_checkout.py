@@ -77,3 +77,17 @@ def test_a_payment_whose_answer_was_lost_is_not_told_as_lapsed(served, page):
     page.reload()
 
     heading(page, "Thank you")
+
+
+def test_another_checkout_that_was_paid_meanwhile_is_not_cancelled(served, page):
+    (code,) = served.coupons()
+    apply(served, page, code)
+    other = served.hold(code, "user-1042")
+    press(page, "Go to payment")
+    alert(page, "This code is in another checkout of yours.")
+    served.commit(other)
+
+    press(page, "Cancel the other checkout")
+
+    alert(page, "You have already used this code.")
+    assert served.checkout_totals() == {"held": 0, "redeemed": 1, "released": 0}

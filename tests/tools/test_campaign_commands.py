@@ -52,6 +52,24 @@ def test_a_shared_code_is_added_by_name(served, redeem):
     assert (again["issued"], again["had_already"], served.totals()) == (1, 1, (2, 1))
 
 
+def test_a_revoked_code_comes_back_when_typed_but_not_when_its_file_is_run_again(
+    served, redeem, tmp_path
+):
+    served.campaign(method="chosen", max_uses=9)
+    path = tmp_path / "codes.csv"
+    path.write_text("code\nLEAKED\n")
+    redeem("issue", "spring", "--codes", path)
+    served.revoke("LEAKED")
+    path.write_text("code\nLEAKED\nFRESH\n")
+
+    assert redeem("issue", "spring", "--codes", path, "--json").json["had_already"] == 1
+    assert served.preview("LEAKED").status == 400
+    for _ in range(2):
+        redeem("issue", "spring", "--code", "LEAKED")
+        assert served.preview("LEAKED").status == 200
+        served.revoke("LEAKED")
+
+
 def test_a_list_from_another_system_is_added_with_its_bindings(served, redeem, tmp_path):
     served.campaign(method="chosen", bound=True)
     path = tmp_path / "old.csv"

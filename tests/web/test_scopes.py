@@ -24,7 +24,7 @@ ALLOWED = {
     "links": "create_link get_link confirm_link",
     "accounts": """create_account get_account update_account delete_account sign_up resend_link
         confirm_link log_in recover_by_sms recover_by_email list_accounts erase_address""",
-    "redeem": "preview_code redeem_code commit_redemption release_redemption",
+    "redeem": "preview_code redeem_code commit_redemption cancel_redemption release_redemption",
     "campaigns": """create_campaign get_campaign list_campaigns update_campaign issue_codes
         revoke_code""",
     "support": "look_up get_status get_stats list_blocks get_campaign list_campaigns",
@@ -92,7 +92,10 @@ def test_the_static_pages_can_read_no_secret(app):
 
 
 def granted_actions(app, operation):
-    listed = (s["Action"] for s in permissions.statements_of(app.stack.template, operation))
+    """Leave out what is granted only on the limits' counters."""
+    on_counters = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": ["limit#*"]}}
+    statements = permissions.statements_of(app.stack.template, operation)
+    listed = (s["Action"] for s in statements if s.get("Condition") != on_counters)
     return {a for actions in listed for a in (actions if isinstance(actions, list) else [actions])}
 
 

@@ -13,7 +13,9 @@ from onetime.wiring.ledger import settler
 
 @cold_start.prepares(settler)
 @endpoint(
-    Commit, access=key_with(Scope.REDEEM), refusals=[Refusal.EXPIRED, Refusal.ALREADY_REDEEMED]
+    Commit,
+    access=key_with(Scope.REDEEM),
+    refusals=[Refusal.EXPIRED, Refusal.ALREADY_REDEEMED, Refusal.IDEMPOTENCY_CONFLICT],
 )
 def handler(request: Commit, caller: Caller, redemption_id: str) -> Redemption:
-    return settler().commit(redemption_id, request)
+    return settler().commit(redemption_id, request, caller)

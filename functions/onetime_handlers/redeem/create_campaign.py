@@ -15,7 +15,7 @@ from onetime.wiring.redeem import campaigns
     CreateCampaign,
     status=201,
     access=key_with(Scope.CAMPAIGNS),
-    refusals=[Refusal.CAMPAIGN_EXISTS, Refusal.TOO_GUESSABLE],
+    refusals=[Refusal.CAMPAIGN_EXISTS, Refusal.TOO_GUESSABLE, Refusal.IDEMPOTENCY_CONFLICT],
 )
 def handler(request: CreateCampaign, caller: Caller) -> CampaignView:
-    return campaigns().create(request)
+    return campaigns().create(request, caller)

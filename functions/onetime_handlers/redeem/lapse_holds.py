@@ -1,4 +1,4 @@
-"""Free the holds that were neither committed nor released in time."""
+"""Free the holds that were neither committed nor cancelled in time."""
 
 from onetime import cold_start  # First, since it slows the garbage collector.
 

@@ -1,4 +1,4 @@
-"""Give back the use that a hold or a grant has taken. A repeat gives back nothing more."""
+"""Give back a redemption's use, even if it was granted. To give up a hold, cancel it."""
 
 from onetime import cold_start
 from onetime.core.api_keys import Scope

@@ -12,4 +12,4 @@ from onetime.wiring.redeem import campaigns
 @cold_start.prepares(campaigns)
 @endpoint(RevokeCode, access=key_with(Scope.CAMPAIGNS))
 def handler(request: RevokeCode, caller: Caller) -> Revoked:
-    return campaigns().revoke(request)
+    return campaigns().revoke(request, caller)

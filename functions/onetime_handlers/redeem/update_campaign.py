@@ -11,6 +11,10 @@ from onetime.wiring.redeem import campaigns
 
 
 @cold_start.prepares(campaigns)
-@endpoint(UpdateCampaign, access=key_with(Scope.CAMPAIGNS), refusals=[Refusal.TOO_GUESSABLE])
+@endpoint(
+    UpdateCampaign,
+    access=key_with(Scope.CAMPAIGNS),
+    refusals=[Refusal.TOO_GUESSABLE, Refusal.IDEMPOTENCY_CONFLICT],
+)
 def handler(request: UpdateCampaign, caller: Caller, campaign_id: str) -> CampaignView:
-    return campaigns().update(campaign_id, request)
+    return campaigns().update(campaign_id, request, caller)

@@ -20,7 +20,7 @@ class Offer(Model):
 
 class Redemption(Offer):
     redemption_id: str
-    status: RedemptionStatus = Field(description="Only a retry can find it `released`.")
+    status: RedemptionStatus = Field(description="A hold that was cancelled is `released` too.")
     held_until: datetime | None = Field(None, exclude_if=is_none)
 
     @classmethod

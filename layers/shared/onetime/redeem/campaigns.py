@@ -2,11 +2,13 @@
 
 import json
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, JsonValue, model_validator
 
 from onetime.core import telemetry
+from onetime.core.caller import Caller
 from onetime.core.clock import Clock, moment
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
@@ -16,8 +18,8 @@ from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS
 from onetime.redeem.spaces import CodeSpaces, space_key
 from onetime.redeem.state import Campaign, CampaignId, Method, Totals
 from onetime.redeem.store import CAMPAIGN_LISTING, CAMPAIGNS, RedeemStore, campaign_key
-from onetime.storage.documents import until_settled
 from onetime.storage.lists import Lists
+from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
 
 _BENEFIT_BYTES = 4096
@@ -106,10 +108,17 @@ class Campaigns:
     store: RedeemStore
     spaces: CodeSpaces
     lists: Lists
+    replays: Replays
     table: Table
     clock: Clock
 
-    def create(self, request: CreateCampaign) -> CampaignView:
+    def create(self, request: CreateCampaign, caller: Caller) -> CampaignView:
+        create = partial(self._create, request)
+        return self.replays.run(
+            caller, "create_campaign", request.id, request, first=create, again=self.get
+        )
+
+    def _create(self, request: CreateCampaign, replay: Replay) -> CampaignView:
         now = self.clock.now()
         campaign = Campaign(
             **request.model_dump(exclude={"benefit", "starts_at", "expires_at", "alphabet"}),
@@ -120,7 +129,7 @@ class Campaigns:
             expires_at=_expiry(request.expires_at, now),
         )
         _require_a_start_before_the_end(campaign)
-        return _view(until_settled(lambda: self._add(campaign, now)), Totals())
+        return _view(self._add(campaign, now, replay), Totals())
 
     def get(self, campaign_id: str) -> CampaignView:
         return self._views([self.store.campaign(campaign_id)])[0]
@@ -130,26 +139,40 @@ class Campaigns:
         views = self._views([Campaign.model_validate(item) for item in items])
         return CampaignList(items=views, next_cursor=cursor)
 
-    def update(self, campaign_id: str, request: UpdateCampaign) -> CampaignView:
-        campaign = until_settled(lambda: self._change(self.store.campaign(campaign_id), request))
+    def update(self, campaign_id: str, request: UpdateCampaign, caller: Caller) -> CampaignView:
+        update = partial(self._update, campaign_id, request)
+        return self.replays.run(
+            caller, "update_campaign", campaign_id, request, first=update, again=self.get
+        )
+
+    def _update(self, campaign_id: str, request: UpdateCampaign, replay: Replay) -> CampaignView:
+        campaign = self._change(self.store.campaign(campaign_id), request, replay)
         terms = campaign.model_dump(include={"paused", "starts_at", "expires_at"})
         telemetry.record("campaign_updated", campaign=campaign.id, **terms)
         return self._views([campaign])[0]
 
-    def revoke(self, request: RevokeCode) -> Revoked:
-        code = self.store.find(request.code)
+    def revoke(self, request: RevokeCode, caller: Caller) -> Revoked:
+        revoke, again = partial(self._revoke, request.code), Revoked.model_validate_json
+        return self.replays.run(
+            caller, "revoke_code", request.code, request, first=revoke, again=again
+        )
+
+    def _revoke(self, typed: str, replay: Replay) -> Revoked:
+        code = self.store.find(typed)
         if code is None:
             raise RefusedError(Refusal.NOT_FOUND, "No such code was issued.")
-        code = self.store.revoke(code)
+        revoked = Revoked(campaign=code.campaign, uses=code.all_uses)
+        self.table.transact(self.store.revoking(code), *replay.recording(revoked.model_dump_json()))
         telemetry.record("code_revoked", campaign=code.campaign, redeem_code=code.id)
-        return Revoked(campaign=code.campaign, uses=code.all_uses)
+        return revoked
 
-    def _add(self, campaign: Campaign, now: int) -> Campaign:
+    def _add(self, campaign: Campaign, now: int, replay: Replay) -> Campaign:
         # Asked first, or a repeated request would be too guessable because of its own codes.
         if self.table.get(campaign_key(campaign.id)):
             raise RefusedError(Refusal.CAMPAIGN_EXISTS, "A campaign has this id. Choose another.")
+        receipt = replay.recording(campaign.id)
         if campaign.method == "chosen":
-            self.table.transact(*self.store.creating(campaign))
+            self.table.transact(*self.store.creating(campaign), *receipt)
             telemetry.record("campaign_created", campaign=campaign.id)
             return campaign
 
@@ -157,12 +180,14 @@ class Campaigns:
         possible = possible_codes(campaign.alphabet, length)
         odds = possible if campaign.bound else int(1 / space.guess_chance(length, now))
         campaign = campaign.model_copy(update={"length": length, "guess_odds": odds})
-        self.table.transact(*self.store.creating(campaign), space.saving(space_key(length)))
+        self.table.transact(
+            *self.store.creating(campaign), space.saving(space_key(length)), *receipt
+        )
         percent = 100 * space.taken / possible
         telemetry.record("campaign_created", campaign=campaign.id, length=length, occupancy=percent)
         return campaign
 
-    def _change(self, old: Campaign, request: UpdateCampaign) -> Campaign:
+    def _change(self, old: Campaign, request: UpdateCampaign, replay: Replay) -> Campaign:
         now, changes = self.clock.now(), request.model_dump(include={"paused"}, exclude_none=True)
         if "starts_at" in request.model_fields_set:
             changes["starts_at"] = _start(request.starts_at)
@@ -171,7 +196,8 @@ class Campaigns:
         new = old.model_copy(update=changes)
         _require_a_start_before_the_end(new)
         advice = "Create a new campaign, which gets codes that are long enough."
-        self.table.transact(self.store.changing(new), *self.spaces.changing(old, new, now, advice))
+        spaces = self.spaces.changing(old, new, now, advice)
+        self.table.transact(self.store.changing(new), *spaces, *replay.recording(new.id))
         return new
 
     def _views(self, campaigns: list[Campaign]) -> list[CampaignView]:

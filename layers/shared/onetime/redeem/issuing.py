@@ -2,6 +2,8 @@
 
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
@@ -29,13 +31,14 @@ from onetime.redeem.state import Batch, Campaign, IssuedCode
 from onetime.redeem.store import RedeemStore, totals_key
 from onetime.storage.documents import until_settled
 from onetime.storage.table import ConditionFailedError, Table, new_marker
-from onetime.storage.writes import Key, Put, Update
+from onetime.storage.writes import ABSENT, Key, Put, Update
 
 BATCH_LIMIT = 1000
 GUESSABLE_LIST = (
     "Use longer codes with no pattern, bind them, or create a campaign with lower odds."
 )
 _CODES_PER_TRANSACTION = 99  # The hundredth action counts them.
+_REPLACEMENTS_PER_TRANSACTION = 49  # Each may also change another campaign's totals.
 
 
 class Binding(Request):
@@ -58,6 +61,11 @@ class IssueCodes(Request):
         max_length=BATCH_LIMIT,
         exclude_if=is_none,
         description="For a `chosen` campaign. A bound one also takes a binding for each.",
+    )
+    keep_revoked: bool = Field(
+        False,
+        exclude=True,
+        description="Count this campaign's own revoked `codes` as taken, for a repeated import.",
     )
 
     @model_validator(mode="after")
@@ -120,12 +128,15 @@ class CodeIssuer:
             )
 
         codes: dict[int, str] = {}
-        for start in range(0, request.size, _CODES_PER_TRANSACTION):
-            places = range(start, min(start + _CODES_PER_TRANSACTION, request.size))
-            codes |= self._mint(places, drawing, record)
+        step = _REPLACEMENTS_PER_TRANSACTION if batch.replacing else _CODES_PER_TRANSACTION
+        for start in range(0, request.size, step):
+            places = range(start, min(start + step, request.size))
+            codes |= self._mint(places, drawing, record, batch)
         telemetry.record("codes_issued", campaign=campaign.id, count=len(codes))
-        if lost := [code for place, code in enumerate(request.codes or []) if place not in codes]:
-            raise _taken(lost, [], "Another request was quicker. The rest were issued.")
+        if lost := {n: code for n, code in enumerate(request.codes or []) if n not in codes}:
+            self._give_back_room(campaign, batch, len(lost.keys() - batch.own_places))
+            taken = self.store.issued_among(list(lost.values()))
+            raise _taken(taken, campaign, "Another request was quicker. The rest were issued.")
         return NewCodes(codes=[NewCode(code=codes[n], **bound) for n, bound in enumerate(bindings)])
 
     def _drawing(self, campaign: Campaign, batch: Batch, request: IssueCodes) -> Drawing:
@@ -155,6 +166,10 @@ class CodeIssuer:
             first_number = reserve_numbers(
                 self.table, campaign.alphabet, campaign.length, version, request.size
             )
+        chosen = request.codes or []
+        existing = self.store.issued_among(chosen)
+        free = self._free_again(existing, kept_by=campaign.id if request.keep_revoked else None)
+        own = {code for code, old in free.items() if old.campaign == campaign.id}
         batch = Batch(
             version=earlier.version if earlier else None,
             body=retry.body or "",
@@ -163,21 +178,44 @@ class CodeIssuer:
             key_version=version,
             first_number=first_number,
             screened=True,
+            replacing=[old.origin for old in free.values()],
+            own_places=[place for place, code in enumerate(chosen) if code in own],
             readable_until=now + DAY,
         )
         # Without a key nobody can ask for the batch again, so its seed is not kept.
         saving = [batch.saving(key, keep_until=batch.readable_until)] if key else []
-        if request.codes and (taken := self.store.issued_among(request.codes)):
+        if taken := {code: old for code, old in existing.items() if code not in free}:
             copy = self.table.find(Batch, key) if key else None
             if copy and copy != earlier:
                 retry.require_same_body(copy.body)  # A simultaneous copy has issued them.
                 return copy
-            own = [code for code, owner in taken.items() if owner == campaign.id]
-            raise _taken(list(taken), own, "None was issued. Leave those out.")
-        if request.codes and campaign.codes_are_secret:
-            saving += self._keeping_the_odds(campaign.id, request.codes, now)
-        self._reserve(campaign, request.size, saving)
+            raise _taken(taken, campaign, "None was issued. Leave those out.")
+        if chosen and campaign.codes_are_secret:
+            saving += self._keeping_the_odds(campaign.id, [c for c in chosen if c not in own], now)
+        self._reserve(campaign, request.size - len(own), saving)
         return batch
+
+    def _free_again(
+        self, existing: dict[str, IssuedCode], kept_by: str | None
+    ) -> dict[str, IssuedCode]:
+        """Pick the chosen codes that were revoked, and that nobody holds or has redeemed."""
+        campaign_of = cache(self.store.campaign)
+
+        def is_free(old: IssuedCode) -> bool:
+            if not old.revoked or old.campaign == kept_by:
+                return False
+            campaign = campaign_of(old.campaign)
+            counted = self.store.code(old.id) if campaign.max_uses > 1 else old
+            return campaign.method == "chosen" and not (counted or old).all_uses
+
+        return {code: old for code, old in existing.items() if is_free(old)}
+
+    def _give_back_room(self, campaign: Campaign, batch: Batch, count: int) -> None:
+        """Every run of a batch loses the same codes, so only the first gives their room back."""
+        once = Put(Key(f"lost#{batch.nonce}"), {"ttl": batch.readable_until + DAY}, when=[ABSENT])
+        freeing = Update(totals_key(campaign.id), "ADD #reserved :n", values={"n": -count})
+        with suppress(ConditionFailedError):
+            self.table.transact(once, freeing)
 
     def _keeping_the_odds(self, campaign_id: str, codes: list[str], now: int) -> list[Put]:
         old = self.store.campaign(campaign_id)  # Afresh, since another batch may have got in.
@@ -203,21 +241,29 @@ class CodeIssuer:
         raise RefusedError(Refusal.CAMPAIGN_FULL, detail, remaining=remaining)
 
     def _mint(
-        self, places: range, drawing: Drawing, record: Callable[[int, str], IssuedCode]
+        self,
+        places: range,
+        drawing: Drawing,
+        record: Callable[[int, str], IssuedCode],
+        batch: Batch,
     ) -> dict[int, str]:
         """Return the code of each place, but for those that have run out of proposals."""
         proposals = {place: drawing.proposals(place) for place in places}
         waiting = {place: next(proposals[place]) for place in places}
         stored = {}
+        replacing: dict[str, IssuedCode] = {}
         while waiting:
             # Two places can draw the same code. The later one waits, and then collides.
             first_with = {waiting[place]: place for place in sorted(waiting, reverse=True)}
             proposed = {place: record(place, code) for code, place in first_with.items()}
-            existing = self.store.add_codes(list(proposed.values()))
+            existing = self.store.add_codes(list(proposed.values()), replacing)
             for place, issued in proposed.items():
-                if not existing or existing.get(issued.id) == issued.origin:
+                found = existing.get(issued.id)
+                if not existing or (found and issued.origin in found.origins):
                     stored[place] = waiting.pop(place)
-                elif issued.id in existing:
+                elif found and found.origin in batch.replacing:
+                    replacing[found.id] = found
+                elif found:
                     del waiting[place]
                     if another := next(proposals[place], None):
                         waiting[place] = another
@@ -237,6 +283,7 @@ def _require_the_right_fields(campaign: Campaign, request: IssueCodes) -> None:
     raise RefusedError(Refusal.INVALID_REQUEST, f"This campaign {wanted}.")
 
 
-def _taken(codes: list[str], own: list[str], outcome: str) -> RefusedError:
+def _taken(taken: dict[str, IssuedCode], campaign: Campaign, outcome: str) -> RefusedError:
+    codes, own = list(taken), [code for code in taken if taken[code].campaign == campaign.id]
     detail = f"A campaign has had {len(codes)} of these codes, which `codes` lists. {outcome}"
     return RefusedError(Refusal.CODE_TAKEN, detail, codes=codes, in_this_campaign=own)

@@ -13,7 +13,7 @@ from onetime.core.typed_text import visible
 from onetime.outbox.events import EVENT_PREFIX, DomainEvent
 from onetime.outbox.jobs import Job, Work, job_key
 from onetime.redeem.state import LAPSE, Campaign, Grant, IssuedCode, StoredRedemption
-from onetime.redeem.store import RedeemStore, code_key
+from onetime.redeem.store import SAME_ISSUE, RedeemStore, code_key
 from onetime.redeem.totals import GRANTED, HELD_PREFIX, RELEASED
 from onetime.storage.items import Item
 from onetime.storage.lists import Listing, entering
@@ -120,8 +120,9 @@ class Ledger:
             ConditionFailedError: The code or the subject's allowance has changed.
             ContentionError: Another transaction was on the same counter. Try another.
         """
+        not_issued_again = []  # A code's counters are new with each issue, but its own item is not.
         if campaign.max_uses == 1:
-            key, limit = code_key(code.id), 1
+            key, limit, not_issued_again = code_key(code.id), 1, [SAME_ISSUE]
         else:
             counter, limit = secrets.choice(list(code.counters_with_room(campaign).items()))
             key = code_key(code.id, counter)
@@ -133,8 +134,8 @@ class Ledger:
             Update(
                 key,
                 "ADD #uses :one",
-                when=[has_room, in_force],
-                values={"one": 1, "limit": limit, "no": False},
+                when=[has_room, in_force, *not_issued_again],
+                values={"one": 1, "limit": limit, "no": False, "origin": code.origin},
             ),
             Put(
                 _grant_key(redemption.binding, code.id),
@@ -157,15 +158,16 @@ class Ledger:
             writes.append(self._event(GRANTED, redemption, campaign, redemption.at))
         self.table.transact(*writes, tries=1)
 
-    def save(self, redemption: StoredRedemption) -> None:
-        self.table.transact(*_saving(redemption))
+    def save(self, redemption: StoredRedemption, *also: Write) -> None:
+        self.table.transact(*_saving(redemption), *also)
 
-    def commit(self, held: StoredRedemption, campaign: Campaign, now: int) -> None:
+    def commit(self, held: StoredRedemption, campaign: Campaign, now: int, *also: Write) -> None:
         """Raises ConditionFailedError if the redemption has changed since it was read."""
         self.table.transact(
             *_saving(held.model_copy(update={"status": "granted", "committed_at": now})),
             *_ending_the_hold(held, now),
             self._event(GRANTED, held, campaign, now),
+            *also,
         )
 
     def release(self, taken: StoredRedemption, campaign: Campaign, now: int) -> None:

@@ -108,7 +108,9 @@ class Redeemer:
                 return self._redeem(claim)
         except RefusedError as error:
             is_a_limit = error.code in (Refusal.RATE_LIMITED, Refusal.CAPTCHA_REQUIRED)
-            if is_a_limit and claim.retry.key and (replay := self._replay_at_the_limit(claim)):
+            # The code may since have been issued again, in another campaign.
+            may_have_moved = error.code is Refusal.CODE_INVALID and request.campaign
+            if (is_a_limit or may_have_moved) and (replay := self._replay_without_a_guess(claim)):
                 return replay
             raise
 
@@ -136,7 +138,7 @@ class Redeemer:
     def _redeem(self, claim: _Claim) -> Redemption:
         for round_number in range(_ROUNDS):
             found = self._read(claim)
-            if replay := _replay(claim, found.own, found.campaign):
+            if replay := self._replay(claim, found.own, found.code.id):
                 return replay
             self._require_usable(claim, found)
             redemption = self._new_redemption(claim, found)
@@ -164,7 +166,9 @@ class Redeemer:
         standing = self.ledger.get(own.grant.id) if own.grant else None
         if standing and standing.has_lapsed(self.clock.now()):  # The worker is a moment late.
             with suppress(ConditionFailedError):
-                self.ledger.release(standing, campaign, self.clock.now())
+                self.ledger.release(
+                    standing, self.store.campaign(standing.campaign), self.clock.now()
+                )
                 record_step(standing.id, "released")
             return self._read(claim)
         return _Situation(code, campaign, redemption_id, own, standing)
@@ -198,15 +202,30 @@ class Redeemer:
             body=claim.retry.body,
         )
 
-    def _replay_at_the_limit(self, claim: _Claim) -> Redemption | None:
+    def _replay_without_a_guess(self, claim: _Claim) -> Redemption | None:
         """Look only at the subject's own items: looking at the code would be a free guess."""
+        if claim.retry.key is None:
+            return None
         for spelling in {claim.request.code, without_look_alikes(claim.request.code)}:
             code_id = self.store.code_id(spelling)
             redemption_id = self.ledger.id_for(claim.retry, claim.binding, code_id)
             own = self.ledger.own(redemption_id, claim.binding, code_id)
-            if own.recorded or (own.grant and claim.retry.has_key(own.grant.key)):
-                code = self.store.code(code_id)
-                return _replay(claim, own, self.store.campaign(code.campaign)) if code else None
+            if replay := self._replay(claim, own, code_id):
+                return replay
+        return None
+
+    def _replay(self, claim: _Claim, own: Own, code_id: str) -> Redemption | None:
+        if own.recorded:
+            claim.retry.require_same_body(own.recorded.body)
+            return Redemption.of(own.recorded, self.store.campaign(own.recorded.campaign))
+        grant = own.grant  # In an earlier stored format, this has the request's digests.
+        if (
+            grant
+            and claim.retry.repeats(grant.key, grant.body)
+            and (code := self.store.code(code_id))
+        ):
+            offer = offer_of(self.store.campaign(code.campaign))
+            return Redemption(redemption_id=grant.id, status="granted", **dict(offer))
         return None
 
 
@@ -217,15 +236,6 @@ def _already_redeemed(redemption_id: str, *, held: bool) -> RefusedError:
         else "You have redeemed this code already."
     )
     return RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=redemption_id, held=held)
-
-
-def _replay(claim: _Claim, own: Own, campaign: Campaign) -> Redemption | None:
-    if own.recorded:
-        claim.retry.require_same_body(own.recorded.body)
-        return Redemption.of(own.recorded, campaign)
-    if own.grant and claim.retry.repeats(own.grant.key, own.grant.body):  # An earlier format.
-        return Redemption(redemption_id=own.grant.id, status="granted", **dict(offer_of(campaign)))
-    return None
 
 
 def _subject(request: Redeem, principal: Principal) -> str:

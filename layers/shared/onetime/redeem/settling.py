@@ -1,4 +1,4 @@
-"""Commit a hold, release a hold or a grant, and let a hold lapse.
+"""Commit or cancel a hold, release a hold or a grant, and let a hold lapse.
 
 Each is written under the version that it read, so of two that race, the later one judges again.
 """
@@ -6,6 +6,7 @@ Each is written under the version that it read, so of two that race, the later o
 from pydantic import Field
 
 from onetime.core import telemetry
+from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
@@ -16,12 +17,18 @@ from onetime.redeem.ledger import LapseWork, Ledger
 from onetime.redeem.state import StoredRedemption
 from onetime.redeem.store import RedeemStore
 from onetime.storage.documents import until_settled
+from onetime.storage.replays import Replay, Replays
+from onetime.storage.table import Table
 
 
 class Commit(Request):
     needs_a_body = False
 
     order_id: Subject | None = Field(None, description="For the event, in place of the hold's.")
+
+
+class Cancel(Request):
+    needs_a_body = False
 
 
 class Release(Request):
@@ -37,10 +44,31 @@ class Release(Request):
 class Settler:
     store: RedeemStore
     ledger: Ledger
+    replays: Replays
+    table: Table
     clock: Clock
 
-    def commit(self, redemption_id: str, request: Commit) -> Redemption:
-        return until_settled(lambda: self._commit(self._find(redemption_id), request.order_id))
+    def commit(self, redemption_id: str, request: Commit, caller: Caller) -> Redemption:
+        return self.replays.run(
+            caller,
+            "commit_redemption",
+            redemption_id,
+            request,
+            first=lambda replay: self._commit(self._find(redemption_id), request.order_id, replay),
+            again=self._as_it_stands,
+        )
+
+    def cancel(self, redemption_id: str) -> Redemption:
+        """Unlike a release, this never frees a use that an order has been paid with."""
+
+        def attempt() -> Redemption:
+            redemption = self._find(redemption_id)
+            if redemption.status == "granted":
+                detail = "This redemption has been granted. Release it only to refund its order."
+                raise _granted(redemption, detail)
+            return self._release(redemption)
+
+        return until_settled(attempt)
 
     def release(self, redemption_id: str, request: Release) -> Redemption:
         return until_settled(lambda: self._release(self._find(redemption_id, request.subject)))
@@ -70,33 +98,43 @@ class Settler:
         telemetry.bind(kind="redeem", campaign=redemption.campaign, redeem_code=redemption.code)
         return redemption
 
-    def _commit(self, redemption: StoredRedemption, order_id: str | None) -> Redemption:
+    def _as_it_stands(self, redemption_id: str) -> Redemption:
+        redemption = self._find(redemption_id)
+        return Redemption.of(redemption, self.store.campaign(redemption.campaign))
+
+    def _commit(
+        self, redemption: StoredRedemption, order_id: str | None, replay: Replay
+    ) -> Redemption:
         now = self.clock.now()
         if redemption.has_lapsed(now):
             self._release(redemption)  # So that the code can be held again at once.
         if redemption.has_lapsed(now) or redemption.status == "released":
-            detail = "This redemption has lapsed or was released. Redeem the code again."
+            detail = (
+                "This redemption has lapsed, or was cancelled or released. Redeem the code again."
+            )
             raise RefusedError(Refusal.EXPIRED, detail)
 
         order = self.ledger.sealed(order_id) if order_id else redemption.order_id
         if redemption.order_id not in (None, order):
             self._require_free_to_change_order(redemption)
         campaign = self.store.campaign(redemption.campaign)
+        ordered = redemption.model_copy(update={"order_id": order})
+        receipt = replay.recording(redemption.id)
         if redemption.status == "held":
-            self.ledger.commit(redemption.model_copy(update={"order_id": order}), campaign, now)
+            self.ledger.commit(ordered, campaign, now, *receipt)
             record_step(redemption.id, "granted")
         elif order != redemption.order_id:  # The first order that is named is the only one.
-            self.ledger.save(redemption.model_copy(update={"order_id": order}))
+            self.ledger.save(ordered, *receipt)
             telemetry.record("redemption_given_an_order", redemption=redemption.id)
+        else:
+            self.table.write_all(receipt)
         return Redemption.of(redemption.model_copy(update={"status": "granted"}), campaign)
 
     def _require_free_to_change_order(self, redemption: StoredRedemption) -> None:
         """A 200 would have the shop give the benefit to a second order."""
         if redemption.status == "granted":
-            detail = "This redemption was granted for another `order_id`. Release it first."
-            raise RefusedError(
-                Refusal.ALREADY_REDEEMED, detail, redemption_id=redemption.id, held=False
-            )
+            detail = "This redemption was granted for another `order_id`, which has the benefit."
+            raise _granted(redemption, detail)
         code = self.store.code(redemption.code)
         if code and code.order:
             detail = "This code is bound to the `order_id` of its hold. Send that one, or none."
@@ -108,3 +146,7 @@ class Settler:
             self.ledger.release(redemption, campaign, self.clock.now())
             record_step(redemption.id, "released")
         return Redemption.of(redemption.model_copy(update={"status": "released"}), campaign)
+
+
+def _granted(redemption: StoredRedemption, detail: str) -> RefusedError:
+    return RefusedError(Refusal.ALREADY_REDEEMED, detail, redemption_id=redemption.id, held=False)

@@ -79,7 +79,7 @@ class CodeSpace(Document):
     shares: list[Share] = []
     """Of those whose codes are secret."""
     taken: int = 0
-    """By every campaign there has been, since a code is never issued twice."""
+    """By every campaign there has been, since a generated code is never issued twice."""
 
     def live(self, now: int) -> list[Share]:
         return [share for share in self.shares if share.until > now]
@@ -98,6 +98,10 @@ class Batch(Document):
     """Of the range of sequence numbers that an `ff1` batch has reserved."""
     screened: bool = False
     """It skips rude words. One of an earlier stored format did not, and has to resume as it was."""
+    replacing: list[str] = []
+    """The origins of the revoked codes that it issues again."""
+    own_places: list[int] = []
+    """The places of those that were its own campaign's, for which it has reserved no room."""
     readable_until: int
 
 
@@ -113,6 +117,8 @@ class IssuedCode(Model):
     campaign: str
     origin: str
     """Its batch and its place there, by which a resumed batch knows its own codes."""
+    earlier_origins: list[str] = Field([], exclude_if=lambda origins: not origins)
+    """Of a chosen code that was revoked unused and issued again."""
     alphabet: Alphabet
     subject: str | None = None
     order: str | None = None
@@ -122,13 +128,23 @@ class IssuedCode(Model):
     counters: dict[int, int] = Field({}, exclude=True)
 
     @property
+    def origins(self) -> list[str]:
+        return [*self.earlier_origins, self.origin]
+
+    @property
+    def own_counters(self) -> range:
+        """Each issue has new ones, so a redemption that began before it takes none of its uses."""
+        first = len(self.earlier_origins) * _MOST_COUNTERS
+        return range(first, first + _MOST_COUNTERS)
+
+    @property
     def all_uses(self) -> int:
-        return self.uses + sum(self.counters.values())
+        return self.uses + sum(self.counters.get(number, 0) for number in self.own_counters)
 
     def counters_with_room(self, campaign: Campaign) -> dict[int, int]:
         """Return the limit of each. `uses` only goes down, so no counter's limit ever does."""
         each, extra = divmod(campaign.max_uses - self.uses, _MOST_COUNTERS)
-        limits = {number: each + (number < extra) for number in range(_MOST_COUNTERS)}
+        limits = {number: each + (n < extra) for n, number in enumerate(self.own_counters)}
         return {n: limit for n, limit in limits.items() if self.counters.get(n, 0) < limit}
 
     def state(self, campaign: Campaign, now: int) -> CodeState:

@@ -1,6 +1,7 @@
 """Campaigns and codes in the table."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from onetime.core.components import component
@@ -16,6 +17,7 @@ from onetime.storage.writes import ABSENT, Key, Put, Update
 
 CAMPAIGNS = "list#campaigns"
 CAMPAIGN_LISTING = Listing(["campaign#"], lambda item: [Key(CAMPAIGNS, item["id"])])
+SAME_ISSUE = "#origin = :origin"
 _COUNTER = "uses#"
 
 
@@ -101,32 +103,56 @@ class RedeemStore:
         counters = {sk.removeprefix(_COUNTER): item["uses"] for sk, item in items.items()}
         return IssuedCode.model_validate(own | {"counters": counters}) if own else None
 
-    def issued_among(self, codes: Sequence[str]) -> dict[str, str | None]:
-        """Return the codes that `find` would find, each with its campaign if it is spelt alike."""
+    def issued_among(self, codes: Sequence[str]) -> dict[str, IssuedCode]:
+        """Map each code to one that it could be taken for, which is read without its counters."""
         keys = {
             code: [code_key(self.code_id(form)) for form in (code, without_look_alikes(code))]
             for code in codes
         }
         found = self.table.get_all(key for both in keys.values() for key in both)
         return {
-            code: found[exact].get("campaign")
+            code: IssuedCode.model_validate(item)
             for code, (exact, alike) in keys.items()
-            if found[exact] or found[alike].get("alphabet") == "unambiguous"
+            if (item := found[alike if found[alike].get("alphabet") == "unambiguous" else exact])
         }
 
-    def add_codes(self, codes: Sequence[IssuedCode]) -> dict[str, str]:
-        """Store and count all of the codes, or none and return the origin of each that exists.
+    def add_codes(
+        self, codes: Sequence[IssuedCode], replacing: Mapping[str, IssuedCode]
+    ) -> dict[str, IssuedCode]:
+        """Store and count all of the codes, or none and return those that are in the way, by id.
 
-        The items have no TTL, so that a code is never issued twice.
+        A code in `replacing` leaves its campaign, and frees its room there. The items have no TTL,
+        so that no other code is ever issued twice.
         """
-        puts = [Put(code_key(c.id), c.model_dump(exclude_none=True), when=[ABSENT]) for c in codes]
-        counting = Update(totals_key(codes[0].campaign), "ADD #issued :n", values={"n": len(codes)})
+        campaign = codes[0].campaign
+        leaving = Counter(replacing[code.id].campaign for code in codes if code.id in replacing)
+        added = len(codes) - leaving.pop(campaign, 0)
         try:
-            self.table.transact(*puts, counting)
+            self.table.transact(
+                *(_adding(code, replacing.get(code.id)) for code in codes),
+                Update(totals_key(campaign), "ADD #issued :n", values={"n": added}),
+                *(
+                    Update(totals_key(other), "ADD #issued :n, #reserved :n", values={"n": -count})
+                    for other, count in leaving.items()
+                ),
+            )
         except ConditionFailedError as error:
-            return {item["id"]: item["origin"] for item in error.found.values()}
+            return {item["id"]: IssuedCode.model_validate(item) for item in error.found.values()}
         return {}
 
-    def revoke(self, code: IssuedCode) -> IssuedCode:
-        write = Update(code_key(code.id), "SET #revoked = :yes", values={"yes": True})
-        return IssuedCode.model_validate(self.table.update(write) | {"counters": code.counters})
+    def revoking(self, code: IssuedCode) -> Update:
+        """Make the write that fails if the code's own item has changed since it was read."""
+        return Update(
+            code_key(code.id),
+            "SET #revoked = :yes",
+            when=[SAME_ISSUE, "attribute_not_exists(#uses) OR #uses = :uses"],
+            values={"yes": True, "origin": code.origin, "uses": code.uses},
+        )
+
+
+def _adding(code: IssuedCode, replaced: IssuedCode | None) -> Put:
+    key, item = code_key(code.id), code.model_dump(exclude_none=True)
+    if replaced is None:
+        return Put(key, item, when=[ABSENT])
+    item["earlier_origins"] = replaced.origins
+    return Put(key, item, when=[SAME_ISSUE], values={"origin": replaced.origin})

@@ -3,7 +3,7 @@
 from onetime.redeem.ledger import Ledger
 from onetime.redeem.settling import Settler
 from onetime.redeem.store import RedeemStore
-from onetime.wiring.stack import clock, once, root_key, table
+from onetime.wiring.stack import clock, once, replays, root_key, table
 
 
 @once
@@ -18,4 +18,4 @@ def ledger() -> Ledger:
 
 @once
 def settler() -> Settler:
-    return Settler(redeem_store(), ledger(), clock())
+    return Settler(redeem_store(), ledger(), replays(), table(), clock())

@@ -5,7 +5,7 @@ from onetime.redeem.issuing import CodeIssuer
 from onetime.redeem.spaces import CodeSpaces
 from onetime.wiring.ledger import redeem_store
 from onetime.wiring.lists import lists
-from onetime.wiring.stack import clock, once, policy, root_key, table
+from onetime.wiring.stack import clock, once, policy, replays, root_key, table
 
 
 @once
@@ -16,7 +16,12 @@ def code_spaces() -> CodeSpaces:
 @once
 def campaigns() -> Campaigns:
     return Campaigns(
-        store=redeem_store(), spaces=code_spaces(), lists=lists(), table=table(), clock=clock()
+        store=redeem_store(),
+        spaces=code_spaces(),
+        lists=lists(),
+        replays=replays(),
+        table=table(),
+        clock=clock(),
     )
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,31 +42,34 @@ def import_codes(
     batches, done, issued = list(in_batches(rows)), 0, 0
     for batch in progress(batches, "Issuing", len(batches)):
         try:
-            issued += _issue(connection, path, batch)
+            issued += _issue(connection, path, batch, is_file=isinstance(source, Sheet))
         except ApiError as error:
             raise CommandError(_stopped(error, done)) from None
         done += len(batch)
     return {"issued": issued, "had_already": done - issued, "first_code": rows[0]["code"]}
 
 
-def _issue(connection: Connection, path: str, batch: list[dict[str, str]]) -> int:
-    """A batch's key is its digest, so one that was interrupted resumes."""
+def _issue(connection: Connection, path: str, batch: list[dict[str, str]], *, is_file: bool) -> int:
+    """A file's batch has its digest for a key, so one that was interrupted resumes.
+
+    Running a file again never undoes a revocation. A code that is typed again is meant anew.
+    """
     body: dict[str, object] = {"codes": [row["code"] for row in batch]}
     if len(batch[0]) > 1:
         body["bindings"] = [{n: v for n, v in row.items() if n != "code"} for row in batch]
-    key = hashlib.sha256(json.dumps(body).encode()).hexdigest()
+    key = hashlib.sha256(json.dumps(body).encode()).hexdigest() if is_file else uuid.uuid4().hex
     try:
-        connection.admin("POST", f"{path}/codes", body, key=key)
+        connection.admin("POST", f"{path}/codes", body | {"keep_revoked": is_file}, key=key)
     except ApiError as error:
         if not (own := set(error.problem.get("in_this_campaign", []))):
             raise
         rest = [row for row in batch if row["code"] not in own]
-        return _issue(connection, path, rest) if rest else 0
+        return _issue(connection, path, rest, is_file=is_file) if rest else 0
     return len(batch)
 
 
 def _one_code(typed: str) -> str:
-    """A code is never issued twice, so a name or a footer must not become one."""
+    """A name or a footer must not become a code."""
     if len(typed.split()) > 1 and not _IN_GROUPS.fullmatch(typed.strip()):
         raise ValueError("it has a space; if it is one code, remove that or put a hyphen there")
     return chosen_code(typed)

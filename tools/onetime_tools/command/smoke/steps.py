@@ -51,11 +51,13 @@ def redemptions(trial: Trial) -> None:
     holders = {number // 2 for number, answer in enumerate(answers) if answer.outcome == 201}
     counts = len(holds), len(holders), coupon.uses()
     require(counts == (_USES,) * 3, f"A code for {_USES} has holds, holders and uses: {counts}.")
+    # Both functions run, so that a permission that either lacks is found.
+    endings = [f"{hold}/{'cancel' if n else 'release'}" for n, hold in enumerate(holds)]
     trial.race(
         2 * _USES,
-        lambda n: trial.ask("POST", f"/v1/admin/redemptions/{holds[n // 2]}/release", expect=[200]),
+        lambda n: trial.ask("POST", f"/v1/admin/redemptions/{endings[n // 2]}", expect=[200]),
     )
-    require(coupon.uses() == 0, f"After every release, the code has {coupon.uses()} uses.")
+    require(coupon.uses() == 0, f"With every hold ended, the code has {coupon.uses()} uses.")
     trial.ask("POST", f"/v1/admin/redemptions/{holds[0]}/commit", expect=["EXPIRED"])
     trial.ask("PATCH", coupon.path, {"paused": True}, expect=[200])
     trial.ask("POST", "/v1/admin/redeem-codes/revoke", {"code": coupon.code}, expect=[200])

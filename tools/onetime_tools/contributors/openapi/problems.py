@@ -37,7 +37,7 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     Refusal.CODE_REQUIRED: ("Repeat with `code`, from the authenticator or a backup.", {}),
     Refusal.CODE_SPACE_EXHAUSTED: ("No unused code of this length could be found.", {}),
     Refusal.CODE_TAKEN: (
-        "A chosen code has been issued before.",
+        "A chosen code has been issued, and was not revoked unused.",
         {"codes": ["WELCOME10"], "in_this_campaign": []},
     ),
     Refusal.DELIVERY_FAILED: (

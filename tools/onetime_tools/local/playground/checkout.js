@@ -1,4 +1,4 @@
-// A checkout with a coupon. The playground plays the backend: it previews, holds, commits and releases.
+// A checkout with a coupon. The playground plays the backend: it previews, holds, commits, cancels and releases.
 
 /** @import { Offer } from "onetime-client" */
 
@@ -20,7 +20,7 @@ const CAMPAIGN = { id: "playground", benefit: { percent_off: 15 }, expires_at: "
 const go = mover("redeem");
 const dollars = (/** @type {number} */ amount) => `$${amount.toFixed(2)}`;
 
-/** @type {(action: "commit" | "release", redemption_id?: string) => Promise<unknown>} */
+/** @type {(action: "commit" | "cancel" | "release", redemption_id?: string) => Promise<unknown>} */
 const settle = (action, redemption_id) => backend.request(`/v1/admin/redemptions/${redemption_id}/${action}`, {});
 
 /**
@@ -61,7 +61,7 @@ function cart({ alert, lead, heldAs }) {
       go("review", { ...offer, code, subject });
     },
     links: [
-      heldAs && link("Cancel the other checkout", () => giveBack(heldAs, "That checkout is cancelled.")),
+      heldAs && link("Cancel the other checkout", () => giveBack("cancel", heldAs, "That checkout is cancelled.")),
       link("Issue me a code", issue),
     ],
     refused: backToTheCart,
@@ -75,11 +75,12 @@ function backToTheCart({ code, message, problem }) {
 }
 
 /**
+ * @param {"cancel" | "release"} action Only a refund releases, since a hold may have been paid for meanwhile.
  * @param {string} redemption_id
  * @param {string} why
  */
-async function giveBack(redemption_id, why) {
-  await settle("release", redemption_id);
+async function giveBack(action, redemption_id, why) {
+  await settle(action, redemption_id);
   go("cart", { lead: `${why} The coupon’s use has been given back.` });
 }
 
@@ -111,7 +112,7 @@ function pay(held) {
     button: "Pay",
     submitsItself: held.isPaying,
     submit: () => (held.isPaying ? settle("commit", held.redemption_id).then(() => go("paid", held)) : go("pay", { ...held, isPaying: true })),
-    links: [!held.isPaying && link("Have the card declined", () => giveBack(held.redemption_id, "The card was declined."))],
+    links: [!held.isPaying && link("Have the card declined", () => giveBack("cancel", held.redemption_id, "The card was declined."))],
     tick() {
       if (held.isPaying) return; // The commit may have gone through, so only its answer can tell.
       const left = Date.parse(held.held_until) / 1000 - config.now;
@@ -131,7 +132,7 @@ function paid({ benefit, redemption_id }) {
     body: [bill(benefit)],
     button: "Shop again",
     submit: () => go("cart"),
-    links: [link("Refund the order", () => giveBack(redemption_id, "The order is refunded."))],
+    links: [link("Refund the order", () => giveBack("release", redemption_id, "The order is refunded."))],
   });
 }
 

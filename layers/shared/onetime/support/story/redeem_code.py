@@ -40,7 +40,7 @@ def conclusion(code: RedeemCodeReport | None, reader: Reader) -> Conclusion:
     text, action = _OBSTACLES[code.state]
     step = reader.step(Scope.CAMPAIGNS, action) if action else "Have them try once it has started."
     if code.state == "used_up" and any(r.status == "held" for r in code.redemptions):
-        step = "A checkout holds a use. It comes back if that hold lapses or is released."
+        step = "A checkout holds a use. It comes back if that hold lapses or is cancelled."
     return Conclusion(tone="bad", text=text, next_step=step, see="campaigns")
 
 
