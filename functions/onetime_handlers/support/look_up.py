@@ -15,4 +15,4 @@ from onetime.wiring.lookup import lookup
 @cold_start.prepares(lookup, warm_up_phones)
 @endpoint(LookUp, access=key_with(Scope.SUPPORT), refusals=[Refusal.INVALID_RECIPIENT])
 def handler(request: LookUp, caller: Caller[Backend]) -> Findings:
-    return lookup().look_up(request, caller.principal.scopes)
+    return lookup().look_up(request, caller.principal)

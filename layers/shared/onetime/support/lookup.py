@@ -16,6 +16,7 @@ from onetime.addresses.parsing import AddressParser
 from onetime.authenticators.state import SubjectRecord, subject_id, subject_key
 from onetime.codes.state import LANES, Code, Condition, LaneState, lane_key
 from onetime.core import telemetry
+from onetime.core.caller import Backend
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
 from onetime.core.components import component
@@ -70,8 +71,8 @@ class LookUp(Request):
 class Lookup:
     accounts: AccountStore
     links: LinkStore
-    redeem_code: Callable[[str], tuple[str, RedeemCodeReport | None]]
-    """Takes one as typed, and returns its id in the logs and its report."""
+    redeem_code: Callable[[str, str], tuple[str, RedeemCodeReport | None]]
+    """Takes one as typed and the key's name, and returns its id in the logs and its report."""
     history: History
     refusals: Refusals
     routes: Routes
@@ -84,10 +85,10 @@ class Lookup:
     root: RootKey
     clock: Clock
 
-    def look_up(self, request: LookUp, scopes: frozenset[str]) -> Findings:
-        """`scopes` are the caller's. A story's next steps depend on them."""
+    def look_up(self, request: LookUp, asker: Backend) -> Findings:
+        """A story's next steps depend on the asker's scopes."""
         if request.redeem_code is not None:
-            code_id, report = self.redeem_code(request.redeem_code)
+            code_id, report = self.redeem_code(request.redeem_code, asker.key_name)
             findings = Findings(correlation_id=code_id, redeem_code=report)
         elif request.subject is not None:
             findings = self._subject(request.subject)
@@ -101,7 +102,7 @@ class Lookup:
         # Imported here, so that a cold start does not pay for wording that may not be asked for.
         from onetime.support.story.telling import tell
 
-        story = tell(request, findings, scopes, moment(self.clock.now()))
+        story = tell(request, findings, asker.scopes, moment(self.clock.now()))
         return findings.model_copy(update={"story": story})
 
     def _address(self, typed: str, country: str | None) -> Findings:

@@ -33,12 +33,13 @@ def lookup() -> Lookup:
     )
 
 
-def _look_up_redeem_code(typed: str) -> tuple[str, RedeemCodeReport | None]:
+def _look_up_redeem_code(typed: str, key_name: str) -> tuple[str, RedeemCodeReport | None]:
     """Most lookups are of an address or a login, and need none of these modules."""
     from onetime.redeem.ledger import Ledger
     from onetime.redeem.store import RedeemStore
     from onetime.support.redeem_lookup import RedeemCodeLookup
+    from onetime.wiring.abuse import attempts
 
     store = RedeemStore(table(), root_key())
     ledger = Ledger(store, table(), root_key())
-    return RedeemCodeLookup(store, ledger, lists(), clock()).look_up(typed)
+    return RedeemCodeLookup(store, ledger, lists(), attempts(), clock()).look_up(typed, key_name)
