@@ -1,11 +1,12 @@
 """A fault at every AWS call of every function, then the retries, then the promises.
 
 Nothing here names an operation or a call. Each scenario runs once cleanly to find its calls, and
-then once for each fault at each of them. A function is swept through its file in events/ from the
-day that it is in the template, and more deeply wherever a journey passes through it.
+then once for each fault at each of them. A function is swept along its success path, through its
+file in events/, from the day that it is in the template, and more deeply wherever a journey passes
+through it.
 """
 
-import json
+import importlib
 import os
 import re
 from contextlib import contextmanager, suppress
@@ -14,15 +15,16 @@ from pathlib import Path
 
 import pytest
 
+from onetime.web.dialect import JSON
 from onetime.web.workers import WorkerFailedError
-from onetime_tools import project
 from onetime_tools.local.stack import local_stack
-from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template
+from onetime_tools.local.turnstile import CAPTCHA_ON
 from onetime_tools.local.wire import current_invocation
 from tests.journeys.journeys import JOURNEYS, ROUTED_JOURNEYS
 from tests.journeys.local_world import LocalWorld
 from tests.journeys.person import Person
 from tests.support.app import StoppedClock
+from tests.support.event_files import FUNCTIONS, event_of, prepared_event
 from tests.support.faults import Crash, aws_error, conflict, lost_answer
 from tests.support.invariants import watched
 
@@ -67,8 +69,8 @@ def _every_stack_makes_the_same_calls(monkeypatch):
 
 
 @contextmanager
-def stack_with(scenario, effect=None, at=None):
-    """Yield an app and the list of its calls, each with the calls before it in its invocation."""
+def faulty(app, effect, at):
+    """Yield the list of calls, each with the calls before it in its invocation."""
     calls = []
 
     def interceptor(call, proceed):
@@ -76,36 +78,41 @@ def stack_with(scenario, effect=None, at=None):
         calls.append((invocation.operation, *map(shape, invocation.calls)))
         return effect(call, proceed) if len(calls) - 1 == at else proceed()
 
-    policy = ROUTES if scenario in map(travel, ROUTED_JOURNEYS) else None
-    with local_stack(clock=StoppedClock(), policy=policy) as stack, watched(stack) as app:
-        stack.wire.interceptors.append(interceptor)
-        yield app, calls
+    app.stack.wire.interceptors.append(interceptor)
+    yield calls
+    app.stack.wire.interceptors.remove(interceptor)
+
+
+@contextmanager
+def fresh_app(**options):
+    with local_stack(clock=StoppedClock(), **options) as stack, watched(stack) as app:
+        yield app
 
 
 @cache
 def clean_run(scenario):
-    with stack_with(scenario) as (app, calls):
-        return scenario(app), calls
+    return scenario(None, None)
 
 
 def sweep(scenario, swept_elsewhere=()):
-    expected, calls = clean_run(scenario)
-    failures = []
+    """A scenario takes a fault and the number of its call, and returns the calls that it made."""
+    calls, failures = clean_run(scenario), []
     for call in sorted(set(calls) - set(swept_elsewhere)):
         at = calls.index(call)
         for effect in faults_for(call[-1]):
             try:
-                with stack_with(scenario, effect, at) as (app, made):
-                    assert scenario(app) in expected_after_a_fault(expected)
-                    assert made[at : at + 1] == [call], "The scenario does not repeat itself."
+                made = scenario(effect, at)
+                assert made[at : at + 1] == [call], "The scenario does not repeat itself."
             except AssertionError as error:
                 failures.append(f"{effect.__name__} after {call}: {error}")
     assert not failures, "\n".join(failures)
 
 
-def expected_after_a_fault(outcome):
-    # A retry of a request that had gone through is told that the thing exists.
-    return [outcome, 409] if outcome == 201 else [outcome]
+def walk(app, journey):
+    world = LocalWorld(app)
+    person = Person(world, 1)
+    journey(person)
+    world.audit([person])
 
 
 @pytest.mark.parametrize(
@@ -116,18 +123,18 @@ def expected_after_a_fault(outcome):
     ],
 )
 def test_a_journey_keeps_the_promises(app, journey):
-    travel(journey)(app)
+    walk(app, journey)
 
     assert app.logged("fault") == []
 
 
 @cache
 def travel(journey):
-    def scenario(app):
-        world = LocalWorld(app)
-        person = Person(world, 1)
-        journey(person)
-        world.audit([person])
+    def scenario(effect, at):
+        policy = ROUTES if journey in ROUTED_JOURNEYS else None
+        with fresh_app(policy=policy) as app, faulty(app, effect, at) as calls:
+            walk(app, journey)
+        return calls
 
     return scenario
 
@@ -137,25 +144,41 @@ def travel(journey):
 def test_a_journey_keeps_the_promises_through_any_fault(journey):
     earlier = EVERY_JOURNEY[: EVERY_JOURNEY.index(journey)]
 
-    sweep(travel(journey), [call for other in earlier for call in clean_run(travel(other))[1]])
+    sweep(travel(journey), [call for other in earlier for call in clean_run(travel(other))])
+
+
+def status_with_a_retry(app, operation, event):
+    """Return an endpoint's status, or None for a worker that has done its batch."""
+    for _ in range(2):
+        with suppress(Crash, WorkerFailedError):
+            result = app.stack.invoke(operation, event)[0] or {}
+            if result.get("statusCode") != 503 and not result.get("batchItemFailures"):
+                return result.get("statusCode")
+        app.advance(31)
+    raise AssertionError("The retry failed too.")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("operation", Template("", WITH_EVERY_FUNCTION).functions)
-def test_a_cold_function_gets_to_the_same_answer_through_any_fault(operation, receiver):
-    event = json.loads((project.ROOT / "events" / f"{operation}.json").read_text())
-    event.get("headers", {}).setdefault("Idempotency-Key", "k")
+@pytest.mark.parametrize("operation", FUNCTIONS)
+def test_a_cold_function_succeeds_through_any_fault(operation, receiver):
+    function = FUNCTIONS[operation]
+    endpoint = function.route and importlib.import_module(function.module).handler
+    success = endpoint and endpoint.status
+    # Twilio's operations take no Idempotency-Key, so a retry may find the verification ended.
+    after_a_fault = [success, 404] if endpoint and endpoint.dialect is not JSON else [success]
 
-    def scenario(app):
-        os.environ["WEBHOOK_URL"] = receiver.url  # The stack restores the environment as it ends.
-        app.stack.cold_start()
-        for _ in range(2):
-            with suppress(Crash, WorkerFailedError):
-                result = app.stack.invoke(operation, event)[0] or {}
-                if result.get("statusCode") != 503 and not result.get("batchItemFailures"):
-                    LocalWorld(app).settle()
-                    return result.get("statusCode")
-            app.advance(31)
-        raise AssertionError("The retry failed too.")
+    def scenario(effect, at):
+        with fresh_app(parameters=CAPTCHA_ON if operation == "show_captcha" else {}) as app:
+            event = prepared_event(app, operation) if endpoint else event_of(operation)
+            event.get("headers", {}).setdefault("Idempotency-Key", "k")
+            if not endpoint:  # The stack restores the environment as it ends.
+                os.environ["WEBHOOK_URL"] = receiver.url
+            app.stack.cold_start()
+            # The preparation's calls and the workers' are swept by the journeys.
+            with faulty(app, effect, at) as calls:
+                status = status_with_a_retry(app, operation, event)
+            assert status in (after_a_fault if effect else [success])
+            LocalWorld(app).settle()
+        return calls
 
     sweep(scenario)
