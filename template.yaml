@@ -913,7 +913,8 @@ Resources:
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"Keys": {"sk": {"S": ["code#backend"]}}}}'
                 # A send records its attempts as it gives up its lease.
                 - Pattern: '{"eventName": ["MODIFY"], "dynamodb": {"OldImage": {"lease": {"M": {"marker": {"S": [{"exists": true}]}}}}}}'
-                # A mapping takes five filters at most.
+                # A refused code is counted from the record that support reads. (Five filters are
+                # the most that a mapping takes.)
                 - Pattern: '{"eventName": ["INSERT", "MODIFY"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "refused#"}]}}}}'
 
   RunJobs:

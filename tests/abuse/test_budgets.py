@@ -85,6 +85,24 @@ class TestASpentBudget:
         assert app.send()["sends_left"] == 2
 
 
+@pytest.mark.stack(MailsPerHour="5")
+def test_a_flood_of_sign_ups_leaves_room_in_later_hours_and_queues_apart(app):
+    for number in range(10):
+        app.post("/v1/accounts", {"email": mailbox(number)})
+    app.drain()
+
+    queued = []
+    with fault(app, "sqs:SendMessage", lambda call, go: queued.append(call.request.data) or go()):
+        app.advance(900)
+        app.drain()
+    assert [b"is_bulk" in body for body in queued] == [True] * 6
+    for _ in range(2):
+        app.advance(HOUR)
+        app.drain()
+        assert app.send(EMAIL).status == 201
+    assert len(app.messages()) == 12
+
+
 @pytest.mark.stack("[allowances]\nrange.start = 2")
 def test_an_outage_at_the_budget_gives_back_the_lane_and_the_range(app):
     with fault(app, SPEND_BUDGET, outage):
@@ -138,11 +156,31 @@ class TestSurge:
     def test_its_messages_do_not_close_the_rest_of_the_day(self, app):
         app.send()
         surge(app)
-        assert sends(app, anywhere) == 11
+        assert outcomes(app.send(anywhere()) for _ in range(8)) == {201: 8}
 
         app.advance(600)
 
         assert sends(app, anywhere) == 3
+
+    @pytest.mark.stack(SmsPerDay="5")
+    def test_a_smaller_one_later_takes_no_room_away(self, app):
+        surge(app, 5)
+        assert outcomes(app.send(anywhere()) for _ in range(12)) == {201: 12}
+
+        surge(app, 2)
+
+        assert sends(app, anywhere) == 4
+
+    @pytest.mark.stack(SmsPerHour="5")
+    def test_its_end_leaves_the_reserve_and_a_wait_that_was_true(self, app):
+        surge(app)
+        assert sends(app, anywhere) == 12
+        wait = app.send()["retry_after"]
+
+        app.advance(600)
+
+        assert app.send()["retry_after"] == wait - 600
+        assert app.send(trusted=True, **BACKEND).status == 201
 
     @pytest.mark.parametrize(("factor", "seconds"), [(21, 60), (1, 60), (2, 86401), (2, 0)])
     def test_one_past_its_limits_is_refused(self, app, factor, seconds):

@@ -2,13 +2,18 @@
 
 import pytest
 
+from onetime.abuse.budgets import budget_key
+from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
+from onetime.storage.items import to_wire
+from onetime.storage.writes import Key
+from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.abuse.test_allowances import BACKEND, american, anywhere, neighbour, sends
 from tests.abuse.test_limits import mailbox
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, at_once, limits, outcomes
-from tests.support.calls import RESERVE
-from tests.support.faults import conflict, fault, overlapping
+from tests.support.calls import Named
+from tests.support.faults import conflict, fault, outage, overlapping
 
 NAT = {"ip": "192.0.2.1"}
 few_at_a_source = pytest.mark.stack("[allowances]\nsource.start = 5")
@@ -18,6 +23,11 @@ def confirm(app, to, **more):
     verified = app.check(app.send(to, **more))
     app.drain()
     return verified
+
+
+def store(app, key, attributes):
+    item, table = to_wire(key._asdict() | attributes), app.stack.environment["TABLE_NAME"]
+    wire.client("dynamodb").put_item(TableName=table, Item=item)
 
 
 def writes_of(reply):
@@ -72,6 +82,25 @@ class TestManyPeopleBehindOneAddress:
     def test_confirmed_codes_give_their_places_back(self, app, address):
         assert outcomes(confirm(app, address(n), **NAT) for n in range(12)) == {200: 12}
 
+    def test_while_they_confirm_their_mail_the_wait_is_short(self, app):
+        confirm(app, EMAIL, **NAT)
+        sent = [app.send(mailbox(number), **NAT) for number in range(6)]
+        assert sent[-1]["retry_after"] == 10
+
+        app.check(sent[0])
+        app.drain()
+
+        assert app.send(mailbox(5), **NAT).status == 201
+
+    def test_trying_again_when_a_range_says_so_does_not_fill_their_places(self, app):
+        sends(app, neighbour, **BACKEND)
+        headers = {"X-End-User-IP": NAT["ip"]}
+
+        refused = [app.send(neighbour(), headers=headers, **BACKEND) for _ in range(6)]
+
+        assert {reply["reason"] for reply in refused} == {"range"}
+        assert app.send(EMAIL, **NAT).status == 201
+
     def test_confirmed_links_do_too(self, app):
         for number in range(7):
             assert app.post("/v1/accounts", {"email": mailbox(number)}, **NAT).status == 202
@@ -124,11 +153,45 @@ def test_refusals_of_any_other_kind_cost_a_bounded_number_of_writes_too(app):
     assert [bool(writes_of(reply)) for reply in replies] == [True] * 100 + [False] * 5
 
 
-def test_a_pupil_is_served_although_the_rest_of_the_class_keeps_getting_in_the_way(app):
-    troubles = [conflict] * 12
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [("/v1/codes", {"channel": "sms", "to": PHONE}), ("/v1/accounts", {"email": EMAIL})],
+)
+def test_a_pupil_is_served_although_the_rest_of_the_class_keeps_getting_in_the_way(app, path, body):
+    troubles, at_the_source = [conflict] * 12, Named("dynamodb:TransactWriteItems", b"source#")
 
-    with fault(app, RESERVE, lambda call, go: troubles.pop()(call, go) if troubles else go()):
-        assert app.send(**NAT).status == 201
+    with fault(app, at_the_source, lambda call, go: troubles.pop()(call, go) if troubles else go()):
+        assert app.post(path, body, **NAT).status in (201, 202)
+    assert not troubles
+
+
+def test_what_an_outage_leaves_unpaid_of_a_confirmation_is_paid_later(app):
+    sent = [app.send(neighbour()) for _ in range(10)]
+    app.drain()
+    app.check(sent[0])
+
+    with fault(app, Named("dynamodb:UpdateItem", b"range#"), outage):
+        app.stack.sources.stream.poll()
+    app.drain()
+
+    assert sends(app, neighbour) == 3
+
+
+@pytest.mark.stack(SmsPerHour="200")
+def test_a_countrys_balance_in_format_6_is_raised_to_its_new_start(app):
+    now = app.stack.clock.now()
+    store(app, budget_key(Budget.PHONE, now), {"bKR": [100, now, now], "bKR-": 95})
+
+    assert sends(app, anywhere, **BACKEND) == 120 - 95
+
+
+def test_a_network_with_hundreds_of_past_windows_is_tidied_a_part_at_a_time(app):
+    app.send()
+    (item,) = (item for item in app.stack.items() if item["pk"].startswith("source#"))
+    store(app, Key(item["pk"]), {f"p{number}@1": 1 for number in range(768)})
+
+    assert app.send(EMAIL).status == 201
+    assert 700 < max(map(len, app.stack.items())) < 768
 
 
 def test_simultaneous_sends_from_all_over_never_cancel_one_another(app):
@@ -148,7 +211,19 @@ def test_a_person_whose_sms_does_not_come_leaves_room_for_the_neighbours(app):
 
     assert [reply.status for reply in replies] == [201] * 7 + [429] * 2
     assert (replies[-1]["reason"], app.events("sending.held")) == ("range", [])
+    assert [entry["target"] for entry in app.listed("/blocks")] == [PHONE[:-4]]
     assert sends(app, neighbour) == 3
+    assert len(app.events("sending.held")) == 1
+
+
+def test_support_can_lift_the_hold_on_a_numbers_repeats(app):
+    while app.send().status == 201:
+        app.advance(201)
+
+    (held,) = app.listed("/blocks")
+    app.admin("DELETE", f"/blocks/{held['id']}")
+
+    assert app.send().status == 201
 
 
 @limits(sms_per_number_block=(3, 3))

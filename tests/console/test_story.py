@@ -383,7 +383,7 @@ def test_a_job_that_waits_its_turn_says_when_it_is_due(app):
 
     assert (
         "The queue still has 1 request for it. The next is due in about 54 minutes.",
-        "Look again then. A message that comes too soon waits its turn.",
+        "Look again then. A message waits for its turn, or for a spent budget.",
     ) in concluded(app, to=EMAIL)
 
 

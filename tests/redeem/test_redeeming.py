@@ -195,6 +195,14 @@ class TestGuessing:
         refused = app.redeem(codes[2], "guesser")
         assert (refused.outcome, refused["retry_after"]) == ("RATE_LIMITED", 40 * 60)
 
+    def test_each_wrong_order_for_a_good_code_is_a_miss(self, app):
+        app.campaign(bound=True)
+        (code,) = codes_in(app.issue(bindings=[{"order_id": "order-11"}]))
+
+        replies = [app.redeem(code, order_id=f"order-{number}") for number in range(12)]
+
+        assert [reply.status for reply in replies[10:]] == [429, 429]
+
     def test_a_cart_that_keeps_trying_its_stale_code_has_one_miss(self, app):
         stale, good = app.coupons(2)
         app.redeem(stale, "another")

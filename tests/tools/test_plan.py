@@ -9,7 +9,7 @@ from itertools import product
 import pytest
 
 from onetime.abuse.allowances import Allowances
-from onetime.abuse.budgets import Budgets
+from onetime.abuse.budgets import Budgets, before_reserve
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
 from onetime_tools.command.capacity import Traffic, capacity, least_peak, size
@@ -35,6 +35,12 @@ def plan(day, peak, *options):
 
 def quotas(result):
     return {(q["service"], q["name"]): q["needed"] for q in result.json["quotas"]}
+
+
+def test_only_a_peak_at_which_neighbours_meet_raises_the_limits_on_them(file):
+    assert plan(30_000, 420, "--json").json["policy"] == {}
+    assert plan(10**6, 30_000, "--json").json["policy"] == {"allowances.range.start": 60}
+    assert "limits.sms_per_number_block.limit = " in plan(10**8, 300_000).output
 
 
 def test_what_it_prints_can_be_pasted_and_is_what_json_gives(file):
@@ -87,7 +93,7 @@ def test_the_stacks_own_budgets_and_allowances_have_room_for_what_is_said(traffi
 
     for period in budgets.periods(Budget.PHONE, country, parts[0], START, 1):
         people = said.per_day if period.length == "day" else said.per_hour
-        assert len(parts) * period.before_reserve >= 1.5 * people
+        assert len(parts) * before_reserve(period.size) >= 1.5 * people
     allowance = Allowances(policy.allowances, budgets).of_country(country, "public", 0, START)
     assert len(parts) * allowance.start >= said.per_minute
     assert traffic.peak_per_second / len(parts) <= 100

@@ -5,13 +5,16 @@ A person here is one verification: a code, and now and then a resend.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import ceil
+from math import ceil, sqrt
 from typing import NamedTuple
 
 import phonenumbers
 
+from onetime.abuse.allowances import LATER_ALLOWANCE_DIVISOR, SMALLEST_COUNTRY_ALLOWANCE
+from onetime.abuse.budgets import LATER_COUNTRY_DIVISOR
 from onetime.core.clock import DAY, MINUTE
-from onetime.core.policy import CountryBudget
+from onetime.core.limits import Limit
+from onetime.core.policy import CountryBudget, Policy
 from onetime_tools.command.team_file import countries_in
 from onetime_tools.errors import CommandError
 from onetime_tools.local.template import document
@@ -25,8 +28,7 @@ MOST_FACTOR = 20  # Of a surge.
 _MOST_CODES = 5_000_000_000
 _MINUTES_UNCONFIRMED = 3  # An SMS that is two minutes late, and the time to type its code.
 _SENDS_PER_WORKER = 4  # In a second.
-# A later country is one after the first of SmsCountries that has no budget in the policy.
-_LATER_BUDGET_DIVISOR, _LATER_ALLOWANCE_DIVISOR, _LEAST_ALLOWANCE = 2, 10, 100
+_RANGES_IN_USE = 5000  # Of 10,000 numbers each, in a country of fifty million phones.
 _NO_BUDGETS: Mapping[str, CountryBudget] = {}
 
 
@@ -110,11 +112,11 @@ def size(
                 )
         elif country not in countries[:1]:
             unconfirmed = min(codes, _MINUTES_UNCONFIRMED * traffic.peak_per_minute)
-            sms_per_day = max(sms_per_day, _LATER_BUDGET_DIVISOR * per_day)
+            sms_per_day = max(sms_per_day, LATER_COUNTRY_DIVISOR * per_day)
             sms_per_hour = max(
                 sms_per_hour,
-                _LATER_BUDGET_DIVISOR * per_hour,
-                _LATER_ALLOWANCE_DIVISOR * unconfirmed,
+                LATER_COUNTRY_DIVISOR * per_hour,
+                LATER_ALLOWANCE_DIVISOR * unconfirmed,
             )
     rate = traffic.sends_per_second
     wanted = {
@@ -135,6 +137,26 @@ def size(
         for name, value in wanted.items()
     }
     return Sizing(parameters, raised)
+
+
+def limits_on_neighbours(traffic: Traffic, policy: Policy) -> dict[str, int]:
+    """Return the policy's lines to raise, if so many come that neighbours ask at the same time."""
+
+    def most_in_one_of(groups: int, codes: int) -> int:
+        """People fall into the groups by chance: the mean, and four standard deviations."""
+        return ceil(codes / groups + 4 * sqrt(codes / groups))
+
+    at_once = min(traffic.codes_per_day, _MINUTES_UNCONFIRMED * traffic.peak_per_minute)
+    in_a_range = most_in_one_of(_RANGES_IN_USE, HEADROOM * at_once)
+    in_an_hour = HEADROOM * traffic.busiest_hour(traffic.codes_per_day)
+    in_a_block = most_in_one_of(10 * _RANGES_IN_USE, in_an_hour)
+    name, block = f"limits.{Limit.SMS_PER_NUMBER_BLOCK}", policy.limits[Limit.SMS_PER_NUMBER_BLOCK]
+    lines = {
+        "allowances.range.start": (policy.allowances.range.start, in_a_range),
+        f"{name}.limit": (block.limit, in_a_block),
+        f"{name}.with_captcha": (block.with_captcha, in_a_block),
+    }
+    return {line: needed for line, (given, needed) in lines.items() if needed > given}
 
 
 def _most_codes_by_country(traffic: Traffic, countries: tuple[str, ...]) -> dict[str, int]:
@@ -209,8 +231,8 @@ def capacity(
             return people(min(day, own.per_day), min(hour, own.per_hour))
         if country == countries[0]:
             return people(day, hour)
-        allowance = max(_LEAST_ALLOWANCE, hour // _LATER_ALLOWANCE_DIVISOR)
-        return people(day // _LATER_BUDGET_DIVISOR, hour // _LATER_BUDGET_DIVISOR, allowance)
+        allowance = max(SMALLEST_COUNTRY_ALLOWANCE, hour // LATER_ALLOWANCE_DIVISOR)
+        return people(day // LATER_COUNTRY_DIVISOR, hour // LATER_COUNTRY_DIVISOR, allowance)
 
     return Capacity(
         by_sms=people(day, hour),

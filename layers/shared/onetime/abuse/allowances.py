@@ -26,7 +26,10 @@ from onetime.storage.writes import Key
 Side = Literal["public", "backend"]
 """Who asked. The backend passes on strangers' requests, so it has allowances too."""
 
-_SMALLEST_COUNTRY_ALLOWANCE = 100
+CONFIRMED_AT = "confirmed_at"
+"""An attribute of a source's item."""
+SMALLEST_COUNTRY_ALLOWANCE = 100
+LATER_ALLOWANCE_DIVISOR = 10
 _COUNTRY_REFILL_EVERY = 360
 
 
@@ -62,6 +65,8 @@ class Allowance(NamedTuple):
     refill_by: int = 1
     carried_over_from: Key | None = None
     """If its item lasts only a day: the item of the day before."""
+    start_in_format_6: int | None = None
+    """Such a balance does not say which start it had."""
 
     @property
     def keys(self) -> list[Key]:
@@ -73,12 +78,13 @@ class Allowance(NamedTuple):
         )
 
     def balance(self, items: Items, now: int) -> Balance:
-        stored = Balance(self.start, now, now)
+        stored = Balance(self.start, now, now, start=self.start)
         for item in (items[key] for key in reversed(self.keys)):
             stored = Balance(*item.get(self.name, stored))
             stored = stored._replace(left=stored.left + self._net(item))
 
-        left = max(0, min(self.most, stored.left + self.start - (stored.start or self.start)))
+        raised_by = self.start - (stored.start or self.start_in_format_6 or self.start)
+        left = max(0, min(self.most, stored.left + raised_by))
         steps = max(0, now - stored.refilled_at) // self.refill_every
         left = _move(left, towards=self.start, by_at_most=steps * self.refill_by)
         return Balance(
@@ -135,8 +141,8 @@ class Allowances:
             self.budgets.hour_of_a_main_country(country),
         )
         parts, rule = len(self.budgets.parts(Budget.PHONE, country)), self.policy.country
-        usual = max(_SMALLEST_COUNTRY_ALLOWANCE, math.ceil(own * 3 / 5) if own else of_all // 10)
-        start = rule.start or usual
+        usual = math.ceil(own * 3 / 5) if own else of_all // LATER_ALLOWANCE_DIVISOR
+        start = rule.start or max(SMALLEST_COUNTRY_ALLOWANCE, usual)
         a_hundredth_an_hour = (own or of_all) / 100 * _COUNTRY_REFILL_EVERY / HOUR
         return Allowance(
             name=f"{side[0]}{country}",  # Short, as in pKR, since every send writes this item.
@@ -147,18 +153,19 @@ class Allowances:
             refill_every=rule.refill_every or _COUNTRY_REFILL_EVERY,
             refill_by=1 if rule.refill_every else math.ceil(a_hundredth_an_hour / parts),
             carried_over_from=budget_key(Budget.PHONE, now - DAY, part),
+            start_in_format_6=rule.start or SMALLEST_COUNTRY_ALLOWANCE,
         )
 
     def paying(self, earnings: Sequence[Earning], now: int) -> list[Charge]:
         """Give back to the limits that these confirmed messages were counted against."""
-        charges, luck = [], secrets.randbits(16)
+        charges, random_number = [], secrets.randbits(16)
         for earning in earnings:
             # One phone that confirms all day must not pay for pumping to other numbers.
             earns_more = earning.range_id and earning.is_first_in_a_day
             amount = self.policy.earned_by_a_confirmation if earns_more else 1
             allowances = []
             if earning.range_id:
-                part = self.budgets.part(Budget.PHONE, earning.country, luck)
+                part = self.budgets.part(Budget.PHONE, earning.country, random_number)
                 allowances.append(self.of_range(earning.range_id, earning.side, now))
                 allowances.append(self.of_country(earning.country, earning.side, part, now))
             if earning.place_at_source:
@@ -166,7 +173,8 @@ class Allowances:
                 home = self.of_source(network_id, now)
                 allowances += [home] if earning.range_id else []
                 if (end_of_window(counter) or 0) > now:
-                    charges.append(Charge(home.key, counter, home.keep_until, amount=-amount))
+                    place = Charge(home.key, counter, home.keep_until, amount=-amount)
+                    charges.append(place._replace(also_set={CONFIRMED_AT: now}))
             charges += [allowance.earning(amount) for allowance in allowances]
         return charges
 

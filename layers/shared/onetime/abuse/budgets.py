@@ -5,7 +5,7 @@ stack splits each budget into equal parts with an item each, and a message spend
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Self
 
@@ -20,6 +20,8 @@ from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
 BUDGET_KEPT = 2 * DAY
+LATER_COUNTRY_DIVISOR = 2
+"""A later country is one after the first of SmsCountries that has no budget in the policy."""
 
 _SENDS_PER_SECOND_AND_PART = 100
 # Messages fall on the parts by chance. Parts this large run out within a few percent of each other.
@@ -43,8 +45,29 @@ class Spender(Enum):
     """The backend vouches for the user. It may use all of the reserve."""
 
 
+Share = Callable[[int], int]
+"""Says how much of a budget of this size a message may reach."""
+
+
+def whole(size: int) -> int:
+    return size
+
+
+def before_reserve(size: int) -> int:
+    return size - size // 5
+
+
+def half(size: int) -> int:
+    """For messages that bots may have asked for, so that they cannot spend what people need."""
+    return (size + 1) // 2
+
+
 class Period(NamedTuple):
-    """One hour or day of the stack's budget, or of a country's, in one part."""
+    """One hour or day of the stack's budget, or of a country's, in one part.
+
+    A surge adds a second counter, which is spent first. So starting one never takes room away, and
+    its end leaves the period's own budget and reserve whole, unless it needed those too.
+    """
 
     key: Key
     country: str
@@ -60,39 +83,24 @@ class Period(NamedTuple):
         return self.starts_at + _SECONDS[self.length]
 
     def spent(self, items: Items) -> int:
-        """Leave out the messages of a past surge, or they would close the rest of its day."""
-        return int(items[self.key].get(self._counter(self.starts_at), 0)) - self._forgiven(items)
+        own, added = (int(items[self.key].get(name, 0)) for name in self._counters(self.starts_at))
+        return own + min(added, (self.factor - 1) * self.size)
 
-    @property
-    def whole(self) -> int:
-        return self.size * self.factor
-
-    @property
-    def before_reserve(self) -> int:
-        return self.whole - self.whole // 5
-
-    @property
-    def without_captcha(self) -> int:
-        """Where there is a captcha, bots get only half, so they cannot spend what people need."""
-        return (self.whole + 1) // 2
-
-    def charges(self, items: Items, share: int) -> list[Charge]:
-        keep_until = self.starts_at + BUDGET_KEPT
+    def charge(self, items: Items, share: Share) -> Charge | None:
+        """None if this share of the period is spent."""
+        own, added = self._counters(self.starts_at)
         # Every send writes this item, so a country's past hours are dropped to keep it small.
         is_a_countrys_hour = self.country and self.length == "hour"
-        tidying = {self._counter(self.starts_at - 2 * HOUR): None} if is_a_countrys_hour else {}
-        limit = share + self._forgiven(items)
-        charges = [Charge(self.key, self._counter(self.starts_at), keep_until, limit, 1, tidying)]
-        if self.length == "day" and self.factor > 1:
-            charges.append(Charge(self.key, f"{self.country}surged", keep_until))
-        return charges
+        past = self._counters(self.starts_at - 2 * HOUR) if is_a_countrys_hour else ()
+        for counter, times in ((added, self.factor - 1), (own, 1)):
+            limit, keep_until = times * share(self.size), self.starts_at + BUDGET_KEPT
+            if items[self.key].get(counter, 0) < limit:
+                return Charge(self.key, counter, keep_until, limit, also_set=dict.fromkeys(past))
+        return None
 
-    def _forgiven(self, items: Items) -> int:
-        is_a_plain_day = self.length == "day" and self.factor == 1
-        return int(items[self.key].get(f"{self.country}surged", 0)) if is_a_plain_day else 0
-
-    def _counter(self, at: int) -> str:
-        return self.country + ("day" if self.length == "day" else f"h{at % DAY // HOUR}")
+    def _counters(self, at: int) -> tuple[str, str]:
+        own = self.country + ("day" if self.length == "day" else f"h{at % DAY // HOUR}")
+        return own, f"{own}+"
 
 
 @component
@@ -136,9 +144,9 @@ class Budgets:
         first = int.from_bytes(country.encode())  # So that small countries do not share one.
         return [(first + number) % of_all for number in range(count)]
 
-    def part(self, budget: Budget, country: str, luck: int) -> int:
+    def part(self, budget: Budget, country: str, random_number: int) -> int:
         parts = self.parts(budget, country)
-        return parts[luck % len(parts)]
+        return parts[random_number % len(parts)]
 
     def hour_of_a_main_country(self, country: str) -> int | None:
         """Return the hour's budget of the first country, or of one that has its own."""
@@ -155,7 +163,8 @@ class Budgets:
             return {"hour": own.per_hour, "day": own.per_day}
         if country in ("", self.first_country):
             return {}
-        return {length: max(1, size // 2) for length, size in self.sizes[Budget.PHONE].items()}
+        of_all = self.sizes[Budget.PHONE]
+        return {length: max(1, size // LATER_COUNTRY_DIVISOR) for length, size in of_all.items()}
 
 
 def budget_key(budget: Budget, now: int, part: int = 0) -> Key:
@@ -165,7 +174,7 @@ def budget_key(budget: Budget, now: int, part: int = 0) -> Key:
 def record_use(budget: Budget, periods: list[Period], items: Items) -> None:
     """A line for every message would mostly repeat the last, and log bytes are billed."""
     before, percent = (
-        max(100 * (period.spent(items) - this_one) // period.whole for period in periods)
+        max(100 * (p.spent(items) - this_one) // (p.size * p.factor) for p in periods)
         for this_one in (1, 0)
     )
     if percent > before or percent >= _WATCHED_FROM_PERCENT:

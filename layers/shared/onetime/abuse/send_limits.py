@@ -8,11 +8,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
-from onetime.abuse.allowances import Allowance, Allowances, Side
-from onetime.abuse.budgets import Budgets, Period, Spender, budget_key
+from onetime.abuse.allowances import CONFIRMED_AT, Allowance, Allowances, Side
+from onetime.abuse.budgets import (
+    Budgets,
+    Period,
+    Share,
+    Spender,
+    before_reserve,
+    budget_key,
+    half,
+    whole,
+)
 from onetime.abuse.captcha import Clearance
 from onetime.abuse.windows import Window, Windows
 from onetime.addresses.address import Address
@@ -29,10 +37,6 @@ from onetime.storage.writes import Key
 
 DIGITS_IN_A_RANGE = 4
 _SHORT_WAIT = 10  # People take about this long to enter a code that has arrived.
-
-_WHOLE, _BEFORE_RESERVE, _WITHOUT_CAPTCHA = map(
-    attrgetter, ("whole", "before_reserve", "without_captcha")
-)
 
 _SHOWN_AS = {
     Limit.MESSAGES_PER_SOURCE: "source",
@@ -65,8 +69,10 @@ class Ask:
     is_code: bool = False
     is_repeat: bool = False
     """The address was lately sent a code that nobody has confirmed."""
+    is_backlog: bool = False
+    """It was asked for in an earlier hour."""
     surge: int = 1
-    luck: int = field(default_factory=lambda: secrets.randbits(16))
+    random_number: int = field(default_factory=lambda: secrets.randbits(16))
     """Picks the part of the budget that it spends from."""
 
     @property
@@ -87,7 +93,7 @@ class Spending(NamedTuple):
 
     in_the_block: list[Charge]
     """Stays charged if a provider refuses the message. That bounds how often one is asked."""
-    nearby: list[Charge]
+    on_quiet_items: list[Charge]
     """On the items of its source, its range and its address, which few other sends write."""
     in_the_budget: list[Charge]
     """These are on one item, which every send writes."""
@@ -128,6 +134,8 @@ class SendLimits:
             if window := self.source_window(ask):
                 allowance = self.allowances_for(ask).get("source")
                 soon = self._short_wait(allowance, items, ask.at) if allowance else None
+                if items[window.key].get(CONFIRMED_AT, 0) + window.limit.window > ask.at:
+                    soon = _SHORT_WAIT  # People there are confirming, and each frees a place.
                 charges += judging(lambda: [window.charge(items, ask.clearance, ask.at, soon)])
             if inbox := self._inbox_window(ask):
                 charges += judging(lambda: [inbox.charge(items, ask.clearance, ask.at)])
@@ -145,13 +153,13 @@ class SendLimits:
         budget = budget_key(ask.channel.budget, ask.at, self.part(ask))
         return Spending(
             in_the_block,
-            nearby=[charge for charge in charges if charge.key != budget],
+            on_quiet_items=[charge for charge in charges if charge.key != budget],
             in_the_budget=[charge for charge in charges if charge.key == budget],
         )
 
     def require_captcha_if_low(self, ask: Ask, items: Items) -> None:
         """Ask for the captcha during the request. The worker that spends the budget cannot ask."""
-        wait, reason = _wait(self.periods(ask), _WITHOUT_CAPTCHA, items, ask.at), _spent(ask)
+        wait, reason = _wait(self.periods(ask), half, items, ask.at), _spent(ask)
         if wait and ask.clearance.could_solve:
             raise ask.clearance.demand(reason)
         if wait and ask.clearance.lacks_captcha:
@@ -181,7 +189,7 @@ class SendLimits:
         return self.budgets.periods(budget, ask.country, part, ask.at, ask.surge)
 
     def part(self, ask: Ask) -> int:
-        return self.budgets.part(ask.channel.budget, ask.country, ask.luck)
+        return self.budgets.part(ask.channel.budget, ask.country, ask.random_number)
 
     def range_id(self, to: Address) -> str:
         return self.root.digest("range", to.value[:-DIGITS_IN_A_RANGE], size=12)
@@ -212,29 +220,30 @@ class SendLimits:
         return self.windows.of(Limit.RESERVE_MESSAGES_PER_ADDRESS, to.value, now)
 
     def _budget(self, ask: Ask, items: Items) -> list[Charge]:
-        periods, share = self.periods(ask), _BEFORE_RESERVE
+        periods, share = self.periods(ask), before_reserve
         clearance = ask.clearance if ask.spender is Spender.PUBLIC else Clearance()
-        only_the_reserve_for = _wait(periods, _BEFORE_RESERVE, items, ask.at)
+        public_wait = _wait(periods, before_reserve, items, ask.at)
         # An owner keeps out of the reserve for as long as possible, since each use is counted.
-        takes_reserve = ask.spender is Spender.OWNER and only_the_reserve_for > 0
+        takes_reserve = ask.spender is Spender.OWNER and public_wait > 0
         if takes_reserve or ask.spender is Spender.TRUSTED:
-            share = _WHOLE
-        elif clearance.lacks_captcha and not only_the_reserve_for:
+            share = whole
+        elif clearance.lacks_captcha and not public_wait:
             self.require_captcha_if_low(ask, items)
-            share = _WITHOUT_CAPTCHA
+            share = half
+        elif ask.is_backlog and ask.spender is Spender.PUBLIC:
+            share = half  # Or one flood of sign-ups would take all of every later hour.
         if wait := _wait(periods, share, items, ask.at):
             raise RateLimitedError(_spent(ask), wait=wait)
 
-        charges = [charge for p in periods for charge in p.charges(items, share(p))]
+        charges = [charge for period in periods if (charge := period.charge(items, share))]
         if takes_reserve and ask.to:
             own = self._reserve_window(ask.to, ask.at)
-            charges.append(own.charge(items, clearance, ask.at, only_the_reserve_for))
+            charges.append(own.charge(items, clearance, ask.at, public_wait))
         return charges
 
     def _draw(self, kind: str, allowance: Allowance, ask: Ask, items: Items) -> list[Charge]:
         balance = allowance.balance(items, ask.at)
-        # A number's repeats leave some of its range for its neighbours' first codes.
-        leaving = allowance.start * 3 // 10 if kind == "range" and ask.is_repeat else 0
+        leaving = kept_for_neighbours(kind, allowance, ask)
         if balance.left > leaving:
             return [allowance.charge(items, balance, ask.at, leaving=leaving)]
         if ask.clearance.solved:
@@ -256,9 +265,14 @@ class SendLimits:
         return self.root.digest("source", network_of(source), size=9)
 
 
-def _wait(periods: list[Period], share: Callable[[Period], int], items: Items, now: int) -> int:
+def kept_for_neighbours(kind: str, allowance: Allowance, ask: Ask) -> int:
+    """A number's repeats leave some of its range for its neighbours' first codes."""
+    return allowance.start * 3 // 10 if kind == "range" and ask.is_repeat else 0
+
+
+def _wait(periods: list[Period], share: Share, items: Items, now: int) -> int:
     """Count the seconds until every period has room within this share of it."""
-    return max((p.ends_at - now for p in periods if p.spent(items) >= share(p)), default=0)
+    return max((p.ends_at - now for p in periods if not p.charge(items, share)), default=0)
 
 
 def _spent(ask: Ask) -> str:

@@ -13,6 +13,8 @@ from onetime.core.policy import LimitPolicy
 from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
+_MOST_TIDIED = 50  # In one write. DynamoDB takes an expression of up to 4 KB.
+
 
 def counter_partition(name: Limit, subject: str, root: RootKey) -> str:
     return f"limit#{name}#{root.digest('limit', name, subject)}"
@@ -66,7 +68,8 @@ class Window(NamedTuple):
 
     def tidying(self, items: Items, now: int) -> dict[str, None]:
         """Name the counters of windows that are over, for a write to remove."""
-        return {name: None for name in items[self.key] if (end_of_window(name) or now) < now}
+        over = [name for name in items[self.key] if (end_of_window(name) or now) < now]
+        return dict.fromkeys(over[:_MOST_TIDIED])
 
 
 @component

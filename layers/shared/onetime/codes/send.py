@@ -150,10 +150,10 @@ class CodeSender:
                 raise RefusedError(Refusal.INVALID_REQUEST, detail)
         to = self.addresses.for_channel(request.channel, request.to, request.country)
         telemetry.bind(**to.log_fields(self.root))
-        errand = _CodeErrand(self, request, action, to, caller)
+        outgoing = _OutgoingCode(self, request, action, to, caller)
         telemetry.record("challenge_requested")
         try:
-            return self.sender.send(errand)
+            return self.sender.send(outgoing)
         except _AlreadyIssuedError as repeat:
             return repeat.issued
 
@@ -180,7 +180,7 @@ class CodeSender:
         )
 
 
-class _CodeErrand:
+class _OutgoingCode:
     """One request for a code, on its way through `Sender.send`."""
 
     offers_other_channels = True
@@ -213,7 +213,7 @@ class _CodeErrand:
 
         listed = flow.policy.live_test_recipients(now)
         self._fixed_code = next((test.code for test in listed if test.to == to.value), None)
-        self.is_pretended = self._fixed_code is not None
+        self.is_for_a_test_recipient = self._fixed_code is not None
         self.ask = Ask(
             request.channel,
             to,
@@ -295,7 +295,7 @@ class _CodeErrand:
     ) -> Issued:
         slot, root, limits = self._slot, self._flow.root, self._flow.sender.limits
         digits, is_backends = dispatch.message.code, slot.location.lane == "backend"
-        earns = bool(limits.allowances_for(self.ask)) and not self.is_pretended
+        earns = bool(limits.allowances_for(self.ask)) and not self.is_for_a_test_recipient
         code = Code(
             nonce=verification.nonce,
             channel=self._request.channel,
@@ -318,7 +318,7 @@ class _CodeErrand:
         history = self._history_with(dispatch, {"reference": code.reference})
         state = self._flow.store.commit(slot, code, history)
         telemetry.bind(verification=code.nonce)
-        if self.is_pretended:
+        if self.is_for_a_test_recipient:
             telemetry.record("test_code_issued")
         return self._issued(slot.location.lane, code, state)
 

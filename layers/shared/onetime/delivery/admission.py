@@ -12,7 +12,7 @@ from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.delivery.destinations import Controls, Destinations
 from onetime.delivery.refusals import Refusals
 from onetime.delivery.shortages import Shortages
-from onetime.storage.counters import Charge, Items, charge, charging
+from onetime.storage.counters import TRIES_ON_SHARED_ITEMS, Charge, Items, charge, charging
 from onetime.storage.documents import until_settled
 from onetime.storage.table import ConditionFailedError, Table
 
@@ -42,7 +42,8 @@ class Admission:
             except RefusedError as refusal:
                 self.turn_away(request, about, refusal, surging, controls, items)
                 raise
-            self.table.write_all(charging(charges))
+            if charges:
+                self.table.transact(*charging(charges), tries=TRIES_ON_SHARED_ITEMS)
 
         until_settled(attempt)
 
@@ -78,7 +79,8 @@ class Admission:
                 return False
             tidying = window.tidying(items, ask.at)
             charges.append(Charge(window.key, stored, window.keep_until, most, also_set=tidying))
-        if not is_at_its_limit and refusal.code is not Refusal.DESTINATION_NOT_ALLOWED:
+        # People who try again when a limit tells them to must not fill their source's window.
+        if refusal.code not in (Refusal.RATE_LIMITED, Refusal.DESTINATION_NOT_ALLOWED):
             with suppress(RefusedError):
                 charges += self.limits.asking(ask, items)
         try:

@@ -12,7 +12,7 @@ from onetime.delivery.counts import COUNT_PREFIX, Count, CountTally
 from onetime.delivery.refusals import REFUSED_PREFIX, described
 from onetime.outbox.changes import Change
 from onetime.outbox.queue import Queue, Task
-from onetime.storage.counters import charge
+from onetime.storage.counters import Charge, charge, charging
 from onetime.storage.items import Item
 from onetime.storage.table import Table
 from onetime.storage.totals import Tally, add_once
@@ -45,6 +45,7 @@ class Totals:
     row_parts: int
     """Relays that add to one row at once cancel one another, so a busy stack has several."""
     table: Table
+    queue: Queue
     clock: Clock
 
     def add(self, tallies: Sequence[Tally]) -> None:
@@ -57,15 +58,25 @@ class Totals:
         kinds = ((CountTally if "earning" in tally else Tally, tally) for tally in tallies)
         self.add([kind.model_validate(tally) for kind, tally in kinds])
 
+    def pay_queued(self, charges: Sequence[Charge]) -> None:
+        self.table.write_all(charging(charges))
+
     def _pay_out(self, counted: Sequence[CountTally]) -> None:
         """Add what these confirmations have earned to their allowances.
 
         This is in no transaction with the counts, which would cancel every send that met it on the
-        budget's item. A crash in between pays too little, never twice.
+        budget's item. What an outage leaves unpaid goes to the worker. A crash pays too little.
         """
         earnings = [tally.earning for tally in counted if tally.earning]
-        charges = self.allowances.paying(earnings, self.clock.now())
-        charge(self.table, charges, self.table.get_all(each.key for each in charges))
+        unpaid = self.allowances.paying(earnings, self.clock.now())
+        try:
+            seen = self.table.get_all(each.key for each in unpaid)
+            for key in seen:
+                charge(self.table, [each for each in unpaid if each.key == key], seen)
+                unpaid = [each for each in unpaid if each.key != key]
+        except UnavailableError as error:
+            telemetry.record_fault(error)
+            self.queue.send({"charges": Task(charges=unpaid)})
 
 
 @component

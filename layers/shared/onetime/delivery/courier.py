@@ -9,7 +9,7 @@ from onetime.abuse.send_limits import Ask
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
-from onetime.core.clock import MINUTE
+from onetime.core.clock import HOUR, MINUTE
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.delivery.counts import Count
@@ -56,15 +56,17 @@ class Courier:
         telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(root))
         ask = self._ask(job, message.channel, to)
         entry = new_entry(to.id(root), ask.at)
-        errand = _JobErrand(self, job, message, kind, about, topic, only_once, after, entry, ask)
+        outgoing = _OutgoingJob(
+            self, job, message, kind, about, topic, only_once, after, entry, ask
+        )
         try:
-            return self.sender.send(errand)
+            return self.sender.send(outgoing)
         except UnavailableError:
             raise
         except RefusedError as refusal:
             _wait_if_of_use(job, refusal, ask.at, about)
             refused = Dispatch(message, [(None, Receipt(Outcome.REFUSED, reason=refusal.reason))])
-            errand.record(refused)
+            outgoing.record(refused)
             return refused
 
     def wait_for_the_budget(self, job: Job, to: Address, about: Mapping[str, str]) -> None:
@@ -83,7 +85,9 @@ class Courier:
         # Nobody is there to solve a captcha now.
         standing = Standing.OUTAGE if job.standing is Standing.UNSOLVED else job.standing
         spender = Spender.OWNER if job.data.for_owner else spender
-        return Ask(channel, to, spender, self.sender.clock.now(), Clearance(standing))
+        now = self.sender.clock.now()
+        is_backlog = job.created_at // HOUR < now // HOUR
+        return Ask(channel, to, spender, now, Clearance(standing), is_backlog=is_backlog)
 
 
 def _wait_if_of_use(job: Job, refusal: RefusedError, now: int, about: Mapping[str, str]) -> None:
@@ -92,7 +96,7 @@ def _wait_if_of_use(job: Job, refusal: RefusedError, now: int, about: Mapping[st
 
 
 @dataclass
-class _JobErrand:
+class _OutgoingJob:
     courier: Courier
     job: Job
     message: Message
@@ -106,7 +110,7 @@ class _JobErrand:
     ask: Ask
     keys: list[Key] = field(default_factory=list)
     offers_other_channels: bool = False
-    is_pretended: bool = False
+    is_for_a_test_recipient: bool = False
 
     def recognise(self, controls: Controls, items: Items) -> None:
         """The job says who has asked."""

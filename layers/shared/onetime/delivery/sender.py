@@ -21,7 +21,7 @@ from onetime.delivery.destinations import Controls, Destinations, Route
 from onetime.delivery.history import Handover, opt_out_key, provider_of_opt_out
 from onetime.providers import port
 from onetime.providers.port import OPTED_OUT, Context, Outcome, Receipt, provider_of_kind
-from onetime.storage.counters import Charge, Items, charge, charging
+from onetime.storage.counters import TRIES_ON_SHARED_ITEMS, Charge, Items, charge, charging
 from onetime.storage.documents import until_settled
 from onetime.storage.table import ConditionFailedError, Table
 from onetime.storage.writes import Key, Write
@@ -33,8 +33,6 @@ that records it then still fit in the function's timeout."""
 
 _OUT_OF_TIME = Receipt(Outcome.REFUSED, reason="out_of_time", retryable=True)
 _NOTHING_SENT = Receipt(Outcome.ACCEPTED, reason="test_recipient")
-# Sends from one source or to one range meet on its item, and DynamoDB lets one through at a time.
-_TRIES_TO_RESERVE = 14
 
 ResultT = TypeVar("ResultT", covariant=True)
 
@@ -86,15 +84,15 @@ class Plan(NamedTuple):
     """The provider to try last."""
 
 
-class Errand(Protocol[ResultT]):
-    """What differs between one kind of message and another."""
+class Outgoing(Protocol[ResultT]):
+    """A message on its way out, with what differs between one kind and another."""
 
     ask: Ask
     keys: list[Key]
     """The items of its own to read."""
     offers_other_channels: bool
-    is_pretended: bool
-    """It is for a test recipient, so nothing leaves and nothing is spent."""
+    is_for_a_test_recipient: bool
+    """If so, nothing leaves and nothing is spent."""
 
     def recognise(self, controls: Controls, items: Items) -> None:
         """Settle who is asking, in `ask`. A request that repeats an earlier one raises here."""
@@ -128,64 +126,66 @@ class Sender:
     root: RootKey
     clock: Clock
 
-    def send(self, errand: Errand[ResultT]) -> ResultT:
+    def send(self, outgoing: Outgoing[ResultT]) -> ResultT:
         """Raises RefusedError if a rule of our own refuses the message."""
         # If another send gets in between the read and a write, everything is judged afresh.
-        plan, spending, items = until_settled(lambda: self._reserve(errand))
-        if errand.is_pretended:
-            return errand.commit(Dispatch(plan.message, [(None, _NOTHING_SENT)]))
+        plan, spending, items = until_settled(lambda: self._reserve(outgoing))
+        if outgoing.is_for_a_test_recipient:
+            return outgoing.commit(Dispatch(plan.message, [(None, _NOTHING_SENT)]))
 
-        dispatch = self._deliver(plan, items, latest_start=errand.ask.at + LATEST_START)
+        dispatch = self._deliver(plan, items, latest_start=outgoing.ask.at + LATEST_START)
         if dispatch.receipt.outcome is Outcome.REFUSED:
-            self._refund(errand, dispatch, spending.nearby, spending.in_the_budget, items)
-            return errand.commit(dispatch)
+            self._refund(outgoing, dispatch, spending.on_quiet_items, spending.in_the_budget, items)
+            return outgoing.commit(dispatch)
         try:
-            return errand.commit(dispatch)
+            return outgoing.commit(dispatch)
         finally:
             _record_sent(dispatch)
 
-    def _reserve(self, errand: Errand[object]) -> _Reserved:
-        ask = errand.ask
+    def _reserve(self, outgoing: Outgoing[object]) -> _Reserved:
+        ask = outgoing.ask
         opt_outs = [opt_out_key(ask.to.id(self.root))] if ask.to and ask.to.is_phone else []
-        controls, items = self.destinations.read([*errand.keys, *self.limits.keys(ask), *opt_outs])
-        errand.ask = replace(ask, surge=controls.factor(ask.at))
-        errand.recognise(controls, items)
+        controls, items = self.destinations.read(
+            [*outgoing.keys, *self.limits.keys(ask), *opt_outs]
+        )
+        outgoing.ask = replace(ask, surge=controls.factor(ask.at))
+        outgoing.recognise(controls, items)
         try:
-            plan, asking, spending = self._judge(errand, controls, items)
+            plan, asking, spending = self._judge(outgoing, controls, items)
         except RefusedError as refusal:
-            errand.turned_away(refusal, controls, items)
+            outgoing.turned_away(refusal, controls, items)
             raise
 
-        charges = [*asking, *spending.in_the_block, *spending.nearby]
+        charges = [*asking, *spending.in_the_block, *spending.on_quiet_items]
         may_be_held = False
         try:
-            self.table.transact(*plan.holding, *charging(charges), tries=_TRIES_TO_RESERVE)
+            self.table.transact(*plan.holding, *charging(charges), tries=TRIES_ON_SHARED_ITEMS)
             may_be_held = True
             # Every send writes this item, so in the transaction they would cancel one another.
             items |= charge(self.table, spending.in_the_budget, items)
         except (ConditionFailedError, UnavailableError) as error:
             if may_be_held or isinstance(error, UnavailableError):
-                self._refund(errand, None, charges, [], items)
+                self._refund(outgoing, None, charges, [], items)
             raise
         if spending.in_the_budget:
-            record_use(ask.channel.budget, self.limits.periods(errand.ask), items)
+            record_use(ask.channel.budget, self.limits.periods(outgoing.ask), items)
         return _Reserved(plan, spending, items)
 
     def _judge(
-        self, errand: Errand[object], controls: Controls, items: Items
+        self, outgoing: Outgoing[object], controls: Controls, items: Items
     ) -> tuple[Plan, list[Charge], Spending]:
-        ask, offering = errand.ask, errand.offers_other_channels
-        if errand.is_pretended:
-            return errand.plan(), self.limits.asking(ask, items), Spending([], [], [])
+        ask, offering = outgoing.ask, outgoing.offers_other_channels
+        if outgoing.is_for_a_test_recipient:
+            return outgoing.plan(), self.limits.asking(ask, items), Spending([], [], [])
         self.destinations.require_allowed(ask.channel, ask.to, controls, offering=offering)
         asking = self.limits.asking(ask, items)
-        return errand.plan(), asking, self.limits.spending(ask, items)
+        return outgoing.plan(), asking, self.limits.spending(ask, items)
 
     def _refund(
         self,
-        errand: Errand[object],
+        outgoing: Outgoing[object],
         refused: Dispatch | None,
-        nearby: Sequence[Charge],
+        on_quiet_items: Sequence[Charge],
         in_the_budget: Sequence[Charge],
         items: Items,
     ) -> None:
@@ -195,8 +195,8 @@ class Sender:
         except UnavailableError as error:  # The person's own place matters more.
             telemetry.record_fault(error)
         with suppress(ConditionFailedError):  # Nothing was held.
-            writes = [*errand.releasing(refused), *charging(map(Charge.refund, nearby))]
-            self.table.transact(*writes, tries=_TRIES_TO_RESERVE)
+            writes = [*outgoing.releasing(refused), *charging(map(Charge.refund, on_quiet_items))]
+            self.table.transact(*writes, tries=TRIES_ON_SHARED_ITEMS)
 
     def _deliver(self, plan: Plan, items: Items, *, latest_start: int) -> Dispatch:
         """Hand the message to the providers of its route, in turn, until one may have sent it."""

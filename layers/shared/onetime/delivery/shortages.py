@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from onetime.abuse.allowances import Allowance, Allowances, Side
-from onetime.abuse.budgets import Budgets, Length, Period
-from onetime.abuse.send_limits import DIGITS_IN_A_RANGE, Ask, SendLimits
+from onetime.abuse.budgets import Budgets, Length, Period, before_reserve
+from onetime.abuse.send_limits import DIGITS_IN_A_RANGE, Ask, SendLimits, kept_for_neighbours
 from onetime.core import telemetry
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY
@@ -28,6 +28,8 @@ class Shortage(Model):
     since: int
     part: int = 0
     """Of the budget. On a large stack the others run out at about the same time."""
+    kept: int = 0
+    """Set if a range has refused only a repeat, and keeps this many for first codes."""
 
     @property
     def key(self) -> Key:
@@ -70,7 +72,7 @@ class Shortages:
         """Raise the alarm and the event for whatever this refused request has found empty."""
         try:
             for shortage, event, last_healthy_at in self._empty_allowances(ask, items):
-                if self._is_news(shortage, event, last_healthy_at):
+                if self._is_news(shortage, event, last_healthy_at) and event:
                     metrics = {Metric.SENDING_HELD: 1}
                     telemetry.record("sending_held", metrics, allowance=shortage.id)
             for shortage, event, starts_at in self._spent_budgets(ask, items):
@@ -84,10 +86,11 @@ class Shortages:
 
     def _empty_allowances(
         self, ask: Ask, items: Items
-    ) -> Iterator[tuple[Shortage, DomainEvent, int]]:
+    ) -> Iterator[tuple[Shortage, DomainEvent | None, int]]:
         for kind, allowance in self.limits.allowances_for(ask).items():
             balance = allowance.balance(items, ask.at)
-            if ask.to is None or kind == "source" or balance.left:
+            kept = kept_for_neighbours(kind, allowance, ask) if balance.left else 0
+            if ask.to is None or kind == "source" or balance.left > kept:
                 continue
             range_id = self.limits.range_id(ask.to) if kind == "range" else None
             empty = EmptyAllowance(
@@ -97,16 +100,18 @@ class Shortages:
                 part=self.limits.part(ask),
                 side=ask.side,
                 range_id=range_id,
+                kept=kept,
             )
             event = DomainEvent.of(
                 "sending.held", at=ask.at, allowance_id=empty.id, target=empty.target, lane=ask.side
             )
-            yield empty, event, balance.last_healthy_at
+            # One person's lost SMS are no cause for alarm, but support can see and lift the hold.
+            yield empty, None if kept else event, balance.last_healthy_at
 
     def _spent_budgets(self, ask: Ask, items: Items) -> Iterator[tuple[Shortage, DomainEvent, int]]:
         budget = ask.channel.budget
         for period in self.limits.periods(ask):
-            if period.spent(items) < period.before_reserve:
+            if period.charge(items, before_reserve):
                 continue
             spent = SpentBudget(
                 id=f"spent-{budget}-{period.length}-{period.country or 'all'}",
@@ -127,19 +132,20 @@ class Shortages:
             )
             yield spent, event, period.starts_at
 
-    def _is_news(self, shortage: Shortage, event: DomainEvent, last_healthy_at: int) -> bool:
+    def _is_news(self, shortage: Shortage, event: DomainEvent | None, last_healthy_at: int) -> bool:
         """Store the shortage with its event, unless that was done since it was last healthy."""
         # During an attack nearly every request gets here, and a read is far cheaper.
-        if self.table.get(shortage.key).get("since", 0) >= last_healthy_at:
+        stored = self.table.get(shortage.key)
+        if stored.get("since", 0) >= last_healthy_at and stored.get("kept", 0) <= shortage.kept:
             return False
         noting = Put(
             shortage.key,
             shortage.model_dump(exclude_none=True) | {"ttl": shortage.since + _KEPT},
-            when=[f"{ABSENT} OR #since < :last_healthy_at"],
-            values={"last_healthy_at": last_healthy_at},
+            when=[f"{ABSENT} OR #since < :last_healthy_at OR #kept > :kept"],
+            values={"last_healthy_at": last_healthy_at, "kept": shortage.kept},
         )
         try:
-            self.table.transact(noting, event.recording())
+            self.table.transact(noting, *([event.recording()] if event else []))
         except ConditionFailedError:
             return False
         return True

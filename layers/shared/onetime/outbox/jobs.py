@@ -15,6 +15,7 @@ from onetime.core.models import Model
 from onetime.storage.writes import Key, Put
 
 JOB_PREFIX = "job#"
+PACE = "pace"
 _BULK_WAITS_FOR = 7 * DAY
 
 
@@ -49,7 +50,7 @@ class SendAgainError(NotSentError):
 class WaitForTurnError(NotSentError):
     """The address had such a message too recently, or a budget is spent."""
 
-    def __init__(self, free_at: int, about: Mapping[str, str], cause: str = "pace") -> None:
+    def __init__(self, free_at: int, about: Mapping[str, str], cause: str = PACE) -> None:
         super().__init__("waited_too_long", about)
         self.cause = cause
         self.free_at = free_at

@@ -10,6 +10,7 @@ from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.outbox.events import DomainEvent
+from onetime.storage.counters import Charge
 from onetime.storage.items import Item
 
 MOST_ATTEMPTS = 6
@@ -20,7 +21,7 @@ _LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
 
 
 class Task(Model):
-    """A message for the worker. It has a job, an event, a report or tallies."""
+    """A message for the worker. It has a job, an event, a report, tallies or charges."""
 
     job: str | None = None
     """A job's id."""
@@ -34,6 +35,8 @@ class Task(Model):
     """A provider's report that could not be stored. It holds no address."""
     tallies: list[Item] | None = None
     """What the relay could not count."""
+    charges: list[Charge] | None = None
+    """What confirmations have earned, if the relay could not pay it out."""
 
 
 class Webhook(Model):

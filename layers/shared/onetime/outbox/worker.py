@@ -15,6 +15,7 @@ from onetime.outbox.bus import EventBus
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.job_store import CLAIM_SECONDS, JobStore
 from onetime.outbox.jobs import (
+    PACE,
     Job,
     JobDroppedError,
     NotSentError,
@@ -25,6 +26,7 @@ from onetime.outbox.jobs import (
     Work,
 )
 from onetime.outbox.queue import MOST_ATTEMPTS, Queue, Task
+from onetime.storage.counters import Charge
 from onetime.storage.items import Item
 from onetime.storage.writes import Put
 
@@ -43,6 +45,7 @@ class Handlers(NamedTuple):
     """Names the message of a job that never ran to its end, for `delivery.failed`."""
     record_report: Callable[[Item], None] | None = None
     add_tallies: Callable[[list[Item]], None] | None = None
+    pay_out: Callable[[list[Charge]], None] | None = None
 
 
 @component
@@ -82,6 +85,8 @@ class Worker:
             record_report(task.report)
         if task.tallies and (add_tallies := self.handlers().add_tallies):
             add_tallies(task.tallies)
+        if task.charges and (pay_out := self.handlers().pay_out):
+            pay_out(task.charges)
         if task.job and task.last_tried_at:
             self._report_if_undone(task, task.job, task.last_tried_at)
         elif task.job:
@@ -105,6 +110,8 @@ class Worker:
         try:
             self.handlers().jobs[type(job.data)](job)
         except WaitForTurnError as error:
+            if error.cause != PACE and job.anonymous and not job.data.for_owner:
+                task = Task(job=task.job, is_bulk=True)  # A flood must not queue before recovery.
             if error.free_at < max(job.created_at + _LONGEST_WAIT, job.of_use_until):
                 self._wait(task, job, error.free_at, error.cause)
             else:

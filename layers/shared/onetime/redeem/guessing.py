@@ -33,9 +33,9 @@ class GuessGuard:
             for window in shared:
                 window.require_room(items, attempt.clearance, self.clock.now())
 
-    def count_miss(self, attempt: Attempt, code_id: str, campaign: str | None) -> None:
+    def count_miss(self, attempt: Attempt, guess: str, campaign: str | None) -> None:
         """A cart may try its stale code on every page. That is one guess, and so one miss."""
-        if not attempt.fail_unless_repeated(code_id):
+        if not attempt.fail_unless_repeated(guess):
             return
         shared, metrics = self._shared(campaign), {Metric.REDEMPTION_MISSES: 1}
         try:

@@ -128,10 +128,16 @@ class Redeemer:
             try:
                 yield
             except _MissError as miss:
-                self.guard.count_miss(attempt, self.store.code_id(request.code), request.campaign)
+                self.guard.count_miss(attempt, self._guess(request, miss), request.campaign)
                 if request.explain:
                     miss.showing(_EXPLAINED_AS.get(miss.reason, miss.reason))
                 raise
+
+    def _guess(self, request: Redeem, miss: _MissError) -> str:
+        """Name what was wrong. With a good code, each other order or campaign is a new guess."""
+        tried = {"other_order": request.order_id, "other_campaign": request.campaign}
+        code_id = self.store.code_id(request.code)
+        return self.root.digest("guess", code_id, tried.get(miss.reason) or "", size=9)
 
     def _redeem(self, claim: _Claim) -> Redemption:
         for round_number in range(_ROUNDS):

@@ -15,6 +15,9 @@ from onetime.storage.writes import Key, Update
 
 Items = Mapping[Key, Item]
 
+TRIES_ON_SHARED_ITEMS = 14
+"""A crowd's transactions meet on its source's item, and DynamoDB lets one through at a time."""
+
 _MARK = "~"
 _MARKS_KEPT = 16  # A write is billed by its item's whole size, so a busy item must stay small.
 
@@ -45,6 +48,7 @@ def charge(table: Table, charges: Iterable[Charge], seen: Items) -> dict[Key, It
 
     This is for busy items, on which transactions would cancel one another. The SDK repeats a write
     whose answer was lost, so each write leaves a mark, and applies only if that is not there yet.
+    An item keeps its last 16 marks, so a repeat that is overtaken by more writes counts again.
 
     Raises:
         ConditionFailedError: A counter is at its limit. Earlier items stay charged.

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from onetime.abuse.allowances import Allowances, Side
-from onetime.abuse.budgets import Length
+from onetime.abuse.budgets import Length, before_reserve
 from onetime.core import telemetry
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, Clock, moment
@@ -45,7 +45,8 @@ class StartSurge(Request):
 class BlockView(Model):
     id: str
     kind: Literal["block", "allowance", "budget", "surge"] = Field(
-        description="`allowance`: one that is empty. `budget`: one that has only its reserve left."
+        description="`allowance`: one that is empty, or has refused a number's repeat. "
+        "`budget`: one that has only its reserve left."
     )
     target: str
     lane: Side | None = Field(None, description="Whose allowance it is.")
@@ -57,7 +58,7 @@ class BlockView(Model):
     period: Length | None = Field(None, exclude_if=is_none, description="Of a budget.")
     factor: int | None = Field(None, exclude_if=is_none, description="Of a surge.")
     since: datetime
-    until: datetime | None = Field(description="When it ends, or an allowance next gains one.")
+    until: datetime | None = Field(description="When it ends, or time alone refills it enough.")
 
 
 class BlockPage(Model):
@@ -153,10 +154,10 @@ class Blocking:
                 lane=shortage.side,
                 country=country_of_range(shortage.target) if shortage.range_id else shortage.target,
                 since=moment(shortage.since),
-                until=moment(allowance.refilled_to(1, balance)),
+                until=moment(allowance.refilled_to(shortage.kept + 1, balance)),
             )
             for shortage, allowance in allowances.items()
-            if (balance := allowance.balance(stored, now)).left < 1
+            if (balance := allowance.balance(stored, now)).left <= shortage.kept
         ]
 
     def _still_spent(self, items: list[Item], now: int, factor: int) -> list[BlockView]:
@@ -177,7 +178,7 @@ class Blocking:
                 until=moment(period.ends_at),
             )
             for shortage, period in periods.items()
-            if period.spent(stored) >= period.before_reserve
+            if not period.charge(stored, before_reserve)
         ]
 
     def _refill(self, key: Key) -> None:

@@ -89,6 +89,7 @@ def handlers() -> Handlers:
         describe=mails.describe,
         record_report=_record_report,
         add_tallies=totals().add_queued,
+        pay_out=totals().pay_queued,
     )
 
 

@@ -94,8 +94,8 @@ def blocks(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = F
     if liftable := [entry for entry in entries if entry["kind"] in _LIFTABLE]:
         columns = ("target", "kind", "lane", "since", "until")
         print_table([{name: entry[name] for name in columns} for entry in liftable])
-    else:
-        console.print("Nothing is blocked, and no allowance is empty.")
+    elif not any(entry["kind"] == "budget" for entry in entries):
+        console.print("Nothing is blocked, no allowance is empty and no budget is spent.")
     for note in _about_budgets(entries, connection):
         console.print(note, style="yellow")
 

@@ -12,7 +12,7 @@ from onetime.core.channels import AddressKind, Channel
 from onetime.core.policy import CountryBudget, Policy
 from onetime.delivery.destinations import DEFAULT
 from onetime_tools.command import quotas
-from onetime_tools.command.capacity import Traffic, capacity, size
+from onetime_tools.command.capacity import Traffic, capacity, limits_on_neighbours, size
 from onetime_tools.command.team_file import NAME, EnvOption, Target, TeamFile, countries_in
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_json
@@ -67,6 +67,8 @@ def read_traffic(codes_per_day: int, peak_per_minute: int, countries: list[str] 
 class Plan:
     parameters: Mapping[str, int]
     country_budgets: Mapping[str, CountryBudget]
+    policy: Mapping[str, int]
+    """Its other lines that are too low."""
     serves: str
     quotas: list[quotas.Quota]
     most_in_a_day: Mapping[str, float]
@@ -101,6 +103,7 @@ class Plan:
         return cls(
             parameters=parameters,
             country_budgets=raised,
+            policy=limits_on_neighbours(traffic, policy) if sms else {},
             serves=served.sentence(sms=sms, mail=mail),
             quotas=quotas.to_raise(traffic, parameters, providers, monthly_spend),
             most_in_a_day=most,
@@ -112,7 +115,12 @@ class Plan:
         return asdict(self) | {"country_budgets": budgets}
 
     def show(self) -> None:
-        """Print all but the settings."""
+        """Print all but the settings, which `init` writes by itself."""
+        if self.policy:
+            console.print("So many people have neighbouring numbers. Raise these in the policy:\n")
+            for line, value in self.policy.items():
+                console.print(f"  {line} = {value}", style="green")
+            console.print()
         console.print(self.serves, style="bold")
         for note in self.notes:
             console.print(note)
