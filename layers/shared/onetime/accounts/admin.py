@@ -219,10 +219,8 @@ class AccountAdmin:
         """A retry changes nothing, or a late one would undo what has been done since."""
 
         def attempt() -> Account:
-            replay, old = (
-                self.replays.of(caller, operation, account_id, request),
-                self.get(account_id),
-            )
+            replay = self.replays.of(caller, operation, account_id, request)
+            old = self.get(account_id)
             if replay.done:
                 return old
             new = changed(old)

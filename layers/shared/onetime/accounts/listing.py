@@ -10,7 +10,7 @@ ACCOUNTS = "list#accounts"
 
 
 def holders_of(recipient_id: str) -> str:
-    """Name the list of the accounts that have a number, or have asked for or replaced an address."""
+    """Name the list of accounts that have a number, or have asked for or replaced an address."""
     return f"list#holders#{recipient_id}"
 
 

@@ -52,7 +52,7 @@ class ProofLogin:
 
     def _new_account(self, address: Address, login_id: str, caller: Caller) -> Account:
         if self.accounts.find_replaced(login_id):  # A new account would leave no way back to it.
-            detail = "Your account was moved to another address. If not by you, recover it with this one."
+            detail = "This account has a new address. If that was not you, recover it by this one."
             raise RefusedError(
                 Refusal.INVALID_CREDENTIALS, detail, reason="login_replaced"
             ).showing("login_replaced")

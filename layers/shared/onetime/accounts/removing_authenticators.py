@@ -32,7 +32,7 @@ class AuthenticatorRemover:
     def remove(self, request: RemoveAuthenticator, caller: Caller[Backend]) -> None:
         if request.subject is not None:
             require_scope(caller.principal, Scope.CODES)
-            self.subjects.remove(request.subject)
+            self.subjects.remove(request.subject, caller)
         else:
             require_scope(caller.principal, Scope.ACCOUNTS)
             self.admin.remove_authenticator(request.account_id or "", request, caller)

@@ -86,7 +86,7 @@ class AccountStore:
         return next((a for a in account.addresses if self.login_id(login_of(a)) == login_id), None)
 
     def taken_back(self, account: Account, password_hash: str | None) -> Account:
-        """Like the account's own method, less a login that its holder has since given to another."""
+        """Like the account's own method, less any login that another account has got since."""
         restored = account.taken_back(password_hash)
         for field, login in restored.logins_by_field.items():
             if login not in account.logins and self.table.get(self._login_key(login)):
@@ -160,9 +160,7 @@ class AccountStore:
             when=["#password_hash = :old"],
             values={"old": old, "new": new, "marker": new_marker()},
         )
-        with suppress(
-            ConditionFailedError
-        ):  # The password has changed, or another login was first.
+        with suppress(ConditionFailedError):  # It has changed, or another login was first.
             self.table.update(write)
 
     def try_temporary_password(
@@ -170,8 +168,8 @@ class AccountStore:
     ) -> Account | None:
         """Judge a guess, and count it in the same write if it is wrong.
 
-        Returns the account if the guess is a temporary password of its, used or not. Counting stops at
-        `failures`, so a stranger cannot keep changing the account under its owner's writes.
+        Returns the account if the guess is a temporary password of its, used or not. Counting stops
+        at `failures`, so a stranger cannot keep changing the account under its owner's writes.
         """
         now, marker = self.clock.now(), new_marker()
         has_room = "size(#temporary.#failures) < :failures"

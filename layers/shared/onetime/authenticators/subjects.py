@@ -28,7 +28,6 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, Request, Subject, not_blank
-from onetime.storage.documents import until_settled
 from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
 from onetime.storage.writes import Put, Write
@@ -111,23 +110,14 @@ class SubjectAuthenticators:
         shown = self.judge.backup_codes_to_show(passed.confirmed) if passed.confirmed else None
         return CodeAccepted(backup_codes=shown, backup_codes_left=passed.backup_codes_left)
 
-    def remove(self, subject: str, caller: Caller | None = None) -> None:
-        """With the caller, a retry under its Idempotency-Key leaves a later app alone."""
+    def remove(self, subject: str, caller: Caller) -> None:
+        """A retry under the same Idempotency-Key leaves a later app alone."""
 
         def remove(replay: Replay) -> None:
             self._save(subject, self._read(subject), Authenticator(), replay.recording("removed"))
 
-        if caller is None:
-            until_settled(lambda: remove(Replay()))
-        else:
-            self.replays.run(
-                caller,
-                "remove_subjects_app",
-                subject,
-                Request(),
-                first=remove,
-                again=lambda _: None,
-            )
+        operation = "remove_subjects_app"
+        self.replays.run(caller, operation, subject, Request(), first=remove, again=lambda _: None)
         telemetry.record("authenticator_removed")
 
     def _read(self, subject: str) -> SubjectRecord:
