@@ -209,6 +209,7 @@ Mappings:
         162.158.0.0/15,104.16.0.0/13,104.24.0.0/14,172.64.0.0/13,131.0.72.0/22"
 
 Conditions:
+  HasFiveWorkers: !Equals [!Ref WorkerConcurrency, "5"]
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
   HasProviderFunctions: !Not [!Equals [!Ref ProviderFunctionArns, ""]]
@@ -931,7 +932,8 @@ Resources:
             Queue: !GetAtt Jobs.Arn
             BatchSize: 1 # So that a slow provider call delays no other job.
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: !Ref WorkerConcurrency }
+            # ministack leaves a number parameter as text, and then never polls the queue.
+            ScalingConfig: { MaximumConcurrency: !If [HasFiveWorkers, 5, !Ref WorkerConcurrency] }
         Invitations:
           Type: SQS
           Properties:

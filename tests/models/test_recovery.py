@@ -24,6 +24,8 @@ class Temporary:
     failures: int = 0
     accepted: bool = True
     used: bool = False
+    place_in_run: int = 1
+    """Among those that were sent one after another, and never used."""
 
 
 class Recovery(Machine):
@@ -42,21 +44,31 @@ class Recovery(Machine):
     def takes_guesses(self):
         kept = self.temporary
         has_attempts = kept and (kept.failures < 5 or len(kept.digits) == 14)
-        return has_attempts and self.now < kept.issued_at + 86400
+        return has_attempts and self.is_within_a_day
+
+    @property
+    def is_within_a_day(self):
+        return self.now < self.temporary.issued_at + 86400
 
     @rule(provider=sampled_from(["ok", "ok", "refuse", "timeout"]))
     def ask(self, provider):
         recent, kept = [at for at in self.texted_at if at > self.now - 600], self.temporary
         too_soon = len(recent) == 3 or (recent and self.now < recent[-1] + 60)
         as_good_as_new = self.takes_guesses and kept.accepted and not kept.used
-        if too_soon and not (as_good_as_new and (self.guessed < 5 or len(kept.digits) == 14)):
+        as_good_as_new = as_good_as_new and (self.guessed < 5 or len(kept.digits) == 14)
+        if too_soon and not as_good_as_new:
             return  # The request would wait its turn, which other tests follow.
+        run = kept.place_in_run if kept and not kept.used and self.is_within_a_day else 0
+        if as_good_as_new and run >= 3:
+            too_soon = too_soon or self.now < kept.issued_at + min(600 << run - 3, 3 * 3600)
         self.app.faults["sms"] = provider
         self.app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
         self.app.drain()
 
         if provider != "refuse" and not too_soon:
-            self.temporary = Temporary(self.app.code(), self.now, accepted=provider == "ok")
+            self.temporary = Temporary(
+                self.app.code(), self.now, accepted=provider == "ok", place_in_run=run + 1
+            )
             assert len(self.temporary.digits) == (14 if self.guessed >= 5 else 6)
             self.known.append(self.temporary.digits)
             self.texted_at.append(self.now)
