@@ -102,7 +102,7 @@ def test_a_pending_account_is_pending_again_after_a_suspension(app):
     retried = [app.admin("PATCH", path, {"status": "ACTIVE"}, key="k") for _ in range(2)]
 
     assert [reply["status"] for reply in retried] == [PENDING] * 2
-    assert (app.log_in().status, app.events()) == (401, [])
+    assert (app.log_in().status, app.events("account.activated")) == (401, [])
     assert app.confirm(app.token()).status == app.log_in().status == 200
     assert len(app.events("account.activated")) == 1
 

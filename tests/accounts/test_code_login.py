@@ -161,7 +161,7 @@ def test_a_login_proof_is_spent_by_its_change(app):
         body = {"email": email, "login_proof": proof}
         return app.post("/v1/me/email", body, bearer=session["token"], key="k").outcome
 
-    assert [ask_for(f"{name}@example.com") for name in "aab"] == [202, 202, "PROOF_INVALID"]
+    assert [ask_for(f"{name}@example.com") for name in "aab"] == [202, 202, "IDEMPOTENCY_CONFLICT"]
     assert with_proof(app, proof).outcome == "PROOF_INVALID"
 
 
@@ -233,16 +233,14 @@ def test_a_suspended_account_stays_shut(app):
     assert app.log_in_by_code().outcome == "INVALID_CREDENTIALS"
 
 
-@pytest.mark.parametrize(("password", "phone"), [(None, PHONE), (PASSWORD, None)])
-def test_a_pending_account_is_activated_without_what_a_stranger_may_have_planted(
-    app, password, phone
-):
+@pytest.mark.parametrize("password", [None, PASSWORD])
+def test_a_pending_account_is_activated_without_what_a_stranger_may_have_planted(app, password):
     app.account(email_verified=False, password=password, phone_login=True)
     assert app.log_in_by_code(PHONE).outcome == "INVALID_CREDENTIALS"
 
     me = app.me(app.log_in_by_code())
 
-    assert (me["status"], me["has_password"], me["phone"]) == ("ACTIVE", False, phone)
+    assert (me["status"], me["has_password"], me["phone"]) == ("ACTIVE", False, None)
 
 
 @pytest.mark.parametrize("body", [{}, {"login": "kim"}, {"proof": "p", "password": PASSWORD}])

@@ -215,11 +215,11 @@ class TestWithOnlyThePassword:
         ("step", "thiefs", "owners"),
         [(takes_the_phone, THIEFS_PHONE, EMAIL), (takes_the_email, THIEFS_EMAIL, PHONE)],
     )
-    def test_its_own_address_never_counts_while_an_older_one_is_on_file(
+    def test_its_own_address_does_not_count_while_it_is_provisional(
         self, app, thief, step, thiefs, owners
     ):
         step(self, app, thief)
-        app.advance(2 * WEEK)
+        app.advance(WEEK - 60)
         session = app.log_in(login="kim")
 
         assert "for longer" in app.offer_authenticator(session, thiefs)["detail"]
@@ -235,14 +235,12 @@ class TestWithOnlyThePassword:
         assert app.offer_authenticator(session, THIEFS_EMAIL).status == 201
 
 
-def test_an_address_that_nobody_was_told_of_counts_only_on_the_backends_word(app):
+def test_the_backends_word_settles_an_address_at_once(app):
     path = app.account(email=None, phone=None)
     session = app.log_in(login="kim")
     app.me(session, "/phone", proof=app.fresh_proof(PHONE, "change_phone"), password=PASSWORD)
-    app.advance(2 * WEEK)
-    session = app.log_in(login="kim")
 
-    assert "Ask support" in app.offer_authenticator(session, PHONE)["detail"]
+    assert app.offer_authenticator(session, PHONE)["reason"] == "address_too_new"
     app.admin("PATCH", path, {"phone": PHONE})
     assert app.offer_authenticator(session, PHONE).status == 201
 

@@ -1,6 +1,7 @@
-"""Faults that the two properties exist to find, put back in to show that they do."""
+"""Faults that the properties exist to find, put back in to show that they do."""
 
-from onetime.accounts.account import Account
+from onetime.accounts.account import Account, Ends
+from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_sender import TemporaryPasswordSender
 from onetime.codes.state import lane_key
 from onetime.outbox.jobs import JobDroppedError
@@ -31,3 +32,24 @@ def recovery_shares_the_numbers_window_with_codes(monkeypatch):
 
 def five_failures_end_every_temporary_password(monkeypatch):
     monkeypatch.setattr(TemporaryPasswordSender, "_is_guessed_at", lambda self, account: False)
+
+
+def a_reset_keeps_the_thiefs_phone(monkeypatch):
+    taken_back = Account.taken_back
+    monkeypatch.setattr(
+        Account,
+        "taken_back",
+        lambda self, chosen: taken_back(self.but(replaced_phone=None), chosen),
+    )
+
+
+def every_change_of_password_ends_recovery(monkeypatch):
+    monkeypatch.setattr(
+        Account,
+        "with_password",
+        lambda self, chosen: self.ending(Ends.RECOVERY).but(password_hash=chosen),
+    )
+
+
+def a_login_proof_outlives_a_reset(monkeypatch):
+    monkeypatch.setattr(AccountStore, "_ending_login_codes", lambda self, *accounts: [])

@@ -17,7 +17,7 @@ CHANGING = {e.name: e for route, e in endpoints() if route.method != "GET" and e
 MAY_ALSO_CHANGE = {
     "log_in": ["chain#"],  # It starts another session.
     "check_code": ["wrong_replays"],  # It counts guesses under the key, and starts as [].
-    "add_my_authenticator": ["version"],  # It stores the account as it was.
+    "add_my_authenticator": ["version", "verified_at"],  # It stores the account again.
 }
 WITH_A_RECEIPT = [
     "add_authenticator",

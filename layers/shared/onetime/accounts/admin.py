@@ -246,7 +246,9 @@ class AccountAdmin:
     def _require_not_replaced(self, account: Account) -> None:
         """An address that nobody has vouched for must not take a robbed owner's way back."""
         unvouched = account.email if account.never_activated else None
-        if unvouched and (former := self.accounts.find_replaced(self.accounts.login_id(unvouched))):
+        login_id = self.accounts.login_id(unvouched or "")
+        former = self.accounts.find_recoverable(login_id) if unvouched else None
+        if former and not self.accounts.logs_in_with(login_id, former):
             raise LoginTakenError({"email": former.id})
 
     def _updated(self, old: Account, request: UpdateAccount) -> Account:

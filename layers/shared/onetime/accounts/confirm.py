@@ -26,7 +26,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Model, PublicRequest, is_none
 from onetime.core.telemetry import Metric
 from onetime.core.tokens import Audience
-from onetime.links.state import Confirmed, Kind, Link
+from onetime.links.state import RESETS, Confirmed, Kind, Link
 from onetime.links.store import LinkStore, token_in
 from onetime.outbox.events import DomainEvent
 from onetime.storage.documents import until_settled
@@ -165,7 +165,7 @@ class LinkConfirmer:
             raise
         except RefusedError:
             return None
-        is_a_reset = link.kind in ("reset", "provisional_reset", "take_back")
+        is_a_reset = link.kind in RESETS
         verified = not is_a_reset and went_to(link, account.email, self.root)
         if link.subject != account.id and not (link.kind == "sign_up" and verified):
             return None

@@ -79,9 +79,12 @@ class LoginFlow:
     ) -> Session:
         login, password = request.login or "", request.password or ""
         clearance = self.gate.clearance("log_in", request.captcha_token, caller)
-        account = self.accounts.find(self.accounts.stored_login_id(login, request.country))
+        login_id = self.accounts.stored_login_id(login, request.country)
+        # A login that a thief has replaced still takes the owner's temporary password.
+        named = self.accounts.find_recoverable(login_id)
+        account = named if named and self.accounts.logs_in_with(login_id, named) else None
         # An unknown login makes the same table calls, on an item that does not exist.
-        account_id = account.id if account else counted[-1]
+        account_id = named.id if named else counted[-1]
 
         token = request.device_token or ""
         with self.attempts.begin(clearance) as attempt:

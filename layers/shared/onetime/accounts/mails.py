@@ -74,7 +74,7 @@ class AccountMails:
     def recover_by_email(self, job: Job[RecoverByEmailWork]) -> None:
         telemetry.bind(login=job.data.login)
         login = job.data.login
-        account = _existing(self.accounts.find(login) or self.accounts.find_replaced(login))
+        account = _existing(self.accounts.find_recoverable(login))
         if account.status == "PENDING_EMAIL_VERIFICATION":
             self._choose_a_password(job, account, "reset_mail")  # That is how this owner gets in.
             return
@@ -108,7 +108,7 @@ class AccountMails:
         if link := self.links.made_by(job):
             return link.about
         named = job.data.model_dump()
-        account = self.accounts.find(named["login"]) if "login" in named else None
+        account = self.accounts.find_recoverable(named["login"]) if "login" in named else None
         account_id = account.id if account else named.get("account_id")
         channel = named.get("channel") or (Channel.SMS if "phone" in named else Channel.EMAIL)
         return {"channel": channel} | ({"account_id": account_id} if account_id else {})

@@ -51,7 +51,9 @@ class ProofLogin:
             return self.ending.finish(opening, code, caller)
 
     def _new_account(self, address: Address, login_id: str, caller: Caller) -> Account:
-        if self.accounts.find_replaced(login_id):  # A new account would leave no way back to it.
+        former = self.accounts.find_recoverable(login_id)
+        # A new account would leave the owner no way back to it.
+        if former and not self.accounts.logs_in_with(login_id, former):
             detail = "This account has a new address. If that was not you, recover it by this one."
             raise RefusedError(
                 Refusal.INVALID_CREDENTIALS, detail, reason="login_replaced"

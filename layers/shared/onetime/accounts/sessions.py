@@ -63,6 +63,8 @@ class _Refresh(Model):
     at: int
     key: str | None = None
     """Digest of its Idempotency-Key."""
+    skew: int = 0
+    """How much earlier its token says that it was issued. In format 6, not at all."""
 
     def is_repeated_by(self, other: "_Refresh", grace: int) -> bool:
         same_request = other.seed == self.seed or Idempotency(other.key).has_key(self.key)
@@ -183,12 +185,14 @@ class Sessions:
             seed=secrets.token_urlsafe(16),
             at=now,
             key=Idempotency.of(caller, self.root).key,
+            skew=CLOCK_SKEW,
         )
         made = self._rotate(token, asked)
         # A prompt repeat gets the very same answer. A late one needs a fresh access token.
         prompt = min(self.policy.refresh_grace, self.policy.session_life)
         issued_at = made.at if now < made.at + prompt else now
-        return self._session(account, caller, chain, self._successor(token, made), issued_at)
+        successor = self._successor(token, made)
+        return self._session(account, caller, chain, successor, issued_at, made.skew)
 
     def revoke(self, request: UseRefreshToken) -> None:
         self.table.delete(Delete(self._key_of(request.refresh_token)))
@@ -233,10 +237,16 @@ class Sessions:
         return account
 
     def _session(
-        self, account: Account, caller: Caller, chain: _Chain, refresh_token: str, issued_at: int
+        self,
+        account: Account,
+        caller: Caller,
+        chain: _Chain,
+        refresh_token: str,
+        issued_at: int,
+        skew: int = CLOCK_SKEW,
     ) -> Session:
         life = self.policy.session_life
-        claims = _claims(account, caller, "login", issued_at, life)
+        claims = _claims(account, caller, "login", issued_at, life) | {"iat": issued_at - skew}
         claims["sid"] = self._chain_id(refresh_token)
         return Session(
             token=self._sign(claims, unique_by=refresh_token),

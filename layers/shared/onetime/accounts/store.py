@@ -76,11 +76,16 @@ class AccountStore:
         owner = self.table.get(Key(f"login#{login_id}")).get("account_id")
         return self.get(owner or login_id)
 
-    def find_replaced(self, login_id: str) -> Account | None:
-        """Find the account whose settled login this is, although a session has replaced it."""
-        entry = self.table.get(replaced_login_key(login_id))
-        account = self.get(entry["item"][0].removeprefix(_PREFIX)) if entry else None
-        return account if account and self.address_named(login_id, account) else None
+    def find_recoverable(self, login_id: str) -> Account | None:
+        """Likewise, also by a settled login that a session has replaced."""
+        keys = Key(f"login#{login_id}"), replaced_login_key(login_id)
+        login, replaced = self.table.get_all(keys).values()
+        former = replaced["item"][0].removeprefix(_PREFIX) if replaced else None
+        account = self.get(login.get("account_id") or former or login_id)
+        return account if account and (login or self.address_named(login_id, account)) else None
+
+    def logs_in_with(self, login_id: str, account: Account) -> bool:
+        return login_id in map(self.login_id, account.logins)
 
     def address_named(self, login_id: str, account: Account) -> Address | None:
         return next((a for a in account.addresses if self.login_id(login_of(a)) == login_id), None)

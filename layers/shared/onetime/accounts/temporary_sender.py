@@ -136,7 +136,7 @@ class TemporaryPasswordSender:
         )
 
     def _match(self, job: Job[RecoverBySmsWork]) -> tuple[Account, Address]:
-        account = self.accounts.find(job.data.login) or self.accounts.find_replaced(job.data.login)
+        account = self.accounts.find_recoverable(job.data.login)
         if account is None or not account.active:
             raise JobDroppedError("no_active_account")
         telemetry.bind(account=account.id)

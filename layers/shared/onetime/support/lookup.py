@@ -120,7 +120,7 @@ class Lookup:
 
     def _login(self, login: str) -> Findings:
         login_id = self.accounts.stored_login_id(login)
-        account = self.accounts.find(login_id)
+        account = self.accounts.find_recoverable(login_id)
         logins = [self.accounts.readings(login)[-1], *(account.logins if account else [])]
         refused = self._refused(login_id, *map(self.accounts.login_id, logins))
         if account is None:

@@ -7,6 +7,7 @@ from onetime.accounts.work import ALREADY_SIGNED_UP
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
 from onetime.core.components import component
+from onetime.links.state import RESETS
 from onetime.support.findings import (
     AccountReport,
     BlockInForce,
@@ -108,7 +109,7 @@ class AddressConclusions:
             return _with_step(told, _REINSTATE_FIRST)
         if link is None or link.confirmed_at:
             return told
-        if link.kind in ("reset", "activation") and not self.holders:
+        if link.kind in (*RESETS, "activation") and not self.holders:
             return _with_step(told, _NO_ACCOUNT_NOW)
         if link.kind in ("sign_up", "activation") and self._has_an_active_owner():
             return _with_step(told, causes.LOG_IN)

@@ -12,6 +12,8 @@ _LINKS = {
     "activation": "link to activate the account",
     "change_email": "link to change the address",
     "reset": "link to reset the password",
+    "provisional_reset": "link to reset the password",
+    "take_back": "link to take the account back",
 }
 _OUTCOMES: dict[str, tuple[Tone, str]] = {
     "accepted": ("neutral", "was taken by the provider, which has said nothing since"),

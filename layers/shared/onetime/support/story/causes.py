@@ -63,7 +63,9 @@ _OF_ONETIME = {
     ),
     "number_repeats": Cause(
         "too many codes to this number had gone unconfirmed",
-        "The number gets another every few hours. Until then, have them use another address.",
+        _REFILL,
+        Scope.BLOCKS,
+        "blocks",
     ),
     "messages_per_source": Cause("their network had asked for too many messages", _WAIT),
     "requests_per_inbox": Cause("too many messages had been asked for to this inbox", _WAIT),
@@ -100,6 +102,15 @@ _OF_ONETIME = {
         "the number was not the one on the account",
         "Have them ask again with the number on the account, or by e-mail if it has an address.",
     ),
+    "number_moved": Cause(
+        "the account had not used the number for six months, and another has since verified it",
+        "If it is still theirs, check who they are and have your backend set the number again.",
+    ),
+    "login_replaced": Cause(
+        "the account had been moved to another address in the last week",
+        "If that was not them, have them recover it with the earlier address, which comes back.",
+    ),
+    "proof:ended": Cause("the account's sessions were ended after the code was sent", _ASK_AGAIN),
     "no_phone": Cause(
         "the account had no phone number", "Have them recover by e-mail, if it has an address."
     ),
