@@ -1,3 +1,5 @@
+import time
+
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -100,3 +102,13 @@ def test_only_this_stacks_signature_counts(app):
     ]
 
     assert outcomes(consume(app, forged) for forged in forgeries) == {"PROOF_INVALID": 6}
+
+
+def test_tokens_verify_on_a_server_whose_clock_is_behind(app):
+    app.account()
+    app.stack.clock.advance(int(time.time()) + 10 - app.stack.clock.now())
+    key = jwt.PyJWK(app.get("/.well-known/jwks.json")["keys"][0])
+    tokens = {"proof": app.proof(), "session": app.log_in()["token"]}
+
+    for kind, token in tokens.items():
+        assert jwt.decode(token, key, algorithms=["ES256"], audience=f"onetime:{kind}")["sub"]

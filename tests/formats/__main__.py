@@ -18,6 +18,7 @@ from onetime_tools.local.stack import local_stack
 from tests.support.app import (
     EMAIL,
     NEW_PASSWORD,
+    PASSWORD,
     PHONE,
     US_PHONE,
     App,
@@ -59,7 +60,7 @@ def fill(app):
     held["since_format_4"] = fill_bound_codes_and_imports(app)
     held["since_format_5"] = fill_checkouts_and_authenticators(app)
     held["since_format_6"] = fill_commits_and_replacing_links(app)
-    held["since_format_7"] = fill_devices_and_sources(app)
+    held["since_format_7"] = fill_devices_and_sources(app) | fill_a_stolen_account(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -149,6 +150,14 @@ def fill_devices_and_sources(app):
     for number in range(3):
         app.send(f"+8210{4500 + number}0000", ip=held["source"])
     return held
+
+
+def fill_a_stolen_account(app):
+    email, thiefs = "robbed@example.com", "thief@example.net"
+    path = app.account(username=None, email=email, phone=None)
+    app.me(app.log_in(login=email), "/email", email=thiefs, password=PASSWORD)
+    app.confirm(app.token(thiefs))
+    return {"stolen": path, "settled_email": email, "take_back_link": app.token(email)}
 
 
 def fill_commits_and_replacing_links(app):

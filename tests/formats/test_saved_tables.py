@@ -6,6 +6,7 @@ from unittest.mock import ANY
 
 import pytest
 
+from onetime.core.clock import DAY
 from onetime.outbox.webhooks import receivers_secret
 from onetime.storage.items import to_wire
 from onetime_tools.local import wire
@@ -318,3 +319,41 @@ def test_a_recipient_token_of_format_6_keeps_its_count_of_sends(app, held):
         app.send(recipient_token=token)
 
     assert [line["lane"] for line in app.logged("challenge_sent")] == ["token"] * 5 + ["public"]
+
+
+@pytest.mark.parametrize("held", SAVED[6:], indirect=True, ids=lambda path: path.stem)
+def test_a_notices_link_takes_its_account_back(app, held):
+    held = held["since_format_7"]
+
+    assert app.confirm(held["take_back_link"], password=NEW_PASSWORD).status == 200
+
+    assert app.admin("GET", held["stolen"])["email"] == held["settled_email"]
+
+
+@pytest.mark.parametrize("held", SAVED[5:6], indirect=True, ids=lambda path: path.stem)
+def test_a_number_that_a_session_set_in_format_6_is_still_provisional(app, held):
+    (kim,) = (item for item in app.stack.items() if item.get("username") == "kim")
+    item, table = kim | {"phone_set_at": START}, app.stack.environment["TABLE_NAME"]
+    wire.client("dynamodb").put_item(TableName=table, Item=to_wire(item))
+
+    assert app.confirm(held["reset_token"], password=NEW_PASSWORD).status == 200
+
+    assert app.admin("GET", f"/accounts/{kim['id']}")["phone"] is None
+
+
+@pytest.mark.parametrize("held", [SAVED[0], SAVED[5]], indirect=True, ids=lambda path: path.stem)
+@pytest.mark.parametrize(("days", "texts"), [(180, 1), (185, 0)])
+def test_an_earlier_accounts_number_counts_as_used_at_the_upgrade(app, held, days, texts):
+    app.advance(400 * DAY)
+    app.backfill()
+    app.account(username="park", email=None, phone=None)
+    proof = app.fresh_proof(PHONE, "change_phone")
+    app.me(app.log_in(login="park"), "/phone", proof=proof, password=PASSWORD)
+    app.drain()
+    app.advance(days * DAY)
+    before = len(app.messages(PHONE))
+
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    app.drain()
+
+    assert len([m for m in app.messages(PHONE)[before:] if m["code"]]) == texts
