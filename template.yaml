@@ -559,7 +559,7 @@ Resources:
     Properties:
       Handler: onetime_handlers.sessions.log_in.handler
       MemorySize: !Ref PasswordMemoryMb
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api

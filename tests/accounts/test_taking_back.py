@@ -121,6 +121,19 @@ class TestRecoveryThroughASettledAddress:
         assert THIEFS_EMAIL in app.admin("POST", "/lookup", {"login": EMAIL}).text
         assert app.log_in(login=EMAIL).status == 401
 
+    def test_nobody_can_take_the_replaced_address_in_its_week(self, app):
+        path = app.account(username=None, phone=None)
+        app.me(app.log_in(), "/email", email=THIEFS_EMAIL, password=PASSWORD)
+        app.confirm(app.token(THIEFS_EMAIL))
+        app.drain()
+
+        taken = app.admin("POST", "/accounts", {"email": EMAIL, "email_verified": True})
+        app.post("/v1/accounts", {"email": EMAIL})
+
+        assert taken.outcome == "LOGIN_TAKEN"
+        assert app.confirm(link_to(app), password=NEW_PASSWORD)["account_id"] in path
+        assert addresses(app, path) == (EMAIL, None)
+
     def test_it_does_not_go_round_an_authenticator(self, app):
         app.account()
         enrolment, _ = app.add_authenticator(app.log_in())
@@ -149,8 +162,20 @@ class TestAnOwnerWhoHasMoved:
 
         assert app.confirm(link, password=NEW_PASSWORD).outcome == "LINK_INVALID"
         assert (ask_for_a_reset(app, EMAIL), temporary_password(app, PHONE)) == (link, None)
+        app.account(username="lee", phone=None)
         assert recover_by_sms(app, THIEFS_PHONE) == 200
         assert addresses(app, path) == (THIEFS_EMAIL, THIEFS_PHONE)
+        assert app.me(app.log_in())["username"] == "lee"
+
+    def test_they_can_move_back_within_the_week(self, app):
+        path = app.account()
+        change_email(app)
+        app.drain()
+
+        change_email(app, EMAIL)
+
+        assert app.admin("GET", path).json.get("email_settles_at", EMAIL) == EMAIL
+        app.account(username="lee", email=THIEFS_EMAIL)
 
     @pytest.mark.parametrize("change", [change_email, change_phone])
     def test_a_proof_of_a_settled_address_settles_the_change_at_once(self, app, change):
@@ -236,7 +261,32 @@ class TestTheBackend:
 
         assert app.me(session).status == status
 
-    def test_so_does_removing_an_authenticator(self, app):
+    @pytest.mark.parametrize("days", [0, 30])
+    def test_putting_a_replaced_address_back_ends_the_stolen_password(self, app, days):
+        path = app.account()
+        change_email(app), change_phone(app)
+        app.admin("PATCH", path, {"status": "SUSPENDED"})
+        app.advance(days * DAY)
+
+        for change in ({"email": EMAIL}, {"status": "ACTIVE"}):
+            app.admin("PATCH", path, change)
+
+        assert (app.log_in().status, addresses(app, path)) == (401, (EMAIL, PHONE))
+        assert (len(app.events("account.secured")), reset(app)) == (1, 200)
+
+    def test_a_suspension_leaves_the_owner_the_rest_of_the_week(self, app):
+        path = app.account()
+        change_email(app)
+        app.admin("PATCH", path, {"status": "SUSPENDED"})
+        app.drain()
+        app.advance(30 * DAY)
+        app.admin("PATCH", path, {"status": "ACTIVE"})
+
+        app.advance(WEEK - HOUR)
+
+        assert (reset(app, EMAIL), addresses(app, path)) == (200, (EMAIL, PHONE))
+
+    def test_removing_an_authenticator_ends_sessions(self, app):
         path, session = app.account(), app.log_in()
         app.add_authenticator(session)
 
@@ -354,8 +404,30 @@ class TestANumberThatHasMovedOn:
         app.drain()
 
         app.advance(100 * DAY)
+        proof = app.fresh_proof(THIEFS_PHONE, "change_phone")
+        app.me(app.log_in(login="lee"), "/phone", proof=proof, password=PASSWORD)
 
         assert temporary_password(app, PHONE) is None
+
+    def test_a_reset_by_mail_is_no_use_of_it(self, app):
+        app.account()
+        app.advance(184 * DAY)
+        reset(app)
+
+        self.prove_it_on_another_account(app)
+
+        assert temporary_password(app, PHONE) is None
+
+    @with_code_login
+    def test_it_does_not_log_in_by_code_either(self, app):
+        app.log_in_by_code(PHONE)
+        app.advance(184 * DAY)
+        assert app.log_in_by_code(PHONE).status == 200
+        app.advance(184 * DAY)
+
+        self.prove_it_on_another_account(app)
+
+        assert app.log_in_by_code(PHONE).outcome == "INVALID_CREDENTIALS"
 
     def test_a_family_that_shares_a_phone_and_uses_it_keeps_it(self, app):
         app.account()

@@ -20,7 +20,7 @@ def test_pyjwts_own_jwks_client_verifies_a_proof(served):
     claims = jwt.decode(proof, key, algorithms=["ES256"], audience="onetime:proof", issuer=url)
 
     assert (claims["sub"], claims["channel"], claims["purpose"]) == (PHONE, "sms", "sign_up")
-    assert claims["exp"] - claims["iat"] == 900
+    assert claims["exp"] - claims["iat"] == 30 + 900
 
 
 def test_the_key_set_is_cacheable_and_holds_no_private_part(app):

@@ -51,7 +51,7 @@ def _no_secret_is_stored(items, events, messages):
 
 
 def _logins_and_accounts_agree(by_kind):
-    held = Counter(login["account_id"] for login in by_kind["login"])
+    held = Counter(login["account_id"] for login in by_kind["login"] if "ttl" not in login)
     logins = {
         a["id"]: ("username" in a) + ("email" in a) + a["phone_login"] for a in by_kind["account"]
     }

@@ -145,8 +145,10 @@ def invitation(person):
     person.will_cause("account.activated", account_id=made[0])
     path = f"/v1/admin/accounts/{made[0]}"
     person.call("PATCH", path, {"status": "SUSPENDED"}, expect=200)
+    person.will_cause("account.suspended", account_id=made[0])
     _log_in(person, expect="INVALID_CREDENTIALS")
     person.call("DELETE", path, expect=204, if_done="NOT_FOUND")
+    person.will_cause("account.deleted", account_id=made[0])
     person.call("GET", path, expect="NOT_FOUND")
 
 

@@ -75,7 +75,7 @@ def test_the_backfill_waits_for_the_deploy_and_then_ends_the_scans(app, short_sc
     assert "dynamodb:Scan" in app.admin("GET", f"/campaigns?cursor={begun['next_cursor']}").calls
     assert [call.action for call in app.stack.invoke("backfill_lists", {})[1].calls] == [
         "dynamodb:GetItem"
-    ]
+    ] * 2
 
 
 def test_a_backfill_that_runs_out_of_time_goes_on_in_the_next_run(app, short_scans, monkeypatch):

@@ -89,7 +89,8 @@ def test_the_accounts_on_a_number_are_those_that_have_it_now(app):
         "kim",
         "lee",
     ]
-    assert park.rpartition("/")[2] not in json.dumps(app.stack.items())
+    but_events = [item for item in app.stack.items() if not item["pk"].startswith("event#")]
+    assert park.rpartition("/")[2] not in json.dumps(but_events)
     assert erase(app, PHONE)["accounts"][1] == kim.rpartition("/")[2]
 
 

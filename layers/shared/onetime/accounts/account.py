@@ -71,6 +71,8 @@ class Account(Document):
     id: str = Field(default_factory=lambda: secrets.token_hex(16))
     status: Status
     suspended_while_pending: bool = False
+    suspended_at: int | None = None
+    """Nothing settles during a suspension, in which the owner could not recover."""
     username: str | None = None
     email: str | None = None
     pending_email: str | None = None
@@ -86,6 +88,8 @@ class Account(Document):
     """When the number was last set, proved or used for a recovery. Format 6 did not say."""
     phone_proved_at: int | None = None
     """Likewise, leaving out the backend's word."""
+    phone_contested_at: int = 0
+    """When another account last proved it."""
     locales: list[str] = []
     password_hash: str | None = None
     password_in_doubt: bool = False
@@ -128,20 +132,15 @@ class Account(Document):
         }
         for field in ("email", "phone"):
             if set_at := item.get(f"{field}_set_at"):
-                # A login stands in for itself, since the account could not do without it.
-                is_login = field == "email" or item.get("phone_login")
-                derived[f"replaced_{field}"] = Replaced(
-                    until=set_at + PROVISIONAL_FOR,
-                    address=item.get(field) if is_login else None,
-                    country=item.get("phone_country", ""),
-                )
+                derived[f"replaced_{field}"] = Replaced(until=set_at + PROVISIONAL_FOR)
         return derived | item
 
     def as_of(self, now: int) -> Self:
         """Read a stored account. A number that has settled since takes over the recovery."""
-        account = self.but(now=now)
-        if self.replaced_phone and self.replaced_phone.until <= now:
-            return account._with_its_number_settled().but(replaced_phone=self.replaced_phone)
+        account, replaced = self.but(now=now), self.replaced_phone
+        has_something_to_swap = replaced and (replaced.address or self.provisional_temporary)
+        if has_something_to_swap and not account._in_force(replaced):
+            return account._with_its_number_settled().but(replaced_phone=replaced)
         return account
 
     def to_store(self) -> Self:
@@ -173,6 +172,17 @@ class Account(Document):
     @property
     def logins(self) -> set[str]:
         return set(self.logins_by_field.values())
+
+    @property
+    def replaced_logins(self) -> dict[str, int]:
+        """The settled logins that a recovery would put back, and until when."""
+        kept = [(self.settled_mailbox, self.replaced_email)]
+        kept += [(self.settled_mobile, self.replaced_phone)] if self.phone_login else []
+        return {
+            login_of(address): replaced.until
+            for address, replaced in kept
+            if address and replaced and login_of(address) not in self.logins
+        }
 
     @property
     def logins_by_field(self) -> dict[str, str]:
@@ -255,10 +265,13 @@ class Account(Document):
 
     def taken_back(self, password_hash: str | None) -> Self:
         """Put the settled addresses back, and leave no other way in than this password."""
-        replaced, email = self._in_force(self.replaced_phone), self.settled_mailbox
-        account = self.with_email(email.value if email else None).with_phone(self.settled_mobile)
-        if replaced:
+        email = self.settled_mailbox
+        account = self.with_email(email.value if email else None)
+        if replaced := self._in_force(self.replaced_phone):
+            account = account.with_phone(self.settled_mobile)
             account = account.but(phone_used_at=replaced.used_at, phone_proved_at=None)
+        if not account.logins:  # Format 6 did not keep the earlier one.
+            account = self
         return account.ending(Ends.EVERYTHING).but(
             password_hash=password_hash, password_in_doubt=False
         )
@@ -277,7 +290,24 @@ class Account(Document):
 
     def suspended(self) -> Self:
         return self.ending(Ends.EVERYTHING).but(
-            status="SUSPENDED", suspended_while_pending=self.never_activated
+            status="SUSPENDED",
+            suspended_while_pending=self.never_activated,
+            suspended_at=self.suspended_at or self.now,
+        )
+
+    def reinstated(self) -> Self:
+        """Lifting a suspension vouches for no address, so a pending account is pending again."""
+        lost = self.now - (self.suspended_at or self.now)
+        email, phone = (
+            replaced and replaced.model_copy(update={"until": replaced.until + lost})
+            for replaced in map(self._in_force, (self.replaced_email, self.replaced_phone))
+        )
+        return self.but(
+            status="PENDING_EMAIL_VERIFICATION" if self.suspended_while_pending else "ACTIVE",
+            suspended_while_pending=False,
+            suspended_at=None,
+            replaced_email=email,
+            replaced_phone=phone,
         )
 
     def asking_for_email(self, email: str | None, *, settles: bool = False) -> Self:
@@ -343,7 +373,7 @@ class Account(Document):
         return account
 
     def _in_force(self, replaced: Replaced | None) -> Replaced | None:
-        return replaced if replaced and self.now < replaced.until else None
+        return replaced if replaced and (self.suspended_at or self.now) < replaced.until else None
 
     def _with_its_number_settled(self) -> Self:
         return self._ending_temporary_passwords().but(

@@ -11,7 +11,7 @@ from onetime.accounts.foreign_hashes import looks_like_a_hash
 from onetime.accounts.imported_hashes import read_hash
 from onetime.accounts.logins import Username
 from onetime.accounts.passwords import Passwords
-from onetime.accounts.store import AccountStore, LoginTakenError
+from onetime.accounts.store import AccountStore
 from onetime.accounts.work import InviteWork
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser, parse_email
@@ -147,7 +147,6 @@ class AccountAdmin:
             )
             if replay.done:
                 return self._made_before(replay.done, request)
-            self._require_not_replaced(account)
             invitation = [] if request.status else self._inviting(account, caller)
             self.accounts.save(None, account, *invitation, *replay.recording(account.id))
             telemetry.record("account_created", account=account.id)
@@ -163,6 +162,9 @@ class AccountAdmin:
     ) -> AccountView:
         def changed(old: Account) -> Account:
             new = self._updated(old, request)
+            # Putting a replaced address back says that a thief has had the password.
+            if {new.mailbox, new.mobile} & (set(old.addresses) - {old.mailbox, old.mobile}):
+                new = self._updated(old.taken_back(None), request)
             if not request.notify and (
                 old.phone not in (None, new.phone) or new.email != old.email
             ):
@@ -170,7 +172,7 @@ class AccountAdmin:
                 raise RefusedError(Refusal.INVALID_REQUEST, detail)
             return new
 
-        cause = Cause(caller.principal.key_name, notify=request.notify)
+        cause = Cause(key_name=caller.principal.key_name, notify=request.notify)
         return self._change("update_account", account_id, request, caller, changed, cause)
 
     def secure(
@@ -179,16 +181,16 @@ class AccountAdmin:
         """Put a thief out. The owner gets back in by recovery."""
 
         def changed(old: Account) -> Account:
-            new = self.accounts.taken_back(old, None)
+            new = old.taken_back(None)
             return new.without_authenticator() if request.remove_authenticator else new
 
-        cause = Cause(caller.principal.key_name, secured=True)
+        cause = Cause(key_name=caller.principal.key_name, secured=True)
         return self._change("secure_account", account_id, request, caller, changed, cause)
 
     def remove_authenticator(
         self, account_id: str, request: Request, caller: Caller[Backend]
     ) -> None:
-        change, cause = Account.without_authenticator, Cause(caller.principal.key_name)
+        change, cause = Account.without_authenticator, Cause(key_name=caller.principal.key_name)
         self._change("remove_authenticator", account_id, request, caller, change, cause)
 
     def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
@@ -202,7 +204,7 @@ class AccountAdmin:
                 self.link_store.closing_all("sign_up", a.id(self.root)) for a in account.addresses
             )
             also = [*sign_ups, *replay.recording(account.id)]
-            self.accounts.delete(account, *also, cause=Cause(caller.principal.key_name))
+            self.accounts.delete(account, *also, cause=Cause(key_name=caller.principal.key_name))
 
         until_settled(attempt)
         telemetry.record("account_deleted")
@@ -229,7 +231,9 @@ class AccountAdmin:
                 old.status,
             )
             invitation = self._inviting(new, caller) if link_ended else []
-            self.accounts.save(old, new, *invitation, *replay.recording(old.id), cause=cause)
+            secured = cause.secured or bool(old.password_hash and not new.password_hash)
+            also = [*invitation, *replay.recording(old.id)]
+            self.accounts.save(old, new, *also, cause=cause._replace(secured=secured))
             telemetry.record("account_updated", status=new.status)
             return new
 
@@ -242,14 +246,6 @@ class AccountAdmin:
         if typed is not None and not self.passwords.matches(typed, account.password_hash):
             raise IdempotencyConflictError
         return account
-
-    def _require_not_replaced(self, account: Account) -> None:
-        """An address that nobody has vouched for must not take a robbed owner's way back."""
-        unvouched = account.email if account.never_activated else None
-        login_id = self.accounts.login_id(unvouched or "")
-        former = self.accounts.find_recoverable(login_id) if unvouched else None
-        if former and not self.accounts.logs_in_with(login_id, former):
-            raise LoginTakenError({"email": former.id})
 
     def _updated(self, old: Account, request: UpdateAccount) -> Account:
         """The backend's word settles an address, even an unchanged one."""
@@ -264,12 +260,8 @@ class AccountAdmin:
         # Whoever held the address that has gone may have used it to log in.
         if old.email not in (None, account.email) or old.phone not in (None, account.phone):
             account = account.ending(Ends.RECOVERY)
-        if request.status == "SUSPENDED":
-            account = account.suspended()
-        elif request.status:
-            # Lifting a suspension vouches for no address, so a pending account is pending again.
-            status = "PENDING_EMAIL_VERIFICATION" if account.suspended_while_pending else "ACTIVE"
-            account = account.but(status=status, suspended_while_pending=False)
+        if request.status:
+            account = account.suspended() if request.status == "SUSPENDED" else account.reinstated()
         if not account.logins or (not account.email and account.never_activated):
             removed = "email" if "email" in request.model_fields_set else "phone"
             detail = f"`{removed}` cannot be removed: the account could never log in."

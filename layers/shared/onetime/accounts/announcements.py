@@ -20,9 +20,11 @@ class Cause(NamedTuple):
     """What a change does not say by itself."""
 
     actor: str = OWNER
-    """Whoever was logged in, a recovery, or the name of the backend's key."""
+    """Whoever was logged in, or a recovery."""
     link_id: str | None = None
     public_url: str = ""
+    key_name: str | None = None
+    """Set if the backend has acted. It is then the event's `actor`."""
     notify: bool = True
     secured: bool = False
     number_moved: bool = False
@@ -60,7 +62,11 @@ def announcing(old: Account, new: Account, now: int, cause: Cause) -> Iterator[W
 
 def account_event(change: str, account: Account, now: int, cause: Cause) -> DomainEvent:
     return DomainEvent.of(
-        f"account.{change}", at=now, account_id=account.id, link_id=cause.link_id, actor=cause.actor
+        f"account.{change}",
+        at=now,
+        account_id=account.id,
+        link_id=cause.link_id,
+        actor=cause.key_name or cause.actor,
     )
 
 
@@ -85,17 +91,12 @@ def _to_tell(
             return [(old.mobile, "phone_changed"), *((to, "phone_undone") for to in _owners(new))]
         case "email_changed":
             # The backend giving a first address is no news. A session doing so may be a thief's.
-            told = _owners(old) if cause.actor == OWNER else _inboxes(old)
+            told = _owners(old) if cause.actor == OWNER and not cause.key_name else _inboxes(old)
             topic = "email_changed" if new.email else "email_removed"
             return [(to, topic) for to in told if to != new.mailbox]
         case "phone_changed":
-            topic = (
-                "phone_added"
-                if not old.phone
-                else "phone_changed"
-                if new.phone
-                else "phone_removed"
-            )
+            topic = "phone_changed" if new.phone else "phone_removed"
+            topic = topic if old.phone else "phone_added"
             can_take_back = old.mobile is not None and new.is_settled(old.mobile)
             to_the_number = "phone_replaced" if can_take_back else "phone_changed"
             return [(old.mobile, to_the_number), *((to, topic) for to in _inboxes(old))]

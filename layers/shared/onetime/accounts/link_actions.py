@@ -8,7 +8,6 @@ from onetime.accounts.account import Account
 from onetime.accounts.announcements import OWNER, RECOVERY
 from onetime.accounts.devices import Devices
 from onetime.accounts.sessions import Sessions
-from onetime.accounts.store import AccountStore
 from onetime.addresses.address import Address
 from onetime.core.caller import Caller
 from onetime.core.components import component
@@ -144,7 +143,6 @@ class ResetPassword:
     """Through a settled inbox, this takes the account back. A provisional one undoes nothing."""
 
     last_step: PasswordStep
-    accounts: AccountStore
     root: RootKey
     takes_password = True
 
@@ -154,11 +152,7 @@ class ResetPassword:
         inbox = account.settled_mailbox if is_settled else account.mailbox
         _require_went_to(click.link, inbox.value if inbox else None, self.root)
         chosen = self.last_step.chosen(account, click) or ""
-        new = (
-            self.accounts.taken_back(account, chosen)
-            if is_settled
-            else account.with_password(chosen)
-        )
+        new = account.taken_back(chosen) if is_settled else account.with_password(chosen)
         return self.last_step.let_in(account, new, click, RECOVERY)
 
 

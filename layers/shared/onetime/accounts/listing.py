@@ -1,6 +1,6 @@
 """The lists that an account is in: that of all accounts, and those of its addresses."""
 
-from onetime.accounts.account import Account, login_of
+from onetime.accounts.account import Account
 from onetime.addresses.address import Address
 from onetime.core.keys import RootKey
 from onetime.storage.lists import Listing
@@ -14,22 +14,15 @@ def holders_of(recipient_id: str) -> str:
     return f"list#holders#{recipient_id}"
 
 
-def replaced_login_key(login_id: str) -> Key:
-    """Name the entry by which recovery finds an account under a login that it has replaced."""
-    return Key(f"replaced#{login_id}")
-
-
 def entries_of(account: Account, root: RootKey) -> set[Key]:
     # With no time, every replaced address that is still stored counts.
-    replaced = set(account.but(now=0).addresses) - {account.mailbox, account.mobile}
+    replaced = set(account.but(now=0, suspended_at=None).addresses) - {
+        account.mailbox,
+        account.mobile,
+    }
     pending = Address.email(account.pending_email) if account.pending_email else None
     held = (holders_of(a.id(root)) for a in (account.mobile, pending, *replaced) if a)
-    logins = (
-        login_of(address) for address in replaced if account.phone_login or not address.is_phone
-    )
-    return {Key(name, account.id) for name in (ACCOUNTS, *held)} | {
-        replaced_login_key(root.digest("login", login)) for login in logins
-    }
+    return {Key(name, account.id) for name in (ACCOUNTS, *held)}
 
 
 def account_listing(root: RootKey) -> Listing:

@@ -42,6 +42,10 @@ class AccountMails:
         # A retry may find the account that its own link has made in the meantime.
         if account is None or (account.active and self.links.made_by(job)):
             self._sign_up_link(job, to)
+        elif to != account.mailbox:  # A session has replaced it, and this may be the robbed owner.
+            if not account.active:
+                raise JobDroppedError("not_active")
+            self._link(job, account, to, "reset", "reset_mail")
         elif account.active:
             self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
         else:
@@ -64,7 +68,7 @@ class AccountMails:
         if account.pending_email != job.data.email:
             raise JobDroppedError("change_withdrawn")
         to, owner = self._by_address(job.data.email)
-        if owner:
+        if owner and (owner.id != account.id or to == account.mailbox):
             raise JobDroppedError("login_taken")
         # Any account can ask for any address, so its owner has to see which one this is.
         name = " / ".join(filter(None, [account.username, account.email])) or account.phone or ""
@@ -116,7 +120,7 @@ class AccountMails:
     def _by_address(self, email: str) -> tuple[Address, Account | None]:
         to = Address.email(email)
         telemetry.bind(channel=Channel.EMAIL, **to.log_fields(self.root))
-        return to, self.accounts.find(self.accounts.login_id(to.value))
+        return to, self.accounts.find_recoverable(self.accounts.login_id(to.value))
 
     def _sign_up_link(self, job: Job, to: Address) -> None:
         link = self.issuer.draft(job, to, "sign_up", to.id(self.root))

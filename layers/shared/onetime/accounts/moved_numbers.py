@@ -39,6 +39,7 @@ class MovedNumbers:
         """Tell the former holders at once. Recovery judges for itself, in case this comes late."""
         for account in self._holders(job.data.phone):
             if account.mobile and account.mobile.id(self.root) == job.data.phone:
+                until_settled(partial(self._note, account.id, account.mobile, job.created_at))
                 self.release_if_moved(account, account.mobile)
 
     def release_if_moved(self, account: Account, number: Address) -> bool:
@@ -48,6 +49,12 @@ class MovedNumbers:
         until_settled(partial(self._release, account.id, number))
         return True
 
+    def _note(self, account_id: str, number: Address, proved_at: int) -> None:
+        """The other account may have another number by the time that the six months are over."""
+        old = self.accounts.get(account_id)
+        if old and old.mobile == number and (old.phone_used_at or 0) < proved_at:
+            self.accounts.save(old, old.but(phone_contested_at=proved_at))
+
     def _has_moved(self, account: Account, number: Address) -> bool:
         replaced = account.replaced_phone if number != account.mobile else None
         used_at = replaced.used_at if replaced else account.phone_used_at
@@ -55,7 +62,7 @@ class MovedNumbers:
         if account.now < used_at + _UNUSED_FOR:
             return False
         others = (other for other in self._holders(number.id(self.root)) if other.id != account.id)
-        return any(
+        return (not replaced and account.phone_contested_at >= used_at) or any(
             other.mobile == number and (other.phone_proved_at or 0) >= used_at for other in others
         )
 

@@ -3,7 +3,7 @@
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.devices import Devices
 from onetime.accounts.login_ending import LoginEnding, Opened
-from onetime.accounts.moved_numbers import telling_other_holders
+from onetime.accounts.moved_numbers import MovedNumbers, telling_other_holders
 from onetime.accounts.proofs import AccountProofs
 from onetime.accounts.sessions import Session
 from onetime.accounts.store import AccountStore
@@ -22,6 +22,7 @@ from onetime.storage.writes import Write
 class ProofLogin:
     accounts: AccountStore
     devices: Devices
+    moved: MovedNumbers
     proofs: AccountProofs
     ending: LoginEnding
     refusals: Refusals
@@ -34,8 +35,8 @@ class ProofLogin:
         telemetry.bind(kind="login", login=login_id)
 
         def opening() -> Opened:
-            old = self.accounts.find(login_id) or self._new_account(
-                proven.address, login_id, caller
+            old = self._account_of(proven.address, login_id) or self._new_account(
+                proven.address, caller
             )
             new = _opened_by(proven.address, old).having_proved(proven.address)
             # Before the second factor, so that a spent proof cannot be used to guess at that.
@@ -50,14 +51,20 @@ class ProofLogin:
         with self.refusals.noting("log_in", login_id):
             return self.ending.finish(opening, code, caller)
 
-    def _new_account(self, address: Address, login_id: str, caller: Caller) -> Account:
-        former = self.accounts.find_recoverable(login_id)
-        # A new account would leave the owner no way back to it.
-        if former and not self.accounts.logs_in_with(login_id, former):
+    def _account_of(self, address: Address, login_id: str) -> Account | None:
+        account = self.accounts.find_recoverable(login_id)
+        if account and not self.accounts.logs_in_with(login_id, account):
             detail = "This account has a new address. If that was not you, recover it by this one."
-            raise RefusedError(
-                Refusal.INVALID_CREDENTIALS, detail, reason="login_replaced"
-            ).showing("login_replaced")
+            refusal = RefusedError(Refusal.INVALID_CREDENTIALS, detail, reason="login_replaced")
+            raise refusal.showing("login_replaced")
+        if not (account and address.is_phone and self.moved.release_if_moved(account, address)):
+            return account
+        if self.accounts.find(login_id):
+            detail = "This number's account is long unused, and may be another's. Contact support."
+            raise RefusedError(Refusal.INVALID_CREDENTIALS, detail, reason="number_moved")
+        return None
+
+    def _new_account(self, address: Address, caller: Caller) -> Account:
         if not self.sign_up_open:
             detail = "No account logs in with this address, and sign-up is closed. Ask for one."
             raise RefusedError(Refusal.SIGN_UP_CLOSED, detail)

@@ -191,7 +191,7 @@ class SelfService:
         if opener == "login":
             return old.with_password(password_hash)
         if opener == "settled_number":
-            used, new = old.temporary, self.accounts.taken_back(old, password_hash)
+            used, new = old.temporary, old.taken_back(password_hash)
         else:
             used, new = old.provisional_temporary, old.with_password(password_hash)
         return self.devices.recovered_by(new, caller, used.asked_from if used else None)

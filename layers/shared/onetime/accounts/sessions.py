@@ -115,8 +115,10 @@ class Sessions:
     def _is_live(
         self, account: Account, epoch: int, session_id: str | None, opener: Opener
     ) -> bool:
-        is_logged_out = session_id and not self.table.get(_chain_key(session_id))
-        return _is_in_its_epoch(account, epoch, session_id, opener) and not is_logged_out
+        # Asked first, so that an ended token costs the same whether or not its account exists.
+        if not _is_in_its_epoch(account, epoch, session_id, opener):
+            return False
+        return not session_id or bool(self.table.get(_chain_key(session_id)))
 
     def is_of_another_account(self, caller: Caller, account_id: str) -> bool:
         """Say whether the caller holds another account's token, even one that has ended."""

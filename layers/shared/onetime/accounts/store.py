@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.announcements import Cause, account_event, announcing, changes
-from onetime.accounts.listing import entries_of, replaced_login_key
+from onetime.accounts.listing import entries_of
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.codes.store import ending_login_codes
 from onetime.core import telemetry
-from onetime.core.clock import Clock
+from onetime.core.clock import MINUTE, Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
@@ -73,32 +73,21 @@ class AccountStore:
 
     def find(self, login_id: str) -> Account | None:
         """Find an account by a login's digest, with two reads whether or not there is one."""
-        owner = self.table.get(Key(f"login#{login_id}")).get("account_id")
-        return self.get(owner or login_id)
+        account = self.find_recoverable(login_id)
+        return account if account and self.logs_in_with(login_id, account) else None
 
     def find_recoverable(self, login_id: str) -> Account | None:
         """Likewise, also by a settled login that a session has replaced."""
-        keys = Key(f"login#{login_id}"), replaced_login_key(login_id)
-        login, replaced = self.table.get_all(keys).values()
-        former = replaced["item"][0].removeprefix(_PREFIX) if replaced else None
-        account = self.get(login.get("account_id") or former or login_id)
-        return account if account and (login or self.address_named(login_id, account)) else None
+        owner = self.table.get(Key(f"login#{login_id}")).get("account_id")
+        account = self.get(owner or login_id)
+        logins = [*account.logins, *account.replaced_logins] if account else []
+        return account if login_id in map(self.login_id, logins) else None
 
     def logs_in_with(self, login_id: str, account: Account) -> bool:
         return login_id in map(self.login_id, account.logins)
 
     def address_named(self, login_id: str, account: Account) -> Address | None:
         return next((a for a in account.addresses if self.login_id(login_of(a)) == login_id), None)
-
-    def taken_back(self, account: Account, password_hash: str | None) -> Account:
-        """Like the account's own method, less any login that another account has got since."""
-        restored = account.taken_back(password_hash)
-        for field, login in restored.logins_by_field.items():
-            if login not in account.logins and self.table.get(self._login_key(login)):
-                restored = (
-                    restored.with_email(None) if field == "email" else restored.with_phone(None)
-                )
-        return restored
 
     def save(
         self, old: Account | None, new: Account, *also: Write, cause: Cause = _BY_THE_OWNER
@@ -110,19 +99,20 @@ class AccountStore:
             ConditionFailedError: The account has changed since it was read, or `also` failed.
         """
         now, before, new = self.clock.now(), old or new, new.to_store()
-        held = old.logins if old and old.version else set()
+        held, holding = _held_logins(old if old and old.version else None), _held_logins(new)
+        fields = {login: field for field, login in new.logins_by_field.items()}
         claims = {
-            self._login_key(login): field
-            for field, login in new.logins_by_field.items()
-            if login not in held
+            login: self._claiming(login, new, until)
+            for login, until in holding.items()
+            if (login, until) not in held.items()
         }
         listed = entries_of(old, self.root) if old and old.version else set()
         entries = entries_of(new, self.root)
         try:
             self.table.transact(
                 new.saving(account_key(new.id)),
-                *(Put(key, {"account_id": new.id}, when=[ABSENT]) for key in claims),
-                *(Delete(self._login_key(login)) for login in held - new.logins),
+                *claims.values(),
+                *self._freeing({login: held[login] for login in held.keys() - holding.keys()}),
                 *(entering(entry, account_key(new.id)) for entry in entries - listed),
                 *map(Delete, listed - entries),
                 *(self._ending_login_codes(before, new) if new.epoch != before.epoch else []),
@@ -131,8 +121,9 @@ class AccountStore:
                 ),
             )
         except ConditionFailedError as error:
-            if error.found.keys() <= claims.keys():
-                owners = {claims[key]: item["account_id"] for key, item in error.found.items()}
+            named = {claims[login].key: fields[login] for login in claims.keys() & fields.keys()}
+            if error.found.keys() <= named.keys():
+                owners = {named[key]: item["account_id"] for key, item in error.found.items()}
                 raise LoginTakenError(owners) from None
             raise
         for change in changes(before, new):
@@ -146,11 +137,10 @@ class AccountStore:
             )
 
     def delete(self, account: Account, *also: Write, cause: Cause) -> None:
-        logins = (Delete(self._login_key(login)) for login in account.logins)
         entries = map(Delete, entries_of(account, self.root))
         self.table.transact(
             account.deleting(account_key(account.id)),
-            *logins,
+            *self._freeing(_held_logins(account)),
             *entries,
             *self._ending_login_codes(account),
             account_event("deleted", account, self.clock.now(), cause).recording(),
@@ -204,12 +194,36 @@ class AccountStore:
         is_right = any(t.answer == guess and t.takes_guesses(failures, now) for t in kept)
         return account if is_right else None
 
+    def _claiming(self, login: str, account: Account, until: int | None) -> Put:
+        return Put(
+            self._login_key(login),
+            {"account_id": account.id} | ({"ttl": until} if until else {}),
+            when=[f"{ABSENT} OR #account_id = :id OR #ttl <= :now"],
+            values={"id": account.id, "now": self.clock.now()},
+        )
+
+    def _freeing(self, logins: dict[str, int | None]) -> list[Delete]:
+        """One that is about to lapse is left alone, since another account may then claim it."""
+        soon = self.clock.now() + MINUTE
+        return [
+            Delete(self._login_key(name)) for name, at in logins.items() if (at or soon) >= soon
+        ]
+
     def _ending_login_codes(self, *accounts: Account) -> list[Put]:
         addresses = {address for account in accounts for address in account.addresses}
         return [ending_login_codes(a.id(self.root), self.clock.now()) for a in addresses]
 
     def _login_key(self, login: str) -> Key:
         return Key(f"login#{self.login_id(login)}")
+
+
+def _held_logins(account: Account | None) -> dict[str, int | None]:
+    """A replaced login stays the account's until the time given, so that it can be put back."""
+    if account is None:
+        return {}
+    replaced = account.replaced_logins
+    until = dict.fromkeys(replaced) if account.suspended_at else replaced
+    return {**until, **dict.fromkeys(account.logins)}
 
 
 def account_key(account_id: str) -> Key:

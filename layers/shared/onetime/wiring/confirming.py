@@ -21,7 +21,7 @@ from onetime.wiring.stack import clock, once, policy, root_key, settings, table
 @once
 def link_confirmer() -> LinkConfirmer:
     last_step = PasswordStep(devices(), policy().accounts.min_password_length)
-    reset = ResetPassword(last_step, account_store(), root_key())
+    reset = ResetPassword(last_step, root_key())
     actions: dict[Kind, LinkAction] = {
         "team": RecordTeamEvent(),
         "sign_up": MakeAccount(last_step, sign_up_open=settings().public_sign_up),

@@ -2,6 +2,7 @@
 
 from onetime.accounts.login import LoginFlow
 from onetime.accounts.login_ending import LoginEnding
+from onetime.accounts.moved_numbers import MovedNumbers
 from onetime.accounts.proof_login import ProofLogin
 from onetime.accounts.temporary_login import TemporaryLogin
 from onetime.wiring.abuse import attempts, refusals
@@ -26,6 +27,7 @@ def login_flow() -> LoginFlow:
     by_proof = ProofLogin(
         accounts=account_store(),
         devices=devices(),
+        moved=MovedNumbers(account_store(), table(), root_key()),
         proofs=account_proofs(),
         ending=ending,
         refusals=refusals(),
