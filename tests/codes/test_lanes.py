@@ -318,3 +318,11 @@ class TestASlowerRequestGetsInBetweenTheReadAndTheWrite:
         fill_the_public_lane(app)
 
         assert self.overtaken(app, by=token, **token).outcome == "SEND_LIMIT_EXCEEDED"
+
+
+def test_a_retry_that_comes_after_a_resend_sends_nothing(app):
+    first = app.send(key="k")
+    resent = send_later(app)
+
+    assert send_later(app, key="k").json == first.json
+    assert (len(app.messages()), app.check(resent).status) == (2, 200)

@@ -403,7 +403,7 @@ def _sent_under_the_key(state: LaneState, send: Send) -> Code | None:
         IdempotencyConflictError: Its key was used for another request, or it is still under way.
     """
     retry, lease = send.idempotency, state.lease
-    for code in state.current_codes.values():
+    for code in state.codes.values():  # A late retry must not replace the code of a resend.
         if code.expires_at > send.at and retry.repeats(code.send.key, code.send.body):
             return code
     if lease and retry.has_key(lease.key) and lease.at + LEASE_SECONDS > send.at:
