@@ -59,7 +59,7 @@ export const english = {
     "PASSWORD_REQUIRED new_password": "Choose a new password first.",
     "PROOF_INVALID address_too_new": "This address is new on your account. It can confirm this in {wait}.",
     "PROOF_INVALID code_login_off": "A code to this kind of address cannot stand in for a password here. Use your password, or reset it.",
-    "PROOF_INVALID other_address": "Verify an address that your account has had for at least a week.",
+    "PROOF_INVALID other_address": "Verify the address that your account has had the longest.",
     "RATE_LIMITED budget": "We have reached our own limit on these messages for now. Try again in {wait}.",
     "RATE_LIMITED country": "We cannot send more messages to this country for now. Try again in {wait}.",
     "RATE_LIMITED inbox": "There have been too many requests for this address. Try again in {wait}.",

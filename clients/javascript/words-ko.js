@@ -60,7 +60,7 @@ export const korean = {
     "PASSWORD_REQUIRED new_password": "먼저 새 비밀번호를 설정해 주세요.",
     "PROOF_INVALID address_too_new": "계정에 새로 등록된 연락처입니다. {wait} 후에 본인 확인에 사용할 수 있습니다.",
     "PROOF_INVALID code_login_off": "이 연락처의 인증번호로는 비밀번호를 대신할 수 없습니다. 비밀번호를 입력하거나 재설정해 주세요.",
-    "PROOF_INVALID other_address": "계정에 등록된 지 일주일이 지난 연락처로 인증해 주세요.",
+    "PROOF_INVALID other_address": "계정에 가장 오래 등록된 연락처로 인증해 주세요.",
     "RATE_LIMITED budget": "서비스의 발송 한도에 도달해 지금은 보낼 수 없습니다. {wait} 후에 다시 시도해 주세요.",
     "RATE_LIMITED country": "지금은 이 국가로 메시지를 더 보낼 수 없습니다. {wait} 후에 다시 시도해 주세요.",
     "RATE_LIMITED inbox": "이 연락처에 대한 요청이 너무 많았습니다. {wait} 후에 다시 시도해 주세요.",

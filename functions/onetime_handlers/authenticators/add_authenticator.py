@@ -5,12 +5,18 @@ from onetime.authenticators.enrolment import Enrolment
 from onetime.authenticators.subjects import AddAuthenticator
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
+from onetime.core.errors import Refusal
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 from onetime.wiring.authenticators import subject_authenticators
 
 
 @cold_start.prepares(subject_authenticators)
-@endpoint(AddAuthenticator, access=key_with(Scope.CODES), status=201)
+@endpoint(
+    AddAuthenticator,
+    access=key_with(Scope.CODES),
+    status=201,
+    refusals=[Refusal.IDEMPOTENCY_CONFLICT],
+)
 def handler(request: AddAuthenticator, caller: Caller) -> Enrolment:
     return subject_authenticators().add(request, caller)
