@@ -80,7 +80,11 @@ class Stranger:
         )
         if step.in_earnest:
             choices |= {"password": [OWN_PASSWORD], "code": [self._totp()]}
-        body = {name: generator.choice(choices[name]) for name in fields_of(step.operation)}
+        fields = fields_of(step.operation)
+        if "owner_proof" in fields and random.Random(f"{step.seed} settle").random() < 0.8:
+            # A wrong code would refuse most changes of address, which then would show nothing.
+            fields = [name for name in fields if name not in ("code", "owner_proof")]
+        body = {name: generator.choice(choices[name]) for name in fields}
         path = re.sub(r"{(\w+)}", lambda name: body.pop(name[1]), route.path)
         body = {name: value for name, value in body.items() if value is not None}
         if "verification_id" in body and generator.random() < 0.9:  # Otherwise, by address.
