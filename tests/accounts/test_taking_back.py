@@ -184,7 +184,7 @@ class TestAnOwnerWhoHasMoved:
         change(app, owner_proof=app.fresh_proof(EMAIL, "owner"))
 
         assert not {"email_settles_at", "phone_settles_at"} & app.admin("GET", path).json.keys()
-        assert link_to(app) == ""
+        assert (addresses(app, path) != (EMAIL, PHONE), link_to(app)) == (True, "")
 
     def test_so_does_the_authenticator(self, app):
         app.account()
