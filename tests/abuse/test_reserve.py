@@ -5,6 +5,8 @@ import pytest
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.abuse.test_limits import budget_spent, mailbox, scattered
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, outcomes, with_captcha
+from tests.support.calls import Named
+from tests.support.faults import fault, outage
 
 
 @pytest.mark.parametrize(
@@ -80,3 +82,18 @@ def test_a_captcha_does_not_open_it_and_a_recipient_token_needs_none(app):
     assert [reply.outcome for reply in solved] == [201, 201, 201, "RATE_LIMITED"]
     assert app.send(scattered(5)).outcome == "RATE_LIMITED"
     assert app.send(recipient_token=token).status == 201
+
+
+@pytest.mark.stack(MailsPerHour="5")
+def test_a_worker_that_could_not_reserve_gives_nothing_back(app):
+    app.account()
+    for number in range(4):
+        app.send(f"user{number}@example.com")
+    app.post("/v1/recovery/email", {"login": "kim"})
+    reserving = Named("dynamodb:TransactWriteItems", b":limit_")
+
+    with fault(app, reserving, outage):
+        app.drain()
+
+    shares = [item for item in app.stack.items() if item["pk"].startswith("limit#reserve")]
+    assert (len(app.messages()), shares) == (4, [])
