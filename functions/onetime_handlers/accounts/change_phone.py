@@ -1,9 +1,9 @@
 """Set the phone number that a proof names."""
 
 from onetime import cold_start
-from onetime.accounts.account import AccountView
 from onetime.accounts.self_service import ChangePhone
 from onetime.accounts.sessions import SignedIn
+from onetime.accounts.view import AccountView
 from onetime.authenticators.judge import CODE_REFUSALS
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal

@@ -1,8 +1,8 @@
 """Create an account, or invite its owner."""
 
 from onetime import cold_start
-from onetime.accounts.account import AccountView
 from onetime.accounts.admin import CreateAccount
+from onetime.accounts.view import AccountView
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Backend, Caller
 from onetime.core.errors import Refusal

@@ -1,7 +1,7 @@
 """Get an account."""
 
 from onetime import cold_start
-from onetime.accounts.account import AccountView
+from onetime.accounts.view import AccountView
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.models import Request

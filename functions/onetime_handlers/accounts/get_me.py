@@ -1,8 +1,8 @@
 """Get the session's account."""
 
 from onetime import cold_start
-from onetime.accounts.account import AccountView
 from onetime.accounts.sessions import SignedIn
+from onetime.accounts.view import AccountView
 from onetime.core.caller import Caller
 from onetime.core.models import Request
 from onetime.web.endpoint import endpoint

@@ -1,8 +1,8 @@
 """End an account's password, sessions and links, and put its settled addresses back."""
 
 from onetime import cold_start
-from onetime.accounts.account import AccountView
 from onetime.accounts.admin import SecureAccount
+from onetime.accounts.view import AccountView
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Backend, Caller
 from onetime.core.errors import Refusal

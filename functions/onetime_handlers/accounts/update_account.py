@@ -1,8 +1,8 @@
 """Suspend or reinstate an account, or set its addresses."""
 
 from onetime import cold_start
-from onetime.accounts.account import AccountView
 from onetime.accounts.admin import UpdateAccount
+from onetime.accounts.view import AccountView
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Backend, Caller
 from onetime.core.errors import Refusal

@@ -6,7 +6,6 @@ Recovery through a settled address puts them back.
 """
 
 import secrets
-from datetime import datetime
 from enum import IntEnum, auto
 from typing import Any, Literal, Self
 
@@ -16,8 +15,8 @@ from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.authenticators.state import Authenticator
 from onetime.codes.state import Misses, tallied
-from onetime.core.clock import DAY, moment
-from onetime.core.models import Model, is_none
+from onetime.core.clock import DAY
+from onetime.core.models import Model
 from onetime.core.policy import LengtheningPolicy
 from onetime.links.state import Kind
 from onetime.storage.documents import Document
@@ -394,31 +393,3 @@ class Account(Document):
 def login_of(address: Address) -> str:
     """No username has a colon, so one that is spelt like a number cannot stand in for it."""
     return f"tel:{address.value}" if address.is_phone else address.value
-
-
-class AccountView(Model):
-    account_id: str
-    status: Status
-    username: str | None
-    email: str | None
-    pending_email: str | None
-    phone: str | None
-    phone_login: bool
-    has_password: bool
-    has_authenticator: bool
-    email_settles_at: datetime | None = Field(
-        None, exclude_if=is_none, description="Until then, a recovery can undo the address."
-    )
-    phone_settles_at: datetime | None = Field(None, exclude_if=is_none, description="Likewise.")
-
-    @classmethod
-    def of(cls, account: Account) -> Self:
-        email_at, phone_at = map(account.settles_at, (account.mailbox, account.mobile))
-        return cls(
-            account_id=account.id,
-            email_settles_at=moment(email_at) if email_at else None,
-            phone_settles_at=moment(phone_at) if phone_at else None,
-            has_password=account.password_hash is not None,
-            has_authenticator=account.authenticator.app is not None,
-            **account.model_dump(include=set(cls.model_fields)),
-        )

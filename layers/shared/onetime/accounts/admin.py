@@ -1,17 +1,19 @@
 """What the team's backend does with accounts."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from onetime.accounts.account import Account, AccountView, Ends, Status
+from onetime.accounts.account import Account, Ends, Status
 from onetime.accounts.announcements import Cause
 from onetime.accounts.foreign_hashes import looks_like_a_hash
 from onetime.accounts.imported_hashes import read_hash
 from onetime.accounts.logins import Username
 from onetime.accounts.passwords import Passwords
 from onetime.accounts.store import AccountStore
+from onetime.accounts.view import AccountView
 from onetime.accounts.work import InviteWork
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser, parse_email
@@ -27,8 +29,7 @@ from onetime.core.policy import LinkPolicy
 from onetime.delivery.destinations import Destinations
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job
-from onetime.storage.documents import until_settled
-from onetime.storage.replays import Replays
+from onetime.storage.replays import Replay, Replays
 from onetime.storage.writes import Write
 
 
@@ -141,18 +142,16 @@ class AccountAdmin:
         if request.status == "SUSPENDED":
             account = account.suspended()
 
-        def attempt() -> Account:
-            replay = self.replays.of(
-                caller, "create_account", " ".join(sorted(account.logins)), request
-            )
-            if replay.done:
-                return self._made_before(replay.done, request)
+        def make(replay: Replay) -> Account:
             invitation = [] if request.status else self._inviting(account, caller)
             self.accounts.save(None, account, *invitation, *replay.recording(account.id))
             telemetry.record("account_created", account=account.id)
             return account
 
-        return AccountView.of(until_settled(attempt))
+        logins, again = " ".join(sorted(account.logins)), partial(self._made_before, request)
+        return AccountView.of(
+            self.replays.run(caller, "create_account", logins, request, first=make, again=again)
+        )
 
     def get(self, account_id: str) -> Account:
         return self.accounts.existing(account_id)
@@ -194,10 +193,7 @@ class AccountAdmin:
         self._change("remove_authenticator", account_id, request, caller, change, cause)
 
     def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
-        def attempt() -> None:
-            replay = self.replays.of(caller, "delete_account", account_id, request)
-            if replay.done:
-                return
+        def delete(replay: Replay) -> None:
             account = self.get(account_id)
             # A sign-up's link names no account, so it would otherwise make this one again.
             sign_ups = (
@@ -206,7 +202,9 @@ class AccountAdmin:
             also = [*sign_ups, *replay.recording(account.id)]
             self.accounts.delete(account, *also, cause=Cause(key_name=caller.principal.key_name))
 
-        until_settled(attempt)
+        self.replays.run(
+            caller, "delete_account", account_id, request, first=delete, again=lambda _: None
+        )
         telemetry.record("account_deleted")
 
     def _change(
@@ -220,11 +218,8 @@ class AccountAdmin:
     ) -> AccountView:
         """A retry changes nothing, or a late one would undo what has been done since."""
 
-        def attempt() -> Account:
-            replay = self.replays.of(caller, operation, account_id, request)
+        def change(replay: Replay) -> Account:
             old = self.get(account_id)
-            if replay.done:
-                return old
             new = changed(old)
             link_ended = (new.link_epoch("activation"), new.status) != (
                 old.link_epoch("activation"),
@@ -237,9 +232,11 @@ class AccountAdmin:
             telemetry.record("account_updated", status=new.status)
             return new
 
-        return AccountView.of(until_settled(attempt))
+        return AccountView.of(
+            self.replays.run(caller, operation, account_id, request, first=change, again=self.get)
+        )
 
-    def _made_before(self, account_id: str, request: CreateAccount) -> Account:
+    def _made_before(self, request: CreateAccount, account_id: str) -> Account:
         """The receipt has no trace of the password, so that is compared while it is unchanged."""
         account = self.get(account_id)
         typed = request.password if account.epoch == 0 else None

@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from onetime.accounts.account import Account, AccountView, login_of
+from onetime.accounts.account import Account, login_of
 from onetime.accounts.listing import ACCOUNTS, account_listing, holders_of
 from onetime.accounts.store import AccountStore
+from onetime.accounts.view import AccountView
 from onetime.addresses.address import Address
 from onetime.core.clock import moment
 from onetime.core.components import component

@@ -8,7 +8,7 @@ from pydantic import Field
 from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import Clearance, Gate
 from onetime.abuse.send_limits import Ask
-from onetime.accounts.account import Account, AccountView, PasswordChange
+from onetime.accounts.account import Account, PasswordChange
 from onetime.accounts.announcements import OWNER, RECOVERY, Cause
 from onetime.accounts.devices import Devices
 from onetime.accounts.moved_numbers import telling_other_holders
@@ -18,6 +18,7 @@ from onetime.accounts.proofs import AccountProofs, ProvenAddress
 from onetime.accounts.second_factor import SecondFactor
 from onetime.accounts.sessions import Session, Sessions, SignedIn, ended_session
 from onetime.accounts.store import AccountStore, LoginTakenError
+from onetime.accounts.view import AccountView
 from onetime.accounts.work import ChangeEmailWork
 from onetime.addresses.parsing import parse_email, parse_phone
 from onetime.core.caller import Caller
@@ -31,7 +32,7 @@ from onetime.core.policy import LinkPolicy
 from onetime.delivery.admission import Admission
 from onetime.outbox.jobs import Job
 from onetime.storage.documents import until_settled
-from onetime.storage.replays import Replays
+from onetime.storage.replays import Replay, Replays
 from onetime.storage.writes import Put
 
 
@@ -121,10 +122,7 @@ class SelfService:
         work = ChangeEmailWork(account_id=who.account_id, email=to.value)
         job = Job.asked_by(caller, work, now=now, life=self.links.life, clearance=clearance)
 
-        def attempt() -> None:
-            replay = self.replays.of(caller, "change_email", who.account_id, request)
-            if replay.done:
-                return
+        def ask_for_it(replay: Replay) -> None:
             old, use = self.sessions.account_now(who), f"change_email {to.value}"
             new, settles, spending = self._vouch(old, request, proofs, caller, use)
             if to == old.mailbox and settles:
@@ -132,7 +130,9 @@ class SelfService:
             new = new.asking_for_email(to.value, settles=settles)
             self.accounts.save(old, new, job.recording(), *spending, *replay.recording(old.id))
 
-        until_settled(attempt)
+        self.replays.run(
+            caller, "change_email", who.account_id, request, first=ask_for_it, again=lambda _: None
+        )
         return Accepted()
 
     def change_phone(self, request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
@@ -147,11 +147,8 @@ class SelfService:
             raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
         phone = parse_phone(proven.address.value, None, landline_too=who.account.phone_login)
 
-        def attempt() -> AccountView:
-            replay = self.replays.of(caller, "change_phone", who.account_id, request)
+        def change(replay: Replay) -> AccountView:
             old = self.sessions.account_now(who)
-            if replay.done:
-                return AccountView.of(old)
             new, settles, spending = self._vouch(old, request, [proven, *proofs], caller, "phone")
             new = _in_the_language_of(request, new).with_phone(phone, settled=settles)
             new = new.having_proved(phone)
@@ -163,7 +160,12 @@ class SelfService:
                 raise RefusedError(Refusal.LOGIN_TAKEN, detail) from None
             return AccountView.of(new)
 
-        return until_settled(attempt)
+        def again(account_id: str) -> AccountView:
+            return AccountView.of(self.sessions.account_now(who))
+
+        return self.replays.run(
+            caller, "change_phone", who.account_id, request, first=change, again=again
+        )
 
     def _vouch(
         self,

@@ -11,7 +11,7 @@ Kind = Literal[
     "team", "sign_up", "activation", "change_email", "reset", "provisional_reset", "take_back"
 ]
 RESETS = ("reset", "provisional_reset", "take_back")
-"""The last three set a password. They go to the settled inbox, to a provisional one, and with the
+"""These set a password. They go to the settled inbox, to a provisional one, and with the
 notice that the settled one has been replaced."""
 Status = Literal["pending", "confirmed", "expired", "superseded"]
 Bounce = Literal["permanent", "transient"]

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from onetime.accounts.account import AccountView
+from onetime.accounts.view import AccountView
 from onetime.authenticators.state import Authenticator
 from onetime.codes.state import Condition, Ending, Lane
 from onetime.core.channels import Channel

@@ -6,11 +6,12 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from onetime.accounts.account import Account, AccountView, login_of
+from onetime.accounts.account import Account, login_of
 from onetime.accounts.directory import AccountDirectory
 from onetime.accounts.logins import Login
 from onetime.accounts.store import AccountStore
 from onetime.accounts.temporary_password import TemporaryPassword
+from onetime.accounts.view import AccountView
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.authenticators.state import SubjectRecord, subject_id, subject_key
