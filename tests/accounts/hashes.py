@@ -1,7 +1,11 @@
-"""Strings in the shapes of other systems' password hashes."""
+"""Other systems' password hashes: strings in their shapes, and makers of real ones."""
 
 import base64
 import hashlib
+import hmac
+
+import bcrypt
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 _DIGEST = hashlib.sha512(b"example").digest()
 _HEX, _B64 = _DIGEST.hex(), base64.b64encode(_DIGEST).decode()
@@ -32,3 +36,16 @@ HASHES = [
     f'{{"value":"{_B64}","salt":"c2FsdA=="}}',
 ]
 BARE_DIGESTS = [_HEX[:32], _HEX[:40].upper(), _HEX[:64], f"{_HEX[:32]}:salt", _B64]
+FIREBASE_SIGNER_KEY = _B64
+
+
+def by_new_wordpress(password):
+    keyed = base64.b64encode(hmac.digest(b"wp-sha384", password.encode(), "sha384"))
+    return "$wp" + bcrypt.hashpw(keyed, bcrypt.gensalt(4)).decode().replace("$2b$", "$2y$")
+
+
+def by_firebase(password, salt=b"\xfb\xff some salt"):
+    """Return the salt and the hash, as a project with the default parameters exports them."""
+    key = hashlib.scrypt(password.encode(), salt=salt + b"\x07", n=2**14, r=8, p=1, dklen=32)
+    digest = Cipher(algorithms.AES(key), modes.CTR(bytes(16))).encryptor().update(_DIGEST)
+    return base64.b64encode(salt).decode(), base64.b64encode(digest).decode()

@@ -235,7 +235,8 @@ def test_a_suspended_account_stays_shut(app):
 
 @pytest.mark.parametrize("password", [None, PASSWORD])
 def test_a_pending_account_is_activated_without_what_a_stranger_may_have_planted(app, password):
-    app.account(email_verified=False, password=password, phone_login=True)
+    pending = "PENDING_EMAIL_VERIFICATION"
+    app.account(email_verified=False, password=password, phone_login=True, status=pending)
     assert app.log_in_by_code(PHONE).outcome == "INVALID_CREDENTIALS"
 
     me = app.me(app.log_in_by_code())

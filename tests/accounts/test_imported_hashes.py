@@ -7,9 +7,15 @@ import argon2
 import bcrypt
 import pytest
 from django.contrib.auth import hashers
+from passlib.hash import pbkdf2_sha256, pbkdf2_sha512, phpass
 
 from onetime.accounts import passwords
-from tests.accounts.hashes import BARE_DIGESTS
+from tests.accounts.hashes import (
+    BARE_DIGESTS,
+    FIREBASE_SIGNER_KEY,
+    by_firebase,
+    by_new_wordpress,
+)
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD
 from tests.support.calls import SWAP_HASH
 from tests.support.command import onetime
@@ -47,6 +53,14 @@ MAKERS = {
     "Django's Argon2": lambda: by_django("Argon2", memory_cost=1024),
     "Django's bcrypt": lambda: by_django("BCrypt", rounds=4),
     "Django's bcrypt with SHA-256": lambda: by_django("BCryptSHA256", rounds=4),
+    "WordPress's phpass": lambda: phpass.using(rounds=8).hash(OLD_PASSWORD),
+    "WordPress's bcrypt": lambda: by_new_wordpress(OLD_PASSWORD),
+    "PBKDF2 with SHA-256": lambda: pbkdf2_sha256.using(rounds=1000).hash(OLD_PASSWORD),
+    "PBKDF2 with SHA-512": lambda: pbkdf2_sha512.using(rounds=1000).hash(OLD_PASSWORD),
+    "Firebase's scrypt": lambda: (
+        f"$fbscrypt$v=1,n=14,r=8,p=1,ss=Bw==,sk={FIREBASE_SIGNER_KEY}$"
+        + "$".join(by_firebase(OLD_PASSWORD))
+    ),
 }
 
 
@@ -101,6 +115,16 @@ def test_a_password_past_bcrypts_limit_or_in_another_form_logs_in(app, hashed, t
     create(app, by_bcrypt(hashed))
 
     assert [app.log_in(typed).status, app.log_in(hashed).status] == [200, 200]
+
+
+@pytest.mark.parametrize("make", [phpass.using(rounds=8).hash, by_new_wordpress])
+@pytest.mark.parametrize("hashed", ["it\\'s me", "it's me"], ids=["by a form", "by code"])
+def test_wordpress_passwords_log_in_as_they_did_there(app, make, hashed):
+    create(app, make(hashed))
+
+    typed = ["it's me ", "it's me", "it's me", "its me"]
+
+    assert [app.log_in(password).status for password in typed] == [200, 200, 200, 401]
 
 
 def test_a_typo_past_bcrypts_limit_does_not_become_the_password(app):
@@ -162,9 +186,9 @@ def test_a_hash_that_is_too_slow_damaged_or_of_another_kind_is_refused_with_the_
         (by_argon2().replace("m=1024", "m=4194304"), "256 MiB"),
         (by_argon2()[:-3], "cut short"),
         (pbkdf2[:-5] + "=", "cut short"),
-        (by_bcrypt()[:-1], "bcrypt, Argon2 or Django"),
-        (by_django("Scrypt"), "bcrypt, Argon2 or Django"),
-        (BARE_DIGESTS[0], "bcrypt, Argon2 or Django"),
+        (by_bcrypt()[:-1], "only a whole bcrypt"),
+        (by_django("Scrypt"), "only a whole bcrypt"),
+        (BARE_DIGESTS[0], "only a whole bcrypt"),
     ]:
         refused = create(app, foreign)
         assert (refused.status, cause in refused["detail"]) == (422, True)

@@ -186,7 +186,7 @@ def test_no_number_of_resends_brings_a_planted_password_back(app):
 
 
 def test_a_strangers_sign_up_costs_no_number_to_an_owner_who_knows_the_password(app):
-    app.account(email_verified=False, phone_login=True)
+    app.account(email_verified=False, phone_login=True, status="PENDING_EMAIL_VERIFICATION")
     app.advance(60)
     app.post("/v1/accounts", {"email": EMAIL})
 

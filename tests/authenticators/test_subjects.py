@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pyotp
 import pytest
 
-from onetime.authenticators import judge
+from onetime.authenticators import codes
 from tests.support.app import START, at_once, outcomes
 from tests.support.calls import SAVE_AUTHENTICATOR
 from tests.support.faults import after, fault
@@ -49,7 +49,7 @@ def enrolled(app):
 )
 def test_rfc_6238s_vectors_for_sha_1(app, monkeypatch, moment, eight_digits):
     secret = base64.b32encode(b"12345678901234567890").decode()
-    monkeypatch.setattr(judge, "secret_of", lambda *_: secret)
+    monkeypatch.setattr(codes, "secret_of", lambda *_: secret)
     app.advance(moment - START)
     add(app)
 

@@ -61,6 +61,7 @@ def fill(app):
     held["since_format_5"] = fill_checkouts_and_authenticators(app)
     held["since_format_6"] = fill_commits_and_replacing_links(app)
     held["since_format_7"] = fill_devices_and_sources(app) | fill_a_stolen_account(app)
+    held["since_format_7"] |= fill_what_moved_in(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -158,6 +159,15 @@ def fill_a_stolen_account(app):
     app.me(app.log_in(login=email), "/email", email=thiefs, password=PASSWORD)
     app.confirm(app.token(thiefs))
     return {"stolen": path, "settled_email": email, "take_back_link": app.token(email)}
+
+
+def fill_what_moved_in(app):
+    secret = "JBSWY3DPEHPK3PXP" * 2
+    person = {"account_id": "old|1", "username": "arrived", "password": PASSWORD}
+    app.admin("POST", "/accounts", person | {"totp_secret": secret, "imported": "once"})
+    app.campaign("printed", method="chosen", max_uses=9)
+    app.choose("Frühling_24", campaign="printed", limits=[{"max_uses": 1}], keep_revoked=True)
+    return {"imported_app": f"otpauth://totp/-?secret={secret}"}
 
 
 def fill_commits_and_replacing_links(app):

@@ -322,6 +322,17 @@ def test_a_recipient_token_of_format_6_keeps_its_count_of_sends(app, held):
 
 
 @pytest.mark.parametrize("held", SAVED[6:], indirect=True, ids=lambda path: path.stem)
+def test_an_imported_account_and_a_code_with_its_own_limit(app, held):
+    code = app.totp({"uri": held["since_format_7"]["imported_app"]})
+    assert app.me(app.log_in(login="arrived", code=code))["account_id"] == "old|1"
+
+    app.admin("DELETE", "/accounts/old|1")
+    again = app.admin("POST", "/accounts", {"username": "arrived", "imported": "once"})
+    assert again.outcome == "ALREADY_IMPORTED"
+    assert [app.redeem("frühling_24", subject).status for subject in "ab"] == [201, 400]
+
+
+@pytest.mark.parametrize("held", SAVED[6:], indirect=True, ids=lambda path: path.stem)
 def test_a_notices_link_takes_its_account_back(app, held):
     held = held["since_format_7"]
 

@@ -137,7 +137,7 @@ def test_a_bound_list_may_be_as_simple_as_it_likes(app):
     [
         ({}, {"codes": ["ABC"]}, "4 to 32"),
         ({}, {"codes": ["A" * 33]}, "4 to 32"),
-        ({}, {"codes": ["10%OFF"]}, "A to Z"),
+        ({}, {"codes": ["10$OFF"]}, "letters, digits and _ % & + !"),
         ({}, {"codes": ["SALE", "GIFT", "sa-le"]}, "entries 0 and 2"),
         ({}, {"count": 1}, "send `codes`"),
         ({}, {"codes": ["SALE"], "count": 1}, "either"),

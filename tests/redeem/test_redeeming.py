@@ -125,7 +125,8 @@ def test_look_alikes_are_forgiven_only_where_they_mean_nothing_else(
 def test_what_is_not_ascii_is_not_folded_into_a_code(app, monkeypatch):
     issue_exactly(app, monkeypatch, "MESS12", alphabet="base36")
 
-    assert app.redeem("Meß12").outcome == "INVALID_REQUEST"
+    assert app.redeem("Meß12").outcome == "CODE_INVALID"
+    assert app.redeem("mess12").status == 201
 
 
 def test_a_retry_under_the_same_key_is_the_same_redemption_whatever_has_happened_since(app):

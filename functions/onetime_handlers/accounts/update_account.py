@@ -1,4 +1,4 @@
-"""Suspend or reinstate an account, or set its addresses."""
+"""Suspend or reinstate an account, or set its addresses and its phone login."""
 
 from onetime import cold_start
 from onetime.accounts.admin import UpdateAccount

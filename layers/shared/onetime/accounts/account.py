@@ -23,6 +23,7 @@ from onetime.storage.documents import Document
 from onetime.storage.items import Item
 
 PROVISIONAL_FOR = 7 * DAY
+LONGEST_ID = 128
 
 Status = Literal["PENDING_EMAIL_VERIFICATION", "ACTIVE", "SUSPENDED"]
 
@@ -78,7 +79,7 @@ class Account(Document):
     phone: str | None = None
     phone_country: str = ""
     phone_login: bool = False
-    """It was made with its phone number as a login."""
+    """Its phone number is a login, and not only for recovery."""
     pending_email_settles: bool = False
     """Whoever asked for it has proved more than the password."""
     replaced_email: Replaced | None = None
@@ -105,6 +106,7 @@ class Account(Document):
     reset_epoch: int = 0
     recovery_epoch: int = 0
     take_back_epoch: int = 0
+    first_epoch: int = 0
     recovery_ended_at: int = 0
     """When a change of password last ended recovery."""
     password_change: PasswordChange | None = None
@@ -238,6 +240,15 @@ class Account(Document):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def under_id(self, chosen: str) -> Self:
+        """Give a new account the caller's id.
+
+        A deleted account may have had that id. The epochs start at random, so that none of its
+        tokens and links fits this one.
+        """
+        epochs = ("epoch", "reset_epoch", "recovery_epoch", "take_back_epoch", "first_epoch")
+        return self.but(id=chosen, **dict.fromkeys(epochs, secrets.randbits(52)))
 
     def ending(self, what: Ends) -> Self:
         """End the ways into the account that someone else may hold. Nothing else ends any."""

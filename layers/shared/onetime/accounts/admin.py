@@ -1,17 +1,12 @@
-"""What the team's backend does with accounts."""
+"""What the team's backend does with the accounts that exist."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field
 
-from onetime.accounts.account import Account, Ends, Status
+from onetime.accounts.account import Account, Ends
 from onetime.accounts.announcements import Cause
-from onetime.accounts.foreign_hashes import looks_like_a_hash
-from onetime.accounts.imported_hashes import read_hash
-from onetime.accounts.logins import Username
-from onetime.accounts.passwords import Passwords
 from onetime.accounts.store import AccountStore
 from onetime.accounts.view import AccountView
 from onetime.accounts.work import InviteWork
@@ -22,9 +17,9 @@ from onetime.core.caller import Backend, Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.components import component
-from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.models import Country, MessageRequest, Request, TypedAddress, is_none
+from onetime.core.models import Country, Request, TypedAddress, is_none
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.destinations import Destinations
 from onetime.links.store import LinkStore
@@ -33,71 +28,11 @@ from onetime.storage.replays import Replay, Replays
 from onetime.storage.writes import Write
 
 
-class CreateAccount(MessageRequest):
-    username: Username | None = None
-    email: TypedAddress | None = None
-    email_verified: bool = Field(False, description="You vouch for the address; nothing is mailed.")
-    phone: TypedAddress | None = None
-    phone_login: bool = Field(False, description="`phone` is a login, not only for recovery.")
-    country: Country | None = Field(None, description="The country of a national phone number.")
-    password: str | None = Field(None, repr=False)
-    password_hash: str | None = Field(
-        None,
-        repr=False,
-        description="In place of `password`: its bcrypt, Argon2 or Django PBKDF2 hash.",
-    )
-    status: Status | None = Field(
-        None,
-        description="With it, nothing is mailed. Default: pending if the address is unverified.",
-    )
-
-    @property
-    def unverified(self) -> bool:
-        return self.email is not None and not self.email_verified
-
-    @field_validator("password")
-    @classmethod
-    def _is_not_a_hash(cls, password: str | None) -> str | None:
-        # Whoever had a copy of the old system's table could log in with it, and its owner not.
-        if password and looks_like_a_hash(password):
-            raise ValueError("this is a hash; send it as `password_hash`, or leave it out")
-        return password
-
-    @field_validator("password_hash")
-    @classmethod
-    def _can_be_imported(cls, password_hash: str | None) -> str | None:
-        if password_hash is None:
-            return None
-        read_hash(password_hash.strip())
-        return password_hash.strip()
-
-    @model_validator(mode="after")
-    def _has_one_password(self) -> Self:
-        if self.password is not None and self.password_hash is not None:
-            raise ValueError("Send `password` or `password_hash`, not both")
-        return self
-
-    @model_validator(mode="after")
-    def _has_a_login(self) -> Self:
-        if self.phone_login and self.phone is None:
-            raise ValueError("`phone_login` needs `phone`")
-        if self.username is None and self.email is None and not self.phone_login:
-            raise ValueError("An account needs `username` or `email`, or `phone_login`")
-        return self
-
-    @model_validator(mode="after")
-    def _status_fits_the_address(self) -> Self:
-        if self.status == "ACTIVE" and self.unverified:
-            raise ValueError("An active account with `email` needs `email_verified`")
-        if self.status == "PENDING_EMAIL_VERIFICATION" and not self.unverified:
-            raise ValueError("A pending account needs an `email` that is not verified")
-        return self
-
-
 class UpdateAccount(Request):
     status: Literal["ACTIVE", "SUSPENDED"] | None = None
     email: TypedAddress | None = Field(None, description="Takes effect at once. Null removes it.")
     phone: TypedAddress | None = Field(None, description="Null removes it.")
+    phone_login: bool | None = Field(None, description="Whether `phone` is a login.")
     country: Country | None = None
     pending_email: None = Field(
         None, exclude_if=is_none, description="`null` withdraws the owner's change of address."
@@ -116,42 +51,11 @@ class AccountAdmin:
     accounts: AccountStore
     link_store: LinkStore
     replays: Replays
-    passwords: Passwords
     addresses: AddressParser
     destinations: Destinations
     links: LinkPolicy
     root: RootKey
     clock: Clock
-
-    def create(self, request: CreateAccount, caller: Caller[Backend]) -> AccountView:
-        account = Account(
-            now=self.clock.now(),
-            status="PENDING_EMAIL_VERIFICATION" if request.unverified else "ACTIVE",
-            username=request.username,
-            email=self._email(request.email),
-            phone_login=request.phone_login,
-            locales=list(caller.locales),
-            created_at=self.clock.now(),
-        ).with_phone(self._phone(request.phone, request.country, is_login=request.phone_login))
-        if request.password is not None:
-            account = account.but(
-                password_hash=self.passwords.hash(request.password, account.logins)
-            )
-        if request.password_hash is not None:
-            account = account.but(password_hash=self.passwords.take_over(request.password_hash))
-        if request.status == "SUSPENDED":
-            account = account.suspended()
-
-        def make(replay: Replay) -> Account:
-            invitation = [] if request.status else self._inviting(account, caller)
-            self.accounts.save(None, account, *invitation, *replay.recording(account.id))
-            telemetry.record("account_created", account=account.id)
-            return account
-
-        logins, again = " ".join(sorted(account.logins)), partial(self._made_before, request)
-        return AccountView.of(
-            self.replays.run(caller, "create_account", logins, request, first=make, again=again)
-        )
 
     def get(self, account_id: str) -> Account:
         return self.accounts.existing(account_id)
@@ -164,11 +68,12 @@ class AccountAdmin:
             # Putting a replaced address back says that a thief has had the password.
             if {new.mailbox, new.mobile} & (set(old.addresses) - {old.mailbox, old.mobile}):
                 new = self._updated(old.taken_back(None), request)
+            has_had_a_number = old.phone or old.phone_changes
             if not request.notify and (
-                old.phone not in (None, new.phone) or new.email != old.email
+                (has_had_a_number and new.phone != old.phone) or new.email != old.email
             ):
                 detail = "`notify` can be false only for a first phone number. Leave it out."
-                raise RefusedError(Refusal.INVALID_REQUEST, detail)
+                raise RefusedError(Refusal.INVALID_REQUEST, detail).showing("not_a_first_number")
             return new
 
         cause = Cause(key_name=caller.principal.key_name, notify=request.notify)
@@ -225,7 +130,8 @@ class AccountAdmin:
                 old.link_epoch("activation"),
                 old.status,
             )
-            invitation = self._inviting(new, caller) if link_ended else []
+            is_pending = new.status == "PENDING_EMAIL_VERIFICATION"
+            invitation = self.inviting(new, caller) if link_ended and is_pending else []
             secured = cause.secured or bool(old.password_hash and not new.password_hash)
             also = [*invitation, *replay.recording(old.id)]
             self.accounts.save(old, new, *also, cause=cause._replace(secured=secured))
@@ -236,48 +142,48 @@ class AccountAdmin:
             self.replays.run(caller, operation, account_id, request, first=change, again=self.get)
         )
 
-    def _made_before(self, request: CreateAccount, account_id: str) -> Account:
-        """The receipt has no trace of the password, so that is compared while it is unchanged."""
-        account = self.get(account_id)
-        typed = request.password if account.epoch == 0 else None
-        if typed is not None and not self.passwords.matches(typed, account.password_hash):
-            raise IdempotencyConflictError
-        return account
-
     def _updated(self, old: Account, request: UpdateAccount) -> Account:
         """The backend's word settles an address, even an unchanged one."""
         account = old
         if "email" in request.model_fields_set:
-            account = account.with_email(self._email(request.email))
+            email = None if request.email is None else parse_email(request.email).value
+            account = account.with_email(email)
         if "pending_email" in request.model_fields_set:
             account = account.asking_for_email(None)
-        if "phone" in request.model_fields_set:
-            phone = self._phone(request.phone, request.country, is_login=account.phone_login)
-            account = account.with_phone(phone)
+        account = self._with_phone_settings(account, request)
         # Whoever held the address that has gone may have used it to log in.
-        if old.email not in (None, account.email) or old.phone not in (None, account.phone):
+        if old.logins - account.logins or old.phone not in (None, account.phone):
             account = account.ending(Ends.RECOVERY)
         if request.status:
             account = account.suspended() if request.status == "SUSPENDED" else account.reinstated()
         if not account.logins or (not account.email and account.never_activated):
-            removed = "email" if "email" in request.model_fields_set else "phone"
+            removed = min(request.model_fields_set & {"email", "phone", "phone_login"})
             detail = f"`{removed}` cannot be removed: the account could never log in."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
         return account
 
-    def _inviting(self, account: Account, caller: Caller) -> list[Write]:
-        if account.status != "PENDING_EMAIL_VERIFICATION" or account.mailbox is None:
-            return []
+    def _with_phone_settings(self, account: Account, request: UpdateAccount) -> Account:
+        is_login = account.phone_login if request.phone_login is None else request.phone_login
+        if "phone" in request.model_fields_set:
+            account = account.with_phone(
+                self.phone(request.phone, request.country, is_login=is_login)
+            )
+        elif account.phone_login and not is_login:
+            self.phone(account.phone, None, is_login=False)  # Refuses a landline.
+        if request.phone_login and not account.phone:
+            raise RefusedError(Refusal.INVALID_REQUEST, "`phone_login` needs `phone`.")
+        return account.but(phone_login=is_login and account.phone is not None)
+
+    def inviting(self, account: Account, caller: Caller) -> list[Write]:
+        """Make the job that mails a link to the address that the account waits for."""
+        to = Address.email(account.pending_email or account.email or "")
         controls, _ = self.destinations.read()
-        self.destinations.require_allowed(Channel.EMAIL, account.mailbox, controls)
+        self.destinations.require_allowed(Channel.EMAIL, to, controls)
         work, now = InviteWork(account_id=account.id), self.clock.now()
         job = Job.asked_by(caller, work, now=now, life=self.links.life)
         return [job.model_copy(update={"locales": account.locales}).recording()]
 
-    def _email(self, typed: str | None) -> str | None:
-        return None if typed is None else parse_email(typed).value
-
-    def _phone(self, typed: str | None, country: str | None, *, is_login: bool) -> Address | None:
+    def phone(self, typed: str | None, country: str | None, *, is_login: bool) -> Address | None:
         """A recovery number has to take SMS. A login's codes can come by a call."""
         channel = Channel.VOICE if is_login else Channel.SMS
         return None if typed is None else self.addresses.for_channel(channel, typed, country)

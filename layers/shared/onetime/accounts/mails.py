@@ -61,13 +61,20 @@ class AccountMails:
             raise JobDroppedError("no_account")
 
     def invite(self, job: Job[InviteWork]) -> None:
-        self._activation_link(job, _existing(self.accounts.get(job.data.account_id)))
+        account = _existing(self.accounts.get(job.data.account_id))
+        if account.active and account.pending_email:  # It logs in by phone meanwhile.
+            self._new_address_link(job, account, account.pending_email)
+        else:
+            self._activation_link(job, account)
 
     def change_email(self, job: Job[ChangeEmailWork]) -> None:
         account = _existing(self.accounts.get(job.data.account_id))
         if account.pending_email != job.data.email:
             raise JobDroppedError("change_withdrawn")
-        to, owner = self._by_address(job.data.email)
+        self._new_address_link(job, account, job.data.email)
+
+    def _new_address_link(self, job: Job, account: Account, email: str) -> None:
+        to, owner = self._by_address(email)
         if owner and (owner.id != account.id or to == account.mailbox):
             raise JobDroppedError("login_taken")
         # Any account can ask for any address, so its owner has to see which one this is.

@@ -63,6 +63,8 @@ class Passwords:
     def in_place_of(self, imported: str, right_password: str) -> str:
         """Make our own hash of an imported account's password, however weak that is."""
         foreign = self._unsealed(imported)
+        if foreign.trims_passwords and right_password != right_password.strip():
+            return imported  # The spaces may be a slip, which must not become the password.
         forms = _forms_of(right_password) if foreign.cuts_passwords else []
         for form in (form for form in forms if len(form.encode()) >= BCRYPT_BYTES):
             # The rest was never compared. If it had a typo, that must not become the password.

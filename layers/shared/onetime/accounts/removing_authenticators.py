@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from onetime.accounts.account import LONGEST_ID
 from onetime.accounts.admin import AccountAdmin
 from onetime.authenticators.subjects import SubjectAuthenticators
 from onetime.core import telemetry
@@ -15,7 +16,7 @@ from onetime.core.models import Request, Subject
 
 class RemoveAuthenticator(Request):
     subject: Subject | None = Field(None, description="The key needs the scope `codes`.")
-    account_id: str | None = Field(None, max_length=64, description="It needs `accounts`.")
+    account_id: str | None = Field(None, max_length=LONGEST_ID, description="It needs `accounts`.")
 
     @model_validator(mode="after")
     def _one_of_the_two(self) -> Self:

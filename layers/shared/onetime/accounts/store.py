@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from onetime.accounts.account import Account, login_of
+from onetime.accounts.account import LONGEST_ID, Account, login_of
 from onetime.accounts.announcements import Cause, account_event, announcing, changes
 from onetime.accounts.listing import entries_of
 from onetime.addresses.address import Address
@@ -30,6 +30,7 @@ class LoginTakenError(RefusedError):
     def __init__(self, owners: dict[str, str]) -> None:
         detail = f"Another account has this {' and '.join(owners)}."
         super().__init__(Refusal.LOGIN_TAKEN, detail, taken=owners)
+        self.owners = owners
 
 
 @component
@@ -65,7 +66,7 @@ class AccountStore:
 
     def existing(self, account_id: str) -> Account:
         """Return the account that the backend names, or refuse as NOT_FOUND."""
-        account = self.get(account_id[:64])
+        account = self.get(account_id[: LONGEST_ID + 1])
         if account is None:
             raise RefusedError(Refusal.NOT_FOUND, "There is no account with this id.")
         telemetry.bind(account=account.id)
@@ -95,12 +96,11 @@ class AccountStore:
         """Store a change with its logins, events and notices, all or nothing.
 
         Raises:
-            LoginTakenError: Another account has one of the new logins.
+            LoginTakenError: Another account has one of the new logins, or the new id.
             ConditionFailedError: The account has changed since it was read, or `also` failed.
         """
         now, before, new = self.clock.now(), old or new, new.to_store()
         held, holding = _held_logins(old if old and old.version else None), _held_logins(new)
-        fields = {login: field for field, login in new.logins_by_field.items()}
         claims = {
             login: self._claiming(login, new, until)
             for login, until in holding.items()
@@ -121,9 +121,12 @@ class AccountStore:
                 ),
             )
         except ConditionFailedError as error:
-            named = {claims[login].key: fields[login] for login in claims.keys() & fields.keys()}
+            named = {claim.key: _field_of(login) for login, claim in claims.items()}
+            named |= {} if old else {account_key(new.id): "account_id"}
             if error.found.keys() <= named.keys():
-                owners = {named[key]: item["account_id"] for key, item in error.found.items()}
+                owners = {
+                    named[k]: item.get("account_id", new.id) for k, item in error.found.items()
+                }
                 raise LoginTakenError(owners) from None
             raise
         for change in changes(before, new):
@@ -224,6 +227,10 @@ def _held_logins(account: Account | None) -> dict[str, int | None]:
     replaced = account.replaced_logins
     until = dict.fromkeys(replaced) if account.suspended_at else replaced
     return {**until, **dict.fromkeys(account.logins)}
+
+
+def _field_of(login: str) -> str:
+    return "phone" if login.startswith("tel:") else "email" if "@" in login else "username"
 
 
 def account_key(account_id: str) -> Key:

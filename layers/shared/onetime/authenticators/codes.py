@@ -1,18 +1,23 @@
-"""The codes that an app's nonce stands for: RFC 6238's, and ten for when the phone is lost."""
+"""The codes that an app stands for: RFC 6238's, and ten for when the phone is lost."""
 
 import base64
-from typing import Annotated
+import secrets
+from contextlib import suppress
+from typing import Annotated, cast
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pyotp
 from pydantic import AfterValidator, Field
 
-from onetime.authenticators.state import BACKUP_CODES
+from onetime.authenticators.state import BACKUP_CODES, App, Shown
 from onetime.core.keys import RootKey
+from onetime.core.sealing import seal, unseal
 from onetime.core.typed_text import without_look_alikes, without_separators
 
-STEP_SECONDS = 30
 _SECRET_BYTES = 20  # As RFC 4226 recommends.
 _BACKUP_BYTES = 10
+_IMPORTED_BYTES, _IMPORTED_SECONDS = range(10, 129), range(10, 121)
+_USUAL = {"algorithm": "SHA1", "digits": "6", "period": "30"}
 # Crockford's alphabet, in which no character is easily taken for another.
 _FIT_TO_PRINT = str.maketrans(
     "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -34,9 +39,47 @@ def secret_of(nonce: str, root: RootKey) -> str:
     return base64.b32encode(root.mac("authenticator-secret", nonce)[:_SECRET_BYTES]).decode()
 
 
-def codes_around(now: int, secret: str) -> dict[int, str]:
+def read_imported(typed: str) -> str:
+    """Turn another system's Base32 secret, or its link, into a link that names nobody.
+
+    Raises:
+        ValueError: It is neither. The error never quotes it.
+    """
+    link = urlsplit(typed.strip()) if typed.strip().startswith("otpauth://totp") else None
+    given = _USUAL | (dict(parse_qsl(link.query)) if link else {"secret": typed})
+    settings = {name: given[name].upper() for name in _USUAL}
+    with suppress(KeyError, ValueError):
+        text = without_separators(given["secret"]).upper().rstrip("=")
+        key = base64.b32decode(text + "=" * (-len(text) % 8))
+        if (
+            len(key) in _IMPORTED_BYTES
+            and settings["algorithm"] in ("SHA1", "SHA256", "SHA512")
+            and settings["digits"] in ("6", "7", "8")
+            and int(settings["period"]) in _IMPORTED_SECONDS
+            and "encoder" not in given
+        ):
+            # pyotp warns of a short key. HMAC pads one with zeros, so this changes no code.
+            secret = base64.b32encode(key.ljust(_SECRET_BYTES, b"\0")).decode()
+            return f"otpauth://totp/-?{urlencode({'secret': secret, **settings})}"
+    raise ValueError("it is neither 16 or more Base32 characters nor an otpauth://totp link")
+
+
+def imported_app(link: str, root: RootKey, now: int) -> App:
+    """Nobody has been shown backup codes for it, so it has none."""
+    return App(
+        nonce=secrets.token_urlsafe(24),
+        imported=seal(root, "imported-app", link),
+        confirmed_at=now,
+        used_backups=list(range(BACKUP_CODES)),
+    )
+
+
+def codes_around(now: int, app: App | Shown, root: RootKey) -> dict[int, str]:
     """Return the codes that are good now, by step. A phone's clock can be a step off."""
-    totp, step = pyotp.TOTP(secret), now // STEP_SECONDS
+    totp = pyotp.TOTP(secret_of(app.nonce, root))
+    if isinstance(app, App) and app.imported:
+        totp = cast(pyotp.TOTP, pyotp.parse_uri(unseal(root, "imported-app", app.imported)))
+    step = now // totp.interval
     return {near: totp.generate_otp(near) for near in (step, step - 1, step + 1)}
 
 

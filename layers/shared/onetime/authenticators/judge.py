@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 from pydantic import Field
 
-from onetime.authenticators.codes import backup_codes, codes_around, in_groups, secret_of
-from onetime.authenticators.state import App, Authenticator, Offered, Success
+from onetime.authenticators.codes import backup_codes, codes_around, in_groups
+from onetime.authenticators.state import App, Authenticator, Offered, Shown, Success
 from onetime.core.clock import DAY, MINUTE, Clock
 from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
@@ -109,19 +109,19 @@ class AuthenticatorJudge:
             return Verdict(kept.but(app=used))
         if now < kept.wait_until:
             return Verdict(kept, _waiting(kept, now))
-        if app and (steps := self._steps(code, app.nonce, now)):
+        if app and (steps := self._steps(code, app, now)):
             if set(steps) & set(app.used_steps):
                 return Verdict(kept, _used("This code has been used. Wait for the app's next one."))
             latest_steps = sorted([*app.used_steps, *steps])[-_STEPS_REMEMBERED:]
             return Verdict(kept.but(app=app.model_copy(update={"used_steps": latest_steps})))
         for shown in new.confirmable(now) if new else []:
-            if steps := self._steps(code, shown.nonce, now):
+            if steps := self._steps(code, shown, now):
                 confirmed = App(nonce=shown.nonce, confirmed_at=now, used_steps=steps)
                 return self._success(Authenticator(app=confirmed), confirmed=True)
         return self._miss(kept, now)
 
-    def _steps(self, code: str, nonce: str, now: int) -> list[int]:
-        return _matching(code, codes_around(now, secret_of(nonce, self.root)))
+    def _steps(self, code: str, app: App | Shown, now: int) -> list[int]:
+        return _matching(code, codes_around(now, app, self.root))
 
     def _success(self, kept: Authenticator, *, confirmed: bool) -> Verdict:
         if not (confirmed and kept.app):

@@ -1,4 +1,4 @@
-"""What is stored about one person's authenticator app. Its secret and its backup codes are not."""
+"""What is stored about one person's authenticator app. No secret in it can be read."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, Self
@@ -22,6 +22,8 @@ Change = Literal["added", "replaced", "removed"]
 class App(Model):
     nonce: str
     """With the root key, this yields the secret and the backup codes."""
+    imported: str | None = Field(None, repr=False)
+    """The sealed `otpauth:` link of an app that another system set up, in place of that secret."""
     confirmed_at: int
     used_steps: list[int] = []
     """The latest few."""

@@ -7,6 +7,7 @@ from typing import Self
 class Refusal(StrEnum):
     """The stable codes that clients switch on."""
 
+    ALREADY_IMPORTED = "ALREADY_IMPORTED"
     ALREADY_REDEEMED = "ALREADY_REDEEMED"
     ALREADY_USED = "ALREADY_USED"
     ATTEMPTS_EXCEEDED = "ATTEMPTS_EXCEEDED"

@@ -1,5 +1,7 @@
 """How redeem codes are spelt, and how they are read as people type them."""
 
+import re
+import unicodedata
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -15,6 +17,9 @@ CHARACTERS: dict[Alphabet, str] = {
 DEFAULT_ALPHABET: Alphabet = "unambiguous"
 LENGTHS = range(6, 17)
 CHOSEN_LENGTHS = range(4, 33)
+SYMBOLS = "_%&+!"
+# Turkish capitals keep the dot of an i, and Greek ones drop their accent.
+_LOST_WITH_THE_CASE = re.compile("(?<=I)\u0307|(?<=[\u0391-\u03a9\u0308])\u0301")
 
 
 def possible_codes(alphabet: Alphabet, length: int) -> int:
@@ -32,19 +37,24 @@ def spell(number: int, alphabet: Alphabet, length: int) -> str:
 
 
 def normal_code(typed: str) -> str:
+    """Only ASCII is put in capitals here, so that ß is never taken for a generated code's SS."""
     code = without_separators(typed)
-    # Checked before upper(), which would turn ß into SS.
-    if not (code.isascii() and code.isalnum()):
-        raise ValueError("a code has only the letters A to Z and digits")
-    return code.upper()
+    kinds = {unicodedata.category(character)[0] for character in code if character not in SYMBOLS}
+    if not (kinds and kinds <= set("LMN")):  # Marks are the vowels of scripts such as Thai.
+        raise ValueError(f"a code has only letters, digits and {' '.join(SYMBOLS)}")
+    return code.upper() if code.isascii() else code
+
+
+def in_capitals(code: str) -> str:
+    """Give every case of a code one spelling, which is the one that is stored."""
+    capitals = unicodedata.normalize("NFD", code.casefold().upper())
+    return unicodedata.normalize("NFC", _LOST_WITH_THE_CASE.sub("", capitals))
 
 
 def chosen_code(typed: str) -> str:
-    code = normal_code(typed)
+    code = in_capitals(normal_code(typed))
     if len(code) not in CHOSEN_LENGTHS:
-        raise ValueError(
-            f"a code has {CHOSEN_LENGTHS[0]} to {CHOSEN_LENGTHS[-1]} letters and digits"
-        )
+        raise ValueError(f"a code has {CHOSEN_LENGTHS[0]} to {CHOSEN_LENGTHS[-1]} characters")
     return code
 
 

@@ -3,10 +3,11 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from datetime import datetime
+from functools import cache, partial
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AwareDatetime, Field, field_validator, model_validator
 
 from onetime.core import telemetry
 from onetime.core.caller import Caller
@@ -52,6 +53,18 @@ class Binding(Request):
         return self
 
 
+class Limits(Request):
+    """A chosen code's own. Its campaign's hold as well."""
+
+    starts_at: AwareDatetime | None = None
+    expires_at: AwareDatetime | None = None
+    max_uses: int | None = Field(None, ge=1, le=10**9)
+
+    @property
+    def stored(self) -> dict[str, int]:
+        return {n: int(v.timestamp()) if isinstance(v, datetime) else v for n, v in self if v}
+
+
 class IssueCodes(Request):
     count: int | None = Field(None, ge=1, le=BATCH_LIMIT)
     bindings: list[Binding] | None = Field(None, min_length=1, max_length=BATCH_LIMIT)
@@ -62,6 +75,16 @@ class IssueCodes(Request):
         exclude_if=is_none,
         description="For a `chosen` campaign. A bound one also takes a binding for each.",
     )
+    limits: list[Limits] | None = Field(
+        None, max_length=BATCH_LIMIT, exclude_if=is_none, description="One for each of `codes`."
+    )
+    closed: list[ChosenCode] | None = Field(
+        None,
+        min_length=1,
+        max_length=BATCH_LIMIT,
+        exclude_if=is_none,
+        description="Sent alone: revoke those of these that were imported into this campaign.",
+    )
     keep_revoked: bool = Field(
         False,
         exclude=True,
@@ -70,10 +93,15 @@ class IssueCodes(Request):
 
     @model_validator(mode="after")
     def _says_how_many(self) -> Self:
-        if (self.count is None) == (self.bindings is None and self.codes is None):
+        if self.closed:
+            if self.model_fields_set != {"closed"}:
+                raise ValueError("Send `closed` alone")
+        elif (self.count is None) == (self.bindings is None and self.codes is None):
             raise ValueError("Send either `count` or `bindings`, or for a chosen campaign `codes`")
         if self.codes and self.bindings and len(self.codes) != len(self.bindings):
             raise ValueError("Send one of `bindings` for each of `codes`")
+        if self.limits is not None and len(self.limits) != len(self.codes or []):
+            raise ValueError("Send one of `limits` for each of `codes`")
         return self
 
     @field_validator("codes")
@@ -98,6 +126,7 @@ class NewCode(Model):
 
 class NewCodes(Model):
     codes: list[NewCode] = Field(description="Shown only now, and to a retry within 24 hours.")
+    revoked: int | None = Field(None, exclude_if=is_none, description="How many of `closed`.")
 
 
 @component
@@ -112,6 +141,8 @@ class CodeIssuer:
     def issue(self, campaign_id: str, request: IssueCodes, caller: Caller) -> NewCodes:
         campaign = self.store.campaign(campaign_id)
         _require_the_right_fields(campaign, request)
+        if request.closed:
+            return until_settled(partial(self._close, campaign, request.closed))
         batch = until_settled(lambda: self._batch(campaign, request, caller))
         drawing = self._drawing(campaign, batch, request)
         unbound: list[dict[str, str]] = [{}] * request.size
@@ -125,6 +156,8 @@ class CodeIssuer:
                 alphabet=campaign.alphabet,
                 subject=self.store.binding_id(bindings[place].get("subject")),
                 order=self.store.binding_id(bindings[place].get("order_id")),
+                by_hand=True if request.codes and not request.keep_revoked else None,
+                limits=request.limits[place].stored if request.limits else {},
             )
 
         codes: dict[int, str] = {}
@@ -138,6 +171,14 @@ class CodeIssuer:
             taken = self.store.issued_among(list(lost.values()))
             raise _taken(taken, campaign, "Another request was quicker. The rest were issued.")
         return NewCodes(codes=[NewCode(code=codes[n], **bound) for n, bound in enumerate(bindings)])
+
+    def _close(self, campaign: Campaign, codes: list[str]) -> NewCodes:
+        """A later export may call a code used that an earlier one did not."""
+        found = {code.id: code for code in self.store.issued_among(codes).values()}.values()
+        own = [c for c in found if c.campaign == campaign.id and not (c.by_hand or c.revoked)]
+        self.table.write_all([self.store.closing(code) for code in own])
+        telemetry.record("codes_closed", campaign=campaign.id, count=len(own))
+        return NewCodes(codes=[], revoked=len(own))
 
     def _drawing(self, campaign: Campaign, batch: Batch, request: IssueCodes) -> Drawing:
         if campaign.length is None:
@@ -272,9 +313,9 @@ class CodeIssuer:
 
 def _require_the_right_fields(campaign: Campaign, request: IssueCodes) -> None:
     is_chosen = campaign.method == "chosen"
-    if is_chosen != (request.codes is not None):
+    if is_chosen != bool(request.codes or request.closed):
         wanted = "has chosen codes: send `codes`" if is_chosen else "makes its own: send no `codes`"
-    elif campaign.bound and request.bindings is None:
+    elif campaign.bound and not (request.bindings or request.closed):
         wanted = "is bound: send `bindings`"
     elif request.bindings and not campaign.bound:
         wanted = f"is not bound: send {'only `codes`' if is_chosen else '`count`'}"

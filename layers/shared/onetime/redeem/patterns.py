@@ -40,7 +40,7 @@ def with_codes(patterns: Mapping[int, Pattern], codes: Iterable[str]) -> dict[in
     """Add codes to the patterns, which are kept by length."""
     by_length = defaultdict(list)
     for code in codes:
-        by_length[len(code)].append(code)
+        by_length[len(code)].append("".join(map(_counted_as, code)))
     grown = dict(patterns)
     for length, added in by_length.items():
         earlier = (
@@ -54,3 +54,8 @@ def with_codes(patterns: Mapping[int, Pattern], codes: Iterable[str]) -> dict[in
             ]
         )
     return grown
+
+
+def _counted_as(character: str) -> str:
+    """Other scripts and symbols share the 36 counts, which can only make codes seem more alike."""
+    return character if character in _CHARACTERS else _CHARACTERS[ord(character) % len(_CHARACTERS)]

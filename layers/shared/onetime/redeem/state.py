@@ -123,6 +123,10 @@ class IssuedCode(Model):
     subject: str | None = None
     order: str | None = None
     """Digests of its binding."""
+    limits: dict[str, int] = Field({}, exclude_if=lambda limits: not limits)
+    """A chosen code's own `starts_at`, `expires_at` and `max_uses`, besides its campaign's."""
+    by_hand: bool | None = None
+    """It is a chosen code that did not come from an import, so no import revokes it."""
     uses: int = 0
     revoked: bool = False
     counters: dict[int, int] = Field({}, exclude=True)
@@ -143,19 +147,25 @@ class IssuedCode(Model):
 
     def counters_with_room(self, campaign: Campaign) -> dict[int, int]:
         """Return the limit of each. `uses` only goes down, so no counter's limit ever does."""
-        each, extra = divmod(campaign.max_uses - self.uses, _MOST_COUNTERS)
+        each, extra = divmod(self._most_uses(campaign) - self.uses, _MOST_COUNTERS)
         limits = {number: each + (n < extra) for n, number in enumerate(self.own_counters)}
         return {n: limit for n, limit in limits.items() if self.counters.get(n, 0) < limit}
 
     def state(self, campaign: Campaign, now: int) -> CodeState:
         states: dict[CodeState, bool] = {
             "revoked": self.revoked,
-            "used_up": self.all_uses >= campaign.max_uses,
-            "expired": campaign.expires_at <= now,
-            "not_started": now < (campaign.starts_at or 0),
+            "used_up": self.all_uses >= self._most_uses(campaign),
+            "expired": campaign.expires_at <= now or self.is_past_its_own_end(now),
+            "not_started": now < max(campaign.starts_at or 0, self.limits.get("starts_at", 0)),
             "paused": campaign.paused,
         }
         return next((state for state, holds in states.items() if holds), "live")
+
+    def is_past_its_own_end(self, now: int) -> bool:
+        return self.limits.get("expires_at", now + 1) <= now
+
+    def _most_uses(self, campaign: Campaign) -> int:
+        return min(campaign.max_uses, self.limits.get("max_uses", campaign.max_uses))
 
 
 class StoredRedemption(Document):

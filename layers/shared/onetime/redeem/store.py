@@ -9,6 +9,7 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.sealing import seal, unseal
 from onetime.core.typed_text import visible, without_look_alikes
+from onetime.redeem.alphabets import in_capitals
 from onetime.redeem.patterns import Pattern
 from onetime.redeem.state import Campaign, IssuedCode, Totals
 from onetime.storage.lists import Listing, entering
@@ -78,7 +79,7 @@ class RedeemStore:
         return campaign.model_copy(update={"patterns": seal(self.root, "redeem-patterns", text)})
 
     def code_id(self, code: str) -> str:
-        return self.root.digest("redeem-code", code)
+        return self.root.digest("redeem-code", in_capitals(code))
 
     def binding_id(self, value: str | None) -> str | None:
         return None if value is None else self.spellings(value)[0]
@@ -91,6 +92,8 @@ class RedeemStore:
     def find(self, code: str) -> IssuedCode | None:
         """Find a code in its normal form. Only the item proves that it was ever issued."""
         issued = self.code(self.code_id(code))
+        if not code.isascii():  # Its capitals may be, but no generated code is typed so.
+            return issued if issued and self.campaign(issued.campaign).method == "chosen" else None
         if issued is None and (meant := without_look_alikes(code)) != code:
             issued = self.code(self.code_id(meant))
             return issued if issued and issued.alphabet == "unambiguous" else None
@@ -139,6 +142,11 @@ class RedeemStore:
         except ConditionFailedError as error:
             return {item["id"]: IssuedCode.model_validate(item) for item in error.found.values()}
         return {}
+
+    def closing(self, code: IssuedCode) -> Update:
+        """Make the write that revokes a code, unless it has been issued again since it was read."""
+        values = {"yes": True, "origin": code.origin}
+        return Update(code_key(code.id), "SET #revoked = :yes", when=[SAME_ISSUE], values=values)
 
     def revoking(self, code: IssuedCode) -> Update:
         """Make the write that fails if the code's own item has changed since it was read."""

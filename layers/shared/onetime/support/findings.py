@@ -134,6 +134,7 @@ class RedeemCodeReport(Model):
     campaign: str
     uses: int = Field(description="Holds, and grants that stand.")
     bound: bool
+    past_its_own_end: bool = Field(description="Then extending the campaign does not help.")
     redemptions: list[RedemptionReport] = Field(description="The newest 50, newest first.")
     more_redemptions: bool = Field(description="There may be others.")
 

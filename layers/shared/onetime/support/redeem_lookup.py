@@ -39,6 +39,7 @@ class RedeemCodeLookup:
             campaign=campaign.id,
             uses=code.all_uses,
             bound=campaign.bound,
+            past_its_own_end=code.is_past_its_own_end(self.clock.now()),
             redemptions=[self._report(item) for item in items],
             more_redemptions=not is_all,
         )

@@ -27,6 +27,7 @@ STATUS = {
     Refusal.CODE_TAKEN: 409,
     Refusal.IDEMPOTENCY_CONFLICT: 409,
     Refusal.LOGIN_TAKEN: 409,
+    Refusal.ALREADY_IMPORTED: 409,
     Refusal.SUPERSEDED: 409,
     Refusal.TOO_GUESSABLE: 409,
     Refusal.ATTEMPTS_EXCEEDED: 410,

@@ -18,6 +18,10 @@ ANYWHERE = [
 ]
 
 _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
+    Refusal.ALREADY_IMPORTED: (
+        "An import has dealt with this person. Their account may have changed or gone since.",
+        {"account_id": "5f0c1e7a"},
+    ),
     Refusal.ALREADY_REDEEMED: (
         "This subject holds or has redeemed this code.",
         {"redemption_id": "0c6a1f", "held": False},
@@ -56,7 +60,10 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     Refusal.INVALID_RECIPIENT: ("This address cannot take the message.", {}),
     Refusal.INVALID_REQUEST: ("A field is missing, unknown or malformed.", {}),
     Refusal.LINK_INVALID: ("The link is unknown, used, expired or replaced.", {}),
-    Refusal.LOGIN_TAKEN: ("Another account has this login.", {"taken": {"email": "5f0c1e7a"}}),
+    Refusal.LOGIN_TAKEN: (
+        "Another account has this login or id.",
+        {"taken": {"email": "5f0c1e7a"}},
+    ),
     Refusal.NOT_FOUND: ("There is no such route or resource.", {}),
     Refusal.ORIGIN_NOT_ALLOWED: ("The page's origin is not listed.", {}),
     Refusal.PASSWORD_REQUIRED: ("Repeat with `password`.", {"min_length": 12}),

@@ -16,7 +16,7 @@ _OBSTACLES = {
         "This code's campaign has ended.",
         "extend it with `onetime redeem extend` if it should go on",
     ),
-    "not_started": ("This code's campaign has not started.", None),
+    "not_started": ("This code, or its campaign, has not started.", None),
     "paused": ("This code's campaign is paused.", "resume it if the pause is no longer needed"),
 }
 
@@ -38,6 +38,8 @@ def conclusion(code: RedeemCodeReport | None, reader: Reader) -> Conclusion:
             see="campaigns",
         )
     text, action = _OBSTACLES[code.state]
+    if code.state == "expired" and code.past_its_own_end:
+        text, action = "This code has passed an end date of its own.", _ANOTHER
     step = reader.step(Scope.CAMPAIGNS, action) if action else "Have them try once it has started."
     if code.state == "used_up" and any(r.status == "held" for r in code.redemptions):
         step = "A checkout holds a use. It comes back if that hold lapses or is cancelled."
