@@ -1,15 +1,26 @@
 """Files that could be read in two ways are read in the right one, or not at all."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from onetime_tools.command.files.bindings import BINDINGS, read_bindings
 from onetime_tools.command.files.sheet import Sheet
 from onetime_tools.command.files.staff_columns import STAFF
-from onetime_tools.command.files.staff_list import read_staff
+from onetime_tools.command.files.staff_list import Person, StaffList
 from onetime_tools.errors import CommandError
 from tests.support.app import EMAIL, PHONE
 
 BCRYPT = "$2b$12$" + "Nq3kT7wVb0xYc5LmR9sDeu" + "H1jP4aZ8fG2hK6nQ0tU3vW5yB7dF9gJ"
+
+
+def read_staff(table, country):
+    rows = dict(StaffList(table, country, int(time.time()), None))
+    people = {row: person for row, person in rows.items() if isinstance(person, Person)}
+    return SimpleNamespace(
+        people=people, errors={row: str(rows[row]) for row in rows.keys() - people}
+    )
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ ACCOUNTS = [
 
 
 def portable(accounts):
-    stays = ("account_id", "created_at", "has_password", "has_authenticator")
+    stays = ("created_at", "has_password", "has_authenticator")
     kept = ({name: value for name, value in a.items() if name not in stays} for a in accounts)
     return sorted(kept, key=repr)
 
@@ -43,7 +43,10 @@ def test_an_export_imports_again_and_marks_what_stayed_behind(served, tmp_path):
     exported = onetime("accounts", "export", "--out", path, *url).json
     for account in before:
         served.admin("DELETE", f"/accounts/{account['account_id']}")
+    stopped = onetime("accounts", "import", path, *url)
+    url.append("--without-second-factors")
     imported = onetime("accounts", "import", path, *url).json
+    assert (stopped.status, url[-1] in stopped.output) == (1, True)
 
     assert (exported["accounts"], exported["had_password"], exported["had_authenticator"]) == (
         6,
@@ -59,7 +62,7 @@ def test_an_export_imports_again_and_marks_what_stayed_behind(served, tmp_path):
     assert [rows["kim"][f"had_{what}"] for what in ("password", "authenticator")] == ["true"] * 2
     assert (rows["김민수"]["email"], rows["kim"]["phone"]) == ("'+cmd@example.com", f"'{PHONE}")
     assert ("argon2" in path.read_text(), path.stat().st_mode & 0o777) == (False, 0o600)
-    assert "exists" in onetime("accounts", "export", "--out", path, *url).output
+    assert "exists" in onetime("accounts", "export", "--out", path, *url[:2]).output
 
 
 def accounts(count):

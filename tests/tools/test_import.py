@@ -307,7 +307,7 @@ def test_a_username_is_the_one_that_was_meant_or_an_error(served, run_import):
         ("Standing", "Suspended", "a status"),
         ("LoginDisabled", "true", "a status"),
         ("userAccountControl", "514", "a status"),
-        ("banned_until", "2099-01-01", "a status"),
+        ("Contract", "2099-01-01", "a status"),
     ],
 )
 def test_an_unread_column_that_matters_stops_the_import(served, run_import, heading, cell, holds):

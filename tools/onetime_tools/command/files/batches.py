@@ -2,23 +2,26 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 from urllib.parse import quote
 
 from onetime.redeem.issuing import BATCH_LIMIT
 
 _BATCH_BYTES = 200_000  # Within the API's limit for a body.
 
+T = TypeVar("T")
+
 
 def campaign_path(campaign: str) -> str:
     return f"/campaigns/{quote(campaign, safe='')}"
 
 
-def in_batches(rows: Iterable[dict[str, str]]) -> Iterator[list[dict[str, str]]]:
-    batch: list[dict[str, str]] = []
+def in_batches(rows: Iterable[T]) -> Iterator[list[T]]:
+    batch: list[T] = []
     size = 0
     for row in rows:
         batch.append(row)
-        size += len(json.dumps(row))
+        size += len(json.dumps(row, default=vars))
         if len(batch) == BATCH_LIMIT or size > _BATCH_BYTES:
             yield batch
             batch, size = [], 0

@@ -1,12 +1,12 @@
 """Turns the rows of a file into the subjects and orders that redeem codes are bound to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from onetime_tools.command.files.headings import Column, Layout
 from onetime_tools.command.files.sheet import Row, Sheet
-from onetime_tools.command.files.spreadsheets import NO_VALUE, as_meant
+from onetime_tools.command.files.spreadsheets import NO_VALUE, as_meant, as_typed
 from onetime_tools.errors import CommandError
 
 BINDINGS = Layout(
@@ -24,15 +24,15 @@ _FOOTER = re.compile(r"(sub|grand )?totals?:?|합계|총계|소계|合計|[`=_*-
 def read_bindings(sheet: Sheet) -> Iterator[dict[str, str]]:
     for row in sheet.rows():
         with naming(row):
-            if not (ids := cells_of(row, sheet)):
+            if not (ids := cells_of(row, sheet.columns)):
                 raise ValueError("it has neither a subject nor an order id")
         yield ids
 
 
-def cells_of(row: Row, sheet: Sheet) -> dict[str, str]:
+def cells_of(row: Row, columns: Iterable[Column]) -> dict[str, str]:
     """Return the fields that a row has, as they were meant. Raises ValueError for a lost one."""
     row.require_aligned()
-    ids = {str(column.field): _id(column, row[column]) for column in sheet.columns}
+    ids = {str(column.field): _id(column, row[column]) for column in columns}
     return {field: value for field, value in ids.items() if value}
 
 
@@ -58,6 +58,8 @@ def _id(column: Column, cell: str) -> str:
             raise ValueError(f"it is too long: the limit is {_LONGEST_ID} characters")
         if re.search(r"[\x00-\x1f\x7f-\x9f]", meant):
             raise ValueError("it has a control character")
+        if column.field != "code" and as_typed(cell) == cell and re.search(r"[^\S ]", meant):
+            raise ValueError('it has an unusual space; retype that, or write ="..." to keep it')
     except ValueError as error:
         raise ValueError(f"{column.field} {cell.strip()!r}: {error}") from None
     return meant

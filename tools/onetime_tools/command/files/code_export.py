@@ -110,19 +110,9 @@ class CodeExport:
             raise CommandError(
                 f"{self._out} exists, and codes cannot be read again. Choose another --out."
             )
-        campaign = self._connection.admin("GET", self._path)
-        if campaign["method"] == "chosen":
-            raise CommandError("The campaign takes your own codes: use --code or --codes.")
-        if campaign["bound"] != isinstance(self._wanted, Sheet):
-            advice = (
-                "is bound: use --bindings" if campaign["bound"] else "is not bound: use --count"
-            )
-            raise CommandError(f"The campaign {advice}.")
-        if not 0 < self.total <= campaign["remaining"]:
-            raise CommandError(
-                f"{self.total:,} codes were asked for; "
-                f"the campaign has room for {campaign['remaining']:,}."
-            )
+        require_room(
+            self._connection, self._path, self.total, bound=isinstance(self._wanted, Sheet)
+        )
         note = _Note(order, self._connection.now())
         self._save(note)
         return note
@@ -151,6 +141,19 @@ class CodeExport:
             writer.writerow([code_cell(code["code"]), *(as_text(code[c] or "") for c in columns)])
         # Excel needs the byte-order mark to read UTF-8. Other programs are better off without.
         return text.getvalue().encode("utf-8-sig" if first and not self._is_ascii else "utf-8")
+
+
+def require_room(connection: Connection, path: str, total: int, *, bound: bool) -> None:
+    campaign = connection.admin("GET", path)
+    if campaign["method"] == "chosen":
+        raise CommandError("The campaign takes your own codes: use --code or --codes.")
+    if campaign["bound"] != bound:
+        advice = "is bound: use --bindings" if campaign["bound"] else "is not bound: use --count"
+        raise CommandError(f"The campaign {advice}.")
+    if not 0 < total <= campaign["remaining"]:
+        raise CommandError(
+            f"{total:,} codes were asked for; the campaign has room for {campaign['remaining']:,}."
+        )
 
 
 def code_cell(code: str) -> str:

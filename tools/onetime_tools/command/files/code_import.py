@@ -2,109 +2,114 @@
 
 import hashlib
 import json
-import re
 import uuid
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
-from onetime.redeem.alphabets import chosen_code
 from onetime.redeem.issuing import GUESSABLE_LIST
-from onetime.redeem.patterns import with_codes
+from onetime.redeem.patterns import Pattern, with_codes
 from onetime_tools.command.connection import ApiError, Connection
 from onetime_tools.command.files.batches import campaign_path, in_batches
-from onetime_tools.command.files.bindings import BINDINGS, cells_of, naming
-from onetime_tools.command.files.headings import Layout
-from onetime_tools.command.files.sheet import Sheet
+from onetime_tools.command.files.code_list import CodeList, ListedCode, one_code
+from onetime_tools.command.files.losses import PREVIEW_ROWS, Losses
 from onetime_tools.errors import CommandError
 from onetime_tools.output import progress
 
-CHOSEN_CODES = Layout(
-    {
-        "code": [
-            *("code", "codes", "redeemcode", "couponcode", "promocode", "promotioncode"),
-            *("discountcode", "vouchercode", "giftcode", "쿠폰코드", "쿠폰번호", "코드"),
-            *("coupon", "voucher"),
-        ],
-        **BINDINGS.spellings,
-    },
-    keys=["code"],
-)
-_IN_GROUPS = re.compile(r"([A-Z\d]{3,5}\s)+[A-Z\d]{3,5}")
+Codes = CodeList | list[tuple[int, ListedCode]]
+"""Each with its row."""
 
 
-def import_codes(
-    connection: Connection, campaign: str, source: Sheet | Sequence[str]
-) -> dict[str, object]:
-    """Issue the codes that the campaign does not have yet, and count both kinds."""
-    rows = _read(source) if isinstance(source, Sheet) else list(map(_given, source))
-    path = campaign_path(campaign)
-    _require_fit(rows, connection.admin("GET", path))
-    batches, done, issued = list(in_batches(rows)), 0, 0
-    for batch in progress(batches, "Issuing", len(batches)):
+def typed_codes(typed: Iterable[str]) -> Codes:
+    return list(enumerate(map(_given, typed), 1))
+
+
+def check_codes(connection: Connection | None, campaign: str, codes: Codes) -> dict[str, Any]:
+    """Judge the codes as a whole, and return what a dry run reports."""
+    lost, left_out = codes.lost if isinstance(codes, CodeList) else Losses(), Losses()
+    terms = connection.admin("GET", campaign_path(campaign)) if connection else None
+    counts: Counter[bool] = Counter()
+    for row, listed in codes:
+        counts[bool(listed.closed)] += 1
+        if listed.closed:
+            left_out.add(listed.closed, row)
+        elif terms and int(listed.limits.get("max_uses", 0)) > terms["max_uses"]:
+            lost.add("uses beyond the campaign's --max-uses", row)
+    if terms:
+        _require_fit(codes, counts[False], counts[True], terms)
+    live = (
+        {"row": row, "code": c.code, **c.binding, **c.limits} for row, c in codes if not c.closed
+    )
+    return {
+        "valid": counts[False],
+        "closed": counts[True],
+        "left_out": left_out.report,
+        "lost": lost.report,
+        "preview": list(islice(live, PREVIEW_ROWS)),
+    }
+
+
+def import_codes(connection: Connection, campaign: str, codes: Codes) -> dict[str, object]:
+    """Revoke what the file has closed since an earlier run, and issue what the campaign lacks."""
+    report, path = check_codes(connection, campaign, codes), campaign_path(campaign)
+    revoked = sum(
+        connection.admin("POST", f"{path}/codes", {"closed": batch})["revoked"]
+        for batch in in_batches(listed.code for _, listed in codes if listed.closed and listed.code)
+    )
+    total, done, issued = report.pop("valid"), 0, 0
+    for batch in in_batches(progress(_live(codes), "Issuing", total)):
         try:
-            issued += _issue(connection, path, batch, is_file=isinstance(source, Sheet))
+            issued += _issue(connection, path, batch, is_file=isinstance(codes, CodeList))
         except ApiError as error:
             raise CommandError(_stopped(error, done)) from None
         done += len(batch)
-    return {"issued": issued, "had_already": done - issued, "first_code": rows[0]["code"]}
+    first = next((row["code"] for row in report.pop("preview")), None)
+    counts = {"issued": issued, "had_already": done - issued, "revoked": revoked}
+    return {**counts, "first_code": first, **report}
 
 
-def _issue(connection: Connection, path: str, batch: list[dict[str, str]], *, is_file: bool) -> int:
+def _live(codes: Codes) -> Iterator[ListedCode]:
+    return (listed for _, listed in codes if not listed.closed)
+
+
+def _issue(connection: Connection, path: str, batch: list[ListedCode], *, is_file: bool) -> int:
     """A file's batch has its digest for a key, so one that was interrupted resumes.
 
     Running a file again never undoes a revocation. A code that is typed again is meant anew.
     """
-    body: dict[str, object] = {"codes": [row["code"] for row in batch]}
-    if len(batch[0]) > 1:
-        body["bindings"] = [{n: v for n, v in row.items() if n != "code"} for row in batch]
+    body: dict[str, object] = {"codes": [listed.code for listed in batch]}
+    if batch[0].binding:
+        body["bindings"] = [listed.binding for listed in batch]
+    if any(listed.limits for listed in batch):
+        body["limits"] = [listed.limits for listed in batch]
     key = hashlib.sha256(json.dumps(body).encode()).hexdigest() if is_file else uuid.uuid4().hex
     try:
         connection.admin("POST", f"{path}/codes", body | {"keep_revoked": is_file}, key=key)
     except ApiError as error:
         if not (own := set(error.problem.get("in_this_campaign", []))):
             raise
-        rest = [row for row in batch if row["code"] not in own]
+        rest = [listed for listed in batch if listed.code not in own]
         return _issue(connection, path, rest, is_file=is_file) if rest else 0
     return len(batch)
 
 
-def _one_code(typed: str) -> str:
-    """A name or a footer must not become a code."""
-    if len(typed.split()) > 1 and not _IN_GROUPS.fullmatch(typed.strip()):
-        raise ValueError("it has a space; if it is one code, remove that or put a hyphen there")
-    return chosen_code(typed)
-
-
-def _given(typed: str) -> dict[str, str]:
+def _given(typed: str) -> ListedCode:
     try:
-        return {"code": _one_code(typed)}
+        return ListedCode(one_code(typed))
     except ValueError as error:
         raise CommandError(f"--code {typed!r}: {error}. No code was issued.") from None
 
 
-def _read(sheet: Sheet) -> list[dict[str, str]]:
-    rows = []
-    row_of: dict[str, int] = {}
-    for row in sheet.rows():
-        with naming(row):
-            cells = cells_of(row, sheet)
-            code = _one_code(cells.get("code", ""))
-            if code in row_of:
-                raise ValueError(f"row {row_of[code]} has the same code")
-        row_of[code] = row.number
-        rows.append(cells | {"code": code})
-    return rows
-
-
-def _require_fit(rows: list[dict[str, str]], campaign: dict[str, Any]) -> None:
+def _require_fit(codes: Codes, live: int, closed: int, campaign: dict[str, Any]) -> None:
     if campaign["method"] != "chosen":
         raise CommandError("The campaign makes its own codes. Create one with --method chosen.")
-    if not 0 < len(rows) <= campaign["size"]:
-        raise CommandError(f"There are {len(rows):,} codes, and its size is {campaign['size']:,}.")
-    misfit = next((row for row in rows if (len(row) > 1) != campaign["bound"]), None)
+    if live > campaign["size"] or not live + closed:
+        raise CommandError(f"There are {live:,} codes, and its size is {campaign['size']:,}.")
+    misfit = next((c for c in _live(codes) if bool(c.binding) != campaign["bound"]), None)
     if misfit and campaign["bound"]:
         raise CommandError(
-            f"The campaign is bound, and {misfit['code']} has no subject or order_id. "
+            f"The campaign is bound, and {misfit.code} has no subject or order_id. "
             "Give --codes a file that has them."
         )
     if misfit:
@@ -113,12 +118,15 @@ def _require_fit(rows: list[dict[str, str]], campaign: dict[str, Any]) -> None:
             "Create one with --bound, or skip those columns with --column ignore=HEADING."
         )
     if not campaign["bound"] and campaign["max_uses"] == 1:
-        _require_hard_to_guess([row["code"] for row in rows], campaign["min_guess_odds"])
+        _require_hard_to_guess(codes, campaign["min_guess_odds"])
 
 
-def _require_hard_to_guess(codes: list[str], min_guess_odds: int) -> None:
+def _require_hard_to_guess(codes: Codes, min_guess_odds: int) -> None:
     """The stack would refuse them too, but perhaps only after it has taken some batches."""
-    for length, pattern in with_codes({}, codes).items():
+    patterns: dict[int, Pattern] = {}
+    for batch in in_batches(listed.code for listed in _live(codes)):
+        patterns = with_codes(patterns, batch)
+    for length, pattern in patterns.items():
         if pattern.guess_chance * min_guess_odds > 1:
             odds = max(1, int(1 / pattern.guess_chance))
             raise CommandError(

@@ -1,8 +1,10 @@
 """Finds the header row of a table, and which of its columns holds which field."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
 
 from onetime.core.typed_text import fold
 from onetime_tools.command.files.spreadsheets import looks_like_a_value
@@ -12,7 +14,8 @@ IGNORE = "ignore"
 """Not a field: `--column ignore=HEADING` leaves a column out."""
 
 # These headings are also what a column of roles or events holds.
-_EVERYDAY_WORDS = {"user", "order", "subject", "login"}
+_EVERYDAY_WORDS = {"user", "order", "subject", "login", "id", "sub"}
+_AFTER_THE_SYSTEMS = 100  # The rank from which the common spellings count.
 _LONGEST = 200  # More of a cell says nothing, and would only slow the patterns down.
 # Only remarks on how to fill a column in. Others change its meaning, as in `Email [Manager]`.
 _REMARK = re.compile(
@@ -23,13 +26,67 @@ _REMARK = re.compile(
 
 
 @dataclass(frozen=True)
+class System:
+    """A well-known system's export. A text of patterns for headings has spaces between them."""
+
+    name: str
+    signs: Sequence[str]
+    """A file is this system's if it has a heading for every pattern of one sign."""
+    fields: Mapping[str, str]
+    """The headings that mean something of their own here, by field, the best first."""
+    harmless: str
+    """The headings that restrict nobody, and are not read."""
+    users_own: str = ""
+    """The headings of what users write about themselves, where a yes or a date bars nobody."""
+    id_shape: str = ""
+    """An id of this shape is a sign too."""
+    phones_log_in: bool = False
+    reshape: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    """Turns a JSON record into one whose fields can be read as columns."""
+    unwritten_header: Sequence[str] = ()
+    cell_shapes: Mapping[int, str] = field(default_factory=dict)
+    """For a CSV file with no header: its columns, and by place the cells that show it to be one."""
+    silent_on: str = ""
+    """What a file cannot be relied on to say."""
+
+    def is_source_of(self, rows: Sequence[Sequence[str]]) -> bool:
+        """Go by a file's first rows, of which any may be the header."""
+        for cells in rows:
+            headings = set(map(plain, cells))
+            for sign in self.signs:
+                if all(any(fits(one, heading) for heading in headings) for one in sign.split()):
+                    return True
+        cells = [cell.lstrip("'") for cells in rows for cell in cells]
+        return bool(self.id_shape) and any(re.fullmatch(self.id_shape, cell) for cell in cells)
+
+    def is_in_its_order(self, cells: Sequence[str]) -> bool:
+        """Say whether a row of a file with no header has its cells where this system puts them."""
+        *needed, _, _ = self.unwritten_header  # Earlier versions lack the last two.
+        shapes = ((shape, cells[place : place + 1]) for place, shape in self.cell_shapes.items())
+        return len(cells) >= len(needed) and all(
+            re.fullmatch(shape, "".join(cell).strip().lower()) for shape, cell in shapes
+        )
+
+
+@dataclass(frozen=True)
 class Layout:
     spellings: Mapping[str, Sequence[str]]
-    """Of each field's heading, the best first, as `plain` leaves them."""
+    """Of each field's heading, the best first, as patterns for what `plain` leaves of it."""
     keys: Sequence[str]
     """A table needs one of these fields."""
     repeatable: Sequence[str] = ()
     """These fields are read from every column that has them."""
+    systems: Sequence[System] = ()
+    system: System | None = None
+    """The one that the file is from."""
+
+    def of_system(self, system: System) -> "Layout":
+        layout = replace(self, system=system)
+        return layout.with_phone_logins() if system.phones_log_in else layout
+
+    def with_phone_logins(self) -> "Layout":
+        keys = dict.fromkeys([*self.keys, "phone", "international_phone"])
+        return replace(self, keys=list(keys))
 
 
 @dataclass(frozen=True)
@@ -92,7 +149,7 @@ def rows_with_a_key(
     rows: Iterable[list[str]], layout: Layout, chosen: Mapping[str, str]
 ) -> Iterator[Header]:
     for number, cells in enumerate(rows, 1):
-        columns = [_column(position, cell, layout, chosen) for position, cell in enumerate(cells)]
+        columns = columns_of(cells, layout, chosen)
         has_address = any(re.fullmatch(r"\S+@\S+\.\S+", column.heading) for column in columns)
         if any(column.field in layout.keys for column in columns) and not has_address:
             yield Header(number, cells, columns)
@@ -123,12 +180,43 @@ def label(heading: str) -> str:
     return printable(" ".join(fold(heading[:_LONGEST]).split()))
 
 
+def fits(patterns: str, spelling: str) -> bool:
+    """Say whether a plain heading is one of those that the patterns stand for."""
+    return bool(spelling and _either(patterns).fullmatch(spelling))
+
+
+@cache
+def _either(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns.split()))
+
+
+def columns_of(cells: Sequence[str], layout: Layout, chosen: Mapping[str, str]) -> list[Column]:
+    return [_column(position, cell, layout, chosen) for position, cell in enumerate(cells)]
+
+
 def _column(position: int, cell: str, layout: Layout, chosen: Mapping[str, str]) -> Column:
     heading = label(cell) or f"column {position + 1}"
-    if field := chosen.get(heading.casefold()):
-        return Column(position, heading, field, rank=-1)
-    spelling = plain(cell)
-    for field, spellings in layout.spellings.items():
-        if spelling in spellings:
-            return Column(position, heading, field, spellings.index(spelling))
+    if named := _chosen_for(heading.casefold(), chosen):
+        return Column(position, heading, named, rank=-1)
+    spelling, system = plain(cell), layout.system
+    for name, patterns in system.fields.items() if system else []:
+        for rank, pattern in enumerate(patterns.split()):
+            if fits(pattern, spelling):
+                return Column(position, heading, name, rank)
+    if system and fits(f"{system.harmless} {system.users_own}", spelling):
+        return Column(position, heading, None)
+    for name, spellings in layout.spellings.items():
+        if fits(" ".join(spellings), spelling):
+            rank = next(n for n, pattern in enumerate(spellings) if fits(pattern, spelling))
+            return Column(position, heading, name, _AFTER_THE_SYSTEMS + rank)
     return Column(position, heading, None)
+
+
+def _chosen_for(heading: str, chosen: Mapping[str, str]) -> str | None:
+    """Skipping a field of a JSON record skips everything inside it."""
+    outer = (name for name in chosen if chosen[name] == IGNORE and is_inside(heading, name))
+    return chosen.get(heading) or chosen.get(next(outer, ""))
+
+
+def is_inside(heading: str, outer: str) -> bool:
+    return heading.startswith((f"{outer}.", f"{outer}["))

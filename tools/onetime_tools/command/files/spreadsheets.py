@@ -9,6 +9,9 @@ EXACT_DIGITS = 15
 NO_VALUE = {"", "-", "N/A", "n/a", "NULL", "null", "\\N", "NaN", "<NA>"}
 """What people, databases and data frames write for nothing."""
 
+PROVIDERS_ID = re.compile(r"[a-z0-9-]+\|\S+")
+"""Such as auth0|5f7c."""
+
 _MONTHS = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _VALUE = re.compile(
     rf"(?=.*\d)[\d\s.,:/%$()+-]*(e(?=[+-]?\d)|[ap]m|{_MONTHS})?[\d\s.,:/+-]*", re.IGNORECASE
@@ -27,6 +30,20 @@ class DateCell(str):
     """A date or a time in a workbook. What was typed, such as 3-4, is no longer known."""
 
 
+class TextCell(str):
+    """A cell that an apostrophe has marked as text, without it. No spreadsheet has changed it."""
+
+
+def without_its_guard(cell: str) -> str:
+    """For a file in which every text has an apostrophe before it, as Auth0's have."""
+    return TextCell(cell[1:]) if cell.startswith("'") else cell
+
+
+def is_guarded_for_no_reason(cell: str) -> bool:
+    """Say whether it starts with an apostrophe although it is neither a number nor a formula."""
+    return cell.startswith("'") and not (_is_not_text(cell) or re.match(_FORMULA, cell))
+
+
 def looks_like_a_value(cell: str) -> bool:
     return len(cell) <= _LONGEST_VALUE and bool(_VALUE.fullmatch(cell))
 
@@ -35,6 +52,8 @@ def as_text(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula, or change as a number."""
     is_small_integer = re.fullmatch(r"0|[1-9][0-9]{0,10}", cell)
     guarded = re.sub(_CELL_START + _FORMULA, "'", cell)
+    if is_guarded_for_no_reason(cell):  # Its own apostrophe would be taken for a guard.
+        return f"'{guarded}"
     return (
         f"'{cell}" if guarded == cell and _is_not_text(cell) and not is_small_integer else guarded
     )
@@ -46,6 +65,8 @@ def as_typed(cell: str) -> str:
     Raises:
         ValueError: What was typed is lost.
     """
+    if isinstance(cell, TextCell):
+        return cell
     if guarded := re.fullmatch(r'="((?:[^"]|"")*)"', cell):
         return guarded[1].replace('""', '"')
     if isinstance(cell, DateCell):
@@ -67,7 +88,11 @@ def as_meant(cell: str, *, grouped: bool = False) -> str:
     text = visible(typed).strip()
     if typed != cell:
         return text
-    if text.startswith("'") and _is_not_text(text):
+    if text.startswith("''") and is_guarded_for_no_reason(text) and type(cell) is str:
+        return as_meant(without_its_guard(text))
+    if isinstance(cell, TextCell):
+        return re.sub(f"(?<=[;|])'{_FORMULA}", "", text)
+    if text.startswith("'") and (_is_not_text(text) or PROVIDERS_ID.fullmatch(text[1:])):
         return text[1:]
     if not grouped and _GROUPED.fullmatch(text):
         raise ValueError("it has thousands separators; remove them, or put ' before it to keep it")

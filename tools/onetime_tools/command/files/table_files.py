@@ -2,11 +2,17 @@
 
 import codecs
 import csv
+import gzip
 import io
+import re
+import tempfile
+import weakref
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, time, timedelta
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import webencodings
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
@@ -18,6 +24,38 @@ DELIMITERS = ",;\t|"
 Reading = Callable[[bool], Iterator[list[str]]]
 """A sheet of a workbook, or text split at one delimiter. Given True, it refuses stray quotes."""
 
+# Firebase ends a line with a JSON object, and puts no quotes around it.
+_BARE_JSON = re.compile(r',(\{"[^"].*\}),?(?=\s*$)')
+
+
+class TextFile:
+    """A file's text, to be read several times without being held in memory.
+
+    It is copied to a temporary file that has no name, so a pipe works too, and a file that changes
+    between the check and the import changes nothing.
+    """
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        """A byte-order mark overrides `encoding`."""
+        self.path = path
+        self._copy = tempfile.TemporaryFile("w+", encoding="utf-8", newline="")  # noqa: SIM115
+        weakref.finalize(self, self._copy.close)
+        try:
+            # Python's names for encodings include some that the web's lack, such as cp949.
+            codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+            self._copy.writelines(webencodings.iter_decode(_chunks(path), codec, "strict")[0])
+            if "\0" in self.from_the_start().read(2):
+                raise ValueError("Text that starts so is in UTF-16 or UTF-32.")
+        except (LookupError, TypeError, ValueError):
+            raise CommandError(
+                f"{path} is not {encoding} text. Save it as CSV UTF-8 or .xlsx, or name its "
+                "encoding with --encoding, such as cp949, cp1252 or utf-16-le."
+            ) from None
+
+    def from_the_start(self) -> IO[str]:
+        self._copy.seek(0)
+        return self._copy
+
 
 def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -26,7 +64,7 @@ def is_workbook(path: Path) -> bool:
 def read_workbook(path: Path, wanted: str | None) -> dict[str, Reading]:
     """Return the sheet that is wanted, or else every visible one, by name."""
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(_bytes(path))) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(b"".join(_chunks(path)))) as book:
             if wanted and wanted not in book.sheet_names:
                 raise CommandError(f"{path} has no sheet {wanted!r}, only {book.sheet_names}.")
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
@@ -44,31 +82,26 @@ def read_workbook(path: Path, wanted: str | None) -> dict[str, Reading]:
     return {name: partial(_sheet_rows, rows) for name, rows in sheets.items()}
 
 
-def read_text(path: Path, encoding: str) -> dict[str, Reading]:
-    """Return a reading for each delimiter. A byte-order mark overrides `encoding`."""
+def read_text(text: TextFile) -> dict[str, Reading]:
+    """Return a reading for each delimiter."""
+    return {delimiter: partial(_split, text, delimiter) for delimiter in DELIMITERS}
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
     try:
-        # Python's names for encodings include some that the web's lack, such as cp949.
-        codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
-        text, _ = webencodings.decode(_bytes(path), codec, errors="strict")
-        if "\0" in text[:2]:
-            raise ValueError("Text that starts so is in UTF-16 or UTF-32.")
-    except (LookupError, TypeError, ValueError):
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield from iter(partial(file.read, io.DEFAULT_BUFFER_SIZE), b"")
+    except (OSError, EOFError, zlib.error) as error:
         raise CommandError(
-            f"{path} is not {encoding} text. Save it as CSV UTF-8 or .xlsx, or name its "
-            "encoding with --encoding, such as cp949, cp1252 or utf-16-le."
+            f"{path} cannot be read: {getattr(error, 'strerror', 0) or error}."
         ) from None
-    return {delimiter: partial(_split, path, text, delimiter) for delimiter in DELIMITERS}
 
 
-def _bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise CommandError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def _split(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
-    lines, whole_rows = io.StringIO(text, newline=""), 0
+def _split(text: TextFile, delimiter: str, strict: bool) -> Iterator[list[str]]:
+    lines: Iterable[str] = text.from_the_start()
+    if delimiter == ",":
+        lines = (_BARE_JSON.sub(_in_quotes, line) for line in lines)
+    whole_rows = 0
     try:
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
             whole_rows += 1
@@ -76,8 +109,12 @@ def _split(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[list
     except csv.Error as error:
         if strict:
             raise CommandError(
-                f"{path}, row {whole_rows + 1}: a quote is not closed ({error})."
+                f"{text.path}, row {whole_rows + 1}: a quote is not closed ({error})."
             ) from None
+
+
+def _in_quotes(bare: re.Match[str]) -> str:
+    return ',"' + bare[1].replace('"', '""') + '"'
 
 
 def _sheet_rows(rows: Iterable[Iterable[object]], strict: bool) -> Iterator[list[str]]:

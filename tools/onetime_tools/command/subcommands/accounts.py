@@ -1,26 +1,35 @@
-"""`onetime accounts`: accounts from a staff list, and back into one."""
+"""`onetime accounts`: accounts from a list or another system's export, and back into a list."""
 
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+import time
+from contextlib import nullcontext
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from onetime_tools.command.connection import ApiError, Connection, StackOption, UrlOption, connect
+from onetime_tools.command.connection import StackOption, UrlOption, connect
 from onetime_tools.command.files.account_export import export_accounts
-from onetime_tools.command.files.sheet import ColumnOption, EncodingOption, Sheet, SheetOption
+from onetime_tools.command.files.account_import import AccountImport, Totals
+from onetime_tools.command.files.doubts import can_ask
+from onetime_tools.command.files.losses import show_losses, show_preview, show_source
+from onetime_tools.command.files.sheet import (
+    ColumnOption,
+    EncodingOption,
+    FromOption,
+    Sheet,
+    SheetOption,
+    from_system,
+)
 from onetime_tools.command.files.staff_columns import STAFF
-from onetime_tools.command.files.staff_list import Person, read_staff
+from onetime_tools.command.files.staff_list import StaffList
 from onetime_tools.command.invitations import backlog_of
 from onetime_tools.errors import CommandError
 from onetime_tools.output import (
     AsJson,
     console,
     counting,
+    errors,
     print_facts,
     print_json,
     printable,
@@ -29,21 +38,29 @@ from onetime_tools.output import (
 
 app = typer.Typer(help="Manage accounts.", no_args_is_help=True)
 
-_AT_A_TIME = 4
-_PASSWORDS = ("password", "password_hash")
-_EXISTING = ("existing", "phone_added")
-_SUCCESSES = ("valid", "created", *_EXISTING)
-_ROW_FAULTS = {"INVALID_RECIPIENT", "INVALID_REQUEST", "LOGIN_TAKEN", "WEAK_PASSWORD"}
+_COUNTED = """suspended unverified pending without_phone without_password hashes authenticators
+    lost_authenticator"""
+_WITHOUT_FACTORS = "--without-second-factors"
 
 
 @app.command("import")
 def import_accounts(
-    file: Annotated[Path, typer.Argument(help="A CSV file or workbook with username or e-mail.")],
+    file: Annotated[Path, typer.Argument(help="A CSV, JSON or JSON Lines file, or a workbook.")],
     stack: StackOption = None,
     url: UrlOption = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check the file.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check, and show.")] = False,
+    system: FromOption = None,
     invite: Annotated[
         bool, typer.Option("--invite", help="Mail each address a link, and wait for it.")
+    ] = False,
+    phone_login: Annotated[
+        bool | None, typer.Option(help="Verified numbers are logins. Default: as in their system.")
+    ] = None,
+    without_second_factors: Annotated[
+        bool, typer.Option(_WITHOUT_FACTORS, help="Go on although a second factor cannot move.")
+    ] = False,
+    recreate: Annotated[
+        bool, typer.Option("--recreate", help="Bring back imported accounts that were deleted.")
     ] = False,
     country: Annotated[
         str | None, typer.Option(help="Of national numbers. Default: the stack's first.")
@@ -53,50 +70,34 @@ def import_accounts(
     encoding: EncodingOption = "utf-8",
     as_json: AsJson = False,
 ) -> None:
-    """Create an account for each row. Running it again adds missing accounts and numbers."""
-    table = Sheet(file, STAFF, column or [], encoding, sheet)
-    with ExitStack() as cleanup:
-        offline = dry_run and not (stack or url)
-        connection = None if offline else cleanup.enter_context(connect(stack, url))
+    """Create an account for each row. Running it again undoes no later change."""
+    layout = from_system(STAFF.with_phone_logins() if phone_login else STAFF, system)
+    table = Sheet(file, layout, column or [], encoding, sheet)
+    with nullcontext() if dry_run and not (stack or url) else connect(stack, url) as connection:
         default_country = connection.default_country if connection else None
-        staff = read_staff(table, country.upper() if country else default_country)
-        results = dict.fromkeys(staff.people, "valid")
-        if connection and not dry_run:
-            pool = ThreadPoolExecutor(_AT_A_TIME)
-            cleanup.callback(pool.shutdown, cancel_futures=True)
-            outcomes = pool.map(partial(_import, connection, invite), staff.people.values())
-            results = dict(zip(results, progress(outcomes, "Importing", len(results)), strict=True))
-        new = [staff.people[row] for row, r in results.items() if r in ("valid", "created")]
-        invited = sum("email" in p.details and not p.suspended for p in new) if invite else 0
+        country = country.upper() if country else default_country
+        now = connection.now() if connection else int(time.time())
+        staff = StaffList(table, country, now, phone_login)
+        obstacle = "" if without_second_factors else _losing_factors(staff)
+        if obstacle and not dry_run:
+            _require_consent(obstacle)
+        totals = Totals(AccountImport(None if dry_run else connection, invite, recreate))
+        for outcome in progress(totals.importing.run(staff), "Importing", staff.size):
+            totals.add(*outcome)
+        invited = totals.counts["invited"]
         backlog = backlog_of(invited, connection) if connection and invited else None
 
-    errors = staff.errors | {row: r for row, r in results.items() if r not in _SUCCESSES}
-    counts = Counter(results.values())
-    good = [person for row, person in staff.people.items() if row not in errors]
-    written = {
-        "created": counts["created"],
-        "existing": sum(counts[result] for result in _EXISTING),
-        "phones_added": counts["phone_added"],
-    }
-    report = {
-        "columns": table.headings,
-        "ignored_columns": table.ignored,
-        **({"valid": counts["valid"]} if dry_run else written),
-        "suspended": sum(person.suspended for person in good),
-        "unverified": sum(person.unverified for person in good),
-        "without_phone": sum("phone" not in p.details for p in good),
-        "without_password": sum(p.details.keys().isdisjoint(_PASSWORDS) for p in good),
-        "lost_authenticator": sum(person.had_authenticator for person in good),
-        **({"invitations": asdict(backlog)} if backlog else {}),
-        "errors": [{"row": row, "error": errors[row]} for row in sorted(errors)],
-    }
-    if as_json:
-        print_json(report)
-    else:
-        _show(report)
-        if backlog:
-            console.print(backlog.advice, style="yellow")
-    raise typer.Exit(1 if errors else 0)
+    report = {**table.report, **_report(totals, dry_run=dry_run)}
+    report |= {"invitations": asdict(backlog)} if backlog else {}
+    report |= (
+        {"would_stop": f"{obstacle} To go on, add {_WITHOUT_FACTORS}."}
+        if obstacle and dry_run
+        else {}
+    )
+    if table.system and table.system.silent_on:
+        report["not_in_the_file"] = table.system.silent_on
+    (print_json if as_json else _show)(report)
+    raise typer.Exit(1 if totals.errors or "would_stop" in report else 0)
 
 
 @app.command()
@@ -119,68 +120,76 @@ def export(
     (print_json if as_json else print_facts)({"file": str(out), **counts})
 
 
-def _import(connection: Connection, invite: bool, person: Person) -> str:
-    """Return one of the successes, or what is wrong with the row."""
-    body = {**person.details, "email_verified": not (invite or person.unverified)}
-    body |= {"phone_login": True} if person.phone_login else {}
-    body |= {"locale": person.locale} if person.locale else {}
-    if person.suspended:
-        body["status"] = "SUSPENDED"
-    elif person.unverified and not invite:
-        body["status"] = "PENDING_EMAIL_VERIFICATION"  # Saying so keeps the link from being mailed.
-    try:
-        connection.admin("POST", "/accounts", body)
-    except ApiError as error:
-        if error.problem["code"] not in _ROW_FAULTS:
-            raise
-        taken = error.problem.get("taken", {})
-        owners = set(taken.values())
-        if taken.keys() == person.logins.keys() and len(owners) == 1:
-            return _complete(connection, f"/accounts/{owners.pop()}", person)
-        return str(error.problem["detail"])
-    return "created"
+def _losing_factors(staff: StaffList) -> str:
+    if not staff.losing_a_second_factor:
+        return ""
+    return (
+        f"Rows with a second factor that cannot move: {staff.losing_a_second_factor:,}. "
+        "Their password alone, or a recovery, would log in."
+    )
 
 
-def _complete(connection: Connection, path: str, person: Person) -> str:
-    """Give an existing account its missing number. Anything else may have changed on purpose."""
-    account, phone = connection.admin("GET", path), person.details.get("phone")
-    if person.suspended and account["status"] != "SUSPENDED":
-        return f"The account exists and is not suspended. To suspend it, PATCH /v1/admin{path}."
-    if phone in (None, account["phone"]):
-        return "existing"
-    if account["phone"]:
-        return "The account exists with another phone number, and was not changed."
-    connection.admin("PATCH", path, {"phone": phone, "notify": False})
-    return "phone_added"
+def _require_consent(obstacle: str) -> None:
+    if not can_ask():
+        raise CommandError(
+            f"{obstacle} --dry-run names them. "
+            f"To go on, add {_WITHOUT_FACTORS}. Nothing was imported."
+        )
+    errors.print(obstacle, style="yellow")
+    if not typer.confirm("Import them without it?", err=True):
+        raise CommandError("Nothing was imported.")
+
+
+def _report(totals: Totals, *, dry_run: bool) -> dict[str, Any]:
+    counts = totals.counts
+    written = {
+        "created": counts["created"],
+        "existing": counts["existing"] + counts["phone_added"],
+        "phones_added": counts["phone_added"],
+        "deleted_since": counts["deleted_since"],
+    }
+    return {
+        **({"valid": counts["valid"], "preview": totals.preview} if dry_run else written),
+        **{name: int(counts[name]) for name in _COUNTED.split()},
+        "left_out": totals.left_out.report,
+        "lost": totals.lost.report,
+        "errors": totals.errors,
+    }
 
 
 def _show(report: dict[str, Any]) -> None:
-    console.print(printable("Columns: " + ", ".join(report["columns"].values())), style="dim")
-    if report["ignored_columns"]:
-        console.print(printable("Ignored: " + ", ".join(report["ignored_columns"])), style="dim")
+    show_source(report)
+    show_preview(report)
     for error in report["errors"]:
-        console.print(f"Row {error['row']}: {error['error']}", style="red")
+        console.print(printable(f"Row {error['row']}: {error['error']}"), style="red")
     if "valid" in report:
         done = f"{report['valid']} valid; nothing was imported"
     else:
         done = f"{report['created']} created, {report['existing']} already there"
     console.print(f"{done}. Rows with errors: {len(report['errors'])}.", style="bold")
-    if report.get("phones_added"):
-        console.print(f"Numbers added to existing accounts: {report['phones_added']}.")
-    if report["suspended"] or report["unverified"]:
-        console.print(
-            f"Listed as suspended: {report['suspended']}. As unverified: {report['unverified']}."
+    notes = {
+        "phones_added": "Numbers added to existing accounts: {}.",
+        "suspended": "Listed as suspended: {}.",
+        "pending": "Pending until they confirm their e-mail address: {}.",
+        "authenticators": "With their authenticator: {}.",
+        "without_password": "Rows without a password: {}.",
+        "without_phone": "Without a phone: {}. SMS recovery does nothing for them.",
+        "existing": "An account that was already there is given no password, and keeps its own.",
+        "not_in_the_file": "The file may not show {}. See its recipe in docs/moving.md.",
+    }
+    if "valid" in report:
+        notes["hashes"] = (
+            "Password hashes: {}. The policy's accounts.failed_login_ms has to allow for them."
         )
-    if report["without_password"]:
-        console.print(f"Rows without a password: {report['without_password']}.")
-    if lost := report["lost_authenticator"]:
+    for name, note in notes.items():
+        if report.get(name):
+            console.print(note.format(report[name]))
+    if "account_id" not in report["columns"]:
         console.print(
-            f"Rows that had an authenticator: {lost}. New accounts have none.", style="yellow"
+            "New accounts get new ids. To keep yours, add --column account_id=HEADING.", style="dim"
         )
-    if report.get("existing"):
-        console.print("An account that was already there is given no password, and keeps its own.")
-    if report["without_phone"]:
-        count = report["without_phone"]
-        console.print(
-            f"Without a phone: {count}. SMS recovery does nothing for them.", style="yellow"
-        )
+    show_losses(report)
+    if "invitations" in report:
+        console.print(report["invitations"]["advice"], style="yellow")
+    if "would_stop" in report:
+        console.print(f"The import would stop. {report['would_stop']}", style="red")
