@@ -176,5 +176,5 @@ def test_an_import_remembers_a_person_past_their_deletion(app):
     refused = create(app, imported="once")
     second = create(app, imported="again")["account_id"]
 
-    assert (refused.outcome, refused["account_id"]) == ("ALREADY_IMPORTED", first)
-    assert create(app, imported="once")["account_id"] == second
+    assert (refused.outcome, refused["imported"]) == ("ALREADY_IMPORTED", {"email": first})
+    assert create(app, imported="once")["imported"] == {"email": second}

@@ -12,6 +12,7 @@ WOOCOMMERCE = {
     "usedup": {"usage_count": 1, "usage_limit": 1},
     "lastyear": {"date_expires": "2020-01-01T00:00:00"},
     "x": {"status": "trash"},
+    "vip": {},
     "draft": {"status": "draft"},
     "onlyari": {"email_restrictions": ["ari@example.com"]},
 }
@@ -50,7 +51,7 @@ def issue(served, tmp_path):
 def test_woocommerces_coupons_keep_their_state(served, issue, content):
     report = issue(content, "--json").json
 
-    assert (report["system"], report["issued"], report["closed"]) == ("WooCommerce", 3, 5)
+    assert (report["system"], report["issued"], report["closed"]) == ("WooCommerce", 3, 6)
     assert [served.redeem("30%RABATT", subject).status for subject in "abc"] == [201, 201, 400]
     assert {served.redeem(code).status for code in ("FRÜHLING24", "R&B deal")} == {201}
     closed = ("usedup", "lastyear", "draft", "onlyari")
@@ -66,6 +67,7 @@ def test_woocommerces_coupons_keep_their_state(served, issue, content):
         ("redeemed_at", "", "2020-01-05"),
         ("Redeemed by", "", "ari@example.com"),
         ("Times Used", "0", "1"),
+        ("Uses left", "1", "0"),
         ("is_active", "1", "0"),
         ("Expired", "false", "true"),
         ("Valid until", "12/31/2090", "01/02/2020"),
@@ -85,11 +87,15 @@ def test_a_closed_code_never_redeems_and_its_neighbour_does(served, issue, headi
         ("Einlösungen", "1", "counts"),
         ("Balance", "0.00", "counts"),
         ("Usage / Limit", "1 / 1", "Row 2"),
+        ("Expires", "2090-06-01 12:00 PST", "offset"),
+        ("Expires", "2020-01-01 - 2090-01-01", "Row 2"),
         ("Gültig", "31.12.2020", "dates"),
         ("Phase", "Used", "a status"),
         ("Eingelöst", "ja", "a status"),
         ("Claim ID", "7", "counts"),
         ("Status", "soon", "Row 2"),
+        ("Uses", "2E+00", "whole number"),
+        ("Uses", "#REF!", "whole number"),
         ("Expires", "next spring", "Row 2"),
         ("Expires", "03/04/2090", "two days"),
     ],
@@ -101,8 +107,22 @@ def test_what_is_not_understood_issues_nothing(served, issue, heading, cell, cau
     assert issue(f"code,{heading}\nSALE,{cell}", "--column", f"ignore={heading}").status == 0
 
 
+@pytest.mark.parametrize(
+    "column", ["Zustand/offen/eingelöst", "Von//Ann", "PaymentId//tx_1", "Issued/yes/no"]
+)
+def test_so_does_a_column_that_tells_codes_apart_in_unknown_words(issue, column):
+    heading, first, second = column.split("/")
+
+    assert f"ignore={heading}" in issue(f"code,{heading}\nSALE,{first}\nGIFT,{second}").output
+
+
 def test_names_amounts_and_the_day_of_making_pass(issue):
-    assert issue("ID,Code,Name,Amount,Created at\n1,SALE,Used books,10,2020-01-05").status == 0
+    assert (
+        issue(
+            "ID,Code,Name,Offer,Amount,Created at\n1,SALE,Used books,10% off,10,2020-01-05"
+        ).status
+        == 0
+    )
 
 
 def test_a_day_lasts_to_its_end_in_the_zone(issue):

@@ -47,6 +47,17 @@ def with_column(column):
     [
         "Employed/yes/no",
         "Employed/no (left in May)/yes/contract",
+        "Employed/Y/N/TBD",
+        "Employed/1/0/tbd",
+        "Employed/✓/✗/sick",
+        "Has position/yes/no",
+        "Last day in office/ /2024-01-01",
+        "Vertragsende/2020-01-01/2020-02-02",
+        "Out/ /May 2024",
+        "구분/재직중/퇴사함",
+        "区分/正社員/退職者",
+        "Access/Granted/None",
+        "2-Step Verification/Enrolled/Not enrolled",
         "Zatrudniony/tak/nie",
         "Работает/да/нет",
         "재직여부/O/X",
@@ -97,6 +108,14 @@ def test_a_column_that_could_restrict_someone_stops_the_import(dry_run, form, co
         "Department/Disabled Services/Sales",
         "Notes/left in 2020, came back/ /yes",
         "Hire date/2099-01-01/ /2020-01-05",
+        "Hire date/2020-03-01/TBD/Jan 2020",
+        "Employment Start Date/2020-03-01/",
+        "입사년월일/2020-03-01/",
+        "Employee Type/Permanent/Contract",
+        "Role/Fraud Analyst/Alumni Relations",
+        "HR Notes/Former intern/",
+        "Shift/Normal/Night",
+        "Company/ACME CORP EAST ASIA",
         "Date of joining/2020-01-05/",
         "hired_on/2020-01-05/",
         "Start Date/2020-01-05/2099-01-01",
@@ -122,6 +141,17 @@ def test_an_ordinary_column_passes(dry_run, column):
     assert dry_run(as_csv(records)).json["valid"] == len(records)
 
 
+@pytest.mark.parametrize(("heading", "status"), [("Zustand", 1), ("Role", 0), ("Abteilung", 0)])
+def test_a_long_list_shows_a_status_in_any_words(dry_run, heading, status):
+    people = [{"email": f"u{n}@example.com", heading: "drin" if n else "raus"} for n in range(10)]
+
+    assert dry_run(as_csv(people)).status == status
+
+
+def test_a_word_that_can_be_said_of_the_ban_or_of_the_person_is_an_error(dry_run):
+    assert dry_run(f"email,banned\n{EMAIL},active").json["valid"] == 0
+
+
 def _in(hours):
     return (datetime.now(UTC) + timedelta(hours=hours)).isoformat()
 
@@ -131,6 +161,7 @@ def test_a_ban_holds_until_it_is_sure_to_be_over(dry_run, options):
     standing = [
         *("2126-02-02 14:04:29+00", "9999-12-31", "9999-12-31T23:59:59.9999999-12:00", _in(1)),
         *("294276-12-31 23:59:59+00", "infinity", "forever", "never", "true", "-1", "7"),
+        *("31/12/99", "Dec 2126", "2020-01-01 - 2126-01-01"),
         *(
             "4925714669",
             "4925714669000",
@@ -165,8 +196,9 @@ def test_a_workbooks_dates_count(tmp_path):
         assert "".join(row["status"][0] for row in shown) == statuses
 
 
-def test_a_person_who_is_listed_again_as_barred_gets_no_account(dry_run):
-    report = dry_run(f"email,enabled\n{EMAIL},true\n{EMAIL},false").json
+@pytest.mark.parametrize("cells", [("true", "false"), ("true", "gone"), ("gone", "true")])
+def test_a_person_who_is_listed_again_as_barred_gets_no_account(dry_run, cells):
+    report = dry_run(as_csv([{"email": EMAIL, "enabled": cell} for cell in cells])).json
 
     assert (report["valid"], len(report["errors"])) == (0, 2)
 
@@ -235,6 +267,8 @@ def test_an_address_is_found_wherever_it_is_kept(dry_run, content, options):
         ('{"email": "a@example.com"}\n\n{"email": ', "line 3 is not JSON"),
         ('[\n{"email": "a@example.com"},\n]', "is not JSON"),
         ('["a@example.com"]', "JSON objects"),
+        (json.dumps({"users": [{"email": EMAIL}], "banned": [EMAIL]}), "'banned'"),
+        (json.dumps({"users": [{"email": EMAIL}], "enabled": False}), "'enabled'"),
         ('[{"a":' * 100_000, "JSON objects"),
         ('{"people": [{"name": "Kim"}]}', "--column username="),
         (json.dumps([{"email": EMAIL, **{f"f{n}": 1 for n in range(2000)}}]), "2,000"),
@@ -284,6 +318,33 @@ def test_only_the_deleted_are_brought_back_and_only_on_request(served, run_impor
     assert [account["email"] for account in served.listed("/accounts")] == [PEOPLE[0], PEOPLE[2]]
 
 
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (f"username,phone\nkim,{PHONE}", ["--phone-login"]),
+        (f"username,email\nkim,{EMAIL}", []),
+        (f"id,email\n7,{EMAIL}", []),
+    ],
+)
+def test_a_deleted_person_is_known_by_any_login_or_by_their_id(
+    served, run_import, content, options
+):
+    run_import(f"id,username,phone\n7,kim,{PHONE}")
+    served.admin("DELETE", "/accounts/7")
+
+    assert run_import(content, *options).json["deleted_since"] == 1
+
+
+def test_a_number_does_not_go_to_whoever_has_the_id_now(served, run_import):
+    run_import(f"id,username,password\n7,kim,{PASSWORD}")
+    served.admin("DELETE", "/accounts/7")
+    path = served.account(account_id="7", username="another", phone=None)
+
+    run_import(f"id,username,phone\n7,kim,{PHONE}")
+
+    assert served.admin("GET", path)["phone"] is None
+
+
 def test_an_id_that_is_not_the_persons_is_an_error(run_import):
     run_import("id,email\n1,a@example.com")
 
@@ -291,6 +352,14 @@ def test_an_id_that_is_not_the_persons_is_an_error(run_import):
 
     assert "Another account has this account_id" in errors[0]["error"]
     assert "exists with the id 1" in errors[1]["error"]
+
+
+def test_a_namesake_is_not_taken_for_the_one_who_is_there(run_import):
+    run_import("username,email\nkim,a@example.com")
+
+    (error,) = run_import("username,email\nkim,b@example.com").json["errors"]
+
+    assert "Another account has this username" in error["error"]
 
 
 @pytest.mark.parametrize(

@@ -137,6 +137,12 @@ def test_people_who_logged_in_by_phone_reach_their_own_account(served, run_impor
     assert [loss["rows"] for loss in report["left_out"]] == [[3]]
 
 
+def test_cognitos_csv_has_a_backslash_before_a_comma(served, run_import):
+    run_import(f"cognito:username,address,email\nari,1 Main St\\, Leeds,{ARI}")
+
+    assert [account["email"] for account in served.listed("/accounts")] == [ARI]
+
+
 def test_supabases_numbers_have_a_country_code_and_no_plus(served, run_import):
     user = exports.supabase_users()[0] | {
         "phone": "821023456789",
@@ -170,8 +176,9 @@ def test_a_second_factor_is_lost_only_on_the_operators_word(served, run_import, 
 
 
 def test_a_secret_whose_set_up_was_never_finished_locks_nobody_out(served, run_import):
-    assert run_import(f"email,otp_secret,otp_enabled\n{ARI},{exports.APP_SECRET},f").status == 0
+    shown = run_import(f"email,otp_secret,otp_enabled\n{ARI},{exports.APP_SECRET},f").output
 
+    assert "Not moved: an authenticator that is switched off" in shown
     assert served.listed("/accounts")[0]["has_authenticator"] is False
 
 

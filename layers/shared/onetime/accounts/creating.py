@@ -64,7 +64,7 @@ class CreateAccount(MessageRequest):
         )
     )
     imported: Literal["once", "again"] | None = Field(
-        None, description="Remember the login. `once` refuses one that an import has had before."
+        None, description="Remember the id and logins. `once` refuses any that an import has had."
     )
     status: Status | None = Field(
         None,
@@ -181,29 +181,35 @@ class AccountCreator:
         return account
 
     def _import(self, account: Account, request: CreateAccount, also: list[Write]) -> None:
-        """Save the account with a record that outlasts it.
+        """Save the account, with a record of its id and of each login that outlasts it.
 
-        The owner may change their login, or be deleted. Without the record, the same file would
+        The owner may change their login, or be deleted. Without the records, the same file would
         then make the account again, with its old password.
         """
-        email = account.email or account.pending_email
-        key = Key(f"imported#{self.accounts.login_id(email or min(account.logins))}")
+        logins = account.logins_by_field
+        names = {
+            "account_id": request.account_id and f"id:{request.account_id}",
+            "email": account.email or account.pending_email,
+            **logins,
+        }
+        keys = {f: Key(f"imported#{self.accounts.login_id(n)}") for f, n in names.items() if n}
         is_new = [ABSENT] if request.imported == "once" else []
+        records = [Put(key, {"account_id": account.id}, when=is_new) for key in keys.values()]
         try:
-            self.accounts.save(
-                None, account, Put(key, {"account_id": account.id}, when=is_new), *also
-            )
+            self.accounts.save(None, account, *records, *also)
         except ConditionFailedError as error:
-            if key in error.found:
-                raise _already_imported(error.found[key]["account_id"]) from None
+            if seen := {
+                f: error.found[k]["account_id"] for f, k in keys.items() if k in error.found
+            }:
+                raise _already_imported(seen) from None
             raise
         except LoginTakenError as error:
             # One account that has all of the logins is this person's, however it was made.
-            owner, *others = {error.owners.get(field) for field in account.logins_by_field}
+            owner, *others = {error.owners.get(field) for field in logins}
             if others or owner is None:
                 raise
-            self.table.put(Put(key, {"account_id": owner}))
-            raise _already_imported(owner) from None
+            self.table.transact(*(Put(keys[field], {"account_id": owner}) for field in logins))
+            raise _already_imported(dict.fromkeys(logins, owner)) from None
 
     def _made_before(self, request: CreateAccount, account_id: str) -> Account:
         """The receipt has no trace of the password, so that is compared while it is unchanged."""
@@ -214,6 +220,6 @@ class AccountCreator:
         return account
 
 
-def _already_imported(account_id: str) -> RefusedError:
-    detail = "This person has been imported. Their account may have changed or gone since."
-    return RefusedError(Refusal.ALREADY_IMPORTED, detail, account_id=account_id)
+def _already_imported(seen: dict[str, str]) -> RefusedError:
+    detail = f"An import has had this {' and '.join(seen)}. Its account may have changed or gone."
+    return RefusedError(Refusal.ALREADY_IMPORTED, detail, imported=seen)

@@ -45,7 +45,7 @@ _FIREBASE = re.compile(
 _DAMAGED = "this hash is cut short or damaged"
 LONGEST_HASH = 512
 BCRYPT_BYTES = 72
-_PHPASS_SLOWDOWN = 10
+_PHPASS_SLOWDOWN = 16
 _MOST_ARGON2_KIB, _MOST_ARGON2_LANES = 256 * 1024, 64
 
 

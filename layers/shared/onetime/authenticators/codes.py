@@ -4,7 +4,7 @@ import base64
 import secrets
 from contextlib import suppress
 from typing import Annotated, cast
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode
 
 import pyotp
 from pydantic import AfterValidator, Field
@@ -45,9 +45,9 @@ def read_imported(typed: str) -> str:
     Raises:
         ValueError: It is neither. The error never quotes it.
     """
-    link = urlsplit(typed.strip()) if typed.strip().startswith("otpauth://totp") else None
-    given = _USUAL | (dict(parse_qsl(link.query)) if link else {"secret": typed})
-    settings = {name: given[name].upper() for name in _USUAL}
+    is_link = typed.strip().startswith("otpauth://totp")
+    given = _USUAL | (dict(parse_qsl(typed.rpartition("?")[2])) if is_link else {"secret": typed})
+    settings = {name: given[name].strip().upper() for name in _USUAL}
     with suppress(KeyError, ValueError):
         text = without_separators(given["secret"]).upper().rstrip("=")
         key = base64.b32decode(text + "=" * (-len(text) % 8))

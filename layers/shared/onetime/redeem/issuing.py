@@ -88,7 +88,8 @@ class IssueCodes(Request):
     keep_revoked: bool = Field(
         False,
         exclude=True,
-        description="Count this campaign's own revoked `codes` as taken, for a repeated import.",
+        description="For an import: this campaign's revoked `codes` stay taken, and `closed` can "
+        "revoke these later.",
     )
 
     @model_validator(mode="after")

@@ -11,11 +11,13 @@ from urllib.parse import quote
 from onetime.accounts.creating import CreateAccount
 from onetime_tools.command.connection import ApiError, Connection
 from onetime_tools.command.files.losses import PREVIEW_ROWS, Losses
-from onetime_tools.command.files.staff_list import SECOND_FACTOR, LeftOutError, Person, StaffList
+from onetime_tools.command.files.staff_credentials import SECOND_FACTOR
+from onetime_tools.command.files.staff_list import LeftOutError, Person, StaffList
 
 _AT_A_TIME, _IN_MEMORY = 4, 200
 _PASSWORDS = ("password", "password_hash")
 _ROW_FAULTS = {"INVALID_RECIPIENT", "INVALID_REQUEST", "LOGIN_TAKEN", "WEAK_PASSWORD"}
+_SUREST_FIRST = ("email", "username", "phone", "account_id")
 _PENDING = "PENDING_EMAIL_VERIFICATION"
 
 
@@ -68,16 +70,38 @@ class AccountImport:
         except ApiError as error:
             if error.problem["code"] != "ALREADY_IMPORTED":
                 raise
-            path = f"/accounts/{quote(error.problem['account_id'], safe='')}"
+            earlier: dict[str, str] = error.problem["imported"]
         else:
             return "created"
+        # The logins say more surely than an id who this is, since two lists can number alike.
+        account_id = next((earlier[n] for n in _SUREST_FIRST if n in earlier), "")
+        path = f"/accounts/{quote(account_id, safe='')}"
         try:
             account = stack.admin("GET", path)
         except ApiError as error:
             if error.problem["code"] != "NOT_FOUND":
                 raise
             return self._create(stack, person, "again") if self.recreate else "deleted_since"
+        _require_the_same_person(account, person, earlier)
         return _complete(stack, path, account, person)
+
+
+def _require_the_same_person(
+    account: dict[str, Any], person: Person, earlier: dict[str, str]
+) -> None:
+    """A login that was imported for this account may have changed since. No other may differ."""
+    known = {name for name in person.logins if earlier.get(name) == account["account_id"]}
+    has_another = (name for name in person.logins.keys() - known if account[name])
+    if not known or any(account[name] != person.logins[name] for name in has_another):
+        raise ValueError(
+            f"Another account has this {' and '.join(earlier)}: {account['account_id']}, which "
+            "has other logins. If it is the same person, change or suspend it with PATCH."
+        )
+    if person.details.get("account_id") not in (None, account["account_id"]):
+        raise ValueError(
+            f"The account exists with the id {account['account_id']}, which cannot change. "
+            "Skip the file's ids with --column ignore=HEADING, or delete it and add --recreate."
+        )
 
 
 def _complete(stack: Connection, path: str, account: dict[str, Any], person: Person) -> str:
@@ -86,20 +110,13 @@ def _complete(stack: Connection, path: str, account: dict[str, Any], person: Per
         raise ValueError(
             f"The account exists and is not suspended. To suspend it, PATCH /v1/admin{path}."
         )
-    if person.details.get("account_id") not in (None, account["account_id"]):
-        raise ValueError(
-            f"The account exists with the id {account['account_id']}, which cannot change. "
-            "Skip the file's ids with --column ignore=HEADING, or delete it and add --recreate."
-        )
     if "totp_secret" in person.details and not account["has_authenticator"]:
         person.lost.append("an authenticator, to an account that was already there")
     phone = person.details.get("phone")
-    has_moved_on = person.details.get("email") not in (
-        None,
-        account["email"],
-        account["pending_email"],
-    )
-    if phone in (None, account["phone"]) or has_moved_on:
+    if person.phone_login and phone == account["phone"] and not account["phone_login"]:
+        person.lost.append("a phone login, to an account that was already there; PATCH can set it")
+    own = {account["username"], account["email"], account["pending_email"], phone}
+    if phone in (None, account["phone"]) or not own >= set(person.logins.values()):
         return "existing"
     if account["phone"]:
         raise ValueError("The account exists with another phone number, and was not changed.")

@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
+from functools import partial
 
+from onetime.core.typed_text import fold
 from onetime.redeem.alphabets import chosen_code
 from onetime_tools.command.files import dates
 from onetime_tools.command.files.bindings import BINDINGS, cells_of, naming
@@ -29,10 +31,12 @@ _SPELLINGS = {
         uses redemptions 사용여부 사용횟수 사용일시?""",
     "used_by": "(used|redeemed)by",
     "max_uses": "(usage|use|redemption)limit max(uses|redemptions)",
+    "uses_left": "(uses|redemptions)(left|remaining) remaining(uses|redemptions)",
     "starts_at": "starts(at|on) startdate validfrom 시작일",
     "expires_at": """(date)?expires(at|on|gmt|utc)? expir(y|ation)(date)? valid(until|to|through)
         ends(at|on) enddate 만료일 유효기간""",
     "only_for": "",
+    "conditions": "",
     "benefit": "(coupon|discount)?(amount|value) discount(type)? percent(off)?",
 }
 CHOSEN_CODES = Layout(
@@ -46,13 +50,40 @@ CHOSEN_CODES = Layout(
         "used_by",
         "expires_at",
         "only_for",
+        "conditions",
         "benefit",
     ],
     systems=CODE_SYSTEMS,
 )
 _IN_GROUPS = re.compile(r"([A-Z\d]{3,5}\s)+[A-Z\d]{3,5}")
+_ALIKE = "another row has the same code, but for case, spaces or hyphens"
 _UNLIMITED = 10**9
 _NO_END = ("never", "none", "unlimited", "infinity", "∞", "noexpiry")
+
+_DATES = Doubt(
+    "dates",
+    (
+        ("expires_at", "if the code ends then"),
+        ("starts_at", "if it starts then"),
+        ("disabled", "if any date means that it is used or off"),
+    ),
+)
+_COUNTS = Doubt(
+    "counts",
+    (
+        ("uses", "if it is how often the code has been used"),
+        ("uses_left", "if it is how often it still can be"),
+        ("max_uses", "if it is how often it can be in all"),
+    ),
+)
+_STATUS = Doubt(
+    "a status",
+    (
+        ("status", "if it says active, used or the like"),
+        ("enabled", "if yes means that the code works"),
+        ("disabled", "if anything but no means that it does not"),
+    ),
+)
 
 
 @dataclass
@@ -75,7 +106,7 @@ class CodeList:
     """Every row is read and judged before the first is sent. A bad one stops the command."""
 
     def __init__(self, sheet: Sheet, now: int, zone: tzinfo | None) -> None:
-        settle_doubts(sheet, _doubt_about, now, "No code was issued.")
+        settle_doubts(sheet, partial(_doubt_about, sheet), now, "No code was issued.")
         self._sheet, self._now, self._zone = sheet, now, zone
         self._rows: Scratch[ListedCode] = Scratch()
         self.lost = Losses()
@@ -92,62 +123,71 @@ class CodeList:
         listed = self._listed(row)
         if first := listed.code and self._rows.claim(listed.code, row.number):
             earlier = self._rows[first]
-            if not (listed.closed or earlier.closed):
+            if not (listed.closed or earlier.closed or self._sheet.system):
                 raise ValueError(f"row {first} has the same code")
-            listed.closed = earlier.closed = listed.closed or earlier.closed
+            listed.closed = earlier.closed = listed.closed or earlier.closed or _ALIKE
             self._rows[first] = earlier
         self._rows[row.number] = listed
-        if not listed.closed:
-            benefit = [row[column].strip() for column in self._sheet.of("benefit")]
-            self._first_benefit = self._first_benefit or benefit
-            if benefit != self._first_benefit:
-                self.lost.add(
-                    "a discount unlike the first code's; all get the campaign's", row.number
-                )
-            if self._uses(row):
-                self.lost.add("who has used it, so they can use it again", row.number)
+        for what in [] if listed.closed else self._lost_in(row):
+            self.lost.add(what, row.number)
+
+    def _lost_in(self, row: Row) -> Iterator[str]:
+        benefit = [row[column].strip() for column in self._sheet.of("benefit")]
+        self._first_benefit = self._first_benefit or benefit
+        if benefit != self._first_benefit:
+            yield "a discount unlike the first code's; all get the campaign's"
+        if self._uses(row):
+            yield "who has used it, so they can use it again"
+        if any(re.search("[1-9]", row[column]) for column in self._sheet.of("conditions")):
+            yield "a condition on the basket"
 
     def _listed(self, row: Row) -> ListedCode:
-        limits: dict[str, str | int] = {}
-        closed = self._closed(row, limits)
+        closed, system = self._why_closed(row), self._sheet.system
+        binding = {} if closed else cells_of(row, self._sheet.of(*BINDINGS.spellings))
         try:
-            cells = cells_of(row, self._sheet.of("code", *BINDINGS.spellings))
-            typed = cells.pop("code", "")
+            if not (typed := cells_of(row, self._sheet.of("code")).get("code")):
+                raise ValueError("it has no code")
             # WordPress stores & as &amp;, and a shop's export has no footers to mistake for codes.
-            code = chosen_code(html.unescape(typed)) if self._sheet.system else one_code(typed)
+            code = chosen_code(html.unescape(typed)) if system else one_code(typed)
         except ValueError:
-            if closed:
-                return ListedCode("", closed=closed)
+            if closed or system:
+                return ListedCode("", closed=closed or "too short, too long, or with other symbols")
             raise
-        is_for_some = any(
-            row[c].strip(" []") not in {*NO_VALUE, "a:0:{}"} for c in self._sheet.of("only_for")
-        )
-        if is_for_some and "subject" not in cells:
+        customers = (row[column].strip(" []") for column in self._sheet.of("only_for"))
+        if "subject" not in binding and not {*NO_VALUE, "a:0:{}"}.issuperset(customers):
             closed = closed or "only for certain customers; give it a subject, in a bound campaign"
-        return ListedCode(code, cells, limits, closed)
+        return ListedCode(code, binding, {} if closed else dict(self._limits(row)), closed)
 
-    def _closed(self, row: Row, limits: dict[str, str | int]) -> str:
-        """Say why the code must not redeem, or else fill in the limits under which it may."""
-        if any(
-            _is_off(column, row[column])
-            for column in self._sheet.of("status", "enabled", "disabled")
-        ):
+    def _why_closed(self, row: Row) -> str:
+        switches = self._sheet.of("status", "enabled", "disabled")
+        if any(_is_off(column, row[column]) for column in switches):
             return "switched off, used or expired, by its status"
-        uses, most = self._uses(row), self._most_uses(row)
-        if uses >= (1 if most is None else most):
+        if self._uses_left(row) < 1:
             return "used"
-        if most is not None and most < _UNLIMITED:
-            limits["max_uses"] = most - uses
-        ends = [c for c in self._sheet.of("expires_at") if _has_a_date(row[c])]
-        ends = [c for c in ends if _is_in_utc(c)] or ends
-        if any(max(self._moments(c, row)).timestamp() <= self._now for c in ends):
+        if any(max(self._moments(c, row)).timestamp() <= self._now for c in self._ends(row)):
             return "expired"
-        if ends:
-            limits["expires_at"] = min(self._moment(column, row) for column in ends).isoformat()
+        return ""
+
+    def _limits(self, row: Row) -> Iterator[tuple[str, str | int]]:
+        if (left := self._uses_left(row)) < _UNLIMITED - self._uses(row):
+            yield "max_uses", left
+        if ends := self._ends(row):
+            yield "expires_at", min(self._moment(column, row) for column in ends).isoformat()
         for column in (c for c in self._sheet.of("starts_at") if _has_a_date(row[c])):
             if max(self._moments(column, row)).timestamp() > self._now:
-                limits["starts_at"] = self._moment(column, row).isoformat()
-        return ""
+                yield "starts_at", self._moment(column, row).isoformat()
+
+    def _ends(self, row: Row) -> list[Column]:
+        ends = [column for column in self._sheet.of("expires_at") if _has_a_date(row[column])]
+        return [column for column in ends if _is_in_utc(column)] or ends
+
+    def _uses_left(self, row: Row) -> int:
+        """Where the file gives no limit, a code that has been used at all is used up."""
+        uses, most = self._uses(row), self._most_uses(row)
+        said = [_count(c, row[c]) for c in self._sheet.of("uses_left") if not is_empty(row[c])]
+        if most is not None:
+            return min([most - uses, *said])
+        return min(said, default=0 if uses else _UNLIMITED)
 
     def _uses(self, row: Row) -> int:
         counts = [_count_of_uses(column, row[column]) for column in self._sheet.of("uses")]
@@ -155,7 +195,6 @@ class CodeList:
         return max([0, *counts, *(len(re.split("[,|]", u)) for u in users if u not in NO_VALUE)])
 
     def _most_uses(self, row: Row) -> int | None:
-        """None if the file does not say. A code that has been used is then used up."""
         for column in self._sheet.of("max_uses"):
             cell = row[column].strip()
             # To WooCommerce, 0 and nothing mean no limit. Elsewhere that cannot be known.
@@ -175,6 +214,8 @@ class CodeList:
 
     def _moment(self, column: Column, row: Row) -> datetime:
         first, *others = self._moments(column, row)
+        if re.search(r"\b(?!UTC|GMT)[A-Z]{2,3}T$", row[column].strip()):
+            raise ValueError(f"{_quoted(column, row[column])}: write its zone as an offset")
         if others:
             raise ValueError(
                 f"{_quoted(column, row[column])} can be two days; write it as 2030-06-01"
@@ -195,17 +236,19 @@ def _is_off(column: Column, cell: str) -> bool:
 
 
 def _count_of_uses(column: Column, cell: str) -> int:
-    """Whatever is neither a count nor a clear no, such as a date or a tick, leaves no use."""
+    """A date, a yes or a tick leaves no use."""
     if is_empty(cell) or yes_or_no(cell) is False or plain(cell) in LIVE_CODE:
         return 0
-    is_a_count = re.fullmatch(r"\d{1,8}(\.0)?", cell.strip())
-    return _count(column, cell.strip()) if is_a_count else sys.maxsize
+    is_a_date = dates.is_a_date(cell) or dates.is_a_timestamp(cell.strip())
+    is_a_count = not is_a_date and re.search(r"[\d#]", cell)
+    return _count(column, cell) if is_a_count else sys.maxsize
 
 
 def _count(column: Column, cell: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,15}(\.0)?", cell):
+    whole = re.fullmatch(r"([0-9]{1,15}|[1-9][0-9]{0,2}([,. ][0-9]{3})+)([.,]00?)?", fold(cell))
+    if whole is None:
         raise ValueError(f"{_quoted(column, cell)}: write a whole number")
-    return int(cell.removesuffix(".0"))
+    return int(re.sub(r"\D", "", whole[1]))
 
 
 def _has_a_date(cell: str) -> bool:
@@ -222,17 +265,20 @@ def _quoted(column: Column, cell: str) -> str:
     return f"{column.heading} {cell.strip()[:80]!r}"
 
 
-def _doubt_about(column: Contents) -> Doubt | None:
+def _doubt_about(sheet: Sheet, column: Contents) -> Doubt | None:
     heading = column.heading
     is_named_so = heading.is_barring or heading.is_a_status or heading.is_about_use
-    if (heading.is_an_id or heading.excuses("benefit") or heading.excuses("made")) and not (
-        is_named_so or column.has("code_status", "true")
-    ):
+    is_known = heading.is_an_id or any(map(heading.excuses, ("benefit", "made", "label")))
+    # An id that only some codes have may be that of the order which has used them.
+    is_partial = heading.is_an_id and column.filled < column.rows
+    is_a_switch = column.is_yes_or_no and column.has("no")
+    if is_known and not (is_named_so or is_partial or is_a_switch or column.has("code_status")):
         return None
     if column.has("date", "timestamp"):
-        return Doubt("dates", ["expires_at", "starts_at", "uses", "disabled"])
+        return _DATES
     if column.has("count"):
-        return Doubt("counts", ["uses", "max_uses", "enabled", "disabled"])
-    if is_named_so or column.is_yes_or_no or column.has("code_status", "barred", "active"):
-        return Doubt("a status", ["status", "enabled", "disabled", "uses", "used_by"])
-    return None
+        return _COUNTS
+    # Whatever tells one code from another may be a status in words that are not known here.
+    differs = not sheet.system and (len(column.values) > 1 or column.filled < column.rows)
+    has_a_status = column.is_yes_or_no or column.has("code_status", "barred", "active")
+    return _STATUS if is_named_so or differs or has_a_status else None

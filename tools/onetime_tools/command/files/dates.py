@@ -18,13 +18,18 @@ _DAY = re.compile(
     rf"|{_WORD} \d\d?(st|nd|rd|th)?,?( [\d:]{{8}}( \w+)?)? \d{{4}})"
     r"|(19|2\d|99)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])($|T)"
 )
+_MONTH = re.compile(
+    r"(19|2\d)\d\d[-/](0[1-9]|1[0-2])|(0?[1-9]|1[0-2])[-/.](19|2\d)\d\d"
+    r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?[ -](19|2\d)\d\d"
+)
 _SINCE_1970 = re.compile(r"(?P<seconds>[1-9]\d{8,11})(\.\d+)?|(?P<milliseconds>[1-9]\d{12,14})")
 _NEVER = re.compile(r"(000[01]|1970)-0[01]-0[01]")
 _LAST_ZONE = timezone(timedelta(hours=-12))
 
 
 def is_a_date(cell: str) -> bool:
-    return isinstance(cell, DateCell) or bool(_DAY.match(fold(cell[:60])))
+    text = fold(cell[:60])
+    return isinstance(cell, DateCell) or bool(_DAY.match(text) or _MONTH.fullmatch(text))
 
 
 def is_a_timestamp(cell: str) -> bool:
@@ -72,7 +77,8 @@ def _as_written(text: str) -> list[datetime]:
             seconds = int(stamp["seconds"] or int(stamp["milliseconds"]) // 1000)
             return [datetime.fromtimestamp(seconds, UTC)]
         return [datetime.fromisoformat(text)]
-    if not is_a_date(text):
+    day = _DAY.match(text)
+    if not day or _DAY.search(text, day.end()):  # Or it is a range.
         return []
     text = re.sub(r"^(\d{4}) ?[.년年] ?(\d\d?) ?[.월月] ?(\d\d?) ?[.일日]?", r"\1-\2-\3 ", text)
     text = re.sub(r"(GMT|UTC)(?=[+-])|\(.*\)", "", text)  # The parser reads GMT+9 as nine behind.
@@ -84,7 +90,8 @@ def _as_written(text: str) -> list[datetime]:
             found.append(
                 parser.parse(text, dayfirst=day_first, yearfirst=year_first, tzinfos=_by_offset)
             )
-    return found
+    # Something that ends in the year 99 did not end in 1999.
+    return [d if d.year >= 2000 or str(d.year) in text else d.replace(d.year + 100) for d in found]
 
 
 def _by_offset(name: str | None, offset: int | None) -> tzinfo | None:

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -19,9 +19,11 @@ from onetime_tools.command.files.spreadsheets import NO_VALUE
 from onetime_tools.command.files.unread_headings import Heading
 from onetime_tools.command.files.words import (
     CLOSED_CODE,
-    LIVE_CODE,
-    MAY_BE_A_STATUS,
     MAY_BE_YES_OR_NO,
+    MAY_SAY_ACTIVE,
+    NO,
+    YES,
+    may_say_barred,
     status_of,
 )
 from onetime_tools.errors import CommandError
@@ -35,10 +37,11 @@ _BARE_DIGEST = re.compile(
 # Without its padding, Base64 shows only in its mix of characters and in a digest's length.
 _UNPADDED_DIGEST = re.compile(r"(?=.*\d)(?=.*[A-Z])(?=.*[a-z])([\w+/-]{27}|[\w+/-]{43,})", re.ASCII)
 _APP_SECRET = re.compile(
-    r"otpauth:.*|([A-Z2-7]{4} ?){4,}[A-Z2-7]*=*|(?=.*\d)([a-z2-7]{4} ?){4,}[a-z2-7]*=*"
+    r"otpauth:.*|[A-Z2-7]{16,}=*|(?=.*\d)(?i:([a-z2-7]{4} ?){4,}[a-z2-7]*=*)"
     r"|(?=.*\d)(?=.*[A-Z])(?=.*[a-z])[A-Za-z\d]{20,}"
 )
 _MOST_PATHS = 2000
+_LONG_LIST, _FEW = 10, 3
 
 
 @dataclass
@@ -47,6 +50,8 @@ class Contents:
 
     heading: Heading
     kinds: Counter[str] = field(default_factory=Counter)
+    values: set[str] = field(default_factory=set)
+    """The first few different ones."""
     filled: int = 0
     rows: int = 0
 
@@ -55,17 +60,26 @@ class Contents:
 
     @property
     def is_yes_or_no(self) -> bool:
-        """A letter or a digit may be something else, so those count only where nothing else is."""
-        kinds, is_coded = self.kinds, self.has("zero") and self.kinds["digit"] == self.filled
-        is_in_words = self.has("true") or 2 * kinds["yes_or_no"] >= self.filled
-        return is_in_words or is_coded or kinds["yes_or_no"] + kinds["tick"] == self.filled
+        """Other values among them, such as TBD, do not make it something else."""
+        kinds = self.kinds
+        if kinds["count"] == self.filled:
+            return kinds["yes_or_no"] == self.filled or (
+                self.has("zero") and kinds["digit"] == self.filled
+            )
+        has_both = self.has("yes") and self.has("no")
+        return has_both or self.has("true") or 2 * kinds["yes_or_no"] >= self.filled
+
+    @property
+    def has_few_values(self) -> bool:
+        """A long list shows a status by this, in whatever language."""
+        return self.rows >= _LONG_LIST and 1 < len(self.values) + (self.filled < self.rows) <= _FEW
 
 
 @dataclass(frozen=True)
 class Doubt:
     holds: str
-    fields: Sequence[str]
-    """Those that it might be read as."""
+    readings: tuple[tuple[str, str], ...] = ()
+    """Each field that it might be, and when. The wrong one can turn its meaning round."""
 
 
 Judge = Callable[[Contents], Doubt | None]
@@ -78,6 +92,10 @@ def could_be_a_hash(cell: str) -> bool:
     return looks_like_a_hash(text) or any(
         p.fullmatch(text) for p in (_BARE_DIGEST, _UNPADDED_DIGEST)
     )
+
+
+def could_be_a_secret(cell: str) -> bool:
+    return bool(_APP_SECRET.fullmatch(cell[:1024]))
 
 
 def is_empty(cell: str) -> bool:
@@ -95,33 +113,31 @@ def settle_doubts(
     doubts: dict[Column, tuple[str, Doubt]] = {}
     for (column, name), contents in _survey(sheet, now, more_kinds).items():
         is_users_own = sheet.system and fits(sheet.system.users_own, plain(name))
-        is_alarming = contents.heading.is_alarming or contents.has("barred")
+        heading = contents.heading
+        is_alarming = heading.is_alarming or heading.is_allowing or contents.has("barred")
         if (is_alarming or not is_users_own) and (doubt := judge(contents)):
-            is_whole = name == column.heading
-            doubts.setdefault(column, (name, doubt if is_whole else Doubt(doubt.holds, [])))
+            is_whole = name == column.heading  # A field inside a cell cannot be read by itself.
+            doubts.setdefault(column, (name, doubt if is_whole else Doubt(doubt.holds)))
     if doubts and not can_ask():
-        raise CommandError("\n".join([*_advice(doubts), outcome]))
+        advice = (line for column, found in doubts.items() for line in _advice(column, *found))
+        raise CommandError("\n".join([*advice, outcome]))
     for column, (name, doubt) in doubts.items():
-        errors.print(printable(f"The column {name} seems to hold {doubt.holds}."), style="yellow")
-        answers, answer = [*doubt.fields, IGNORE, "stop"], ""
+        errors.print("\n".join(_advice(column, name, doubt)), style="yellow")
+        answers, answer = [*dict(doubt.readings), IGNORE, "stop"], ""
         while answer not in answers:
-            answer = typer.prompt(f"Read it as ({', '.join(answers)})", "stop", err=True).lower()
+            answer = typer.prompt(f"Which is it ({', '.join(answers)})", "stop", err=True).lower()
         if answer == "stop":
             raise CommandError(outcome)
         sheet.choose(answer, column)
-        errors.print(printable(f"Next time, add {option(answer, column)}."), style="dim")
 
 
-def _advice(doubts: Mapping[Column, tuple[str, Doubt]]) -> Iterator[str]:
-    for column, (name, doubt) in doubts.items():
-        advice = f"The column {name} seems to hold {doubt.holds}. "
-        if doubt.fields:
-            first, *others = doubt.fields
-            advice += f"Read it with {option(first, column)}"
-            advice += f" (or as {', '.join(others)}), or skip" if others else ", or skip"
-        else:
-            advice += "Put that in a column of its own, or skip"
-        yield printable(f"{advice} it with {option(IGNORE, column)}.")
+def _advice(column: Column, name: str, doubt: Doubt) -> Iterator[str]:
+    yield printable(f"The column {name} seems to hold {doubt.holds}. Say what it is:")
+    for meant, when in (
+        *doubt.readings,
+        (IGNORE, "if it restricts nothing, and can be left behind"),
+    ):
+        yield f"  {option(meant, column)}  {when}"
 
 
 def _survey(
@@ -131,12 +147,13 @@ def _survey(
 
     @lru_cache(_MOST_PATHS)
     def is_harmless(name: str) -> bool:
-        return fits(harmless, plain(name)) or Heading(name).excuses("text")
+        return fits(harmless, plain(name)) or Heading(name).is_harmless
 
     columns = [column for column in sheet.unread if not is_harmless(column.heading)]
     found: dict[tuple[Column, str], Contents] = {}
     rows = 0
-    for row in sheet.rows() if columns else []:
+    # A row whose cells have shifted is an error by itself, and says nothing about a column.
+    for row in (row for row in (sheet.rows() if columns else []) if row.is_aligned):
         rows += 1
         for column in (column for column in columns if not is_empty(row[column])):
             for path, value in leaves_in(row[column]):
@@ -148,6 +165,7 @@ def _survey(
                     found.setdefault((column, name), Contents(Heading(name)))
                 contents = found[column, name]
                 contents.filled += 1
+                contents.values |= {value.strip()} if len(contents.values) <= _FEW else set()
                 contents.kinds.update(_kinds_of(value, contents.heading.excuses_dates, now))
                 contents.kinds.update(more_kinds(row, value) if more_kinds else [])
     for contents in found.values():
@@ -167,20 +185,19 @@ def _kinds_of(cell: str, any_date_will_do: bool, now: int) -> list[str]:
     first = re.split(r"\s*[,;(:]| - ", lower)[0]  # As in "no (left in May)".
     kinds = {
         "true": lower in ("true", "false"),
-        "yes_or_no": first in MAY_BE_YES_OR_NO and len(first) > 1,
-        "tick": lower in MAY_BE_YES_OR_NO
-        if len(text) == 1 and text.isalnum()
-        else _is_a_mark(text),
+        "yes": first in YES,
+        "no": first in NO,
+        "yes_or_no": first in MAY_BE_YES_OR_NO or _is_a_mark(text),
         "zero": text == "0",
         "digit": len(text) == 1 and text.isdigit(),
-        "count": bool(re.fullmatch(r"-?\d+([.,]\d+)?( ?(/|of) ?(\d+|∞))?", text)),
-        "future": lower in ("infinity", "forever", "permanent", "indefinite"),
-        "active": status_of(text) == "active",
-        "barred": not words.isdisjoint(MAY_BE_A_STATUS),
-        "code_status": not words.isdisjoint(CLOSED_CODE) or plain(text) in LIVE_CODE,
+        "count": bool(re.fullmatch(r"[-$€£¥₩]?\d+([.,]\d+)*( ?(/|of) ?(\d+|∞))?", text)),
+        "normal": status_of(text) == "active",
+        "active": plain(text) in MAY_SAY_ACTIVE,
+        "barred": may_say_barred(words, plain(text)) or lower == "infinity",
+        "code_status": not CLOSED_CODE.isdisjoint([plain(text), *lower.split()[:1]]),
         "hash": looks_like_a_hash(text),
         "digest": could_be_a_hash(text),
-        "secret": bool(_APP_SECRET.fullmatch(text)),
+        "secret": could_be_a_secret(text),
     }
     return [kind for kind, holds in kinds.items() if holds]
 

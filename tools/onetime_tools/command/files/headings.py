@@ -37,10 +37,12 @@ class System:
     harmless: str
     """The headings that restrict nobody, and are not read."""
     users_own: str = ""
-    """The headings of what users write about themselves, where a yes or a date bars nobody."""
+    """The headings of what users or plugins fill in, where a mere yes or date bars nobody."""
     id_shape: str = ""
     """An id of this shape is a sign too."""
     phones_log_in: bool = False
+    makes_up_usernames: bool = False
+    """Someone who has none gets their id or their number in its place."""
     reshape: Callable[[dict[str, Any]], dict[str, Any]] = dict
     """Turns a JSON record into one whose fields can be read as columns."""
     unwritten_header: Sequence[str] = ()

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from onetime_tools.command.files.table_files import Reading, TextFile
+from onetime_tools.command.files.unread_headings import Heading
 from onetime_tools.errors import CommandError
 
 Record = dict[str, Any]
@@ -24,15 +25,15 @@ _WRAPPERS = {
     "value",
 }
 _OF_A_RECORD = {"email", "username", "code", "subject"}
+_STARTS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([{\]]|"[^"]*"\s*[,\]]))')
 _MOST_HEADINGS = 2000
 # Numbers stay as they are written, so that a long id is not rounded.
 _parse = partial(json.loads, parse_int=str, parse_float=str)
 
 
 def is_json(text: TextFile) -> bool:
-    return bool(
-        re.match(r'\s*(\{\s*["}]|\[\s*([{\]]|"[^"]*"\s*[,\]]))', text.from_the_start().read(4096))
-    )
+    is_named_so = {".json", ".jsonl", ".ndjson"} & set(text.path.suffixes)
+    return bool(is_named_so or _STARTS_LIKE_JSON.match(text.from_the_start().read(4096)))
 
 
 class JsonFile:
@@ -77,7 +78,7 @@ class JsonFile:
     def _whole(self) -> Any:
         """The one document that the file is. None for JSON Lines, which is read line by line."""
         try:
-            _parse(next(filter(str.strip, self._text.from_the_start())))
+            _parse(next(filter(str.strip, self._text.from_the_start()), ""))
         except json.JSONDecodeError:
             return _parse(self._text.from_the_start().read())
         return None
@@ -112,6 +113,13 @@ def _records_in(document: Any) -> Iterator[Record]:
     elif not isinstance(document, dict):
         raise TypeError
     elif _OF_A_RECORD.isdisjoint(map(str.lower, document)) and (lists := _wrapped(document)):
+        for name, beside in document.items():
+            is_a_list_of_some = isinstance(beside, list) and beside and Heading(name).is_barring
+            if is_a_list_of_some or (name == "enabled" and beside is False):
+                raise CommandError(
+                    f"The field {name!r} beside the records may restrict them. Mark those that it "
+                    "does in a field of their own, and remove it."
+                )
         yield from _records_in(lists)
     else:
         yield document

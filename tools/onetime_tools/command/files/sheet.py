@@ -122,6 +122,8 @@ class Sheet:
         header, system = self._header, self.system
         for number, cells in islice(enumerate(self._read(True), 1), header.number, None):
             if cells != header.cells and any(cell.strip() for cell in cells):
+                if len(cells) > len(header.cells):
+                    cells = _with_escaped_commas(cells)
                 is_aligned = not any(cell.strip() for cell in cells[len(header.cells) :])
                 if system and self._is_in_the_systems_order:
                     is_aligned &= system.is_in_its_order(cells)
@@ -223,6 +225,13 @@ class Sheet:
             if all(c.startswith("'") for c in cells) and any(map(is_guarded_for_no_reason, cells)):
                 return True
         return False
+
+
+def _with_escaped_commas(cells: list[str]) -> list[str]:
+    """Cognito's CSV puts a backslash before a comma, in place of quotes."""
+    if not any(cell.endswith("\\") for cell in cells):
+        return cells
+    return "\0".join(cells).replace("\\\0", ",").split("\0")
 
 
 def from_system(layout: Layout, name: str | None) -> Layout:

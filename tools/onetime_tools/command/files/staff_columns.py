@@ -34,6 +34,7 @@ _SPELLINGS = {
         otpauth(ur[il])?""",
     "second_factor": """hadauthenticator
         (has|is)?(t?otp|mfa|2fa|2sv|twofactor(auth)?)(enabled|enrolled|active|status)?""",
+    "other_factor": "otherfactor",
     "status": "status accountstatus userstatus cognitouserstatus accountstate 상태 계정상태",
     "enabled": "enabled isenabled accountenabled active isactive 활성 활성화 사용여부",
     "disabled": """disabled isdisabled accountdisabled disabledat blocked isblocked blockedat
@@ -63,6 +64,30 @@ STAFF = Layout(
 )
 PHONES = ("international_phone", "phone")
 
+_IN_OR_OUT = (("enabled", "if yes lets them in"), ("disabled", "if yes keeps them out"))
+_HASHES = Doubt("password hashes", (("password_hash", "if it does"),))
+_SECRETS = Doubt(
+    "secrets, or a second factor",
+    (
+        ("totp_secret", "if they are authenticators' secrets"),
+        ("second_factor", "if it says who has one"),
+        ("password", "if they are passwords"),
+    ),
+)
+_STATUS = Doubt("a status", (("status", "if it says active, suspended or pending"), *_IN_OR_OUT))
+_YES_OR_NO = Doubt("a status, or yes and no", _IN_OR_OUT)
+_FEW_VALUES = Doubt("only a few different values, as a status does", _STATUS.readings)
+_PHONES = Doubt("phone numbers", (("phone", "if they are these people's"),))
+_EMAILS = Doubt("e-mail addresses", (("email", "if they are these people's"),))
+_DATES = Doubt(
+    "dates that start or end a status",
+    (
+        ("enabled_until", "if they may log in until then"),
+        ("disabled_until", "if they are kept out until then"),
+        ("disabled", "if any date keeps them out"),
+    ),
+)
+
 
 def require_nothing_overlooked(sheet: Sheet, country: str | None, now: int) -> None:
     phones, emails = sheet.of(*PHONES), sheet.of("email")
@@ -80,30 +105,25 @@ def _doubt_about(column: Contents) -> Doubt | None:
     heading, kinds = column.heading, column.kinds
     is_id = heading.is_an_id and not heading.is_alarming
     dates = kinds["date"] + (0 if is_id else kinds["timestamp"])
-    if dates == column.filled and heading.excuses_dates:
+    if dates and heading.excuses_dates and not column.has("barred"):
         return None
     if column.is_yes_or_no and heading.excuses("flag"):
         return None
-    if column.has("hash") or (column.has("digest") and not is_id):
-        return Doubt("password hashes", ["password_hash", "totp_secret"])
-    if heading.is_a_secret or (column.has("secret") and not is_id):
-        return Doubt("secrets, or a second factor", ["totp_secret", "second_factor", "password"])
-    is_all_active = kinds["active"] == column.filled
-    if column.has("barred") or (
-        not is_all_active and (heading.is_a_status or column.has("active"))
-    ):
-        return Doubt("a status", ["status", "enabled", "disabled"])
-    if column.is_yes_or_no or (heading.is_barring and not dates):
-        return Doubt("a status, or yes and no", ["enabled", "disabled", "email_verified"])
-    if column.has("missing_phone") and not (is_id and "phone" not in heading.words):
-        return Doubt("phone numbers", PHONES[::-1])
-    if dates and (heading.is_barring or column.has("future") or dates < column.rows):
-        return Doubt(
-            "dates that start or end a status", ["disabled", "disabled_until", "enabled_until"]
-        )
-    if column.has("future") and not is_id:
-        return Doubt("the end of a status", ["disabled_until"])
-    return Doubt("e-mail addresses", ["email"]) if column.has("missing_email") else None
+    is_a_status = column.has("barred") or (
+        kinds["normal"] < column.filled and (heading.is_a_status or column.has("active"))
+    )
+    has_phones = column.has("missing_phone") and (not is_id or "phone" in heading.words)
+    doubts = {
+        _HASHES: column.has("hash") or (column.has("digest") and not is_id),
+        _SECRETS: heading.is_a_secret or (column.has("secret") and not is_id),
+        _STATUS: is_a_status,
+        _YES_OR_NO: column.is_yes_or_no or (heading.is_barring and not dates),
+        _PHONES: has_phones,
+        _DATES: dates and (heading.is_barring or column.has("future") or dates < column.rows),
+        _EMAILS: column.has("missing_email"),
+        _FEW_VALUES: column.has_few_values and not (dates or heading.excuses("category")),
+    }
+    return next((doubt for doubt, holds in doubts.items() if holds), None)
 
 
 def _is_a_phone(cell: str, country: str | None) -> bool:

@@ -13,6 +13,9 @@ from onetime_tools.command.files.spreadsheets import NO_VALUE, as_typed
 from onetime_tools.command.files.staff_states import is_set
 from onetime_tools.errors import CommandError
 
+SECOND_FACTOR = "a second factor"
+"""The loss after which the password alone logs in."""
+
 # A failed look-up, Google's two masks, and Django's mark for an account without a password.
 _NO_PASSWORD = re.compile(r"#N/A|[*•]+|UkVEQUNURUQ=|![A-Za-z0-9]{40}")
 _FIREBASE_DEFAULTS = {"SIGNER_KEY": "", "SALT_SEPARATOR": "Bw==", "ROUNDS": "8", "MEM_COST": "14"}
@@ -42,17 +45,20 @@ def password_of(row: Row, sheet: Sheet) -> dict[str, str]:
     return dict(found)
 
 
-def second_factor_of(row: Row, sheet: Sheet) -> tuple[str | None, bool]:
-    """Return the authenticator that can move, and whether the row has any second factor."""
+def second_factor_of(row: Row, sheet: Sheet) -> tuple[str | None, str | None]:
+    """Return the authenticator that can move, and what is lost."""
     said = {is_set(row[column]) for column in sheet.of("second_factor")} - {None}
+    has_another = any(is_set(row[column]) for column in sheet.of("other_factor"))
     secret = next((row[c] for c in sheet.of("totp_secret") if not is_empty(row[c])), None)
-    # A secret beside a clear no is of a set-up that was never finished, and would lock them out.
-    if secret is None or said == {False}:
-        return None, True in said
+    if secret is None:
+        return None, SECOND_FACTOR if has_another or True in said else None
+    if said == {False}:  # Its set-up was never finished, so it would lock them out.
+        return None, SECOND_FACTOR if has_another else "an authenticator that is switched off"
     try:
-        return read_imported(visible(as_typed(secret)).lstrip("'")), True
+        app = read_imported(visible(as_typed(secret)).lstrip("'"))
     except ValueError:
-        return None, True
+        return None, SECOND_FACTOR
+    return app, "another factor, besides the authenticator" if has_another else None
 
 
 def _hash(typed: str, column: Column, row: Row, sheet: Sheet) -> str:

@@ -10,21 +10,21 @@ from onetime.accounts.logins import normal_username
 from onetime.addresses.parsing import parse_email
 from onetime.core.errors import RefusedError
 from onetime.core.typed_text import fold
-from onetime_tools.command.files.doubts import could_be_a_hash
+from onetime_tools.command.files.doubts import could_be_a_hash, could_be_a_secret
 from onetime_tools.command.files.headings import IGNORE, Column, plain
 from onetime_tools.command.files.phone_column import PhoneColumn
 from onetime_tools.command.files.scratch import Scratch
-from onetime_tools.command.files.sheet import Row, Sheet
+from onetime_tools.command.files.sheet import Row, Sheet, option
 from onetime_tools.command.files.spreadsheets import NO_VALUE, PROVIDERS_ID, as_meant
 from onetime_tools.command.files.staff_columns import PHONES, require_nothing_overlooked
 from onetime_tools.command.files.staff_credentials import (
+    SECOND_FACTOR,
     UnusableHashError,
     password_of,
     second_factor_of,
 )
 from onetime_tools.command.files.staff_states import STATE_FIELDS, State, is_set, is_yes, state_of
 
-SECOND_FACTOR = "a second factor"
 _WAYS_IN = ("email", "phone", "password", "password_hash")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -63,6 +63,10 @@ class LeftOutError(ValueError):
     """A row of a system's export that is not an account to move. That is no fault of the file."""
 
 
+class _RepeatedError(ValueError):
+    pass
+
+
 class StaffList:
     """Every row is read and judged before the first is imported."""
 
@@ -86,6 +90,8 @@ class StaffList:
                 self._claim_logins(person, row.number)
             except ValueError as error:
                 self._rows[row.number] = error
+                if not isinstance(error, LeftOutError | _RepeatedError):
+                    self._hold_back_namesakes(row)
             else:
                 self._rows[row.number] = person
                 self.losing_a_second_factor += SECOND_FACTOR in person.lost
@@ -111,7 +117,16 @@ class StaffList:
                     self._rows[first] = ValueError(
                         f"row {number} has {value} too, and restricts it"
                     )
-                raise ValueError(f"{value} is in row {first} as well")
+                raise _RepeatedError(f"{value} is in row {first} as well")
+
+    def _hold_back_namesakes(self, row: Row) -> None:
+        """A row that cannot be read may bar its person, so no other row lets them in."""
+        for column in self._sheet.of("email", "username"):
+            login = fold(row[column][:320]).strip("'").lower()
+            name = "email" if "@" in login else "username"
+            first = self._rows.claim(f"{name} {login}", row.number)
+            if first and isinstance(self._rows[first], Person):
+                self._rows[first] = ValueError(f"row {row.number} has {login} too, with an error")
 
     def _person(self, row: Row) -> Person:
         person, sheet = Person(), self._sheet
@@ -124,9 +139,9 @@ class StaffList:
         for column in sheet.of(*STATE_FIELDS):
             with _naming(column, row):
                 person.states.add(state_of(column, row[column], self._now))
-        app, has_a_factor = second_factor_of(row, sheet)
+        app, lost = second_factor_of(row, sheet)
         person.details |= {"totp_secret": app} if app else {}
-        person.lost += [SECOND_FACTOR] if has_a_factor and not app else []
+        person.lost += [lost] if lost else []
         for column in (c for c in sheet.of("locale") if row[c].strip() not in NO_VALUE):
             person.details["locale"] = row[column].strip()
         try:
@@ -144,9 +159,8 @@ class StaffList:
         for column in self._sheet.of("email"):
             with _naming(column, row):
                 if text := _first_address(column, row, person):
-                    person.details["email"] = parse_email(
-                        _without_apostrophes(as_meant(text))
-                    ).value
+                    email = parse_email(_without_apostrophes(as_meant(text)))
+                    person.details["email"] = email.value
                     person.states |= {"email_unverified"} if text.lower() in unverified else set()
         self._read_phone(person, row, unverified)
         for column in self._sheet.of("account_id"):
@@ -180,11 +194,9 @@ class StaffList:
             person.phone_login = is_login
 
     def _read_username(self, person: Person, text: str) -> None:
-        details, is_cognitos = (
-            person.details,
-            self._sheet.system and self._sheet.system.name == "Cognito",
-        )
-        if PROVIDERS_ID.fullmatch(text) or (is_cognitos and _UUID.fullmatch(text)):
+        details, system = person.details, self._sheet.system
+        may_be_made_up = system and system.makes_up_usernames
+        if PROVIDERS_ID.fullmatch(text) or (may_be_made_up and _UUID.fullmatch(text)):
             details.setdefault("account_id", chosen_id(text))  # Nobody logs in with such a name.
         elif "@" in fold(text):
             if details.setdefault("email", email := parse_email(text).value) != email:
@@ -192,7 +204,7 @@ class StaffList:
                     f"the username is another address than {details['email']}; "
                     f"skip one of the two columns with --column {IGNORE}=HEADING"
                 )
-        elif text and not (is_cognitos and text == details.get("phone") and person.phone_login):
+        elif text and not (may_be_made_up and text == details.get("phone") and person.phone_login):
             details["username"] = normal_username(text)
 
     def _require_a_way_in(self, person: Person) -> None:
@@ -248,5 +260,8 @@ def _naming(column: Column, row: Row) -> Iterator[None]:
         yield
     except (RefusedError, ValueError) as error:
         cell = row[column].strip()
-        shown = "(it looks like a hash)" if could_be_a_hash(cell) else repr(cell[:320])
-        raise ValueError(f"{column.heading} {shown}: {error}") from error
+        is_secret = could_be_a_hash(cell) or could_be_a_secret(cell)
+        shown = "(it looks like a hash or a secret)" if is_secret else repr(cell[:320])
+        is_an_id = column.field == "account_id"
+        remedy = f"; to have new ids made, add {option(IGNORE, column)}" if is_an_id else ""
+        raise ValueError(f"{column.heading} {shown}: {error}{remedy}") from error

@@ -6,7 +6,7 @@ from typing import Literal
 from onetime_tools.command.files import dates
 from onetime_tools.command.files.doubts import is_empty
 from onetime_tools.command.files.headings import Column, fits, plain
-from onetime_tools.command.files.words import status_of, yes_or_no
+from onetime_tools.command.files.words import MAY_SAY_ACTIVE, status_of, yes_or_no
 
 State = Literal["active", "suspended", "pending", "email_unverified", "phone_unverified"]
 
@@ -82,7 +82,9 @@ def _from_yes_or_no(field: str, cell: str) -> State:
     is_a_code = field == "disabled" and re.fullmatch(r"[1-9]\d*", cell.strip())
     if answer or is_a_code or (is_a_date and field != "enabled"):
         return yes
-    if word and field in ("enabled", "disabled"):
+    # Under a heading such as banned, "active" may be said of the ban.
+    is_unclear = field == "disabled" and plain(cell) in MAY_SAY_ACTIVE
+    if word and field in ("enabled", "disabled") and not is_unclear:
         return word
     if word == "pending" or plain(cell) in ("verified", "confirmed", "인증"):
         return no if word == "pending" else yes

@@ -14,7 +14,9 @@ from onetime_tools.command.files.json_files import Record
 
 def _auth0_user(user: Record) -> Record:
     """The export of password hashes has a bare id, and may have the addresses only in a list."""
-    flat = {name: value for name, value in user.items() if name != "identifiers"}
+    flat = {
+        name: value for name, value in user.items() if name not in ("identifiers", "mfa_factors")
+    }
     if isinstance(stored := user.get("_id"), dict):
         flat.setdefault("user_id", f"auth0|{user.get('alt_id') or stored.get('$oid')}")
     for known in user.get("identifiers") or []:
@@ -22,8 +24,12 @@ def _auth0_user(user: Record) -> Record:
         flat.setdefault("phone_number" if kind == "phone" else kind, known["value"])
         if kind != "username":
             flat.setdefault(f"{kind}_verified", known.get("verified"))
-    secrets = [f["totp"]["secret"] for f in user.get("mfa_factors") or [] if "totp" in f]
-    return flat | ({"totp_secret": secrets[0]} if secrets else {})
+    for factor in user.get("mfa_factors") or []:
+        is_first_app = "totp" in factor and "totp_secret" not in flat
+        flat |= (
+            {"totp_secret": factor["totp"]["secret"]} if is_first_app else {"other_factor": True}
+        )
+    return flat
 
 
 def _cognito_user(user: Record) -> Record:
@@ -40,13 +46,13 @@ def _keycloak_user(user: Record) -> Record:
     flat["emailVerified"] = user.get("emailVerified") in (True, "true") and (
         "VERIFY_EMAIL" not in (user.get("requiredActions") or [])
     )
-    for stored in reversed(user.get("credentials") or []):  # The first of a kind is the preferred.
+    for stored in user.get("credentials") or []:
         data = stored | json.loads(stored.get("secretData") or "{}")
         data |= json.loads(stored.get("credentialData") or "{}")
         if data["type"] == "password":
             is_hashed = "hashIterations" in data
             flat |= {"hash": _keycloak_hash(data)} if is_hashed else {"password": data.get("value")}
-        elif data["type"] in ("otp", "totp") and "value" in data:
+        elif data["type"] in ("otp", "totp") and "value" in data and "totp_secret" not in flat:
             flat |= {"totp": True, "totp_secret": _keycloak_app(data)}
         elif data["type"] != "password-history":
             flat["other_factor"] = data["type"]
@@ -114,7 +120,7 @@ USER_SYSTEMS = (
         },
         harmless=r"""idoid altid tenant connection\w* provider identities\w* tmpisunique version
             passwordsetdate\w* lastpasswordreset\w* multifactorlastmodified lastip loginscount
-            custompasswordhash\w* blockedfor\w* passwordhistory\w*""",
+            custompasswordhash\w* blockedfor\w* passwordhistory\w* installed siteadmin hireable""",
         users_own=r"usermetadata\w*",
         phones_log_in=True,
         reshape=_auth0_user,
@@ -130,12 +136,17 @@ USER_SYSTEMS = (
         },
         harmless=r"identities\w* user(create|lastmodified)date",
         phones_log_in=True,
+        makes_up_usernames=True,
         reshape=_cognito_user,
         silent_on="who has an authenticator app",
     ),
     System(
         "Firebase",
-        signs=["localid", "uid emailverified disabled", "uid passwordsalt"],
+        signs=[
+            r"localid createdat|emailverified|salt|provideruserinfo\w*",
+            "uid emailverified disabled",
+            "uid passwordsalt",
+        ],
         fields={
             "account_id": "localid uid",
             "firebase_salt": "salt passwordsalt",
@@ -145,15 +156,8 @@ USER_SYSTEMS = (
             validsince tokensvalidaftertime passwordupdatedat lastrefreshat version customauth""",
         phones_log_in=True,
         unwritten_header=[
-            *(
-                "localId",
-                "email",
-                "emailVerified",
-                "passwordHash",
-                "salt",
-                "displayName",
-                "photoUrl",
-            ),
+            *("localId", "email", "emailVerified", "passwordHash", "salt"),
+            *("displayName", "photoUrl"),
             *(
                 f"{provider}.{part}"
                 for provider in ("google", "facebook", "twitter", "github")
@@ -174,13 +178,14 @@ USER_SYSTEMS = (
     System(
         "Keycloak",
         signs=[
-            r"createdtimestamp|requiredactions|realmroles",
+            "createdtimestamp emailverified",
+            "requiredactions|realmroles",
             r"credentials\d+type",
             "totp enabled",
         ],
         fields={
             "password_hash": "hash",
-            "second_factor": "totp otherfactor",
+            "second_factor": "totp",
             "phone": "attributes(phone|phonenumber) attributesmobile(number)?",
             "phone_verified": "attributesphone(number)?verified",
             "locale": "attributeslocale",
@@ -193,7 +198,7 @@ USER_SYSTEMS = (
     ),
     System(
         "WordPress",
-        signs=["userlogin userpass|useremail|userregistered", "usernicename"],
+        signs=["userlogin userpass|userregistered", "usernicename"],
         fields={"password_hash": "userpass", "disabled": "userstatus spam deleted"},
         harmless=r"""useractivationkey sessiontokens customerid richediting syntaxhighlighting
             usessl commentshortcuts admincolor showadminbarfront showwelcomepanel
@@ -216,11 +221,12 @@ CODE_SYSTEMS = (
             "code": "code couponcode posttitle",
             "status": "(post)?status",
             "only_for": "emailrestrictions customeremails?",
+            "conditions": r"(exclud\w+)?product\w+ (minimum|maximum)(amount|spend)",
         },
         harmless=r"""post(id|author|date|modified|content|excerpt|name|parent|type|mimetype)\w*
             (comment|ping)(status|count) toping pinged guid menuorder individualuse freeshipping
-            enablefreeshipping applybeforetax excludesaleitems (exclud\w+)?product\w+ virtual
-            (minimum|maximum)(amount|spend) limitusagetoxitems usagelimitperuser links\w*
-            (metadata)?edit(lock|last)""",
+            enablefreeshipping applybeforetax excludesaleitems virtual limitusagetoxitems
+            usagelimitperuser links\w* (metadata)?edit(lock|last)""",
+        users_own=r"(meta|wt|wc|sc)\w+",
     ),
 )

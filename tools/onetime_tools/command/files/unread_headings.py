@@ -1,7 +1,7 @@
 """What the heading of a column that is not read says about it.
 
-A heading that is not listed here is judged by its values alone. So these lists only spare a
-question, or add one. They need not be complete for an import to be safe.
+A heading that is not listed here is judged by its values alone. These lists only spare a question,
+or add one where the values would not.
 """
 
 import re
@@ -10,9 +10,10 @@ from functools import cached_property
 from onetime.core.typed_text import fold
 from onetime_tools.command.files.headings import fits, plain
 
-_AROUND = """is has of at on in by the date datetime time timestamp day utc gmt first last latest
+_AROUND = """of at on in by the date datetime time timestamp day utc gmt first last latest
     most recent user account employee staff customer work home original primary legal preferred
-    job company custom 일시 일자 일 날짜 명 최근 日時 日 名 日期 datum fecha data de d"""
+    hr additional other internal job company custom
+    일시 일자 일 날짜 명 최근 日時 日 名 日期 datum fecha data de d 년월일 年月日"""
 _HARMLESS = {
     # Whatever these hold, it bars nobody.
     "text": """name (given|family|middle|full|display|nick|sur|nice)name 이름 성명 성
@@ -24,12 +25,18 @@ _HARMLESS = {
         desk room level grade salary fte ext(ension)? fax emergency(contact|phone|number)+
         (time)?zone(info)? language gender sex 성별 性別 maritalstatus
         (picture|photo|avatar|image|profile)(url)? website url
-        (login|signin)s?count passwordhasher row index no 번호 순번""",
+        (login|signin)s?count passwordhasher row index 번호 순번 initials? estadocivil""",
     # Yes or no.
-    "flag": """isstaff (super)?admin superuser newsletter marketing (consent|optin)s? remote
-        (full|part)time premium vip beta contractor intern lockoutenabled""",
+    "flag": """isstaff (is)?(super)?admin (is)?superuser moderator editor tester onboarded
+        newsletter marketing (consent|optin)s? remote (full|part)time premium vip beta
+        contractor intern lockoutenabled""",
+    # A few different words, unless they are those of a status.
+    "category": """roles? groups? (org|business)?unit (employment|contract|worker)?type shift plan
+        job function branch campus organi[sz]ation employer company provider connection source
+        직무 권한 職種 standort rolle service poste cargo puesto""",
     # Dates, even in the future or in only some rows.
     "date": """hir(e|ed|ing) start(ed|ing)? join(ed|ing)? (employed|member)?since anniversary
+        employment commencement onboard(ing|ed) entry doj entrée alta
         birth(day)? born dob creat(ed|ion) regist(ered|ration) sign(ed)?up updat(ed?) modified
         changed? password(changed?|set|updated) (log(ged)?|sign(ed)?)(in|on) seen
         last(active|activity) 입사 생년월일 생일 가입 등록 생성 수정 로그인 入社 生年月日 誕生日
@@ -37,21 +44,30 @@ _HARMLESS = {
         contratación nacimiento admissão nascimento""",
     # In a list of codes.
     "made": "creat(ed|ion) issued? updated? modified 생성 발급 등록 수정 作成 発行",
+    "label": "campaign batch partner channel source category tags? label owner 캠페인",
     "benefit": "(discount|coupon|type|amount|value|percent(age)?|currency|금액|할인(율|금액)?)",
 }
 _BARRING = re.compile(
     r"disab|deactiv|inactiv|blocked|locked|\block(out)?\b|suspen|\bban(ned|s)?\b|\bdel\b|delet|remov"
     r"|archiv|frozen|\bleft\b|leav(er|ing)|terminat|resign|offboard|separat|\bexit|depart(ed|ure)"
-    r"|retire|revok|expir|until|\bends?\b|\bended\b|(last|final) (\w+ )?day|valid (to|thr)|closed"
+    r"|retire|revok|expir|until|\bends?\b|ende\b|\bfin\b|\bended\b"
+    r"|(last|final) (\w+ )?day|valid (to|thr)|closed"
     r"|gesperrt|deaktiv|austritt|d[eé]sactiv|desativ|bloq|\bbaja\b|sortie|demiss"
     r"|정지|차단|잠금|휴면|탈퇴|퇴사|퇴직|삭제|만료|종료|無効|停止|削除|退職|退会|期限|停用|禁用|离职"
 )
-_STATUS = re.compile(r"status|statut|estado|situa[cç]|account control|상태|재직|状態|状态")
+_STATUS = re.compile(
+    r"status|statut|estado|situa[cç]|статус|account control|^(account|access|standing|lifecycle)$"
+    r"|상태|재직|状態|状态"
+)
 _SECRET = re.compile(
-    r"secret|otp|\bmfa|\b2 ?(fa|sv)|(two|second|multi) ?factor|authenticator|webauthn|passkey"
+    r"secret|\bt?otp|\b[mt]fa|\b(2|two|zwei|second|multi) ?(fa|sv|step)|authenticator|webauthn"
+    r"|passkey|security key|yubi|\btoken$|[2二]段階|[2二]要素|2단계"
     r"|passw|\bpwd?\b|\bpass\b|\bpin\b|\bsalt\b|\bhash\b|(backup|recovery) code|비밀번호|パスワード"
 )
-_OF_USE = re.compile(r"\bused?\b|\buses\b|usage|redeem|redemption|claim|spent|balance|사용|使用")
+_ALLOWING = re.compile(r"\b(active|enabled|allowed|approved)$")
+_OF_USE = re.compile(
+    r"\bused?\b|\buses\b|usage|redeem|redemption|claim|spent|balance|remain|^customer$|사용|使用|利用"
+)
 _ID = re.compile(r"(^| )(id|uuid|guid|sub|no|number|serial|sku)$|^\w*[^al]id$|사번|番号")
 
 
@@ -68,6 +84,15 @@ class Heading:
         around, own = ("(" + "|".join(words.split()) + ")" for words in (_AROUND, _HARMLESS[kind]))
         pattern = f"{around}{{0,3}}{own}({own}|{around}){{0,3}}"
         return any(fits(pattern, spelling) for spelling in self._spellings)
+
+    @property
+    def is_harmless(self) -> bool:
+        """Say whether it is a name, a department, a note or the like, whatever it holds."""
+        return self.words == "no" or (self.excuses("text") and not self.is_barring)
+
+    @property
+    def is_allowing(self) -> bool:
+        return bool(_ALLOWING.search(self.words))
 
     @cached_property
     def excuses_dates(self) -> bool:

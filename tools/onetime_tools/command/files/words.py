@@ -1,5 +1,6 @@
 """The words in which other systems say yes or no, and that an account or a code is open or not."""
 
+import re
 from typing import Literal
 
 from onetime_tools.command.files.headings import plain
@@ -17,7 +18,7 @@ NO = _set("false f no n 0 0.0 off 아니오 아니요 いいえ 否 nein non nã
 MAY_BE_YES_OR_NO = (
     YES
     | NO
-    | _set("""x o j s v -1 si sì nao nee nej nei kyllä ei tak nie ano ne igen
+    | _set("""x o j s v -1 si sì nao nee nej nei kyllä ei tak nie ano igen
     nem evet hayır да нет так ні ναι όχι có không ya tidak ใช่ ไม่ نعم لا כן לא हाँ नहीं
     유 무 여 부 있음 없음 有 無 无 あり なし 可 不可 済 未 checked unchecked vero verdadeiro""")
 )
@@ -44,15 +45,26 @@ CLOSED_CODE = _set("""trash trashed draft autodraft pending private future sched
     deactivated paused revoked cancelled canceled deleted archived blocked off
     사용완료 사용됨 만료 기간만료 중지 취소 삭제 비활성 使用済 使用済み 期限切れ 無効""")
 
-MAY_BE_A_STATUS = {word for word, state in ACCOUNT_STATUS.items() if state != "active"} | _set(
-    """former left leaver leavers exemployee resigned retired fired dismissed offboarded alumni
-    departed separated deceased gone leave onleave furloughed frozen dormant removed spam spammer
-    fraud denied rejected restricted barred cancelled canceled void ended lapsed withdrawn trash
-    gesperrt inaktiv deaktiviert ausgeschieden ausgetreten gekündigt inactif désactivé bloqué
-    suspendu inactivo bloqueado suspendido baja inativo desligado desativado inattivo sospeso
-    휴직 해지 退社 退会 休職 凍結 离职 禁用 停用 注销 заблокирован уволен"""
+# These too are enough to stop at a column, and not to read it.
+MAY_SAY_ACTIVE = _set("""active enabled confirmed verified current employed granted aktiv actif
+    activo ativo attivo actief aktywny активен 활성 재직 재직중 有効 在籍 在籍中 在職 在职""")
+_BARRED_IN_ANY_PLACE = {word for word, state in ACCOUNT_STATUS.items() if state != "active"} | _set(
+    """leaver leavers resigned fired dismissed offboarded departed deceased furloughed dormant
+    gesperrt inaktiv deaktiviert ausgeschieden ausgetreten gekündigt gelöscht inactif désactivé
+    bloqué suspendu inactivo bloqueado suspendido inativo desligado desativado inattivo sospeso
+    cessato заблокирован уволен отключен"""
 )
-"""Likewise enough to stop at a column."""
+_BARRED_BY_ITSELF = re.compile(
+    r"(ex|former|past)(employee|staff|member)?|left|quit|retired|alumni|separated|gone|(on)?leave"
+    r"|frozen|removed|spam(mer)?|fraud|denied|rejected|restricted|barred|cancell?ed|void|ended"
+    r"|lapsed|withdrawn|trash|baja|sorti|no(access|login)|\w*binnologin"
+    # These scripts put no space between a word and its ending.
+    r"|.?(퇴사|퇴직|휴직|탈퇴|해지|정지|退職|退社|退会|休職|停止|凍結|离职|禁用|停用|注销)(함|됨|중|자|者|中|済み?)?"
+)
+
+
+def may_say_barred(words: set[str], whole: str) -> bool:
+    return not words.isdisjoint(_BARRED_IN_ANY_PLACE) or bool(_BARRED_BY_ITSELF.fullmatch(whole))
 
 
 def yes_or_no(cell: str) -> bool | None:

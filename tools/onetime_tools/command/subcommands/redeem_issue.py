@@ -100,6 +100,10 @@ def _show(report: dict[str, Any]) -> None:
     show_preview(report)
     print_facts({name: value for name, value in report.items() if name not in _IN_SENTENCES})
     show_losses(report)
+    if report.get("had_already"):
+        console.print("A code that was there already keeps the limits that it was issued with.")
+    if "valid" in report and report.get("closed"):
+        console.print("Any that is left out and that an earlier run has issued will be revoked.")
     if "valid" in report:
         console.print("No code was issued.", style="bold")
 

@@ -1,4 +1,4 @@
-"""`make bench`. For some, name cost, pumping, writes, logins, export, speed or scale."""
+"""`make bench`. For some, name cost, pumping, writes, logins, export, import, speed or scale."""
 
 import logging
 import os
@@ -45,6 +45,7 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
             serving(create_app(stack), listener),
         ):
             yield from scale.exporting(stack, folder)
+    yield from scale.importing(folder) if "import" in wanted else []
     if not {"speed", "scale"} & set(wanted):
         return
 
@@ -71,7 +72,8 @@ def figures(wanted: list[str], folder: Path) -> Iterator[Figure]:
 
 with tempfile.TemporaryDirectory() as scratch:
     for figure in figures(
-        sys.argv[1:] or ["cost", "pumping", "writes", "logins", "export", "speed", "scale"],
+        sys.argv[1:]
+        or ["cost", "pumping", "writes", "logins", "export", "import", "speed", "scale"],
         Path(scratch),
     ):
         target = (

@@ -1,5 +1,7 @@
 """Whether a large order or a large table makes anything slower."""
 
+import csv
+import json
 import subprocess
 import sys
 import time
@@ -66,6 +68,47 @@ def exporting(stack: LocalStack, folder: Path) -> Iterator[Figure]:
     yield Figure(
         "Memory to export 100,000 accounts against 10,000", peaks[1] / peaks[0], "×", 1.1, detail
     )
+
+
+def importing(folder: Path) -> Iterator[Figure]:
+    """Run `onetime accounts import`. A dry run reads and checks as much as a real one."""
+    for form in ("CSV", "JSON Lines"):
+        runs = []
+        for size in (_SMALL, _LARGE):
+            path, started = _people(folder, form, size), time.perf_counter()
+            peak = _peak_mb_of("accounts", "import", str(path), "--dry-run")
+            runs.append((peak, (time.perf_counter() - started) / size * 1e6))
+        (small, small_time), (large, large_time) = runs
+        detail = (
+            f"{large:.0f} MB against {small:.0f} MB; {large_time:.0f} µs against "
+            f"{small_time:.0f} µs a row"
+        )
+        yield Figure(f"Memory, 100,000 rows of {form} to 10,000", large / small, "×", 1.1, detail)
+
+
+def _people(folder: Path, form: str, size: int) -> Path:
+    path = folder / f"{form}-{size}"
+    people = (
+        {
+            "id": f"old|{number}",
+            "email": f"person{number}@example.com",
+            "mobile": f"+8210{20_000_000 + number}",
+            "enabled": number % 50 > 0,
+            "Name": f"Person {number}",
+            "Job": f"Job {number % 97}",
+            "Hire date": f"20{number % 25:02}-03-{number % 28 + 1:02}",
+        }
+        for number in range(size)
+    )
+    with path.open("w", newline="") as file:
+        for place, person in enumerate(people):
+            if form == "CSV":
+                csv.writer(file).writerows(
+                    [person.values()] if place else [person, person.values()]
+                )
+            else:
+                print(json.dumps(person), file=file)
+    return path
 
 
 @dataclass(frozen=True)

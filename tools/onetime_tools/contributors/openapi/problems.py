@@ -19,8 +19,8 @@ ANYWHERE = [
 
 _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     Refusal.ALREADY_IMPORTED: (
-        "An import has dealt with this person. Their account may have changed or gone since.",
-        {"account_id": "5f0c1e7a"},
+        "An import has had this id or login. Its account may have changed or gone since.",
+        {"imported": {"email": "5f0c1e7a"}},
     ),
     Refusal.ALREADY_REDEEMED: (
         "This subject holds or has redeemed this code.",
