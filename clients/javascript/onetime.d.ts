@@ -107,8 +107,8 @@ export type PersonalErrorCode =
 
 export type ErrorCode =
   | PersonalErrorCode
-  | "CAMPAIGN_EXISTS" | "CAMPAIGN_FULL" | "CODE_SPACE_EXHAUSTED" | "CODE_TAKEN" | "FORBIDDEN"
-  | "NOT_FOUND" | "ORIGIN_NOT_ALLOWED" | "TOO_GUESSABLE" | "TOO_LARGE";
+  | "ALREADY_IMPORTED" | "CAMPAIGN_EXISTS" | "CAMPAIGN_FULL" | "CODE_SPACE_EXHAUSTED" | "CODE_TAKEN"
+  | "FORBIDDEN" | "NOT_FOUND" | "ORIGIN_NOT_ALLOWED" | "TOO_GUESSABLE" | "TOO_LARGE";
 
 export type Channel = "sms" | "voice" | "whatsapp" | "email";
 export type ByTheOwner = { password: string } | { login_proof: string };
