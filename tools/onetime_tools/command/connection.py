@@ -6,7 +6,7 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any
@@ -187,6 +187,17 @@ def connect(
             yield local
         else:
             yield Connection(str(url).rstrip("/"), http)
+
+
+def connect_if_needed(
+    stack: str | None, url: str | None, *, dry_run: bool
+) -> AbstractContextManager[Connection | None]:
+    """A dry run can do without a stack, and then checks only the file."""
+    return nullcontext() if dry_run and not (stack or url) else connect(stack, url)
+
+
+def now_at(connection: Connection | None) -> int:
+    return connection.now() if connection else int(time.time())
 
 
 def _target_named(name: str) -> Target | None:

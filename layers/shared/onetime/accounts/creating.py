@@ -80,6 +80,10 @@ class CreateAccount(MessageRequest):
         """A phone login needs no e-mail address, so it does not wait for one unless told to."""
         return self.unverified and (not self.phone_login or self.status == _PENDING)
 
+    @property
+    def only_asks_for_email(self) -> bool:
+        return self.unverified and not self.is_pending
+
     @field_validator("password")
     @classmethod
     def _is_not_a_hash(cls, password: str | None) -> str | None:
@@ -152,12 +156,11 @@ class AccountCreator:
 
     def _new_account(self, request: CreateAccount, caller: Caller) -> Account:
         email = None if request.email is None else parse_email(request.email).value
-        only_asked_for = request.unverified and not request.is_pending
         account = Account(
             now=self.clock.now(),
             status=_PENDING if request.is_pending else "ACTIVE",
             username=request.username,
-            email=None if only_asked_for else email,
+            email=None if request.only_asks_for_email else email,
             phone_login=request.phone_login,
             locales=list(caller.locales),
             created_at=self.clock.now(),
@@ -166,7 +169,7 @@ class AccountCreator:
             account = account.under_id(request.account_id)
         if request.status == "SUSPENDED":
             account = account.suspended()
-        return account.asking_for_email(email) if only_asked_for else account
+        return account.asking_for_email(email) if request.only_asks_for_email else account
 
     def _with_credentials(self, account: Account, request: CreateAccount) -> Account:
         if request.password is not None:

@@ -176,11 +176,10 @@ class Totals:
         """No secret is in it."""
         body = self.importing.request_for(person)
         request = CreateAccount.model_construct(**body)
-        waits = request.unverified and not request.is_pending
         stored = {
             "account_id": request.account_id,
             "username": request.username,
-            "pending_email" if waits else "email": request.email,
+            "pending_email" if request.only_asks_for_email else "email": request.email,
             "phone": request.phone,
             "phone_login": request.phone_login,
             "status": request.status or (_PENDING if request.is_pending else "ACTIVE"),

@@ -1,14 +1,18 @@
 """`onetime accounts`: accounts from a list or another system's export, and back into a list."""
 
-import time
-from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from onetime_tools.command.connection import StackOption, UrlOption, connect
+from onetime_tools.command.connection import (
+    StackOption,
+    UrlOption,
+    connect,
+    connect_if_needed,
+    now_at,
+)
 from onetime_tools.command.files.account_export import export_accounts
 from onetime_tools.command.files.account_import import AccountImport, Totals
 from onetime_tools.command.files.doubts import can_ask
@@ -73,10 +77,10 @@ def import_accounts(
     """Create an account for each row. Running it again undoes no later change."""
     layout = from_system(STAFF.with_phone_logins() if phone_login else STAFF, system)
     table = Sheet(file, layout, column or [], encoding, sheet)
-    with nullcontext() if dry_run and not (stack or url) else connect(stack, url) as connection:
+    with connect_if_needed(stack, url, dry_run=dry_run) as connection:
         default_country = connection.default_country if connection else None
         country = country.upper() if country else default_country
-        now = connection.now() if connection else int(time.time())
+        now = now_at(connection)
         staff = StaffList(table, country, now, phone_login)
         obstacle = "" if without_second_factors else _losing_factors(staff)
         if obstacle and not dry_run:

@@ -1,14 +1,18 @@
 """`onetime redeem issue`: have codes made, or add your own."""
 
-import time
-from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from onetime_tools.command.connection import Connection, StackOption, UrlOption, connect
+from onetime_tools.command.connection import (
+    Connection,
+    StackOption,
+    UrlOption,
+    connect_if_needed,
+    now_at,
+)
 from onetime_tools.command.files.batches import campaign_path
 from onetime_tools.command.files.bindings import BINDINGS, read_bindings
 from onetime_tools.command.files.code_export import CodeExport, require_room
@@ -69,9 +73,9 @@ def issue(
     if (column or sheet) and not path:
         raise CommandError("--column and --sheet describe the file of --bindings or --codes.")
     table = Sheet(path, layout, column or [], encoding, sheet) if path else None
-    with nullcontext() if dry_run and not (stack or url) else connect(stack, url) as connection:
+    with connect_if_needed(stack, url, dry_run=dry_run) as connection:
         if code or codes:
-            now = connection.now() if connection else int(time.time())
+            now = now_at(connection)
             own = CodeList(table, now, zone_named(timezone)) if table else typed_codes(code or [])
             if connection and not dry_run:
                 report = import_codes(connection, campaign, own)
