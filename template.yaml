@@ -18,6 +18,26 @@ Parameters:
     Default: ""
     AllowedPattern: "(([*]|[a-z][a-z0-9.+-]*://[a-z0-9*.:-]+)(, ?|$))*"
     Description: Origins that may call the API or be returned to, with commas between. A * matches anything.
+  Accounts:
+    Type: String
+    Default: "on"
+    AllowedValues: ["on", "off"]
+    Description: Accounts, with logins, sessions and recovery. Turning a feature off deletes no data.
+  Links:
+    Type: String
+    Default: "on"
+    AllowedValues: ["on", "off"]
+    Description: E-mail links for your own users. Accounts keep their links without it.
+  RedeemCodes:
+    Type: String
+    Default: "on"
+    AllowedValues: ["on", "off"]
+    Description: Campaigns and their redeem codes.
+  TwilioVerify:
+    Type: String
+    Default: "on"
+    AllowedValues: ["on", "off"]
+    Description: The routes that Twilio Verify's clients call.
   EmailSender:
     Type: String
     Default: ""
@@ -209,6 +229,11 @@ Mappings:
         162.158.0.0/15,104.16.0.0/13,104.24.0.0/14,172.64.0.0/13,131.0.72.0/22"
 
 Conditions:
+  HasAccounts: !Equals [!Ref Accounts, "on"]
+  HasLinks: !Equals [!Ref Links, "on"]
+  HasLinkPage: !Or [!Condition HasAccounts, !Condition HasLinks]
+  HasRedeemCodes: !Equals [!Ref RedeemCodes, "on"]
+  HasTwilioVerify: !Equals [!Ref TwilioVerify, "on"]
   HasFiveWorkers: !Equals [!Ref WorkerConcurrency, "5"]
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
@@ -232,7 +257,7 @@ Globals:
   Function:
     Runtime: python3.13
     Architectures: [arm64]
-    CodeUri: functions
+    CodeUri: functions/package # No code: the handlers are in the layer, so an upgrade is one step.
     Layers: [!Ref SharedLayer]
     MemorySize: 512 # For the CPU that comes with it.
     Timeout: 20 # Shorter than a send's lease.
@@ -242,6 +267,10 @@ Globals:
       Variables:
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
         STACK_NAME: !Ref AWS::StackName
+        ACCOUNTS: !Ref Accounts
+        LINKS: !Ref Links
+        REDEEM_CODES: !Ref RedeemCodes
+        TWILIO_VERIFY: !Ref TwilioVerify
         APP_NAME: !Ref AppName
         PUBLIC_URL: !Ref PublicUrl
         ALLOWED_ORIGINS: !Ref AllowedOrigins
@@ -284,13 +313,15 @@ Globals:
         # Never deployed. `sam local invoke` can set only the variables that are named here.
         AWS_ENDPOINT_URL: !Ref AWS::NoValue
 
+# Lambda's control plane takes 15 requests a second. So each function depends on an earlier one, and
+# CloudFormation works on a few at a time. That one has to exist whenever the function does.
 Resources:
   # ---- Operations: codes and proofs
 
   SendCode:
     Type: AWS::Serverless::Function
     Properties:
-      Handler: onetime_handlers.codes.send_code.handler
+      Handler: onetime_functions.codes.send_code.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref SendMessages]
       Events:
         Http:
@@ -299,8 +330,9 @@ Resources:
 
   CheckCode:
     Type: AWS::Serverless::Function
+    DependsOn: SendCode
     Properties:
-      Handler: onetime_handlers.codes.check_code.handler
+      Handler: onetime_functions.codes.check_code.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref UpdateItems]
       Events:
         Http:
@@ -309,8 +341,9 @@ Resources:
 
   GetJwks:
     Type: AWS::Serverless::Function
+    DependsOn: CheckCode
     Properties:
-      Handler: onetime_handlers.proofs.get_jwks.handler
+      Handler: onetime_functions.proofs.get_jwks.handler
       Policies: [!Ref UseSigningKey]
       Events:
         Http:
@@ -319,8 +352,9 @@ Resources:
 
   ConsumeProof:
     Type: AWS::Serverless::Function
+    DependsOn: GetJwks
     Properties:
-      Handler: onetime_handlers.proofs.consume_proof.handler
+      Handler: onetime_functions.proofs.consume_proof.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref PutItems]
       Events:
         Http:
@@ -329,8 +363,9 @@ Resources:
 
   ShowCaptcha:
     Type: AWS::Serverless::Function
+    DependsOn: ConsumeProof
     Properties:
-      Handler: onetime_handlers.abuse.show_captcha.handler
+      Handler: onetime_functions.abuse.show_captcha.handler
       Events:
         Http:
           Type: Api
@@ -340,8 +375,10 @@ Resources:
 
   StartVerification:
     Type: AWS::Serverless::Function
+    Condition: HasTwilioVerify
+    DependsOn: ShowCaptcha
     Properties:
-      Handler: onetime_handlers.twilio_verify.start_verification.handler
+      Handler: onetime_functions.twilio_verify.start_verification.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref SendMessages]
       Events:
         Http:
@@ -350,8 +387,10 @@ Resources:
 
   FetchVerification:
     Type: AWS::Serverless::Function
+    Condition: HasTwilioVerify
+    DependsOn: StartVerification
     Properties:
-      Handler: onetime_handlers.twilio_verify.fetch_verification.handler
+      Handler: onetime_functions.twilio_verify.fetch_verification.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
@@ -360,8 +399,10 @@ Resources:
 
   UpdateVerification:
     Type: AWS::Serverless::Function
+    Condition: HasTwilioVerify
+    DependsOn: FetchVerification
     Properties:
-      Handler: onetime_handlers.twilio_verify.update_verification.handler
+      Handler: onetime_functions.twilio_verify.update_verification.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
       Events:
         Http:
@@ -370,8 +411,10 @@ Resources:
 
   CheckVerification:
     Type: AWS::Serverless::Function
+    Condition: HasTwilioVerify
+    DependsOn: UpdateVerification
     Properties:
-      Handler: onetime_handlers.twilio_verify.check_verification.handler
+      Handler: onetime_functions.twilio_verify.check_verification.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems]
       Events:
         Http:
@@ -382,8 +425,10 @@ Resources:
 
   ShowLinkPage:
     Type: AWS::Serverless::Function
+    Condition: HasLinkPage
+    DependsOn: MigrateTable
     Properties:
-      Handler: onetime_handlers.links.show_link_page.handler
+      Handler: onetime_functions.links.show_link_page.handler
       Events:
         Http:
           Type: Api
@@ -397,8 +442,10 @@ Resources:
 
   ConfirmLink:
     Type: AWS::Serverless::Function
+    Condition: HasLinkPage
+    DependsOn: ShowLinkPage
     Properties:
-      Handler: onetime_handlers.links.confirm_link.handler
+      Handler: onetime_functions.links.confirm_link.handler
       MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
@@ -408,8 +455,9 @@ Resources:
 
   ResendLink:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
     Properties:
-      Handler: onetime_handlers.links.resend_link.handler
+      Handler: onetime_functions.links.resend_link.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -418,8 +466,10 @@ Resources:
 
   CreateLink:
     Type: AWS::Serverless::Function
+    Condition: HasLinks
+    DependsOn: EndSurge
     Properties:
-      Handler: onetime_handlers.links.create_link.handler
+      Handler: onetime_functions.links.create_link.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -428,8 +478,10 @@ Resources:
 
   GetLink:
     Type: AWS::Serverless::Function
+    Condition: HasLinks
+    DependsOn: CreateLink
     Properties:
-      Handler: onetime_handlers.links.get_link.handler
+      Handler: onetime_functions.links.get_link.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
@@ -440,8 +492,10 @@ Resources:
 
   SignUp:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ResendLink
     Properties:
-      Handler: onetime_handlers.accounts.sign_up.handler
+      Handler: onetime_functions.accounts.sign_up.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -450,8 +504,10 @@ Resources:
 
   GetMe:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: SignUp
     Properties:
-      Handler: onetime_handlers.accounts.get_me.handler
+      Handler: onetime_functions.accounts.get_me.handler
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems]
       Events:
         Http:
@@ -460,8 +516,10 @@ Resources:
 
   ChangePassword:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: GetMe
     Properties:
-      Handler: onetime_handlers.accounts.change_password.handler
+      Handler: onetime_functions.accounts.change_password.handler
       MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
@@ -471,8 +529,10 @@ Resources:
 
   ChangeEmail:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ChangePassword
     Properties:
-      Handler: onetime_handlers.accounts.change_email.handler
+      Handler: onetime_functions.accounts.change_email.handler
       MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
@@ -482,8 +542,10 @@ Resources:
 
   ChangePhone:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ChangeEmail
     Properties:
-      Handler: onetime_handlers.accounts.change_phone.handler
+      Handler: onetime_functions.accounts.change_phone.handler
       MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
@@ -493,8 +555,10 @@ Resources:
 
   CreateAccount:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ChangePhone
     Properties:
-      Handler: onetime_handlers.accounts.create_account.handler
+      Handler: onetime_functions.accounts.create_account.handler
       MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
@@ -504,9 +568,11 @@ Resources:
 
   ListAccounts:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: CreateAccount
     Properties:
-      Handler: onetime_handlers.accounts.list_accounts.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems]
+      Handler: onetime_functions.accounts.list_accounts.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems]
       Events:
         Http:
           Type: Api
@@ -514,8 +580,10 @@ Resources:
 
   GetAccount:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ListAccounts
     Properties:
-      Handler: onetime_handlers.accounts.get_account.handler
+      Handler: onetime_functions.accounts.get_account.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
@@ -524,8 +592,10 @@ Resources:
 
   UpdateAccount:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: RecoverByEmail
     Properties:
-      Handler: onetime_handlers.accounts.update_account.handler
+      Handler: onetime_functions.accounts.update_account.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -534,8 +604,10 @@ Resources:
 
   SecureAccount:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: UpdateAccount
     Properties:
-      Handler: onetime_handlers.accounts.secure_account.handler
+      Handler: onetime_functions.accounts.secure_account.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -544,8 +616,10 @@ Resources:
 
   DeleteAccount:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: SecureAccount
     Properties:
-      Handler: onetime_handlers.accounts.delete_account.handler
+      Handler: onetime_functions.accounts.delete_account.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -556,8 +630,9 @@ Resources:
 
   LogIn:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
     Properties:
-      Handler: onetime_handlers.sessions.log_in.handler
+      Handler: onetime_functions.sessions.log_in.handler
       MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
@@ -567,8 +642,10 @@ Resources:
 
   RefreshSession:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: LogIn
     Properties:
-      Handler: onetime_handlers.sessions.refresh_session.handler
+      Handler: onetime_functions.sessions.refresh_session.handler
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref DeleteItems]
       Events:
         Http:
@@ -577,8 +654,10 @@ Resources:
 
   RevokeSession:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: RefreshSession
     Properties:
-      Handler: onetime_handlers.sessions.revoke_session.handler
+      Handler: onetime_functions.sessions.revoke_session.handler
       Policies: [!Ref UseRootKey, !Ref DeleteItems]
       Events:
         Http:
@@ -587,8 +666,10 @@ Resources:
 
   RecoverBySms:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: RevokeSession
     Properties:
-      Handler: onetime_handlers.recovery.recover_by_sms.handler
+      Handler: onetime_functions.recovery.recover_by_sms.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -597,8 +678,10 @@ Resources:
 
   RecoverByEmail:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: RecoverBySms
     Properties:
-      Handler: onetime_handlers.recovery.recover_by_email.handler
+      Handler: onetime_functions.recovery.recover_by_email.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -609,8 +692,10 @@ Resources:
 
   AddMyAuthenticator:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: RemoveAuthenticator
     Properties:
-      Handler: onetime_handlers.authenticators.add_my_authenticator.handler
+      Handler: onetime_functions.authenticators.add_my_authenticator.handler
       MemorySize: !Ref PasswordMemoryMb
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
@@ -620,8 +705,10 @@ Resources:
 
   ConfirmMyAuthenticator:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: AddMyAuthenticator
     Properties:
-      Handler: onetime_handlers.authenticators.confirm_my_authenticator.handler
+      Handler: onetime_functions.authenticators.confirm_my_authenticator.handler
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -630,8 +717,10 @@ Resources:
 
   RemoveMyAuthenticator:
     Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ConfirmMyAuthenticator
     Properties:
-      Handler: onetime_handlers.authenticators.remove_my_authenticator.handler
+      Handler: onetime_functions.authenticators.remove_my_authenticator.handler
       Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -641,7 +730,7 @@ Resources:
   AddAuthenticator:
     Type: AWS::Serverless::Function
     Properties:
-      Handler: onetime_handlers.authenticators.add_authenticator.handler
+      Handler: onetime_functions.authenticators.add_authenticator.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
@@ -650,8 +739,9 @@ Resources:
 
   CheckAuthenticator:
     Type: AWS::Serverless::Function
+    DependsOn: AddAuthenticator
     Properties:
-      Handler: onetime_handlers.authenticators.check_authenticator.handler
+      Handler: onetime_functions.authenticators.check_authenticator.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
@@ -660,8 +750,9 @@ Resources:
 
   RemoveAuthenticator:
     Type: AWS::Serverless::Function
+    DependsOn: CheckAuthenticator
     Properties:
-      Handler: onetime_handlers.authenticators.remove_authenticator.handler
+      Handler: onetime_functions.authenticators.remove_authenticator.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -672,8 +763,9 @@ Resources:
 
   CreateCampaign:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
     Properties:
-      Handler: onetime_handlers.redeem.create_campaign.handler
+      Handler: onetime_functions.redeem.create_campaign.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
@@ -682,9 +774,11 @@ Resources:
 
   ListCampaigns:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: CreateCampaign
     Properties:
-      Handler: onetime_handlers.redeem.list_campaigns.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems]
+      Handler: onetime_functions.redeem.list_campaigns.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems]
       Events:
         Http:
           Type: Api
@@ -692,8 +786,10 @@ Resources:
 
   GetCampaign:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: ListCampaigns
     Properties:
-      Handler: onetime_handlers.redeem.get_campaign.handler
+      Handler: onetime_functions.redeem.get_campaign.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
@@ -702,8 +798,10 @@ Resources:
 
   UpdateCampaign:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: GetCampaign
     Properties:
-      Handler: onetime_handlers.redeem.update_campaign.handler
+      Handler: onetime_functions.redeem.update_campaign.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
@@ -712,8 +810,10 @@ Resources:
 
   IssueCodes:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: UpdateCampaign
     Properties:
-      Handler: onetime_handlers.redeem.issue_codes.handler
+      Handler: onetime_functions.redeem.issue_codes.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems]
       Events:
         Http:
@@ -722,8 +822,10 @@ Resources:
 
   RevokeCode:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: IssueCodes
     Properties:
-      Handler: onetime_handlers.redeem.revoke_code.handler
+      Handler: onetime_functions.redeem.revoke_code.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref QueryItems]
       Events:
         Http:
@@ -732,8 +834,9 @@ Resources:
 
   PreviewCode:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
     Properties:
-      Handler: onetime_handlers.redeem.preview_code.handler
+      Handler: onetime_functions.redeem.preview_code.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -742,8 +845,10 @@ Resources:
 
   RedeemCode:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: PreviewCode
     Properties:
-      Handler: onetime_handlers.redeem.redeem_code.handler
+      Handler: onetime_functions.redeem.redeem_code.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref QueryItems, !Ref DeleteItems]
       Events:
         Http:
@@ -752,8 +857,10 @@ Resources:
 
   CommitRedemption:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: RedeemCode
     Properties:
-      Handler: onetime_handlers.redeem.commit_redemption.handler
+      Handler: onetime_functions.redeem.commit_redemption.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -762,8 +869,10 @@ Resources:
 
   CancelRedemption:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: CommitRedemption
     Properties:
-      Handler: onetime_handlers.redeem.cancel_redemption.handler
+      Handler: onetime_functions.redeem.cancel_redemption.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -772,8 +881,10 @@ Resources:
 
   ReleaseRedemption:
     Type: AWS::Serverless::Function
+    Condition: HasRedeemCodes
+    DependsOn: CancelRedemption
     Properties:
-      Handler: onetime_handlers.redeem.release_redemption.handler
+      Handler: onetime_functions.redeem.release_redemption.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -785,8 +896,8 @@ Resources:
   LookUp:
     Type: AWS::Serverless::Function
     Properties:
-      Handler: onetime_handlers.support.look_up.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems, !Ref CountAttempts]
+      Handler: onetime_functions.support.look_up.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref CountAttempts]
       Events:
         Http:
           Type: Api
@@ -794,8 +905,9 @@ Resources:
 
   GetStatus:
     Type: AWS::Serverless::Function
+    DependsOn: LookUp
     Properties:
-      Handler: onetime_handlers.support.get_status.handler
+      Handler: onetime_functions.support.get_status.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
       Events:
         Http:
@@ -804,8 +916,9 @@ Resources:
 
   GetStats:
     Type: AWS::Serverless::Function
+    DependsOn: GetStatus
     Properties:
-      Handler: onetime_handlers.support.get_stats.handler
+      Handler: onetime_functions.support.get_stats.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref QueryItems]
       Events:
         Http:
@@ -814,8 +927,9 @@ Resources:
 
   GetKey:
     Type: AWS::Serverless::Function
+    DependsOn: GetStats
     Properties:
-      Handler: onetime_handlers.support.get_key.handler
+      Handler: onetime_functions.support.get_key.handler
       Policies: [!Ref CheckApiKeys]
       Events:
         Http:
@@ -824,8 +938,9 @@ Resources:
 
   ShowConsole:
     Type: AWS::Serverless::Function
+    DependsOn: GetKey
     Properties:
-      Handler: onetime_handlers.support.show_console.handler
+      Handler: onetime_functions.support.show_console.handler
       Events:
         Http:
           Type: Api
@@ -833,30 +948,37 @@ Resources:
 
   EraseAddress:
     Type: AWS::Serverless::Function
+    DependsOn: ShowConsole
     Properties:
-      Handler: onetime_handlers.support.erase_address.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref ScanItems, !Ref PutItems, !Ref DeleteItems]
+      Handler: onetime_functions.support.erase_address.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/erasures }
 
-  BackfillLists:
+  MigrateTable:
     Type: AWS::Serverless::Function
+    DependsOn: EraseAddress
     Properties:
-      Handler: onetime_handlers.support.backfill_lists.handler
-      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref ScanItems, !Ref PutItems]
-      Events:
-        Timer:
-          Type: Schedule
-          Properties: { Schedule: rate(5 minutes) }
+      Handler: onetime_functions.support.migrate_table.handler
+      Timeout: 720
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref ScanItems, !Ref PutItems, !Ref DeleteItems]
+
+  Migration: # It runs in any deploy that brings a new format, after the functions have changed.
+    Type: Custom::Migration
+    DependsOn: [Api, RunJobs]
+    Properties:
+      ServiceToken: !GetAtt MigrateTable.Arn
+      ServiceTimeout: "900"
+      Format: 7
 
   # ---- Operations: blocks
 
   CreateBlock:
     Type: AWS::Serverless::Function
     Properties:
-      Handler: onetime_handlers.blocks.create_block.handler
+      Handler: onetime_functions.blocks.create_block.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
@@ -865,8 +987,9 @@ Resources:
 
   ListBlocks:
     Type: AWS::Serverless::Function
+    DependsOn: CreateBlock
     Properties:
-      Handler: onetime_handlers.blocks.list_blocks.handler
+      Handler: onetime_functions.blocks.list_blocks.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems]
       Events:
         Http:
@@ -875,8 +998,9 @@ Resources:
 
   LiftBlock:
     Type: AWS::Serverless::Function
+    DependsOn: ListBlocks
     Properties:
-      Handler: onetime_handlers.blocks.lift_block.handler
+      Handler: onetime_functions.blocks.lift_block.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
@@ -885,8 +1009,9 @@ Resources:
 
   StartSurge:
     Type: AWS::Serverless::Function
+    DependsOn: LiftBlock
     Properties:
-      Handler: onetime_handlers.blocks.start_surge.handler
+      Handler: onetime_functions.blocks.start_surge.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
@@ -895,8 +1020,9 @@ Resources:
 
   EndSurge:
     Type: AWS::Serverless::Function
+    DependsOn: StartSurge
     Properties:
-      Handler: onetime_handlers.blocks.end_surge.handler
+      Handler: onetime_functions.blocks.end_surge.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
       Events:
         Http:
@@ -908,7 +1034,7 @@ Resources:
   RelayStream:
     Type: AWS::Serverless::Function
     Properties:
-      Handler: onetime_handlers.outbox.relay_stream.handler
+      Handler: onetime_functions.outbox.relay_stream.handler
       Policies:
         - !Ref UseOutbox
         - !Ref ReadItems
@@ -940,8 +1066,9 @@ Resources:
 
   RunJobs:
     Type: AWS::Serverless::Function
+    DependsOn: RelayStream
     Properties:
-      Handler: onetime_handlers.outbox.run_jobs.handler
+      Handler: onetime_functions.outbox.run_jobs.handler
       Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref SendMessages, !Ref UseOutbox]
       # A job that waits is queued again every 15 minutes. Lambda would stop that after 16 times.
       RecursiveLoop: Allow
@@ -961,6 +1088,13 @@ Resources:
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: 2 } # Leaves most of SES's rate to the other mail.
+        Lapses:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Lapses.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 5 }
 
   Invitations: # Apart from the jobs, so that a recovery never queues behind an import.
     Type: AWS::SQS::Queue
@@ -974,22 +1108,7 @@ Resources:
       VisibilityTimeout: 120
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 6 }
 
-  LapseHolds: # Apart from the jobs, so that no backlog of mail keeps a redeem code held.
-    Type: AWS::Serverless::Function
-    Properties:
-      Handler: onetime_handlers.redeem.lapse_holds.handler
-      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems, !Ref UseOutbox]
-      RecursiveLoop: Allow
-      Events:
-        Queue:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt Lapses.Arn
-            BatchSize: 1
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: 5 }
-
-  Lapses:
+  Lapses: # Apart from the jobs, so that no backlog of mail keeps a redeem code held.
     Type: AWS::SQS::Queue
     Properties:
       VisibilityTimeout: 120
@@ -1015,8 +1134,10 @@ Resources:
 
   DeliverWebhooks:
     Type: AWS::Serverless::Function
+    Condition: HasWebhook
+    DependsOn: RecordPhoneFeedback
     Properties:
-      Handler: onetime_handlers.outbox.deliver_webhooks.handler
+      Handler: onetime_functions.outbox.deliver_webhooks.handler
       Environment:
         Variables:
           WEBHOOK_URL: !Ref WebhookUrl
@@ -1032,7 +1153,6 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt Webhooks.Arn
-            Enabled: !If [HasWebhook, true, false]
             BatchSize: 10 # They are posted side by side.
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: 2 } # A receiver that hangs ties up no more.
@@ -1055,8 +1175,9 @@ Resources:
   RecordMailFeedback:
     Type: AWS::Serverless::Function
     Condition: HasEmail
+    DependsOn: RecordPhoneFeedback
     Properties:
-      Handler: onetime_handlers.feedback.record_mail_feedback.handler
+      Handler: onetime_functions.feedback.record_mail_feedback.handler
       Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref QueueReports]
       Events:
         Ses:
@@ -1086,8 +1207,9 @@ Resources:
 
   RecordPhoneFeedback:
     Type: AWS::Serverless::Function
+    DependsOn: RunJobs
     Properties:
-      Handler: onetime_handlers.feedback.record_phone_feedback.handler
+      Handler: onetime_functions.feedback.record_phone_feedback.handler
       Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems, !Ref QueueReports]
       Events:
         EndUserMessaging:
@@ -1100,8 +1222,9 @@ Resources:
   RecordSmsFeedback:
     Type: AWS::Serverless::Function
     Condition: ReadsSmsLogs
+    DependsOn: RecordPhoneFeedback
     Properties:
-      Handler: onetime_handlers.feedback.record_sms_feedback.handler
+      Handler: onetime_functions.feedback.record_sms_feedback.handler
       Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems, !Ref QueueReports]
       Events:
         Successes:
@@ -1159,13 +1282,20 @@ Resources:
     Properties:
       Name: !Ref AWS::StackName
       StageName: live
+      AlwaysDeploy: true # Otherwise the stage would keep its routes when only a parameter changes them.
       OpenApiVersion: 3.0.1 # Without it, SAM adds a second stage named Stage.
       EndpointConfiguration: { Type: REGIONAL }
       MethodSettings:
         - { HttpMethod: "*", ResourcePath: "/*", ThrottlingRateLimit: !Ref RequestsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
         - { HttpMethod: POST, ResourcePath: /~1v1~1codes, ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
-        - { HttpMethod: POST, ResourcePath: "/~1v2~1Services~1{service_sid}~1Verifications", ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
-        - { HttpMethod: POST, ResourcePath: /~1v1~1sessions, ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
+        - !If
+          - HasTwilioVerify
+          - { HttpMethod: POST, ResourcePath: "/~1v2~1Services~1{service_sid}~1Verifications", ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
+          - !Ref AWS::NoValue
+        - !If
+          - HasAccounts
+          - { HttpMethod: POST, ResourcePath: /~1v1~1sessions, ThrottlingRateLimit: !Ref SendsPerSecond, ThrottlingBurstLimit: !Ref RequestBurst }
+          - !Ref AWS::NoValue
       # A preflight can name only one origin, so it admits all and the functions enforce the list.
       Cors:
         AllowOrigin: "'*'"
@@ -1508,6 +1638,7 @@ Resources:
 
   FailedLoginsAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAccounts
     Properties:
       AlarmDescription: Passwords are being guessed at.
       Namespace: Onetime
@@ -1523,6 +1654,7 @@ Resources:
 
   MassGuessingAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasRedeemCodes
     Properties:
       AlarmDescription: Redeem codes are being guessed at, past a campaign's or the stack's count.
       Namespace: Onetime
@@ -1747,10 +1879,13 @@ Resources:
       CompatibleArchitectures: [arm64]
       RetentionPolicy: Delete
 
+  # CloudFormation names it. A late line can bring a deleted group back, and after a rollback a fixed
+  # name would then be taken.
   Logs:
     Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Retain
     Properties:
-      LogGroupName: !Sub /onetime/${AWS::StackName}
       RetentionInDays: 30
 
   # ---- Data and keys, which outlive the stack
@@ -1973,6 +2108,8 @@ Outputs:
     Value: !Ref Table
   LogGroup:
     Value: !Ref Logs
+  MigrateFunction:
+    Value: !Ref MigrateTable
   ApiId:
     Value: !Ref Api
   SigningSecret:

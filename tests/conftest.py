@@ -45,7 +45,7 @@ def full_cost_hashing():
 @pytest.fixture(autouse=True)
 def _cheap_hashing(request, monkeypatch):
     # In a race, the time that a hash takes is when the other requests get between two calls.
-    is_race = "at_once" in request.function.__code__.co_names
+    is_race = request.node.get_closest_marker("race")
     if not is_race and "full_cost_hashing" not in request.fixturenames:
         hash_cheaply(monkeypatch)
 
@@ -100,10 +100,3 @@ def receiver():
     """A server on loopback that takes webhooks."""
     with receiving() as receiver:
         yield receiver
-
-
-@pytest.fixture(params=["scanned", "backfilled"])
-def scanned_or_backfilled(app, request):
-    """Lists are read by a scan in a stack's first hour, and from their entries after it."""
-    if request.param == "backfilled":
-        app.backfill()

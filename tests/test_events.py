@@ -62,8 +62,7 @@ def test_those_are_all_of_the_workers():
     workers = {name for name, function in FUNCTIONS.items() if not function.route}
 
     assert workers == {
-        "backfill_lists",
-        "lapse_holds",
+        "migrate_table",
         "relay_stream",
         "run_jobs",
         "deliver_webhooks",

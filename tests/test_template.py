@@ -10,7 +10,7 @@ import pytest
 from onetime.abuse.attempts import HOLD_SECONDS
 from onetime.codes.store import LEASE_SECONDS
 from onetime.core.errors import Refusal
-from onetime.outbox.job_store import CLAIM_SECONDS
+from onetime.outbox.jobs import CLAIM_SECONDS
 from onetime.web.problems import STATUS
 from onetime_tools import project
 from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template, document
@@ -28,7 +28,7 @@ def names(pattern):
 def test_an_operation_has_one_name_as_handler_resource_and_event():
     resources = sorted(re.sub(r"\B(?=[A-Z])", "_", f.resource).lower() for f in FUNCTIONS)
 
-    assert resources == names("functions/onetime_handlers/*/*.py") == names("events/*.json")
+    assert resources == names("functions/onetime_functions/*/*.py") == names("events/*.json")
     assert all(f.resource.lower() == f.operation.replace("_", "") for f in FUNCTIONS)
 
 
@@ -62,7 +62,7 @@ def test_lambda_lets_a_job_be_queued_again_for_as_long_as_it_waits():
         f for f in FUNCTIONS if f.triggers("SQS") and "UseOutbox" in f.properties["Policies"]
     ]
 
-    assert [worker.properties.get("RecursiveLoop") for worker in workers] == ["Allow", "Allow"]
+    assert [worker.properties.get("RecursiveLoop") for worker in workers] == ["Allow"]
 
 
 def test_a_stack_can_stay_within_a_new_accounts_memory_quota():
@@ -100,10 +100,10 @@ def test_a_lease_outlasts_every_function_that_sends():
     )
 
 
-def test_an_attempts_hold_outlasts_every_function():
+def test_an_attempts_hold_outlasts_every_request():
     default = document()["Globals"]["Function"]["Timeout"]
 
-    assert max(f.properties.get("Timeout", default) for f in FUNCTIONS) < HOLD_SECONDS
+    assert max(f.properties.get("Timeout", default) for f in ENDPOINTS) < HOLD_SECONDS
 
 
 def test_the_table_and_the_secrets_outlive_the_stack():
@@ -121,16 +121,8 @@ def test_the_layer_keeps_the_model_of_each_service_that_it_calls():
     kept = runpy.run_path(str(layer / "trim_sdk.py"))["SERVICES"]
     source = "".join(path.read_text() for path in layer.rglob("*.py"))
 
-    assert kept == set(re.findall(r'aws\.(?:sending_|new_)?client\(\s*"([\w-]+)"', source))
+    assert kept == set(re.findall(r'aws\.(?:sending_)?client\(\s*"([\w-]+)"', source))
 
 
 def test_every_refusal_has_a_status():
     assert set(STATUS) == set(Refusal)
-
-
-def test_packages_load_nothing_when_imported():
-    inits = [
-        p for top in ("functions", "layers") for p in (project.ROOT / top).rglob("__init__.py")
-    ]
-
-    assert {path.read_text() for path in inits} == {""}

@@ -125,6 +125,7 @@ class TestRefilling:
         assert sends(app, anywhere) == 2
 
 
+@pytest.mark.race
 @small
 @pytest.mark.parametrize(("number", "allowed"), [(neighbour, 2), (anywhere, 4)])
 def test_fifty_simultaneous_sends_overshoot_none(app, number, allowed):

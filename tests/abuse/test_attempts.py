@@ -115,18 +115,21 @@ def test_a_lost_answer_changes_no_count_however_many_come_between(app, write):
     assert (counts, wrong_guesses_left(app)) == ([1, 1, 1], 4)
 
 
+@pytest.mark.race
 def test_ten_simultaneous_right_logins_all_get_in(app):
     app.account()
 
     assert outcomes(at_once(10, lambda _: app.log_in())) == {200: 10}
 
 
+@pytest.mark.race
 def test_twenty_simultaneous_valid_redemptions_are_all_granted(app):
     codes = app.coupons(20)
 
     assert outcomes(at_once(20, lambda number: app.redeem(codes[number]))) == {201: 20}
 
 
+@pytest.mark.race
 def test_asking_for_the_password_again_costs_nothing_if_it_is_right(app):
     app.account()
     session = app.log_in()

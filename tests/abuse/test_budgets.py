@@ -95,7 +95,7 @@ def test_a_flood_of_sign_ups_leaves_room_in_later_hours_and_queues_apart(app):
     with fault(app, "sqs:SendMessage", lambda call, go: queued.append(call.request.data) or go()):
         app.advance(900)
         app.drain()
-    assert [b"is_bulk" in body for body in queued] == [True] * 6
+    assert [b"Invitations" in body for body in queued] == [True] * 6
     for _ in range(2):
         app.advance(HOUR)
         app.drain()
@@ -206,6 +206,7 @@ class TestALargeStack:
     def parts(self, app):
         return [item["day"] for item in app.stack.items() if item["pk"].startswith("budget#sms")]
 
+    @pytest.mark.race
     @pytest.mark.usefixtures("_small_parts")
     @pytest.mark.stack(SendsPerSecond="200", SmsPerHour="10")
     def test_its_parts_together_let_no_more_through_than_the_budget(self, app):

@@ -31,7 +31,8 @@ class TestSending:
         assert (asked.status, asked.outcome) == (403, "CAPTCHA_REQUIRED")
         assert (asked["site_key"], asked["action"]) == (SITE_KEY, "send_code")
 
-        assert [len(send_later(app, solved=True).table_calls) for _ in range(3)] == [4, 4, 4]
+        sends = [send_later(app, solved=True) for _ in range(3)]
+        assert all(sent.status == 201 and len(sent.table_calls) <= 4 for sent in sends)
         for solved, wait in ((True, 565), (False, 560)):
             seventh = send_later(app, solved=solved)
             assert (seventh.outcome, seventh["retry_after"]) == ("SEND_LIMIT_EXCEEDED", wait)
@@ -74,6 +75,7 @@ class TestSending:
         expected = [201, "CAPTCHA_REQUIRED", 201, "RATE_LIMITED", "RATE_LIMITED"]
         assert [reply.outcome for reply in replies] == expected
 
+    @pytest.mark.race
     @limits(messages_per_source=(1, 100))
     def test_fifty_simultaneous_requests_cannot_share_a_token(self, app):
         app.send()

@@ -5,8 +5,7 @@ import pytest
 from onetime.abuse.budgets import budget_key
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
-from onetime.storage.items import to_wire
-from onetime.storage.writes import Key
+from onetime.storage.writes import Key, to_wire
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.abuse.test_allowances import BACKEND, american, anywhere, neighbour, sends
@@ -194,6 +193,7 @@ def test_a_network_with_hundreds_of_past_windows_is_tidied_a_part_at_a_time(app)
     assert 700 < max(map(len, app.stack.items())) < 768
 
 
+@pytest.mark.race
 def test_simultaneous_sends_from_all_over_never_cancel_one_another(app):
     numbers, overlap = [anywhere() for _ in range(20)], overlapping()
 

@@ -3,10 +3,11 @@ import json
 import pytest
 
 from onetime.abuse.budgets import budget_key
+from onetime.core.building import built
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
+from onetime.storage.table import Table
 from onetime.storage.writes import Put
-from onetime.wiring.stack import table
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import (
     EMAIL,
@@ -49,6 +50,7 @@ def test_a_source_may_ask_for_sixty_messages_in_ten_minutes(app):
     assert app.send().status == 201
 
 
+@pytest.mark.race
 @pytest.mark.parametrize(
     "requests",
     [
@@ -168,7 +170,7 @@ def test_below_half_of_the_budget_the_metric_comes_only_with_each_new_percent(ap
 @pytest.mark.stack(SmsPerHour="1000")
 def test_from_half_of_the_budget_every_message_gives_the_alarm_a_value(app):
     now = app.stack.clock.now()
-    table().put(Put(budget_key(Budget.PHONE, now), {f"h{now % DAY // HOUR}": 500}))
+    built(Table).put(Put(budget_key(Budget.PHONE, now), {f"h{now % DAY // HOUR}": 500}))
 
     for number in range(2):
         app.send(scattered(number))

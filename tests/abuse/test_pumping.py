@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from onetime.codes.verification import recipient_token_for
+from onetime.core.building import built
 from onetime.core.clock import DAY, HOUR
-from onetime.wiring.stack import root_key
+from onetime.core.keys import RootKey
 from onetime_tools.contributors.bench.pumping import DAYS, MIDNIGHT, Rules
 from onetime_tools.contributors.bench.traffic import Ask, Traffic, play
 
@@ -79,7 +80,7 @@ class RealStack:
         self.requests += 1
         earlier = SimpleNamespace(guessed_at=MIDNIGHT, send=SimpleNamespace(token=None))
         token = (
-            recipient_token_for(earlier, ask.to.id(root_key()), root_key())
+            recipient_token_for(earlier, ask.to.id(built(RootKey)), built(RootKey))
             if ask.has_token
             else None
         )

@@ -68,6 +68,7 @@ def test_a_refused_account_leaves_nothing_behind(app, fields, code):
     assert app.stack.items() == before
 
 
+@pytest.mark.race
 def test_of_twenty_simultaneous_accounts_one_gets_the_address(app):
     replies = at_once(20, lambda number: create(app, username=f"u{number}", email=EMAIL))
 

@@ -48,6 +48,7 @@ class TestEmail:
         assert taken.everything == free.everything
         assert app.messages() == []
 
+    @pytest.mark.race
     def test_of_two_accounts_racing_for_an_address_one_gets_it(self, app, session):
         app.account(username="lee", email="lee@example.com")
         sessions, tokens = [session, app.log_in(login="lee")], []

@@ -79,6 +79,7 @@ def test_a_retry_logs_in_again_until_the_sessions_are_ended(app):
     assert with_proof(app, proof, key="k").outcome == "PROOF_INVALID"
 
 
+@pytest.mark.race
 def test_fifty_simultaneous_logins_with_one_proof_have_one_winner(app):
     proof = app.fresh_proof()
 

@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth import hashers
 from passlib.hash import pbkdf2_sha256, pbkdf2_sha512, phpass
 
-from onetime.accounts import passwords
+from onetime.accounts.credentials import passwords
 from tests.accounts.hashes import (
     BARE_DIGESTS,
     FIREBASE_SIGNER_KEY,
@@ -178,7 +178,7 @@ def test_by_default_no_hash_is_taken_and_the_setting_is_named(app):
 
 
 def test_a_hash_that_is_too_slow_damaged_or_of_another_kind_is_refused_with_the_cause(app):
-    pbkdf2 = by_django("PBKDF2", iterations=1000)
+    before, pbkdf2 = app.stack.items(), by_django("PBKDF2", iterations=1000)
     for foreign, cause in [
         (by_bcrypt().replace("$04$", "$31$"), "accounts.failed_login_ms"),
         (pbkdf2.replace("$1000$", "$999999999$"), "accounts.failed_login_ms"),
@@ -194,7 +194,7 @@ def test_a_hash_that_is_too_slow_damaged_or_of_another_kind_is_refused_with_the_
         assert (refused.status, cause in refused["detail"]) == (422, True)
         assert foreign[-20:] not in refused.text
     assert "not both" in create(app, by_bcrypt(), password=PASSWORD)["detail"]
-    assert app.stack.items() == []
+    assert app.stack.items() == before
 
 
 @pytest.mark.stack(PasswordMemoryMb="256")

@@ -92,6 +92,7 @@ def test_real_and_unknown_logins_hit_the_same_limits(app, hashes, login):
     assert len(hashes) == 20
 
 
+@pytest.mark.race
 def test_of_fifty_simultaneous_guesses_five_are_hashed(app, hashes):
     app.account()
 
@@ -213,6 +214,7 @@ class TestRefreshToken:
         assert [refresh(app, s, key).status for s in (session, second, other)] == [401, 401, 200]
         assert app.me(second).status == 401
 
+    @pytest.mark.race
     def test_twenty_simultaneous_uses_get_one_successor(self, app, session):
         replies = at_once(20, lambda _: refresh(app, session))
 

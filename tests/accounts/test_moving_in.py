@@ -45,6 +45,7 @@ def test_an_id_that_a_path_could_not_name_is_refused(app, chosen):
     assert "`account_id`" in create(app, account_id=chosen)["detail"]
 
 
+@pytest.mark.race
 def test_an_id_goes_to_one_account(app):
     replies = at_once(8, lambda n: create(app, account_id="7", email=f"u{n}@example.com"))
 

@@ -92,7 +92,9 @@ def test_a_refusal_does_not_cost_the_way_in(app, way, weak):
 
 def test_a_stored_password_keeps_working(app, monkeypatch):
     with monkeypatch.context() as before_the_rules:
-        before_the_rules.setattr("onetime.accounts.passwords.require_strong", lambda *_: None)
+        before_the_rules.setattr(
+            "onetime.accounts.credentials.passwords.require_strong", lambda *_: None
+        )
         app.account(password="password1234")
 
     assert app.log_in("password1234").status == 200

@@ -65,6 +65,7 @@ def test_a_temporary_password_works_once_and_the_old_one_until_a_new_one_is_save
     )
 
 
+@pytest.mark.race
 def test_of_twenty_simultaneous_logins_with_it_one_succeeds(app, account):
     code = texted(app)
 
@@ -170,6 +171,7 @@ def test_it_dies_at_the_fifth_failure_and_the_old_password_lives(app, account, f
     assert works(app, PASSWORD, code) == [True, alive]
 
 
+@pytest.mark.race
 @without_login_limits
 @pytest.mark.parametrize("manner", ["simultaneous", "in turn"])
 def test_of_fifty_guesses_five_are_judged(app, account, manner):

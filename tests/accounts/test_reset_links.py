@@ -58,6 +58,7 @@ def test_its_source_is_like_any_other_after_a_day(app, account):
     assert works(app, NEW_PASSWORD) == [False]
 
 
+@pytest.mark.race
 def test_a_retry_under_the_same_key_is_the_same_success(app, account):
     ask(app)
     token = app.token()

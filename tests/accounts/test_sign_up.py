@@ -44,6 +44,7 @@ def test_nobody_can_plant_a_password_on_an_address(app):
     assert app.post(SIGN_UP, {"email": EMAIL, "password": PASSWORD}).status == 422
 
 
+@pytest.mark.race
 def test_twenty_simultaneous_confirmations_make_one_account_and_one_event(app):
     ask(app)
     token = app.token()

@@ -122,6 +122,7 @@ def test_without_the_first_factor_nobody_spends_its_guesses_or_learns_of_it(app,
     assert app.admin("POST", "/lookup", {"login": "kim"})["account"]["authenticator"]["misses"] == 0
 
 
+@pytest.mark.race
 @limits(failed_logins_per_login_and_source=(50, 50), failed_logins_per_login=(50, 50))
 @pytest.mark.parametrize("kind", ["app", "backup", "wrong"])
 def test_fifty_simultaneous_logins_with_one_code(app, monkeypatch, kind):

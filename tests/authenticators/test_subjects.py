@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pyotp
 import pytest
 
-from onetime.authenticators import codes
+from onetime.authenticators import judge
 from tests.support.app import START, at_once, outcomes
 from tests.support.calls import SAVE_AUTHENTICATOR
 from tests.support.faults import after, fault
@@ -49,7 +49,7 @@ def enrolled(app):
 )
 def test_rfc_6238s_vectors_for_sha_1(app, monkeypatch, moment, eight_digits):
     secret = base64.b32encode(b"12345678901234567890").decode()
-    monkeypatch.setattr(codes, "secret_of", lambda *_: secret)
+    monkeypatch.setattr(judge, "secret_of", lambda *_: secret)
     app.advance(moment - START)
     add(app)
 
@@ -104,6 +104,7 @@ def test_codes_are_read_as_people_type_them(app, enrolled):
     assert check(app, "코드").outcome == "WRONG_CODE"
 
 
+@pytest.mark.race
 @pytest.mark.parametrize("backup", [False, True])
 def test_fifty_simultaneous_uses_of_one_code_have_one_winner(app, enrolled, backup):
     code = enrolled[1][0] if backup else app.totp(enrolled[0])
@@ -112,6 +113,7 @@ def test_fifty_simultaneous_uses_of_one_code_have_one_winner(app, enrolled, back
     assert check(app, app.totp(enrolled[0], 1)).status == 200
 
 
+@pytest.mark.race
 def test_fifty_simultaneous_wrong_codes_are_judged_five_times(app, enrolled):
     replies = at_once(50, lambda _: check(app, WRONG))
 

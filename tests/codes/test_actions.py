@@ -203,6 +203,7 @@ class TestByAddress:
         assert first["verification_id"] != second["verification_id"]
         assert first["reference"] != second["reference"]
 
+    @pytest.mark.race
     def test_simultaneous_checks_of_both_kinds_have_one_winner(self, app):
         sent = send(app)
 

@@ -30,6 +30,7 @@ def test_the_last_attempt_can_still_win(app):
     assert app.check(sent).status == 200
 
 
+@pytest.mark.race
 def test_of_fifty_simultaneous_wrong_guesses_five_are_judged(app):
     sent = app.send()
 
@@ -38,6 +39,7 @@ def test_of_fifty_simultaneous_wrong_guesses_five_are_judged(app):
     assert outcomes(replies) == {"WRONG_CODE": 5, "ATTEMPTS_EXCEEDED": 45}
 
 
+@pytest.mark.race
 def test_of_fifty_simultaneous_right_guesses_one_wins(app):
     sent = app.send()
 
@@ -190,6 +192,7 @@ class TestIdempotencyKey:
 
         assert [app.check(sent, code, key="k").outcome for _ in range(7)] == [outcome] * 7
 
+    @pytest.mark.race
     def test_of_fifty_simultaneous_guesses_at_a_used_code_five_are_judged(self, app):
         sent = app.send()
         app.check(sent, key="k")

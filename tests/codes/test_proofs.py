@@ -37,6 +37,7 @@ def test_without_a_public_url_the_issuer_is_the_apis_own_whatever_the_host_heade
     assert claims["iss"] == "https://local.execute-api.us-east-1.amazonaws.com/live"
 
 
+@pytest.mark.race
 def test_of_fifty_simultaneous_consumers_one_succeeds(app):
     proof = app.proof()
 

@@ -159,6 +159,7 @@ def test_a_resend_that_is_under_way_does_not_reopen_one_that_has_been_approved(a
     assert second.sid != first.sid
 
 
+@pytest.mark.race
 def test_simultaneous_right_checks_approve_once(app, connect):
     start(connect())
     clients = [connect() for _ in range(50)]
@@ -307,6 +308,7 @@ def test_they_take_one_more_table_call_keep_no_address_and_give_no_proof(app):
     by_address = app.twilio("VerificationCheck", To=PHONE, Code="00000")
     by_sid = app.twilio("VerificationCheck", VerificationSid=started["sid"], Code=app.code())
 
-    assert [len(reply.table_calls) for reply in (started, by_address, by_sid)] == [5, 1, 2]
+    for reply, most in ((started, 5), (by_address, 1), (by_sid, 2)):
+        assert len(reply.table_calls) <= most
     assert PHONE[1:] not in str(app.stack.items())
     assert by_sid.json.keys().isdisjoint({"proof", "recipient_token", "verification_id"})

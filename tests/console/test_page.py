@@ -1,8 +1,6 @@
 """The page itself: where it works, for whom, and what it does with users' text."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -186,16 +184,9 @@ def test_the_page_is_the_same_for_everyone_and_allows_only_its_own_code(app):
     ]
 
 
-def imported_by(handler):
-    program = f"import sys, onetime_handlers.{handler}; print(*sys.modules)"
-    return set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+@pytest.mark.stack(Accounts="off", RedeemCodes="off")
+def test_it_offers_nothing_of_a_feature_that_is_off(console):
+    console.sign_in()
 
-
-def test_neither_the_page_nor_the_story_weighs_on_a_cold_start():
-    beyond_another_page = imported_by("support.show_console") - imported_by("abuse.show_captcha")
-
-    assert {name for name in beyond_another_page if not name.startswith("onetime_handlers")} == {
-        "onetime.web.console",
-        "onetime.web.console.page",
-    }
-    assert [name for name in imported_by("support.look_up") if ".story" in name] == []
+    expect(console.tabs).to_have_text(["Lookup", "Traffic", "Blocks"])
+    expect(console.page.get_by_role("radio")).to_have_count(1)

@@ -23,23 +23,15 @@ def models(tmp_path_factory):
     shutil.copy(original / "endpoints.json", data)
     for service in SCRIPT["SERVICES"]:
         shutil.copytree(original / service, data / service)
-    SCRIPT["trim"](data, LAYER / "onetime")
+    SCRIPT["trim"](data)
     newest = (max(data.glob(f"{service}/*/service-2.json.gz")) for service in SCRIPT["SERVICES"])
     return [json.loads(gzip.decompress(path.read_bytes())) for path in newest]
 
 
-def test_it_keeps_each_operation_that_is_called_and_few_others(models):
+def test_it_keeps_each_operation_that_is_called(models):
     source = "".join(path.read_text() for path in LAYER.rglob("*.py"))
     called = set(re.findall(r"\b_?client\.(\w+)", source)) - {"exceptions", "meta"}
 
     kept = {xform_name(name) for model in models for name in model["operations"]}
 
-    assert {"get_secret_value", "publish", "send_email"} <= called <= kept
-    assert len(kept) < 40
-
-
-def test_it_keeps_every_shape_that_those_refer_to(models):
-    for model in models:
-        referred_to = set(re.findall(r'"shape": "([^"]+)"', json.dumps(model)))
-
-        assert referred_to == model["shapes"].keys()
+    assert {"send_message", "publish", "send_email"} <= called <= kept

@@ -187,6 +187,7 @@ def test_the_newest_requests_link_works_though_the_older_ones_worker_runs_last(a
     for job in sorted(jobs(app), key=lambda job: -job["created_at"]):
         attributes = {"ApproximateReceiveCount": "1"}
         record = {"body": f'{{"job": "{job["id"]}"}}', "attributes": attributes}
+        record["eventSourceARN"] = app.stack.template.physical["Jobs.Arn"]
         app.stack.invoke("run_jobs", {"Records": [record]})
 
     assert len(app.messages()) == 1

@@ -18,7 +18,7 @@ from solapi.model.request.send_message_request import SendRequestConfig
 from twilio.rest import Client
 from werkzeug import Request, Response
 
-from onetime.providers import https
+from onetime.providers import port
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stand_ins import CREDENTIALS
 from tests.support import permissions
@@ -151,25 +151,25 @@ def hanging_up():
 
 def test_a_refused_connection_sent_nothing_and_a_broken_one_may_have():
     with hanging_up() as url:
-        broken = https.post(url, "", {}, read=None)
+        broken = port.post(url, "", {}, read=None)
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))
-        refused = https.post(f"http://127.0.0.1:{unserved.getsockname()[1]}", "", {}, read=None)
+        refused = port.post(f"http://127.0.0.1:{unserved.getsockname()[1]}", "", {}, read=None)
 
     assert (broken.outcome, refused.outcome, refused.retryable) == ("unknown", "refused", True)
 
 
 def test_a_failed_handshake_sent_nothing():
     with hanging_up() as url:
-        assert https.post(url.replace("http", "https"), "", {}, read=None).outcome == "refused"
+        assert port.post(url.replace("http", "https"), "", {}, read=None).outcome == "refused"
 
 
 def test_a_name_lookup_that_hangs_ends_at_the_deadline_as_certainly_not_sent(monkeypatch):
     given_up = threading.Event()
-    monkeypatch.setattr(https, "MOST_SECONDS", 0)
+    monkeypatch.setattr(port, "MOST_SECONDS", 0)
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: given_up.wait(30) and [])
 
-    receipt = https.post("http://127.0.0.1:9", "", {}, read=None)
+    receipt = port.post("http://127.0.0.1:9", "", {}, read=None)
     given_up.set()
 
     assert (receipt.outcome, receipt.retryable) == ("refused", True)

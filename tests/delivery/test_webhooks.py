@@ -9,10 +9,11 @@ import pytest
 from standardwebhooks import WebhookVerificationError
 from werkzeug import Response
 
+from onetime.core.building import built
 from onetime.core.clock import DAY, HOUR
 from onetime.outbox import webhooks
 from onetime.outbox.events import DomainEvent
-from onetime.wiring.stack import table
+from onetime.storage.table import Table
 from onetime_tools.local import wire
 from onetime_tools.local.server import listen
 from onetime_tools.local.template import document
@@ -68,7 +69,7 @@ def test_each_event_arrives_with_its_type_time_and_detail(app, receiver):
 
 def test_an_id_has_no_dot_and_is_the_same_on_each_try(app, receiver):
     receiver.goes_down()
-    table().put(
+    built(Table).put(
         DomainEvent.of("delivery.failed", at=app.stack.clock.now(), event_id="a.b").recording()
     )
 

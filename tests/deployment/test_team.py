@@ -29,12 +29,14 @@ Waf = false  # ministack cannot attach one.
 
 [env.staging]
 stack = "onetime-staging"
+parameters = { Accounts = "off", Links = "off", RedeemCodes = "off", TwilioVerify = "off" }
 policy.codes.test_recipients = [{ to = "+12025550143", code = "40713958", until = 2099-01-31 }]
 
 [env.production]
 stack = "onetime"
 policy.codes.sms.digits = 8
 """
+NO_SUCH_ROUTE = (403, 404)  # ministack ignores the gateway response that makes each a 404.
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("team")]
 
 
@@ -159,7 +161,7 @@ def secrets_of(world):
     return [(secret["ARN"], secret["SecretString"]) for secret in read]
 
 
-def test_production_is_upgraded_in_place_to_what_the_file_says(team):
+def test_production_is_upgraded_in_place_and_loses_nothing_while_features_are_off(team):
     if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=project.ROOT).returncode:
         pytest.skip("This checkout lacks the release's commit.")
     team.deploy_the_release()
@@ -169,6 +171,13 @@ def test_production_is_upgraded_in_place_to_what_the_file_says(team):
         use_each, secrets = leave_live_things(person), secrets_of(world)
 
         deployed = team.run("onetime", "deploy", "--env", "production")
+        settings = team.folder / "onetime.toml"
+        settings.write_text(f"{SETTINGS}parameters = {{ Accounts = 'off', RedeemCodes = 'off' }}")
+        team.run("onetime", "deploy", "--env", "production")
+        world.read_outputs()
+        assert world.request("POST", "/v1/sessions", {}, key="k").status in NO_SUCH_ROUTE
+        settings.write_text(SETTINGS)
+        team.run("onetime", "deploy", "--env", "production")
         world.read_outputs()
 
         use_each()
@@ -184,12 +193,16 @@ def test_production_is_upgraded_in_place_to_what_the_file_says(team):
     assert smoke(team, "production")["failed"] == []
 
 
-def test_staging_has_its_own_policy_and_a_missing_permission_fails_its_step(team):
-    findings = team.onetime("deploy", "--env", "staging")["findings"]
+def test_staging_has_only_codes_and_its_own_policy_and_a_missing_permission_fails_its_step(team):
+    deployed = team.onetime("deploy", "--env", "staging")
 
-    checks = [finding["check"] for finding in findings]
+    checks = [finding["check"] for finding in deployed["findings"]]
     assert ("test_recipients" in checks, "configuration" in checks) == (True, False)
     assert smoke(team, "staging")["failed"] == []
+    assert team.onetime("migrate", "--env", "staging") == {"migrated": True}
+    url = deployed["url"]
+    for path in ("v1/sessions", "v1/redemptions", "v1/links/confirm", "v1/admin/links"):
+        assert httpx.post(f"{url}/{path}", json={}, timeout=PATIENCE).status_code in NO_SUCH_ROUTE
 
     template = team.site / "onetime_project/template.yaml"
     whole, granted = template.read_text(), "!Ref UseSigningKey, !Ref UpdateItems]"

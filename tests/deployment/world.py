@@ -5,7 +5,7 @@ import time
 
 import boto3
 
-from onetime.storage.items import from_wire
+from onetime.storage.writes import from_wire
 from onetime_tools.local.providers import secrets_in
 from tests.support.app import Reply
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import bcrypt
 
 from onetime.core import telemetry
-from onetime.wiring.stack import root_key
+from onetime.core.building import built
+from onetime.core.keys import RootKey
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stack import local_stack
@@ -182,7 +183,7 @@ def fill_commits_and_replacing_links(app):
 with local_stack(clock=StoppedClock(), policy=Path(__file__).with_name("policy.toml")) as stack:
     telemetry.logger().setLevel(logging.ERROR)
     saved = {"held_by_users": fill(App(stack)), "now": stack.clock.now()}
-    saved["secrets"] = {"ROOT_SECRET": root_key().secret}
+    saved["secrets"] = {"ROOT_SECRET": built(RootKey).secret}
     signing = wire.client("secretsmanager").get_secret_value(
         SecretId=stack.environment["SIGNING_SECRET"]
     )

@@ -6,21 +6,44 @@ from unittest.mock import ANY
 
 import pytest
 
+from onetime.core.building import built
 from onetime.core.clock import DAY
 from onetime.outbox.webhooks import receivers_secret
-from onetime.storage.items import to_wire
+from onetime.storage.table import Table
+from onetime.storage.writes import Key, Put, to_wire
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, START, codes_in, with_code_login
 
-SAVED = sorted(Path(__file__).parent.glob("format-*.json"))
 _ITEMS_PER_BATCH = 25
 
 
-@pytest.fixture(params=SAVED, ids=lambda path: path.stem)
-def held(app, request):
-    """Load a saved table and its keys, and return what its users hold."""
-    saved, names = json.loads(request.param.read_text()), app.stack.environment
+def formats(*numbers):
+    return pytest.mark.parametrize("saved_format", numbers)
+
+
+@pytest.fixture(params=[1, 6, 7])
+def saved_format(request):
+    return request.param
+
+
+@pytest.fixture
+def held(app, unmigrated):
+    """What users hold, once the table has been migrated."""
+    saved_at = app.stack.clock.now()
+    app.migrate()
+    app.advance(
+        saved_at - app.stack.clock.now()
+    )  # The migration waits, and the saved codes would age.
+    return unmigrated
+
+
+@pytest.fixture
+def unmigrated(app, saved_format):
+    """Load a saved table and its keys in place of the stack's, and return what its users hold."""
+    saved = json.loads(Path(__file__).with_name(f"format-{saved_format}.json").read_text())
+    names = app.stack.environment
+    app.delete_items("")
     for secret, key in saved["secrets"].items():
         wire.client("secretsmanager").put_secret_value(
             SecretId=names[secret], SecretString=json.dumps({"key": key})
@@ -87,15 +110,14 @@ def test_a_saved_link_is_displaced_by_a_new_one(app, held):
     assert [app.confirm(token, password=NEW_PASSWORD).status for token in tokens] == [400, 200]
 
 
-@pytest.mark.parametrize("held", SAVED[1:], indirect=True, ids=lambda path: path.stem)
+@formats(6, 7)
 def test_lanes_and_retries(app, held):
-    everything, held = held, held["since_format_2"]
+    held = held["since_format_2"]
 
     by_address = {"channel": "sms", "to": PHONE, "purpose": "payment", "code": "00000"}
-    predates_it = "since_format_4" not in everything
     checked = app.post("/v1/codes/check", by_address, bearer=ADMIN_KEY)
 
-    assert checked.outcome == ("EXPIRED" if predates_it else "WRONG_CODE")
+    assert checked.outcome == "WRONG_CODE"
     assert app.check(held["backend_sent"], held["backend_code"])["purpose"] == "payment"
     app.advance(5)
     resent = app.send(recipient_token=held["recipient_token"])
@@ -107,7 +129,7 @@ def test_lanes_and_retries(app, held):
     assert app.log_in(held["used_password"], "lee").status == 401
 
 
-@pytest.mark.parametrize("held", SAVED[2:], indirect=True, ids=lambda path: path.stem)
+@formats(6, 7)
 def test_blocks_allowances_and_counts(app, held):
     held = held["since_format_3"]
 
@@ -125,7 +147,7 @@ def test_blocks_allowances_and_counts(app, held):
     assert [app.send(to).status for to in ("a@blocked.example.com", "+821077770099")] == [201, 201]
 
 
-@pytest.mark.parametrize("held", SAVED[3:], indirect=True, ids=lambda path: path.stem)
+@formats(6, 7)
 def test_bound_codes_and_imports(app, held):
     held = held["since_format_4"]
     check = {
@@ -149,7 +171,7 @@ def test_bound_codes_and_imports(app, held):
     assert app.log_in("an old password", "moved").status == 200
 
 
-@pytest.mark.parametrize("held", SAVED[4:], indirect=True, ids=lambda path: path.stem)
+@formats(6, 7)
 def test_holds_and_chosen_codes(app, held):
     held = held["since_format_5"]
 
@@ -164,7 +186,7 @@ def test_holds_and_chosen_codes(app, held):
 
 
 @with_code_login
-@pytest.mark.parametrize("held", SAVED[4:], indirect=True, ids=lambda path: path.stem)
+@formats(6, 7)
 def test_phone_logins_and_authenticators(app, held):
     held = held["since_format_5"]
 
@@ -185,7 +207,7 @@ def test_phone_logins_and_authenticators(app, held):
     ]
 
 
-def test_a_named_key_of_format_4(app):
+def test_a_named_key_of_format_6(app):
     digest = "4d2240e157a4cea83c4e3dce78ac5dff337eebc320533053b422aa9185346c0e"
     saved = {"keys": {"desk": {"digest": digest, "scopes": ["support"], "created_at": START}}}
     wire.client("secretsmanager").put_secret_value(
@@ -195,7 +217,7 @@ def test_a_named_key_of_format_4(app):
     assert app.get("/v1/admin/status", bearer="otk_" + "0" * 64).status == 200
 
 
-def test_a_receivers_secret_of_format_4():
+def test_a_receivers_secret_of_format_6():
     assert receivers_secret("a key") == "whsec_L5tuAydIpxzf5yx9SHbE4/QzVUEmVUi/AHZlJ/JHWq0="
 
 
@@ -212,11 +234,8 @@ def test_campaigns_and_redeem_codes(app, held):
     assert app.campaign("more", size=1177)["length"] == 7
 
 
-@pytest.mark.parametrize("backfilled", [False, True])
-def test_campaigns_and_redemptions_are_listed_previewed_and_extended(app, held, backfilled):
+def test_campaigns_and_redemptions_are_listed_previewed_and_extended(app, held):
     used, unused, _ = held["ff1_codes"]
-    if backfilled:
-        app.backfill()
 
     found = app.admin("POST", "/lookup", {"redeem_code": used})["redeem_code"]
 
@@ -232,15 +251,15 @@ def test_campaigns_and_redemptions_are_listed_previewed_and_extended(app, held, 
     assert app.redeem(unused, "b").status == 201
 
 
-@pytest.mark.parametrize("held", SAVED[:1], indirect=True, ids=lambda path: path.stem)
+@formats(1)
 @pytest.mark.parametrize("event_is_kept", [True, False])
-def test_a_redemption_of_format_1_can_be_released(app, held, event_is_kept):
-    used, redemption = held["ff1_codes"][0], held["redemption"]
-    app.backfill()
+def test_a_redemption_of_format_1_can_be_released(app, unmigrated, event_is_kept):
+    used, redemption = unmigrated["ff1_codes"][0], unmigrated["redemption"]
     app.drain()
     if not event_is_kept:
-        key = to_wire({"pk": f"event#{redemption['redemption_id']}", "sk": "-"})
-        wire.client("dynamodb").delete_item(TableName=app.stack.environment["TABLE_NAME"], Key=key)
+        app.delete_items(f"event#{redemption['redemption_id']}")
+    app.migrate()
+    if not event_is_kept:
         assert "send its `subject`" in app.release(redemption)["detail"]
         assert app.release(redemption, subject="another").status == 404
 
@@ -256,7 +275,7 @@ def test_a_redemption_of_format_1_can_be_released(app, held, event_is_kept):
     assert app.checkout_totals() == {"held": 0, "redeemed": 1, "released": 1}
 
 
-@pytest.mark.parametrize("held", SAVED[:1], indirect=True, ids=lambda path: path.stem)
+@formats(1)
 def test_a_shared_code_of_format_1_keeps_its_count_of_uses(app, held):
     used = held["ff1_codes"][0]
     wire.client("dynamodb").update_item(
@@ -271,10 +290,7 @@ def test_a_shared_code_of_format_1_keeps_its_count_of_uses(app, held):
     assert [app.redeem(used, subject).status for subject in "cd"] == [201, 400]
 
 
-@pytest.mark.parametrize("backfilled", [False, True])
-def test_accounts_are_listed_and_addresses_erased(app, held, backfilled):
-    if backfilled:
-        app.backfill()
+def test_accounts_are_listed_and_addresses_erased(app, held):
     addresses = ["team@example.com", "new@example.com", "queued@example.com", "spent@example.com"]
 
     for address in addresses:
@@ -285,7 +301,7 @@ def test_accounts_are_listed_and_addresses_erased(app, held, backfilled):
     assert app.admin("POST", "/lookup", {"to": PHONE})["accounts"][0]["username"] == "kim"
 
 
-@pytest.mark.parametrize("held", SAVED[5:], indirect=True, ids=lambda path: path.stem)
+@formats(6, 7)
 def test_commits_and_links_that_replace_a_password(app, held):
     held = held["since_format_6"]
 
@@ -297,7 +313,7 @@ def test_commits_and_links_that_replace_a_password(app, held):
 
 
 @pytest.mark.stack("[allowances]\nsource.start = 4")
-@pytest.mark.parametrize("held", SAVED[6:], indirect=True, ids=lambda path: path.stem)
+@formats(7)
 def test_each_devices_token_and_a_sources_allowance(app, held):
     held = held["since_format_7"]
 
@@ -310,7 +326,7 @@ def test_each_devices_token_and_a_sources_allowance(app, held):
     assert [reply.status for reply in there] == [201, 429]
 
 
-@pytest.mark.parametrize("held", SAVED[5:6], indirect=True, ids=lambda path: path.stem)
+@formats(6)
 def test_a_recipient_token_of_format_6_keeps_its_count_of_sends(app, held):
     token = held["since_format_2"]["recipient_token"]
 
@@ -321,7 +337,7 @@ def test_a_recipient_token_of_format_6_keeps_its_count_of_sends(app, held):
     assert [line["lane"] for line in app.logged("challenge_sent")] == ["token"] * 5 + ["public"]
 
 
-@pytest.mark.parametrize("held", SAVED[6:], indirect=True, ids=lambda path: path.stem)
+@formats(7)
 def test_an_imported_account_and_a_code_with_its_own_limit(app, held):
     code = app.totp({"uri": held["since_format_7"]["imported_app"]})
     assert app.me(app.log_in(login="arrived", code=code))["account_id"] == "old|1"
@@ -332,7 +348,7 @@ def test_an_imported_account_and_a_code_with_its_own_limit(app, held):
     assert [app.redeem("frühling_24", subject).status for subject in "ab"] == [201, 400]
 
 
-@pytest.mark.parametrize("held", SAVED[6:], indirect=True, ids=lambda path: path.stem)
+@formats(7)
 def test_a_notices_link_takes_its_account_back(app, held):
     held = held["since_format_7"]
 
@@ -341,7 +357,7 @@ def test_a_notices_link_takes_its_account_back(app, held):
     assert app.admin("GET", held["stolen"])["email"] == held["settled_email"]
 
 
-@pytest.mark.parametrize("held", SAVED[5:6], indirect=True, ids=lambda path: path.stem)
+@formats(6)
 def test_a_number_that_a_session_set_in_format_6_is_still_provisional(app, held):
     (kim,) = (item for item in app.stack.items() if item.get("username") == "kim")
     item, table = kim | {"phone_set_at": START}, app.stack.environment["TABLE_NAME"]
@@ -352,11 +368,11 @@ def test_a_number_that_a_session_set_in_format_6_is_still_provisional(app, held)
     assert app.admin("GET", f"/accounts/{kim['id']}")["phone"] is None
 
 
-@pytest.mark.parametrize("held", [SAVED[0], SAVED[5]], indirect=True, ids=lambda path: path.stem)
+@formats(1, 6)
 @pytest.mark.parametrize(("days", "texts"), [(180, 1), (185, 0)])
-def test_an_earlier_accounts_number_counts_as_used_at_the_upgrade(app, held, days, texts):
+def test_an_earlier_accounts_number_counts_as_used_at_the_upgrade(app, unmigrated, days, texts):
     app.advance(400 * DAY)
-    app.backfill()
+    app.migrate()
     app.account(username="park", email=None, phone=None)
     proof = app.fresh_proof(PHONE, "change_phone")
     app.me(app.log_in(login="park"), "/phone", proof=proof, password=PASSWORD)
@@ -368,3 +384,56 @@ def test_an_earlier_accounts_number_counts_as_used_at_the_upgrade(app, held, day
     app.drain()
 
     assert len([m for m in app.messages(PHONE)[before:] if m["code"]]) == texts
+
+
+@formats(1, 6)
+def test_people_get_in_before_the_migration_has_run(app, unmigrated):
+    held = unmigrated
+
+    assert app.check(held["sent"], held["code"]).status == 200
+    assert app.confirm(held["team_token"]).status == 200
+    assert app.me(held["session"])["email"] == EMAIL
+    assert app.log_in(PASSWORD, "kim").status == 200
+    assert app.redeem(held["ff1_codes"][1], "user-2").status == 201
+
+
+@formats(1)
+def test_nothing_answers_wrongly_before_the_migration_has_run(app, unmigrated):
+    used, redemption = unmigrated["ff1_codes"][0], unmigrated["redemption"]
+
+    def ask():
+        return [
+            app.admin("GET", "/accounts"),
+            app.admin("GET", "/campaigns"),
+            app.admin("POST", "/lookup", {"to": PHONE}),
+            app.admin("POST", "/lookup", {"redeem_code": used}),
+            app.admin("POST", "/erasures", {"to": "team@example.com"}),
+            app.redeem(used, key="redeem-key"),
+            app.release(redemption),
+        ]
+
+    for reply in ask():
+        assert (reply.outcome, "`onetime migrate`" in reply["detail"]) == ("UNAVAILABLE", True)
+    app.migrate()
+    assert [reply.status for reply in ask()] == [200, 200, 200, 200, 200, 201, 200]
+
+
+@formats(6)
+def test_lists_that_format_6_had_finished_need_not_wait_for_the_migration(app, unmigrated):
+    assert app.admin("GET", "/accounts").outcome == "UNAVAILABLE"
+
+    built(Table).put(Put(Key("backfill"), {"not_before": START, "finished": True}))
+
+    assert "kim" in [account["username"] for account in app.listed("/accounts")]
+
+
+@formats(1)
+def test_migrating_again_undoes_nothing_that_has_happened_since(app, held):
+    app.release(held["redemption"])
+    app.drain()
+    before = [item for item in app.stack.items() if item["pk"] != "migration"]
+
+    app.delete_items("migration")
+    app.migrate()
+
+    assert [item for item in app.stack.items() if item["pk"] != "migration"] == before

@@ -1,6 +1,6 @@
 """The local stack as a journey's world."""
 
-from onetime.web.workers import WorkerFailedError
+from onetime.core.function import WorkerFailedError
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.journeys.audit import audit
 from tests.support.faults import Crash

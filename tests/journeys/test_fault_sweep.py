@@ -15,8 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from onetime.core.function import WorkerFailedError
 from onetime.web.dialect import JSON
-from onetime.web.workers import WorkerFailedError
 from onetime_tools.local.stack import local_stack
 from onetime_tools.local.turnstile import CAPTCHA_ON
 from onetime_tools.local.wire import current_invocation

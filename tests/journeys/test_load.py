@@ -43,7 +43,6 @@ def test_the_promises_hold_under_load(caplog, full_cost_hashing):
         local_stack(parameters=BUDGETS, aws_endpoint=endpoint, clock=clock) as stack,
     ):
         app = App(stack)
-        app.backfill()  # Or each lookup would scan the table.
         people = [Person(BusyWorld(app), number) for number in range(COUNT)]
         started = time.monotonic()
         pool = ThreadPoolExecutor(50)

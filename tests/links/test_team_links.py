@@ -48,6 +48,7 @@ def test_a_team_can_point_links_at_its_own_page(app):
     assert "24시간" in mail["text"]
 
 
+@pytest.mark.race
 def test_twenty_simultaneous_confirmations_give_one_success_and_one_event(app):
     _, token = mailed(app)
 
@@ -249,6 +250,7 @@ def test_an_address_gets_one_link_a_minute_and_five_an_hour(app):
     assert app.link().status == 202
 
 
+@pytest.mark.race
 def test_of_twenty_simultaneous_requests_one_link_is_mailed(app):
     replies = at_once(20, lambda number: app.link(subject=f"user-{number}"))
     app.drain()
@@ -257,6 +259,7 @@ def test_of_twenty_simultaneous_requests_one_link_is_mailed(app):
     assert len(app.messages()) == 1
 
 
+@pytest.mark.race
 def test_a_repeat_under_the_same_key_is_the_same_link(app):
     twins = at_once(5, lambda _: app.link(key="k"))
     app.advance(HOUR)

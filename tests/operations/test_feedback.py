@@ -4,7 +4,7 @@ import json
 import pytest
 
 from onetime.core.clock import DAY
-from onetime.web.workers import WorkerFailedError
+from onetime.core.function import WorkerFailedError
 from onetime_tools.local.feedback import mail_event, sms_log_line, sms_logs_event
 from tests.support.app import EMAIL, PHONE, START
 from tests.support.calls import RECORD_REPORT

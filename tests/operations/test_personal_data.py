@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from onetime.links.support import LinksSupport
 from onetime.storage.table import Table
-from onetime.support.erasure import Eraser
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE
 from tests.support.calls import (
@@ -18,8 +18,6 @@ from tests.support.calls import (
     SAVE_LINK,
 )
 from tests.support.faults import after, aws_error, fault, outage
-
-pytestmark = pytest.mark.usefixtures("scanned_or_backfilled")
 
 
 def look_up(app, **question):
@@ -361,13 +359,13 @@ def test_a_half_erased_sign_up_makes_no_account(app, monkeypatch):
         app.post("/v1/accounts", {"email": EMAIL})
         token = app.token()
         app.advance(60)
-    erase_link = Eraser._erase_link
+    erase_link = LinksSupport._erase_link
 
     def all_but_the_newest(eraser, link):
-        if link.id != eraser.links.id_of(token):
+        if link.id != eraser.store.id_of(token):
             erase_link(eraser, link)
 
-    monkeypatch.setattr(Eraser, "_erase_link", all_but_the_newest)
+    monkeypatch.setattr(LinksSupport, "_erase_link", all_but_the_newest)
     app.admin("POST", "/erasures", {"to": EMAIL})
 
     assert app.confirm(token, password=PASSWORD).outcome == "LINK_INVALID"

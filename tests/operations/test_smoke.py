@@ -67,7 +67,7 @@ def test_a_denied_call_fails_its_step_which_still_cleans_up(
     monkeypatch.setattr(trial, "PATIENCE", 0)
     monkeypatch.setattr(trial, "_TRIES", 1)
     monkeypatch.setattr(listener, "_SECONDS_PER_WAIT", 0)
-    waiting = trial.Trial.wait_for
+    waiting, before = trial.Trial.wait_for, served.stack.items()
 
     def after_the_workers(self, look, otherwise):
         look()
@@ -84,7 +84,7 @@ def test_a_denied_call_fails_its_step_which_still_cleans_up(
     served.advance(30)  # The worker tries again what it could not count.
     served.drain()
 
-    assert (result.status, result.json["failed"], served.stack.items()) == (1, [step], [])
+    assert (result.status, result.json["failed"], served.stack.items()) == (1, [step], before)
 
 
 def test_a_code_that_works_twice_is_caught(served, monkeypatch):

@@ -42,6 +42,7 @@ def test_live_unbound_campaigns_share_their_lengths_room(app):
     assert app.campaign("third", size=2176, alphabet="base36")["length"] == 6
 
 
+@pytest.mark.race
 def test_simultaneous_campaigns_cannot_overfill_a_length(app):
     replies = at_once(8, lambda number: app.campaign(f"c{number}", size=500, length=6))
 
@@ -82,9 +83,11 @@ def test_a_benefit_comes_back_as_it_was_given(app):
 
 
 def test_an_unknown_campaign_is_not_found(app):
+    before = app.stack.items()
+
     replies = [app.admin("PATCH", "/campaigns/none", {"paused": True}), app.issue(1, "none")]
 
-    assert (outcomes(replies), app.stack.items()) == ({"NOT_FOUND": 2}, [])
+    assert (outcomes(replies), app.stack.items()) == ({"NOT_FOUND": 2}, before)
 
 
 def test_the_default_alphabet_has_no_letter_that_looks_like_a_digit(app):

@@ -80,6 +80,7 @@ def test_a_preview_spends_nothing(app):
     assert again["redemption_id"] == redeemed["redemption_id"]
 
 
+@pytest.mark.race
 def test_previews_and_redemptions_share_one_limit_on_guesses(app):
     (code,) = app.coupons()
 
@@ -288,6 +289,7 @@ class TestRaces:
 
         assert [item for item in app.stack.items() if item["pk"].startswith("job#")] == []
 
+    @pytest.mark.race
     @ONE_USE_AND_MANY
     def test_simultaneous_commits_releases_and_a_lapse_settle_once(self, app, uses, real_pauses):
         held = app.hold(app.coupons(max_uses=uses, **ONCE)[0])
@@ -323,6 +325,7 @@ class TestRaces:
         with fault(app, GRANT, revoking, once=True):
             assert app.redeem(code, explain=True)["reason"] == "revoked"
 
+    @pytest.mark.race
     def test_a_simultaneous_rush_on_a_shared_code_gets_exactly_its_uses(self, app, real_pauses):
         (code,) = app.coupons(max_uses=100, **ONCE)
         overlap = overlapping()

@@ -6,10 +6,11 @@ import re
 import pytest
 from ffx import FF1
 
+from onetime.core.building import built
 from onetime.core.clock import DAY
+from onetime.core.keys import RootKey
 from onetime.redeem import drawing
 from onetime.redeem.alphabets import CHARACTERS, spell
-from onetime.wiring.stack import root_key
 from onetime_tools.local import wire
 from tests.support.app import at_once, codes_in, outcomes
 from tests.support.calls import (
@@ -34,7 +35,7 @@ def draw_always(monkeypatch, choose):
 
 
 def ff1_code(number, version=1):
-    key = root_key().key(f"redeem-ff1/{version}")
+    key = built(RootKey).key(f"redeem-ff1/{version}")
     return drawing.encrypt(key, drawing.FF1_TWEAK, CHARACTERS["base36"], spell(number, "base36", 6))
 
 
@@ -54,6 +55,7 @@ def test_codes_are_distinct_redeemable_and_stored_nowhere(app, method, alphabet,
     assert not any(code in written for code in codes)
 
 
+@pytest.mark.race
 def test_a_campaign_issues_no_more_than_its_size(app):
     app.campaign(size=10)
     assert app.issue(11)["remaining"] == 10

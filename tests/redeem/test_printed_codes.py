@@ -66,6 +66,7 @@ def test_a_codes_own_dates_hold_within_its_campaigns(shared):
     assert "extend" not in shared.admin("POST", "/lookup", {"redeem_code": "SOON"}).text
 
 
+@pytest.mark.race
 @pytest.mark.parametrize(("own", "campaigns", "uses"), [(2, 100, 2), (100, 2, 2), (5, 1, 1)])
 def test_the_lower_limit_on_uses_holds_in_a_race(app, own, campaigns, uses):
     app.campaign(method="chosen", max_uses=campaigns)

@@ -53,6 +53,7 @@ def test_a_session_redeems_for_its_own_account_only(app):
     assert path.endswith(app.events()[0]["subject"])
 
 
+@pytest.mark.race
 @pytest.mark.parametrize("uses", [1, 3])
 def test_fifty_simultaneous_subjects_get_as_many_grants_as_the_code_has_uses(app, uses):
     (code,) = app.coupons(max_uses=uses)
@@ -204,6 +205,7 @@ class TestGuessing:
 
         assert [reply.status for reply in replies[10:]] == [429, 429]
 
+    @pytest.mark.race
     def test_a_cart_that_keeps_trying_its_stale_code_has_one_miss(self, app):
         stale, good = app.coupons(2)
         app.redeem(stale, "another")
@@ -243,6 +245,7 @@ class TestGuessing:
 
         assert real.everything == unknown.everything
 
+    @pytest.mark.race
     def test_of_fifty_simultaneous_guesses_ten_are_judged(self, app):
         assert outcomes(at_once(50, lambda _: miss(app, 1))) == {
             "CODE_INVALID": 10,

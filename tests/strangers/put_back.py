@@ -1,13 +1,14 @@
 """Faults that the properties exist to find, put back in to show that they do."""
 
 from onetime.accounts.account import Account, Ends
+from onetime.accounts.recovery.temporary_sender import TemporaryPasswordSender
 from onetime.accounts.store import AccountStore
-from onetime.accounts.temporary_sender import TemporaryPasswordSender
 from onetime.codes.state import lane_key
+from onetime.codes.store import CodeStore
+from onetime.core.building import built
 from onetime.outbox.jobs import JobDroppedError
+from onetime.storage.table import Table
 from onetime.storage.writes import Update
-from onetime.wiring.judging import code_store
-from onetime.wiring.stack import table
 
 
 def a_link_for_a_new_address_ends_only_when_the_next_is_mailed(monkeypatch):
@@ -19,12 +20,12 @@ def recovery_shares_the_numbers_window_with_codes(monkeypatch):
 
     def take_a_slot_too(self, job, account):
         number, now = job.data.phone, self.clock.now()
-        sends = code_store().read(number, "public").sends
+        sends = built(CodeStore).read(number, "public").sends
         if sum(at > now - 600 for at in sends) >= 3:
             raise JobDroppedError("send_window")
         turn = take_turn(self, job, account)
         slot = Update(lane_key(number, "public"), "SET #sends = :s", values={"s": [now, *sends]})
-        table().update(slot)
+        built(Table).update(slot)
         return turn
 
     monkeypatch.setattr(TemporaryPasswordSender, "_take_turn", take_a_slot_too)

@@ -14,6 +14,9 @@ import pyotp
 import pytest
 from werkzeug.test import Client
 
+from onetime.core.building import built
+from onetime.storage.table import Table
+from onetime.storage.writes import key_of
 from onetime_tools.local.app import create_app
 from onetime_tools.local.gateway import CALLS_HEADER
 from onetime_tools.local.provision import ADMIN_KEY
@@ -284,11 +287,13 @@ class App:
             items, cursor = items + page["items"], page["next_cursor"]
         return items
 
-    def backfill(self):
-        """Run the timer as a stack does in its first hours."""
-        self.stack.invoke("backfill_lists", {})
-        self.advance(3600)
-        self.stack.invoke("backfill_lists", {})
+    def delete_items(self, prefix):
+        keys = (key_of(item) for item in self.stack.items() if item["pk"].startswith(prefix))
+        built(Table).delete_all(keys)
+
+    def migrate(self):
+        while not self.stack.invoke("migrate_table", {})[0]["finished"]:
+            pass
 
     def totals(self, campaign="spring"):
         self.drain()

@@ -2,7 +2,7 @@
 
 from argon2 import PasswordHasher
 
-from onetime.accounts import passwords
+from onetime.accounts.credentials import passwords
 
 _CHEAPEST = PasswordHasher(memory_cost=8, time_cost=1, parallelism=1)
 _NOBODYS_HASH = f"$argon2id$v=19$m=8,t=1,p=1${'A' * 22}${'A' * 43}"

@@ -12,7 +12,7 @@ import pyotp
 import pytest
 from passlib.hash import phpass
 
-from onetime.accounts import passwords
+from onetime.accounts.credentials import passwords
 from onetime_tools import project
 from tests.accounts.hashes import FIREBASE_SIGNER_KEY
 from tests.support.app import PHONE, US_PHONE

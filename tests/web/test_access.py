@@ -5,15 +5,15 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from onetime.codes.send import SendCode
+from onetime.accounts.login.sessions import SESSION, session_or_key
+from onetime.codes.send import CodeSender, SendCode
 from onetime.core.api_keys import Scope
+from onetime.core.building import built
 from onetime.core.caller import AccountHolder, Anonymous, Backend
 from onetime.web.access import ANYONE, anyone_or_key, key_with
 from onetime.web.dialect import Dialect
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
-from onetime.web.session_access import SESSION, session_or_key
-from onetime.wiring.sending import code_sender
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import PHONE
@@ -60,7 +60,9 @@ def test_a_second_dialect_runs_the_same_flow(app):
         ),
         render_refusal=lambda error: HttpResponse(400, f"error={error.code}"),
     )
-    handler = endpoint(SendCode, access=key_with(Scope.CODES), dialect=forms)(code_sender().send)
+    handler = endpoint(SendCode, access=key_with(Scope.CODES), dialect=forms)(
+        built(CodeSender).send
+    )
 
     def post(key):
         return handler(event("POST", {"X-Key": key}, "channel=sms&to=010-2345-6789"), None)

@@ -107,7 +107,6 @@ def test_whatever_a_support_key_reaches_can_only_read(app):
         "GetItem",
         "BatchGetItem",
         "Query",
-        "Scan",
         "GetSecretValue",
     }
 

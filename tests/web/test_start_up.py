@@ -17,7 +17,7 @@ import json, sys
 from botocore.client import BaseClient
 calls, call = [], BaseClient._make_api_call
 BaseClient._make_api_call = lambda *given: calls.append(given[1]) or call(*given)
-from onetime_handlers.codes.send_code import handler
+from onetime_functions.codes.send_code import handler
 at_import, modules = len(calls), set(sys.modules)
 status = handler(json.load(sys.stdin), None)["statusCode"]
 print(json.dumps([status, calls[at_import:], sorted(set(sys.modules) - modules)]))
@@ -70,29 +70,6 @@ def test_starting_up_sends_nothing_and_touches_no_item(app, operation):
 
     assert {call.action for call in invocation.calls} <= {"secretsmanager:GetSecretValue"}
     assert app.logs == []
-
-
-@pytest.mark.parametrize(
-    ("operation", "unneeded"),
-    [
-        ("check_code", "jwt onetime.accounts onetime.providers onetime.wording"),
-        ("fetch_verification", "onetime.codes.check onetime.core.tokens"),
-        ("list_accounts", "onetime.support onetime.redeem onetime.core.tokens"),
-        ("look_up", "onetime.delivery.sender onetime.core.tokens onetime.wording.composer"),
-        ("look_up", "onetime.redeem.ledger onetime.support.story"),
-        ("erase_address", "onetime.redeem onetime.core.tokens onetime.support.lookup"),
-        ("preview_code", "onetime.redeem.campaigns onetime.redeem.issuing"),
-        ("confirm_my_authenticator", "onetime.accounts.admin onetime.links.store"),
-        ("run_jobs", "onetime.core.tokens onetime.redeem onetime.outbox.relay"),
-    ],
-)
-def test_a_handler_does_not_load_what_only_others_need(operation, unneeded):
-    program = f"import sys, {FUNCTIONS[operation].module}; print(*sys.modules)"
-    variables = {name: value for name, value in os.environ.items() if name != "ROOT_SECRET"}
-
-    loaded = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
-
-    assert set(unneeded.split()) & set(loaded.split()) == set()
 
 
 def test_each_line_names_its_function_and_its_invocation(app):

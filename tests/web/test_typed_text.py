@@ -5,11 +5,12 @@ import unicodedata
 
 import pytest
 
-from onetime.accounts import logins, passwords
+from onetime.accounts import shapes
+from onetime.accounts.credentials import passwords
+from onetime.core.building import built
 from onetime.core.typed_text import fold_keeping_blanks
 from onetime.redeem import store
-from onetime.web import parsing
-from onetime.wiring import accounts
+from onetime.web import dialect
 from onetime_tools import project
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, codes_in
@@ -48,8 +49,8 @@ def test_characters_that_cannot_be_seen_count_in_no_field_but_a_password(app, un
 def test_what_format_1_stored_with_invisible_characters_is_still_found(app, monkeypatch):
     name = "kim\ufe0f"
     with monkeypatch.context() as format_1:
-        format_1.setattr(logins, "fold", fold_keeping_blanks)
-        for module in (parsing, store):
+        format_1.setattr(shapes, "fold", fold_keeping_blanks)
+        for module in (dialect, store):
             format_1.setattr(module, "visible", str)
         app.account(username=name, email=None)
         app.campaign(bound=True)
@@ -93,7 +94,7 @@ class TestAccents:
 
     @pytest.mark.parametrize("chosen", [DECOMPOSED, "caf\u00e9 cre\u0300me 2031"], ids=ascii)
     def test_one_that_was_stored_as_typed_still_works(self, app, monkeypatch, chosen):
-        as_typed = passwords._hasher.hash(accounts.passwords()._keyed(chosen))
+        as_typed = passwords._hasher.hash(built(passwords.Passwords)._keyed(chosen))
         monkeypatch.setattr(passwords.Passwords, "hash", lambda *_: as_typed)
         app.account()
 

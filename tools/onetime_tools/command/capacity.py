@@ -13,8 +13,7 @@ import phonenumbers
 from onetime.abuse.allowances import LATER_ALLOWANCE_DIVISOR, SMALLEST_COUNTRY_ALLOWANCE
 from onetime.abuse.budgets import LATER_COUNTRY_DIVISOR
 from onetime.core.clock import DAY, MINUTE
-from onetime.core.limits import Limit
-from onetime.core.policy import CountryBudget, Policy
+from onetime.core.policy import CountryBudget, Limit, Policy
 from onetime_tools.command.team_file import countries_in
 from onetime_tools.errors import CommandError
 from onetime_tools.local.template import document

@@ -16,6 +16,7 @@ from onetime_tools.command.subcommands import (
     invoke,
     keys,
     lookup,
+    migrate,
     plan,
     redeem,
     report,
@@ -39,6 +40,7 @@ app.command()(dev.dev)
 app.command()(demo.demo)
 app.command()(invoke.invoke)
 app.command()(deploy.deploy)
+app.command()(migrate.migrate)
 app.command()(doctor.doctor)
 app.command()(smoke.smoke)
 app.command()(lookup.lookup)

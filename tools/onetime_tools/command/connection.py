@@ -43,6 +43,7 @@ LocalUrlOption = Annotated[str | None, typer.Option("--url", help="A running `on
 _LOOPBACK = ("127.0.0.1", "localhost")
 _TRIES = 6
 _LONGEST_WAIT = 60
+_FEATURE_OF = {"/accounts": "Accounts", "/campaigns": "RedeemCodes", "/redeem": "RedeemCodes"}
 
 
 class ApiError(CommandError):
@@ -78,16 +79,16 @@ class Connection:
             )
         return self.aws_options
 
+    def has(self, feature: str) -> bool:
+        """Take a feature to be on, unless the stack's parameter of that name is known to be off."""
+        return self.parameters.get(feature) != "off"
+
     def aws(self, service: str, region: str | None = None) -> Client:
         options: Any = {**self.require_the_account(), **({"region_name": region} if region else {})}
         return self.session.client(service_name=service, config=AWS_CONFIG, **options)
 
     def output(self, name: str) -> str:
         self.require_the_account()
-        if name not in self.outputs:
-            raise CommandError(
-                f"The stack {self.name} is older than this command. Deploy it first."
-            )
         return self.outputs[name]
 
     def read_secret(self, output: str) -> dict[str, Any]:
@@ -131,6 +132,9 @@ class Connection:
         Raises:
             ApiError: It was refused.
         """
+        for prefix, feature in _FEATURE_OF.items():
+            if path.startswith(prefix) and not self.has(feature):
+                raise CommandError(f"The stack has {feature} off. Deploy it with {feature}=on.")
         headers = {"Authorization": f"Bearer {self.admin_key}"}
         headers |= {"Idempotency-Key": key} if key else {}
         for attempt in range(_TRIES):
@@ -223,6 +227,8 @@ def _deployed(name: str, target: Target | None, http: httpx.Client) -> Connectio
     connection.outputs = {o["OutputKey"]: o["OutputValue"] for o in stack.get("Outputs", [])}
     if "AdminSecret" not in connection.outputs:
         raise CommandError(f"The stack {name} is not Onetime, or has not finished deploying.")
+    if "MigrateFunction" not in connection.outputs:
+        raise CommandError(f"The stack {name} is older than this command. Deploy it first.")
     connection.url, endpoint = connection.outputs["Url"], cloudformation.meta.endpoint_url
     if urlsplit(endpoint).hostname in _LOOPBACK:  # An emulator, whose stack has no URL on AWS.
         connection.url = f"{endpoint}/_aws/execute-api/{connection.outputs['ApiId']}/live"

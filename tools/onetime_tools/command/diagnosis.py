@@ -42,7 +42,7 @@ class Doctor:
                 checks.append(self.sms_delivery_logging)
         if given["EmailSender"] and self._countries_of("ses"):
             checks += [self.ses_sandbox, self.sending_quota, self.sender_identity]
-        checks += [self.ttl, self.edge, self.captcha, self.alarms]
+        checks += [self.migration, self.ttl, self.edge, self.captcha, self.alarms]
         checks += [self.webhooks] if given.get("WebhookUrl") else []
         checks += [self.test_recipients, self.accounts_without_a_phone]
         return {check.__name__: _run(check) for check in checks}
@@ -158,6 +158,11 @@ class Doctor:
     def sender_identity(self) -> Findings:
         yield from RouteChecks(self.stack).mail_sender(region=None)
 
+    def migration(self) -> Findings:
+        if not self._status["migrated"]:
+            problem = "The table is not migrated, so lists, the lookup and erasure may answer 503."
+            yield Finding("error", problem, f"Run `onetime migrate {self.stack.option}`.")
+
     def ttl(self) -> Findings:
         table = self.stack.outputs["TableName"]
         ttl = self.stack.aws("dynamodb").describe_time_to_live(TableName=table)[
@@ -244,7 +249,7 @@ class Doctor:
     @cached_property
     def _country_budgets(self) -> dict[str, CountryBudget]:
         try:
-            budgets = self._status.get("budgets", {}).get("by_country", {})
+            budgets = self._status["budgets"]["by_country"]
         except CommandError:  # The `api` check says so.
             return {}
         return {country: CountryBudget(**own) for country, own in budgets.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from onetime.core.version import VERSION
+from onetime.core.settings import VERSION
 from onetime_tools.command.findings import Finding, Findings
 from onetime_tools.command.team_file import NAME, Target
 
@@ -18,7 +18,7 @@ def changed_parameters(deployed: Mapping[str, str], target: Target) -> list[str]
 
 def differences(deployed: Mapping[str, str], status: Mapping[str, Any], target: Target) -> Findings:
     remedy = f"Run `onetime deploy{f' --env {target.env}' if target.env else ''}`."
-    running = status.get("version", "0.1.0")
+    running = status["version"]
     if running != VERSION:
         problem = f"The stack runs version {running}, and this command is {VERSION}."
         yield Finding("warning", problem, f"Install the newer of the two. {remedy}")

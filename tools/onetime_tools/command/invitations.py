@@ -45,5 +45,5 @@ def _mails_per_hour(stack: Connection) -> int | None:
         return int(deployed)
     try:
         return int(stack.admin("GET", "/status")["budgets"]["mails_per_hour"])
-    except (CommandError, KeyError):  # The key lacks the scope `support`, or the stack is older.
+    except CommandError:  # The key lacks the scope `support`.
         return None

@@ -13,12 +13,12 @@ import tomli_w
 from uv import find_uv_bin
 
 import onetime
-import onetime_handlers
+import onetime_functions
 from onetime_tools import project
 from onetime_tools.command.team_file import Target
 from onetime_tools.errors import CommandError
 
-_PROJECT_FILES = """template.yaml pyproject.toml uv.lock
+_PROJECT_FILES = """template.yaml pyproject.toml uv.lock functions/package/README.md
     layers/shared/Makefile layers/shared/policy.toml layers/shared/trim_sdk.py"""
 
 
@@ -43,7 +43,7 @@ class Sam:
         for name in _PROJECT_FILES.split():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(project.ROOT / name, self.folder / name)
-        for package, place in ((onetime, "layers/shared"), (onetime_handlers, "functions")):
+        for package, place in ((onetime, "layers/shared"), (onetime_functions, "functions")):
             copy = self.folder / place / package.__name__
             shutil.copytree(package.__path__[0], copy, ignore=shutil.ignore_patterns("__pycache__"))
         overlay = self.folder / "overlay.toml"

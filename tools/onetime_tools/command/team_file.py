@@ -10,10 +10,9 @@ import phonenumbers
 import typer
 from pydantic import Field, ValidationError
 
-from onetime import preflight
 from onetime.core.errors import ConfigurationError
 from onetime.core.policy import Policy, Section, faults_in, laid_over, policy_of, read_toml
-from onetime_tools import project
+from onetime_tools import preflight, project
 from onetime_tools.errors import CommandError
 from onetime_tools.local.parameters import require_allowed
 from onetime_tools.local.template import Template

@@ -7,11 +7,11 @@ import pyotp
 from flask import Blueprint, Response, jsonify, request
 from pydantic import Field, ValidationError
 
+from onetime.core.building import built
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request
 from onetime.delivery.destinations import Routes
 from onetime.web.problems import problem
-from onetime.wiring.stack import policy, settings
 from onetime_tools.local.inspection import faults_of
 from onetime_tools.local.providers import Fault
 from onetime_tools.local.stack import LocalStack
@@ -91,7 +91,7 @@ def controls(stack: LocalStack) -> Blueprint:
 
 
 def _require_routed(providers: Iterable[str]) -> None:
-    routed = Routes.of(policy(), settings()).by_channel.values()
+    routed = built(Routes).by_channel.values()
     known = {route.name for chains in routed for chain in chains.values() for route in chain}
     if unknown := set(providers) - known:
         detail = f"No route has the provider {min(unknown)}. They have: {', '.join(sorted(known))}."

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from onetime.core.clock import HOUR
-from onetime.web.workers import WorkerFailedError
+from onetime.core.function import WorkerFailedError
 from onetime_tools.local import wire
 from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.template import Template
@@ -92,7 +92,7 @@ class QueueSource:
         self._invoke = invoke
         self._clock = timing.clock
         self.hidden_until = timing.hidden_until[self._url]
-        self.enabled = self._trigger.get("Enabled", True)
+        self.enabled = name != "Webhooks" or bool(template.parameters["WebhookUrl"])
 
     def poll(self) -> bool:
         """Deliver one batch. Returns whether there was one."""
@@ -120,6 +120,7 @@ class QueueSource:
                 "messageId": message["MessageId"],
                 "receiptHandle": message["ReceiptHandle"],
                 "body": message["Body"],
+                "eventSourceARN": self._trigger["Queue"],
                 "attributes": message["Attributes"],
             }
             for message in messages

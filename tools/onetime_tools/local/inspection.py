@@ -5,10 +5,12 @@ from typing import Any
 
 from flask import Blueprint, request
 
+from onetime.addresses.parsing import AddressParser
+from onetime.core.api_keys import ApiKeys
+from onetime.core.building import built
 from onetime.core.errors import RefusedError
-from onetime.outbox.webhooks import receivers_secret
-from onetime.wiring.addresses import addresses
-from onetime.wiring.stack import api_keys, secret, settings
+from onetime.core.settings import Settings
+from onetime.outbox.webhooks import WebhookSender, receivers_secret
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.switches import feature_settings, features
 from onetime_tools.local.template import REGION
@@ -22,22 +24,22 @@ def inspection(stack: LocalStack, webhooks: Posted) -> Blueprint:
     @routes.get("/config")
     def config() -> dict[str, Any]:
         return {
-            "admin_key": api_keys().admin.current(),
-            "webhook_secret": receivers_secret(secret(settings().webhook_secret).current()),
+            "admin_key": built(ApiKeys).admin.current(),
+            "webhook_secret": receivers_secret(built(WebhookSender).secret.current()),
             "issuer": stack.url,
             "stack": stack.template.stack_name,
             "region": REGION,
             "parameters": stack.template.parameters,
             "outputs": stack.template.outputs(),
-            "app_name": settings().app_name,
-            "countries": settings().sms_countries,
-            "captcha": bool(settings().turnstile_site_key),
+            "app_name": built(Settings).app_name,
+            "countries": built(Settings).sms_countries,
+            "captcha": bool(built(Settings).turnstile_site_key),
             "run": run,
             "features": features(),
             "feature_settings": feature_settings(),
             "now": stack.clock.now(),
             "faults": faults_of(stack),
-            "provider_url": settings().twilio_url,
+            "provider_url": built(Settings).twilio_url,
         }
 
     @routes.get("/env")
@@ -75,6 +77,6 @@ def _address(typed: str) -> str:
     typed = typed.strip().replace(" ", "+") if "@" in typed else typed
     typed = "+" + typed[1:] if typed.startswith(" ") else typed
     try:
-        return addresses().either(typed).value
+        return built(AddressParser).either(typed).value
     except RefusedError:
         return typed

@@ -7,7 +7,8 @@ from flask_swagger_ui import get_swaggerui_blueprint
 from werkzeug import Response
 
 from onetime.core.api_keys import NAMED_KEY_PREFIX, Scope, digest_of_key
-from onetime.wiring.stack import settings
+from onetime.core.building import built
+from onetime.core.settings import Settings
 from onetime_tools import project
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
@@ -52,7 +53,7 @@ def _local_openapi() -> Response:
 
 def _store_console_key(now: int) -> None:
     """It is made on demand, so that a stack starts with no named keys, as a deployed one does."""
-    manager, secret_id = wire.client("secretsmanager"), settings().api_keys_secret
+    manager, secret_id = wire.client("secretsmanager"), built(Settings).api_keys_secret
     keys = json.loads(manager.get_secret_value(SecretId=secret_id)["SecretString"])["keys"]
     keys["local-console"] = {
         "digest": digest_of_key(_CONSOLE_KEY),

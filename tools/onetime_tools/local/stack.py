@@ -15,16 +15,19 @@ from unittest import mock
 
 from werkzeug import Request
 
-from onetime import cold_start, preflight
 from onetime.core import aws, telemetry
+from onetime.core.api_keys import ApiKeys
+from onetime.core.building import built, start_afresh
 from onetime.core.channels import Channel
-from onetime.core.clock import Clock, SystemClock
+from onetime.core.clock import Clock
 from onetime.core.errors import ConfigurationError
+from onetime.core.keys import RootKey
 from onetime.core.policy import Policy, load_policy
-from onetime.storage.items import Item, from_wire
-from onetime.wiring.stack import forget_everything, root_key, warm_up_admin_key
-from onetime.wiring.tokens import tokens
-from onetime_tools import project
+from onetime.core.tokens import Tokens
+from onetime.storage.migration import Migration
+from onetime.storage.writes import Item, from_wire
+from onetime.web.access import warm_up_keys
+from onetime_tools import preflight, project
 from onetime_tools.errors import CommandError
 from onetime_tools.local.account import Account, LogGroup
 from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
@@ -34,14 +37,14 @@ from onetime_tools.local.provision import provision
 from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stand_ins import CREDENTIALS
-from onetime_tools.local.template import REGION, WITH_EVERY_FUNCTION, Template
+from onetime_tools.local.template import REGION, WITH_EVERY_REPORT, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
 from onetime_tools.local.wire import Invocation, Wire, client, connected, current_invocation
 
 STACK_NAME = "onetime-local"
 LOCAL_ORIGINS = "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*"
 _PARAMETERS = {
-    **WITH_EVERY_FUNCTION,
+    **WITH_EVERY_REPORT,
     "PublicSignUp": "true",
     "SmsSpendAlarmUsd": "800",
     "SmsCountries": "KR,US",
@@ -50,7 +53,7 @@ _PARAMETERS = {
 
 
 @dataclass
-class MovableClock:
+class MovableClock(Clock):
     base: Clock
     offset: int = 0
 
@@ -59,6 +62,9 @@ class MovableClock:
 
     def advance(self, seconds: int) -> None:
         self.offset += seconds
+
+    def wait_until(self, then: int) -> None:
+        self.advance(max(0, then - self.now()))
 
 
 @dataclass(frozen=True)
@@ -81,17 +87,16 @@ class LocalStack:
     def invoke(self, operation: str, event: object) -> tuple[Any, Invocation]:
         """Run one function as Lambda would. Returns its result, and the AWS calls that it made."""
         function = self.template.functions[operation]
-        handler = importlib.import_module(function.module).handler
         context = _Context(f"{self.template.stack_name}-{function.resource}")
         with _noting_calls(self.start(operation)) as invocation:
-            return handler(event, context), invocation
+            return function.handler(event, context), invocation
 
     def start(self, operation: str) -> Invocation:
         """Run a function's init phase, if it has not run since the last cold start."""
         with _noting_calls(Invocation(operation)) as invocation:
             if operation not in self._started:
                 self._started.add(operation)
-                cold_start.start_up(operation)
+                self.template.functions[operation].handler.start_up()
         return invocation
 
     def items(self) -> list[Item]:
@@ -101,14 +106,14 @@ class LocalStack:
 
     def cold_start(self) -> None:
         """Forget all that the functions have cached, as a new execution environment would."""
-        forget_everything()
+        start_afresh({Clock: self.clock})
         self._started.clear()
 
     def warm_up(self) -> None:
         """Fetch the keys, so that a request's calls are the ones that a warm function makes."""
-        root_key()
-        warm_up_admin_key()
-        tokens().signing_key()
+        built(RootKey)
+        warm_up_keys(built(ApiKeys))
+        built(Tokens).signing_key()
 
 
 @dataclass(frozen=True)
@@ -150,7 +155,7 @@ def local_stack(
             "ProviderFunctionArns": arns,
             **(parameters or {}),
         }
-        template = Template(name, given)
+        template = Template(name, given, also=["DeliverWebhooks"])  # The playground turns them on.
         cleanup.enter_context(mock.patch.dict(os.environ))
         _leave_the_users_aws_account(url)
 
@@ -159,7 +164,7 @@ def local_stack(
             if aws_endpoint
             else EmbeddedMoto()
         )
-        movable = MovableClock(clock or SystemClock())
+        movable = MovableClock(clock or Clock())
         faults: dict[str, Fault] = dict.fromkeys([*map(str, Channel), "captcha"], "ok")
         os.environ["POWERTOOLS_SERVICE_NAME"] = name  # The logger reads it once, when it is made.
         account = Account(emulator, LogGroup(movable))
@@ -169,7 +174,6 @@ def local_stack(
         providers = Providers(queue_timing, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
-        cleanup.enter_context(mock.patch("onetime.wiring.stack.SystemClock", lambda: movable))
         try:
             provision(template, rules)
         except aws.AWS_ERRORS as error:
@@ -198,6 +202,7 @@ def local_stack(
         stack.cold_start()
         cleanup.callback(stack.cold_start)
         stack.warm_up()
+        built(Migration).run([], seconds=1)  # As a deploy would. A new table needs no step.
         yield stack
 
 

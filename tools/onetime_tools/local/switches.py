@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from onetime.core.building import built
 from onetime.core.channels import Channel
+from onetime.core.policy import Policy
+from onetime.core.settings import Settings
 from onetime.delivery.destinations import Routes
-from onetime.wiring.stack import policy, settings
 from onetime_tools.local.stack import LocalStack
 
 Feature = Literal["calls", "code_login", "webhooks"]
@@ -16,9 +18,9 @@ OVERLAYS = Path(__file__).with_name("overlays")
 
 def features() -> dict[Feature, bool]:
     return {
-        "calls": any(Routes.of(policy(), settings()).by_channel[Channel.VOICE].values()),
-        "code_login": bool(policy().accounts.code_login),
-        "webhooks": bool(settings().webhook_url),
+        "calls": any(built(Routes).by_channel[Channel.VOICE].values()),
+        "code_login": bool(built(Policy).accounts.code_login),
+        "webhooks": bool(built(Settings).webhook_url),
     }
 
 
@@ -42,4 +44,4 @@ def turn_on(stack: LocalStack, feature: Feature) -> None:
         os.environ["POLICY_PATH"] += f"{os.pathsep}{OVERLAYS / feature}.toml"
     stack.cold_start()
     stack.warm_up()
-    stack.account.register_senders(policy())
+    stack.account.register_senders(built(Policy))

@@ -1,7 +1,8 @@
 """template.yaml, evaluated for one set of parameters, so the local stack needs no copy of it."""
 
+import importlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -13,7 +14,8 @@ from onetime_tools import project
 REGION = "us-east-1"
 ACCOUNT = "123456789012"
 
-WITH_EVERY_FUNCTION = {"EmailSender": "verify@example.com", "SmsDeliveryLogs": "existing"}
+WITH_EVERY_REPORT = {"EmailSender": "verify@example.com", "SmsDeliveryLogs": "existing"}
+WITH_EVERY_FUNCTION = {**WITH_EVERY_REPORT, "WebhookUrl": "https://example.com/onetime"}
 
 _NO_VALUE = object()
 # libyaml is several times as fast, but PyYAML can be built without it.
@@ -59,6 +61,10 @@ class Function:
         return self.module.rpartition(".")[2]
 
     @property
+    def handler(self) -> Any:
+        return importlib.import_module(self.module).handler
+
+    @property
     def route(self) -> Route | None:
         """The one that the API documents."""
         return next(iter(self.routes), None)
@@ -73,8 +79,11 @@ class Function:
 
 
 class Template:
-    def __init__(self, stack_name: str, parameters: Mapping[str, str]) -> None:
-        self.stack_name = stack_name
+    def __init__(
+        self, stack_name: str, parameters: Mapping[str, str], also: Collection[str] = ()
+    ) -> None:
+        """`also` names resources that exist whatever their conditions say."""
+        self.stack_name, self._also = stack_name, also
         declared = document()["Parameters"]
         self.parameters = {name: str(spec["Default"]) for name, spec in declared.items()}
         self.parameters |= parameters
@@ -87,7 +96,11 @@ class Template:
             name: self.resolve(resource.get("Properties", {}))
             for name, resource in document()["Resources"].items()
             if resource["Type"] == kind
-            and ("Condition" not in resource or self._holds(resource["Condition"]))
+            and (
+                name in self._also
+                or "Condition" not in resource
+                or self._holds(resource["Condition"])
+            )
         }
 
     @cached_property
@@ -144,8 +157,8 @@ class Template:
                 return str(self.resolve(argument[0])) == str(self.resolve(argument[1]))
             case "Not":
                 return not self.resolve(argument[0])
-            case "And":
-                return all(self.resolve(argument))
+            case "And" | "Or":
+                return (all if function == "And" else any)(self.resolve(argument))
             case "Condition":
                 return self._holds(argument)
             case "FindInMap":

@@ -19,7 +19,6 @@ from urllib3 import HTTPResponse
 from werkzeug import Request, Response
 
 from onetime.core import aws
-from onetime.storage.client import dynamodb_client
 from onetime_tools.local.emulators import Emulator
 
 _IAM_PREFIXES = {
@@ -81,7 +80,6 @@ def _hook_into_the_sdk() -> None:
     # Clients copy their hooks when they are made, and are too slow to make again for each stack.
     aws.client.cache_clear()
     aws.sending_client.cache_clear()
-    dynamodb_client.cache_clear()
     aws.session.cache_clear()
     aws.session().register("before-send", _send)  # type: ignore[arg-type]
 

@@ -10,18 +10,17 @@ works out from its read how high its counter may go, and makes that its write's 
 import math
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from onetime.abuse.budgets import BUDGET_KEPT, Budgets, budget_key
 from onetime.abuse.windows import end_of_window
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
-from onetime.core.components import component
 from onetime.core.models import Model
 from onetime.core.policy import AllowancePolicy, AllowanceRule
 from onetime.storage.counters import Charge, Items
-from onetime.storage.items import Item
-from onetime.storage.writes import Key
+from onetime.storage.writes import Item, Key
 
 Side = Literal["public", "backend"]
 """Who asked. The backend passes on strangers' requests, so it has allowances too."""
@@ -123,7 +122,7 @@ class Allowance(NamedTuple):
         return int(item.get(f"{self.name}+", 0) - item.get(f"{self.name}-", 0))
 
 
-@component
+@dataclass(frozen=True)
 class Allowances:
     policy: AllowancePolicy
     budgets: Budgets

@@ -12,16 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from onetime.abuse.captcha import Clearance
+from onetime.abuse.captcha import CaptchaResult
 from onetime.abuse.windows import Window, Windows
 from onetime.core import telemetry
 from onetime.core.clock import Clock
-from onetime.core.components import component
 from onetime.core.errors import UnavailableError
-from onetime.core.limits import Limit
-from onetime.storage.items import Item
+from onetime.core.policy import Limit
 from onetime.storage.table import ConditionFailedError, Table, new_marker
-from onetime.storage.writes import Key, Update
+from onetime.storage.writes import Item, Key, Update
 
 HOLD_SECONDS = 30
 """Longer than any function can run."""
@@ -43,7 +41,7 @@ class Attempt:
     windows: Windows
     table: Table
     clock: Clock
-    clearance: Clearance
+    captcha: CaptchaResult
     _hold: str = field(default_factory=lambda: _HOLD + new_marker(), init=False)
     _held: list[Key] = field(default_factory=list, init=False)
 
@@ -63,8 +61,8 @@ class Attempt:
             failures: int = counter["count"] - len(holds)
             if self._hold in holds:
                 return failures
-            if failures >= window.allowed(self.clearance):
-                raise window.refusal(failures, self.clearance, now)
+            if failures >= window.allowed(self.captcha):
+                raise window.refusal(failures, self.captcha, now)
             lapsed = [hold for hold, at in holds.items() if at + HOLD_SECONDS <= now]
             for hold in lapsed:
                 self._free(window.key, hold)
@@ -113,7 +111,7 @@ class Attempt:
                 "ttl": window.keep_until,
                 "now": self.clock.now(),
                 "one": 1,
-                "limit": window.allowed(self.clearance),
+                "limit": window.allowed(self.captcha),
             },
         )
         self._held.append(window.key)  # First, because a write that gets no answer may still apply.
@@ -136,16 +134,16 @@ class Attempt:
             self.table.update(write)
 
 
-@component
+@dataclass(frozen=True)
 class Attempts:
     windows: Windows
     table: Table
     clock: Clock
 
     @contextmanager
-    def begin(self, clearance: Clearance) -> Iterator[Attempt]:
+    def begin(self, captcha: CaptchaResult) -> Iterator[Attempt]:
         """Make an attempt, which costs nothing unless its `fail` is called."""
-        attempt = Attempt(self.windows, self.table, self.clock, clearance)
+        attempt = Attempt(self.windows, self.table, self.clock, captcha)
         try:
             yield attempt
         except Exception:

@@ -6,13 +6,13 @@ stack splits each budget into equal parts with an item each, and a message spend
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Self
 
 from onetime.core import telemetry
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
-from onetime.core.components import component
 from onetime.core.policy import CountryBudget, Policy
 from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
@@ -103,7 +103,7 @@ class Period(NamedTuple):
         return own, f"{own}+"
 
 
-@component
+@dataclass(frozen=True)
 class Budgets:
     sizes: Mapping[Budget, Mapping[Length, int]]
     first_country: str | None
@@ -111,13 +111,13 @@ class Budgets:
     sends_per_second: int
 
     @classmethod
-    def of(cls, policy: Policy, stack: Settings) -> Self:
+    def build(cls, policy: Policy, stack: Settings) -> Self:
         return cls(
             sizes={
                 Budget.PHONE: {"hour": stack.sms_per_hour, "day": stack.sms_per_day},
                 Budget.MAIL: {"hour": stack.mails_per_hour},
             },
-            first_country=next(iter(stack.sms_countries), None),
+            first_country=stack.first_country,
             country_budgets=policy.country_budgets,
             sends_per_second=stack.sends_per_second,
         )

@@ -1,13 +1,23 @@
-"""Human proof: the provider's port, and what a solved captcha is worth to a request."""
+"""The captcha: Cloudflare Turnstile, and what a solved one is worth to a request."""
 
+import uuid
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Protocol
+from fnmatch import fnmatchcase
+from typing import Any, Protocol, Self
+from urllib.parse import urlsplit
+
+import urllib3
 
 from onetime.core import telemetry
 from onetime.core.caller import Caller
-from onetime.core.components import component
+from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
-from onetime.core.keys import RootKey
+from onetime.core.keys import RootKey, Secret
+from onetime.core.settings import Settings
+
+_TRIES = 2
+_OUR_MISTAKES = {"missing-input-secret", "invalid-input-secret"}
 
 
 class CaptchaRejectedError(Exception):
@@ -27,7 +37,7 @@ class Captcha(Protocol):
         """
 
 
-class Standing(StrEnum):
+class CaptchaStatus(StrEnum):
     NO_CAPTCHA = auto()
     """The stack has none."""
     UNSOLVED = auto()
@@ -36,26 +46,26 @@ class Standing(StrEnum):
     """A token came, and the provider gave no verdict on it."""
 
 
-@component
-class Clearance:
+@dataclass(frozen=True)
+class CaptchaResult:
     """Which of a counter's two limits applies to one request."""
 
-    standing: Standing = Standing.NO_CAPTCHA
+    status: CaptchaStatus = CaptchaStatus.NO_CAPTCHA
     action: str = ""
     site_key: str = ""
 
     @property
     def solved(self) -> bool:
-        return self.standing is Standing.SOLVED
+        return self.status is CaptchaStatus.SOLVED
 
     @property
     def could_solve(self) -> bool:
-        return self.standing is Standing.UNSOLVED
+        return self.status is CaptchaStatus.UNSOLVED
 
     @property
     def lacks_captcha(self) -> bool:
         """The stack has a captcha, and this request has not passed it."""
-        return self.standing in (Standing.UNSOLVED, Standing.OUTAGE)
+        return self.status in (CaptchaStatus.UNSOLVED, CaptchaStatus.OUTAGE)
 
     def demand(self, reason: str) -> RefusedError:
         return RefusedError(
@@ -67,12 +77,21 @@ class Clearance:
         )
 
 
-@component
-class Gate:
-    captcha: Captcha | None
+@dataclass(frozen=True)
+class CaptchaVerifier:
+    provider: Captcha | None
+    """None until the stack has the captcha's keys."""
     root: RootKey
 
-    def clearance(self, action: str, token: str | None, caller: Caller) -> Clearance:
+    @classmethod
+    def build(cls, stack: Settings, root: RootKey, clock: Clock) -> Self:
+        url, site_key = stack.turnstile_url, stack.turnstile_site_key
+        secret = Secret(stack.turnstile_secret, clock)
+        return cls(
+            Turnstile(url, site_key, secret, stack.allowed_origins) if site_key else None, root
+        )
+
+    def verify(self, action: str, token: str | None, caller: Caller) -> CaptchaResult:
         """Judge the request's token, before anything is counted or hashed.
 
         A bad token is worth the same as none. It is not refused outright, so that a retry can
@@ -80,20 +99,77 @@ class Gate:
         """
         if caller.source:
             telemetry.bind(source=self.root.digest("source", caller.source, size=9))
-        if self.captcha is None:
-            return Clearance()
-        standing = _verify(self.captcha, token, action, caller) if token else Standing.UNSOLVED
-        return Clearance(standing, action, self.captcha.site_key)
+        if self.provider is None:
+            return CaptchaResult()
+        status = _verify(self.provider, token, action, caller) if token else CaptchaStatus.UNSOLVED
+        return CaptchaResult(status, action, self.provider.site_key)
 
 
-def _verify(captcha: Captcha, token: str, action: str, caller: Caller) -> Standing:
+def _verify(captcha: Captcha, token: str, action: str, caller: Caller) -> CaptchaStatus:
     try:
         captcha.verify(token, action, caller)
     except CaptchaRejectedError as error:
         telemetry.bind(captcha=str(error))
-        return Standing.UNSOLVED
+        return CaptchaStatus.UNSOLVED
     except UnavailableError as error:
         telemetry.record_fault(error)
-        return Standing.OUTAGE
+        return CaptchaStatus.OUTAGE
     telemetry.bind(captcha="solved")
-    return Standing.SOLVED
+    return CaptchaStatus.SOLVED
+
+
+def _connections() -> urllib3.PoolManager:
+    return urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=1, total=2))
+
+
+@dataclass(frozen=True)
+class Turnstile:
+    url: str
+    site_key: str
+    secret: Secret
+    allowed_origins: tuple[str, ...]
+    _http: urllib3.PoolManager = field(default_factory=_connections, init=False)
+
+    def verify(self, token: str, action: str, caller: Caller) -> None:
+        verdict = self._ask(token)
+        if verdict["success"] is not True:
+            codes = verdict.get("error-codes") or ["rejected"]
+            rejection = CaptchaRejectedError(",".join(codes))
+            if _OUR_MISTAKES.intersection(codes):
+                telemetry.record_fault(rejection, "captcha:wrong_secret_key")
+            raise rejection
+        # Cloudflare vouches for a token from any of the widget's pages, for any action.
+        hosts = (
+            urlsplit(url).hostname or url for url in (caller.public_url, *self.allowed_origins)
+        )
+        if not any(fnmatchcase(verdict.get("hostname") or "", host) for host in hosts):
+            raise CaptchaRejectedError("wrong-hostname")
+        if verdict.get("action") != action:
+            raise CaptchaRejectedError("wrong-action")
+
+    def _ask(self, token: str) -> dict[str, Any]:
+        # A token verifies once. Only a retry under the first attempt's key gets the same verdict.
+        question = {
+            "secret": self.secret.current(),
+            "response": token,
+            "idempotency_key": str(uuid.uuid4()),
+        }
+        for _ in range(_TRIES):
+            try:
+                # A 400 carries a verdict as well, so the status says nothing.
+                url = f"{self.url}/turnstile/v0/siteverify"
+                verdict = self._http.request("POST", url, json=question).json()
+            except (urllib3.exceptions.HTTPError, ValueError) as error:
+                telemetry.record("captcha_unanswered", reason=type(error).__name__)
+                continue
+            if _is_verdict(verdict):
+                return dict(verdict)
+        raise UnavailableError("captcha:no_verdict")
+
+
+def _is_verdict(answer: object) -> bool:
+    return (
+        isinstance(answer, dict)
+        and "success" in answer
+        and "internal-error" not in (answer.get("error-codes") or [])
+    )

@@ -21,17 +21,16 @@ from onetime.abuse.budgets import (
     half,
     whole,
 )
-from onetime.abuse.captcha import Clearance
+from onetime.abuse.captcha import CaptchaResult
 from onetime.abuse.windows import Window, Windows
 from onetime.addresses.address import Address
-from onetime.core.caller import Caller
+from onetime.core.caller import Caller, network_of
 from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY
-from onetime.core.components import component
 from onetime.core.errors import RateLimitedError, Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.limits import Limit
-from onetime.core.sources import network_of
+from onetime.core.policy import CodePolicy, Limit
+from onetime.core.settings import Settings
 from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
@@ -62,7 +61,7 @@ class Ask:
     """None while only the worker can know it."""
     spender: Spender
     at: int
-    clearance: Clearance = field(default_factory=Clearance)
+    captcha: CaptchaResult = field(default_factory=CaptchaResult)
     source: str | None = None
     inbox: str | None = None
     """Set if the request counts against an inbox, which has any number of addresses."""
@@ -99,19 +98,19 @@ class Spending(NamedTuple):
     """These are on one item, which every send writes."""
 
 
-@component
+@dataclass(frozen=True)
 class SendLimits:
     """Each method that returns charges raises RATE_LIMITED or CAPTCHA_REQUIRED in their place."""
 
     windows: Windows
     budgets: Budgets
     allowances: Allowances
-    code_life: int
-    public_sending: bool
+    codes: CodePolicy
+    stack: Settings
     root: RootKey
 
     def require_may_ask(self, caller: Caller) -> None:
-        if not self.public_sending and not caller.is_backend:
+        if not self.stack.public_sending and not caller.is_backend:
             detail = "Only this app's backend may ask for messages. Send the request through it."
             raise RefusedError(Refusal.UNAUTHORIZED, detail, reason="sending_reserved")
 
@@ -136,9 +135,9 @@ class SendLimits:
                 soon = self._short_wait(allowance, items, ask.at) if allowance else None
                 if items[window.key].get(CONFIRMED_AT, 0) + window.limit.window > ask.at:
                     soon = _SHORT_WAIT  # People there are confirming, and each frees a place.
-                charges += judging(lambda: [window.charge(items, ask.clearance, ask.at, soon)])
+                charges += judging(lambda: [window.charge(items, ask.captcha, ask.at, soon)])
             if inbox := self._inbox_window(ask):
-                charges += judging(lambda: [inbox.charge(items, ask.clearance, ask.at)])
+                charges += judging(lambda: [inbox.charge(items, ask.captcha, ask.at)])
         return charges
 
     def spending(self, ask: Ask, items: Items) -> Spending:
@@ -149,7 +148,7 @@ class SendLimits:
             for kind, allowance in self.allowances_for(ask).items():
                 charges += judging(partial(self._draw, kind, allowance, ask, items))
             if block := self._block_window(ask):
-                in_the_block = judging(lambda: [block.charge(items, ask.clearance, ask.at)])
+                in_the_block = judging(lambda: [block.charge(items, ask.captcha, ask.at)])
         budget = budget_key(ask.channel.budget, ask.at, self.part(ask))
         return Spending(
             in_the_block,
@@ -160,9 +159,9 @@ class SendLimits:
     def require_captcha_if_low(self, ask: Ask, items: Items) -> None:
         """Ask for the captcha during the request. The worker that spends the budget cannot ask."""
         wait, reason = _wait(self.periods(ask), half, items, ask.at), _spent(ask)
-        if wait and ask.clearance.could_solve:
-            raise ask.clearance.demand(reason)
-        if wait and ask.clearance.lacks_captcha:
+        if wait and ask.captcha.could_solve:
+            raise ask.captcha.demand(reason)
+        if wait and ask.captcha.lacks_captcha:
             raise RateLimitedError(reason, wait=wait).showing(_SHOWN_AS[reason])
 
     def place_at_source(self, ask: Ask) -> str | None:
@@ -221,13 +220,13 @@ class SendLimits:
 
     def _budget(self, ask: Ask, items: Items) -> list[Charge]:
         periods, share = self.periods(ask), before_reserve
-        clearance = ask.clearance if ask.spender is Spender.PUBLIC else Clearance()
+        captcha = ask.captcha if ask.spender is Spender.PUBLIC else CaptchaResult()
         public_wait = _wait(periods, before_reserve, items, ask.at)
         # An owner keeps out of the reserve for as long as possible, since each use is counted.
         takes_reserve = ask.spender is Spender.OWNER and public_wait > 0
         if takes_reserve or ask.spender is Spender.TRUSTED:
             share = whole
-        elif clearance.lacks_captcha and not public_wait:
+        elif captcha.lacks_captcha and not public_wait:
             self.require_captcha_if_low(ask, items)
             share = half
         elif ask.is_backlog and ask.spender is Spender.PUBLIC:
@@ -238,7 +237,7 @@ class SendLimits:
         charges = [charge for period in periods if (charge := period.charge(items, share))]
         if takes_reserve and ask.to:
             own = self._reserve_window(ask.to, ask.at)
-            charges.append(own.charge(items, clearance, ask.at, public_wait))
+            charges.append(own.charge(items, captcha, ask.at, public_wait))
         return charges
 
     def _draw(self, kind: str, allowance: Allowance, ask: Ask, items: Items) -> list[Charge]:
@@ -246,11 +245,11 @@ class SendLimits:
         leaving = kept_for_neighbours(kind, allowance, ask)
         if balance.left > leaving:
             return [allowance.charge(items, balance, ask.at, leaving=leaving)]
-        if ask.clearance.solved:
+        if ask.captcha.solved:
             return []
         reason = "number_repeats" if balance.left else f"{kind}_allowance"
-        if ask.clearance.could_solve:
-            raise ask.clearance.demand(reason)
+        if ask.captcha.could_solve:
+            raise ask.captcha.demand(reason)
         wait = allowance.refilled_to(leaving + 1, balance) - ask.at
         raise RateLimitedError(
             reason, wait=min(wait, self._short_wait(allowance, items, ask.at) or wait)
@@ -258,7 +257,7 @@ class SendLimits:
 
     def _short_wait(self, allowance: Allowance, items: Items, now: int) -> int | None:
         """While a code from the allowance can still be confirmed, it may refill at any moment."""
-        is_live = allowance.balance(items, now).last_drawn_at + self.code_life > now
+        is_live = allowance.balance(items, now).last_drawn_at + self.codes.sms.life > now
         return _SHORT_WAIT if is_live else None
 
     def _network_id(self, source: str) -> str:

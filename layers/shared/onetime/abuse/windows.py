@@ -1,15 +1,13 @@
 """Limits of so many in each fixed window of time, as under [limits] in the policy."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from onetime.abuse.captcha import Clearance
+from onetime.abuse.captcha import CaptchaResult
 from onetime.core.clock import HOUR
-from onetime.core.components import component
 from onetime.core.errors import RateLimitedError, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.limits import Limit
-from onetime.core.policy import LimitPolicy
+from onetime.core.policy import Limit, LimitPolicy, Policy
 from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
@@ -41,29 +39,29 @@ class Window(NamedTuple):
     def count(self, items: Items) -> int:
         return int(items[self.key].get(self.counter, 0))
 
-    def allowed(self, clearance: Clearance) -> int:
-        return self.factor * (self.limit.with_captcha if clearance.solved else self.limit.limit)
+    def allowed(self, captcha: CaptchaResult) -> int:
+        return self.factor * (self.limit.with_captcha if captcha.solved else self.limit.limit)
 
     def refusal(
-        self, count: int, clearance: Clearance, now: int, longest_wait: int | None = None
+        self, count: int, captcha: CaptchaResult, now: int, longest_wait: int | None = None
     ) -> RefusedError:
-        if clearance.could_solve and count < self.factor * self.limit.with_captcha:
-            return clearance.demand(self.name)
+        if captcha.could_solve and count < self.factor * self.limit.with_captcha:
+            return captcha.demand(self.name)
         wait = max(1, self.ends_at - now)
         return RateLimitedError(self.name, wait=min(wait, longest_wait or wait))
 
     def require_room(
-        self, items: Items, clearance: Clearance, now: int, longest_wait: int | None = None
+        self, items: Items, captcha: CaptchaResult, now: int, longest_wait: int | None = None
     ) -> None:
-        if self.count(items) >= self.allowed(clearance):
-            raise self.refusal(self.count(items), clearance, now, longest_wait)
+        if self.count(items) >= self.allowed(captcha):
+            raise self.refusal(self.count(items), captcha, now, longest_wait)
 
     def charge(
-        self, items: Items, clearance: Clearance, now: int, longest_wait: int | None = None
+        self, items: Items, captcha: CaptchaResult, now: int, longest_wait: int | None = None
     ) -> Charge:
         """Take a place in the window, or raise RATE_LIMITED or CAPTCHA_REQUIRED."""
-        self.require_room(items, clearance, now, longest_wait)
-        limit, tidying = self.allowed(clearance), self.tidying(items, now)
+        self.require_room(items, captcha, now, longest_wait)
+        limit, tidying = self.allowed(captcha), self.tidying(items, now)
         return Charge(self.key, self.counter, self.keep_until, limit, also_set=tidying)
 
     def tidying(self, items: Items, now: int) -> dict[str, None]:
@@ -72,18 +70,18 @@ class Window(NamedTuple):
         return dict.fromkeys(over[:_MOST_TIDIED])
 
 
-@component
+@dataclass(frozen=True)
 class Windows:
     """Each window has a counter of its own, so none ever has to be reset."""
 
-    limits: Mapping[str, LimitPolicy]
+    policy: Policy
     root: RootKey
 
     def of(self, name: Limit, subject: str, now: int) -> Window:
         """Return the current window, in an item of its own."""
         ends_at = self._end(name, now)
         key = Key(counter_partition(name, subject, self.root), str(ends_at))
-        return Window(name, self.limits[name], key, "count", ends_at, ends_at + HOUR)
+        return Window(name, self.policy.limits[name], key, "count", ends_at, ends_at + HOUR)
 
     def inside(
         self, key: Key, keep_until: int, name: Limit, label: str, now: int, factor: int
@@ -92,8 +90,8 @@ class Windows:
         ends_at = self._end(name, now)
         keep_until = max(keep_until, ends_at + HOUR)
         counter = f"{label}@{ends_at}"
-        return Window(name, self.limits[name], key, counter, ends_at, keep_until, factor)
+        return Window(name, self.policy.limits[name], key, counter, ends_at, keep_until, factor)
 
     def _end(self, name: Limit, now: int) -> int:
-        length = self.limits[name].window
+        length = self.policy.limits[name].window
         return now - now % length + length

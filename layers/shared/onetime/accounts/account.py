@@ -7,7 +7,7 @@ Recovery through a settled address puts them back.
 
 import secrets
 from enum import IntEnum, auto
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -19,8 +19,8 @@ from onetime.core.clock import DAY
 from onetime.core.models import Model
 from onetime.core.policy import LengtheningPolicy
 from onetime.links.state import Kind
-from onetime.storage.documents import Document
-from onetime.storage.items import Item
+from onetime.storage.table import Document
+from onetime.storage.writes import Item
 
 PROVISIONAL_FOR = 7 * DAY
 LONGEST_ID = 128
@@ -238,9 +238,6 @@ class Account(Document):
         """Rank the languages for a message that anyone can ask for. The owner's own come first."""
         return [*self.locales, *asked_for]
 
-    def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
-
     def under_id(self, chosen: str) -> Self:
         """Give a new account the caller's id.
 
@@ -309,7 +306,7 @@ class Account(Document):
         """Lifting a suspension vouches for no address, so a pending account is pending again."""
         lost = self.now - (self.suspended_at or self.now)
         email, phone = (
-            replaced and replaced.model_copy(update={"until": replaced.until + lost})
+            replaced and replaced.but(until=replaced.until + lost)
             for replaced in map(self._in_force, (self.replaced_email, self.replaced_phone))
         )
         return self.but(
@@ -368,7 +365,7 @@ class Account(Document):
             until=0, address=self.phone, country=self.phone_country, used_at=self.phone_used_at
         )
         until = self.now + PROVISIONAL_FOR if phone != self.mobile else before.until
-        return account.but(replaced_phone=before.model_copy(update={"until": until}))
+        return account.but(replaced_phone=before.but(until=until))
 
     def with_temporary(self, password: TemporaryPassword, *, settled: bool) -> Self:
         return self.but(temporary=password) if settled else self.but(provisional_temporary=password)
@@ -378,7 +375,7 @@ class Account(Document):
         if self.mobile in addresses:
             account = account.but(phone_used_at=self.now, phone_proved_at=self.now)
         elif self.settled_mobile in addresses and self.replaced_phone:
-            used = self.replaced_phone.model_copy(update={"used_at": self.now})
+            used = self.replaced_phone.but(used_at=self.now)
             account = account.but(replaced_phone=used)
         return account
 

@@ -1,29 +1,30 @@
-"""Accounts in the table, and the items that give each login to one of them."""
+"""Accounts in the table, with the items that give each login to one of them, and their lists."""
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 
 from onetime.accounts.account import LONGEST_ID, Account, login_of
 from onetime.accounts.announcements import Cause, account_event, announcing, changes
-from onetime.accounts.listing import entries_of
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.codes.store import ending_login_codes
 from onetime.core import telemetry
 from onetime.core.clock import MINUTE, Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
 from onetime.core.typed_text import fold
-from onetime.delivery.addressed import addressed_listing
-from onetime.storage.lists import entering
+from onetime.delivery.history import addressed_listing
+from onetime.storage.lists import Listing, entering
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
 
 _PREFIX = "account#"
 _BY_THE_OWNER = Cause()
 _LIKE_A_NUMBER = re.compile(r"(tel:)?[\W\d]{7,40}")
+
+ACCOUNTS = "list#accounts"
 
 
 class LoginTakenError(RefusedError):
@@ -33,7 +34,7 @@ class LoginTakenError(RefusedError):
         self.owners = owners
 
 
-@component
+@dataclass(frozen=True)
 class AccountStore:
     table: Table
     addresses: AddressParser
@@ -235,3 +236,23 @@ def _field_of(login: str) -> str:
 
 def account_key(account_id: str) -> Key:
     return Key(_PREFIX + account_id)
+
+
+def holders_of(recipient_id: str) -> str:
+    """Name the list of accounts that have a number, or have asked for or replaced an address."""
+    return f"list#holders#{recipient_id}"
+
+
+def entries_of(account: Account, root: RootKey) -> set[Key]:
+    # With no time, every replaced address that is still stored counts.
+    replaced = set(account.but(now=0, suspended_at=None).addresses) - {
+        account.mailbox,
+        account.mobile,
+    }
+    pending = Address.email(account.pending_email) if account.pending_email else None
+    held = (holders_of(a.id(root)) for a in (account.mobile, pending, *replaced) if a)
+    return {Key(name, account.id) for name in (ACCOUNTS, *held)}
+
+
+def account_listing(root: RootKey) -> Listing:
+    return Listing(["account#"], lambda item: list(entries_of(Account.model_validate(item), root)))

@@ -4,12 +4,14 @@ The two parsers are imported where they are used, because a request needs only o
 """
 
 import re
+from dataclasses import dataclass
+from typing import Self
 from urllib.parse import unquote
 
 from onetime.addresses.address import Address
 from onetime.core.channels import AddressKind, Channel
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.settings import Settings
 from onetime.core.typed_text import fold
 
 # Phones and word processors put these in place of the ASCII ones that were typed.
@@ -27,12 +29,16 @@ _LOCAL_TEL = re.compile(r"(?P<number>[^;+]+);phone-context=(?P<prefix>\+[0-9-]+)
 _ANOTHER_ADDRESS = re.compile(r"@|(?:[0-9]\W*){6}")
 
 
-@component
+@dataclass(frozen=True)
 class AddressParser:
     """Each method raises INVALID_RECIPIENT for a text that is no such address."""
 
     default_country: str | None
     """For a national number that comes without a country."""
+
+    @classmethod
+    def build(cls, stack: Settings) -> Self:
+        return cls(stack.first_country)
 
     def for_channel(self, channel: Channel, text: str, country: str | None = None) -> Address:
         if channel.address_kind is AddressKind.EMAIL:
@@ -75,6 +81,18 @@ def parse_phone(text: str, country: str | None, *, landline_too: bool = False) -
         return phone_number(unwrapped(fold(text)), country, landline_too=landline_too)
     except UnusableNumberError as error:
         raise _invalid(str(error), error.reason) from None
+
+
+def warm_up_emails() -> None:
+    parse_email("someone@example.com")
+
+
+def warm_up_phones(stack: Settings) -> None:
+    """Read one number, since the library loads a country's rules on first use."""
+    from onetime.addresses.phone_numbers import load_rules
+
+    if stack.first_country:
+        load_rules(stack.first_country)
 
 
 def unwrapped(text: str) -> str:

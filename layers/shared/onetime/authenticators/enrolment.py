@@ -2,18 +2,19 @@
 
 import io
 import secrets
+from dataclasses import dataclass
 
 import pyotp
 from pydantic import Field
 
-from onetime.authenticators.codes import secret_of
+from onetime.authenticators.judge import secret_of
 from onetime.authenticators.state import Authenticator, Offered
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
-from onetime.core.components import component
-from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
+from onetime.core.settings import Settings
+from onetime.storage.replays import Idempotency
 
 _RELOADS_KEPT = 3  # Each secret that can confirm adds to a guesser's chance.
 
@@ -24,9 +25,9 @@ class Enrolment(Model):
     qr_svg: str = Field(description="That link as a QR code.")
 
 
-@component
+@dataclass(frozen=True)
 class Enroller:
-    app_name: str
+    stack: Settings
     root: RootKey
     clock: Clock
 
@@ -57,7 +58,7 @@ class Enroller:
     def enrolment(self, nonce: str, label: str) -> Enrolment:
         secret = secret_of(nonce, self.root)
         # In the link, a colon parts the issuer from the label.
-        issuer, name = (text.replace(":", " ").strip() for text in (self.app_name, label))
+        issuer, name = (text.replace(":", " ").strip() for text in (self.stack.app_name, label))
         uri = pyotp.TOTP(secret).provisioning_uri(name=name or "-", issuer_name=issuer)
         return Enrolment(secret=secret, uri=uri, qr_svg=_qr_code(uri))
 

@@ -4,26 +4,109 @@ The holder stores the result under the version that it read, and only then tells
 miss is counted, and a step is used up, by the write that decides.
 """
 
+import base64
 import hmac
+import secrets
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, Self, cast
+from urllib.parse import parse_qsl, urlencode
 
-from pydantic import Field
+import pyotp
+from pydantic import AfterValidator, Field
 
-from onetime.authenticators.codes import backup_codes, codes_around, in_groups
-from onetime.authenticators.state import App, Authenticator, Offered, Shown, Success
+from onetime.authenticators.state import BACKUP_CODES, App, Authenticator, Offered, Shown, Success
 from onetime.core.clock import DAY, MINUTE, Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.keys import RootKey
+from onetime.core.keys import RootKey, seal, unseal
 from onetime.core.models import Model, is_none
 from onetime.core.policy import AuthenticatorPolicy
+from onetime.core.typed_text import without_look_alikes, without_separators
+
+_SECRET_BYTES = 20  # As RFC 4226 recommends.
+_BACKUP_BYTES = 10
+_IMPORTED_BYTES, _IMPORTED_SECONDS = range(10, 129), range(10, 121)
+_USUAL = {"algorithm": "SHA1", "digits": "6", "period": "30"}
+# Crockford's alphabet, in which no character is easily taken for another.
+_FIT_TO_PRINT = str.maketrans(
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+)
 
 RETRY_WITHIN = 5 * MINUTE
 _STEPS_REMEMBERED = 6  # Three are good at a time, and functions' clocks can differ.
 
 
 CODE_REFUSALS = (Refusal.WRONG_CODE, Refusal.ALREADY_USED)
+
+
+def _as_meant(typed: str) -> str:
+    return without_look_alikes(without_separators(typed).upper())
+
+
+AuthenticatorCode = Annotated[
+    str,
+    Field(max_length=64, description="The app's six digits, or a backup code, as typed."),
+    AfterValidator(_as_meant),
+]
+
+
+def secret_of(nonce: str, root: RootKey) -> str:
+    return base64.b32encode(root.mac("authenticator-secret", nonce)[:_SECRET_BYTES]).decode()
+
+
+def read_imported(typed: str) -> str:
+    """Turn another system's Base32 secret, or its link, into a link that names nobody.
+
+    Raises:
+        ValueError: It is neither. The error never quotes it.
+    """
+    is_link = typed.strip().startswith("otpauth://totp")
+    given = _USUAL | (dict(parse_qsl(typed.rpartition("?")[2])) if is_link else {"secret": typed})
+    settings = {name: given[name].strip().upper() for name in _USUAL}
+    with suppress(KeyError, ValueError):
+        text = without_separators(given["secret"]).upper().rstrip("=")
+        key = base64.b32decode(text + "=" * (-len(text) % 8))
+        if (
+            len(key) in _IMPORTED_BYTES
+            and settings["algorithm"] in ("SHA1", "SHA256", "SHA512")
+            and settings["digits"] in ("6", "7", "8")
+            and int(settings["period"]) in _IMPORTED_SECONDS
+            and "encoder" not in given
+        ):
+            # pyotp warns of a short key. HMAC pads one with zeros, so this changes no code.
+            secret = base64.b32encode(key.ljust(_SECRET_BYTES, b"\0")).decode()
+            return f"otpauth://totp/-?{urlencode({'secret': secret, **settings})}"
+    raise ValueError("it is neither 16 or more Base32 characters nor an otpauth://totp link")
+
+
+def imported_app(link: str, root: RootKey, now: int) -> App:
+    """Nobody has been shown backup codes for it, so it has none."""
+    return App(
+        nonce=secrets.token_urlsafe(24),
+        imported=seal(root, "imported-app", link),
+        confirmed_at=now,
+        used_backups=list(range(BACKUP_CODES)),
+    )
+
+
+def codes_around(now: int, app: App | Shown, root: RootKey) -> dict[int, str]:
+    """Return the codes that are good now, by step. A phone's clock can be a step off."""
+    totp = pyotp.TOTP(secret_of(app.nonce, root))
+    if isinstance(app, App) and app.imported:
+        totp = cast(pyotp.TOTP, pyotp.parse_uri(unseal(root, "imported-app", app.imported)))
+    step = now // totp.interval
+    return {near: totp.generate_otp(near) for near in (step, step - 1, step + 1)}
+
+
+def backup_codes(nonce: str, root: RootKey) -> dict[int, str]:
+    drawn = (root.mac("backup-code", nonce, str(number)) for number in range(BACKUP_CODES))
+    spelt = (base64.b32encode(bits[:_BACKUP_BYTES]).decode() for bits in drawn)
+    return dict(enumerate(code.translate(_FIT_TO_PRINT) for code in spelt))
+
+
+def in_groups(backup_code: str) -> str:
+    return "-".join(backup_code[start : start + 4] for start in range(0, len(backup_code), 4))
 
 
 class Retry(NamedTuple):
@@ -58,7 +141,7 @@ class CodeAccepted(Model):
         return cls(backup_codes=verdict.backup_codes, backup_codes_left=left)
 
 
-@component
+@dataclass(frozen=True)
 class AuthenticatorJudge:
     policy: AuthenticatorPolicy
     root: RootKey
@@ -105,7 +188,7 @@ class AuthenticatorJudge:
         if app and (numbers := _matching(code, backup_codes(app.nonce, self.root))):
             if numbers[0] in app.used_backups:
                 return Verdict(kept, _used("This backup code has been used. Enter another."))
-            used = app.model_copy(update={"used_backups": [*app.used_backups, numbers[0]]})
+            used = app.but(used_backups=[*app.used_backups, numbers[0]])
             return Verdict(kept.but(app=used))
         if now < kept.wait_until:
             return Verdict(kept, _waiting(kept, now))
@@ -113,7 +196,7 @@ class AuthenticatorJudge:
             if set(steps) & set(app.used_steps):
                 return Verdict(kept, _used("This code has been used. Wait for the app's next one."))
             latest_steps = sorted([*app.used_steps, *steps])[-_STEPS_REMEMBERED:]
-            return Verdict(kept.but(app=app.model_copy(update={"used_steps": latest_steps})))
+            return Verdict(kept.but(app=app.but(used_steps=latest_steps)))
         for shown in new.confirmable(now) if new else []:
             if steps := self._steps(code, shown, now):
                 confirmed = App(nonce=shown.nonce, confirmed_at=now, used_steps=steps)

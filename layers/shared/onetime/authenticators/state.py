@@ -1,7 +1,7 @@
 """What is stored about one person's authenticator app. No secret in it can be read."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from typing import Literal
 
 from pydantic import Field
 
@@ -9,7 +9,7 @@ from onetime.core.clock import DAY
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
 from onetime.outbox.events import DomainEvent
-from onetime.storage.documents import Document
+from onetime.storage.table import Document
 from onetime.storage.writes import Key
 
 BACKUP_CODES = 10
@@ -79,9 +79,6 @@ class Authenticator(Model):
     wait_until: int = 0
     misses_in_a_row: int = 0
     latest: Success | None = None
-
-    def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
 
     def on_offer(self, now: int) -> Offered | None:
         return self.offered if self.offered and now < self.offered.until else None

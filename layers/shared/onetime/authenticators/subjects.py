@@ -1,13 +1,14 @@
 """Authenticators for a team's own users. A subject never names an account, even by its id."""
 
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
-from onetime.authenticators.codes import AuthenticatorCode
 from onetime.authenticators.enrolment import Enroller, Enrolment
 from onetime.authenticators.judge import (
     RETRY_WITHIN,
+    AuthenticatorCode,
     AuthenticatorJudge,
     CodeAccepted,
     Retry,
@@ -23,12 +24,10 @@ from onetime.authenticators.state import (
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, Request, Subject, not_blank
-from onetime.storage.replays import Replay, Replays
+from onetime.storage.replays import Idempotency, Replay, Replays
 from onetime.storage.table import Table
 from onetime.storage.writes import Put, Write
 
@@ -60,7 +59,7 @@ class _Passed(Model):
         )
 
 
-@component
+@dataclass(frozen=True)
 class SubjectAuthenticators:
     judge: AuthenticatorJudge
     enroller: Enroller
@@ -133,7 +132,7 @@ class SubjectAuthenticators:
             return
         key, changed = (
             subject_key(subject, self.root),
-            stored.model_copy(update={"authenticator": new}),
+            stored.but(authenticator=new),
         )
         if new.app:
             write: Write = changed.saving(key)

@@ -1,28 +1,179 @@
-"""Check a code, and sign its proof."""
+"""Check a code: count and judge the guess in one write, and sign the proof of a right one."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from onetime.abuse.captcha import Gate
+from onetime.abuse.captcha import CaptchaResult, CaptchaVerifier
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
-from onetime.codes.judge import Judge, expired
 from onetime.codes.proofs import proof_claims
-from onetime.codes.state import CodeLocation
-from onetime.codes.store import Sought
-from onetime.codes.verification import Action, Verification, recipient_token_for
+from onetime.codes.state import Code, CodeInLane, CodeLocation, LaneState
+from onetime.codes.store import CodeStore, Sought
+from onetime.codes.verification import Action, Verification, digest_by_address, recipient_token_for
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
-from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError
+from onetime.core.clock import Clock
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import Country, Model, PublicRequest, Purpose, TypedAddress
-from onetime.core.policy import CodePolicy
+from onetime.core.policy import CodePolicy, CodeRules
+from onetime.core.telemetry import Metric
 from onetime.core.tokens import Tokens
 from onetime.core.typed_text import without_separators
+from onetime.storage.replays import Idempotency
+from onetime.storage.table import new_marker
+
+
+class WrongGuessError(RefusedError):
+    """The guess did not open the code that it met."""
+
+    def __init__(
+        self, met: CodeInLane, code: Refusal, detail: str, reason: str = "", **fields: object
+    ) -> None:
+        super().__init__(code, detail, reason=reason, **fields)
+        self.met = met
+
+
+@dataclass(frozen=True)
+class Judge:
+    store: CodeStore
+    policy: CodePolicy
+    root: RootKey
+    clock: Clock
+
+    def judge(
+        self, to: Address, sought: Sought, digits: str, caller: Caller, captcha: CaptchaResult
+    ) -> CodeInLane:
+        """Return the code if this request used it up, now or under the same key before.
+
+        Raises:
+            WrongGuessError: The guess is wrong, or is for another action.
+            RefusedError: The code takes no guess.
+        """
+        location, policy = sought.location, self.policy.of(to.kind)
+        telemetry.bind(
+            kind="code",
+            channel=Channel.default_for(to.kind),
+            country=to.country or None,
+            to=location.recipient_id,
+            purpose=location.purpose,
+            verification=sought.nonce,
+            lane=location.lane,
+        )
+        limit = policy.guesses
+        if captcha.lacks_captcha:
+            limit = min(limit, policy.guesses_before_captcha)
+        now, marker, guess = self.clock.now(), new_marker(), self._digest(to, sought, digits)
+        retry = Idempotency.of(caller, self.root, size=12)
+        state = self.store.record_guess(
+            sought, guess, marker=marker, key=retry.key, limit=limit, now=now
+        )
+        nonce = sought.nonce or _nonce_at_the_address(state, location, marker, guess, retry)
+        codes = {name: code for name, code in state.codes.items() if code.nonce == nonce}
+        for attribute, code in codes.items():
+            telemetry.bind(channel=code.channel, verification=nonce)
+            if marker in code.guesses and code.is_answer(guess):
+                telemetry.record(
+                    "challenge_confirmed",
+                    {Metric.CONFIRMED: 1, Metric.TIME_TO_CONFIRM: now - code.send.at},
+                )
+                return CodeInLane(code, state)
+            if marker in code.guesses:
+                superseded = any(other.is_answer(guess) for other in codes.values())
+                attempts_left = policy.guesses - code.guesses.index(marker) - 1
+                raise _wrong(CodeInLane(code, state), attempts_left, superseded)
+            if code.used:
+                return CodeInLane(self._replay(location, attribute, code, guess, retry), state)
+        current = codes.get(location.current)
+        is_for_another = current and sought.states_action and current.send.action != sought.action
+        if current and is_for_another and current.condition(policy, now) == "live":
+            detail = "This code was sent for something else."
+            raise WrongGuessError(
+                CodeInLane(current, state), Refusal.WRONG_CODE, detail, "other_action"
+            )
+        raise _not_judged(state, current, policy, now, captcha)
+
+    def _digest(self, to: Address, sought: Sought, digits: str) -> str:
+        location = sought.location
+        if sought.nonce is None:
+            return digest_by_address(location, digits, self.root)
+        verification = Verification(to, location.purpose, sought.nonce, location.lane)
+        return verification.digest_of(digits, self.root)
+
+    def _replay(
+        self, location: CodeLocation, attribute: str, used: Code, guess: str, retry: Idempotency
+    ) -> Code:
+        """Repeat a success. Whoever has its id and key can still guess, so this counts too."""
+        proof_is_live = self.clock.now() < used.guessed_at + self.policy.proof_life
+        # The guess that won was no miss, so it is available again.
+        limit = used.attempts_left(self.policy.of(used.channel.address_kind)) + 1
+        if not (
+            retry.has_key(used.guess_key)
+            and proof_is_live
+            and self.store.record_replay(location, attribute, used, guess, limit=limit)
+        ):
+            raise RefusedError(Refusal.ALREADY_USED, "This code has been used. Ask for a new one.")
+        if not used.is_answer(guess):
+            raise IdempotencyConflictError
+        return used
+
+
+def _nonce_at_the_address(
+    state: LaneState, location: CodeLocation, marker: str, guess: str, retry: Idempotency
+) -> str:
+    """Name the verification that a guess met. A send may have come since its first attempt."""
+    current, previous = (state.codes.get(name) for name in (location.current, location.previous))
+    if current is None or current.answer_by_address is None:
+        detail = (
+            f"No code has been sent there with an API key for the purpose `{location.purpose}`. "
+            "Name the send's `purpose`, or ask for a code."
+        )
+        raise RefusedError(Refusal.EXPIRED, detail, reason="no_code_at_the_address")
+    if previous and marker not in current.guesses:
+        was_success = (
+            retry.has_key(previous.guess_key) and previous.used and previous.is_answer(guess)
+        )
+        if was_success or marker in previous.guesses:
+            return previous.nonce
+    return current.nonce
+
+
+def _wrong(met: CodeInLane, attempts_left: int, superseded: bool) -> RefusedError:
+    if superseded:
+        code, detail = Refusal.SUPERSEDED, "A newer code has replaced this one. Use the newest."
+    else:
+        code, detail = Refusal.WRONG_CODE, "This is not the code. Check the message and try again."
+    if not attempts_left:
+        detail = "This is not the current code, and it was the last attempt. Ask for a new one."
+    return WrongGuessError(met, code, detail, attempts_left=attempts_left)
+
+
+def _not_judged(
+    state: LaneState,
+    code: Code | None,
+    policy: CodeRules,
+    now: int,
+    captcha: CaptchaResult,
+) -> RefusedError:
+    if code is None:
+        return expired("replaced")
+    if code.expires_at <= now:
+        return expired(code.ended.how if code.ended else "expired")
+    if code.attempts_left(policy):
+        return captcha.demand("guesses") if captcha.could_solve else UnavailableError("captcha")
+    return RefusedError(
+        Refusal.ATTEMPTS_EXCEEDED,
+        "This code has had too many wrong guesses. Ask for a new one.",
+        resend_in=state.wait_to_send(policy, now, with_captcha=bool(captcha.site_key)),
+    )
+
+
+def expired(reason: str) -> RefusedError:
+    return RefusedError(Refusal.EXPIRED, "This code has expired. Ask for a new one.", reason=reason)
 
 
 def _digits(typed: str) -> str:
@@ -67,12 +218,12 @@ class Verified(Model):
     )
 
 
-@component
+@dataclass(frozen=True)
 class CodeChecker:
     judge: Judge
     addresses: AddressParser
     tokens: Tokens
-    gate: Gate
+    captchas: CaptchaVerifier
     policy: CodePolicy
     root: RootKey
 
@@ -80,8 +231,8 @@ class CodeChecker:
         telemetry.bind(kind="code")
         to, sought = self._find(request, caller)
         signing_key = self.tokens.signing_key()
-        clearance = self.gate.clearance("check_code", request.captcha_token, caller)
-        code, _ = self.judge.judge(to, sought, request.code, caller, clearance)
+        captcha = self.captchas.verify("check_code", request.captcha_token, caller)
+        code, _ = self.judge.judge(to, sought, request.code, caller, captcha)
         action = Action.unsealed(code.send.action, self.root)
         claims = proof_claims(to, code, action, caller.public_url, life=self.policy.proof_life)
         recipient_id = sought.location.recipient_id

@@ -5,10 +5,10 @@ from onetime.codes.state import Code, LaneState
 from onetime.core.clock import DAY
 from onetime.delivery.counts import Count
 from onetime.delivery.history import unpack
-from onetime.outbox.changes import Change
 from onetime.outbox.events import DomainEvent
-from onetime.storage.items import Item
+from onetime.outbox.relay import Change
 from onetime.storage.totals import Tally
+from onetime.storage.writes import Item
 
 
 def code_verified(old: Item, new: Item) -> DomainEvent | None:

@@ -1,14 +1,22 @@
-"""A proof is the signed token that a right code yields."""
+"""A proof is the signed token that a right code yields. A backend spends it to act on it once."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
 
 from onetime.addresses.address import Address
 from onetime.codes.state import Code
-from onetime.codes.verification import Action
+from onetime.codes.verification import Action, Reference
 from onetime.core import telemetry
+from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import Model
+from onetime.core.keys import RootKey
+from onetime.core.models import Model, Purpose, Request
 from onetime.core.tokens import CLOCK_SKEW, Audience, TokenInvalidError, Tokens
+from onetime.storage.replays import Idempotency
+from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import ABSENT, Key, Put
 
 
@@ -79,3 +87,41 @@ def read_proof(token: str, purpose: str, tokens: Tokens, reference: str | None =
         detail = "This proof is for another `reference`. Send a code for this one."
         raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:reference")
     return proof
+
+
+class ConsumeProof(Request):
+    proof: str = Field(max_length=4096)
+    purpose: Purpose
+    reference: Reference | None = Field(None, description="Required if the send gave one.")
+
+
+class Proven(Model):
+    channel: Channel
+    to: str
+    purpose: str
+    reference: str | None
+    about: str | None
+
+
+@dataclass(frozen=True)
+class ProofConsumer:
+    table: Table
+    tokens: Tokens
+    root: RootKey
+
+    def consume(self, request: ConsumeProof, caller: Caller) -> Proven:
+        proof = read_proof(request.proof, request.purpose, self.tokens, request.reference)
+        spender = Idempotency.of(caller, self.root).key or new_marker()
+        try:
+            self.table.put(proof.spending(spender))
+        except ConditionFailedError:
+            detail = "This proof has been consumed. Verify the address again."
+            raise RefusedError(Refusal.ALREADY_USED, detail) from None
+        telemetry.record("proof_consumed")
+        return Proven(
+            channel=proof.channel,
+            to=proof.sub,
+            purpose=proof.purpose,
+            reference=proof.reference,
+            about=proof.about,
+        )

@@ -7,17 +7,17 @@ and so costs nothing, would hand out a fresh set of guesses.
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
 
 from onetime.abuse.budgets import Spender
-from onetime.abuse.captcha import Gate
+from onetime.abuse.captcha import CaptchaVerifier
 from onetime.abuse.send_limits import Ask
 from onetime.addresses.address import Address
-from onetime.addresses.parsing import AddressParser
+from onetime.addresses.parsing import AddressParser, warm_up_emails, warm_up_phones
 from onetime.codes.state import (
     LOG_IN,
     Code,
@@ -43,11 +43,8 @@ from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, Clock
-from onetime.core.components import component
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
-from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
-from onetime.core.limits import Limit
 from onetime.core.models import (
     Country,
     MessageRequest,
@@ -57,7 +54,8 @@ from onetime.core.models import (
     TypedAddress,
     is_none,
 )
-from onetime.core.policy import CodePolicy, CodeRules
+from onetime.core.policy import CodePolicy, CodeRules, Limit
+from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
 from onetime.delivery.admission import Admission
 from onetime.delivery.destinations import Controls
@@ -65,6 +63,7 @@ from onetime.delivery.history import pack, unpack
 from onetime.delivery.sender import Dispatch, Plan, Sender
 from onetime.providers.port import OPTED_OUT, Outcome
 from onetime.storage.counters import Items
+from onetime.storage.replays import Idempotency
 from onetime.storage.table import new_marker
 from onetime.storage.writes import Write
 from onetime.wording.composer import Composer
@@ -128,14 +127,14 @@ class _AlreadyIssuedError(Exception):
         self.issued = issued
 
 
-@component
+@dataclass(frozen=True)
 class CodeSender:
     sender: Sender
     admission: Admission
     store: CodeStore
     addresses: AddressParser
     composer: Composer
-    gate: Gate
+    captchas: CaptchaVerifier
     policy: CodePolicy
     root: RootKey
     clock: Clock
@@ -165,7 +164,7 @@ class CodeSender:
         policy, sent_at = self.policy.of(to.kind), code.send.at
         sends = [at for at in code.sends or issued.state.sends if at <= sent_at]
         then = LaneState(sends=sends, history=issued.state.history)
-        has_captcha = self.gate.captcha is not None
+        has_captcha = self.captchas.provider is not None
         wait_for = partial(_wait_for, then, policy, sent_at, with_captcha=has_captcha)
         return CodeSent(
             verification_id=issued.verification.id(self.root),
@@ -194,7 +193,7 @@ class _OutgoingCode:
         self._to, self._caller = to, caller
         self._policy = flow.policy.of(to.kind)
         recipient_id, now = to.id(flow.root), flow.clock.now()
-        normal = request.model_copy(update={"to": to.value, "country": None})
+        normal = request.but(to=to.value, country=None)
         retry = Idempotency.of(caller, flow.root, normal, size=12)
         token = serial_of(
             request.recipient_token, recipient_id, flow.root, flow.policy.recipient_token, now
@@ -223,7 +222,7 @@ class _OutgoingCode:
             to,
             self._spender(lanes[0]),
             now,
-            clearance=flow.gate.clearance("send_code", request.captcha_token, caller),
+            captcha=flow.captchas.verify("send_code", request.captcha_token, caller),
             source=caller.source,
             inbox=None if to.is_phone or caller.is_backend else to.inbox,
             is_code=True,
@@ -242,7 +241,7 @@ class _OutgoingCode:
         telemetry.bind(lane=location.lane)
         token = self._send.token if location.lane == "token" else None
         generation = items.get(self._generation, {}).get("version")
-        send = self._send.model_copy(update={"token": token, "generation": generation})
+        send = self._send.but(token=token, generation=generation)
         self._slot = Slot(location, send, state, self._policy)
         is_open = (not c.used and c.send.at > send.at - DAY for c in state.current_codes.values())
         self.ask = replace(
@@ -329,18 +328,18 @@ class _OutgoingCode:
 
     def _require_room(self) -> None:
         """Refuse a send that comes too soon after the lane's last, or finds its window full."""
-        state, now, clearance = self._slot.state, self._send.at, self.ask.clearance
+        state, now, captcha = self._slot.state, self._send.at, self.ask.captcha
         wait_for = partial(_wait_for, state, self._policy, now)
-        channel, may_solve = self._request.channel, clearance.solved or clearance.could_solve
+        channel, may_solve = self._request.channel, captcha.solved or captcha.could_solve
         busy_for = state.lease.at + LEASE_SECONDS - now if state.lease else 0
-        if busy_for <= 0 and not wait_for(channel, with_captcha=clearance.solved):
+        if busy_for <= 0 and not wait_for(channel, with_captcha=captcha.solved):
             return
         wait = wait_for(channel, with_captcha=may_solve)
         if state.lease and now - state.lease.at >= self._policy.pause:
             # A send that outlives the pause has probably crashed, and its lease has to run out.
             wait = max(wait, busy_for)
-        if not wait and clearance.could_solve:
-            raise clearance.demand("send_window")
+        if not wait and captcha.could_solve:
+            raise captcha.demand("send_window")
         wait, live = max(1, wait), self._has_a_live_code()
         others = self._other_channels(self._to) if busy_for <= 0 else []
         raise RefusedError(
@@ -370,9 +369,8 @@ class _OutgoingCode:
         return code.condition(self._policy, send.at) == "live"
 
     def _history_with(self, dispatch: Dispatch, about: Mapping[str, str] | None = None) -> str:
-        marked = {"marker": self._send.marker}
-        handovers = dispatch.handovers("code", self._send.at, about)
-        return pack(self._slot.state.history, [h.model_copy(update=marked) for h in handovers])
+        attempts = dispatch.send_attempts("code", self._send.at, about)
+        return pack(self._slot.state.history, [h.but(marker=self._send.marker) for h in attempts])
 
     def _other_channels(self, to: Address | None) -> list[Channel]:
         destinations = self._flow.sender.destinations
@@ -391,7 +389,7 @@ def _wait_for(
     sent = (
         h for h in unpack(state.history) if h.at in counted and h.outcome is not Outcome.REFUSED
     )
-    tried = {handover.channel for handover in sent} - {None}
+    tried = {attempt.channel for attempt in sent} - {None}
     is_new = bool(tried) and channel not in tried
     return state.wait_to_send(policy, now, with_captcha=with_captcha, by_a_new_channel=is_new)
 
@@ -436,3 +434,13 @@ def _delivery_failed(reason: str | None, *, live: bool) -> RefusedError:
 
 def random_digits(length: int) -> str:
     return f"{secrets.randbelow(10**length):0{length}}"
+
+
+def warm_up_sending(sender: Sender, stack: Settings) -> None:
+    """Get SMS ready, or mail if the stack sends no SMS. Both would slow every cold start."""
+    if stack.first_country:
+        warm_up_phones(stack)
+        sender.warm_up(Channel.SMS, stack.first_country)
+    else:
+        warm_up_emails()
+        sender.warm_up(Channel.EMAIL, "")

@@ -6,16 +6,15 @@ Each lane is an item of its own, with its own send window, codes and tally of mi
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
-from onetime.core.components import component
-from onetime.core.idempotency import Idempotency
 from onetime.core.models import Model
 from onetime.core.policy import CodeRules, LengtheningPolicy
-from onetime.storage.items import Item
-from onetime.storage.writes import Key
+from onetime.storage.replays import Idempotency
+from onetime.storage.writes import Item, Key
 
 Lane = Literal["public", "token", "backend"]
 """Asked for with nothing, with a recipient token, or with an API key."""
@@ -43,7 +42,7 @@ def generation_key(recipient_id: str) -> Key:
     return Key(f"to#{recipient_id}", "generation")
 
 
-@component
+@dataclass(frozen=True)
 class CodeLocation:
     """Where a code is kept. The backend's lane has one for each purpose; the others have one."""
 

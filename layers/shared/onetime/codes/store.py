@@ -1,5 +1,6 @@
 """A lane's item. Each decision is one conditional write."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from onetime.codes.state import (
@@ -16,7 +17,6 @@ from onetime.codes.state import (
     tallied,
 )
 from onetime.core.clock import DAY, MINUTE
-from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.policy import CodePolicy, CodeRules
 from onetime.storage.table import ConditionFailedError, Table, new_marker
@@ -82,7 +82,7 @@ class Slot(NamedTuple):
         )
 
 
-@component
+@dataclass(frozen=True)
 class CodeStore:
     table: Table
     policy: CodePolicy

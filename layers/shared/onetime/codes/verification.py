@@ -7,18 +7,16 @@ import hmac
 import json
 import re
 import secrets
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, StringConstraints
 
 from onetime.addresses.address import STORED_KINDS, Address
 from onetime.codes.state import SERIALS_PER_SECOND, Code, CodeLocation, Lane
-from onetime.core.components import component
-from onetime.core.keys import RootKey
+from onetime.core.keys import RootKey, seal, unseal
 from onetime.core.models import not_blank
 from onetime.core.policy import RecipientTokenPolicy
-from onetime.core.sealing import seal, unseal
 
 # Control characters and line breaks, and the two characters that speech markup cannot hold.
 _NOT_IN_A_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
@@ -35,7 +33,7 @@ Reference = Annotated[str, StringConstraints(max_length=128), AfterValidator(_on
 About = Annotated[str, StringConstraints(max_length=LONGEST_ABOUT), AfterValidator(_one_line)]
 
 
-@component
+@dataclass(frozen=True)
 class Action:
     """What a backend binds a code to, such as one payment."""
 
@@ -55,7 +53,7 @@ class Action:
         return cls(**json.loads(unseal(root, "action", sealed))) if sealed else cls()
 
 
-@component
+@dataclass(frozen=True)
 class Verification:
     """Its id is this object, encrypted.
 

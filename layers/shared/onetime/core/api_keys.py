@@ -6,12 +6,15 @@ AWS account's credentials can make one.
 
 import hashlib
 import hmac
+from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import Self
 
 from onetime.core.caller import Backend
-from onetime.core.components import component
+from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import Secret
+from onetime.core.settings import Settings
 
 ADMIN = "admin"
 """The name of the key that the stack generates, which has every scope."""
@@ -41,11 +44,15 @@ def digest_of_key(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-@component
+@dataclass(frozen=True)
 class ApiKeys:
     admin: Secret
     named: Secret
     """Its JSON has `keys`: by name, each key's `digest`, `scopes` and `created_at`."""
+
+    @classmethod
+    def build(cls, stack: Settings, clock: Clock) -> Self:
+        return cls(Secret(stack.admin_secret, clock), Secret(stack.api_keys_secret, clock))
 
     def holder_of(self, key: str) -> Backend | None:
         """Raises UnavailableError if the keys cannot be read, so that no revoked one gets in."""

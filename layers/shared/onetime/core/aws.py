@@ -5,8 +5,6 @@ here. botocore is used directly because boto3 adds only import time to a plain c
 """
 
 import threading
-from contextlib import suppress
-from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -39,8 +37,6 @@ _AT_MOST_ONCE = Config(
 )
 
 _session_lock = threading.Lock()  # Clients are thread-safe; creating them is not.
-_rehearsed: set[tuple[Client, str]] = set()
-_rehearsing = ContextVar("rehearsing", default=False)
 
 
 @cache
@@ -51,46 +47,22 @@ def session() -> botocore.session.Session:
 @cache
 def client(service: str) -> Client:
     """Return the shared client for calls that are safe to repeat."""
-    return new_client(service, _SECRETS if service == "secretsmanager" else _SAFE_TO_REPEAT)
+    return _new_client(service, _SECRETS if service == "secretsmanager" else _SAFE_TO_REPEAT)
 
 
 @cache
 def sending_client(service: str, region: str, user_agent: str) -> Client:
     """Return a client for calls that send a message, which it never repeats."""
-    made = new_client(service, _AT_MOST_ONCE.merge(Config(user_agent_extra=user_agent)), region)
+    made = _new_client(service, _AT_MOST_ONCE.merge(Config(user_agent_extra=user_agent)), region)
     # Lambda drops idle connections. A send on one fails just as if its answer had been lost,
     # and may not be repeated, so every send gets a new connection.
     made.meta.events.register("before-call", lambda **_: made.close())
     return made
 
 
-def new_client(service: str, config: Config = _SAFE_TO_REPEAT, region: str | None = None) -> Client:
+def _new_client(service: str, config: Config, region: str | None = None) -> Client:
     with _session_lock:
         return session().create_client(service, region_name=region, config=config)
-
-
-def rehearse(sdk: Client, method: str, **parameters: object) -> None:
-    """Build and sign one request, and drop it. The SDK loads much of itself on its first call."""
-    if (sdk, method) in _rehearsed:
-        return
-    _rehearsed.add((sdk, method))
-
-    def drop(**_: object) -> None:
-        if _rehearsing.get():
-            raise _RehearsedError
-
-    # It stays registered, since removing a handler would empty the SDK's cache of them.
-    sdk.meta.events.register_last("request-created", drop, unique_id="rehearsal")
-    token = _rehearsing.set(True)
-    try:
-        with suppress(_RehearsedError, *AWS_ERRORS):
-            getattr(sdk, method)(**parameters)
-    finally:
-        _rehearsing.reset(token)
-
-
-class _RehearsedError(Exception):
-    pass
 
 
 def error_name(error: Exception) -> str:

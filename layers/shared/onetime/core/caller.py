@@ -1,10 +1,12 @@
-"""Who is asking, as far as the flows need to know."""
+"""Who is asking: the principal, the source address and the web origin of a request."""
 
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from typing import Generic
+from urllib.parse import urlsplit
 
 from typing_extensions import TypeVar
-
-from onetime.core.components import component
 
 
 class Principal:
@@ -15,7 +17,7 @@ class Anonymous(Principal):
     """Anyone at all."""
 
 
-@component
+@dataclass(frozen=True)
 class Backend(Principal):
     """The team's own server."""
 
@@ -23,7 +25,7 @@ class Backend(Principal):
     scopes: frozenset[str]
 
 
-@component
+@dataclass(frozen=True)
 class AccountHolder(Principal):
     """Someone who has logged in."""
 
@@ -33,7 +35,7 @@ class AccountHolder(Principal):
 PrincipalT = TypeVar("PrincipalT", bound=Principal, default=Principal, covariant=True)
 
 
-@component
+@dataclass(frozen=True)
 class Caller(Generic[PrincipalT]):
     principal: PrincipalT
     public_url: str
@@ -49,3 +51,29 @@ class Caller(Generic[PrincipalT]):
     @property
     def is_backend(self) -> bool:
         return isinstance(self.principal, Backend)
+
+
+def source_named(text: str) -> str:
+    """Raises ValueError for a text that is not one IP address."""
+    address = ip_named(text)
+    # One subscriber has at least a /64, and can use any address in it.
+    return str(address if address.version == 4 else IPv6Network((int(address), 64), strict=False))
+
+
+def network_of(source: str) -> str:
+    """Widen an IPv6 source to its /56, which is what a home connection is usually given."""
+    return str(IPv6Network(source).supernet(new_prefix=56)) if source.endswith("/64") else source
+
+
+def ip_named(text: str) -> IPv4Address | IPv6Address:
+    address = ip_address(text.strip())
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
+
+
+def own_origin(public_url: str) -> str:
+    parts = urlsplit(public_url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def is_allowed(origin: str, public_url: str, allowed: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(origin, pattern) for pattern in (own_origin(public_url), *allowed))

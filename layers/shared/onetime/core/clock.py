@@ -2,20 +2,18 @@
 
 import time
 from datetime import UTC, datetime
-from typing import Protocol
 
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 
-class Clock(Protocol):
-    def now(self) -> int: ...
-
-
-class SystemClock:
+class Clock:
     def now(self) -> int:
         return int(time.time())
+
+    def wait_until(self, then: int) -> None:
+        time.sleep(max(0, then - self.now()))
 
 
 def moment(seconds: int) -> datetime:

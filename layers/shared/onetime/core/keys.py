@@ -1,17 +1,21 @@
-"""The stack's secrets, and the keys that are derived from them."""
+"""The stack's secrets, the keys that are derived from them, and encryption under those keys."""
 
 import base64
 import hmac
 import json
 import math
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
-from onetime.core.aws import AWS_ERRORS, Client, error_name
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+from onetime.core import aws
+from onetime.core.aws import AWS_ERRORS, error_name
 from onetime.core.clock import MINUTE, Clock
-from onetime.core.components import component
 from onetime.core.errors import UnavailableError
+from onetime.core.settings import Settings
 
 SECRET_CACHE_SECONDS = 5 * MINUTE
 _LOOK_AGAIN_SECONDS = 10  # So that wrong keys cannot run up calls to Secrets Manager.
@@ -27,11 +31,15 @@ def derive(secret: str, use: str) -> bytes:
     return hmac.digest(secret.encode(), f"onetime/1/{use}".encode(), "sha256")
 
 
-@component
+@dataclass(frozen=True)
 class RootKey:
     """The secret behind every stored digest. It is never replaced."""
 
     secret: str = field(repr=False)
+
+    @classmethod
+    def build(cls, stack: Settings, clock: Clock) -> Self:
+        return cls(Secret(stack.root_secret, clock).current())
 
     def key(self, use: str) -> bytes:
         return derive(self.secret, use)
@@ -54,8 +62,7 @@ class Secret:
     Every method raises UnavailableError if the secret cannot be read.
     """
 
-    def __init__(self, client: Client, secret_id: str, clock: Clock) -> None:
-        self._client = client
+    def __init__(self, secret_id: str, clock: Clock) -> None:
         self._secret_id = secret_id
         self._clock = clock
         self._cached: tuple[int, list[dict[str, Any]]] | None = None
@@ -79,7 +86,7 @@ class Secret:
         max_age = _LOOK_AGAIN_SECONDS if look_again else SECRET_CACHE_SECONDS
         if self._cached is None or now >= self._cached[0] + max_age:
             try:
-                answer = self._client.get_secret_value(
+                answer = aws.client("secretsmanager").get_secret_value(
                     SecretId=self._secret_id, VersionStage="AWSCURRENT"
                 )
             except AWS_ERRORS as error:
@@ -87,3 +94,20 @@ class Secret:
             document = json.loads(answer["SecretString"])
             self._cached = now, [document, *document.get("retired", [])]
         return self._cached[1]
+
+
+def seal(root: RootKey, use: str, text: str) -> str:
+    return base64url(_cipher(root, use).encrypt(text.encode(), None))
+
+
+def unseal(root: RootKey, use: str, sealed: str) -> str:
+    """Raises ValueError for anything that this stack has not sealed for this use."""
+    try:
+        return _cipher(root, use).decrypt(base64.urlsafe_b64decode(sealed + "=="), None).decode()
+    except InvalidTag:
+        raise ValueError("It was not sealed here.") from None
+
+
+@cache
+def _cipher(root: RootKey, use: str) -> AESSIV:
+    return AESSIV(root.key(use))

@@ -1,6 +1,6 @@
 """What the models of requests, replies and stored items have in common."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
@@ -34,9 +34,13 @@ Subject = Annotated[
 
 
 class Model(BaseModel):
-    # A model is built by `cold_start` or on first use, so a function builds only its own.
+    # A model is built at start-up or on first use, so a function builds only its own.
     # Inputs stay out of error texts because they hold codes and addresses.
     model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+    def but(self, **changes: object) -> Self:
+        """Return a copy with these fields changed."""
+        return self.model_copy(update=changes)
 
 
 class Request(Model):

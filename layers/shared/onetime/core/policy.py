@@ -6,6 +6,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from datetime import date
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -25,8 +26,30 @@ Positive = Annotated[int, Field(ge=1)]
 Seconds = Annotated[int, Field(ge=1, le=365 * DAY)]
 
 
+class Limit(StrEnum):
+    MESSAGES_PER_SOURCE = auto()
+    REQUESTS_PER_INBOX = auto()
+    SMS_PER_NUMBER_BLOCK = auto()
+    RESERVE_MESSAGES_PER_ADDRESS = auto()
+    FAILED_LOGINS_PER_DEVICE = auto()
+    FAILED_LOGINS_PER_LOGIN_AND_SOURCE = auto()
+    FAILED_LOGINS_PER_LOGIN = auto()
+    FAILED_LOGINS_PER_SOURCE = auto()
+    MISSED_REDEMPTIONS_PER_CALLER = auto()
+    MISSED_REDEMPTIONS_PER_SOURCE = auto()
+    MISSED_REDEMPTIONS_PER_CAMPAIGN = auto()
+    MISSED_REDEMPTIONS_PER_STACK = auto()
+    MISSED_LOOKUPS_PER_KEY = auto()
+
+
 class Section(Model):
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    @classmethod
+    def build(cls, policy: "Policy") -> Self:
+        """Let a flow ask for only its own section of the policy."""
+        (section,) = (value for _, value in policy if isinstance(value, cls))
+        return section
 
 
 class CodeRules(Section):
@@ -168,7 +191,9 @@ class CountryBudget(Section):
     per_day: Positive
 
 
-class Policy(Section):
+class Policy(Model):
+    model_config = Section.model_config
+
     codes: CodePolicy
     links: LinkPolicy
     accounts: AccountPolicy
@@ -185,6 +210,10 @@ class Policy(Section):
     messages: MessagePolicy
     texts: dict[str, dict[str, dict[str, str]]]
     """By locale, then message, then part."""
+
+    @classmethod
+    def build(cls) -> "Policy":
+        return load_policy()
 
     def digest(self) -> str:
         """It is the same for the same settings, however their files were laid out."""

@@ -9,15 +9,11 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from datetime import UTC, datetime
 from enum import Enum
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from aws_lambda_powertools import Logger
-from aws_lambda_powertools.logging.formatter import LambdaPowertoolsFormatter
-from aws_lambda_powertools.logging.lambda_context import build_lambda_context_model
 from aws_lambda_powertools.metrics import EphemeralMetrics
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
@@ -58,25 +54,12 @@ class Metric(Enum):
         self.dimensions = dimensions
 
 
-class _Formatter(LambdaPowertoolsFormatter):
-    """Writes the line that `record` made. The default would search each log record for fields."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        line: Any = {
-            "level": record.levelname,
-            "message": record.msg,
-            "timestamp": datetime.fromtimestamp(record.created, UTC).isoformat("T", "milliseconds"),
-            "service": logger().service,
-            "xray_trace_id": self._get_latest_trace_id(),
-            **record.__dict__["fields"],
-        }
-        return self.serialize(self._strip_none_records(line))
-
-
 @cache
 def logger() -> Logger:
     """Return the logger. Its `service` is the stack's name, from POWERTOOLS_SERVICE_NAME."""
-    return Logger(logger_formatter=_Formatter())
+    made = Logger(use_rfc3339=True, utc=True)
+    made.append_keys(location=None)  # It would always name this file.
+    return made
 
 
 @contextmanager
@@ -98,9 +81,8 @@ def invocation(
     can make it log the whole event, with its codes and addresses.
     """
     if context:
-        known = build_lambda_context_model(context)
-        fields["function_name"] = known.function_name
-        fields["function_request_id"] = known.function_request_id
+        fields["function_name"] = context.function_name
+        fields["function_request_id"] = context.aws_request_id
     return scope(operation=operation, **fields)
 
 
@@ -122,16 +104,7 @@ def record(
         directives = _directives(tuple(metrics))
         line["_aws"] = {"Timestamp": int(time.time() * 1000), "CloudWatchMetrics": directives}
         line |= {metric.title: [value] for metric, value in metrics.items()}
-    # Unlike `log`, this does not walk the stack for a location that the line leaves out.
-    target = logging.getLogger(logger().name)
-    if target.isEnabledFor(level):
-        entry = target.makeRecord(target.name, level, "", 0, step, (), None, extra={"fields": line})
-        target.handle(entry)
-
-
-def warm_up(*metrics: Metric) -> None:
-    """Get ready to log a line with these metrics."""
-    _directives(metrics)
+    logging.getLogger(logger().name).log(level, step, extra=line)
 
 
 @cache

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 
 from onetime.core.clock import MINUTE, Clock
 from onetime.core.keys import Secret, base64url, derive
+from onetime.core.settings import Settings
 
 JWKS_CACHE_SECONDS = 5 * MINUTE
 CLOCK_SKEW = 30
@@ -59,8 +60,8 @@ class SigningKey:
 
 
 class Tokens:
-    def __init__(self, secret: Secret, clock: Clock) -> None:
-        self._secret = secret
+    def __init__(self, stack: Settings, clock: Clock) -> None:
+        self._secret = Secret(stack.signing_secret, clock)
         self._clock = clock
 
     def signing_key(self) -> SigningKey:
@@ -105,6 +106,15 @@ class Tokens:
 
 
 _signing_key = cache(SigningKey)
+
+
+def warm_up_signing(tokens: Tokens) -> None:
+    """Fetch the key and use it once, since the library sets itself up on first use."""
+    tokens.signing_key().sign({})
+
+
+def warm_up_verifying(tokens: Tokens) -> None:
+    tokens.read(tokens.signing_key().sign({"aud": Audience.PROOF}), Audience.PROOF)
 
 
 def _compact(document: Mapping[str, object]) -> bytes:

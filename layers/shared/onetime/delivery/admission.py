@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from onetime.abuse.send_limits import Ask, SendLimits
 from onetime.core import telemetry
 from onetime.core.caller import Caller
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.delivery.destinations import Controls, Destinations
 from onetime.delivery.refusals import Refusals
 from onetime.delivery.shortages import Shortages
 from onetime.storage.counters import TRIES_ON_SHARED_ITEMS, Charge, Items, charge, charging
-from onetime.storage.documents import until_settled
-from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.table import ConditionFailedError, Table, until_settled
 
 # How many of one source's refusals are stored in a window. Each is still logged.
 _STORED_AT_ITS_LIMIT, _STORED_OTHERWISE = 10, 100
 
 
-@component
+@dataclass(frozen=True)
 class Admission:
     destinations: Destinations
     limits: SendLimits

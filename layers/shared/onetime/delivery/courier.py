@@ -4,21 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from onetime.abuse.budgets import Spender
-from onetime.abuse.captcha import Clearance, Standing
+from onetime.abuse.captcha import CaptchaResult, CaptchaStatus
 from onetime.abuse.send_limits import Ask
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import HOUR, MINUTE
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.delivery.counts import Count
 from onetime.delivery.destinations import Controls
-from onetime.delivery.history import Handover, new_entry, noting
+from onetime.delivery.history import SendAttempt, new_entry, noting
 from onetime.delivery.sender import Dispatch, Plan, Sender
 from onetime.delivery.shortages import Shortages
-from onetime.outbox.job_store import handing_over, taking_back
-from onetime.outbox.jobs import Job, WaitForTurnError
+from onetime.outbox.jobs import Job, WaitForTurnError, handing_over, taking_back
 from onetime.providers.port import Outcome, Receipt
 from onetime.storage.counters import Items
 from onetime.storage.table import new_marker
@@ -28,7 +26,7 @@ from onetime.wording.message import Message
 _LOOK_AGAIN_AFTER = 15 * MINUTE  # A surge or a deploy may have made room by then.
 
 
-@component
+@dataclass(frozen=True)
 class Courier:
     sender: Sender
     shortages: Shortages
@@ -83,11 +81,11 @@ class Courier:
     def _ask(self, job: Job, channel: Channel, to: Address) -> Ask:
         spender = Spender.PUBLIC if job.anonymous else Spender.BACKEND
         # Nobody is there to solve a captcha now.
-        standing = Standing.OUTAGE if job.standing is Standing.UNSOLVED else job.standing
+        standing = CaptchaStatus.OUTAGE if job.standing is CaptchaStatus.UNSOLVED else job.standing
         spender = Spender.OWNER if job.data.for_owner else spender
         now = self.sender.clock.now()
         is_backlog = job.created_at // HOUR < now // HOUR
-        return Ask(channel, to, spender, now, Clearance(standing), is_backlog=is_backlog)
+        return Ask(channel, to, spender, now, CaptchaResult(standing), is_backlog=is_backlog)
 
 
 def _wait_if_of_use(job: Job, refusal: RefusedError, now: int, about: Mapping[str, str]) -> None:
@@ -120,7 +118,7 @@ class _OutgoingJob:
             raise RefusedError(Refusal.EXPIRED, "The job has waited too long.")
         # Noted before sending, because a bounce can arrive before the provider's answer.
         unanswered = Dispatch(self.message, [(None, Receipt(Outcome.UNKNOWN))])
-        holding: list[Write] = [noting(self.entry, self._handovers(unanswered))]
+        holding: list[Write] = [noting(self.entry, self._send_attempts(unanswered))]
         if self.only_once is not None:
             holding.append(handing_over(self.job, self.only_once))
         return Plan(self.message, holding, self.after)
@@ -138,12 +136,12 @@ class _OutgoingJob:
         return dispatch
 
     def record(self, dispatch: Dispatch) -> None:
-        handovers = self._handovers(dispatch)
-        counts = (Count.of(sent, new_marker()).recording(self.ask.at) for sent in handovers)
+        send_attempts = self._send_attempts(dispatch)
+        counts = (Count.of(sent, new_marker()).recording(self.ask.at) for sent in send_attempts)
         try:
-            self.courier.sender.table.transact(noting(self.entry, handovers), *counts)
+            self.courier.sender.table.transact(noting(self.entry, send_attempts), *counts)
         except UnavailableError as error:  # Failing here would send the message twice.
             telemetry.record_fault(error)
 
-    def _handovers(self, dispatch: Dispatch) -> list[Handover]:
-        return dispatch.handovers(self.kind, self.ask.at, self.about, self.topic)
+    def _send_attempts(self, dispatch: Dispatch) -> list[SendAttempt]:
+        return dispatch.send_attempts(self.kind, self.ask.at, self.about, self.topic)

@@ -7,18 +7,17 @@ from typing import Any, Self
 from onetime.addresses.address import Address
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Model
 from onetime.core.policy import Policy
 from onetime.core.settings import Settings
-from onetime.storage.documents import Document
-from onetime.storage.items import Item
-from onetime.storage.table import Table
-from onetime.storage.writes import Key
+from onetime.storage.table import Document, Table
+from onetime.storage.writes import Item, Key
 
 DEFAULT = "default"
 CONTROLS_KEY = Key("blocks")
+# DynamoDB allows 3,000 reads of one item a second, so a busier stack keeps the controls briefly.
+_READS_OF_ONE_ITEM, _CONTROLS_KEPT_FOR = 2000, 2
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Route:
     options: Mapping[str, Any]
 
 
-@component
+@dataclass(frozen=True)
 class Routes:
     """Which providers carry each channel to each country, in the order in which they are tried."""
 
@@ -39,7 +38,7 @@ class Routes:
     by_channel: Mapping[Channel, Mapping[str, Sequence[Route]]]
 
     @classmethod
-    def of(cls, policy: Policy, stack: Settings) -> Self:
+    def build(cls, policy: Policy, stack: Settings) -> Self:
         """The parameters give SMS and mail a default route, unless the policy has one."""
         by_channel: dict[Channel, dict[str, list[Route]]] = {channel: {} for channel in Channel}
         sns = {"sender_id": stack.sms_sender_id, "origination": stack.sms_origination_number}
@@ -103,13 +102,12 @@ class Controls(Document):
         return [block for block in self.in_force(now).values() if block.covers(channel, to)]
 
 
-@component
+@dataclass(frozen=True)
 class Destinations:
     routes: Routes
     table: Table
     clock: Clock
-    controls_kept_for: int
-    """Seconds. Only a stack whose sends would outrun the reads that one item allows keeps them."""
+    stack: Settings
     _kept: list[tuple[int, Controls]] = field(default_factory=list, init=False)
 
     def read(self, keys: Iterable[Key] = ()) -> tuple[Controls, dict[Key, Item]]:
@@ -120,8 +118,8 @@ class Destinations:
                 return controls, self.table.get_all(keys)
         items = self.table.get_all([CONTROLS_KEY, *keys])
         controls = Controls.model_validate(items[CONTROLS_KEY])
-        if self.controls_kept_for:
-            self._kept[:] = [(now + self.controls_kept_for, controls)]
+        if self.stack.sends_per_second > _READS_OF_ONE_ITEM:
+            self._kept[:] = [(now + _CONTROLS_KEPT_FOR, controls)]
         return controls, items
 
     def require_allowed(

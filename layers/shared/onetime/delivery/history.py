@@ -1,17 +1,20 @@
 """What became of the last week's messages, for support. It holds no address and no text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
+from onetime.addresses.address import Address
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, MINUTE
-from onetime.core.components import component
+from onetime.core.keys import RootKey
 from onetime.core.models import Model
 from onetime.outbox.events import EVENT_PREFIX
+from onetime.outbox.jobs import JOB_PREFIX
 from onetime.providers.port import Outcome
-from onetime.storage.items import Item
+from onetime.storage.lists import Listing
 from onetime.storage.table import Table, new_marker
-from onetime.storage.writes import ABSENT, Key, Put
+from onetime.storage.writes import ABSENT, Item, Key, Put
 
 REMEMBERED = 7 * DAY
 _MOST_PACKED = 20
@@ -25,7 +28,7 @@ FATES: tuple[Fate, ...] = ("delayed", "delivered", "failed", "complained")
 """Reports come in any order. Of two for one message, the later in this list holds."""
 
 
-class Handover(Model):
+class SendAttempt(Model):
     """One attempt to send. An earlier stored format has no channel, country or provider."""
 
     at: int
@@ -74,27 +77,33 @@ def keys_of_reports(provider_id: str) -> list[Key]:
     return [*reports, Key(f"{EVENT_PREFIX}failed-{provider_id}")]
 
 
-def unpack(packed: str) -> list[Handover]:
-    return [Handover.model_validate_json(line) for line in packed.splitlines()]
+def unpack(packed: str) -> list[SendAttempt]:
+    return [SendAttempt.model_validate_json(line) for line in packed.splitlines()]
 
 
-def pack(packed: str, newest: Sequence[Handover]) -> str:
+def pack(packed: str, newest: Sequence[SendAttempt]) -> str:
     """Add to the history that a code's item carries, which saves each send a write."""
-    recent = [handover for handover in unpack(packed) if handover.at > newest[-1].at - REMEMBERED]
+    recent = [
+        send_attempt
+        for send_attempt in unpack(packed)
+        if send_attempt.at > newest[-1].at - REMEMBERED
+    ]
     while recent and len(recent) + len(newest) > _MOST_PACKED:
         # Refusals cost nothing, so many can come. They must not push out a real send.
         recent.remove(next((h for h in recent if h.outcome is Outcome.REFUSED), recent[0]))
     kept = [*recent, *newest]
-    return "\n".join(handover.model_dump_json(exclude_none=True) for handover in kept)
+    return "\n".join(send_attempt.model_dump_json(exclude_none=True) for send_attempt in kept)
 
 
 def new_entry(recipient_id: str, now: int) -> Key:
     return Key(f"to#{recipient_id}", f"sent#{now}#{new_marker()}")
 
 
-def noting(entry: Key, handovers: Sequence[Handover]) -> Put:
+def noting(entry: Key, send_attempts: Sequence[SendAttempt]) -> Put:
     """Make the write for a worker's message, in place of what the entry said before."""
-    return Put(entry, {"history": pack("", handovers), "ttl": handovers[-1].at + REMEMBERED})
+    return Put(
+        entry, {"history": pack("", send_attempts), "ttl": send_attempts[-1].at + REMEMBERED}
+    )
 
 
 def opt_out_key(recipient_id: str) -> Key:
@@ -114,33 +123,37 @@ def provider_of_opt_out(note: Item, now: int) -> str | None:
     return note["provider"] if note and note["ttl"] > now else None
 
 
-def untraced(sent_at: int, about: dict[str, str] | None = None) -> Handover:
+def untraced(sent_at: int, about: dict[str, str] | None = None) -> SendAttempt:
     """Stand in for a message of this stack's that has no entry."""
-    return Handover(at=sent_at, kind="", outcome=Outcome.UNKNOWN, about=about)
+    return SendAttempt(at=sent_at, kind="", outcome=Outcome.UNKNOWN, about=about)
 
 
-def _handovers_in(items: list[Item]) -> list[Handover]:
-    found = (handover for item in items for handover in unpack(item.get("history", "")))
-    return sorted(found, key=lambda handover: handover.at)
+def _send_attempts_in(items: list[Item]) -> list[SendAttempt]:
+    found = (send_attempt for item in items for send_attempt in unpack(item.get("history", "")))
+    return sorted(found, key=lambda send_attempt: send_attempt.at)
 
 
-@component
+@dataclass(frozen=True)
 class History:
     table: Table
 
-    def handovers(self, recipient_id: str, now: int) -> list[Handover]:
-        found = _handovers_in(self.table.query(f"to#{recipient_id}"))
-        return [handover for handover in found if handover.at > now - REMEMBERED]
+    def send_attempts(self, recipient_id: str, now: int) -> list[SendAttempt]:
+        found = _send_attempts_in(self.table.query(f"to#{recipient_id}"))
+        return [send_attempt for send_attempt in found if send_attempt.at > now - REMEMBERED]
 
-    def trace(self, recipient_id: str, provider_id: str, sent_at: int) -> Handover | None:
+    def trace(self, recipient_id: str, provider_id: str, sent_at: int) -> SendAttempt | None:
         """Find the message that a report is about. None if it cannot have been this stack's."""
         items = self.table.query(f"to#{recipient_id}")
-        handovers = _handovers_in(items)
-        for handover in handovers:
-            if handover.provider_id == provider_id:
-                return handover
+        send_attempts = _send_attempts_in(items)
+        for send_attempt in send_attempts:
+            if send_attempt.provider_id == provider_id:
+                return send_attempt
         # Its id may never have come back, or not yet.
-        unanswered = [handover for handover in handovers if handover.outcome is Outcome.UNKNOWN]
+        unanswered = [
+            send_attempt
+            for send_attempt in send_attempts
+            if send_attempt.outcome is Outcome.UNKNOWN
+        ]
         nearest = min(unanswered, key=lambda h: abs(h.at - sent_at), default=None)
         if nearest and abs(nearest.at - sent_at) < MINUTE:
             return nearest
@@ -153,3 +166,20 @@ class History:
     def latest_report(self, provider_id: str) -> Report | None:
         reports = map(Report.model_validate, self.table.query(f"report#{provider_id}"))
         return max(reports, key=lambda report: FATES.index(report.fate), default=None)
+
+
+def addressed_to(recipient_id: str) -> str:
+    return f"list#addressed#{recipient_id}"
+
+
+def addressed_listing(root: RootKey) -> Listing:
+    def entries_of(item: Item) -> list[Key]:
+        data = item.get("data", {})
+        if address := data.get("email") or data.get("address"):
+            to = Address.email(address) if "@" in address else Address.phone(address)
+            recipient_id = to.id(root)
+        else:
+            recipient_id = item.get("recipient_id") or data.get("phone")  # A digest already.
+        return [Key(addressed_to(recipient_id), item["pk"])] if recipient_id else []
+
+    return Listing(["link#", JOB_PREFIX], entries_of)

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from onetime.core.clock import DAY, HOUR
-from onetime.core.components import component
 from onetime.core.policy import LinkPolicy
-from onetime.storage.documents import Document, until_settled
-from onetime.storage.table import Table
+from onetime.storage.table import Document, Table, until_settled
 from onetime.storage.writes import Key, Put
 
 
@@ -56,11 +54,11 @@ class _RecentTurns(Document):
         }
 
     def replacing(self, turn: Turn, asked_at: dict[str, int], scope: str) -> Put:
-        updated = self.model_copy(update={"asked_at": asked_at, "scope": scope})
+        updated = self.but(asked_at=asked_at, scope=scope)
         return updated.saving(turn.key, keep_until=max([turn.at, *asked_at.values()]) + DAY)
 
 
-@component
+@dataclass(frozen=True)
 class Pace:
     table: Table
 

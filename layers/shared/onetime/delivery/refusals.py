@@ -6,15 +6,14 @@ reads the daily counts of refused codes off the same items.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
-from onetime.storage.items import Item
 from onetime.storage.table import ConditionFailedError, Table, new_marker
-from onetime.storage.writes import Key, Update
+from onetime.storage.writes import Item, Key, Update, key_of
 
 REFUSED_PREFIX = "refused#"
 _KEPT = 7 * DAY
@@ -31,7 +30,7 @@ def described(item: Item) -> Item:
     )
 
 
-@component
+@dataclass(frozen=True)
 class Refusals:
     table: Table
     clock: Clock
@@ -76,6 +75,12 @@ class Refusals:
             if not isinstance(error, UnavailableError):  # The table may be what is down.
                 self.note(request, about, error.reason, error.code)
             raise
+
+    def erase(self, digest: str) -> int:
+        """Return how many items there were."""
+        items = self.table.query(refusals_of(digest))
+        self.table.delete_all(map(key_of, items))
+        return len(items)
 
     def recent(self, digest: str) -> list[Item]:
         """Return them as `described`, with their `count`, and the last one's `at`."""

@@ -3,9 +3,9 @@
 A send reads, reserves, delivers and commits. That is four table calls and one to a provider.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from onetime.abuse.budgets import record_use
@@ -13,17 +13,23 @@ from onetime.abuse.send_limits import Ask, SendLimits, Spending
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
-from onetime.core.components import component
 from onetime.core.errors import RefusedError, UnavailableError
-from onetime.core.keys import RootKey
+from onetime.core.keys import RootKey, Secret
+from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
 from onetime.delivery.destinations import Controls, Destinations, Route
-from onetime.delivery.history import Handover, opt_out_key, provider_of_opt_out
+from onetime.delivery.history import SendAttempt, opt_out_key, provider_of_opt_out
 from onetime.providers import port
-from onetime.providers.port import OPTED_OUT, Context, Outcome, Receipt, provider_of_kind
+from onetime.providers.port import (
+    OPTED_OUT,
+    Context,
+    Outcome,
+    Receipt,
+    provider_of_kind,
+    secret_name,
+)
 from onetime.storage.counters import TRIES_ON_SHARED_ITEMS, Charge, Items, charge, charging
-from onetime.storage.documents import until_settled
-from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.table import ConditionFailedError, Table, until_settled
 from onetime.storage.writes import Key, Write
 from onetime.wording.message import Message
 
@@ -53,11 +59,11 @@ class Dispatch(NamedTuple):
         busy = any(receipt.retryable for _, receipt in self.attempts) and _hands_over(last)
         return replace(last, retryable=busy)
 
-    def handovers(
+    def send_attempts(
         self, kind: str, at: int, about: Mapping[str, str] | None = None, topic: str | None = None
-    ) -> list[Handover]:
+    ) -> list[SendAttempt]:
         return [
-            Handover(
+            SendAttempt(
                 at=at,
                 kind=kind,
                 outcome=receipt.outcome,
@@ -116,15 +122,16 @@ class _Reserved(NamedTuple):
     items: Items
 
 
-@component
+@dataclass(frozen=True)
 class Sender:
     destinations: Destinations
     limits: SendLimits
-    context_for: Callable[[str], Context]
-    """Takes a provider's name."""
+    stack: Settings
     table: Table
     root: RootKey
     clock: Clock
+    _contexts: dict[str, Context] = field(default_factory=dict, init=False)
+    """By provider. Each keeps its credentials for a few minutes."""
 
     def send(self, outgoing: Outgoing[ResultT]) -> ResultT:
         """Raises RefusedError if a rule of our own refuses the message."""
@@ -236,7 +243,9 @@ class Sender:
     def _connect(self, route: Route) -> port.Sender:
         provider = provider_of_kind(route.kind)
         options = provider.Options.model_validate(route.options)
-        return provider.Sender(options, self.context_for(route.name))
+        secret = Secret(secret_name(self.stack.stack_name, route.name), self.clock)
+        context = Context(route.name, self.stack, secret, self.root, self.clock)
+        return provider.Sender(options, self._contexts.setdefault(route.name, context))
 
 
 def _hands_over(receipt: Receipt) -> bool:

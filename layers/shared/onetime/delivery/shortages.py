@@ -1,6 +1,7 @@
 """Tells the team that an allowance or a budget has run out: once for each time that it does."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from onetime.abuse.allowances import Allowance, Allowances, Side
 from onetime.abuse.budgets import Budgets, Length, Period, before_reserve
@@ -8,7 +9,6 @@ from onetime.abuse.send_limits import DIGITS_IN_A_RANGE, Ask, SendLimits, kept_f
 from onetime.core import telemetry
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY
-from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.core.telemetry import Metric
@@ -63,7 +63,7 @@ class SpentBudget(Shortage):
         )
 
 
-@component
+@dataclass(frozen=True)
 class Shortages:
     limits: SendLimits
     table: Table

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.core.models import Model
-from onetime.storage.documents import Document
+from onetime.storage.table import Document
 
 Kind = Literal[
     "team", "sign_up", "activation", "change_email", "reset", "provisional_reset", "take_back"
@@ -62,6 +62,11 @@ class Link(Model):
         return None if self.kind in ("team", "sign_up") else self.subject
 
     @property
+    def takes_password(self) -> bool:
+        """Such a link lets an owner in, so its answer has a device token too."""
+        return self.kind not in ("team", "change_email")
+
+    @property
     def about(self) -> dict[str, str]:
         """Name the link and its owner, as `delivery.failed` does."""
         owner = {"team": "subject", "sign_up": None}.get(self.kind, "account_id")
@@ -88,7 +93,7 @@ class Place(Model):
     def corrected_by(self, later: "list[Place]") -> "Place":
         asked_at = [place.issued_at for place in later if place.to != self.to]
         if self.corrected_at is None and asked_at:
-            return self.model_copy(update={"corrected_at": min(asked_at)})
+            return self.but(corrected_at=min(asked_at))
         return self
 
     @property
@@ -152,7 +157,7 @@ class Series(Document):
         places = sorted([*self._tidied(link.issued_at), new], key=lambda p: (p.epoch, p.issued_at))
         if link.kind == "team":  # An account's links end with its epoch.
             places = [place.corrected_by(places[n + 1 :]) for n, place in enumerate(places)]
-        return self.model_copy(update={"places": places, "address": address})
+        return self.but(places=places, address=address)
 
     def mailed(self, link: Link, *, displaces_from: int) -> Self:
         if self.has_mailed(link):
@@ -164,17 +169,17 @@ class Series(Document):
         return self._changing(link, bounce=bounce)
 
     def without(self, link: Link) -> Self:
-        return self.model_copy(update={"places": [p for p in self.places if p.link != link.id]})
+        return self.but(places=[p for p in self.places if p.link != link.id])
 
     def closed(self, now: int) -> Self:
         """End every link. Those that have expired stay listed, so that their status stays too."""
         endings = self._endings()
         expired = [place for place in self.places if endings[place.link] == place.until <= now]
-        return self.model_copy(update={"places": expired, "address": None})
+        return self.but(places=expired, address=None)
 
     def _changing(self, link: Link, **changes: object) -> Self:
-        places = [p.model_copy(update=changes) if p.link == link.id else p for p in self.places]
-        return self.model_copy(update={"places": places})
+        places = [p.but(**changes) if p.link == link.id else p for p in self.places]
+        return self.but(places=places)
 
     def _tidied(self, now: int) -> list[Place]:
         endings = self._endings()

@@ -1,20 +1,21 @@
-"""Links and their series in the table. Changes are writes for the caller's transaction."""
+"""Links and their series in the table. Most changes are writes for the caller's transaction."""
 
 import re
+from dataclasses import dataclass
 from typing import Literal
 
 from onetime.abuse.allowances import Earning
 from onetime.core.channels import Channel
-from onetime.core.components import component
 from onetime.core.keys import RootKey
 from onetime.delivery.counts import Count
-from onetime.links.state import KEPT_AFTER_EXPIRY, Confirmed, Kind, Link, Series
+from onetime.delivery.history import Report
+from onetime.links.state import KEPT_AFTER_EXPIRY, Bounce, Confirmed, Kind, Link, Series
 from onetime.outbox.jobs import Job
-from onetime.storage.table import Table
+from onetime.storage.table import Table, until_settled
 from onetime.storage.writes import PRESENT, Delete, Key, Put, Update, Write
 
 
-@component
+@dataclass(frozen=True)
 class LinkStore:
     table: Table
     root: RootKey
@@ -68,7 +69,7 @@ class LinkStore:
 
     def consuming(self, link: Link, series: Series, now: int, how: Confirmed | None) -> list[Write]:
         """Use a link up and close the rest, provided that the series is still as it was read."""
-        confirmed = link.model_copy(update={"confirmed_at": now, "confirmed": how})
+        confirmed = link.but(confirmed_at=now, confirmed=how)
         count = Count(
             what="confirmed",
             at=link.issued_at,
@@ -95,9 +96,23 @@ class LinkStore:
         if series.version is None:
             return [Delete(_link_key(link.id))]
         gone = {"to": "", "mailed": False}  # The inbox no longer has a link that works.
-        places = [p.model_copy(update=gone) if p.link == link.id else p for p in series.places]
-        blank = series.model_copy(update={"places": places, "address": None})
+        places = [p.but(**gone) if p.link == link.id else p for p in series.places]
+        blank = series.but(places=places, address=None)
         return [Delete(_link_key(link.id)), self.saving_series(link, blank)]
+
+    def note_report(self, link_id: str, report: Report) -> None:
+        """Store what a provider has said about the link's mail. It is harmless to repeat."""
+        if report.fate in ("delivered", "failed"):
+            until_settled(lambda: self._note_report(link_id, report))
+
+    def _note_report(self, link_id: str, report: Report) -> None:
+        link = self.find(link_id)
+        if link and report.fate == "delivered":
+            self.table.update(self.noting(link, "delivered"))
+        elif link:
+            bounce: Bounce = "permanent" if report.is_final else "transient"
+            series = self.series_of(link).bounced(link, bounce)
+            self.table.transact(self.saving_series(link, series), self.noting(link, "bounced"))
 
     def _series_key(self, kind: Kind, subject: str, purpose: str) -> Key:
         return Key(f"series#{self.root.digest('series', kind, subject, purpose)}")

@@ -1,14 +1,21 @@
-"""Domain events: stored with the change that they report, and published from the stream."""
+"""Domain events: stored with the change that they report, then published on EventBridge."""
 
 import json
 import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
+from onetime.core import aws, telemetry
+from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.clock import DAY, moment
 from onetime.core.models import Model
+from onetime.core.settings import Settings
 from onetime.storage.writes import Key, Put
 
 EVENT_PREFIX = "event#"
+
+_ENTRIES_PER_CALL = 10
 
 
 def timestamp(seconds: int) -> str:
@@ -36,3 +43,38 @@ class DomainEvent(Model):
     def recording(self) -> Put:
         """Make the write for the change's own transaction."""
         return Put(self.key, self.model_dump() | {"ttl": self.at + 14 * DAY})
+
+
+@dataclass(frozen=True)
+class EventBus:
+    client: Client
+    name: str
+
+    @classmethod
+    def build(cls, stack: Settings) -> Self:
+        return cls(aws.client("events"), stack.event_bus)
+
+    def publish(self, events: Sequence[DomainEvent]) -> list[DomainEvent]:
+        """Return the events that may not have been published."""
+        failed: list[DomainEvent] = []
+        for start in range(0, len(events), _ENTRIES_PER_CALL):
+            batch = events[start : start + _ENTRIES_PER_CALL]
+            try:
+                results = self.client.put_events(Entries=list(map(self._entry, batch)))["Entries"]
+            except AWS_ERRORS as error:
+                telemetry.record("publishing_failed", reason=error_name(error))
+                return [*failed, *events[start:]]
+            # An entry's failure raises nothing.
+            for event, result in zip(batch, results, strict=True):
+                if reason := result.get("ErrorCode"):
+                    telemetry.record("publishing_failed", reason=reason, event=event.id)
+                    failed.append(event)
+        return failed
+
+    def _entry(self, event: DomainEvent) -> dict[str, str]:
+        return {
+            "EventBusName": self.name,
+            "Source": "onetime",
+            "DetailType": event.type,
+            "Detail": event.detail,
+        }

@@ -2,21 +2,28 @@
 
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import ClassVar, Generic
 
 from pydantic import Field, SerializeAsAny
 from typing_extensions import TypeVar
 
-from onetime.abuse.captcha import Clearance, Standing
+from onetime.abuse.captcha import CaptchaResult, CaptchaStatus
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY
+from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
-from onetime.storage.writes import Key, Put
+from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.writes import PRESENT, Delete, Item, Key, Put, Update, Write
 
 JOB_PREFIX = "job#"
 PACE = "pace"
 _BULK_WAITS_FOR = 7 * DAY
+
+CLAIM_SECONDS = 30
+"""Longer than the worker can run."""
 
 
 class RetryLaterError(Exception):
@@ -65,6 +72,8 @@ class Work(Model):
     """Its message can go only to an address that is already on an account."""
     is_bulk: ClassVar[bool] = False
     """It comes in thousands and nobody is waiting for it, so it queues apart and can wait long."""
+    is_timer: ClassVar[bool] = False
+    """It sends no message, and has to run on time however much mail is waiting."""
 
     def names(self, root: RootKey) -> list[str]:
         """Return the digests of the address and the login that its request named."""
@@ -87,7 +96,7 @@ class Job(Model, Generic[WorkT]):
     locales: list[str] = []
     anonymous: bool = False
     """It was asked for without an API key."""
-    standing: Standing = Standing.NO_CAPTCHA
+    standing: CaptchaStatus = CaptchaStatus.NO_CAPTCHA
     place_at_source: str | None = None
     """What the confirmation of its link gives back to the source that asked."""
     asked_from: str | None = None
@@ -102,7 +111,7 @@ class Job(Model, Generic[WorkT]):
         *,
         now: int,
         life: int,
-        clearance: Clearance | None = None,
+        captcha: CaptchaResult | None = None,
         place_at_source: str | None = None,
     ) -> "Job":
         return Job(
@@ -112,7 +121,7 @@ class Job(Model, Generic[WorkT]):
             public_url=caller.public_url,
             locales=list(caller.locales),
             anonymous=not caller.is_backend,
-            standing=clearance.standing if clearance else Standing.NO_CAPTCHA,
+            standing=captcha.status if captcha else CaptchaStatus.NO_CAPTCHA,
             place_at_source=place_at_source,
         )
 
@@ -138,3 +147,69 @@ class Job(Model, Generic[WorkT]):
 
 def job_key(job_id: str) -> Key:
     return Key(JOB_PREFIX + job_id)
+
+
+def handing_over(job: Job, notes: dict[str, int]) -> Update:
+    return Update(job_key(job.id), "SET #handed_over = :notes", values={"notes": notes})
+
+
+def taking_back(job: Job) -> Update:
+    """Make the write that says that the message has certainly not left."""
+    return Update(job_key(job.id), "REMOVE #handed_over")
+
+
+@dataclass(frozen=True)
+class JobStore:
+    table: Table
+
+    def claim(self, job_id: str, now: int) -> Item | None:
+        """Take a job, or return None if it is done. SQS can hand one to two workers at once."""
+        marker = new_marker()
+        unclaimed = "attribute_not_exists(#claim) OR #claimed_until <= :now OR #claim = :marker"
+        write = Update(
+            job_key(job_id),
+            "SET #claim = :marker, #claimed_until = :until",
+            when=[PRESENT, unclaimed],
+            values={"marker": marker, "until": now + CLAIM_SECONDS, "now": now},
+        )
+        try:
+            return self.table.update(write)
+        except ConditionFailedError as error:
+            if error.item:
+                raise RetryLaterError("claimed") from None
+            return None
+
+    def find_undone(self, job_id: str, due_by: int) -> Item | None:
+        """Return a job that is still there, unless it has been put off to a later turn."""
+        item = self.table.get(job_key(job_id))
+        return item if item and item.get("created_at", 0) + item.get("delay", 0) <= due_by else None
+
+    def postpone(self, job: Job, until: int) -> None:
+        write = Update(
+            job_key(job.id),
+            "SET #delay = :delay REMOVE #claim",
+            when=[PRESENT],
+            values={"delay": until - job.created_at},
+        )
+        with suppress(ConditionFailedError):  # A request has called the job off.
+            self.table.update(write)
+
+    def call_off(self, job_id: str, now: int) -> None:
+        """Delete a job, or raise UnavailableError while a worker has it."""
+        unclaimed = "attribute_not_exists(#claim) OR #claimed_until <= :now"
+        try:
+            self.table.delete(Delete(job_key(job_id), when=[unclaimed], values={"now": now}))
+        except ConditionFailedError:
+            detail = "A message is being sent there. Try again in a moment."
+            raise UnavailableError("sending", detail) from None
+
+    def report(self, write: Put) -> None:
+        """Store an event about a job that is not finished."""
+        self.table.put(write)
+
+    def finish(self, job: Job, *also: Write) -> None:
+        """Delete the job, and any address in it."""
+        if also:
+            self.table.transact(Delete(job_key(job.id)), *also)
+        else:
+            self.table.delete(Delete(job_key(job.id)))

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
 
-from onetime.core import telemetry
+from onetime.core import aws, telemetry
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.clock import MINUTE
-from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
+from onetime.core.settings import Settings
 from onetime.outbox.events import DomainEvent
 from onetime.storage.counters import Charge
-from onetime.storage.items import Item
+from onetime.storage.writes import Item
 
 MOST_ATTEMPTS = 6
 """The worker's queue's `maxReceiveCount`, after which a task is a dead letter."""
@@ -25,8 +27,6 @@ class Task(Model):
 
     job: str | None = None
     """A job's id."""
-    is_bulk: bool | None = None
-    """The job is in the queue for those that come in thousands."""
     last_tried_at: int | None = None
     """Set if the job is not to be run, but reported if that attempt has left it undone."""
     event: DomainEvent | None = None
@@ -51,7 +51,7 @@ def body_of(task: Task | Webhook) -> str:
     return json.dumps(task.model_dump(exclude_none=True))
 
 
-@component
+@dataclass(frozen=True)
 class Queue:
     client: Client
     url: str
@@ -92,3 +92,23 @@ class Queue:
             )
         except AWS_ERRORS as error:  # The queue's own timeout brings it back anyway.
             telemetry.record_fault(error, f"queue:{error_name(error)}")
+
+
+@dataclass(frozen=True)
+class Queues:
+    """The worker's queues. They are apart so that a backlog in one delays nothing in another."""
+
+    jobs: Queue
+    bulk: Queue
+    """For the jobs that come in thousands, such as an import's invitations."""
+    timers: Queue
+    """For the jobs that send no message, and are tried for days until they succeed."""
+
+    @classmethod
+    def build(cls, stack: Settings) -> Self:
+        urls = stack.job_queue, stack.bulk_queue, stack.lapse_queue
+        return cls(*(Queue(aws.client("sqs"), url) for url in urls))
+
+    def with_arn(self, arn: str) -> Queue:
+        by_name = {q.url.rpartition("/")[2]: q for q in (self.jobs, self.bulk, self.timers)}
+        return by_name.get(arn.rpartition(":")[2], self.jobs)

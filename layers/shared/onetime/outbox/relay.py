@@ -3,35 +3,55 @@
 Lambda replays a shard from its first failed record, so a subscriber may see a change again.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
-from aws_lambda_powertools.utilities.data_classes.dynamo_db_stream_event import (
-    DynamoDBRecord,
-    DynamoDBStreamEvent,
-)
-
-from onetime.core import telemetry
-from onetime.core.components import component
+from onetime.core import aws, telemetry
+from onetime.core.clock import Clock
 from onetime.core.errors import UnavailableError
-from onetime.outbox.changes import Change, Subscriber
-from onetime.outbox.events import EVENT_PREFIX, DomainEvent
-from onetime.storage.items import Item, from_wire
-from onetime.storage.writes import Key
+from onetime.core.settings import Settings
+from onetime.outbox.events import EVENT_PREFIX, DomainEvent, EventBus
+from onetime.outbox.jobs import JOB_PREFIX, Work
+from onetime.outbox.queue import Queue, Queues, Task, Webhook
+from onetime.storage.writes import Item, Key, from_wire
 
 EventReader = Callable[[Item, Item], DomainEvent | None]
 """Finds an event in an item's old and new image."""
 
 
-@component
+@dataclass(frozen=True, repr=False)
+class Change:
+    number: str
+    """Its sequence number in the stream."""
+    key: Key
+    old: Item
+    new: Item
+    event: DomainEvent | None
+
+
+class Subscriber(Protocol):
+    def wants(self, change: Change) -> bool: ...
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        """Handle the wanted changes, and return the numbers of those that have to come again.
+
+        Raises:
+            UnavailableError: All of them have to.
+        """
+
+
+@dataclass(frozen=True)
 class Relay:
     event_readers: Sequence[EventReader]
     """For the events that have no item of their own."""
     subscribers: Sequence[Subscriber]
 
-    def relay(self, stream: DynamoDBStreamEvent) -> list[str]:
+    def relay(self, records: Sequence[Item]) -> list[str]:
         """Return the sequence numbers of the records that have to be replayed."""
         changes = []
-        for record in stream.records:
+        for record in records:
             try:
                 changes.append(self._read(record))
             except ValueError as error:  # No replay could mend it.
@@ -47,8 +67,8 @@ class Relay:
                 failed.update(change.number for change in wanted)
         return sorted(failed, key=int)
 
-    def _read(self, record: DynamoDBRecord) -> Change:
-        # Powertools would decode the images' integers as Decimals, unlike the table's own reads.
+    def _read(self, record: Item) -> Change:
+        # Powertools' event classes would decode integers as Decimals, unlike the table's own reads.
         raw = record["dynamodb"]
         keys, old, new = (from_wire(raw.get(part, {})) for part in ("Keys", "OldImage", "NewImage"))
         key = Key(**keys)
@@ -65,3 +85,56 @@ def _wants(subscriber: Subscriber, change: Change) -> bool:
     except ValueError as error:
         telemetry.record_fault(error, "unreadable_record")
         return False
+
+
+@dataclass(frozen=True)
+class QueueJobs:
+    queues: Queues
+    kinds_apart: Sequence[type[Work]]
+    """The kinds of job that do not go to the usual queue."""
+
+    def wants(self, change: Change) -> bool:
+        return change.key.pk.startswith(JOB_PREFIX)
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        apart = {
+            work.kind: self.queues.timers if work.is_timer else self.queues.bulk
+            for work in self.kinds_apart
+        }
+        tasks: dict[Queue, dict[str, Task]] = defaultdict(dict)
+        for change in changes:
+            queue = apart.get(change.new.get("kind", ""), self.queues.jobs)
+            tasks[queue][change.number] = Task(job=change.key.pk.removeprefix(JOB_PREFIX))
+        return [number for queue, batch in tasks.items() for number in queue.send(batch)]
+
+
+@dataclass(frozen=True)
+class PublishEvents:
+    """A failed record holds up its whole shard, so the worker retries an event that fails here."""
+
+    bus: EventBus
+    queues: Queues
+
+    def wants(self, change: Change) -> bool:
+        return change.event is not None
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        unpublished = self.bus.publish([change.event for change in changes if change.event])
+        return self.queues.jobs.send(
+            {c.number: Task(event=c.event) for c in changes if c.event in unpublished}
+        )
+
+
+@dataclass(frozen=True)
+class QueueWebhooks:
+    stack: Settings
+    clock: Clock
+
+    def wants(self, change: Change) -> bool:
+        return bool(change.event and self.stack.webhook_queue)
+
+    def take(self, changes: Sequence[Change]) -> list[str]:
+        queue, now = Queue(aws.client("sqs"), self.stack.webhook_queue), self.clock.now()
+        return queue.send(
+            {c.number: Webhook(event=c.event, queued_at=now) for c in changes if c.event}
+        )

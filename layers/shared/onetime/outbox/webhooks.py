@@ -6,15 +6,17 @@ import json
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 from urllib.parse import quote, urlsplit
 
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from onetime.core import https, telemetry
+from onetime.core import aws, https, telemetry
 from onetime.core.clock import DAY, HOUR, Clock
-from onetime.core.components import component
 from onetime.core.keys import Secret, derive
+from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.queue import Queue, Webhook
@@ -33,13 +35,19 @@ def _is_on_loopback(url: str) -> bool:
     return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
-@component
+@dataclass(frozen=True)
 class WebhookSender:
     url: str
     secret: Secret
     queue: Queue
     dead_letters: Queue
     clock: Clock
+
+    @classmethod
+    def build(cls, stack: Settings, clock: Clock) -> Self:
+        sqs, secret = aws.client("sqs"), Secret(stack.webhook_secret, clock)
+        queue, dead = Queue(sqs, stack.webhook_queue), Queue(sqs, stack.webhook_dead_letters)
+        return cls(stack.webhook_url, secret, queue, dead, clock)
 
     def deliver(self, records: Sequence[SQSRecord]) -> list[str]:
         """Return the ids of the messages that have to come again."""

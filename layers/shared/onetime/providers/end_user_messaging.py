@@ -31,7 +31,7 @@ class Options(ProviderOptions):
 class Sender:
     def __init__(self, options: Options, context: Context) -> None:
         self._options, self._context = options, context
-        self._region = options.region or context.stack.sms_region
+        self._region = options.region or context.stack.sms_region or context.stack.region
         self._client = aws.sending_client("pinpoint-sms-voice-v2", self._region, context.user_agent)
 
     def send(self, message: Message) -> Receipt:

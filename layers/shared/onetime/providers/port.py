@@ -5,8 +5,10 @@ and `Sender`. The channels that it can carry name it in `onetime.core.channels`.
 """
 
 import importlib
+import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Annotated, Any, Protocol
@@ -14,10 +16,10 @@ from typing import Annotated, Any, Protocol
 from botocore import exceptions
 from pydantic import Field
 
+from onetime.core import aws, https
 from onetime.core.aws import AWS_ERRORS, error_name
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
-from onetime.core.components import component
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey, Secret
 from onetime.core.policy import Section
@@ -38,6 +40,9 @@ _NEVER_LEFT = (
     exceptions.ParamValidationError,
     exceptions.ProxyConnectionError,
 )
+
+MOST_SECONDS = aws.SEND_CONNECT_SECONDS + aws.SEND_ANSWER_SECONDS
+_MOST_BYTES = 64 * 1024
 
 
 class Outcome(StrEnum):
@@ -60,7 +65,7 @@ class Receipt:
     """This stack will hear if the message does not arrive."""
 
 
-@component
+@dataclass(frozen=True)
 class Context:
     """What a sender is given besides its options."""
 
@@ -140,3 +145,24 @@ def receipt_for_error(error: Exception) -> Receipt:
             reason = OPTED_OUT if cause == "DESTINATION_PHONE_NUMBER_OPTED_OUT" else cause or reason
             return Receipt(Outcome.REFUSED, reason=reason, retryable=throttled)
     return Receipt(Outcome.UNKNOWN, reason=reason)
+
+
+Reader = Callable[[int, Any], Receipt]
+"""Takes the status and the JSON of a 2xx or 4xx answer, and says what they mean."""
+
+
+def post(url: str, body: str, headers: Mapping[str, str], read: Reader) -> Receipt:
+    """Make one POST to a provider outside AWS, and tell accepted, refused and unknown apart."""
+    bounds = https.Bounds(aws.SEND_CONNECT_SECONDS, MOST_SECONDS, _MOST_BYTES)
+    try:
+        status, content = https.post(url, body.encode(), headers, bounds)
+    except https.NotConnectedError as error:
+        return Receipt(Outcome.REFUSED, reason=str(error), retryable=True)
+    except https.NoAnswerError as error:
+        return Receipt(Outcome.UNKNOWN, reason=str(error))
+    refused = 400 <= status < 500
+    if refused or 200 <= status < 300:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            return replace(read(status, json.loads(content)), retryable=status == 429)
+    outcome = Outcome.REFUSED if refused else Outcome.UNKNOWN
+    return Receipt(outcome, reason=f"http_{status}", retryable=status == 429)

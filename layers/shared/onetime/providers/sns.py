@@ -19,11 +19,13 @@ class Options(ProviderOptions):
 
 class Sender:
     def __init__(self, options: Options, context: Context) -> None:
-        stack, region = context.stack, options.region or context.stack.sms_region
+        stack, region = (
+            context.stack,
+            options.region or context.stack.sms_region or context.stack.region,
+        )
         self._options = options
         self._will_report = stack.sms_delivery_logs and region == stack.region
         self._client = aws.sending_client("sns", region, context.user_agent)
-        aws.rehearse(self._client, "publish", PhoneNumber="", Message="")
 
     def send(self, message: Message) -> Receipt:
         attributes = {

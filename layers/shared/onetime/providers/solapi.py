@@ -10,7 +10,6 @@ from pydantic import Field
 from onetime.core.channels import Channel
 from onetime.core.clock import moment
 from onetime.core.models import Model
-from onetime.providers import https
 from onetime.providers.port import (
     OPTED_OUT,
     PROVIDER_ID,
@@ -19,6 +18,7 @@ from onetime.providers.port import (
     ProviderOptions,
     Receipt,
     if_shaped,
+    post,
 )
 from onetime.wording.message import Message
 
@@ -65,7 +65,7 @@ class Sender:
             "User-Agent": self._context.user_agent,
         }
         url = f"{self._context.stack.solapi_url}/messages/v4/send-many/detail"
-        return https.post(url, json.dumps(body), headers, _receipt)
+        return post(url, json.dumps(body), headers, _receipt)
 
 
 def _receipt(status: int, answer: Any) -> Receipt:

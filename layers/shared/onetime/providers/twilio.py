@@ -10,7 +10,6 @@ from pydantic import Field
 from onetime.core.channels import Channel
 from onetime.core.clock import HOUR
 from onetime.core.models import Model
-from onetime.providers import https
 from onetime.providers.port import (
     OPTED_OUT,
     PROVIDER_ID,
@@ -19,6 +18,7 @@ from onetime.providers.port import (
     ProviderOptions,
     Receipt,
     if_shaped,
+    post,
 )
 from onetime.wording.message import Message
 
@@ -69,7 +69,7 @@ class Sender:
         }
         account = f"/2010-04-01/Accounts/{self._credentials.account_sid}"
         url = f"{self._context.stack.twilio_url}{account}/Messages.json"
-        return https.post(url, urlencode(form), headers, _receipt)
+        return post(url, urlencode(form), headers, _receipt)
 
 
 def _receipt(status: int, answer: Any) -> Receipt:

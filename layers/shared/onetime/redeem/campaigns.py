@@ -1,6 +1,7 @@
 """Create a campaign with codes long enough for its size, list and change it, and revoke a code."""
 
 import json
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Self
@@ -10,7 +11,6 @@ from pydantic import AfterValidator, AwareDatetime, Field, JsonValue, model_vali
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock, moment
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import ListRequest, Model, Request
 from onetime.redeem.alphabets import DEFAULT_ALPHABET, LENGTHS, Alphabet, TypedCode, possible_codes
@@ -103,7 +103,7 @@ class Revoked(Model):
     uses: int = Field(description="Holds and grants before it was revoked. They stand.")
 
 
-@component
+@dataclass(frozen=True)
 class Campaigns:
     store: RedeemStore
     spaces: CodeSpaces
@@ -179,7 +179,7 @@ class Campaigns:
         length, space = self.spaces.make_room(campaign, now)
         possible = possible_codes(campaign.alphabet, length)
         odds = possible if campaign.bound else int(1 / space.guess_chance(length, now))
-        campaign = campaign.model_copy(update={"length": length, "guess_odds": odds})
+        campaign = campaign.but(length=length, guess_odds=odds)
         self.table.transact(
             *self.store.creating(campaign), space.saving(space_key(length)), *receipt
         )
@@ -193,7 +193,7 @@ class Campaigns:
             changes["starts_at"] = _start(request.starts_at)
         if request.expires_at:
             changes["expires_at"] = _expiry(request.expires_at, now)
-        new = old.model_copy(update=changes)
+        new = old.but(**changes)
         _require_a_start_before_the_end(new)
         advice = "Create a new campaign, which gets codes that are long enough."
         spaces = self.spaces.changing(old, new, now, advice)

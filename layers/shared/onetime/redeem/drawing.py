@@ -6,17 +6,24 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from fastfpe import ff1
+from sqids.constants import DEFAULT_BLOCKLIST
 
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.redeem.alphabets import CHARACTERS, Alphabet, possible_codes, spell
-from onetime.redeem.rude_words import spells_a_rude_word
 from onetime.redeem.state import Batch
 from onetime.storage.table import ConditionFailedError, Table
 from onetime.storage.writes import ABSENT, Key, Put, Update
 
 FF1_TWEAK = b"onetime"
 _DRAWS_PER_CODE = 32
+
+_NOT_IN_THAT_LIST = """sex nazi kkk wtf fck fuk fuq fux stfu tit piss milf nigga whore homo gay
+    coon spic gook paki kunt dik pedo hitler"""
+# People read 5H1T and FVCK as words too.
+_AS_READ = str.maketrans("01L34578V", "OIIEASTBU")
+_WORDS = {w.upper().translate(_AS_READ) for w in [*DEFAULT_BLOCKLIST, *_NOT_IN_THAT_LIST.split()]}
+_SHORTEST = min(map(len, _WORDS))
 
 
 class Drawing(Protocol):
@@ -108,3 +115,12 @@ def reserve_numbers(
 def space_exhausted() -> RefusedError:
     detail = "No unused code of this length could be found. Make a campaign with longer codes."
     return RefusedError(Refusal.CODE_SPACE_EXHAUSTED, detail)
+
+
+def spells_a_rude_word(code: str) -> bool:
+    read = code.translate(_AS_READ)
+    return any(
+        read[start:end] in _WORDS
+        for start in range(len(read))
+        for end in range(start + _SHORTEST, len(read) + 1)
+    )

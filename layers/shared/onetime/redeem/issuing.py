@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
 from typing import Self
@@ -12,9 +13,7 @@ from pydantic import AwareDatetime, Field, field_validator, model_validator
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.idempotency import Idempotency
 from onetime.core.keys import RootKey
 from onetime.core.models import Model, Request, Subject, is_none
 from onetime.core.policy import RedeemPolicy
@@ -26,12 +25,12 @@ from onetime.redeem.drawing import (
     RandomDrawing,
     reserve_numbers,
 )
-from onetime.redeem.patterns import with_codes
+from onetime.redeem.odds import with_codes
 from onetime.redeem.spaces import CodeSpaces
 from onetime.redeem.state import Batch, Campaign, IssuedCode
 from onetime.redeem.store import RedeemStore, totals_key
-from onetime.storage.documents import until_settled
-from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.replays import Idempotency
+from onetime.storage.table import ConditionFailedError, Table, new_marker, until_settled
 from onetime.storage.writes import ABSENT, Key, Put, Update
 
 BATCH_LIMIT = 1000
@@ -130,7 +129,7 @@ class NewCodes(Model):
     revoked: int | None = Field(None, exclude_if=is_none, description="How many of `closed`.")
 
 
-@component
+@dataclass(frozen=True)
 class CodeIssuer:
     store: RedeemStore
     spaces: CodeSpaces

@@ -2,29 +2,73 @@
 
 import json
 import secrets
-from typing import NamedTuple
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Self
 
-from onetime.core.clock import DAY
-from onetime.core.components import component
-from onetime.core.idempotency import Idempotency
-from onetime.core.keys import RootKey
-from onetime.core.sealing import seal, unseal
+from pydantic import Field, JsonValue
+
+from onetime.core import telemetry
+from onetime.core.clock import DAY, moment
+from onetime.core.keys import RootKey, seal, unseal
+from onetime.core.models import Model, is_none
+from onetime.core.telemetry import Metric
 from onetime.core.typed_text import visible
-from onetime.outbox.events import EVENT_PREFIX, DomainEvent
+from onetime.outbox.events import DomainEvent
 from onetime.outbox.jobs import Job, Work, job_key
-from onetime.redeem.state import LAPSE, Campaign, Grant, IssuedCode, StoredRedemption
-from onetime.redeem.store import SAME_ISSUE, RedeemStore, code_key
-from onetime.redeem.totals import GRANTED, HELD_PREFIX, RELEASED
-from onetime.storage.items import Item
+from onetime.outbox.relay import Change
+from onetime.redeem.state import Campaign, Grant, IssuedCode, RedemptionStatus, StoredRedemption
+from onetime.redeem.store import SAME_ISSUE, code_key, totals_key
 from onetime.storage.lists import Listing, entering
+from onetime.storage.replays import Idempotency
 from onetime.storage.table import Table
-from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
+from onetime.storage.totals import Tally
+from onetime.storage.writes import ABSENT, Delete, Item, Key, Put, Update, Write
 
 _END_OF_TIME = 10**11
 
+GRANTED, RELEASED = "redemption.granted", "redemption.released"
+HELD_PREFIX = "held#"
+_TOTAL_OF_EVENT = {GRANTED: "redeemed", RELEASED: "released"}
+
+
+class Offer(Model):
+    campaign: str
+    benefit: JsonValue
+
+
+class Redemption(Offer):
+    redemption_id: str
+    status: RedemptionStatus = Field(description="A hold that was cancelled is `released` too.")
+    held_until: datetime | None = Field(None, exclude_if=is_none)
+
+    @classmethod
+    def of(cls, redemption: StoredRedemption, campaign: Campaign) -> Self:
+        until = redemption.held_until if redemption.status == "held" else None
+        return cls(
+            redemption_id=redemption.id,
+            status=redemption.status,
+            held_until=moment(until) if until else None,
+            **dict(offer_of(campaign)),
+        )
+
+
+def offer_of(campaign: Campaign) -> Offer:
+    return Offer(campaign=campaign.id, benefit=json.loads(campaign.benefit))
+
+
+def record_step(redemption_id: str, status: RedemptionStatus) -> None:
+    if status == "granted":
+        telemetry.record("challenge_confirmed", {Metric.REDEMPTIONS: 1}, redemption=redemption_id)
+    else:
+        telemetry.record(f"redemption_{status}", redemption=redemption_id)
+
 
 class LapseWork(Work):
-    kind = LAPSE
+    """Frees a hold that was neither committed nor cancelled in time."""
+
+    kind = "lapse"
+    is_timer = True
     redemption_id: str
 
 
@@ -43,19 +87,15 @@ def uses_of(code_id: str) -> str:
 
 
 def _entries_of(item: Item) -> list[Key]:
-    if item["pk"] == f"redemption#{item.get('id')}":
-        return [_entry(item["code"], item["at"], item["id"])]
-    if item["sk"].startswith("grant#") and not item.get("recorded"):
-        return [_entry(item["sk"].removeprefix("grant#"), item["at"], f"{item['id']}#grant")]
-    return []
+    is_a_copy = item["pk"] != f"redemption#{item['id']}"
+    return [] if is_a_copy else [_entry(item["code"], item["at"], item["id"])]
 
 
-USES_LISTING = Listing(["redemption#", "subject#"], _entries_of)
+USES_LISTING = Listing(["redemption#"], _entries_of)
 
 
-@component
+@dataclass(frozen=True)
 class Ledger:
-    store: RedeemStore
     table: Table
     root: RootKey
 
@@ -69,7 +109,7 @@ class Ledger:
         return seal(self.root, "redeem-names", visible(name))
 
     def names_in(self, redemption: StoredRedemption) -> dict[str, str]:
-        """Return its `subject`, and its `order_id` if it has one."""
+        """Return its `subject` and its `order_id`, as far as it has them."""
         names = redemption.model_dump(include={"subject", "order_id"}, exclude_none=True)
         return {field: unseal(self.root, "redeem-names", name) for field, name in names.items()}
 
@@ -89,30 +129,6 @@ class Ledger:
             allowance.get("uses", 0),
         )
 
-    def of_an_earlier_format(
-        self, redemption_id: str, subject: str | None
-    ) -> StoredRedemption | None:
-        """Those have only a grant under their subject, whom the event names while it is kept."""
-        event = self.table.find(DomainEvent, Key(EVENT_PREFIX + redemption_id))
-        named = json.loads(event.detail) if event and event.type == GRANTED else {}
-        subject, order_id = named.get("subject", subject), named.get("order_id")
-        for binding in self.store.spellings(subject):
-            for item in self.table.query(f"subject#{binding}"):
-                code_id = item["sk"].removeprefix("grant#")
-                if item.get("id") == redemption_id and (code := self.store.code(code_id)):
-                    return StoredRedemption(
-                        **Grant.model_validate(item).model_dump(
-                            include={"id", "at", "key", "body"}
-                        ),
-                        status="granted",
-                        code=code.id,
-                        campaign=code.campaign,
-                        binding=binding,
-                        subject=self.sealed(subject or ""),
-                        order_id=order_id and self.sealed(order_id),
-                    )
-        return None
-
     def open(self, redemption: StoredRedemption, code: IssuedCode, campaign: Campaign) -> None:
         """Hold or grant. No write is to an item that all of a campaign's redemptions share.
 
@@ -126,10 +142,10 @@ class Ledger:
         else:
             counter, limit = secrets.choice(list(code.counters_with_room(campaign).items()))
             key = code_key(code.id, counter)
-            redemption = redemption.model_copy(update={"counter": counter})
+            redemption = redemption.but(counter=counter)
         has_room = "attribute_not_exists(#uses) OR #uses < :limit"
         in_force = "attribute_not_exists(#revoked) OR #revoked = :no"
-        grant = Grant(id=redemption.id, at=redemption.at, recorded=True)
+        grant = Grant(id=redemption.id, at=redemption.at)
         writes: list[Write] = [
             Update(
                 key,
@@ -164,7 +180,7 @@ class Ledger:
     def commit(self, held: StoredRedemption, campaign: Campaign, now: int, *also: Write) -> None:
         """Raises ConditionFailedError if the redemption has changed since it was read."""
         self.table.transact(
-            *_saving(held.model_copy(update={"status": "granted", "committed_at": now})),
+            *_saving(held.but(status="granted", committed_at=now)),
             *_ending_the_hold(held, now),
             self._event(GRANTED, held, campaign, now),
             *also,
@@ -175,13 +191,10 @@ class Ledger:
         counters = [code_key(taken.code, taken.counter)]
         if campaign.max_per_subject:
             counters.append(_allowance_key(taken.binding, campaign.id))
-        released = taken.model_copy(update={"status": "released", "released_at": now})
-        writes = _saving(released)
-        if taken.key:  # A copy where a late retry of its request will look.
-            copy_id = self.id_for(Idempotency(taken.key), taken.binding, taken.code)
-            writes.append(Put(_redemption_key(copy_id), released.model_dump(exclude_none=True)))
+        released = taken.but(status="released", released_at=now)
         self.table.transact(
-            *writes,
+            *_saving(released),
+            *self._copying(released),
             *(Update(key, "ADD #uses :back", values={"back": -1}) for key in counters),
             Delete(_grant_key(taken.binding, taken.code)),
             *(
@@ -190,6 +203,19 @@ class Ledger:
                 else [self._event(RELEASED, taken, campaign, now)]
             ),
         )
+
+    def adopt(self, redemption: StoredRedemption) -> None:
+        """Store the record of a grant that had none. Raises ConditionFailedError if it has one."""
+        # Stored format 6 listed such a grant by itself.
+        own_entry = _entry(redemption.code, redemption.at, f"{redemption.id}#grant")
+        self.table.transact(*_saving(redemption), *self._copying(redemption), Delete(own_entry))
+
+    def _copying(self, redemption: StoredRedemption) -> list[Put]:
+        """A migrated redemption has a random id, so a retry of its request needs a copy to find."""
+        if redemption.key is None:
+            return []
+        copy_id = self.id_for(Idempotency(redemption.key), redemption.binding, redemption.code)
+        return [Put(_redemption_key(copy_id), redemption.model_dump(exclude_none=True))]
 
     def _event(self, kind: str, redemption: StoredRedemption, campaign: Campaign, now: int) -> Put:
         return DomainEvent.of(
@@ -244,3 +270,14 @@ def _grant_key(binding: str, code_id: str) -> Key:
 
 def _allowance_key(binding: str, campaign_id: str) -> Key:
     return Key(f"subject#{binding}", f"campaign#{campaign_id}")
+
+
+def campaign_tallies(change: Change) -> list[Tally]:
+    if change.event and change.event.type in _TOTAL_OF_EVENT:
+        campaign = json.loads(change.event.detail)["campaign"]
+        amounts = {_TOTAL_OF_EVENT[change.event.type]: 1}
+    elif change.key.pk.startswith(HELD_PREFIX) and change.new:
+        campaign, amounts = change.new["campaign"], {"held": change.new["change"]}
+    else:
+        return []
+    return [Tally(item=change.key, row=totals_key(campaign), amounts=amounts)]

@@ -2,27 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from pydantic import Field
 
-from onetime.abuse.attempts import Attempts
-from onetime.abuse.captcha import Gate
+from onetime.abuse.attempts import Attempt, Attempts
+from onetime.abuse.captcha import CaptchaVerifier
+from onetime.abuse.windows import Window, Windows
 from onetime.core import telemetry
 from onetime.core.caller import AccountHolder, Caller, Principal
 from onetime.core.clock import DAY, Clock
-from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError
-from onetime.core.idempotency import Idempotency
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import PublicRequest, Subject, is_none
+from onetime.core.policy import Limit
+from onetime.core.telemetry import Metric
 from onetime.core.typed_text import visible, without_look_alikes
 from onetime.redeem.alphabets import TypedCode
-from onetime.redeem.answers import Offer, Redemption, offer_of, record_step
-from onetime.redeem.guessing import GuessGuard
-from onetime.redeem.ledger import Ledger, Own
+from onetime.redeem.ledger import Ledger, Offer, Own, Redemption, offer_of, record_step
 from onetime.redeem.state import Campaign, CampaignId, IssuedCode, StoredRedemption
 from onetime.redeem.store import RedeemStore
-from onetime.storage.table import ConditionFailedError, ContentionError, pause
+from onetime.storage.counters import Charge, charge
+from onetime.storage.migration import NotMigratedError
+from onetime.storage.replays import Idempotency
+from onetime.storage.table import ConditionFailedError, ContentionError, Table, pause
+
+EVERYONE = "everyone"
 
 _ROUNDS = 30  # About eight seconds in all, if each one meets another transaction.
 _FOR_THE_BACKEND = ("subject", "order_id", "session_id", "hold_for", "explain")
@@ -31,6 +36,51 @@ _EXPLAINED_AS = {
     "other_subject": "not_yours",
     "other_order": "not_yours",
 }
+
+
+@dataclass(frozen=True)
+class GuessGuard:
+    windows: Windows
+    table: Table
+    clock: Clock
+
+    def count_attempt(
+        self, attempt: Attempt, identities: list[str], source: str | None, campaign: str | None
+    ) -> None:
+        """Count an attempt before it is judged, or refuse it. The first identity is its subject."""
+        misses = [attempt.count(Limit.MISSED_REDEMPTIONS_PER_CALLER, name) for name in identities]
+        attempt.count(Limit.MISSED_REDEMPTIONS_PER_SOURCE, source)
+        # A source is shared, so a miss there is not the caller's own.
+        if any(misses):
+            shared = self._shared(campaign)
+            items = self.table.get_all(window.key for window in shared)
+            for window in shared:
+                window.require_room(items, attempt.captcha, self.clock.now())
+
+    def count_miss(self, attempt: Attempt, guess: str, campaign: str | None) -> None:
+        """A cart may try its stale code on every page. That is one guess, and so one miss."""
+        if not attempt.fail_unless_repeated(guess):
+            return
+        shared, metrics = self._shared(campaign), {Metric.REDEMPTION_MISSES: 1}
+        try:
+            seen = self.table.get_all(window.key for window in shared)
+            items = charge(
+                self.table, (Charge(w.key, w.counter, w.keep_until) for w in shared), seen
+            )
+        except UnavailableError:
+            pass  # Everyone writes these items, so under load a miss may go uncounted there.
+        else:
+            if any(window.count(items) >= window.limit.limit for window in shared):
+                metrics[Metric.MASS_GUESSING] = 1
+        telemetry.record("redemption_missed", metrics)
+
+    def _shared(self, campaign: str | None) -> list[Window]:
+        subjects = {
+            Limit.MISSED_REDEMPTIONS_PER_CAMPAIGN: campaign,
+            Limit.MISSED_REDEMPTIONS_PER_STACK: EVERYONE,
+        }
+        now = self.clock.now()
+        return [self.windows.of(name, whose, now) for name, whose in subjects.items() if whose]
 
 
 class Redeem(PublicRequest):
@@ -63,7 +113,7 @@ class _MissError(RefusedError):
         super().__init__(Refusal.CODE_INVALID, detail, reason=reason)
 
 
-@component
+@dataclass(frozen=True)
 class _Claim:
     """A request, and who makes it."""
 
@@ -73,7 +123,7 @@ class _Claim:
     retry: Idempotency
 
 
-@component
+@dataclass(frozen=True)
 class _Situation:
     code: IssuedCode
     campaign: Campaign
@@ -83,11 +133,11 @@ class _Situation:
     """What the subject's grant item stands for."""
 
 
-@component
+@dataclass(frozen=True)
 class Redeemer:
     store: RedeemStore
     ledger: Ledger
-    gate: Gate
+    captchas: CaptchaVerifier
     attempts: Attempts
     guard: GuessGuard
     root: RootKey
@@ -123,9 +173,9 @@ class Redeemer:
     @contextmanager
     def _as_a_guess(self, claim: _Claim, caller: Caller) -> Iterator[None]:
         request = claim.request
-        clearance = self.gate.clearance("redeem", request.captcha_token, caller)
+        captcha = self.captchas.verify("redeem", request.captcha_token, caller)
         identities = _identities(request, claim.subject, caller)
-        with self.attempts.begin(clearance) as attempt:
+        with self.attempts.begin(captcha) as attempt:
             self.guard.count_attempt(attempt, identities, caller.source, request.campaign)
             try:
                 yield
@@ -144,7 +194,7 @@ class Redeemer:
     def _redeem(self, claim: _Claim) -> Redemption:
         for round_number in range(_ROUNDS):
             found = self._read(claim)
-            if replay := self._replay(claim, found.own, found.code.id):
+            if replay := self._replay(claim, found.own):
                 return replay
             self._require_usable(claim, found)
             redemption = self._new_redemption(claim, found)
@@ -170,6 +220,8 @@ class Redeemer:
         # After the code, so that whoever has taken its last use finds that it was their own.
         own = self.ledger.own(redemption_id, claim.binding, code.id, campaign.id)
         standing = self.ledger.get(own.grant.id) if own.grant else None
+        if own.grant and standing is None:
+            raise NotMigratedError
         if standing and standing.has_lapsed(self.clock.now()):  # The worker is a moment late.
             with suppress(ConditionFailedError):
                 self.ledger.release(
@@ -216,23 +268,15 @@ class Redeemer:
             code_id = self.store.code_id(spelling)
             redemption_id = self.ledger.id_for(claim.retry, claim.binding, code_id)
             own = self.ledger.own(redemption_id, claim.binding, code_id)
-            if replay := self._replay(claim, own, code_id):
+            if replay := self._replay(claim, own):
                 return replay
         return None
 
-    def _replay(self, claim: _Claim, own: Own, code_id: str) -> Redemption | None:
-        if own.recorded:
-            claim.retry.require_same_body(own.recorded.body)
-            return Redemption.of(own.recorded, self.store.campaign(own.recorded.campaign))
-        grant = own.grant  # In an earlier stored format, this has the request's digests.
-        if (
-            grant
-            and claim.retry.repeats(grant.key, grant.body)
-            and (code := self.store.code(code_id))
-        ):
-            offer = offer_of(self.store.campaign(code.campaign))
-            return Redemption(redemption_id=grant.id, status="granted", **dict(offer))
-        return None
+    def _replay(self, claim: _Claim, own: Own) -> Redemption | None:
+        if own.recorded is None:
+            return None
+        claim.retry.require_same_body(own.recorded.body)
+        return Redemption.of(own.recorded, self.store.campaign(own.recorded.campaign))
 
 
 def _already_redeemed(redemption_id: str, *, held: bool) -> RefusedError:

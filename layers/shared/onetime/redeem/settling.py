@@ -3,22 +3,23 @@
 Each is written under the version that it read, so of two that race, the later one judges again.
 """
 
+from dataclasses import dataclass
+
 from pydantic import Field
 
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.clock import Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Request, Subject
 from onetime.outbox.jobs import Job
-from onetime.redeem.answers import Redemption, record_step
-from onetime.redeem.ledger import LapseWork, Ledger
+from onetime.outbox.worker import Jobs
+from onetime.redeem.ledger import LapseWork, Ledger, Redemption, record_step
 from onetime.redeem.state import StoredRedemption
 from onetime.redeem.store import RedeemStore
-from onetime.storage.documents import until_settled
+from onetime.storage.migration import require_migrated
 from onetime.storage.replays import Replay, Replays
-from onetime.storage.table import Table
+from onetime.storage.table import Table, until_settled
 
 
 class Commit(Request):
@@ -36,17 +37,21 @@ class Release(Request):
     as_typed = {"subject"}
 
     subject: Subject | None = Field(
-        None, description="Needed only for a redemption that version 0.1.0 made over 14 days ago."
+        None, description="Needed only for a redemption that version 0.1.0 made."
     )
 
 
-@component
+@dataclass(frozen=True)
 class Settler:
     store: RedeemStore
     ledger: Ledger
     replays: Replays
     table: Table
     clock: Clock
+
+    @property
+    def jobs(self) -> Jobs:
+        return {LapseWork: self.lapse}
 
     def commit(self, redemption_id: str, request: Commit, caller: Caller) -> Redemption:
         return self.replays.run(
@@ -71,7 +76,10 @@ class Settler:
         return until_settled(attempt)
 
     def release(self, redemption_id: str, request: Release) -> Redemption:
-        return until_settled(lambda: self._release(self._find(redemption_id, request.subject)))
+        def attempt() -> Redemption:
+            return self._release(self._with_its_subject(self._find(redemption_id), request.subject))
+
+        return until_settled(attempt)
 
     def lapse(self, job: Job[LapseWork]) -> None:
         def attempt() -> None:
@@ -82,21 +90,24 @@ class Settler:
 
         until_settled(attempt)
 
-    def _find(self, redemption_id: str, subject: str | None = None) -> StoredRedemption:
-        redemption_id = redemption_id[:64]
-        redemption = (
-            self.ledger.get(redemption_id)
-            or self.ledger.of_an_earlier_format(redemption_id, subject)
-            or self.ledger.get(redemption_id)  # Another release may just have recorded it.
-        )
+    def _find(self, redemption_id: str) -> StoredRedemption:
+        redemption = self.ledger.get(redemption_id[:64])
         if redemption is None:
-            detail = (
-                "There is no redemption with this id. "
-                "To release one that version 0.1.0 made over 14 days ago, send its `subject`."
-            )
-            raise RefusedError(Refusal.NOT_FOUND, detail)
+            require_migrated(self.table)
+            redemption = self.ledger.get(redemption_id[:64])  # The migration may just have ended.
+        if redemption is None:
+            raise RefusedError(Refusal.NOT_FOUND, "There is no redemption with this id.")
         telemetry.bind(kind="redeem", campaign=redemption.campaign, redeem_code=redemption.code)
         return redemption
+
+    def _with_its_subject(self, found: StoredRedemption, named: str | None) -> StoredRedemption:
+        """The release's event names the subject, but a migrated grant may have only its digest."""
+        if found.subject:
+            return found
+        if named is None or found.binding not in self.store.spellings(named):
+            detail = "To release a redemption that version 0.1.0 made, send its `subject`."
+            raise RefusedError(Refusal.NOT_FOUND, detail)
+        return found.but(subject=self.ledger.sealed(named))
 
     def _as_it_stands(self, redemption_id: str) -> Redemption:
         redemption = self._find(redemption_id)
@@ -118,7 +129,7 @@ class Settler:
         if redemption.order_id not in (None, order):
             self._require_free_to_change_order(redemption)
         campaign = self.store.campaign(redemption.campaign)
-        ordered = redemption.model_copy(update={"order_id": order})
+        ordered = redemption.but(order_id=order)
         receipt = replay.recording(redemption.id)
         if redemption.status == "held":
             self.ledger.commit(ordered, campaign, now, *receipt)
@@ -128,7 +139,7 @@ class Settler:
             telemetry.record("redemption_given_an_order", redemption=redemption.id)
         else:
             self.table.write_all(receipt)
-        return Redemption.of(redemption.model_copy(update={"status": "granted"}), campaign)
+        return Redemption.of(redemption.but(status="granted"), campaign)
 
     def _require_free_to_change_order(self, redemption: StoredRedemption) -> None:
         """A 200 would have the shop give the benefit to a second order."""
@@ -145,7 +156,7 @@ class Settler:
         if redemption.status != "released":
             self.ledger.release(redemption, campaign, self.clock.now())
             record_step(redemption.id, "released")
-        return Redemption.of(redemption.model_copy(update={"status": "released"}), campaign)
+        return Redemption.of(redemption.but(status="released"), campaign)
 
 
 def _granted(redemption: StoredRedemption, detail: str) -> RefusedError:

@@ -1,9 +1,9 @@
 """Keeps account of the live codes of each length, so that no campaign is easy to guess at."""
 
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.redeem.alphabets import LENGTHS
 from onetime.redeem.odds import shortest_length
@@ -17,7 +17,7 @@ def space_key(length: int) -> Key:
     return Key(f"space#{length}")
 
 
-@component
+@dataclass(frozen=True)
 class CodeSpaces:
     """Both methods refuse as TOO_GUESSABLE, by the campaign's own odds."""
 
@@ -44,11 +44,9 @@ class CodeSpaces:
                 f"often than 1 in {odds:,}. Use length {length}."
             )
             raise RefusedError(Refusal.TOO_GUESSABLE, detail, length=length)
-        space, own = read(length), self._shares(campaign.model_copy(update={"length": length}))
+        space, own = read(length), self._shares(campaign.but(length=length))
         shares = [*space.live(now), *own.values()]
-        return length, space.model_copy(
-            update={"shares": shares, "taken": space.taken + campaign.size}
-        )
+        return length, space.but(shares=shares, taken=space.taken + campaign.size)
 
     def changing(self, old: Campaign, new: Campaign, now: int, advice: str) -> list[Put]:
         """Make the writes for a campaign that has another end, or more chosen codes."""
@@ -60,7 +58,7 @@ class CodeSpaces:
             others = space.live(now)
             if before.get(length) in others:  # Equal shares are interchangeable.
                 others.remove(before[length])
-            space = space.model_copy(update={"shares": [*others, share]})
+            space = space.but(shares=[*others, share])
             chance = space.guess_chance(length, now)
             if length in patterns:  # Only a guess that follows the pattern gains from it.
                 chance += patterns[length].guess_chance - share.guess_chance(length)
@@ -81,8 +79,7 @@ class CodeSpaces:
         if campaign.length:
             return {campaign.length: share}
         return {
-            length: share.model_copy(update={"size": p.count})
-            for length, p in self.store.patterns(campaign).items()
+            length: share.but(size=p.count) for length, p in self.store.patterns(campaign).items()
         }
 
     def _read(self, length: int) -> CodeSpace:

@@ -8,15 +8,13 @@ from pydantic import Field
 from onetime.core.models import Model
 from onetime.redeem.alphabets import Alphabet, possible_codes
 from onetime.redeem.odds import DEFAULT_MIN_GUESS_ODDS
-from onetime.storage.documents import Document
+from onetime.storage.table import Document
 
 CampaignId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Method = Literal["random", "ff1", "chosen"]
 CodeState = Literal["live", "revoked", "used_up", "expired", "not_started", "paused"]
 RedemptionStatus = Literal["held", "granted", "released"]
 
-LAPSE = "lapse"
-"""The kind of job that frees a hold."""
 _MOST_COUNTERS = 32
 
 
@@ -178,9 +176,9 @@ class StoredRedemption(Document):
     campaign: str
     binding: str
     """The subject's digest."""
-    subject: str
+    subject: str | None = None
     order_id: str | None = None
-    """Both are sealed. They are read back for events and for the lookup."""
+    """Both are sealed, for events and the lookup. A migrated redemption may lack its subject."""
     counter: int | None = None
     """Which of the code's counters has it. None for the code's own `uses`."""
     held_until: int | None = None
@@ -189,7 +187,7 @@ class StoredRedemption(Document):
     body: str | None = None
     """Digest of its request."""
     key: str | None = None
-    """Digest of its Idempotency-Key, if it is from an earlier format, whose ids were random."""
+    """Digest of its Idempotency-Key, if it was migrated from format 1, whose ids were random."""
 
     def has_lapsed(self, now: int) -> bool:
         return self.status == "held" and (self.held_until or 0) <= now
@@ -200,8 +198,5 @@ class Grant(Model):
 
     id: str
     at: int
-    recorded: bool = False
-    """It has a `StoredRedemption`. In earlier stored formats this item is all there is."""
-    key: str | None = None
-    body: str | None = None
-    """Those formats' digests of its request."""
+    recorded: bool = True
+    """Stored format 1 lacks this, which is how the migration knows its grants."""

@@ -3,14 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.keys import RootKey
-from onetime.core.sealing import seal, unseal
+from onetime.core.keys import RootKey, seal, unseal
 from onetime.core.typed_text import visible, without_look_alikes
 from onetime.redeem.alphabets import in_capitals
-from onetime.redeem.patterns import Pattern
+from onetime.redeem.odds import Pattern
 from onetime.redeem.state import Campaign, IssuedCode, Totals
 from onetime.storage.lists import Listing, entering
 from onetime.storage.table import ConditionFailedError, Table
@@ -36,7 +35,7 @@ def code_key(code_id: str, counter: int | None = None) -> Key:
     return Key(f"redeem#{code_id}", "-" if counter is None else f"{_COUNTER}{counter}")
 
 
-@component
+@dataclass(frozen=True)
 class RedeemStore:
     table: Table
     root: RootKey
@@ -76,7 +75,7 @@ class RedeemStore:
 
     def with_patterns(self, campaign: Campaign, patterns: Mapping[int, Pattern]) -> Campaign:
         text = json.dumps([pattern.places for pattern in patterns.values()], separators=(",", ":"))
-        return campaign.model_copy(update={"patterns": seal(self.root, "redeem-patterns", text)})
+        return campaign.but(patterns=seal(self.root, "redeem-patterns", text))
 
     def code_id(self, code: str) -> str:
         return self.root.digest("redeem-code", in_capitals(code))

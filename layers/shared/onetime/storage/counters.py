@@ -9,9 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from onetime.storage.items import Item
 from onetime.storage.table import ConditionFailedError, Table
-from onetime.storage.writes import Key, Update
+from onetime.storage.writes import Item, Key, Update
 
 Items = Mapping[Key, Item]
 

@@ -1,27 +1,23 @@
 """Lists of items, such as all campaigns. A list is a partition of entries that point at them.
 
-A flow writes an item's entries in the item's own transaction. Items of an earlier stored format
-have none until `backfill` has been through the table, so until then a list is read by a scan.
+A flow writes an item's entries in the item's own transaction. The items of stored format 1
+get theirs from the migration, and no list is read before that.
 """
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from onetime.core.components import component
-from onetime.core.errors import Refusal, RefusedError, UnavailableError
-from onetime.core.keys import RootKey
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey, seal, unseal
 from onetime.core.models import ListRequest
-from onetime.core.sealing import seal, unseal
-from onetime.storage.items import Item
+from onetime.storage.migration import PROGRESS_KEY, NotMigratedError, Progress, Step
 from onetime.storage.table import Table
-from onetime.storage.writes import Key, Put, Write
+from onetime.storage.writes import Item, Key, Put, Write, key_of
 
-BACKFILL_KEY = Key("backfill")
-# A scan reads a megabyte, which can take over half a second to parse, and a request has several.
-_SCANS_PER_LIST, _SCANS_FOR_A_GLANCE = 6, 3
-_ENTRIES_PER_QUERY = 1000
-_BEFORE_EVERY_ENTRY = " "
+# Stored format 6 made its entries by a timer, and says here whether that had finished.
+_BACKFILL_KEY = Key("backfill")
 
 
 class Listing(NamedTuple):
@@ -53,88 +49,54 @@ def entering(entry: Key, item: Key, keep_until: int | None = None) -> Put:
     return Put(entry, {"item": item} | ({"ttl": keep_until} if keep_until else {}))
 
 
-def key_of(item: Item) -> Key:
-    return Key(item["pk"], item["sk"])
-
-
-@component
+@dataclass(frozen=True)
 class Lists:
     table: Table
     root: RootKey
 
     def page(self, name: str, listing: Listing, request: ListRequest) -> Page:
-        """Read on in a list. One that began as a scan ends as one, so it misses nothing."""
         after = self._position(name, request.cursor)
-        if isinstance(after, str) or (after is None and self._is_backfilled()):
-            items, place = self._query(name, listing, after, request.limit)
-            return Page(items, self._cursor(name, place))
-        items, key = self._scan(name, listing, after, request.limit, _SCANS_PER_LIST)
-        if len(items) > request.limit:
-            items, key = items[: request.limit], key_of(items[request.limit - 1])
-        return Page(items, self._cursor(name, key))
+        self._require_entries()
+        entries, place = self.table.page(name, after=after, limit=request.limit)
+        cursor = place and seal(self.root, "cursor", json.dumps([name, place]))
+        return Page(self._items_of(entries, listing), cursor)
 
     def first(self, name: str, listing: Listing, most: int) -> tuple[list[Item], bool]:
-        """Return the start of a list, in its order, and whether that is all of it."""
-        if self._is_backfilled():
-            items, place = self._query(name, listing, None, most + 1)
-            return items[:most], place is None and len(items) <= most
-        items, key = self._scan(name, listing, None, None, _SCANS_FOR_A_GLANCE)
-        items.sort(key=lambda item: _entry_in(name, listing, item) or ())
-        return items[:most], key is None and len(items) <= most
+        """Return the start of a list, and whether that is all of it."""
+        self._require_entries()
+        entries, place = self.table.page(name, limit=most + 1)
+        items = self._items_of(entries, listing)
+        return items[:most], place is None and len(items) <= most
 
     def whole(self, name: str, listing: Listing) -> list[Item]:
-        """Return all of a list, or raise UnavailableError if that takes too long a scan."""
-        if self._is_backfilled():
-            items, place = self._query(name, listing, None, _ENTRIES_PER_QUERY)
-            while place:
-                more, place = self._query(name, listing, place, _ENTRIES_PER_QUERY)
-                items += more
-            return items
-        items, key = self._scan(name, listing, None, None, _SCANS_PER_LIST)
-        if key:
-            detail = "Earlier items are still being entered in the lists. Try again in a few hours."
-            raise UnavailableError("list:unfinished", detail)
-        return items
+        self._require_entries()
+        return self._items_of(self.table.query(name), listing)
 
-    def _is_backfilled(self) -> bool:
-        return bool(self.table.get(BACKFILL_KEY).get("finished"))
+    def migration(self, listing: Listing) -> Step:
+        def enter(items: list[Item]) -> None:
+            self.table.write_all([entry for item in items for entry in listing.entering(item)])
 
-    def _query(
-        self, name: str, listing: Listing, after: str | None, limit: int
-    ) -> tuple[list[Item], str | None]:
-        entries, place = self.table.page(name, after=after or _BEFORE_EVERY_ENTRY, limit=limit)
+        return Step(listing.prefixes, enter)
+
+    def _require_entries(self) -> None:
+        progress, backfill = self.table.get_all([PROGRESS_KEY, _BACKFILL_KEY]).values()
+        if not (Progress.model_validate(progress).is_complete or backfill.get("finished")):
+            raise NotMigratedError
+
+    def _items_of(self, entries: list[Item], listing: Listing) -> list[Item]:
         found = self.table.get_all(Key(*entry["item"]) for entry in entries)
         pointed_at = ((key_of(entry), found[Key(*entry["item"])]) for entry in entries)
-        # An entry can outlive its item, and the backfill can enter one just as it changes.
-        return [i for entry, i in pointed_at if i and entry in listing.entries_of(i)], place
+        # An entry can outlive its item, and the migration can enter an item just as it changes.
+        return [item for entry, item in pointed_at if item and entry in listing.entries_of(item)]
 
-    def _scan(
-        self, name: str, listing: Listing, after: Key | None, enough: int | None, scans: int
-    ) -> tuple[list[Item], Key | None]:
-        found: list[Item] = []
-        for _ in range(scans):
-            items, after = self.table.scan(listing.prefixes, after=after)
-            found += [item for item in items if _entry_in(name, listing, item)]
-            if after is None or (enough and len(found) >= enough):
-                break
-        return found, after
-
-    def _cursor(self, name: str, position: Key | str | None) -> str | None:
-        # Sealed, because a scan stops at any item, whose key is not the caller's to see.
-        return seal(self.root, "cursor", json.dumps([name, position])) if position else None
-
-    def _position(self, name: str, cursor: str) -> Key | str | None:
+    def _position(self, name: str, cursor: str) -> str | None:
         if not cursor:
             return None
         try:
             of_list, position = json.loads(unseal(self.root, "cursor", cursor))
         except ValueError:
-            of_list = None
-        if of_list != name:
+            of_list = position = None
+        if of_list != name or not isinstance(position, str):
             detail = "`cursor` is not a `next_cursor` of this list. Leave it out to start again."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
-        return position if isinstance(position, str) else Key(*position)
-
-
-def _entry_in(name: str, listing: Listing, item: Item) -> Key | None:
-    return next((entry for entry in listing.entries_of(item) if entry.pk == name), None)
+        return position

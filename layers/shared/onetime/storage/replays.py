@@ -1,26 +1,67 @@
-"""Remembers a request under its Idempotency-Key, where the item that it changes cannot.
+"""Tells a retry from a new request, by its Idempotency-Key.
 
-The receipt is written in the change's own transaction. It holds no answer, since answers have
+A flow stores the key's digests on the item that its request makes. Where there is no such item, it
+writes a receipt in the change's own transaction. A receipt holds no answer, since answers have
 addresses and secrets in them: only the ids, times or counts from which a retry is answered.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeVar
 
 from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
-from onetime.core.components import component
 from onetime.core.errors import IdempotencyConflictError, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.models import Request
-from onetime.storage.documents import until_settled
-from onetime.storage.table import Table
+from onetime.storage.table import Table, until_settled
 from onetime.storage.writes import ABSENT, Key, Put
 
+# These decide only which limits apply, so they may differ between two attempts at one request.
+_NOT_IN_A_DIGEST = {"captcha_token", "recipient_token", "trusted"}
+
 # A quick digest of a password would be far easier to guess at than its hash.
-_NOT_COMPARED = {"captcha_token", "password", "password_hash"}
+_NOT_IN_A_RECEIPT = {"captcha_token", "password", "password_hash"}
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str | None
+    """Digest of the Idempotency-Key. None if the request has none, and so repeats nothing."""
+    body: str | None = None
+    """Digest of the request, where a repeat has to match that too."""
+
+    @classmethod
+    def of(
+        cls, caller: Caller, root: RootKey, request: Request | None = None, *, size: int = 16
+    ) -> Self:
+        if caller.idempotency_key is None:
+            return cls(None)
+        key = root.digest("idempotency", caller.idempotency_key, size=size)
+        if request is None:
+            return cls(key)
+        body = request.model_dump_json(exclude=_NOT_IN_A_DIGEST)
+        return cls(key, root.digest("request", body, size=size))
+
+    def has_key(self, stored_key: str | None) -> bool:
+        return self.key is not None and self.key == stored_key
+
+    def repeats(self, stored_key: str | None, stored_body: str | None) -> bool:
+        """Say whether this request is a retry of the one that stored these digests.
+
+        Raises:
+            IdempotencyConflictError: It has that request's key and another body.
+        """
+        if self.has_key(stored_key):
+            self.require_same_body(stored_body)
+        return self.has_key(stored_key)
+
+    def require_same_body(self, stored_body: str | None) -> None:
+        """For an item that was found by this request's key."""
+        if self.body != stored_body:
+            raise IdempotencyConflictError
 
 
 class Replay(NamedTuple):
@@ -37,7 +78,7 @@ class Replay(NamedTuple):
         return [Put(self.key, item, when=[is_free], values={"now": self.now})] if self.key else []
 
 
-@component
+@dataclass(frozen=True)
 class Replays:
     table: Table
     root: RootKey
@@ -83,7 +124,7 @@ class Replays:
         if caller.idempotency_key is None:
             return Replay()
         named = self.root.digest("replay", caller.idempotency_key, operation, target)
-        fields = request.model_dump_json(exclude=_NOT_COMPARED, exclude_unset=True)
+        fields = request.model_dump_json(exclude=_NOT_IN_A_RECEIPT, exclude_unset=True)
         key, body, now = (
             Key(f"replay#{named}"),
             self.root.digest("request", fields),

@@ -2,23 +2,31 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Self, TypeVar
 
 from botocore.exceptions import ClientError
 
+from onetime.core import aws
 from onetime.core.aws import AWS_ERRORS, Client, error_name
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
-from onetime.storage.items import Item, from_wire, to_wire
-from onetime.storage.writes import Delete, Key, Put, Update, Write
+from onetime.core.settings import Settings
+from onetime.storage.writes import ABSENT, Delete, Item, Key, Put, Update, Write, from_wire, to_wire
 
+_BEFORE_EVERY_SORT_KEY = " "
 _KEYS_PER_CALL = 100
 _WRITES_PER_TRANSACTION = 100
 _CONTENTION_TRIES = 7
 _CONTENTION = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
 
 ModelT = TypeVar("ModelT", bound=Model)
+
+_TRIES = 10
+_UNCHANGED = "#version = :seen"
+
+T = TypeVar("T")
 
 
 class ConditionFailedError(Exception):
@@ -53,6 +61,10 @@ class Table:
         self._client = client
         self._name = name
 
+    @classmethod
+    def build(cls, stack: Settings) -> Self:
+        return cls(aws.client("dynamodb"), stack.table_name)
+
     def get(self, key: Key) -> Item:
         """Read an item as of now; empty if there is none."""
         answer = self._call("get_item", Key=to_wire(key._asdict()), ConsistentRead=True)
@@ -82,12 +94,16 @@ class Table:
         answer = self._call("transact_get_items", TransactItems=reads)
         return [from_wire(found.get("Item", {})) for found in answer["Responses"]]
 
-    def page(self, pk: str, *, after: str, limit: int) -> tuple[list[Item], str | None]:
+    def page(
+        self, pk: str, *, after: str | None = None, limit: int = 1000
+    ) -> tuple[list[Item], str | None]:
         """Read on from a sort key. Also returns the key to go on from, if there may be more."""
         answer = self._call(
             "query",
             KeyConditionExpression="pk = :pk AND sk > :after",
-            ExpressionAttributeValues=to_wire({":pk": pk, ":after": after}),
+            ExpressionAttributeValues=to_wire(
+                {":pk": pk, ":after": after or _BEFORE_EVERY_SORT_KEY}
+            ),
             Limit=limit,
             ConsistentRead=True,
         )
@@ -108,26 +124,20 @@ class Table:
         last = from_wire(answer.get("LastEvaluatedKey", {}))
         return [from_wire(item) for item in answer["Items"]], Key(**last) if last else None
 
+    def is_empty(self) -> bool:
+        return not self._call("scan", Limit=1, ConsistentRead=True)["Items"]
+
     def find(self, model: type[ModelT], key: Key) -> ModelT | None:
         item = self.get(key)
         return model.model_validate(item) if item else None
 
     def query(self, pk: str) -> list[Item]:
-        """Read all the items that share a partition key, a megabyte to a call."""
-        items: list[Item] = []
-        start: Item = {}
-        while True:
-            answer = self._call(
-                "query",
-                KeyConditionExpression="pk = :pk",
-                ExpressionAttributeValues=to_wire({":pk": pk}),
-                ConsistentRead=True,
-                **start,
-            )
-            items += map(from_wire, answer["Items"])
-            if "LastEvaluatedKey" not in answer:
-                return items
-            start = {"ExclusiveStartKey": answer["LastEvaluatedKey"]}
+        """Read all the items that share a partition key."""
+        items, after = self.page(pk)
+        while after:
+            more, after = self.page(pk, after=after)
+            items += more
+        return items
 
     def update(self, write: Update) -> Item:
         """Return the item as the write left it, or raise ConditionFailedError."""
@@ -155,6 +165,9 @@ class Table:
         """Make any number of writes, a hundred to a call. Those before a failure stay made."""
         for start in range(0, len(writes), _WRITES_PER_TRANSACTION):
             self.transact(*writes[start : start + _WRITES_PER_TRANSACTION])
+
+    def delete_all(self, keys: Iterable[Key]) -> None:
+        self.write_all([Delete(key) for key in dict.fromkeys(keys)])
 
     def _call(
         self, method: str, *writes: Write, tries: int = _CONTENTION_TRIES, **parameters: object
@@ -197,3 +210,30 @@ def _reasons(error: Exception) -> list[Any]:
         case "TransactionConflictException":
             return [{"Code": "TransactionConflict"}]
     return list(response.get("CancellationReasons", []))
+
+
+class Document(Model):
+    """Write these in a transaction, even alone: its token makes a repeated call harmless."""
+
+    version: str | None = None
+    """Changes with every write. None until the document is first stored."""
+
+    def saving(self, key: Key, *, keep_until: int | None = None) -> Put:
+        item = self.model_dump(exclude_none=True) | {"version": new_marker()}
+        return Put(
+            key,
+            item | ({"ttl": keep_until} if keep_until else {}),
+            when=[_UNCHANGED if self.version else ABSENT],
+            values={"seen": self.version},
+        )
+
+    def deleting(self, key: Key) -> Delete:
+        return Delete(key, when=[_UNCHANGED], values={"seen": self.version})
+
+
+def until_settled(attempt: Callable[[], T]) -> T:
+    """Run read, judge and write again for as long as another writer gets in between."""
+    for _ in range(_TRIES):
+        with suppress(ConditionFailedError):
+            return attempt()
+    raise ContentionError

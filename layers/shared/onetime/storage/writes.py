@@ -7,12 +7,11 @@ the write's `names` gives another.
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from onetime.core.components import component
-from onetime.storage.items import Item, to_wire
+Item = dict[str, Any]
 
 ABSENT = "attribute_not_exists(#pk)"
 PRESENT = "attribute_exists(#pk)"
@@ -20,12 +19,55 @@ PRESENT = "attribute_exists(#pk)"
 _NAME, _VALUE = re.compile(r"#(\w+)"), re.compile(r":(\w+)")
 
 
+def to_wire(item: Mapping[str, object]) -> Item:
+    return {name: _encode(value) for name, value in item.items()}
+
+
+def from_wire(item: Mapping[str, Any]) -> Item:
+    return {name: _decode(value) for name, value in item.items()}
+
+
+def _encode(value: object) -> Item:
+    match value:
+        case str():
+            return {"S": value}
+        case bool():
+            return {"BOOL": value}
+        case int():
+            return {"N": str(value)}
+        case None:
+            return {"NULL": True}
+        case list() | tuple():
+            return {"L": [_encode(entry) for entry in value]}
+        case dict():
+            return {"M": to_wire(value)}
+    raise TypeError(f"A {type(value).__name__} cannot be stored.")
+
+
+def _decode(typed: Mapping[str, Any]) -> Any:
+    ((kind, value),) = typed.items()
+    match kind:
+        case "N":
+            return int(value)
+        case "NULL":
+            return None
+        case "L":
+            return [_decode(entry) for entry in value]
+        case "M":
+            return from_wire(value)
+    return value
+
+
 class Key(NamedTuple):
     pk: str
     sk: str = "-"
 
 
-@component
+def key_of(item: Item) -> Key:
+    return Key(item["pk"], item["sk"])
+
+
+@dataclass(frozen=True)
 class Write:
     """A write to one item that happens only if every clause of `when` holds."""
 
@@ -57,7 +99,7 @@ class Write:
         return parameters | expressions
 
 
-@component
+@dataclass(frozen=True)
 class Update(Write):
     expression: str
     _: KW_ONLY
@@ -69,7 +111,7 @@ class Update(Write):
         return {"Key": to_wire(self.key._asdict()), **expressions}
 
 
-@component
+@dataclass(frozen=True)
 class Put(Write):
     item: Mapping[str, object]
 
@@ -77,7 +119,7 @@ class Put(Write):
         return {"Item": to_wire({**self.item, **self.key._asdict()}), **self._expressions()}
 
 
-@component
+@dataclass(frozen=True)
 class Delete(Write):
     pass
 

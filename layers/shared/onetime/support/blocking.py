@@ -1,33 +1,98 @@
 """What an operator does without a deploy: blocks, surges and refills, and the list of them."""
 
+import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Literal
 
+import phonenumbers
 from pydantic import AfterValidator, Field
 
 from onetime.abuse.allowances import Allowances, Side
 from onetime.abuse.budgets import Length, before_reserve
+from onetime.addresses.parsing import parse_email
 from onetime.core import telemetry
 from onetime.core.caller import Caller
-from onetime.core.channels import Budget
+from onetime.core.channels import Budget, Channel
 from onetime.core.clock import DAY, Clock, moment
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest, Model, Request, is_none
+from onetime.core.typed_text import fold, without_separators
 from onetime.delivery.destinations import CONTROLS_KEY, Block, Controls, Surge
 from onetime.delivery.shortages import SHORTAGES_PK, EmptyAllowance, SpentBudget
 from onetime.storage.counters import charge
-from onetime.storage.items import Item
 from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
-from onetime.storage.writes import Delete, Key
-from onetime.support.block_targets import Share, countries_under, country_of_range, normal_target
+from onetime.storage.writes import Delete, Item, Key
+
+_CHOICES = "a channel (sms), a country (BR), a prefix (+5511) or a mail domain (@example.com)"
+
+Share = Literal["all", "part", "perhaps_part"]
 
 _MOST_BLOCKS = 200  # Every send reads them all.
 _SURGE = "surge"
+
+
+def normal_target(typed: str) -> str:
+    """Raises ValueError, with the cause."""
+    text = fold(typed)
+    if text.lower() in list(Channel):
+        return text.lower()
+    if text.upper() in phonenumbers.SUPPORTED_REGIONS:
+        return text.upper()
+    if text.startswith("+"):
+        return _number_prefix(re.sub(r"[().]", "", without_separators(text[1:])))
+    if text.startswith("@"):
+        try:
+            return parse_email(f"a{text}").value.removeprefix("a")
+        except RefusedError:
+            raise ValueError("a mail domain is written like @example.com") from None
+    if re.fullmatch(r"[A-Za-z]{2}", text):
+        raise ValueError("no country has this ISO code (the United Kingdom's is GB)")
+    raise ValueError(f"a target is {_CHOICES}")
+
+
+def country_of_range(digits: str) -> str | None:
+    """Take a range's first number for all of it. A calling code alone can span countries."""
+    return phonenumbers.region_code_for_number(phonenumbers.parse(f"{digits}0000"))
+
+
+def countries_under(target: str) -> dict[str, Share]:
+    """Say how much of each country's numbers a target covers."""
+    if target in phonenumbers.SUPPORTED_REGIONS:
+        return {target: "all"}
+    shares: dict[str, Share] = {}
+    for code, countries in phonenumbers.COUNTRY_CODE_TO_REGION_CODE.items():
+        if f"+{code}".startswith(target):
+            shares |= dict.fromkeys(countries, "all")
+        elif target.startswith(f"+{code}"):
+            # Where countries share a calling code, a longer prefix may belong to any of them.
+            shares |= dict.fromkeys(countries, "part" if len(countries) == 1 else "perhaps_part")
+    shares.pop(phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY, None)
+    return shares
+
+
+def _number_prefix(digits: str) -> str:
+    codes = [str(code) for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE]
+    if not re.fullmatch(r"[0-9]{1,15}", digits) or not any(
+        digits.startswith(code) or code.startswith(digits) for code in codes
+    ):
+        raise ValueError("a number's first digits start with + and a country's calling code")
+    for code in filter(digits.startswith, codes):
+        region = phonenumbers.region_code_for_country_code(int(code))
+        if (
+            digits.startswith(f"{code}0")
+            and phonenumbers.ndd_prefix_for_region(region, True) == "0"
+        ):
+            raise ValueError(
+                f"leave out the 0 after +{code}, which is dialled only within the country"
+            )
+    if digits.startswith("521"):  # Numbers are read without it, so it would match none.
+        raise ValueError("leave out the 1 after +52, which Mexican numbers no longer have")
+    return f"+{digits}"
 
 
 class CreateBlock(Request):
@@ -68,7 +133,7 @@ class BlockPage(Model):
     next_cursor: str | None
 
 
-@component
+@dataclass(frozen=True)
 class Blocking:
     table: Table
     allowances: Allowances
@@ -219,7 +284,7 @@ class Blocking:
 
         def save(replay: Replay) -> int:
             stored, now = self._read(), self.clock.now()
-            changed = stored.model_copy(update=changes(stored, now))
+            changed = stored.but(**changes(stored, now))
             self.table.transact(changed.saving(CONTROLS_KEY), *replay.recording(str(now)))
             return now
 

@@ -1,4 +1,4 @@
-"""What only a deployed function can say: that it runs, and which policy it was built with."""
+"""What only a deployed function can say: that it runs, with which policy, and who is asking."""
 
 from dataclasses import asdict
 from datetime import date
@@ -9,11 +9,10 @@ from pydantic import Field
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.models import Model
 from onetime.core.policy import CountryBudget, Policy
-from onetime.core.settings import Settings
-from onetime.core.version import VERSION
+from onetime.core.settings import VERSION, Settings
 from onetime.delivery.destinations import DEFAULT, Routes
+from onetime.storage.migration import is_migrated
 from onetime.storage.table import Table
-from onetime.storage.writes import Key
 
 
 class ProviderView(Model):
@@ -38,6 +37,8 @@ class BudgetSizes(Model):
 class Status(Model):
     version: str
     policy_digest: str = Field(description="`onetime --version` gives that of your file.")
+    migrated: bool = Field(description="False until `onetime migrate` or a deploy has finished.")
+    features: dict[str, bool] = Field(description="Whether each is on, by its parameter's name.")
     sms_recovery: bool
     test_recipients_until: list[date] = Field(description="The last day of each one that is live.")
     routes: list[RouteView] = Field(description="Those in use, from the policy or the parameters.")
@@ -46,12 +47,13 @@ class Status(Model):
 
 
 def status(policy: Policy, stack: Settings, routes: Routes, table: Table, now: int) -> Status:
-    table.get(Key("status"))  # Answers 503 if the table cannot be reached.
     named = {*policy.country_budgets, *(c for routed in policy.routes.values() for c in routed)}
     return Status(
         version=VERSION,
         policy_digest=policy.digest(),
-        sms_recovery=policy.recovery.sms,
+        migrated=is_migrated(table),
+        features=stack.features,
+        sms_recovery=stack.accounts and policy.recovery.sms,
         test_recipients_until=[listed.until for listed in policy.codes.live_test_recipients(now)],
         routes=[
             RouteView(
@@ -71,3 +73,9 @@ def status(policy: Policy, stack: Settings, routes: Routes, table: Table, now: i
             by_country=policy.country_budgets,
         ),
     )
+
+
+class OwnKey(Model):
+    name: str
+    scopes: list[str]
+    stack: str = Field(description="The name of the stack that it belongs to.")

@@ -5,19 +5,23 @@ A sid is too short to hold the address as a verification id does, so an item map
 
 import base64
 import re
+from collections import Counter
+from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
-from onetime.codes.state import Code, CodeLocation
+from onetime.codes.state import Code, CodeLocation, LaneState
 from onetime.codes.store import Sought
 from onetime.codes.verification import Verification
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.storage.table import Table
-from onetime.storage.writes import Key, Put
+from onetime.storage.writes import Key, Put, key_of
 
-SID_PREFIX = "sid#"
+_SID_PREFIX = "sid#"
+# Twilio takes E.164. In a form, a + that was not escaped is lost, and what is left of the number
+# must not be read as a national one.
+E164_ONLY = AddressParser(default_country=None)
 
 
 def sid_of(nonce: str) -> str:
@@ -37,10 +41,9 @@ def not_found() -> RefusedError:
     return RefusedError(Refusal.NOT_FOUND, detail)
 
 
-@component
+@dataclass(frozen=True)
 class Sids:
     table: Table
-    addresses: AddressParser
     root: RootKey
 
     def remember(self, verification: Verification, code: Code) -> None:
@@ -54,12 +57,22 @@ class Sids:
             detail = "The code was sent, and its sid could not be stored. Check it by `To`."
             raise UnavailableError(error.reason, detail) from error
 
+    def erase(self, to: Address) -> Counter[str]:
+        items = self.table.query(f"to#{to.id(self.root)}")
+        pointers = [key_of(item) for item in items if item["sk"].startswith(_SID_PREFIX)]
+        lanes = (LaneState.of(item) for item in items if item["sk"].startswith("code"))
+        # Stored format 6 had no pointers, so its sids are found through their codes.
+        unlisted = (sid_key(sid_of(code.nonce)) for lane in lanes for code in lane.codes.values())
+        self.table.delete_all([*(Key(pointer.sk) for pointer in pointers), *unlisted])
+        self.table.delete_all(pointers)
+        return Counter()
+
     def find(self, service_sid: str, sid_or_address: str) -> tuple[Address, Sought]:
         is_sid = sid_or_address.startswith("VE") and "@" not in sid_or_address
         return (self.by_sid if is_sid else self.by_address)(service_sid, sid_or_address)
 
     def by_address(self, service_sid: str, typed: str) -> tuple[Address, Sought]:
-        purpose, to = purpose_of(service_sid), self.addresses.either(typed)
+        purpose, to = purpose_of(service_sid), E164_ONLY.either(typed)
         return to, Sought(CodeLocation(to.id(self.root), "backend", purpose), nonce=None)
 
     def by_sid(self, service_sid: str, sid: str) -> tuple[Address, Sought]:
@@ -71,4 +84,4 @@ class Sids:
 
 
 def sid_key(sid: str) -> Key:
-    return Key(SID_PREFIX + sid.lower())
+    return Key(_SID_PREFIX + sid.lower())

@@ -1,24 +1,84 @@
-"""Fetch, check, cancel or approve a verification. None of these yields a proof or a token."""
+"""Start, fetch, check, cancel or approve a verification. None of these yields a proof."""
 
-from onetime.abuse.captcha import Clearance
-from onetime.codes.judge import Judge, WrongGuessError
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from onetime.abuse.captcha import CaptchaResult, CaptchaVerifier
+from onetime.codes.check import Judge, WrongGuessError
+from onetime.codes.send import CodeSender, SendCode
 from onetime.codes.state import CodeInLane, Ending
 from onetime.codes.store import CodeStore, Sought
 from onetime.codes.verification import Action
 from onetime.core import telemetry
-from onetime.core.caller import Caller
+from onetime.core.caller import Caller, source_named
 from onetime.core.clock import Clock
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.policy import CodePolicy
+from onetime.core.policy import CodePolicy, MessagePolicy
+from onetime.core.settings import Settings
 from onetime.core.typed_text import without_separators
-from onetime.twilio_verify.requests import CheckVerification
-from onetime.twilio_verify.resources import CheckResource, Describer, Status, VerificationResource
-from onetime.twilio_verify.sids import Sids, not_found
+from onetime.twilio_verify.forms import (
+    CHANNELS,
+    CheckResource,
+    CheckVerification,
+    Describer,
+    StartVerification,
+    Status,
+    VerificationResource,
+)
+from onetime.twilio_verify.sids import E164_ONLY, Sids, not_found, purpose_of
 
 
-@component
+@dataclass(frozen=True)
+class VerificationStarter:
+    sender: CodeSender
+    sids: Sids
+    describer: Describer
+    stack: Settings
+    messages: MessagePolicy
+
+    @cached_property
+    def _sender(self) -> CodeSender:
+        usual = self.sender.policy.lengthening
+        late = usual.but(two_more_digits_from=usual.four_more_digits_from)
+        return replace(
+            self.sender,
+            addresses=E164_ONLY,
+            # These clients cannot show a captcha, so they get the limits of a stack without one.
+            captchas=CaptchaVerifier(None, self.sender.root),
+            # They are not told a code's length, so codes stay short until guessing is beyond doubt.
+            policy=self.sender.policy.but(lengthening=late),
+        )
+
+    def start(
+        self, service_sid: str, form: StartVerification, caller: Caller
+    ) -> VerificationResource:
+        purpose = purpose_of(service_sid)
+        _require_as_configured(
+            "CustomFriendlyName", form.custom_friendly_name, self.stack.app_name, "AppName"
+        )
+        _require_as_configured(
+            "AppHash", form.app_hash, self.messages.android_app_hash, "messages.android_app_hash"
+        )
+        request = SendCode(
+            channel=CHANNELS[form.channel], to=form.to, trusted=form.risk_check == "disable"
+        ).but(purpose=purpose)
+        if form.device_ip:
+            caller = replace(caller, source=source_named(str(form.device_ip)))
+        verification, code, state, _ = self._sender.issue(request, form.action, caller)
+        self.sids.remember(verification, code)
+        return self.describer.in_full(verification.to, code, state, "pending", caller.public_url)
+
+
+def _require_as_configured(
+    parameter: str, given: str | None, configured: str, setting: str
+) -> None:
+    if given not in (None, configured):
+        detail = f"`{parameter}` differs from the stack's {setting}. Set that, or leave it out."
+        raise RefusedError(Refusal.INVALID_REQUEST, detail)
+
+
+@dataclass(frozen=True)
 class Verifications:
     judge: Judge
     store: CodeStore
@@ -59,7 +119,7 @@ class Verifications:
         sought = sought._replace(action=form.action.sealed(self.root), states_action=True)
         try:
             judged = self.judge.judge(
-                to, sought, without_separators(form.code), caller, Clearance()
+                to, sought, without_separators(form.code), caller, CaptchaResult()
             )
         except WrongGuessError as wrong:
             started_with = Action.unsealed(wrong.met.code.send.action, self.root).parts or {}

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from onetime.core import telemetry
-from onetime.core.api_keys import Scope, require_scope
+from onetime.core.api_keys import ApiKeys, Scope, require_scope
+from onetime.core.building import built
 from onetime.core.caller import Anonymous, Backend, Principal
-from onetime.core.components import component
 from onetime.core.errors import Refusal, RefusedError
-from onetime.wiring.stack import api_keys, warm_up_admin_key
+from onetime.core.function import WarmUp
 
 _LIKE_A_JWT = re.compile(r"[\w=+/-]*(\.[\w=+/-]*){2}")
 
 
-@component
+@dataclass(frozen=True)
 class Access:
     scopes: tuple[Scope, ...]
     """A key needs one of these, and makes the caller the backend. With none, no key is read."""
@@ -22,8 +22,8 @@ class Access:
     """Checks whatever else was presented, or refuses it. None if only a key will do."""
     schemes: tuple[str, ...] = ()
     """The credentials of which the OpenAPI file asks for one."""
-    prepare: Sequence[Callable[[], object]] = ()
-    """What checking them needs, for `cold_start`."""
+    warm_up: Sequence[WarmUp] = ()
+    """What checking them needs at start-up."""
 
     @property
     def needs_key(self) -> bool:
@@ -35,7 +35,7 @@ class Access:
         is_empty_or_jwt = not credential or _LIKE_A_JWT.fullmatch(credential)
         if not self.scopes or (is_empty_or_jwt and not self.needs_key):
             return None
-        backend = api_keys().holder_of(credential) if credential else None
+        backend = built(ApiKeys).holder_of(credential) if credential else None
         if backend is None:
             raise _no_key()
         telemetry.bind(key=backend.key_name)
@@ -48,6 +48,10 @@ class Access:
         return self.without_key(credential)
 
 
+def warm_up_keys(keys: ApiKeys) -> None:
+    keys.admin.current()
+
+
 def _no_key() -> RefusedError:
     detail = "The API key is missing, wrong or revoked. Send one as `Authorization: Bearer <key>`."
     return RefusedError(Refusal.UNAUTHORIZED, detail, reason="admin_key")
@@ -58,8 +62,8 @@ ANYONE = Access(scopes=(), without_key=lambda _: Anonymous())
 
 
 def anyone_or_key(*scopes: Scope) -> Access:
-    return replace(ANYONE, scopes=scopes)
+    return replace(ANYONE, scopes=scopes, warm_up=[warm_up_keys])
 
 
 def key_with(*scopes: Scope) -> Access:
-    return Access(scopes, without_key=None, schemes=("admin",), prepare=[warm_up_admin_key])
+    return Access(scopes, without_key=None, schemes=("admin",), warm_up=[warm_up_keys])

@@ -1,37 +1,40 @@
 """Reads what a request's headers say about its caller."""
 
+import hmac
 import re
+from ipaddress import ip_network
 
-from onetime.core.caller import Backend, Caller, Principal
+from onetime.core import telemetry
+from onetime.core.building import built
+from onetime.core.caller import Backend, Caller, Principal, ip_named, source_named
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import MessageRequest, Request
+from onetime.core.settings import Settings
 from onetime.web.http import HttpRequest
-from onetime.web.sources import source_of
-from onetime.wiring.stack import settings
 
 _LANGUAGE = re.compile(r"([A-Za-z][\w-]*)\s*(?:;\s*q=([01](?:\.[0-9]*)?))?")
 
 
-def public_url(http: HttpRequest) -> str:
+def public_url(http: HttpRequest, settings: Settings) -> str:
     """Return the configured URL, or else the API's own.
 
     The template cannot pass the latter to a function that the API refers to: that is a cycle.
     """
-    if settings().public_url:
-        return settings().public_url
+    if settings.public_url:
+        return settings.public_url
     api, stage = http.context["apiId"], http.context["stage"]
-    return f"https://{api}.execute-api.{settings().region}.amazonaws.com/{stage}"
+    return f"https://{api}.execute-api.{settings.region}.amazonaws.com/{stage}"
 
 
 def identify(
     http: HttpRequest, request: Request, principal: Principal, credential: str, key: str | None
 ) -> Caller:
-    backend = isinstance(principal, Backend)
+    settings, backend = built(Settings), isinstance(principal, Backend)
     chosen = [request.locale] if isinstance(request, MessageRequest) and request.locale else []
     return Caller(
         principal=principal,
-        public_url=public_url(http),
-        source=source_of(http, settings(), backend=backend),
+        public_url=public_url(http, settings),
+        source=source_of(http, settings, backend=backend),
         session_token="" if backend else credential,
         locales=(*chosen, *_accepted_languages(http)[:4]),
         idempotency_key=key,
@@ -50,3 +53,35 @@ def idempotency_key(http: HttpRequest) -> str | None:
         detail = "`Idempotency-Key` must be 1 to 255 characters. A random UUID will do."
         raise RefusedError(Refusal.INVALID_REQUEST, detail)
     return key
+
+
+def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | None:
+    if backend:
+        # Its own address stands for all of its users, so that is never counted.
+        named = http.headers.get("x-end-user-ip")
+        try:
+            return None if named is None else source_named(named)
+        except ValueError:
+            detail = "`X-End-User-IP` must be one IPv4 or IPv6 address."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail) from None
+
+    peer = http.context["identity"]["sourceIp"]
+    try:
+        if _is_trusted_proxy(peer, http, settings):
+            try:
+                return source_named(http.headers[settings.proxy_address_header.lower()])
+            except (KeyError, ValueError) as error:  # Its visitors now share the proxy's limits.
+                telemetry.record_fault(error, "proxy:no_address")
+        return source_named(peer)
+    except ValueError:
+        return str(peer)  # The console's test button sends a word.
+
+
+def _is_trusted_proxy(peer: str, http: HttpRequest, settings: Settings) -> bool:
+    # A CDN's ranges are shared with its other customers, so the address alone proves nothing.
+    presented = http.headers.get("x-origin-secret", "").encode()
+    return (
+        bool(settings.origin_secret)
+        and hmac.compare_digest(presented, settings.origin_secret.encode())
+        and any(ip_named(peer) in ip_network(n, strict=False) for n in settings.trusted_proxies)
+    )

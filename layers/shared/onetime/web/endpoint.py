@@ -1,33 +1,32 @@
 """The decorator that makes a typed function into a Lambda handler for API Gateway."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from onetime.core import telemetry
-from onetime.core.components import component
+from onetime.core.building import built
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.function import Function, WarmUp
 from onetime.core.models import Model, Request
+from onetime.core.settings import Settings
 from onetime.web import callers
 from onetime.web.access import Access
-from onetime.web.dialect import JSON, Dialect
-from onetime.web.http import Event, HttpRequest, HttpResponse
-from onetime.web.origins import cors_headers
-from onetime.web.parsing import without_invisibles
-from onetime.wiring.stack import settings
+from onetime.web.dialect import JSON, Dialect, without_invisibles
+from onetime.web.http import Event, HttpRequest, HttpResponse, cors_headers
 
 _PUBLIC_BODY_KIB, _BACKEND_BODY_KIB = 16, 256
 
 Operation = Callable[..., Model | HttpResponse | None]
-"""Takes the request, the caller and any path parameters by name."""
+"""Takes the request, the caller, any path parameters by name, and then its flows."""
 
 
-@component
-class Endpoint:
+@dataclass(frozen=True)
+class Endpoint(Function):
     """Owns authentication, parsing, the logging scope and every error response."""
 
-    operation: Operation
     request: type[Request]
     access: Access
     status: int
@@ -35,23 +34,17 @@ class Endpoint:
     """Its own, beyond those that any operation can give. The OpenAPI file lists them."""
     dialect: Dialect
 
-    @property
-    def name(self) -> str:
-        return self.operation.__module__.rpartition(".")[2]
-
-    def prepare(self) -> None:
-        """Do what the first request would otherwise have to."""
-        settings()
+    def start_up(self) -> None:
         self.request.model_rebuild()
-        for step in self.access.prepare:
-            step()
+        super().start_up()
 
     def __call__(self, event: Event, context: LambdaContext | None) -> dict[str, Any]:
         http = HttpRequest.from_event(event)
         cors: dict[str, str] = {}
         with telemetry.invocation(self.name, context, request_id=http.context.get("requestId")):
             try:
-                cors = cors_headers(http, callers.public_url(http), settings().allowed_origins)
+                stack = built(Settings)
+                cors = cors_headers(http, callers.public_url(http, stack), stack.allowed_origins)
                 response = self._answer(http)
             except RefusedError as error:
                 telemetry.record_refusal(error)
@@ -73,7 +66,8 @@ class Endpoint:
         # Checking a session reads the table, so a malformed request is refused first.
         principal = backend or self.access.principal_without_key(credential)
         caller = callers.identify(http, request, principal, credential, idempotency_key)
-        reply = self.operation(request, caller, **without_invisibles(http.path_parameters))
+        in_the_path = without_invisibles(http.path_parameters)
+        reply = self.operation(request, caller, **in_the_path, **self.flows())
         if isinstance(reply, Model):
             headers = {"Content-Type": "application/json"}
             return HttpResponse(self.status, reply.model_dump_json(), headers)
@@ -87,5 +81,7 @@ def endpoint(
     status: int = 200,
     refusals: Sequence[Refusal] = (),
     dialect: Dialect = JSON,
+    warm_up: Sequence[WarmUp] = (),
 ) -> Callable[[Operation], Endpoint]:
-    return lambda operation: Endpoint(operation, request, access, status, refusals, dialect)
+    steps = [*access.warm_up, *warm_up]
+    return lambda operation: Endpoint(operation, steps, request, access, status, refusals, dialect)

@@ -2,17 +2,18 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from onetime.core.components import component
+from onetime.core.caller import is_allowed
+from onetime.core.errors import Refusal, RefusedError
 
 Event = Mapping[str, Any]
 
 
-@component
+@dataclass(frozen=True)
 class HttpRequest:
     event: Event
     headers: Mapping[str, str]
@@ -55,7 +56,7 @@ def _texts(event: Event, part: str) -> dict[str, str]:
     return {name: text.encode(errors="replace").decode() for name, text in texts.items()}
 
 
-@component
+@dataclass(frozen=True)
 class HttpResponse:
     status: int
     body: str = ""
@@ -65,3 +66,24 @@ class HttpResponse:
         defaults = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
         headers = {**defaults, **more_headers, **self.headers}
         return {"statusCode": self.status, "headers": headers, "body": self.body}
+
+
+def cors_headers(http: HttpRequest, public_url: str, allowed: tuple[str, ...]) -> dict[str, str]:
+    """Return the headers that let an allowed page read the answer.
+
+    A foreign page is refused, not just kept from reading: otherwise it could have its visitors'
+    browsers ask for messages. Native apps and backends send no Origin.
+    """
+    origin = http.headers.get("origin")
+    if origin is None:
+        return {"Vary": "Origin"}
+    if is_allowed(origin, public_url, allowed):
+        return {
+            "Vary": "Origin",
+            "Access-Control-Allow-Origin": origin,
+            "Access-Control-Expose-Headers": "Retry-After",
+        }
+    if http.method in ("GET", "HEAD"):
+        return {"Vary": "Origin"}
+    detail = "Pages at this origin may not call the service. Add it to the stack's AllowedOrigins."
+    raise RefusedError(Refusal.ORIGIN_NOT_ALLOWED, detail)

@@ -1,15 +1,16 @@
 """Builds messages from the team's texts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel, Wording
 from onetime.core.clock import HOUR, MINUTE
-from onetime.core.components import component
 from onetime.core.errors import ConfigurationError
 from onetime.core.policy import MessagePolicy
-from onetime.wording import call_layout, mail_layout
+from onetime.core.settings import Settings
+from onetime.wording import layouts
 from onetime.wording.message import Message
 from onetime.wording.texts import Texts
 
@@ -22,13 +23,17 @@ _GSM_ESCAPED = frozenset("\f^{}\\[~]|€")
 _SMS_RETRIEVER_BYTES = 140
 
 
-@component
+@dataclass(frozen=True)
 class Composer:
     """Each method takes the languages that the reader wants, best first."""
 
     texts: Texts
     policy: MessagePolicy
     app_name: str
+
+    @classmethod
+    def build(cls, texts: Texts, policy: MessagePolicy, stack: Settings) -> Self:
+        return cls(texts, policy, stack.app_name)
 
     def code(
         self,
@@ -50,13 +55,11 @@ class Composer:
                 message = Message(channel, to, text, locale, code=code)
             case Wording.CALL:
                 parts = self.texts.render("code_call", locale, app=self.app_name)
-                message = call_layout.call(to, parts, locale=locale, code=code, about=about)
+                message = layouts.call(to, parts, locale=locale, code=code, about=about)
             case Wording.MAIL:
                 parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
                 parts["intro"] += f"\n\n{about}" if about else ""
-                message = mail_layout.mail(
-                    to, parts, locale=locale, app_name=self.app_name, code=code
-                )
+                message = layouts.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
         return replace(message, channel=channel, life=life, about=about)
 
     def link(
@@ -68,7 +71,7 @@ class Composer:
         parts |= self.texts.render("link_mail", locale, **values)
         if "account" in parts:
             parts["intro"] += "\n\n" + parts["account"]
-        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
+        return layouts.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
 
     def notice(
         self,
@@ -106,7 +109,7 @@ class Composer:
                 part: text + (" / " if part in ("subject", "button") else "\n") + other[part]
                 for part, text in parts.items()
             }
-        return mail_layout.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
+        return layouts.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
 
     def temporary_password(
         self, to: Address, locales: Sequence[str], code: str, *, life: int

@@ -1,11 +1,12 @@
 """A message that is ready for a provider."""
 
+from dataclasses import dataclass
+
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel
-from onetime.core.components import component
 
 
-@component
+@dataclass(frozen=True)
 class Message:
     channel: Channel
     to: Address

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from string import Formatter
+from typing import Self
 
-from onetime.core.components import component
 from onetime.core.errors import ConfigurationError
+from onetime.core.policy import Policy
 
 
-@component
+@dataclass(frozen=True)
 class Slots:
     """The placeholders that one text must and may have. Any text may have {app}."""
 
@@ -87,6 +89,10 @@ class Texts:
         for locale, messages in texts.items():  # `pt-BR` and `pt_br` are one language.
             self._texts.setdefault(_tag(locale), {}).update(messages)
         self._default = _tag(default)
+
+    @classmethod
+    def build(cls, policy: Policy) -> Self:
+        return cls(policy.texts, policy.messages.default_locale)
 
     @property
     def locales(self) -> list[str]:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
-from onetime.accounts.creating import CreateAccount
+from onetime.accounts.management.creating import CreateAccount
 from onetime_tools.command.connection import ApiError, Connection
 from onetime_tools.command.files.losses import PREVIEW_ROWS, Losses
 from onetime_tools.command.files.staff_credentials import SECOND_FACTOR

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from onetime.redeem.issuing import GUESSABLE_LIST
-from onetime.redeem.patterns import Pattern, with_codes
+from onetime.redeem.odds import Pattern, with_codes
 from onetime_tools.command.connection import ApiError, Connection
 from onetime_tools.command.files.batches import campaign_path, in_batches
 from onetime_tools.command.files.code_list import CodeList, ListedCode, one_code

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import typer
 
-from onetime.accounts.foreign_hashes import looks_like_a_hash
+from onetime.accounts.credentials.imported_hashes import looks_like_a_hash
 from onetime.core.typed_text import visible
 from onetime_tools.command.files import dates
 from onetime_tools.command.files.headings import IGNORE, Column, fits, plain

@@ -3,8 +3,8 @@
 import os
 import re
 
-from onetime.accounts.imported_hashes import read_hash
-from onetime.authenticators.codes import read_imported
+from onetime.accounts.credentials.imported_hashes import read_hash
+from onetime.authenticators.judge import read_imported
 from onetime.core.typed_text import visible
 from onetime_tools.command.files.doubts import could_be_a_hash, is_empty
 from onetime_tools.command.files.headings import IGNORE, Column

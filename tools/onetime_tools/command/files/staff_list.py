@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from onetime.accounts.creating import chosen_id
-from onetime.accounts.logins import normal_username
+from onetime.accounts.management.creating import chosen_id
+from onetime.accounts.shapes import normal_username
 from onetime.addresses.parsing import parse_email
 from onetime.core.errors import RefusedError
 from onetime.core.typed_text import fold

@@ -9,16 +9,14 @@ from onetime.codes.state import Code, Send
 from onetime.codes.verification import Verification, digest_by_address
 from onetime.core.channels import Channel
 from onetime.core.clock import HOUR, MINUTE, moment
-from onetime.core.limits import Limit
+from onetime.core.policy import Limit
 from onetime.delivery.refusals import refusals_of
 from onetime.outbox.jobs import JOB_PREFIX, Job
-from onetime.redeem.guessing import EVERYONE
-from onetime.redeem.ledger import uses_of
+from onetime.redeem.ledger import HELD_PREFIX, uses_of
+from onetime.redeem.redeeming import EVERYONE
 from onetime.redeem.store import CAMPAIGNS, RedeemStore, campaign_key, code_key, totals_key
-from onetime.redeem.totals import HELD_PREFIX
-from onetime.storage.lists import key_of
 from onetime.storage.table import new_marker
-from onetime.storage.writes import Key, Put
+from onetime.storage.writes import Key, Put, key_of
 from onetime_tools.command.smoke.trial import PURPOSE, Answer, Trial
 
 _LIFE = 10 * MINUTE

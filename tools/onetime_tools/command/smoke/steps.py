@@ -3,10 +3,9 @@
 import secrets
 from collections import Counter
 
-from onetime.accounts.listing import ACCOUNTS
-from onetime.accounts.store import account_key
+from onetime.accounts.store import ACCOUNTS, account_key
 from onetime.authenticators.state import subject_key
-from onetime.core.limits import Limit
+from onetime.core.policy import Limit
 from onetime.delivery.refusals import refusals_of
 from onetime.storage.writes import Key
 from onetime_tools.command.smoke.listener import listening
@@ -44,6 +43,7 @@ def codes(trial: Trial) -> None:
 
 def redemptions(trial: Trial) -> None:
     """A rush on a shared redeem code takes exactly its uses, one for a subject, with no 503."""
+    trial.skip_without("RedeemCodes")
     coupon, subjects = Coupon(trial, _USES), [trial.new_name() for _ in range(_RACERS // 2)]
     coupon.ask(subjects[0], "/v1/redemptions/preview")
     answers = trial.race(_RACERS, lambda number: coupon.ask(subjects[number // 2], in_a_rush=True))
@@ -65,6 +65,7 @@ def redemptions(trial: Trial) -> None:
 
 def accounts(trial: Trial) -> None:
     """An account without an address is made, logs in, refreshes and logs out."""
+    trial.skip_without("Accounts")
     name, password = trial.new_name(), secrets.token_urlsafe(24)
     login_id, credentials = trial.root.digest("login", name), {"login": name, "password": password}
     trial.will_delete(refusals_of(login_id))
@@ -101,7 +102,8 @@ def permissions(trial: Trial) -> None:
         "POST", "/v1/admin/authenticators/check", whose | {"code": "0"}, expect=["WRONG_CODE"]
     )
     trial.ask("POST", "/v1/admin/authenticators/remove", whose, expect=[204])
-    trial.ask("POST", "/v1/links/confirm", {"token": name}, expect=["LINK_INVALID"])
+    if trial.stack.has("Links") or trial.stack.has("Accounts"):
+        trial.ask("POST", "/v1/links/confirm", {"token": name}, expect=["LINK_INVALID"])
     routes = trial.ask("GET", "/v1/admin/status", expect=[200]).body["routes"]
     if any(route["channel"] == "email" for route in routes):
         plant_code(trial, name)  # So the send gets as far as its lane, and no further.
@@ -110,11 +112,15 @@ def permissions(trial: Trial) -> None:
     trial.ask("POST", "/v1/admin/lookup", address | {"explain": True}, expect=[200])
     trial.ask("GET", "/v1/admin/key", expect=[200])
     trial.ask("GET", "/console", expect=[200])
-    for listed in ("accounts", "blocks", "campaigns", "stats"):
+    for listed in ("blocks", "stats"):
         trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[200])
+    for listed, feature in (("accounts", "Accounts"), ("campaigns", "RedeemCodes")):
+        expected = 200 if trial.stack.has(feature) else "NOT_FOUND"
+        trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[expected])
     for unknown in ("accounts", "campaigns", "links"):
         trial.ask("GET", f"/v1/admin/{unknown}/{name}", expect=["NOT_FOUND"])
-    _ask_twilios_operations(trial)
+    if trial.stack.has("TwilioVerify"):
+        _ask_twilios_operations(trial)
 
 
 def _ask_twilios_operations(trial: Trial) -> None:
@@ -131,6 +137,9 @@ def _ask_twilios_operations(trial: Trial) -> None:
 
 def stream(trial: Trial) -> None:
     """The relay reads the table's stream, and keeps totals."""
+    trial.skip_without(
+        "RedeemCodes"
+    )  # Only their totals leave no trace. `queue` needs the relay too.
     coupon = Coupon(trial, 2)
     coupon.ask(trial.new_name())
     trial.wait_for(
@@ -140,11 +149,13 @@ def stream(trial: Trial) -> None:
 
 
 def queue(trial: Trial) -> None:
-    """The workers get their jobs, and finish them."""
-    job, coupon = plant_job(trial), Coupon(trial, 2)
-    coupon.ask(trial.new_name(), seconds=2)
+    """The worker gets its jobs, and finishes them."""
+    job = plant_job(trial)
     trial.wait_for(lambda: not trial.table.get(job), "the worker has not finished a job.")
-    trial.wait_for(lambda: coupon.uses() == 0, "a lapsed hold has not been freed.")
+    if trial.stack.has("RedeemCodes"):
+        coupon = Coupon(trial, 2)
+        coupon.ask(trial.new_name(), seconds=2)
+        trial.wait_for(lambda: coupon.uses() == 0, "a lapsed hold has not been freed.")
 
 
 def events(trial: Trial) -> None:

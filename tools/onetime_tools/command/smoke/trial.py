@@ -12,10 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from onetime.abuse.windows import counter_partition
 from onetime.core.keys import RootKey
-from onetime.core.limits import Limit
-from onetime.storage.lists import key_of
+from onetime.core.policy import Limit
 from onetime.storage.table import Table
-from onetime.storage.writes import Delete, Key
+from onetime.storage.writes import Delete, Key, key_of
 from onetime_tools.command.connection import Connection
 
 PURPOSE = "onetime_smoke"
@@ -69,6 +68,10 @@ class Trial:
             SecretId=f"{self.stack.name}/root-key"
         )
         return RootKey(json.loads(secret["SecretString"])["key"])
+
+    def skip_without(self, feature: str) -> None:
+        if not self.stack.has(feature):
+            raise SkippedError(f"The stack has {feature} off.")
 
     def new_name(self) -> str:
         """Name something that no user or campaign of the team can have."""

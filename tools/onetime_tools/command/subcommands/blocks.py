@@ -7,7 +7,7 @@ import typer
 
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import DAY
-from onetime.support.block_targets import normal_target
+from onetime.support.blocking import normal_target
 from onetime_tools.command.capacity_checks import spent_budgets_and_surge
 from onetime_tools.command.connection import ApiError, Connection, StackOption, UrlOption, connect
 from onetime_tools.command.moments import read_duration

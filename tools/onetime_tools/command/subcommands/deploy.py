@@ -11,7 +11,7 @@ from typing import Annotated
 import boto3
 import typer
 
-from onetime.core.version import VERSION
+from onetime.core.settings import VERSION
 from onetime_tools.command.aws_account import (
     AWS_CONFIG,
     describe_stack,
@@ -25,6 +25,7 @@ from onetime_tools.command.drift import changed_parameters
 from onetime_tools.command.route_checks import lack_in_the_parameters
 from onetime_tools.command.sam import Sam, missing_programs
 from onetime_tools.command.subcommands.doctor import examine
+from onetime_tools.command.subcommands.migrate import finish_migration
 from onetime_tools.command.team_file import SECRET_VARIABLES, EnvOption, Target, TeamFile
 from onetime_tools.errors import CommandError
 from onetime_tools.local.parameters import require_allowed
@@ -39,7 +40,7 @@ def deploy(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Build and deploy this version with the settings of onetime.toml, and then run doctor."""
+    """Build and deploy this version with the settings of onetime.toml, migrate, and run doctor."""
     target = TeamFile.read().deployable(env)
     digest, parameters = target.policy().digest(), target.all_parameters()
     session, account = _require_tools_and_credentials(target)
@@ -62,12 +63,14 @@ def deploy(
 
     with tempfile.TemporaryDirectory(prefix="onetime-") as folder:
         sam = Sam(Path(folder), target)
-        errors.print("1/3 Building. This takes a minute or so.", style="bold")
+        errors.print("1/4 Building. This takes a minute or so.", style="bold")
         sam.build()
-        errors.print("2/3 Deploying.", style="bold")
+        errors.print("2/4 Deploying.", style="bold")
         sam.deploy(parameters, session.region_name)
-    errors.print("3/3 Checking.", style="bold")
     with connect(None, None, target) as connection:
+        errors.print("3/4 Migrating.", style="bold")
+        finish_migration(connection)
+        errors.print("4/4 Checking.", style="bold")
         results = examine(connection, as_json)
     # What a new account still lacks, such as production access, is no failure of the deploy.
     raise typer.Exit(int(bool(results["api"] or results["configuration"])))

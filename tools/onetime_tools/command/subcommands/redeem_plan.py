@@ -1,5 +1,6 @@
 """`onetime redeem plan`: the odds of a campaign that does not exist yet."""
 
+import math
 from typing import Annotated
 
 import typer
@@ -30,9 +31,9 @@ def plan(
     possible = possible_codes(alphabet, length)
     if size > possible:
         raise CommandError(f"There are only {possible:,} codes of length {length}.")
-    collision = odds.chance_of_any_collision(size, possible)
-    even_at = odds.draws_to_even_odds_of_a_collision(possible)
-    guesses = odds.mean_guesses_to_a_hit(size, possible)
+    collision = chance_of_any_collision(size, possible)
+    even_at = draws_to_even_odds_of_a_collision(possible)
+    guesses = mean_guesses_to_a_hit(size, possible)
     if as_json:
         print_json(
             {
@@ -61,3 +62,15 @@ def plan(
     )
     advice = f"Choose length {advised}." if advised else "No length is safe for so many codes."
     console.print(f"\n{advice} Other live campaigns of a length share its room.", style="bold")
+
+
+def chance_of_any_collision(draws: int, possible: int) -> float:
+    return abs(math.expm1(-draws * (draws - 1) / (2 * possible)))
+
+
+def draws_to_even_odds_of_a_collision(possible: int) -> int:
+    return int(math.sqrt(2 * possible * math.log(2)))
+
+
+def mean_guesses_to_a_hit(live: int, possible: int) -> float:
+    return (possible + 1) / (live + 1)

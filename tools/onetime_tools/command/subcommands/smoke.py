@@ -44,7 +44,7 @@ def smoke(
             console.print(f"{result:8} {name}: {detail}", style=_STYLES[result])
 
     with connect(stack, url, target_meant(env, stack or url)) as connection:
-        connection.output("WebhookQueue")  # An older stack would fail for what it lacks.
+        connection.require_the_account()
         trial = Trial(connection, to)
         try:
             for name, step in STEPS.items():

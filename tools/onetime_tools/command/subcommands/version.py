@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from onetime.core.policy import policy_of, read_toml
-from onetime.core.version import VERSION
+from onetime.core.settings import VERSION
 from onetime_tools import project
 from onetime_tools.command.team_file import TeamFile
 from onetime_tools.output import console

@@ -8,10 +8,9 @@ from contextvars import Context
 
 from werkzeug import Response
 
-from onetime.storage.items import from_wire
-from onetime.storage.lists import key_of
-from onetime.storage.writes import Key
-from onetime.wiring.stack import table
+from onetime.core.building import built
+from onetime.storage.table import Table
+from onetime.storage.writes import Key, from_wire, key_of
 from onetime_tools.contributors.bench.harness import Figure, call, right_guess
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.template import document
@@ -86,7 +85,9 @@ def write_units(made: Call) -> dict[Key, int]:
         writes, factor = [write for action in actions for write in action.values()], 2
     keys = (key_of(from_wire(write.get("Key") or write["Item"])) for write in writes)
     unmetered = Context()
-    return {key: factor * math.ceil(_size(unmetered.run(table().get, key)) / 1024) for key in keys}
+    return {
+        key: factor * math.ceil(_size(unmetered.run(built(Table).get, key)) / 1024) for key in keys
+    }
 
 
 def _units(made: Call, response: Response) -> dict[str, int]:

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from onetime.storage.lists import BACKFILL_KEY
-from onetime.storage.writes import Put
-from onetime.wiring.stack import table
 from onetime_tools import project
 from onetime_tools.local.stack import LocalStack
 
@@ -57,8 +54,3 @@ def new_sms() -> dict[str, str]:
 def right_guess(stack: LocalStack) -> dict[str, str]:
     sent = call(stack, "send_code", new_sms())
     return {"verification_id": sent["verification_id"], "code": stack.providers.inbox[-1]["code"]}
-
-
-def finish_backfill() -> None:
-    """Skip a stack's first hours, in which every list is a scan."""
-    table().put(Put(BACKFILL_KEY, {"not_before": 0, "finished": True}))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from onetime.abuse import send_limits
 from onetime.abuse.allowances import Allowances, Earning
 from onetime.abuse.budgets import Budgets, Spender
-from onetime.abuse.captcha import Clearance, Standing
+from onetime.abuse.captcha import CaptchaResult, CaptchaStatus
 from onetime.abuse.send_limits import SendLimits
 from onetime.abuse.windows import Windows
 from onetime.accounts.temporary_password import TemporaryPassword
@@ -22,8 +22,7 @@ from onetime.core.keys import RootKey
 from onetime.core.policy import load_policy
 from onetime.core.settings import Settings
 from onetime.storage.counters import Charge
-from onetime.storage.items import Item
-from onetime.storage.writes import Key
+from onetime.storage.writes import Item, Key
 from onetime_tools.command import capacity
 from onetime_tools.contributors.bench.harness import Figure
 from onetime_tools.contributors.bench.traffic import COUNTRIES, OUTAGE, Ask, Traffic, play
@@ -43,19 +42,19 @@ class Rules:
         self, start: int = MIDNIGHT, parameters: Mapping[str, str] = {}, *, captcha: bool = False
     ) -> None:
         template = Template("bench", {"SmsCountries": ",".join(COUNTRIES), **parameters})
-        stack = Settings.from_environment(template.environment() | {"AWS_REGION": REGION})
+        stack = Settings.model_validate(template.environment() | {"AWS_REGION": REGION})
         self._policy, root = load_policy({}), RootKey("bench")
-        budgets = Budgets.of(self._policy, stack)
+        budgets = Budgets.build(self._policy, stack)
         self._limits = SendLimits(
-            windows=Windows(self._policy.limits, root),
+            windows=Windows(self._policy, root),
             budgets=budgets,
             allowances=Allowances(self._policy.allowances, budgets),
-            code_life=self._policy.codes.sms.life,
-            public_sending=True,
+            codes=self._policy.codes,
+            stack=stack,
             root=root,
         )
         self._start = self._now = start
-        self._standing = Standing.UNSOLVED if captcha else Standing.NO_CAPTCHA
+        self._standing = CaptchaStatus.UNSOLVED if captcha else CaptchaStatus.NO_CAPTCHA
         self._items: dict[Key, Item] = defaultdict(dict)
         self._unconfirmed: dict[tuple[Address, bool], list[int]] = defaultdict(list)
         self._temporary: dict[Address, TemporaryPassword] = {}
@@ -67,9 +66,9 @@ class Rules:
 
     def send(self, ask: Ask) -> bool:
         attempt = self._recover if ask.is_recovery else self._send_code
-        for standing in (self._standing, Standing.SOLVED):
+        for standing in (self._standing, CaptchaStatus.SOLVED):
             try:
-                return attempt(ask, Clearance(standing))
+                return attempt(ask, CaptchaResult(standing))
             except RefusedError as refusal:
                 if refusal.code is not Refusal.CAPTCHA_REQUIRED or ask.who == "attacker":
                     break
@@ -84,21 +83,21 @@ class Rules:
         if earning.range_id:
             self._confirmed.add(ask.to)
 
-    def _send_code(self, ask: Ask, clearance: Clearance) -> bool:
+    def _send_code(self, ask: Ask, captcha: CaptchaResult) -> bool:
         sends, limits = self._unconfirmed[ask.to, ask.has_token], self._limits
         asked = send_limits.Ask(
             Channel.SMS,
             ask.to,
             Spender.OWNER if ask.has_token else Spender.PUBLIC,
             self._now,
-            clearance,
+            captcha,
             ask.source,
             is_code=True,
             is_repeat=bool(sends),
         )
         self._apply(limits.asking(asked, self._items))
         rules = self._policy.codes.sms
-        if LaneState(sends=sends).wait_to_send(rules, self._now, with_captcha=clearance.solved):
+        if LaneState(sends=sends).wait_to_send(rules, self._now, with_captcha=captcha.solved):
             return False
         self._spend(asked)
         sends.insert(0, self._now)
@@ -109,14 +108,14 @@ class Rules:
         )
         return True
 
-    def _recover(self, ask: Ask, clearance: Clearance) -> bool:
+    def _recover(self, ask: Ask, captcha: CaptchaResult) -> bool:
         policy, now = self._policy.recovery, self._now
-        asked = send_limits.Ask(Channel.SMS, ask.to, Spender.OWNER, now, clearance)
+        asked = send_limits.Ask(Channel.SMS, ask.to, Spender.OWNER, now, captcha)
         self._limits.require_captcha_if_low(asked, self._items)
         earlier = self._temporary.get(ask.to)
         if earlier and now < max(earlier.issued_at + policy.pause, earlier.replaceable_at(policy)):
             return False
-        self._spend(replace(asked, clearance=Clearance()))
+        self._spend(replace(asked, captcha=CaptchaResult()))
         self._temporary[ask.to] = TemporaryPassword(
             answer="",
             issued_at=now,

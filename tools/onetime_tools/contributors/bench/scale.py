@@ -12,14 +12,14 @@ from statistics import median
 from typing import Any
 
 from onetime.accounts.account import Account
-from onetime.accounts.listing import account_listing
-from onetime.accounts.store import account_key
-from onetime.wiring.stack import root_key, table
+from onetime.accounts.store import account_key, account_listing
+from onetime.core.building import built
+from onetime.core.keys import RootKey
+from onetime.storage.table import Table
 from onetime_tools.contributors.bench.harness import (
     Figure,
     call,
     event,
-    finish_backfill,
     right_guess,
 )
 from onetime_tools.contributors.bench.speed import Probe
@@ -48,16 +48,15 @@ def issuing(stack: LocalStack, folder: Path) -> Iterator[Figure]:
 
 
 def exporting(stack: LocalStack, folder: Path) -> Iterator[Figure]:
-    """Run `onetime accounts export` on a stack whose lists have been backfilled."""
-    finish_backfill()
-    listing, peaks = account_listing(root_key()), []
+    """Run `onetime accounts export`."""
+    listing, peaks = account_listing(built(RootKey)), []
     for stored, size in ((0, _SMALL), (_SMALL, _LARGE)):
         for start in range(stored, size, 50):
             accounts = (
                 Account(status="ACTIVE", email=f"person{number}@example.com", created_at=0)
                 for number in range(start, start + 50)
             )
-            table().transact(
+            built(Table).transact(
                 *listing.with_entries(*(a.saving(account_key(a.id)) for a in accounts))
             )
         out = folder / f"accounts-{size}.csv"

@@ -12,7 +12,6 @@ from onetime_tools.contributors.bench import programs
 from onetime_tools.contributors.bench.harness import (
     Figure,
     event,
-    finish_backfill,
     new_sms,
     right_guess,
 )
@@ -56,7 +55,6 @@ class Runtime:
 
 
 def cold_starts(stack: LocalStack, probe: Probe) -> Iterator[Figure]:
-    finish_backfill()
     bodies = {"check_code": lambda: right_guess(stack), "send_code": new_sms}
 
     def pairs_of(name: str, rounds: int) -> list[Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 _TOKEN = "eyJhbGciOiJFUzI1NiJ9.…"  # noqa: S105
 _VALUES: dict[str, Any] = {
+    "features": {"Accounts": True, "Links": True, "RedeemCodes": False, "TwilioVerify": False},
     "about": "Pay 39.99 to Acme",
     "account_id": "5f0c1e7a9b2d4c68a3e1f07d6b9c2a41",
     "attempts_left": 5,

@@ -16,10 +16,10 @@ import { config, keepLooking, watch } from "./stack.js";
 
 const FLOWS = [
   { name: "codes", title: "Codes", first: "askForAddress" },
-  { name: "links", title: "Links", first: "askForLink" },
-  { name: "accounts", title: "Accounts", first: "signUp" },
-  { name: "redeem", title: "Checkout", first: "cart" },
-];
+  { name: "links", title: "Links", first: "askForLink", feature: "Links" },
+  { name: "accounts", title: "Accounts", first: "signUp", feature: "Accounts" },
+  { name: "redeem", title: "Checkout", first: "cart", feature: "RedeemCodes" },
+].filter(({ feature }) => !feature || config.parameters[feature] === "on");
 
 function showFlow() {
   const { name, first } = FLOWS.find((flow) => `#${flow.name}` === location.hash) ?? FLOWS[0];

@@ -10,6 +10,7 @@
  * @property {string[]} countries
  * @property {boolean} captcha
  * @property {Record<Feature, boolean>} features
+ * @property {Record<string, string>} parameters
  * @property {Record<string, string>} feature_settings What turns a feature on in onetime.toml.
  * @property {Record<string, string> & {providers: Record<string, string>}} faults
  */

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 
+from onetime.accounts.support import AccountReport
+from onetime.authenticators.support import AuthenticatorReport
 from onetime.core.api_keys import Scope
-from onetime.support.findings import (
-    AccountReport,
-    AuthenticatorReport,
-    Conclusion,
-    Happening,
-    RefusedRequests,
-)
-from onetime.support.story import causes, refusals
+from onetime.delivery.support import RefusedRequests
+from onetime.support.findings import Conclusion, Happening
+from onetime.support.story import causes
 from onetime.support.story.words import Reader, counted, duration
 
 NO_ACCOUNT = Conclusion(
@@ -63,10 +60,10 @@ def conclusions(account: AccountReport, reader: Reader) -> Iterator[Conclusion]:
 def of_refusal(
     refused: RefusedRequests, account: AccountReport | None, reader: Reader
 ) -> Conclusion:
-    told = refusals.conclusion(refused, reader)
+    told = causes.refusal_conclusion(refused, reader)
     if told.next_step == causes.RECOVER and account and not (account.email or account.phone):
         step = reader.step(Scope.ACCOUNTS, _GIVE_AN_ADDRESS)
-        return told.model_copy(update={"next_step": step})
+        return told.but(next_step=step)
     return told
 
 

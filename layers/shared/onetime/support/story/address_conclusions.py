@@ -1,25 +1,19 @@
 """Where one address stands now, and what to do next."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from onetime.accounts.support import AccountReport
 from onetime.accounts.work import ALREADY_SIGNED_UP
+from onetime.codes.support import CodeState
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
-from onetime.core.components import component
+from onetime.delivery.support import BlockInForce, RefusedRequests, SentMessage
 from onetime.links.state import RESETS
-from onetime.support.findings import (
-    AccountReport,
-    BlockInForce,
-    CodeState,
-    Conclusion,
-    LinkReport,
-    RecipientReport,
-    RefusedRequests,
-    SentMessage,
-    Tone,
-)
-from onetime.support.story import causes, refusals
+from onetime.links.support import LinkReport
+from onetime.support.findings import Conclusion, RecipientReport, Tone
+from onetime.support.story import causes
 from onetime.support.story.address_timeline import TEST_RECIPIENT, kind_of, name_of, outcome_of
 from onetime.support.story.words import Reader, blocked_messages, counted, duration
 
@@ -35,7 +29,7 @@ _ABOUT_NOTICES = (
 )
 
 
-@component
+@dataclass(frozen=True)
 class AddressConclusions:
     recipient: RecipientReport
     holders: Sequence[AccountReport]
@@ -43,7 +37,7 @@ class AddressConclusions:
     reader: Reader
 
     def all(self) -> list[Conclusion]:
-        return [c.model_copy(update={"about": self.recipient.to}) for c in self._in_order()]
+        return [c.but(about=self.recipient.to) for c in self._in_order()]
 
     def _in_order(self) -> Iterator[Conclusion]:
         yield from map(self._of_block, self.recipient.blocks)
@@ -157,7 +151,7 @@ class AddressConclusions:
         )
 
     def _of_refusal(self, refused: RefusedRequests) -> Conclusion:
-        told = refusals.conclusion(refused, self.reader)
+        told = causes.refusal_conclusion(refused, self.reader)
         if refused.request in _ACCOUNT_REQUESTS and self._is_suspended():
             return _with_step(told, _REINSTATE_FIRST)
         if refused.reason in _TOO_SOON:
@@ -277,7 +271,7 @@ def _conclusion(tone: Tone, text: str, next_step: str, at: datetime | None = Non
 
 
 def _with_step(told: Conclusion, next_step: str) -> Conclusion:
-    return told.model_copy(update={"next_step": next_step})
+    return told.but(next_step=next_step)
 
 
 def _where_to_look(channel: Channel) -> str:

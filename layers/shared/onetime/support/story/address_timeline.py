@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from onetime.support.findings import CodeUse, Happening, RecipientReport, SentMessage, Tone
+from onetime.codes.support import CodeUse
+from onetime.delivery.support import SentMessage
+from onetime.support.findings import Happening, RecipientReport, Tone
 from onetime.support.story import causes
 from onetime.support.story.words import channel_name, counted, known
 

@@ -1,24 +1,12 @@
-"""What each stored reason means, and what can be done about it."""
+"""What each stored reason means, what can be done about it, and refused requests in words."""
 
 from typing import NamedTuple
 
 from onetime.core.api_keys import Scope
 from onetime.core.errors import Refusal
-from onetime.support.findings import Listed, RefusedRequests, SentMessage
-from onetime.support.story.words import Reader
-
-
-class Cause(NamedTuple):
-    text: str
-    """It completes a sentence, after a colon."""
-    step: str
-    """A sentence. With `scope`, it is an action instead, for someone whose key has that scope."""
-    scope: Scope | None = None
-    see: Listed | None = None
-
-    def next_step(self, reader: Reader) -> str:
-        return reader.step(self.scope, self.step) if self.scope else self.step
-
+from onetime.delivery.support import RefusedRequests, SentMessage
+from onetime.support.findings import Conclusion, Happening, Listed
+from onetime.support.story.words import Reader, known
 
 _CHECK_IT = "Read the address back to them, and have them ask again with the right one."
 _WAIT = "The limit frees itself with time. If that was a while ago, they can ask again now."
@@ -34,6 +22,32 @@ _LOOK_FOR_IT = "Have them use the newest message that they were sent."
 _ASK_AGAIN = "Have them ask again."
 _REFILL = "refill the allowance if it is still empty and this is no attack"
 _SURGE = "start a surge if the budget is still spent and the traffic is honest"
+
+_REQUESTS = {
+    "send_code": "A request for a code",
+    "start_verification": "A request for a code",
+    "create_link": "A request for a link",
+    "resend_link": "A request to resend a link",
+    "sign_up": "A sign-up",
+    "invite": "An invitation",
+    "change_email": "A change of address",
+    "log_in": "A login",
+    "recover_by_email": "A recovery by e-mail",
+    "recover_by_sms": "A recovery by SMS",
+}
+
+
+class Cause(NamedTuple):
+    text: str
+    """It completes a sentence, after a colon."""
+    step: str
+    """A sentence. With `scope`, it is an action instead, for someone whose key has that scope."""
+    scope: Scope | None = None
+    see: Listed | None = None
+
+    def next_step(self, reader: Reader) -> str:
+        return reader.step(self.scope, self.step) if self.scope else self.step
+
 
 _OF_ONETIME = {
     "send_pause": Cause("it came within seconds of the one before", _ASK_AGAIN),
@@ -190,3 +204,30 @@ def _find(reason: str | None, causes: dict[str, Cause], step_if_unknown: str) ->
     by_prefix = (cause for prefix, cause in _BY_PREFIX.items() if reason.startswith(prefix))
     unknown = Cause(f"the reason given was `{reason}`", step_if_unknown)
     return causes.get(reason) or next(by_prefix, unknown)
+
+
+def refusal_happening(refused: RefusedRequests, address: str | None = None) -> Happening:
+    repeats = f" That happened {refused.count:,} times in the hour." if refused.count > 1 else ""
+    return Happening(
+        at=refused.at,
+        tone="warning",
+        text=_sentence(refused) + repeats,
+        facts=known(to=address, reason=refused.reason),
+    )
+
+
+def refusal_conclusion(refused: RefusedRequests, reader: Reader) -> Conclusion:
+    cause = of_refusal(refused)
+    return Conclusion(
+        tone="warning",
+        text=_sentence(refused),
+        next_step=cause.next_step(reader),
+        at=refused.at,
+        see=cause.see,
+    )
+
+
+def _sentence(refused: RefusedRequests) -> str:
+    request = _REQUESTS.get(refused.request, "A request")
+    outcome = "was refused" if refused.code else "led to no message"
+    return f"{request} {outcome}: {of_refusal(refused).text}."

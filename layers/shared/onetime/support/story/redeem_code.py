@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from onetime.core.api_keys import Scope
-from onetime.support.findings import Conclusion, Happening, RedeemCodeReport, RedemptionReport, Tone
+from onetime.redeem.support import RedeemCodeReport, RedemptionReport
+from onetime.support.findings import Conclusion, Happening, Tone
 from onetime.support.story.words import Reader, counted, known
 
 _ANOTHER = "issue another, from a campaign that has room, if they are owed one"

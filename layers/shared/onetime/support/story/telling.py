@@ -2,29 +2,20 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING
 
+from onetime.accounts.support import AccountReport
 from onetime.core.api_keys import Scope
-from onetime.support.findings import (
-    AccountReport,
-    Conclusion,
-    Findings,
-    Happening,
-    RefusedRequests,
-    Story,
-)
-from onetime.support.story import account, address_timeline, redeem_code, refusals
+from onetime.delivery.support import RefusedRequests
+from onetime.support.findings import Conclusion, Findings, Happening, LookUp, Story
+from onetime.support.story import account, address_timeline, causes, redeem_code
 from onetime.support.story.address_conclusions import AddressConclusions
 from onetime.support.story.words import Reader
-
-if TYPE_CHECKING:
-    from onetime.support.lookup import LookUp
 
 _URGENCY = {"bad": 0, "warning": 1, "neutral": 2, "good": 2}
 _FOR_WANT_OF_AN_ACTIVE_ACCOUNT = ("no_account", "no_active_account", "not_active")
 
 
-def tell(question: "LookUp", findings: Findings, scopes: frozenset[str], now: datetime) -> Story:
+def tell(question: LookUp, findings: Findings, scopes: frozenset[str], now: datetime) -> Story:
     reader = Reader(scopes, now)
     conclusions = _conclusions(question, findings, reader)
     oldest_first = sorted(_happenings(findings, reader), key=lambda happening: happening.at)
@@ -35,7 +26,7 @@ def tell(question: "LookUp", findings: Findings, scopes: frozenset[str], now: da
     )
 
 
-def _conclusions(question: "LookUp", findings: Findings, reader: Reader) -> Iterator[Conclusion]:
+def _conclusions(question: LookUp, findings: Findings, reader: Reader) -> Iterator[Conclusion]:
     if question.redeem_code is not None:
         yield redeem_code.conclusion(findings.redeem_code, reader)
     elif question.subject is not None:
@@ -77,8 +68,8 @@ def _happenings(findings: Findings, reader: Reader) -> Iterator[Happening]:
         yield from address_timeline.happenings(recipient, reader.now)
         for refused in recipient.refused:
             if refused not in findings.refused:
-                yield refusals.happening(refused, recipient.to)
-    yield from map(refusals.happening, findings.refused)
+                yield causes.refusal_happening(refused, recipient.to)
+    yield from map(causes.refusal_happening, findings.refused)
     if findings.account:
         yield from account.happenings(findings.account)
     if findings.redeem_code:

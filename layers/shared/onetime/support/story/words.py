@@ -1,16 +1,16 @@
 """The phrases that the parts of a story share."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
-from onetime.core.components import component
 
 _CHANNELS = {"sms": "SMS", "voice": "phone call", "whatsapp": "WhatsApp", "email": "e-mail"}
 
 
-@component
+@dataclass(frozen=True)
 class Reader:
     """Whom a story is told to, and when."""
 

@@ -1,0 +1,14 @@
+"""Show the captcha widget, for a WebView, a pop-up or a frame."""
+
+from onetime.core.caller import Caller
+from onetime.core.settings import Settings
+from onetime.pages.hosted import ShowCaptcha, captcha_page
+from onetime.web.access import ANYONE
+from onetime.web.endpoint import endpoint
+from onetime.web.http import HttpResponse
+from onetime.wording.texts import Texts
+
+
+@endpoint(ShowCaptcha, access=ANYONE)
+def handler(request: ShowCaptcha, caller: Caller, *, texts: Texts, stack: Settings) -> HttpResponse:
+    return captcha_page(request, caller, stack, texts)

@@ -1,0 +1,27 @@
+"""Sign up with an e-mail address. The password is chosen when confirming."""
+
+from onetime.accounts.recovery.requests import AccountRequests, AskForLink
+from onetime.addresses.parsing import warm_up_emails
+from onetime.core.api_keys import Scope
+from onetime.core.caller import Caller
+from onetime.core.errors import Refusal
+from onetime.core.models import Accepted
+from onetime.web.access import anyone_or_key
+from onetime.web.endpoint import endpoint
+
+
+@endpoint(
+    AskForLink,
+    access=anyone_or_key(Scope.ACCOUNTS),
+    status=202,
+    refusals=[
+        Refusal.IDEMPOTENCY_CONFLICT,
+        Refusal.SIGN_UP_CLOSED,
+        Refusal.INVALID_RECIPIENT,
+        Refusal.DESTINATION_NOT_ALLOWED,
+        Refusal.CAPTCHA_REQUIRED,
+    ],
+    warm_up=[warm_up_emails],
+)
+def handler(request: AskForLink, caller: Caller, *, requests: AccountRequests) -> Accepted:
+    return requests.sign_up(request, caller)

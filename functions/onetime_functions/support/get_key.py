@@ -1,0 +1,15 @@
+"""Get the name and the scopes of the key that asks."""
+
+from onetime.core.api_keys import Scope
+from onetime.core.caller import Backend, Caller
+from onetime.core.models import Request
+from onetime.core.settings import Settings
+from onetime.support.status import OwnKey
+from onetime.web.access import key_with
+from onetime.web.endpoint import endpoint
+
+
+@endpoint(access=key_with(*Scope))
+def handler(request: Request, caller: Caller[Backend], *, stack: Settings) -> OwnKey:
+    holder = caller.principal
+    return OwnKey(name=holder.key_name, scopes=sorted(holder.scopes), stack=stack.stack_name)

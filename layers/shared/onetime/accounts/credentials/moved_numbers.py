@@ -1,0 +1,76 @@
+"""Carriers give numbers to new people, who must not be able to recover the former holder's account.
+
+A number has moved on if another account has proved it since this one last used it, and that last
+use is six months ago.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+from onetime.accounts.account import Account
+from onetime.accounts.announcements import RECOVERY, Cause
+from onetime.accounts.store import AccountStore, holders_of
+from onetime.accounts.work import NumberProvedWork
+from onetime.addresses.address import Address
+from onetime.core.clock import DAY
+from onetime.core.keys import RootKey
+from onetime.outbox.jobs import Job
+from onetime.storage.migration import upgraded_at
+from onetime.storage.table import Table, until_settled
+from onetime.storage.writes import Put
+
+_UNUSED_FOR = 183 * DAY
+
+
+def telling_other_holders(recipient_id: str, now: int) -> Put:
+    work = NumberProvedWork(phone=recipient_id)
+    return Job(data=work, created_at=now, expires_at=now + DAY).recording()
+
+
+@dataclass(frozen=True)
+class MovedNumbers:
+    accounts: AccountStore
+    table: Table
+    root: RootKey
+
+    def run(self, job: Job[NumberProvedWork]) -> None:
+        """Tell the former holders at once. Recovery judges for itself, in case this comes late."""
+        for account in self._holders(job.data.phone):
+            if account.mobile and account.mobile.id(self.root) == job.data.phone:
+                until_settled(partial(self._note, account.id, account.mobile, job.created_at))
+                self.release_if_moved(account, account.mobile)
+
+    def release_if_moved(self, account: Account, number: Address) -> bool:
+        """Say whether the number has moved on. If so, the account gives it up if it can."""
+        if not self._has_moved(account, number):
+            return False
+        until_settled(partial(self._release, account.id, number))
+        return True
+
+    def _note(self, account_id: str, number: Address, proved_at: int) -> None:
+        """The other account may have another number by the time that the six months are over."""
+        old = self.accounts.get(account_id)
+        if old and old.mobile == number and (old.phone_used_at or 0) < proved_at:
+            self.accounts.save(old, old.but(phone_contested_at=proved_at))
+
+    def _has_moved(self, account: Account, number: Address) -> bool:
+        replaced = account.replaced_phone if number != account.mobile else None
+        used_at = replaced.used_at if replaced else account.phone_used_at
+        used_at = used_at or upgraded_at(self.table, account.now)
+        if account.now < used_at + _UNUSED_FOR:
+            return False
+        others = (other for other in self._holders(number.id(self.root)) if other.id != account.id)
+        return (not replaced and account.phone_contested_at >= used_at) or any(
+            other.mobile == number and (other.phone_proved_at or 0) >= used_at for other in others
+        )
+
+    def _release(self, account_id: str, number: Address) -> None:
+        old = self.accounts.get(account_id)
+        if old and old.mobile == number and self._has_moved(old, number):
+            new = old.with_phone(None)
+            if new.logins:  # With no other login, it keeps the number for support to sort out.
+                self.accounts.save(old, new, cause=Cause(RECOVERY, number_moved=True))
+
+    def _holders(self, recipient_id: str) -> list[Account]:
+        entries = self.table.query(holders_of(recipient_id))
+        return list(filter(None, (self.accounts.get(entry["sk"]) for entry in entries)))

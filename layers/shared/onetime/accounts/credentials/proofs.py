@@ -1,0 +1,80 @@
+"""The proofs that accounts take: to log in, in place of the password, and for an address."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onetime.accounts.account import Account
+from onetime.addresses.address import Address
+from onetime.addresses.parsing import parse_phone
+from onetime.codes.proofs import Proof, read_proof
+from onetime.codes.state import LOG_IN, generation_key
+from onetime.core.caller import Caller
+from onetime.core.channels import AddressKind
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.policy import AccountPolicy
+from onetime.core.tokens import Tokens
+from onetime.storage.table import Table, new_marker
+from onetime.storage.writes import Put
+
+
+@dataclass(frozen=True)
+class ProvenAddress:
+    proof: Proof
+    address: Address
+
+
+@dataclass(frozen=True)
+class AccountProofs:
+    """Each method refuses as PROOF_INVALID."""
+
+    tokens: Tokens
+    table: Table
+    policy: AccountPolicy
+    root: RootKey
+
+    def read(self, token: str, purpose: str) -> ProvenAddress:
+        proof = read_proof(token, purpose, self.tokens)
+        if proof.channel.address_kind is AddressKind.EMAIL:
+            return ProvenAddress(proof, Address.email(proof.sub))
+        return ProvenAddress(proof, parse_phone(proof.sub, None, landline_too=True))
+
+    def of_a_login(self, token: str) -> ProvenAddress:
+        proven = self.read(token, LOG_IN)
+        kind = "phone" if proven.address.is_phone else "email"
+        if kind not in self.policy.code_login:
+            detail = f"The policy's accounts.code_login does not list {kind}. Use the password."
+            raise RefusedError(
+                Refusal.PROOF_INVALID, detail, reason="proof:code_login_off"
+            ).showing("code_login_off")
+        return proven
+
+    def spending(
+        self, proofs: Sequence[ProvenAddress], account: Account, caller: Caller, use: str
+    ) -> list[Put]:
+        """Make the writes that spend the proofs, after seeing that they have not been or ended.
+
+        A retry under one Idempotency-Key may spend them again for the same use, unless the
+        account's sessions have been ended since. Read the account first: whatever ends a proof
+        after this has looked also changes the account.
+        """
+        spender = self._spender(account, caller, use)
+        for proven in proofs:
+            proof, ended = proven.proof, generation_key(proven.address.id(self.root))
+            items = self.table.get_all([proof.key, ended])
+            if items[proof.key].get("spender", spender) != spender:
+                detail = "This proof has been used. Verify the address again."
+                raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:used")
+            if (
+                proof.purpose == LOG_IN
+                and items[ended].get("version", proof.generation) != proof.generation
+            ):
+                detail = "The account has changed since this code was sent. Ask for a new one."
+                raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:ended")
+        return [proven.proof.spending(spender) for proven in proofs]
+
+    def _spender(self, account: Account, caller: Caller, use: str) -> str:
+        key, epoch = caller.idempotency_key, str(account.epoch)
+        # Two copies of a first login each draw an id for the account that only one of them makes.
+        whose = "" if use == LOG_IN else account.id
+        return self.root.digest("proof-use", key, use, whose, epoch) if key else new_marker()

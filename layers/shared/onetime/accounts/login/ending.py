@@ -1,0 +1,98 @@
+"""The end of every login, whatever its first factor: the second factor, and then the session."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
+
+from onetime.accounts.account import Account
+from onetime.accounts.login.sessions import Opener, Session, Sessions
+from onetime.accounts.store import AccountStore, LoginTakenError
+from onetime.authenticators.judge import AuthenticatorJudge, Retry
+from onetime.authenticators.state import Authenticator
+from onetime.core import telemetry
+from onetime.core.caller import Caller
+from onetime.core.errors import Refusal, RefusedError
+from onetime.storage.table import ConditionFailedError, Table, until_settled
+from onetime.storage.writes import Write
+
+
+@dataclass(frozen=True)
+class SecondFactor:
+    judge: AuthenticatorJudge
+    accounts: AccountStore
+
+    def passed(self, account: Account, code: str | None, caller: Caller, use: str) -> Account:
+        """Return the account with the code used up. Save it along with whatever the code opens.
+
+        Raises:
+            RefusedError: CODE_REQUIRED, or the code's refusal. A miss has been stored.
+            ConditionFailedError: The account has changed since it was read.
+        """
+        kept = account.authenticator
+        if kept.app is None:
+            return account
+        telemetry.bind(account=account.id)
+        if not code:
+            detail = "Repeat the request with `code`: the authenticator app's, or a backup code."
+            raise RefusedError(Refusal.CODE_REQUIRED, detail)
+        retry = Retry(caller.idempotency_key, use)
+        verdict = self.judge.judge(kept, code, retry, app=kept.app, new=None)
+        if verdict.refusal:
+            self.refuse(account, verdict.authenticator, verdict.refusal)
+        return account.but(authenticator=verdict.authenticator)
+
+    def refuse(self, account: Account, judged: Authenticator, refusal: RefusedError) -> NoReturn:
+        """Store the miss, if it was one, before anyone learns of it."""
+        if judged != account.authenticator:
+            self.accounts.save(account, account.but(authenticator=judged))
+        raise refusal
+
+
+class Opened(NamedTuple):
+    """What a right first factor has opened."""
+
+    old: Account
+    new: Account
+    """As the login leaves it, apart from the second factor."""
+    use: str
+    """Names the first factor, so that a retry can repeat the second with this one only."""
+    spending: Sequence[Write] = ()
+    device: str | None = None
+    opener: Opener = "login"
+
+
+@dataclass(frozen=True)
+class LoginEnding:
+    accounts: AccountStore
+    sessions: Sessions
+    second_factor: SecondFactor
+    table: Table
+
+    def finish(self, opening: Callable[[], Opened], code: str | None, caller: Caller) -> Session:
+        """`opening` is called again if the account changes before the login is stored."""
+
+        def attempt() -> Session:
+            old, new, use, spending, device, opener = opening()
+            passed = self.second_factor.passed(old, code, caller, use)
+            if passed.authenticator != old.authenticator:
+                new = new.but(authenticator=passed.authenticator)
+            if opener == "login":
+                session, start = self.sessions.starting(new, caller, device)
+                spending = [*spending, start]
+            else:
+                session = self.sessions.for_password_change(new, caller, opener, issued_at=new.now)
+            if opener == "login" and new == old and len(spending) == 1:
+                # A session belongs to the epoch that was read, so a change since then has ended it.
+                self.table.put(start)
+            else:
+                self._save(old, new, spending)
+            telemetry.record("logged_in", account=new.id)
+            return session
+
+        return until_settled(attempt)
+
+    def _save(self, old: Account, new: Account, also: Sequence[Write]) -> None:
+        try:
+            self.accounts.save(old, new, *also)
+        except LoginTakenError:  # Another first login has made the account. This one joins it.
+            raise ConditionFailedError({}) from None

@@ -1,0 +1,220 @@
+"""What the team's backend does with the accounts that exist."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from onetime.accounts.account import LONGEST_ID, Account, Ends
+from onetime.accounts.announcements import Cause
+from onetime.accounts.shapes import AccountView
+from onetime.accounts.store import AccountStore
+from onetime.accounts.work import InviteWork
+from onetime.addresses.address import Address
+from onetime.addresses.parsing import AddressParser, parse_email
+from onetime.authenticators.subjects import SubjectAuthenticators
+from onetime.core import telemetry
+from onetime.core.api_keys import Scope, require_scope
+from onetime.core.caller import Backend, Caller
+from onetime.core.channels import Channel
+from onetime.core.clock import Clock
+from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.models import Country, Request, Subject, TypedAddress, is_none
+from onetime.core.policy import LinkPolicy
+from onetime.core.settings import Settings
+from onetime.delivery.destinations import Destinations
+from onetime.links.store import LinkStore
+from onetime.outbox.jobs import Job
+from onetime.storage.replays import Replay, Replays
+from onetime.storage.writes import Write
+
+
+class UpdateAccount(Request):
+    status: Literal["ACTIVE", "SUSPENDED"] | None = None
+    email: TypedAddress | None = Field(None, description="Takes effect at once. Null removes it.")
+    phone: TypedAddress | None = Field(None, description="Null removes it.")
+    phone_login: bool | None = Field(None, description="Whether `phone` is a login.")
+    country: Country | None = None
+    pending_email: None = Field(
+        None, exclude_if=is_none, description="`null` withdraws the owner's change of address."
+    )
+    notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
+
+
+class SecureAccount(Request):
+    needs_a_body = False
+
+    remove_authenticator: bool = Field(False, description="If the thief may have added it.")
+
+
+@dataclass(frozen=True)
+class AccountAdmin:
+    accounts: AccountStore
+    link_store: LinkStore
+    replays: Replays
+    addresses: AddressParser
+    destinations: Destinations
+    links: LinkPolicy
+    root: RootKey
+    clock: Clock
+
+    def get(self, account_id: str) -> Account:
+        return self.accounts.existing(account_id)
+
+    def update(
+        self, account_id: str, request: UpdateAccount, caller: Caller[Backend]
+    ) -> AccountView:
+        def changed(old: Account) -> Account:
+            new = self._updated(old, request)
+            # Putting a replaced address back says that a thief has had the password.
+            if {new.mailbox, new.mobile} & (set(old.addresses) - {old.mailbox, old.mobile}):
+                new = self._updated(old.taken_back(None), request)
+            has_had_a_number = old.phone or old.phone_changes
+            if not request.notify and (
+                (has_had_a_number and new.phone != old.phone) or new.email != old.email
+            ):
+                detail = "`notify` can be false only for a first phone number. Leave it out."
+                raise RefusedError(Refusal.INVALID_REQUEST, detail).showing("not_a_first_number")
+            return new
+
+        cause = Cause(key_name=caller.principal.key_name, notify=request.notify)
+        return self._change("update_account", account_id, request, caller, changed, cause)
+
+    def secure(
+        self, account_id: str, request: SecureAccount, caller: Caller[Backend]
+    ) -> AccountView:
+        """Put a thief out. The owner gets back in by recovery."""
+
+        def changed(old: Account) -> Account:
+            new = old.taken_back(None)
+            return new.without_authenticator() if request.remove_authenticator else new
+
+        cause = Cause(key_name=caller.principal.key_name, secured=True)
+        return self._change("secure_account", account_id, request, caller, changed, cause)
+
+    def remove_authenticator(
+        self, account_id: str, request: Request, caller: Caller[Backend]
+    ) -> None:
+        change, cause = Account.without_authenticator, Cause(key_name=caller.principal.key_name)
+        self._change("remove_authenticator", account_id, request, caller, change, cause)
+
+    def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
+        def delete(replay: Replay) -> None:
+            account = self.get(account_id)
+            # A sign-up's link names no account, so it would otherwise make this one again.
+            sign_ups = (
+                self.link_store.closing_all("sign_up", a.id(self.root)) for a in account.addresses
+            )
+            also = [*sign_ups, *replay.recording(account.id)]
+            self.accounts.delete(account, *also, cause=Cause(key_name=caller.principal.key_name))
+
+        self.replays.run(
+            caller, "delete_account", account_id, request, first=delete, again=lambda _: None
+        )
+        telemetry.record("account_deleted")
+
+    def _change(
+        self,
+        operation: str,
+        account_id: str,
+        request: Request,
+        caller: Caller,
+        changed: Callable[[Account], Account],
+        cause: Cause,
+    ) -> AccountView:
+        """A retry changes nothing, or a late one would undo what has been done since."""
+
+        def change(replay: Replay) -> Account:
+            old = self.get(account_id)
+            new = changed(old)
+            link_ended = (new.link_epoch("activation"), new.status) != (
+                old.link_epoch("activation"),
+                old.status,
+            )
+            is_pending = new.status == "PENDING_EMAIL_VERIFICATION"
+            invitation = self.inviting(new, caller) if link_ended and is_pending else []
+            secured = cause.secured or bool(old.password_hash and not new.password_hash)
+            also = [*invitation, *replay.recording(old.id)]
+            self.accounts.save(old, new, *also, cause=cause._replace(secured=secured))
+            telemetry.record("account_updated", status=new.status)
+            return new
+
+        return AccountView.of(
+            self.replays.run(caller, operation, account_id, request, first=change, again=self.get)
+        )
+
+    def _updated(self, old: Account, request: UpdateAccount) -> Account:
+        """The backend's word settles an address, even an unchanged one."""
+        account = old
+        if "email" in request.model_fields_set:
+            email = None if request.email is None else parse_email(request.email).value
+            account = account.with_email(email)
+        if "pending_email" in request.model_fields_set:
+            account = account.asking_for_email(None)
+        account = self._with_phone_settings(account, request)
+        # Whoever held the address that has gone may have used it to log in.
+        if old.logins - account.logins or old.phone not in (None, account.phone):
+            account = account.ending(Ends.RECOVERY)
+        if request.status:
+            account = account.suspended() if request.status == "SUSPENDED" else account.reinstated()
+        if not account.logins or (not account.email and account.never_activated):
+            removed = min(request.model_fields_set & {"email", "phone", "phone_login"})
+            detail = f"`{removed}` cannot be removed: the account could never log in."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        return account
+
+    def _with_phone_settings(self, account: Account, request: UpdateAccount) -> Account:
+        is_login = account.phone_login if request.phone_login is None else request.phone_login
+        if "phone" in request.model_fields_set:
+            account = account.with_phone(
+                self.phone(request.phone, request.country, is_login=is_login)
+            )
+        elif account.phone_login and not is_login:
+            self.phone(account.phone, None, is_login=False)  # Refuses a landline.
+        if request.phone_login and not account.phone:
+            raise RefusedError(Refusal.INVALID_REQUEST, "`phone_login` needs `phone`.")
+        return account.but(phone_login=is_login and account.phone is not None)
+
+    def inviting(self, account: Account, caller: Caller) -> list[Write]:
+        """Make the job that mails a link to the address that the account waits for."""
+        to = Address.email(account.pending_email or account.email or "")
+        controls, _ = self.destinations.read()
+        self.destinations.require_allowed(Channel.EMAIL, to, controls)
+        work, now = InviteWork(account_id=account.id), self.clock.now()
+        job = Job.asked_by(caller, work, now=now, life=self.links.life)
+        return [job.but(locales=account.locales).recording()]
+
+    def phone(self, typed: str | None, country: str | None, *, is_login: bool) -> Address | None:
+        """A recovery number has to take SMS. A login's codes can come by a call."""
+        channel = Channel.VOICE if is_login else Channel.SMS
+        return None if typed is None else self.addresses.for_channel(channel, typed, country)
+
+
+class RemoveAuthenticator(Request):
+    subject: Subject | None = Field(None, description="The key needs the scope `codes`.")
+    account_id: str | None = Field(None, max_length=LONGEST_ID, description="It needs `accounts`.")
+
+    @model_validator(mode="after")
+    def _one_of_the_two(self) -> Self:
+        if (self.subject is None) == (self.account_id is None):
+            raise ValueError("Send either `subject` or `account_id`")
+        return self
+
+
+@dataclass(frozen=True)
+class AuthenticatorRemover:
+    subjects: SubjectAuthenticators
+    admin: AccountAdmin
+    stack: Settings
+
+    def remove(self, request: RemoveAuthenticator, caller: Caller[Backend]) -> None:
+        if request.subject is not None:
+            require_scope(caller.principal, Scope.CODES)
+            self.subjects.remove(request.subject, caller)
+        else:
+            require_scope(caller.principal, Scope.ACCOUNTS)
+            self.stack.require_feature("Accounts")
+            self.admin.remove_authenticator(request.account_id or "", request, caller)
+            telemetry.record("authenticator_removed")

@@ -1,0 +1,235 @@
+"""What owners change themselves. Each change asks who they are again."""
+
+import secrets
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import Field
+
+from onetime.abuse.budgets import Spender
+from onetime.abuse.captcha import CaptchaResult, CaptchaVerifier
+from onetime.abuse.send_limits import Ask
+from onetime.accounts.account import Account, PasswordChange
+from onetime.accounts.announcements import OWNER, RECOVERY, Cause
+from onetime.accounts.credentials.devices import Devices
+from onetime.accounts.credentials.moved_numbers import telling_other_holders
+from onetime.accounts.credentials.passwords import Passwords
+from onetime.accounts.credentials.proofs import AccountProofs, ProvenAddress
+from onetime.accounts.login.ending import SecondFactor
+from onetime.accounts.login.sessions import Session, Sessions, SignedIn, ended_session
+from onetime.accounts.management.owner_check import (
+    ChangeOfAddress,
+    LoginProof,
+    OwnerCheck,
+    require_settled,
+)
+from onetime.accounts.shapes import AccountView
+from onetime.accounts.store import AccountStore, LoginTakenError
+from onetime.accounts.work import ChangeEmailWork
+from onetime.addresses.parsing import parse_email, parse_phone
+from onetime.core.caller import Caller
+from onetime.core.channels import Channel
+from onetime.core.clock import Clock
+from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
+from onetime.core.keys import RootKey
+from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
+from onetime.core.policy import LinkPolicy
+from onetime.delivery.admission import Admission
+from onetime.outbox.jobs import Job
+from onetime.storage.replays import Replay, Replays
+from onetime.storage.table import until_settled
+from onetime.storage.writes import Put
+
+
+class ChangePassword(PublicRequest, MessageRequest):
+    new_password: str = Field(repr=False)
+    current_password: str | None = Field(
+        None, repr=False, description="Not needed after logging in with a temporary password."
+    )
+    login_proof: LoginProof = None
+
+
+class ChangeEmail(ChangeOfAddress, MessageRequest):
+    email: TypedAddress
+
+
+class ChangePhone(ChangeOfAddress, MessageRequest):
+    proof: str = Field(max_length=4096, description="For the new number, purpose `change_phone`.")
+
+
+class _Vouched(NamedTuple):
+    """What a change of address has shown besides the password."""
+
+    account: Account
+    settles: bool
+    spending: list[Put]
+
+
+@dataclass(frozen=True)
+class SelfService:
+    """Each write checks the session again, so a password change in between ends the request."""
+
+    accounts: AccountStore
+    sessions: Sessions
+    devices: Devices
+    owner: OwnerCheck
+    passwords: Passwords
+    proofs: AccountProofs
+    admission: Admission
+    captchas: CaptchaVerifier
+    second_factor: SecondFactor
+    replays: Replays
+    links: LinkPolicy
+    root: RootKey
+    clock: Clock
+
+    def change_password(self, request: ChangePassword, caller: Caller[SignedIn]) -> Session:
+        who, proofs = caller.principal, []
+        if who.has_ended:
+            return self._repeat_the_change(request, who.account, caller)
+        if who.session_id:
+            captcha = self.captchas.verify("change_password", request.captcha_token, caller)
+            proofs = self.owner.confirm(who, request.current_password, request.login_proof, captcha)
+        password_hash = self.passwords.hash(request.new_password, who.account.logins)
+
+        def attempt() -> Session:
+            try:
+                old = self.sessions.account_now(who)
+            except RefusedError as error:  # A copy of this request may have overtaken it.
+                if error.code is not Refusal.UNAUTHORIZED:
+                    raise
+                return self._repeat_the_change(request, self.accounts.get(who.account_id), caller)
+            new = _in_the_language_of(request, self._with_password(old, password_hash, caller))
+            seed = secrets.token_urlsafe(32)
+            if named := self._name_of(caller):
+                new = new.but(password_change=PasswordChange(request=named, seed=seed, at=old.now))
+            session, start = self._session_after(new, seed, caller, old.now)
+            spending = self.proofs.spending(proofs, old, caller, "change_password")
+            cause = Cause(OWNER if who.session_id else RECOVERY)
+            self.accounts.save(old, new, start, *spending, cause=cause)
+            return session
+
+        return until_settled(attempt)
+
+    def change_email(self, request: ChangeEmail, caller: Caller[SignedIn]) -> Accepted:
+        """Answers alike whether or not another account has the address."""
+        who, to = caller.principal, parse_email(request.email)
+        if self.replays.of(caller, "change_email", who.account_id, request).done:
+            return Accepted()
+        captcha = self.captchas.verify("change_email", request.captcha_token, caller)
+        # For each account apart, so that a stranger cannot keep the inbox's owner from asking.
+        inbox, now = f"{who.account.id} {to.inbox}", self.clock.now()
+        ask = Ask(Channel.EMAIL, to, Spender.PUBLIC, now, captcha, caller.source, inbox)
+        self.admission.admit("change_email", [], ask, caller)
+        proofs = self.owner.confirm(who, request.password, request.login_proof, captcha)
+        work = ChangeEmailWork(account_id=who.account_id, email=to.value)
+        job = Job.asked_by(caller, work, now=now, life=self.links.life, captcha=captcha)
+
+        def ask_for_it(replay: Replay) -> None:
+            old, use = self.sessions.account_now(who), f"change_email {to.value}"
+            new, settles, spending = self._vouch(old, request, proofs, caller, use)
+            if to == old.mailbox and settles:
+                new = new.with_email(to.value)
+            new = new.asking_for_email(to.value, settles=settles)
+            self.accounts.save(old, new, job.recording(), *spending, *replay.recording(old.id))
+
+        self.replays.run(
+            caller, "change_email", who.account_id, request, first=ask_for_it, again=lambda _: None
+        )
+        return Accepted()
+
+    def change_phone(self, request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
+        who = caller.principal
+        captcha = self.captchas.verify("change_phone", request.captcha_token, caller)
+        proven = self.proofs.read(request.proof, "change_phone")
+        # Asked first, because a retry's `login_proof` is of the number before.
+        if self.replays.of(caller, "change_phone", who.account_id, request).done:
+            return AccountView.of(who.account)
+        proofs = self.owner.confirm(who, request.password, request.login_proof, captcha)
+        if not proven.address.is_phone:
+            raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
+        phone = parse_phone(proven.address.value, None, landline_too=who.account.phone_login)
+
+        def change(replay: Replay) -> AccountView:
+            old = self.sessions.account_now(who)
+            new, settles, spending = self._vouch(old, request, [proven, *proofs], caller, "phone")
+            new = _in_the_language_of(request, new).with_phone(phone, settled=settles)
+            new = new.having_proved(phone)
+            others = telling_other_holders(phone.id(self.root), old.now)
+            try:
+                self.accounts.save(old, new, *spending, others, *replay.recording(old.id))
+            except LoginTakenError:  # Its `taken` is for the backend.
+                detail = "Another account logs in with this number. Use another."
+                raise RefusedError(Refusal.LOGIN_TAKEN, detail) from None
+            return AccountView.of(new)
+
+        def again(account_id: str) -> AccountView:
+            return AccountView.of(self.sessions.account_now(who))
+
+        return self.replays.run(
+            caller, "change_phone", who.account_id, request, first=change, again=again
+        )
+
+    def _vouch(
+        self,
+        account: Account,
+        request: ChangeOfAddress,
+        proofs: list[ProvenAddress],
+        caller: Caller,
+        use: str,
+    ) -> _Vouched:
+        """A change is settled at once if it also proves a settled address or a second factor."""
+        if request.owner_proof is not None:
+            proofs = [*proofs, self.proofs.read(request.owner_proof, "owner")]
+            require_settled(account, proofs[-1].address)
+        spending = self.proofs.spending(proofs, account, caller, use)
+        if request.code and account.authenticator.app is None:
+            detail = "This account has no authenticator. Leave `code` out."
+            raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        settled = [proven.address for proven in proofs if account.is_settled(proven.address)]
+        if request.code:
+            account = self.second_factor.passed(account, request.code, caller, use)
+        return _Vouched(account.having_proved(*settled), bool(settled or request.code), spending)
+
+    def _with_password(self, old: Account, password_hash: str, caller: Caller[SignedIn]) -> Account:
+        opener = caller.principal.opened_by
+        if opener == "login":
+            return old.with_password(password_hash)
+        if opener == "settled_number":
+            used, new = old.temporary, old.taken_back(password_hash)
+        else:
+            used, new = old.provisional_temporary, old.with_password(password_hash)
+        return self.devices.recovered_by(new, caller, used.asked_from if used else None)
+
+    def _repeat_the_change(
+        self, request: ChangePassword, account: Account | None, caller: Caller
+    ) -> Session:
+        """A new password ends the token that set it, so that token's retry is answered here."""
+        change = account and account.password_change
+        if account is None or not change or change.request != self._name_of(caller):
+            raise ended_session()
+        session, start = self._session_after(account, change.seed, caller, change.at)
+        if not self.sessions.is_as_it_started(start):
+            raise ended_session()
+        # Whoever has the token and the key could test passwords here, so it counts as a guess.
+        counter = f"retry {account.epoch}"
+        if not self.owner.password_check.is_right(
+            account, request.new_password, counter, CaptchaResult()
+        ):
+            raise IdempotencyConflictError
+        return session
+
+    def _name_of(self, caller: Caller) -> str | None:
+        key = caller.idempotency_key
+        return key and self.root.digest("password-change", key, caller.session_token)
+
+    def _session_after(
+        self, account: Account, seed: str, caller: Caller, at: int
+    ) -> tuple[Session, Put]:
+        """The seed is stored, so the old token is mixed in, of which the table has no copy."""
+        return self.sessions.starting_from(f"{seed} {caller.session_token}", account, caller, at)
+
+
+def _in_the_language_of(request: MessageRequest, account: Account) -> Account:
+    """Notices are in the account's language, which only an explicit `locale` changes."""
+    return account.but(locales=[request.locale]) if request.locale else account

@@ -1,0 +1,76 @@
+"""An account in the API: a login as it is typed, and the account as it is shown."""
+
+import unicodedata
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
+
+from onetime.accounts.account import Account, Status
+from onetime.addresses.parsing import parse_email
+from onetime.core.clock import moment
+from onetime.core.errors import RefusedError
+from onetime.core.models import Country, Model, is_none
+from onetime.core.typed_text import fold, fold_keeping_blanks
+
+LoginCountry = Annotated[
+    Country | None,
+    Field(exclude_if=is_none, description="For a login that is a national phone number."),
+]
+
+
+def normal_login(typed: str) -> str:
+    """Never refuses: what cannot be a login is simply one that no account has.
+
+    A username keeps its invisible blanks for now; `AccountStore.stored_login_id` settles those.
+    """
+    folded = fold(typed).lower()
+    try:
+        return parse_email(folded).value if "@" in folded else fold_keeping_blanks(typed).lower()
+    except RefusedError:
+        return folded
+
+
+def normal_username(typed: str) -> str:
+    username = fold(typed).lower()
+    # Marks are the vowels of scripts such as Thai and Devanagari.
+    allowed = all(c in "._+-" or unicodedata.category(c)[0] in "LMN" for c in username)
+    if not (allowed and 1 <= len(username) <= 64):
+        raise ValueError("a username is 1 to 64 letters, digits and . _ + -")
+    return username
+
+
+Login = Annotated[
+    str,
+    Field(min_length=1, max_length=320, description="An e-mail address or a username."),
+    AfterValidator(normal_login),
+]
+Username = Annotated[str, Field(max_length=320), AfterValidator(normal_username)]
+
+
+class AccountView(Model):
+    account_id: str
+    status: Status
+    username: str | None
+    email: str | None
+    pending_email: str | None
+    phone: str | None
+    phone_login: bool
+    has_password: bool
+    has_authenticator: bool
+    email_settles_at: datetime | None = Field(
+        None, exclude_if=is_none, description="Until then, a recovery can undo the address."
+    )
+    phone_settles_at: datetime | None = Field(None, exclude_if=is_none, description="Likewise.")
+
+    @classmethod
+    def of(cls, account: Account) -> Self:
+        email_at, phone_at = map(account.settles_at, (account.mailbox, account.mobile))
+        return cls(
+            account_id=account.id,
+            email_settles_at=moment(email_at) if email_at else None,
+            phone_settles_at=moment(phone_at) if phone_at else None,
+            has_password=account.password_hash is not None,
+            has_authenticator=account.authenticator.app is not None,
+            **account.model_dump(include=set(cls.model_fields)),
+        )

@@ -1,0 +1,124 @@
+"""Finds accounts by something other than a login, and says what support sees of one."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from onetime.accounts.account import Account, login_of
+from onetime.accounts.shapes import AccountView
+from onetime.accounts.store import ACCOUNTS, AccountStore, account_listing, holders_of
+from onetime.accounts.temporary_password import TemporaryPassword
+from onetime.addresses.address import Address
+from onetime.authenticators.support import AuthenticatorReport
+from onetime.codes.state import Condition
+from onetime.core.clock import Clock, moment
+from onetime.core.keys import RootKey
+from onetime.core.models import ListRequest, Model
+from onetime.core.policy import RecoveryPolicy
+from onetime.delivery.refusals import Refusals
+from onetime.links.state import Link
+from onetime.storage.lists import Lists
+from onetime.storage.writes import Item
+
+
+class ListedAccount(AccountView):
+    email_verified: bool
+    locale: str | None
+    created_at: datetime
+
+
+class AccountList(Model):
+    items: list[ListedAccount]
+    next_cursor: str | None
+
+
+class TemporaryPasswordState(Model):
+    state: Condition
+    issued_at: datetime
+    failures: int
+
+
+class AccountReport(AccountView):
+    authenticator: AuthenticatorReport | None
+    temporary_password: TemporaryPasswordState | None
+
+
+@dataclass(frozen=True)
+class AccountDirectory:
+    accounts: AccountStore
+    lists: Lists
+    root: RootKey
+
+    def page(self, request: ListRequest) -> AccountList:
+        items, cursor = self.lists.page(ACCOUNTS, account_listing(self.root), request)
+        return AccountList(
+            items=[_listed(self._account(item)) for item in items], next_cursor=cursor
+        )
+
+    def some_holding(self, address: Address, most: int) -> tuple[list[Account], bool]:
+        """Return accounts that have the address, and whether those are all."""
+        name = holders_of(address.id(self.root))
+        items, is_all = self.lists.first(name, account_listing(self.root), most)
+        return self._with_its_login(address, items), is_all
+
+    def all_holding(self, address: Address) -> list[Account]:
+        name = holders_of(address.id(self.root))
+        return self._with_its_login(address, self.lists.whole(name, account_listing(self.root)))
+
+    def _with_its_login(self, address: Address, items: list[Item]) -> list[Account]:
+        owner = self.accounts.find(self.accounts.login_id(login_of(address)))
+        others = [self._account(item) for item in items if not owner or item["id"] != owner.id]
+        return [owner, *others] if owner else others
+
+    def _account(self, item: Item) -> Account:
+        return Account.model_validate(item).as_of(self.accounts.clock.now())
+
+
+@dataclass(frozen=True)
+class AccountsSupport:
+    accounts: AccountStore
+    refusals: Refusals
+    recovery: RecoveryPolicy
+    clock: Clock
+
+    def report(self, account: Account) -> AccountReport:
+        temporary = None
+        if kept := account.temporary:
+            temporary = TemporaryPasswordState(
+                state=self._condition(kept),
+                issued_at=moment(kept.issued_at),
+                failures=len(kept.failures),
+            )
+        return AccountReport(
+            **AccountView.of(account).model_dump(),
+            authenticator=AuthenticatorReport.of(account.authenticator, self.clock.now()),
+            temporary_password=temporary,
+        )
+
+    def has_ended(self, link: Link) -> bool:
+        """Say whether a change to the link's account, if it has one, has ended the link."""
+        if link.account_id is None:
+            return False
+        account = self.accounts.get(link.account_id)
+        return account is None or account.link_epoch(link.kind) != link.epoch
+
+    def erase(self, to: Address) -> Counter[str]:
+        """Only the refused logins go. The accounts are the team's to change or delete."""
+        return Counter(refusals=self.refusals.erase(self.accounts.login_id(login_of(to))))
+
+    def _condition(self, kept: TemporaryPassword) -> Condition:
+        now = self.clock.now()
+        if kept.works(self.recovery.failures, now):
+            return "live"
+        if kept.used_at is not None:
+            return "used"
+        return "expired" if kept.expires_at <= now else "attempts_exceeded"
+
+
+def _listed(account: Account) -> ListedAccount:
+    return ListedAccount(
+        **dict(AccountView.of(account)),
+        email_verified=account.email is not None and not account.never_activated,
+        locale=next(iter(account.locales), None),
+        created_at=moment(account.created_at),
+    )

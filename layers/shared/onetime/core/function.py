@@ -1,0 +1,75 @@
+"""What every Lambda handler shares: its flows, and the work that it does at start-up."""
+
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from onetime.core import telemetry
+from onetime.core.building import built, call_with_built
+from onetime.core.models import build_imported_models
+from onetime.core.settings import Settings
+
+WarmUp = Callable[..., object]
+"""Uses a library or a key once, so that the first request need not. Its parameters are built."""
+
+
+class WorkerFailedError(Exception):
+    """Makes Lambda retry. It stands in for the real error, whose text Lambda would log."""
+
+
+@dataclass(frozen=True)
+class Function:
+    operation: Callable[..., Any]
+    """It names the flows that it needs as keyword-only parameters."""
+    warm_up: Sequence[WarmUp]
+
+    def __post_init__(self) -> None:
+        # On Lambda, an import runs in the init phase, which has a whole core. A request does not.
+        is_deployed = "ROOT_SECRET" in os.environ  # Tools import handlers too, only to read them.
+        if is_deployed:
+            self.start_up()
+
+    @property
+    def name(self) -> str:
+        return self.operation.__module__.rpartition(".")[2]
+
+    def flows(self) -> dict[str, object]:
+        return {p.name: built(p.annotation) for p in self._parameters if p.kind is p.KEYWORD_ONLY}
+
+    def start_up(self) -> None:
+        """Never fails. Each request tries again what could not be built, and may answer 503."""
+        with telemetry.scope(operation=self.name, phase="init"):
+            try:
+                telemetry.logger()
+                built(Settings)
+                self.flows()
+                for step in self.warm_up:
+                    call_with_built(step)
+                build_imported_models()
+            except Exception as error:  # noqa: BLE001 - Lambda would answer with a bare 502.
+                telemetry.record_fault(error)
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.operation).parameters.values())
+
+
+class Background(Function):
+    """A handler for any event that is not an HTTP request."""
+
+    def __call__(self, event: dict[str, Any], context: LambdaContext | None) -> Any:
+        with telemetry.invocation(self.name, context):
+            try:
+                return self.operation(event, **self.flows())
+            except Exception as error:  # noqa: BLE001
+                telemetry.record_fault(error)
+        raise WorkerFailedError
+
+
+def background(*, warm_up: Sequence[WarmUp] = ()) -> Callable[[Callable[..., object]], Background]:
+    return lambda operation: Background(operation, warm_up)

@@ -1,0 +1,111 @@
+"""What support sees of the messages to an address and its refusals, and how those are erased."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from onetime.addresses.address import Address
+from onetime.core.channels import Channel
+from onetime.core.clock import Clock, moment
+from onetime.core.keys import RootKey
+from onetime.core.models import Model
+from onetime.delivery.destinations import CONTROLS_KEY, Controls, Routes
+from onetime.delivery.history import OPT_OUT_SK, History, SendAttempt, keys_of_reports, unpack
+from onetime.delivery.refusals import Refusals
+from onetime.storage.table import Table
+from onetime.storage.writes import key_of
+
+_MOST_SENDS = _MOST_REFUSALS = 50
+
+
+class SentMessage(Model):
+    at: datetime
+    kind: str
+    channel: Channel
+    provider: str | None
+    provider_id: str | None
+    outcome: Literal[
+        "accepted", "refused", "unknown", "delayed", "delivered", "failed", "complained"
+    ]
+    reason: str | None
+    link_id: str | None = Field(description="Of the link that it carried.")
+    topic: str | None = Field(description="Of a notice, such as `already_signed_up`.")
+
+
+class RefusedRequests(Model):
+    at: datetime = Field(description="Of the last one.")
+    request: str = Field(description="The operation, or the kind of job.")
+    code: str | None = Field(description="Null if it got a 202, and the worker then sent nothing.")
+    reason: str
+    count: int = Field(description="Of equal ones, in that clock hour.")
+
+
+class BlockInForce(Model):
+    target: str
+    until: datetime | None
+
+
+class DeliveryReport(Model):
+    blocks: list[BlockInForce] = Field(description="Those that cover it on a channel with a route.")
+    sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
+    refused: list[RefusedRequests] = Field(description="Likewise. Wrong codes are in `codes`.")
+
+
+@dataclass(frozen=True)
+class DeliverySupport:
+    history: History
+    refusals: Refusals
+    routes: Routes
+    table: Table
+    root: RootKey
+    clock: Clock
+
+    def report(self, to: Address) -> DeliveryReport:
+        attempts = self.history.send_attempts(to.id(self.root), self.clock.now())
+        return DeliveryReport(
+            blocks=self._blocks(to),
+            sends=[self._sent(to, attempt) for attempt in attempts[-_MOST_SENDS:]],
+            refused=self.refused(to.id(self.root)),
+        )
+
+    def refused(self, *digests: str) -> list[RefusedRequests]:
+        items = [item for digest in set(digests) for item in self.refusals.recent(digest)]
+        newest = sorted(items, key=lambda item: item["at"])[-_MOST_REFUSALS:]
+        return [RefusedRequests.model_validate(i | {"code": i["code"] or None}) for i in newest]
+
+    def erase(self, to: Address) -> Counter[str]:
+        """A code's history is in its lane, which the codes erase after this has read it."""
+        items = self.table.query(f"to#{to.id(self.root)}")
+        attempts = [sent for item in items for sent in unpack(item.get("history", ""))]
+        provider_ids = [sent.provider_id for sent in attempts if sent.provider_id]
+        self.table.delete_all(key for sent in provider_ids for key in keys_of_reports(sent))
+        records = ("sent#", "key#", OPT_OUT_SK)
+        self.table.delete_all(key_of(item) for item in items if item["sk"].startswith(records))
+        return Counter(sends=len(attempts), refusals=self.refusals.erase(to.id(self.root)))
+
+    def _blocks(self, to: Address) -> list[BlockInForce]:
+        """A channel with no route is refused before any block, so lifting one would not help."""
+        routed = [c for c in Channel if to.takes(c) and self.routes.to(c, to.country)]
+        blocks = Controls.model_validate(self.table.get(CONTROLS_KEY)).in_force(self.clock.now())
+        return [
+            BlockInForce.model_validate(block.model_dump())
+            for block in blocks.values()
+            if any(block.covers(channel, to) for channel in routed)
+        ]
+
+    def _sent(self, to: Address, attempt: SendAttempt) -> SentMessage:
+        report = self.history.latest_report(attempt.provider_id) if attempt.provider_id else None
+        return SentMessage(
+            at=moment(attempt.at),
+            kind=attempt.kind,
+            channel=attempt.channel or Channel.default_for(to.kind),
+            provider=attempt.provider,
+            provider_id=attempt.provider_id,
+            outcome=report.fate if report else attempt.outcome.value,
+            reason=(report or attempt).reason,
+            link_id=(attempt.about or {}).get("link_id"),
+            topic=attempt.topic,
+        )

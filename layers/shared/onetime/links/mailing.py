@@ -1,0 +1,212 @@
+"""Makes and mails a job's link.
+
+The link is added to its series before the mail leaves. Afterwards it displaces the earlier links,
+or is withdrawn if the provider refused the mail.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from onetime.addresses.address import Address
+from onetime.core import telemetry
+from onetime.core.channels import Channel
+from onetime.core.clock import HOUR, Clock
+from onetime.core.keys import RootKey
+from onetime.core.policy import LinkPolicy
+from onetime.core.settings import Settings
+from onetime.delivery.courier import Courier
+from onetime.delivery.history import addressed_listing
+from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
+from onetime.links.state import Kind, Link
+from onetime.links.store import LinkStore
+from onetime.outbox.jobs import (
+    Job,
+    JobDroppedError,
+    SendAgainError,
+    UndeliverableError,
+    WaitForTurnError,
+    Work,
+)
+from onetime.outbox.worker import Jobs
+from onetime.providers.port import Outcome
+from onetime.storage.table import ConditionFailedError, Table, until_settled
+from onetime.storage.writes import Write
+from onetime.wording.composer import Composer
+
+
+class TeamLinkWork(Work):
+    kind = "team_link"
+
+
+@dataclass(frozen=True)
+class LinkIssuer:
+    store: LinkStore
+    pace: Pace
+    policy: LinkPolicy
+    root: RootKey
+
+    def draft(
+        self,
+        job: Job,
+        to: Address,
+        kind: Kind,
+        subject: str,
+        *,
+        purpose: str = "",
+        epoch: int = 0,
+    ) -> Link:
+        """Describe the job's link. It is the same on every attempt, deadline and all."""
+        return Link(
+            id=self.store.id_of(self.store.token_of(job)),
+            kind=kind,
+            subject=subject,
+            purpose=purpose,
+            recipient_id=to.id(self.root),
+            to=to.value if kind == "team" else None,
+            epoch=epoch,
+            issued_at=job.due_at,
+            expires_at=job.deadline,
+            place_at_source=job.place_at_source,
+            asked_from=job.asked_from,
+        )
+
+    def listing(self, job: Job, link: Link, to: Address) -> list[Write]:
+        """Make the writes after which the link works, or raise TooSoonError."""
+        turn = self.pace.taking(self._turn(job, link))
+        address = to.value if link.kind == "sign_up" else None
+        series = self.store.series_of(link).adding(link, address)
+        listed = addressed_listing(self.root).with_entries(self.store.saving(link))
+        return [turn, self.store.saving_series(link, series), *listed]
+
+    def refunding(self, job: Job, link: Link) -> Write:
+        return self.pace.refunding(self._turn(job, link))
+
+    def _turn(self, job: Job, link: Link) -> Turn:
+        """Date the turn by when the mail was due, so that a slow queue changes nobody's limit."""
+        kind, scope = str(link.kind), ""
+        if link.kind == "change_email":
+            # Any account can ask for any address, and none may use up another's turns.
+            kind = f"change_email#{link.subject}"
+        elif link.kind in ("activation", "reset", "provisional_reset"):
+            # A stranger's requests from before the account changed must not delay its owner's.
+            scope = f"{link.subject} {link.epoch}"
+        return Turn(link.recipient_id, kind, job.id, job.due_at, Rate.of_mails(self.policy), scope)
+
+
+@dataclass(frozen=True)
+class LinkMailer:
+    issuer: LinkIssuer
+    store: LinkStore
+    table: Table
+    composer: Composer
+    courier: Courier
+    policy: LinkPolicy
+    stack: Settings
+    clock: Clock
+
+    @property
+    def jobs(self) -> Jobs:
+        return {TeamLinkWork: self.mail_team_link}
+
+    def mail_team_link(self, job: Job[TeamLinkWork]) -> None:
+        """The request has stored the link, with its address, so that it could answer with an id."""
+        link = self.store.made_by(job)
+        if link is None or link.to is None:
+            raise JobDroppedError("link_gone")
+        self.mail(job, link, Address.email(link.to), "confirm_mail")
+
+    def mail(
+        self,
+        job: Job,
+        draft: Link,
+        to: Address,
+        message: str,
+        values: Mapping[str, str] | None = None,
+        *,
+        also_in: Sequence[str] | None = None,
+    ) -> None:
+        """With `also_in`, the message is a notice's topic, and those are its second languages."""
+        telemetry.bind(kind="link", channel=Channel.EMAIL, link=draft.id, to=draft.recipient_id)
+        telemetry.bind(purpose=draft.purpose or draft.kind)
+        link = self.store.find(draft.id) or self._list(job, draft, to)
+        self._require_worth_mailing(job, link, draft)
+
+        page = self.stack.link_url or f"{job.public_url}/verify-email"
+        url, life = f"{page}#token={self.store.token_of(job)}", _life_left(link, job)
+        if also_in is None:
+            mail = self.composer.link(to, job.locales, message, url, life=life, **(values or {}))
+        else:
+            mail = self.composer.notice(to, job.locales, message, also_in=also_in, url=url)
+        dispatch = self.courier.send(job, mail, kind="link", about=link.about)
+        receipt = dispatch.receipt
+
+        if receipt.outcome is not Outcome.REFUSED:
+            accepted = receipt.outcome is Outcome.ACCEPTED
+            until_settled(
+                lambda: self._displace_earlier(link, dispatch.provider, accepted=accepted)
+            )
+        elif not receipt.retryable:
+            until_settled(lambda: self._withdraw(job, link, refused=True))
+            raise UndeliverableError(str(receipt.reason), link.about)
+        if receipt.outcome is not Outcome.ACCEPTED:
+            raise SendAgainError(str(receipt.reason), link.about)
+
+    def _list(self, job: Job, link: Link, to: Address) -> Link:
+        # While this job waited, an equal request may have mailed a link that is now in use.
+        if job.delay:
+            self._drop_if_in_the_inbox(link, at=self.clock.now())
+        # Before the link is made, so that its life counts from when it can go.
+        self.courier.wait_for_the_budget(job, to, link.about)
+        try:
+            until_settled(lambda: self.table.transact(*self.issuer.listing(job, link, to)))
+        except TooSoonError as error:
+            self._drop_if_in_the_inbox(link, at=max(error.free_at, self.clock.now()))
+            raise WaitForTurnError(error.free_at, link.about) from None
+        return link
+
+    def _drop_if_in_the_inbox(self, link: Link, *, at: int) -> None:
+        if self.store.series_of(link).inbox_has_link_like(link, at=at):
+            raise JobDroppedError("inbox_has_the_link", link.recipient_id)
+
+    def _require_worth_mailing(self, job: Job, link: Link, draft: Link) -> None:
+        if link.refused:  # An earlier attempt was refused, and ended before reporting that.
+            raise UndeliverableError("refused", link.about)
+        status = self.store.series_of(link).status_of(link, self.clock.now())
+        changed = (link.epoch, link.recipient_id) != (draft.epoch, draft.recipient_id)
+        if status == "pending" and not changed:
+            return
+        # A link whose account has changed is dead, yet the request for a working one still stands.
+        failed = status in ("pending", "expired") and not link.accepted
+        until_settled(lambda: self._withdraw(job, link, refused=failed))
+        if failed:
+            raise UndeliverableError("account_changed" if changed else "expired", link.about)
+        raise JobDroppedError("account_changed" if changed else f"link_{status}", link.recipient_id)
+
+    def _displace_earlier(self, link: Link, provider: str | None, *, accepted: bool) -> None:
+        series = self.store.series_of(link)
+        mailed = series.mailed(link, displaces_from=self.clock.now() + self.policy.grace)
+        noting = self.store.noting_provider(link, provider, accepted=accepted)
+        try:
+            self.table.transact(self.store.saving_series(link, mailed), noting)
+        except ConditionFailedError as error:
+            if noting.key in error.found:
+                raise JobDroppedError("link_gone") from None
+            raise
+
+    def _withdraw(self, job: Job, link: Link, *, refused: bool) -> None:
+        series = self.store.series_of(link)
+        # An earlier attempt, whose answer was lost, may have put this link in the inbox.
+        if series.lists(link) and not series.has_mailed(link):
+            self.table.transact(
+                self.store.saving_series(link, series.without(link)),
+                self.issuer.refunding(job, link),
+                *([self.store.noting(link, "refused")] if refused else []),
+            )
+
+
+def _life_left(link: Link, job: Job) -> int:
+    """A link that was made before its mail had to wait has less, and its mail must say so."""
+    if job.due_at <= link.issued_at:
+        return link.expires_at - link.issued_at
+    left = link.expires_at - job.due_at
+    return left - left % HOUR if left > 2 * HOUR else left

@@ -1,0 +1,108 @@
+"""Brings the items of earlier stored formats up to date, by one resumable pass over the table.
+
+Each feature says what its own items need. Whatever would answer wrongly without that calls
+`require_migrated` first.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from onetime.core import telemetry
+from onetime.core.clock import Clock
+from onetime.core.errors import UnavailableError
+from onetime.core.models import Model
+from onetime.storage.table import ConditionFailedError, Table
+from onetime.storage.writes import Delete, Item, Key, Put
+
+FORMAT = 7
+PROGRESS_KEY = Key("migration")
+_UPGRADED_KEY = Key("format#7")
+# A request that began on the earlier version can still write for as long as a function may run.
+_OLD_REQUESTS_END_AFTER = 30
+
+
+class Progress(Model):
+    format: int = 0
+    not_before: int = 0
+    after: Key | None = None
+    finished: bool = False
+
+    @property
+    def is_complete(self) -> bool:
+        return self.finished and self.format == FORMAT
+
+
+class Step(NamedTuple):
+    """What one kind of item needs. Doing it twice does no harm."""
+
+    prefixes: Sequence[str]
+    """Of the items' `pk`."""
+    migrate: Callable[[list[Item]], None]
+
+
+class NotMigratedError(UnavailableError):
+    def __init__(self) -> None:
+        detail = "The table has not been migrated to this version yet. Run `onetime migrate`."
+        super().__init__("migration:unfinished", detail)
+
+
+def is_migrated(table: Table) -> bool:
+    return Progress.model_validate(table.get(PROGRESS_KEY)).is_complete
+
+
+def require_migrated(table: Table) -> None:
+    if not is_migrated(table):
+        raise NotMigratedError
+
+
+def upgraded_at(table: Table, now: int) -> int:
+    """Say since when the stack has stored format 7. The migration asks first, during the deploy."""
+    if since := table.get(_UPGRADED_KEY).get("since"):
+        return int(since)
+    table.put(Put(_UPGRADED_KEY, {"since": now}))
+    return now
+
+
+@dataclass(frozen=True)
+class Migration:
+    table: Table
+    clock: Clock
+
+    def run(self, steps: Sequence[Step], *, seconds: int) -> bool:
+        """Go on from the last run for about this long, and say whether the pass is complete."""
+        stop_at = self.clock.now() + seconds
+        progress = Progress.model_validate(self.table.get(PROGRESS_KEY))
+        if progress.format != FORMAT:
+            progress = self._begin()
+        prefixes = [prefix for step in steps for prefix in step.prefixes]
+        while not progress.finished and self.clock.now() < stop_at:
+            self.clock.wait_until(progress.not_before)
+            items, after = self.table.scan(prefixes, after=progress.after)
+            for step in steps:
+                step.migrate([i for i in items if i["pk"].startswith(tuple(step.prefixes))])
+            progress = progress.but(after=after, finished=after is None)
+            self._save(progress)
+            telemetry.record("migrated", items=len(items), finished=progress.finished)
+        return progress.finished
+
+    def forget(self) -> None:
+        """After a rollback the earlier version writes again, so the next upgrade starts anew."""
+        self.table.delete(Delete(PROGRESS_KEY))
+
+    def _begin(self) -> Progress:
+        now, is_new = self.clock.now(), self.table.is_empty()
+        upgraded_at(self.table, now)
+        progress = Progress(
+            format=FORMAT, not_before=now + _OLD_REQUESTS_END_AFTER, finished=is_new
+        )
+        self._save(progress)
+        return progress
+
+    def _save(self, progress: Progress) -> None:
+        # Two runs may overlap, and the slower one must not undo the other's finish.
+        is_open = "attribute_not_exists(#finished) OR #finished = :no OR #format <> :format"
+        item, values = progress.model_dump(exclude_none=True), {"no": False, "format": FORMAT}
+        with suppress(ConditionFailedError):
+            self.table.put(Put(PROGRESS_KEY, item, when=[is_open], values=values))

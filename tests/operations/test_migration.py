@@ -1,0 +1,146 @@
+"""The migration: when it runs, how it resumes, and what it tells CloudFormation."""
+
+import json
+
+import pytest
+from werkzeug import Request, Response
+
+from onetime.core.function import WorkerFailedError
+from onetime.storage.migration import FORMAT
+from onetime.storage.table import Table
+from onetime_tools.local.server import listen, serving
+from onetime_tools.local.template import document
+from tests.support.command import onetime
+from tests.support.faults import fault, outage
+
+NAMES = [f"c{number}" for number in range(7)]
+
+
+@pytest.fixture
+def earlier_table(app):
+    """Campaigns as stored format 1 left them: in no list."""
+    for name in NAMES:
+        app.campaign(name, size=1)
+    app.delete_items("list#")
+    app.delete_items("migration")
+
+
+@pytest.fixture
+def slow_scans(app, monkeypatch):
+    """Make DynamoDB's megabyte three items, which take fifteen seconds to read."""
+    call = Table._call
+
+    def limited(self, method, *writes, **parameters):
+        if method == "scan":
+            app.advance(15)
+            parameters = {"Limit": 3} | parameters
+        return call(self, method, *writes, **parameters)
+
+    monkeypatch.setattr(Table, "_call", limited)
+
+
+@pytest.fixture
+def deploy(app):
+    """Call the function as CloudFormation does, and return the answer that it sends back."""
+    answers = []
+    listener, url = listen()
+
+    def take(request):
+        answers.append((request.method, json.loads(request.get_data())))
+        return Response()
+
+    def call(request_type):
+        ids = {"StackId": "stack", "RequestId": "request", "LogicalResourceId": "Migration"}
+        app.stack.invoke("migrate_table", ids | {"RequestType": request_type, "ResponseURL": url})
+        method, answer = answers.pop()
+        assert (method, answer.items() >= ids.items()) == ("PUT", True)
+        return answer["Status"]
+
+    with serving(Request.application(take), listener, threads=1):
+        yield call
+
+
+def listed(app):
+    return [campaign["id"] for campaign in app.listed("/campaigns")]
+
+
+def test_a_new_format_makes_cloudformation_run_the_migration():
+    assert document()["Resources"]["Migration"]["Properties"]["Format"] == FORMAT
+
+
+def test_a_new_table_is_ready_at_once(app, deploy):
+    app.delete_items("")
+    started = app.stack.clock.now()
+
+    assert deploy("Create") == "SUCCESS"
+
+    assert (listed(app), app.stack.clock.now()) == ([], started)
+
+
+def test_a_deploy_migrates_once_the_earlier_versions_requests_have_ended(
+    app, earlier_table, deploy
+):
+    started = app.stack.clock.now()
+
+    assert deploy("Create") == "SUCCESS"
+
+    assert listed(app) == NAMES
+    assert app.stack.clock.now() - started > document()["Globals"]["Function"]["Timeout"]
+    assert "dynamodb:Scan" not in app.admin("GET", "/campaigns").calls
+
+
+def test_it_goes_on_where_it_ran_out_of_time_or_failed(app, earlier_table, slow_scans):
+    assert app.stack.invoke("migrate_table", {})[0] == {"finished": False}
+    with fault(app, "dynamodb:Scan", outage), pytest.raises(WorkerFailedError):
+        app.stack.invoke("migrate_table", {})
+    assert app.admin("GET", "/campaigns").outcome == "UNAVAILABLE"
+
+    app.migrate()
+
+    assert listed(app) == NAMES
+    assert sum(line["items"] for line in app.logged("migrated")) == len(NAMES)
+
+
+def test_a_slower_run_does_not_undo_the_finish_of_another(
+    app, earlier_table, slow_scans, monkeypatch
+):
+    scan = Table.scan
+
+    def overtaken(self, *arguments, **options):
+        monkeypatch.setattr(Table, "scan", scan)
+        app.migrate()
+        return scan(self, *arguments, **options)
+
+    monkeypatch.setattr(Table, "scan", overtaken)
+    app.stack.invoke("migrate_table", {})
+
+    assert listed(app) == NAMES
+
+
+def test_an_outage_fails_no_deploy_and_passes_for_no_finish(app, earlier_table, deploy):
+    with fault(app, "dynamodb:", outage):
+        assert deploy("Create") == "SUCCESS"
+
+    assert app.admin("GET", "/campaigns").outcome == "UNAVAILABLE"
+
+
+def test_what_the_earlier_version_writes_after_a_rollback_is_migrated_too(
+    app, earlier_table, deploy
+):
+    deploy("Create")
+    assert deploy("Delete") == "SUCCESS"
+    app.campaign("later", size=1)
+    app.delete_items("list#")
+
+    deploy("Create")
+
+    assert listed(app) == [*NAMES, "later"]
+
+
+def test_doctor_names_the_command_while_the_table_is_not_migrated(served):
+    served.delete_items("migration")
+
+    findings = onetime("doctor", "--url", served.stack.url, "--json").json["findings"]
+
+    (finding,) = [finding for finding in findings if finding["check"] == "migration"]
+    assert (finding["level"], "onetime migrate" in finding["remedy"]) == ("error", True)
