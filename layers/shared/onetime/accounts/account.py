@@ -1,4 +1,4 @@
-"""An account, and the changes that one can go through.
+"""An account, and the changes that it can go through.
 
 Whoever has the password may be a thief. So an address that a session adds or replaces with only the
 password is provisional for a week, and the account remembers its settled addresses meanwhile.
@@ -29,10 +29,10 @@ Status = Literal["PENDING_EMAIL_VERIFICATION", "ACTIVE", "SUSPENDED"]
 
 
 class Ends(IntEnum):
-    """How much a change ends. Each includes those before it."""
+    """Which ways into the account a change ends. Each level includes those before it."""
 
     SESSIONS = auto()
-    """And whatever they have begun: device tokens, login codes, and recovery by a new address."""
+    """Sessions, device tokens, login codes, and recovery through a provisional address."""
     RECOVERY = auto()
     """Reset links and temporary passwords that went to a settled address."""
     EVERYTHING = auto()
@@ -40,7 +40,7 @@ class Ends(IntEnum):
 
 
 class Recovered(Model):
-    """Where the owner was when they last proved an address to get in. Both are digests."""
+    """Digests of the sources from which the owner last recovered, and asked to recover."""
 
     source: str | None = None
     asked_from: str | None = None
@@ -48,7 +48,7 @@ class Recovered(Model):
 
 
 class Replaced(Model):
-    """The settled address that a provisional one stands in for. None if there was none."""
+    """The settled address, if there was one, that a provisional address has replaced."""
 
     until: int
     address: str | None = None
@@ -60,49 +60,49 @@ class PasswordChange(Model):
     """The change that began this epoch, kept so that its retry gets the same session."""
 
     request: str
-    """Digest of its Idempotency-Key and its token."""
+    """Digest of the request's Idempotency-Key and session token."""
     seed: str = Field(repr=False)
     at: int
 
 
 class Account(Document):
     now: int = Field(0, exclude=True)
-    """When it was read. That decides what is still provisional."""
+    """When the account was read, which decides whether an address is still provisional."""
     id: str = Field(default_factory=lambda: secrets.token_hex(16))
     status: Status
     suspended_while_pending: bool = False
     suspended_at: int | None = None
-    """Nothing settles during a suspension, in which the owner could not recover."""
+    """No address settles during a suspension, because the owner cannot recover meanwhile."""
     username: str | None = None
     email: str | None = None
     pending_email: str | None = None
     phone: str | None = None
     phone_country: str = ""
     phone_login: bool = False
-    """Its phone number is a login, and not only for recovery."""
+    """The phone number is a login, and not only for recovery."""
     pending_email_settles: bool = False
-    """Whoever asked for it has proved more than the password."""
+    """Whoever asked for `pending_email` proved more than the password, so it settles at once."""
     replaced_email: Replaced | None = None
     replaced_phone: Replaced | None = None
     phone_used_at: int | None = None
-    """When the number was last set, proved or used for a recovery. Format 6 did not say."""
+    """When the number was last set, proved or used for a recovery. Stored format 6 lacks it."""
     phone_proved_at: int | None = None
-    """Likewise, leaving out the backend's word."""
+    """When the owner last proved the number. The backend setting it is no proof."""
     phone_contested_at: int = 0
-    """When another account last proved it."""
+    """When another account last proved the same number."""
     locales: list[str] = []
     password_hash: str | None = None
     password_in_doubt: bool = False
-    """While it was pending, someone signed up or asked for a reset, and so may not know it."""
+    """The owner may not know the password: a sign-up or reset came while it was pending."""
     temporary: TemporaryPassword | None = None
-    """It went to the settled number."""
+    """The temporary password that went to the settled number."""
     provisional_temporary: TemporaryPassword | None = None
-    """Apart, so that a thief's own number cannot displace the owner's."""
+    """Kept apart, so that a password sent to a thief's number cannot displace the owner's."""
     authenticator: Authenticator = Field(default_factory=Authenticator)
     tally: list[Misses] = []
     """Wrong guesses at earlier temporary passwords."""
     epoch: int = 0
-    """Each thing that `Ends` names holds one of these epochs, and ends when that goes up."""
+    """Sessions, links and tokens each hold one of these epochs, and end when it goes up."""
     reset_epoch: int = 0
     recovery_epoch: int = 0
     take_back_epoch: int = 0
@@ -111,7 +111,7 @@ class Account(Document):
     """When a change of password last ended recovery."""
     password_change: PasswordChange | None = None
     spared_session: str | None = None
-    """The session that began this epoch by adding an authenticator, and so goes on."""
+    """The session that began this epoch by adding an authenticator, and stays logged in."""
     email_changes: int = 0
     email_requests: int = 0
     """How often the owner has changed `pending_email`."""
@@ -124,7 +124,7 @@ class Account(Document):
     @model_validator(mode="before")
     @classmethod
     def _from_format_6(cls, item: Item) -> Item:
-        """It derived its epochs, and did not keep the address that a session had replaced."""
+        """Fill in what stored format 6 lacks: two epochs, and when new addresses settle."""
         if "reset_epoch" in item or "version" not in item:
             return item
         derived: Item = {
@@ -137,7 +137,7 @@ class Account(Document):
         return derived | item
 
     def as_of(self, now: int) -> Self:
-        """Read a stored account. A number that has settled since takes over the recovery."""
+        """Bring a stored account up to `now`. A newly settled number takes over recovery."""
         account, replaced = self.but(now=now), self.replaced_phone
         has_something_to_swap = replaced and (replaced.address or self.provisional_temporary)
         if has_something_to_swap and not account._in_force(replaced):
@@ -160,10 +160,10 @@ class Account(Document):
         return self.status == "PENDING_EMAIL_VERIFICATION" or self.suspended_while_pending
 
     def link_epoch(self, kind: Kind) -> int:
-        """A link also ends when the address changes, even if that is later changed back.
+        """Return the epoch that a link must hold. Changing the address, even back, raises it.
 
-        A link for a new address ends with the request for another. If it ended only when the next
-        link was mailed, its fate would show whether that other address is taken.
+        A `change_email` link ends as soon as another address is asked for. If it ended only when
+        the next link was mailed, it would show whether that other address is taken.
         """
         if kind in ("reset", "take_back"):
             return self.reset_epoch if kind == "reset" else self.take_back_epoch
@@ -214,12 +214,12 @@ class Account(Document):
 
     @property
     def addresses(self) -> list[Address]:
-        """The settled ones, and then any that are provisional."""
+        """The settled addresses, and then any that are provisional."""
         every = (self.settled_mailbox, self.settled_mobile, self.mailbox, self.mobile)
         return list(dict.fromkeys(filter(None, every)))
 
     def settles_at(self, address: Address | None) -> int | None:
-        """None unless this is a provisional address of the account's."""
+        """Say when a provisional address of this account settles. None for any other address."""
         for own, kept in ((self.mailbox, self.replaced_email), (self.mobile, self.replaced_phone)):
             if own and own == address and (replaced := self._in_force(kept)):
                 return replaced.until
@@ -248,7 +248,7 @@ class Account(Document):
         return self.but(id=chosen, **dict.fromkeys(epochs, secrets.randbits(52)))
 
     def ending(self, what: Ends) -> Self:
-        """End the ways into the account that someone else may hold. Nothing else ends any."""
+        """End the ways in that someone else may hold, by raising the epochs that `what` names."""
         account = self.but(
             epoch=self.epoch + 1,
             spared_session=None,
@@ -263,7 +263,7 @@ class Account(Document):
         return account.but(take_back_epoch=self.take_back_epoch + (what is Ends.EVERYTHING))
 
     def with_password(self, password_hash: str) -> Self:
-        """A thief could change it again and again, so this ends the owner's recovery once a day."""
+        """Set a password. Open recoveries end at most daily, or a thief could block them all."""
         if self.now < self.recovery_ended_at + DAY:
             account = self.ending(Ends.SESSIONS)
         else:
@@ -277,7 +277,7 @@ class Account(Document):
         if replaced := self._in_force(self.replaced_phone):
             account = account.with_phone(self.settled_mobile)
             account = account.but(phone_used_at=replaced.used_at, phone_proved_at=None)
-        if not account.logins:  # Format 6 did not keep the earlier one.
+        if not account.logins:  # Stored format 6 did not keep the replaced address.
             account = self
         return account.ending(Ends.EVERYTHING).but(
             password_hash=password_hash, password_in_doubt=False
@@ -287,12 +287,12 @@ class Account(Document):
         return self.ending(Ends.RECOVERY).but(authenticator=confirmed, spared_session=session_id)
 
     def without_authenticator(self) -> Self:
-        """On the backend's word. The app may have gone with a phone that is still logged in."""
+        """Remove the app for the backend. End sessions too: a lost phone may be logged in."""
         account = self.ending(Ends.RECOVERY) if self.authenticator.app else self
         return account.but(authenticator=Authenticator())
 
     def without_what_was_planted(self) -> Self:
-        """Whoever made a pending account never showed that its address was theirs."""
+        """Drop the number, password and app: a stranger may have made this pending account."""
         return self.with_phone(None).but(password_hash=None, authenticator=Authenticator())
 
     def suspended(self) -> Self:
@@ -328,7 +328,7 @@ class Account(Document):
         )
 
     def with_email(self, email: str | None, *, settled: bool = True) -> Self:
-        """Naming the address that it has, with `settled`, settles that one."""
+        """Set the address. Passing the current one with `settled` settles it at once."""
         account, earlier = self, self.settled_mailbox.value if self.settled_mailbox else None
         if email != self.email:
             account = self.but(
@@ -343,7 +343,7 @@ class Account(Document):
         )
 
     def with_phone(self, phone: Address | None, *, settled: bool = True) -> Self:
-        """Likewise. The number counts as used now."""
+        """Set the number as `with_email` sets the address. A new or settled one counts as used."""
         account, earlier = self, self.settled_mobile
         if phone != self.mobile:
             account = self.but(
@@ -391,7 +391,7 @@ class Account(Document):
         return self.but(reset_epoch=self.reset_epoch + 1)
 
     def _ending_temporary_passwords(self) -> Self:
-        """The tokens that one has opened end with it."""
+        """End the temporary password and its tokens, and keep its misses in the tally."""
         misses = [self.temporary.misses] if self.temporary and self.temporary.failures else []
         return self.but(
             temporary=None, tally=[*self.tally, *misses], recovery_epoch=self.recovery_epoch + 1
@@ -399,5 +399,5 @@ class Account(Document):
 
 
 def login_of(address: Address) -> str:
-    """No username has a colon, so one that is spelt like a number cannot stand in for it."""
+    """Spell an address as a login. No username has a colon, so none can pass for a number."""
     return f"tel:{address.value}" if address.is_phone else address.value

@@ -1,4 +1,4 @@
-"""Who hears of a change to an account. Read off the change itself, so no flow can forget one."""
+"""Works out a change's events and notices from the change itself, so no flow can forget them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,14 +17,14 @@ OWNER, RECOVERY = "owner", "recovery"
 
 
 class Cause(NamedTuple):
-    """What a change does not say by itself."""
+    """Who made a change and why, which the account before and after it does not show."""
 
     actor: str = OWNER
-    """Whoever was logged in, or a recovery."""
+    """OWNER for a logged-in session, or RECOVERY."""
     link_id: str | None = None
     public_url: str = ""
     key_name: str | None = None
-    """Set if the backend has acted. It is then the event's `actor`."""
+    """The API key's name if the backend made the change. Events then give it as `actor`."""
     notify: bool = True
     secured: bool = False
     number_moved: bool = False
@@ -73,7 +73,7 @@ def account_event(change: str, account: Account, now: int, cause: Cause) -> Doma
 def _to_tell(
     change: str, old: Account, new: Account, cause: Cause
 ) -> list[tuple[Address | None, str]]:
-    """The event says "changed" for a first value and for a removal. A person is told which."""
+    """List a change's recipients, each with a topic that says added, removed or changed."""
     was_taken_back = cause.secured or (cause.actor == RECOVERY and not cause.number_moved)
     match change:
         case "secured" if new.active:
@@ -90,7 +90,7 @@ def _to_tell(
         case "phone_changed" if was_taken_back:
             return [(old.mobile, "phone_changed"), *((to, "phone_undone") for to in _owners(new))]
         case "email_changed":
-            # The backend giving a first address is no news. A session doing so may be a thief's.
+            # A first address from the backend needs no notice. From a session, it may be a thief's.
             told = _owners(old) if cause.actor == OWNER and not cause.key_name else _inboxes(old)
             topic = "email_changed" if new.email else "email_removed"
             return [(to, topic) for to in told if to != new.mailbox]

@@ -20,9 +20,9 @@ LoginCountry = Annotated[
 
 
 def normal_login(typed: str) -> str:
-    """Never refuses: what cannot be a login is simply one that no account has.
+    """Normalise a typed login. This never refuses: an impossible login matches no account.
 
-    A username keeps its invisible blanks for now; `AccountStore.stored_login_id` settles those.
+    A username keeps its invisible blanks here; `AccountStore.stored_login_id` resolves them.
     """
     folded = fold(typed).lower()
     try:

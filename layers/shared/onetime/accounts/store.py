@@ -1,4 +1,4 @@
-"""Accounts in the table, with the items that give each login to one of them, and their lists."""
+"""Stores accounts, the items that keep each login unique, and the lists that find accounts."""
 
 import re
 from contextlib import suppress
@@ -79,7 +79,7 @@ class AccountStore:
         return account if account and self.logs_in_with(login_id, account) else None
 
     def find_recoverable(self, login_id: str) -> Account | None:
-        """Likewise, also by a settled login that a session has replaced."""
+        """Like `find`, but also by a settled login that a session has replaced."""
         owner = self.table.get(Key(f"login#{login_id}")).get("account_id")
         account = self.get(owner or login_id)
         logins = [*account.logins, *account.replaced_logins] if account else []
@@ -152,14 +152,14 @@ class AccountStore:
         )
 
     def swap_hash(self, account_id: str, old: str, new: str) -> None:
-        """Store another hash of the same password, which ends no session and is news to nobody."""
+        """Store another hash of the same password, without ending sessions or sending notices."""
         write = Update(
             account_key(account_id),
             "SET #password_hash = :new, #version = :marker",
             when=["#password_hash = :old"],
             values={"old": old, "new": new, "marker": new_marker()},
         )
-        with suppress(ConditionFailedError):  # It has changed, or another login was first.
+        with suppress(ConditionFailedError):  # The hash has changed since it was read.
             self.table.update(write)
 
     def try_temporary_password(
@@ -167,8 +167,8 @@ class AccountStore:
     ) -> Account | None:
         """Judge a guess, and count it in the same write if it is wrong.
 
-        Returns the account if the guess is a temporary password of its, used or not. Counting stops
-        at `failures`, so a stranger cannot keep changing the account under its owner's writes.
+        Returns the account if the guess is one of its temporary passwords, used or not. Counting
+        stops at `failures`, so that a stranger's guesses cannot keep failing the owner's writes.
         """
         now, marker = self.clock.now(), new_marker()
         has_room = "size(#temporary.#failures) < :failures"
@@ -207,7 +207,7 @@ class AccountStore:
         )
 
     def _freeing(self, logins: dict[str, int | None]) -> list[Delete]:
-        """One that is about to lapse is left alone, since another account may then claim it."""
+        """Release logins, except any about to lapse, which another account may claim first."""
         soon = self.clock.now() + MINUTE
         return [
             Delete(self._login_key(name)) for name, at in logins.items() if (at or soon) >= soon
@@ -222,7 +222,7 @@ class AccountStore:
 
 
 def _held_logins(account: Account | None) -> dict[str, int | None]:
-    """A replaced login stays the account's until the time given, so that it can be put back."""
+    """Map each login that the account holds to when its claim lapses, or None for never."""
     if account is None:
         return {}
     replaced = account.replaced_logins
@@ -244,7 +244,7 @@ def holders_of(recipient_id: str) -> str:
 
 
 def entries_of(account: Account, root: RootKey) -> set[Key]:
-    # With no time, every replaced address that is still stored counts.
+    # As of time 0, no stored replaced address has lapsed, so all of them are listed.
     replaced = set(account.but(now=0, suspended_at=None).addresses) - {
         account.mailbox,
         account.mobile,

@@ -1,4 +1,4 @@
-"""Finds accounts by something other than a login, and says what support sees of one."""
+"""Lists accounts and finds them by address, and gives support their reports and erasure."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -103,7 +103,7 @@ class AccountsSupport:
         return account is None or account.link_epoch(link.kind) != link.epoch
 
     def erase(self, to: Address) -> Counter[str]:
-        """Only the refused logins go. The accounts are the team's to change or delete."""
+        """Erase the address's refused logins. Its accounts are the team's to change or delete."""
         return Counter(refusals=self.refusals.erase(self.accounts.login_id(login_of(to))))
 
     def _condition(self, kept: TemporaryPassword) -> Condition:

@@ -8,25 +8,25 @@ from onetime.core.policy import RecoveryPolicy
 from onetime.core.typed_text import without_separators
 
 LONG_DIGITS = 14
-"""So many that guessing needs no cap, which leaves a stranger no way to end the password."""
+"""Too long to guess, so misses are not capped and a stranger's cannot end the password."""
 _LONGEST_GAP = 3 * HOUR
 
 
 class TemporaryPassword(Model):
     answer: str
-    """Its digest."""
+    """The password's digest."""
     issued_at: int
     expires_at: int
     long: bool = False
     accepted: bool = False
-    """The provider took its SMS."""
+    """The provider accepted the SMS."""
     provider: str | None = None
     asked_from: str | None = None
-    """Digest of the source that asked for it."""
+    """Digest of the source that asked for the recovery."""
     unused_before: int = 0
-    """How many in a row were sent before this one, and never used."""
+    """How many passwords in a row were sent before this one, and never used."""
     failures: list[str] = []
-    """One marker for each of the first failed logins since it was issued."""
+    """A marker for each failed login since the password was issued, up to the policy's cap."""
     failed_at: int = 0
     used_at: int | None = None
     used_key: str | None = None
@@ -39,11 +39,11 @@ class TemporaryPassword(Model):
         return self.used_at is None and self.takes_guesses(most_failures, now)
 
     def unused_with_this_one(self, now: int) -> int:
-        """A use, or a day without another request, ends the run."""
+        """Count the unused passwords in a row. A use, or a day without a request, resets that."""
         return self.unused_before + 1 if self.used_at is None and now < self.issued_at + DAY else 0
 
     def replaceable_at(self, policy: RecoveryPolicy) -> int:
-        """Anyone can ask, so while this one works, further ones come ever more slowly."""
+        """Say when another may be sent. Anyone can ask, so the gap doubles while none is used."""
         doublings = self.unused_before + 1 - policy.sends
         gap = min(policy.window << min(doublings, 10), _LONGEST_GAP) if doublings >= 0 else 0
         return self.issued_at + gap

@@ -39,9 +39,9 @@ class RecoverByEmailWork(Work):
     kind = "recover_by_email"
     for_owner = True
     login: str
-    """Its digest."""
+    """The login's digest."""
     to_the_settled_inbox: bool | None = None
-    """It is the second mail for an account whose address is provisional."""
+    """Marks the second mail of a recovery, for an account whose address is provisional."""
 
     def names(self, root: RootKey) -> list[str]:
         return [self.login]
@@ -52,7 +52,7 @@ class RecoverBySmsWork(Work):
     for_owner = True
     login: str
     phone: str
-    """Both are digests."""
+    """`login` and `phone` are digests."""
 
     def names(self, root: RootKey) -> list[str]:
         return [self.phone, self.login]
@@ -69,10 +69,10 @@ class NoticeWork(Work):
     earlier_locales: str | None = None
     """The account's languages before the change, with commas between."""
     with_a_link: bool | None = None
-    """The inbox has been replaced provisionally, so it can take the account back."""
+    """The inbox has been replaced provisionally, so its notice has a take-back link."""
 
     def languages(self, current: list[str]) -> list[str]:
-        """Whoever made the change may have changed the language too, and may be a thief."""
+        """Prefer the languages from before the change, since a thief may have changed them."""
         return current if self.earlier_locales is None else self.earlier_locales.split(",")
 
 
@@ -81,4 +81,4 @@ class NumberProvedWork(Work):
 
     kind = "number_proved"
     phone: str
-    """Its digest."""
+    """The number's digest."""

@@ -34,14 +34,14 @@ class Enroller:
     def offer(
         self, kept: Authenticator, label: str, caller: Caller, session_id: str | None = None
     ) -> tuple[Authenticator, Enrolment]:
-        """An app that already counts goes on doing so until the new one is confirmed."""
+        """Offer a new secret. The current app keeps working until the new one is confirmed."""
         offered = self.next_offer(kept, Idempotency.of(caller, self.root), session_id)
         return kept.but(offered=offered), self.enrolment(offered.nonce, label)
 
     def next_offer(
         self, kept: Authenticator, retry: Idempotency, session_id: str | None = None
     ) -> Offered:
-        """After a reload the secret that was scanned still confirms, but it is not shown again.
+        """Draw a new secret. After a reload, an earlier one still confirms but is not shown.
 
         Whoever began a set-up with a stolen password would otherwise share the owner's secret.
         """
@@ -57,7 +57,7 @@ class Enroller:
 
     def enrolment(self, nonce: str, label: str) -> Enrolment:
         secret = secret_of(nonce, self.root)
-        # In the link, a colon parts the issuer from the label.
+        # In the link, a colon separates the issuer from the label.
         issuer, name = (text.replace(":", " ").strip() for text in (self.stack.app_name, label))
         uri = pyotp.TOTP(secret).provisioning_uri(name=name or "-", issuer_name=issuer)
         return Enrolment(secret=secret, uri=uri, qr_svg=_qr_code(uri))

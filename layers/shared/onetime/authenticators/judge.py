@@ -1,7 +1,7 @@
-"""Judges a code against an authenticator, whoever holds it.
+"""Judges a code against an account's or a subject's authenticator, and reads imported secrets.
 
-The holder stores the result under the version that it read, and only then tells the verdict. So a
-miss is counted, and a step is used up, by the write that decides.
+The caller stores the result under the version that it read, and only then tells the verdict. So a
+miss is counted, and a time step is used up, by the write that decides.
 """
 
 import base64
@@ -24,6 +24,9 @@ from onetime.core.models import Model, is_none
 from onetime.core.policy import AuthenticatorPolicy
 from onetime.core.typed_text import without_look_alikes, without_separators
 
+CODE_REFUSALS = (Refusal.WRONG_CODE, Refusal.ALREADY_USED)
+RETRY_WITHIN = 5 * MINUTE
+
 _SECRET_BYTES = 20  # As RFC 4226 recommends.
 _BACKUP_BYTES = 10
 _IMPORTED_BYTES, _IMPORTED_SECONDS = range(10, 129), range(10, 121)
@@ -32,12 +35,7 @@ _USUAL = {"algorithm": "SHA1", "digits": "6", "period": "30"}
 _FIT_TO_PRINT = str.maketrans(
     "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 )
-
-RETRY_WITHIN = 5 * MINUTE
-_STEPS_REMEMBERED = 6  # Three are good at a time, and functions' clocks can differ.
-
-
-CODE_REFUSALS = (Refusal.WRONG_CODE, Refusal.ALREADY_USED)
+_STEPS_REMEMBERED = 6  # Three time steps are valid at once, and functions' clocks can differ.
 
 
 def _as_meant(typed: str) -> str:
@@ -59,7 +57,7 @@ def read_imported(typed: str) -> str:
     """Turn another system's Base32 secret, or its link, into a link that names nobody.
 
     Raises:
-        ValueError: It is neither. The error never quotes it.
+        ValueError: The text is neither. The error never quotes it.
     """
     is_link = typed.strip().startswith("otpauth://totp")
     given = _USUAL | (dict(parse_qsl(typed.rpartition("?")[2])) if is_link else {"secret": typed})
@@ -74,14 +72,14 @@ def read_imported(typed: str) -> str:
             and int(settings["period"]) in _IMPORTED_SECONDS
             and "encoder" not in given
         ):
-            # pyotp warns of a short key. HMAC pads one with zeros, so this changes no code.
+            # pyotp warns of a short key. HMAC pads keys with zeros, so padding changes no code.
             secret = base64.b32encode(key.ljust(_SECRET_BYTES, b"\0")).decode()
             return f"otpauth://totp/-?{urlencode({'secret': secret, **settings})}"
     raise ValueError("it is neither 16 or more Base32 characters nor an otpauth://totp link")
 
 
 def imported_app(link: str, root: RootKey, now: int) -> App:
-    """Nobody has been shown backup codes for it, so it has none."""
+    """Make an imported app. Its backup codes were never shown, so all are marked as used."""
     return App(
         nonce=secrets.token_urlsafe(24),
         imported=seal(root, "imported-app", link),
@@ -91,7 +89,7 @@ def imported_app(link: str, root: RootKey, now: int) -> App:
 
 
 def codes_around(now: int, app: App | Shown, root: RootKey) -> dict[int, str]:
-    """Return the codes that are good now, by step. A phone's clock can be a step off."""
+    """Return the valid codes by time step, allowing for a phone's clock being one step off."""
     totp = pyotp.TOTP(secret_of(app.nonce, root))
     if isinstance(app, App) and app.imported:
         totp = cast(pyotp.TOTP, pyotp.parse_uri(unseal(root, "imported-app", app.imported)))
@@ -114,15 +112,15 @@ class Retry(NamedTuple):
 
     idempotency_key: str | None
     use: str
-    """So that the code that has opened a login cannot go on to remove the app."""
+    """What the code is for, so that a login's code cannot be replayed to remove the app."""
 
 
 class Verdict(NamedTuple):
     authenticator: Authenticator
-    """As it has to be stored."""
+    """The state that the caller has to store."""
     refusal: RefusedError | None = None
     backup_codes: list[str] | None = None
-    """If the code has confirmed a new app."""
+    """Set if the code has confirmed a new app."""
 
 
 class CodeAccepted(Model):
@@ -133,7 +131,7 @@ class CodeAccepted(Model):
 
     @classmethod
     def of(cls, verdict: Verdict) -> Self:
-        """Raise the verdict's refusal, if it has one."""
+        """Make the answer to a right code, or raise the verdict's refusal."""
         if verdict.refusal:
             raise verdict.refusal
         app = verdict.authenticator.app
@@ -156,7 +154,7 @@ class AuthenticatorJudge:
         app: App | None,
         new: Offered | None,
     ) -> Verdict:
-        """Try the code on the app that counts, on a new one, or on both."""
+        """Try the code on the confirmed app, on a newly offered one, or on both."""
         if repeated := self.repeated(kept, code, retry):
             return repeated
         now, request = self.clock.now(), self._request(code, retry)
@@ -184,7 +182,7 @@ class AuthenticatorJudge:
     def _verdict(
         self, kept: Authenticator, code: str, app: App | None, new: Offered | None, now: int
     ) -> Verdict:
-        # A backup code is too long to guess, so no wait applies, and no guesser can shut it out.
+        # A backup code is too long to guess, so it works even during a wait after wrong codes.
         if app and (numbers := _matching(code, backup_codes(app.nonce, self.root))):
             if numbers[0] in app.used_backups:
                 return Verdict(kept, _used("This backup code has been used. Enter another."))
@@ -215,7 +213,7 @@ class AuthenticatorJudge:
         return list(map(in_groups, backup_codes(nonce, self.root).values()))
 
     def _miss(self, kept: Authenticator, now: int) -> Verdict:
-        """No success wipes the misses, or each of the owner's logins would give a guesser more."""
+        """Count a miss. A success clears none, or the owner's logins would buy a guesser more."""
         misses = [at for at in (*kept.misses, now) if at > now - DAY]
         limits = [(self.policy.misses, self.policy.window), (self.policy.misses_per_day, DAY)]
         left = min(most - sum(at > now - window for at in misses) for most, window in limits)

@@ -23,10 +23,10 @@ class App(Model):
     nonce: str
     """With the root key, this yields the secret and the backup codes."""
     imported: str | None = Field(None, repr=False)
-    """The sealed `otpauth:` link of an app that another system set up, in place of that secret."""
+    """The sealed `otpauth:` link of an app that another system set up. It replaces the secret."""
     confirmed_at: int
     used_steps: list[int] = []
-    """The latest few."""
+    """The latest few time steps whose codes were accepted, so that no code works twice."""
     used_backups: list[int] = []
 
     @property
@@ -46,10 +46,10 @@ class Shown(Model):
 
 
 class Offered(Shown):
-    """An app that has been shown its secret, and counts once it gives a right code."""
+    """A secret that has been shown, and becomes the app once a right code confirms it."""
 
     earlier: list[Shown] = []
-    """What the same set-up showed before it was reloaded, oldest first."""
+    """The secrets that the same set-up showed before it was reloaded, oldest first."""
     key: str | None = None
     """Digest of the request's Idempotency-Key."""
     session_id: str | None = None
@@ -75,7 +75,7 @@ class Authenticator(Model):
     app: App | None = None
     offered: Offered | None = None
     misses: list[int] = []
-    """When the last day's were."""
+    """The times of the last day's wrong codes."""
     wait_until: int = 0
     misses_in_a_row: int = 0
     latest: Success | None = None
@@ -90,13 +90,13 @@ class Authenticator(Model):
         return "removed" if after is None else "replaced" if before else "added"
 
     def is_guessed_at_in(self, new: "Authenticator") -> bool:
-        """A wait has begun, or a guesser who keeps below the limits has missed ten more times."""
+        """Say whether to warn of guessing: a wait has begun, or ten more misses came in a row."""
         is_patient = new.misses_in_a_row // _TELL_EVERY > self.misses_in_a_row // _TELL_EVERY
         return new.app is not None and (new.wait_until > self.wait_until or is_patient)
 
 
 class SubjectRecord(Document):
-    """The item of one of a team's own users. An account holds its authenticator itself."""
+    """The stored authenticator of a team's own user. An account's is in the account's item."""
 
     authenticator: Authenticator = Field(default_factory=Authenticator)
 

@@ -1,4 +1,4 @@
-"""Authenticators for a team's own users. A subject never names an account, even by its id."""
+"""Authenticators for a team's own users (subjects), kept apart from accounts with the same id."""
 
 from dataclasses import dataclass
 from typing import Annotated, Self
@@ -45,7 +45,7 @@ class CheckAuthenticator(Request):
 
 
 class _Passed(Model):
-    """What a right code's retry is answered from."""
+    """The stored result of a right code, from which a retry is answered."""
 
     backup_codes_left: int
     confirmed: str | None
@@ -100,7 +100,7 @@ class SubjectAuthenticators:
             self._save(request.subject, stored, verdict.authenticator, receipt)
             return passed
 
-        # Another code under the same key is no conflict, but a guess to be counted.
+        # With the code in the target, another code under the same key is a guess, not a conflict.
         target, again = f"{request.code} {request.subject}", _Passed.model_validate_json
         passed = self.replays.run(
             caller, "check_authenticator", target, request, first=judge, again=again
@@ -110,7 +110,7 @@ class SubjectAuthenticators:
         return CodeAccepted(backup_codes=shown, backup_codes_left=passed.backup_codes_left)
 
     def remove(self, subject: str, caller: Caller) -> None:
-        """A retry under the same Idempotency-Key leaves a later app alone."""
+        """Remove the app. A retry under the same Idempotency-Key leaves a later app alone."""
 
         def remove(replay: Replay) -> None:
             self._save(subject, self._read(subject), Authenticator(), replay.recording("removed"))

@@ -55,7 +55,7 @@ class LinkIssuer:
         purpose: str = "",
         epoch: int = 0,
     ) -> Link:
-        """Describe the job's link. It is the same on every attempt, deadline and all."""
+        """Describe the job's link, with the same id and deadline on every attempt."""
         return Link(
             id=self.store.id_of(self.store.token_of(job)),
             kind=kind,
@@ -88,7 +88,7 @@ class LinkIssuer:
             # Any account can ask for any address, and none may use up another's turns.
             kind = f"change_email#{link.subject}"
         elif link.kind in ("activation", "reset", "provisional_reset"):
-            # A stranger's requests from before the account changed must not delay its owner's.
+            # Count per epoch, so that a stranger's earlier requests cannot delay the owner's.
             scope = f"{link.subject} {link.epoch}"
         return Turn(link.recipient_id, kind, job.id, job.due_at, Rate.of_mails(self.policy), scope)
 
@@ -109,7 +109,7 @@ class LinkMailer:
         return {TeamLinkWork: self.mail_team_link}
 
     def mail_team_link(self, job: Job[TeamLinkWork]) -> None:
-        """The request has stored the link, with its address, so that it could answer with an id."""
+        """Mail a team's link, which the request has already stored so as to answer with its id."""
         link = self.store.made_by(job)
         if link is None or link.to is None:
             raise JobDroppedError("link_gone")
@@ -125,7 +125,7 @@ class LinkMailer:
         *,
         also_in: Sequence[str] | None = None,
     ) -> None:
-        """With `also_in`, the message is a notice's topic, and those are its second languages."""
+        """Mail a link. With `also_in` (second languages), `message` is a notice's topic."""
         telemetry.bind(kind="link", channel=Channel.EMAIL, link=draft.id, to=draft.recipient_id)
         telemetry.bind(purpose=draft.purpose or draft.kind)
         link = self.store.find(draft.id) or self._list(job, draft, to)
@@ -155,7 +155,7 @@ class LinkMailer:
         # While this job waited, an equal request may have mailed a link that is now in use.
         if job.delay:
             self._drop_if_in_the_inbox(link, at=self.clock.now())
-        # Before the link is made, so that its life counts from when it can go.
+        # Wait before storing the link, so that its life counts from when its mail can go.
         self.courier.wait_for_the_budget(job, to, link.about)
         try:
             until_settled(lambda: self.table.transact(*self.issuer.listing(job, link, to)))
@@ -175,7 +175,7 @@ class LinkMailer:
         changed = (link.epoch, link.recipient_id) != (draft.epoch, draft.recipient_id)
         if status == "pending" and not changed:
             return
-        # A link whose account has changed is dead, yet the request for a working one still stands.
+        # An account change has killed the link. If it was never mailed, report a failed delivery.
         failed = status in ("pending", "expired") and not link.accepted
         until_settled(lambda: self._withdraw(job, link, refused=failed))
         if failed:
@@ -205,7 +205,7 @@ class LinkMailer:
 
 
 def _life_left(link: Link, job: Job) -> int:
-    """A link that was made before its mail had to wait has less, and its mail must say so."""
+    """Give the life that the mail states, which is shorter if the stored link had to wait."""
     if job.due_at <= link.issued_at:
         return link.expires_at - link.issued_at
     left = link.expires_at - job.due_at

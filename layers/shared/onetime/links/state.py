@@ -11,13 +11,13 @@ Kind = Literal[
     "team", "sign_up", "activation", "change_email", "reset", "provisional_reset", "take_back"
 ]
 RESETS = ("reset", "provisional_reset", "take_back")
-"""These set a password. They go to the settled inbox, to a provisional one, and with the
-notice that the settled one has been replaced."""
+"""Links that set a password: to the settled inbox, to a provisional inbox, and in the notice
+that the settled inbox has been replaced."""
 Status = Literal["pending", "confirmed", "expired", "superseded"]
 Bounce = Literal["permanent", "transient"]
 
 KEPT_AFTER_EXPIRY = 7 * DAY
-_SUPERSEDED_KEPT = 20  # One of these works again if the newer mails bounce.
+_SUPERSEDED_KEPT = 20  # A superseded link works again if the newer mails bounce.
 
 
 class Confirmed(Model):
@@ -26,7 +26,7 @@ class Confirmed(Model):
     key: str
     account_id: str | None = None
     epoch: int = 0
-    """The account's, after the confirmation."""
+    """The account's epoch after the confirmation."""
     set_password: bool = False
 
 
@@ -38,20 +38,20 @@ class Link(Model):
     purpose: str
     recipient_id: str
     to: str | None = None
-    """Only on a team's link, whose status names it."""
+    """The address. Only a team's link keeps it, because its status shows it."""
     return_url: str | None = None
     epoch: int = 0
-    """The account's link epoch when the link was made. The link ends with it."""
+    """The account's link epoch when the link was made. The link ends when that changes."""
     issued_at: int
     expires_at: int
     place_at_source: str | None = None
-    """What its confirmation gives back to the source that asked."""
+    """The source's rate-limit counter that a confirmation refunds."""
     asked_from: str | None = None
     """Digest of the source that asked for a recovery."""
     confirmed_at: int | None = None
     confirmed: Confirmed | None = None
     refused: bool = False
-    """Its mail certainly never left."""
+    """The link's mail certainly never left."""
     provider: str | None = None
     accepted: bool = False
     delivered: bool = False
@@ -63,7 +63,7 @@ class Link(Model):
 
     @property
     def takes_password(self) -> bool:
-        """Such a link lets an owner in, so its answer has a device token too."""
+        """Say whether the link lets an owner in, taking a password and giving a device token."""
         return self.kind not in ("team", "change_email")
 
     @property
@@ -76,6 +76,8 @@ class Link(Model):
 
 
 class Place(Model):
+    """A link's entry in its series, with what decides when the link stops working."""
+
     link: str
     until: int
     to: str = ""
@@ -83,12 +85,12 @@ class Place(Model):
     epoch: int = 0
     issued_at: int = 0
     mailed: bool = False
-    """The provider has, or may have, taken its mail."""
+    """The provider has, or may have, taken the link's mail."""
     displaces_from: int | None = None
     """When the links before this one stop working."""
     bounce: Bounce | None = None
     corrected_at: int | None = None
-    """When the team asked for a link to another address. No fate of that mail undoes it."""
+    """When the team asked for a link to another address, which ends this one for good."""
 
     def corrected_by(self, later: "list[Place]") -> "Place":
         asked_at = [place.issued_at for place in later if place.to != self.to]
@@ -103,8 +105,8 @@ class Place(Model):
     def ending_of(self, earlier: "Place") -> int:
         """Say when an earlier link ends, as far as this one is concerned.
 
-        After a transient bounce this mail may still have arrived, so the address that it corrected
-        does not get its link back.
+        A bounce revives the earlier link. But after a transient bounce this mail may still have
+        arrived, so a link to another address stays ended.
         """
         undone = self.bounce == "permanent" or (self.bounce and self.to == earlier.to)
         return earlier.until if undone or self.displaces_from is None else self.displaces_from
@@ -113,15 +115,15 @@ class Place(Model):
 class Series(Document):
     """One subject's links for one purpose. A link works only while its series still lists it.
 
-    A link is listed before its mail leaves, so it works however that ends. It displaces the earlier
-    ones only once the provider may have it, and only as long as it has not bounced. A team's link
-    to another address ends them at once, since a mistyped address is a stranger's inbox.
+    A link is listed before its mail leaves, so it works even if the worker then dies. It displaces
+    earlier links only once the provider may have it, and only while it has not bounced. A team's
+    link to another address ends them at once, since a mistyped address is a stranger's inbox.
     """
 
     places: list[Place] = []
-    """In the order of their requests, whichever worker ran first."""
+    """One entry per link, in the order of the requests, whichever worker ran first."""
     address: str | None = None
-    """Of a sign-up, which has no account to keep it until it is confirmed."""
+    """A sign-up's address, kept here because no account exists until a link is confirmed."""
 
     def status_of(self, link: Link, now: int) -> Status:
         if link.confirmed_at is not None:
@@ -138,7 +140,7 @@ class Series(Document):
         return any(place.link == link.id and place.mailed for place in self.places)
 
     def inbox_has_link_like(self, link: Link, *, at: int) -> bool:
-        """Say whether a link that does the same has been mailed, and still works at that moment."""
+        """Say whether an equivalent link has been mailed, and still works at that moment."""
         endings = self._endings()
         return any(
             place.mailed and not place.bounce and place.epoch == link.epoch
@@ -165,7 +167,7 @@ class Series(Document):
         return self._changing(link, mailed=True, displaces_from=displaces_from)
 
     def bounced(self, link: Link, bounce: Bounce) -> Self:
-        """The link itself goes on working: an out-of-office reply is reported as a bounce too."""
+        """Note a bounce. The link still works, as an out-of-office reply counts as a bounce too."""
         return self._changing(link, bounce=bounce)
 
     def without(self, link: Link) -> Self:

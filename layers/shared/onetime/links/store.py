@@ -84,13 +84,13 @@ class LinkStore:
         ]
 
     def closing_all(self, kind: Kind, subject: str) -> Delete:
-        """Make the write that ends every such link, since one works only while it is listed."""
+        """Make the write that ends a subject's links of one kind, by deleting their series."""
         return Delete(self._series_key(kind, subject, ""))
 
     def erasing(self, link: Link) -> list[Write]:
         """Make the writes that leave no trace of the link's address.
 
-        Its place stays in its series, or the links that it has displaced would work again.
+        The link keeps its place in its series, or the links that it displaced would work again.
         """
         series = self.series_of(link)
         if series.version is None:
@@ -101,7 +101,7 @@ class LinkStore:
         return [Delete(_link_key(link.id)), self.saving_series(link, blank)]
 
     def note_report(self, link_id: str, report: Report) -> None:
-        """Store what a provider has said about the link's mail. It is harmless to repeat."""
+        """Store what a provider has said about the link's mail. Repeating this is harmless."""
         if report.fate in ("delivered", "failed"):
             until_settled(lambda: self._note_report(link_id, report))
 

@@ -51,7 +51,7 @@ class LinksSupport:
     clock: Clock
 
     def report(self, to: Address, has_ended: Callable[[Link], bool]) -> LinksReport:
-        """`has_ended` says whether a change to its account has ended a link."""
+        """Report an address's links and jobs. `has_ended` spots links that their account ended."""
         name, listing = addressed_to(to.id(self.root)), addressed_listing(self.root)
         items, is_all = self.lists.first(name, listing, _MOST_ENTRIES)
         links = sorted(_links_among(items), key=lambda link: link.issued_at)
@@ -66,7 +66,7 @@ class LinksSupport:
 
     def erase(self, to: Address) -> Counter[str]:
         name, listing = addressed_to(to.id(self.root)), addressed_listing(self.root)
-        entries = self.table.query(name)  # Read first, so that a later item keeps its entry.
+        entries = self.table.query(name)  # Read first, so that a later item's entry is not deleted.
         items = self.lists.whole(name, listing)
         jobs = _jobs_among(items)
         for job in jobs:

@@ -1,4 +1,4 @@
-"""Links for a team with its own user table: the backend asks for one, and sees how it stands."""
+"""Links for a team with its own user table: the backend asks for one, and reads its status."""
 
 import re
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class LinkCreated(Model):
 
 
 class _Answered(Document):
-    """What an Idempotency-Key has been answered with."""
+    """The answer that an Idempotency-Key got, kept for its retries."""
 
     body: str = ""
     link_id: str = ""

@@ -37,7 +37,7 @@ def spell(number: int, alphabet: Alphabet, length: int) -> str:
 
 
 def normal_code(typed: str) -> str:
-    """Only ASCII is put in capitals here, so that ß is never taken for a generated code's SS."""
+    """Normalise a typed code. Only ASCII is put in capitals, so that ß never matches an SS."""
     code = without_separators(typed)
     kinds = {unicodedata.category(character)[0] for character in code if character not in SYMBOLS}
     if not (kinds and kinds <= set("LMN")):  # Marks are the vowels of scripts such as Thai.

@@ -35,7 +35,7 @@ def _small_json(benefit: JsonValue) -> JsonValue:
 
 
 class CreateCampaign(Request):
-    as_typed = {"benefit"}  # It is the team's own JSON, and emoji are made with invisible joiners.
+    as_typed = {"benefit"}  # The benefit is the team's own JSON, and emoji need invisible joiners.
 
     id: CampaignId
     benefit: Annotated[JsonValue, AfterValidator(_small_json)] = Field(
@@ -167,7 +167,7 @@ class Campaigns:
         return revoked
 
     def _add(self, campaign: Campaign, now: int, replay: Replay) -> Campaign:
-        # Asked first, or a repeated request would be too guessable because of its own codes.
+        # Check the id first, or a repeat would be refused as too guessable by its own codes.
         if self.table.get(campaign_key(campaign.id)):
             raise RefusedError(Refusal.CAMPAIGN_EXISTS, "A campaign has this id. Choose another.")
         receipt = replay.recording(campaign.id)
@@ -233,7 +233,7 @@ def _view(campaign: Campaign, totals: Totals) -> CampaignView:
         min_guess_odds=campaign.odds_to_keep,
         remaining=campaign.size - totals.reserved,
         issued=totals.issued,
-        # The end of a hold or a grant can be counted before its start.
+        # The relay can count the end of a hold or a grant before its start, so stop at zero.
         held=max(0, totals.held),
         redeemed=max(0, totals.redeemed - totals.released),
         released=totals.released,

@@ -1,4 +1,4 @@
-"""The ways to come up with a code. Asked again, each gives the same one, so a batch resumes."""
+"""Draws codes at random, by FF1 or from a list. Draws are repeatable, so a batch can resume."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -18,11 +18,11 @@ from onetime.storage.writes import ABSENT, Key, Put, Update
 FF1_TWEAK = b"onetime"
 _DRAWS_PER_CODE = 32
 
-_NOT_IN_THAT_LIST = """sex nazi kkk wtf fck fuk fuq fux stfu tit piss milf nigga whore homo gay
+_MISSING_FROM_SQIDS = """sex nazi kkk wtf fck fuk fuq fux stfu tit piss milf nigga whore homo gay
     coon spic gook paki kunt dik pedo hitler"""
 # People read 5H1T and FVCK as words too.
 _AS_READ = str.maketrans("01L34578V", "OIIEASTBU")
-_WORDS = {w.upper().translate(_AS_READ) for w in [*DEFAULT_BLOCKLIST, *_NOT_IN_THAT_LIST.split()]}
+_WORDS = {w.upper().translate(_AS_READ) for w in [*DEFAULT_BLOCKLIST, *_MISSING_FROM_SQIDS.split()]}
 _SHORTEST = min(map(len, _WORDS))
 
 
@@ -59,7 +59,7 @@ class Generated(ABC):
 
 class RandomDrawing(Generated):
     def code(self, place: int, attempt: int) -> str:
-        # 256 bits for at most 83 leave no bias that could be measured.
+        # A code needs at most 83 of these 256 bits, so the modulo bias is too small to measure.
         bits = self.root.mac("redeem-draw", self.batch.seed, str(place), str(attempt))
         return spell(int.from_bytes(bits), self.alphabet, self.length)
 
@@ -76,7 +76,7 @@ class Ff1Drawing(Generated):
         return encrypt(key, FF1_TWEAK, CHARACTERS[self.alphabet], plain)
 
     def _spare_number(self, place: int, attempt: int) -> int:
-        """Take a new number and note it, or find the one that an earlier run noted."""
+        """Reserve a sequence number after a collision, or reuse the one an earlier run stored."""
         key = Key(f"spare#{self.batch.nonce}", f"{place}#{attempt}")
         if noted := self.table.get(key):
             return int(noted["number"])

@@ -1,4 +1,4 @@
-"""Issue a batch of codes. A repeat walks the same path, finds its own codes, and adds the rest."""
+"""Issue a batch of codes. A retry draws the same codes, finds those stored, and adds the rest."""
 
 import secrets
 from collections.abc import Callable
@@ -37,7 +37,7 @@ BATCH_LIMIT = 1000
 GUESSABLE_LIST = (
     "Use longer codes with no pattern, bind them, or create a campaign with lower odds."
 )
-_CODES_PER_TRANSACTION = 99  # The hundredth action counts them.
+_CODES_PER_TRANSACTION = 99  # DynamoDB allows 100 writes, and one updates the totals.
 _REPLACEMENTS_PER_TRANSACTION = 49  # Each may also change another campaign's totals.
 
 
@@ -173,7 +173,7 @@ class CodeIssuer:
         return NewCodes(codes=[NewCode(code=codes[n], **bound) for n, bound in enumerate(bindings)])
 
     def _close(self, campaign: Campaign, codes: list[str]) -> NewCodes:
-        """A later export may call a code used that an earlier one did not."""
+        """Revoke imported codes that a later export from the old system lists as used."""
         found = {code.id: code for code in self.store.issued_among(codes).values()}.values()
         own = [c for c in found if c.campaign == campaign.id and not (c.by_hand or c.revoked)]
         self.table.write_all([self.store.closing(code) for code in own])
@@ -191,7 +191,7 @@ class CodeIssuer:
     def _batch(self, campaign: Campaign, request: IssueCodes, caller: Caller) -> Batch:
         """Find the batch that this request repeats, or reserve room for a new one."""
         now, retry = self.clock.now(), Idempotency.of(caller, self.root, request)
-        header = caller.idempotency_key  # Each campaign has its own keys.
+        header = caller.idempotency_key  # Each campaign has its own Idempotency-Keys.
         key = header and Key(f"batch#{self.root.digest('batch', campaign.id, header)}")
         earlier = self.table.find(Batch, key) if key else None
         if earlier and earlier.readable_until > now:
@@ -228,7 +228,7 @@ class CodeIssuer:
         if taken := {code: old for code, old in existing.items() if code not in free}:
             copy = self.table.find(Batch, key) if key else None
             if copy and copy != earlier:
-                retry.require_same_body(copy.body)  # A simultaneous copy has issued them.
+                retry.require_same_body(copy.body)  # A simultaneous copy has issued the codes.
                 return copy
             raise _taken(taken, campaign, "None was issued. Leave those out.")
         if chosen and campaign.codes_are_secret:
@@ -252,14 +252,14 @@ class CodeIssuer:
         return {code: old for code, old in existing.items() if is_free(old)}
 
     def _give_back_room(self, campaign: Campaign, batch: Batch, count: int) -> None:
-        """Every run of a batch loses the same codes, so only the first gives their room back."""
+        """Free the room reserved for codes that another request took, once for each batch."""
         once = Put(Key(f"lost#{batch.nonce}"), {"ttl": batch.readable_until + DAY}, when=[ABSENT])
         freeing = Update(totals_key(campaign.id), "ADD #reserved :n", values={"n": -count})
         with suppress(ConditionFailedError):
             self.table.transact(once, freeing)
 
     def _keeping_the_odds(self, campaign_id: str, codes: list[str], now: int) -> list[Put]:
-        old = self.store.campaign(campaign_id)  # Afresh, since another batch may have got in.
+        old = self.store.campaign(campaign_id)  # Read again: another batch may have changed it.
         new = self.store.with_patterns(old, with_codes(self.store.patterns(old), codes))
         return [self.store.changing(new), *self.spaces.changing(old, new, now, GUESSABLE_LIST)]
 
@@ -288,7 +288,7 @@ class CodeIssuer:
         record: Callable[[int, str], IssuedCode],
         batch: Batch,
     ) -> dict[int, str]:
-        """Return the code of each place, but for those that have run out of proposals."""
+        """Store a code for each place and return them. A place with no free code is left out."""
         proposals = {place: drawing.proposals(place) for place in places}
         waiting = {place: next(proposals[place]) for place in places}
         stored = {}

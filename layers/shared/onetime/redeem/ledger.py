@@ -25,10 +25,9 @@ from onetime.storage.table import Table
 from onetime.storage.totals import Tally
 from onetime.storage.writes import ABSENT, Delete, Item, Key, Put, Update, Write
 
-_END_OF_TIME = 10**11
-
 GRANTED, RELEASED = "redemption.granted", "redemption.released"
 HELD_PREFIX = "held#"
+_END_OF_TIME = 10**11  # List entries count down from this, so that the newest sorts first.
 _TOTAL_OF_EVENT = {GRANTED: "redeemed", RELEASED: "released"}
 
 
@@ -73,11 +72,11 @@ class LapseWork(Work):
 
 
 class Own(NamedTuple):
-    """What one subject has to do with one code."""
+    """One subject's items for one code: its grant, its redemption and its uses in the campaign."""
 
     grant: Grant | None
     recorded: StoredRedemption | None
-    """The one that has the id asked for."""
+    """The redemption with the id that was asked for."""
     uses_in_campaign: int
 
 
@@ -100,7 +99,7 @@ class Ledger:
     root: RootKey
 
     def id_for(self, retry: Idempotency, binding: str, code_id: str) -> str:
-        """Under one Idempotency-Key it is always the same, so a retry finds its redemption."""
+        """Make a redemption's id, derived from any Idempotency-Key so that a retry finds it."""
         if retry.key is None:
             return secrets.token_hex(16)
         return self.root.mac("redemption-id", retry.key, binding, code_id)[:16].hex()
@@ -109,7 +108,7 @@ class Ledger:
         return seal(self.root, "redeem-names", visible(name))
 
     def names_in(self, redemption: StoredRedemption) -> dict[str, str]:
-        """Return its `subject` and its `order_id`, as far as it has them."""
+        """Unseal the redemption's `subject` and `order_id`, where it has them."""
         names = redemption.model_dump(include={"subject", "order_id"}, exclude_none=True)
         return {field: unseal(self.root, "redeem-names", name) for field, name in names.items()}
 
@@ -130,13 +129,13 @@ class Ledger:
         )
 
     def open(self, redemption: StoredRedemption, code: IssuedCode, campaign: Campaign) -> None:
-        """Hold or grant. No write is to an item that all of a campaign's redemptions share.
+        """Hold or grant a code. To avoid contention, no item that a campaign shares is written.
 
         Raises:
             ConditionFailedError: The code or the subject's allowance has changed.
             ContentionError: Another transaction was on the same counter. Try another.
         """
-        not_issued_again = []  # A code's counters are new with each issue, but its own item is not.
+        not_issued_again = []  # A reissued code has new counters, but reuses its own item.
         if campaign.max_uses == 1:
             key, limit, not_issued_again = code_key(code.id), 1, [SAME_ISSUE]
         else:
@@ -178,7 +177,7 @@ class Ledger:
         self.table.transact(*_saving(redemption), *also)
 
     def commit(self, held: StoredRedemption, campaign: Campaign, now: int, *also: Write) -> None:
-        """Raises ConditionFailedError if the redemption has changed since it was read."""
+        """Grant a hold. Raises ConditionFailedError if it has changed since it was read."""
         self.table.transact(
             *_saving(held.but(status="granted", committed_at=now)),
             *_ending_the_hold(held, now),
@@ -187,7 +186,7 @@ class Ledger:
         )
 
     def release(self, taken: StoredRedemption, campaign: Campaign, now: int) -> None:
-        """Raises ConditionFailedError if the redemption has changed since it was read."""
+        """Give a use back. Raises ConditionFailedError if the redemption has changed."""
         counters = [code_key(taken.code, taken.counter)]
         if campaign.max_per_subject:
             counters.append(_allowance_key(taken.binding, campaign.id))
@@ -206,12 +205,12 @@ class Ledger:
 
     def adopt(self, redemption: StoredRedemption) -> None:
         """Store the record of a grant that had none. Raises ConditionFailedError if it has one."""
-        # Stored format 6 listed such a grant by itself.
+        # Stored format 6 gave such a grant a list entry of its own, which the record replaces.
         own_entry = _entry(redemption.code, redemption.at, f"{redemption.id}#grant")
         self.table.transact(*_saving(redemption), *self._copying(redemption), Delete(own_entry))
 
     def _copying(self, redemption: StoredRedemption) -> list[Put]:
-        """A migrated redemption has a random id, so a retry of its request needs a copy to find."""
+        """Copy a migrated redemption, whose id is random, to the id that a retry would derive."""
         if redemption.key is None:
             return []
         copy_id = self.id_for(Idempotency(redemption.key), redemption.binding, redemption.code)
@@ -251,7 +250,7 @@ def _ending_the_hold(held: StoredRedemption, now: int) -> list[Write]:
 
 
 def _counting_holds(held: StoredRedemption, change: int, now: int) -> Put:
-    """A hold has no event, so the relay counts this item in place of one."""
+    """Make the item from which the relay updates the `held` total, since a hold has no event."""
     item = {"campaign": held.campaign, "change": change, "ttl": now + 14 * DAY}
     return Put(Key(f"{HELD_PREFIX}{held.id}", str(change)), item)
 

@@ -36,7 +36,7 @@ class Pattern(Model):
     """A campaign's chosen codes of one length. A short list's pattern gives its codes away."""
 
     places: list[list[int]]
-    """For each place, how often each digit and letter stands there."""
+    """For each position in the code, how often each digit and letter stands there."""
 
     @property
     def count(self) -> int:
@@ -44,12 +44,12 @@ class Pattern(Model):
 
     @property
     def guess_chance(self) -> Fraction:
-        """GIFT0001 to GIFT9999 are ten thousand possible codes, however long they look."""
+        """The chance that a guess hits. GIFT0001 to GIFT9999 vary in only four positions."""
         seen = {c for place in self.places for c, n in zip(_CHARACTERS, place, strict=True) if n}
         at_random = Fraction(1, next(len(kind) for kind in _KINDS if seen <= set(kind)))
         if self.count < _ENOUGH_TO_SHOW_A_PATTERN:
             return self.count * at_random ** len(self.places)
-        # How often two of the codes agree in a place is how often a guesser's imitation does.
+        # A guesser who copies the pattern matches a position as often as two of the codes do.
         pairs = math.comb(self.count, 2)
         agree = (Fraction(sum(math.comb(n, 2) for n in place), pairs) for place in self.places)
         return math.prod((max(share, at_random) for share in agree), start=Fraction(self.count))
@@ -76,5 +76,5 @@ def with_codes(patterns: Mapping[int, Pattern], codes: Iterable[str]) -> dict[in
 
 
 def _counted_as(character: str) -> str:
-    """Other scripts and symbols share the 36 counts, which can only make codes seem more alike."""
+    """Map any character to one of the 36 counted. That can only make codes seem more alike."""
     return character if character in _CHARACTERS else _CHARACTERS[ord(character) % len(_CHARACTERS)]

@@ -1,4 +1,4 @@
-"""Preview a code, or redeem it. Both reach their verdict by the same reads."""
+"""Preview or redeem a code, by the same checks, and rate-limit wrong guesses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -50,7 +50,7 @@ class GuessGuard:
         """Count an attempt before it is judged, or refuse it. The first identity is its subject."""
         misses = [attempt.count(Limit.MISSED_REDEMPTIONS_PER_CALLER, name) for name in identities]
         attempt.count(Limit.MISSED_REDEMPTIONS_PER_SOURCE, source)
-        # A source is shared, so a miss there is not the caller's own.
+        # The shared limits stop only a caller with misses of their own, not just their source's.
         if any(misses):
             shared = self._shared(campaign)
             items = self.table.get_all(window.key for window in shared)
@@ -58,7 +58,7 @@ class GuessGuard:
                 window.require_room(items, attempt.captcha, self.clock.now())
 
     def count_miss(self, attempt: Attempt, guess: str, campaign: str | None) -> None:
-        """A cart may try its stale code on every page. That is one guess, and so one miss."""
+        """Count a miss, once for each distinct guess: a cart may try a stale code on every page."""
         if not attempt.fail_unless_repeated(guess):
             return
         shared, metrics = self._shared(campaign), {Metric.REDEMPTION_MISSES: 1}
@@ -84,7 +84,7 @@ class GuessGuard:
 
 
 class Redeem(PublicRequest):
-    as_typed = {"subject", "order_id"}  # RedeemStore.spellings needs them.
+    as_typed = {"subject", "order_id"}  # RedeemStore.spellings needs any invisible characters.
 
     code: TypedCode
     campaign: CampaignId | None = Field(None, description="Only this campaign's codes match.")
@@ -92,7 +92,6 @@ class Redeem(PublicRequest):
     subject: Subject | None = Field(None, description="With an API key: who redeems.")
     order_id: Subject | None = Field(None, description="With an API key.")
     session_id: Subject | None = Field(None, description="With an API key; like `device_id`.")
-
     hold_for: int | None = Field(
         None,
         ge=1,
@@ -130,7 +129,7 @@ class _Situation:
     redemption_id: str
     own: Own
     standing: StoredRedemption | None
-    """What the subject's grant item stands for."""
+    """The redemption that the subject's grant item points to."""
 
 
 @dataclass(frozen=True)
@@ -186,7 +185,7 @@ class Redeemer:
                 raise
 
     def _guess(self, request: Redeem, miss: _MissError) -> str:
-        """Name what was wrong. With a good code, each other order or campaign is a new guess."""
+        """Digest a guess. With a good code, each other order or campaign counts as a new guess."""
         tried = {"other_order": request.order_id, "other_campaign": request.campaign}
         code_id = self.store.code_id(request.code)
         return self.root.digest("guess", code_id, tried.get(miss.reason) or "", size=9)
@@ -214,15 +213,15 @@ class Redeemer:
         if code is None or claim.request.campaign not in (None, code.campaign):
             raise _MissError("other_campaign" if code else "unknown")
         telemetry.bind(campaign=code.campaign, redeem_code=code.id)
-        # Read, not checked in the transaction: there it would make all redemptions conflict.
+        # Checking the campaign in the transaction would make all of its redemptions conflict.
         campaign = self.store.campaign(code.campaign)
         redemption_id = self.ledger.id_for(claim.retry, claim.binding, code.id)
-        # After the code, so that whoever has taken its last use finds that it was their own.
+        # Read after the code, so that a subject who took its last use sees their own redemption.
         own = self.ledger.own(redemption_id, claim.binding, code.id, campaign.id)
         standing = self.ledger.get(own.grant.id) if own.grant else None
         if own.grant and standing is None:
             raise NotMigratedError
-        if standing and standing.has_lapsed(self.clock.now()):  # The worker is a moment late.
+        if standing and standing.has_lapsed(self.clock.now()):  # The lapse job has not run yet.
             with suppress(ConditionFailedError):
                 self.ledger.release(
                     standing, self.store.campaign(standing.campaign), self.clock.now()
@@ -261,7 +260,7 @@ class Redeemer:
         )
 
     def _replay_without_a_guess(self, claim: _Claim) -> Redemption | None:
-        """Look only at the subject's own items: looking at the code would be a free guess."""
+        """Find a retry's answer in the subject's own items. Reading the code would be a guess."""
         if claim.retry.key is None:
             return None
         for spelling in {claim.request.code, without_look_alikes(claim.request.code)}:

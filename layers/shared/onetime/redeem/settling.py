@@ -1,6 +1,6 @@
 """Commit or cancel a hold, release a hold or a grant, and let a hold lapse.
 
-Each is written under the version that it read, so of two that race, the later one judges again.
+Each change is written under the version that it read, so the loser of a race decides again.
 """
 
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class Settler:
         )
 
     def cancel(self, redemption_id: str) -> Redemption:
-        """Unlike a release, this never frees a use that an order has been paid with."""
+        """Free a hold. Unlike a release, this refuses a grant, whose order has been paid for."""
 
         def attempt() -> Redemption:
             redemption = self._find(redemption_id)
@@ -101,7 +101,7 @@ class Settler:
         return redemption
 
     def _with_its_subject(self, found: StoredRedemption, named: str | None) -> StoredRedemption:
-        """The release's event names the subject, but a migrated grant may have only its digest."""
+        """Add the subject for the release's event. A migrated grant may have only its digest."""
         if found.subject:
             return found
         if named is None or found.binding not in self.store.spellings(named):
@@ -134,7 +134,7 @@ class Settler:
         if redemption.status == "held":
             self.ledger.commit(ordered, campaign, now, *receipt)
             record_step(redemption.id, "granted")
-        elif order != redemption.order_id:  # The first order that is named is the only one.
+        elif order != redemption.order_id:  # A grant without an order takes the first one named.
             self.ledger.save(ordered, *receipt)
             telemetry.record("redemption_given_an_order", redemption=redemption.id)
         else:
@@ -142,7 +142,7 @@ class Settler:
         return Redemption.of(redemption.but(status="granted"), campaign)
 
     def _require_free_to_change_order(self, redemption: StoredRedemption) -> None:
-        """A 200 would have the shop give the benefit to a second order."""
+        """Refuse another order for a grant or a bound code, or the wrong order gets the benefit."""
         if redemption.status == "granted":
             detail = "This redemption was granted for another `order_id`, which has the benefit."
             raise _granted(redemption, detail)

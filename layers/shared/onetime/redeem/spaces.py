@@ -19,13 +19,13 @@ def space_key(length: int) -> Key:
 
 @dataclass(frozen=True)
 class CodeSpaces:
-    """Both methods refuse as TOO_GUESSABLE, by the campaign's own odds."""
+    """Both public methods refuse as TOO_GUESSABLE if the campaign's odds cannot be kept."""
 
     store: RedeemStore
     table: Table
 
     def make_room(self, campaign: Campaign, now: int) -> tuple[int, CodeSpace]:
-        """Choose a length for a new campaign's codes. Returns it, and its space with them in it."""
+        """Choose a length for a new campaign's codes. Return it, and its space with them added."""
         read, odds = cache(self._read), campaign.odds_to_keep
         length = shortest_length(
             # Whoever guesses can hit only the bound codes that are their own.
@@ -49,7 +49,7 @@ class CodeSpaces:
         return length, space.but(shares=shares, taken=space.taken + campaign.size)
 
     def changing(self, old: Campaign, new: Campaign, now: int, advice: str) -> list[Put]:
-        """Make the writes for a campaign that has another end, or more chosen codes."""
+        """Make the writes to the spaces after a campaign's expiry or chosen codes have changed."""
         before, patterns, writes = self._shares(old), self.store.patterns(new), []
         for length, share in self._shares(new).items():
             if share == before.get(length):
@@ -60,7 +60,7 @@ class CodeSpaces:
                 others.remove(before[length])
             space = space.but(shares=[*others, share])
             chance = space.guess_chance(length, now)
-            if length in patterns:  # Only a guess that follows the pattern gains from it.
+            if length in patterns:  # Count this campaign's codes by their pattern, not as random.
                 chance += patterns[length].guess_chance - share.guess_chance(length)
             if chance * new.odds_to_keep > 1 and new.expires_at >= old.expires_at:
                 detail = (

@@ -32,7 +32,7 @@ class Share(Model):
 class Campaign(Model):
     id: str
     benefit: str
-    """JSON."""
+    """The team's JSON, as text."""
     starts_at: int | None = None
     expires_at: int
     size: int
@@ -47,12 +47,12 @@ class Campaign(Model):
     guess_odds: int | None = None
     paused: bool = False
     patterns: str | None = None
-    """Of its chosen codes, sealed, if they have to stay secret."""
+    """The sealed `Pattern`s of the chosen codes, kept only if those have to stay secret."""
     revision: int = 0
 
     @property
     def odds_to_keep(self) -> int:
-        # An earlier stored format has only the odds that it got, which met the ones asked for.
+        # An earlier stored format kept only the odds achieved, which met those asked for.
         return self.min_guess_odds or min(DEFAULT_MIN_GUESS_ODDS, self.guess_odds or 1)
 
     @property
@@ -63,7 +63,7 @@ class Campaign(Model):
 
 class Totals(Model):
     reserved: int = 0
-    """By batches, finished or not. This is what `size` limits."""
+    """Codes that batches have reserved, finished or not. The campaign's `size` limits this."""
     issued: int = 0
     held: int = 0
     redeemed: int = 0
@@ -72,12 +72,12 @@ class Totals(Model):
 
 
 class CodeSpace(Document):
-    """The campaigns of one length. A guess does not name its campaign, so they add up."""
+    """The campaigns with codes of one length. A guess can hit any of them, so chances add up."""
 
     shares: list[Share] = []
-    """Of those whose codes are secret."""
+    """One share for each campaign whose codes are secret."""
     taken: int = 0
-    """By every campaign there has been, since a generated code is never issued twice."""
+    """Codes reserved by all campaigns, ended ones too: a generated code is never issued twice."""
 
     def live(self, now: int) -> list[Share]:
         return [share for share in self.shares if share.until > now]
@@ -93,38 +93,38 @@ class Batch(Document):
     seed: str
     key_version: int
     first_number: int | None = None
-    """Of the range of sequence numbers that an `ff1` batch has reserved."""
+    """The first of the sequence numbers that an `ff1` batch has reserved."""
     screened: bool = False
-    """It skips rude words. One of an earlier stored format did not, and has to resume as it was."""
+    """The batch skips rude words. One from an earlier stored format did not, and resumes so."""
     replacing: list[str] = []
-    """The origins of the revoked codes that it issues again."""
+    """The origins of the revoked codes that the batch issues again."""
     own_places: list[int] = []
-    """The places of those that were its own campaign's, for which it has reserved no room."""
+    """The places of reissued codes that were already this campaign's, and so need no new room."""
     readable_until: int
 
 
 class IssuedCode(Model):
-    """A code for one use counts it in `uses`.
+    """A stored code. A single-use code counts its use in `uses`.
 
-    DynamoDB cancels transactions that overlap on an item, so a code for more has its uses split
-    among counters, each an item of its own. Its `uses` are only those of earlier stored formats.
+    DynamoDB cancels transactions that overlap on an item, so a multi-use code splits its uses among
+    counters, each a separate item. Its `uses` holds only those from earlier stored formats.
     """
 
     id: str
-    """Its digest."""
+    """The code's digest."""
     campaign: str
     origin: str
-    """Its batch and its place there, by which a resumed batch knows its own codes."""
+    """The code's batch and its place there, by which a resumed batch knows its own codes."""
     earlier_origins: list[str] = Field([], exclude_if=lambda origins: not origins)
-    """Of a chosen code that was revoked unused and issued again."""
+    """The earlier origins of a chosen code that was revoked unused and issued again."""
     alphabet: Alphabet
     subject: str | None = None
     order: str | None = None
-    """Digests of its binding."""
+    """`subject` and `order` are digests of what the code is bound to."""
     limits: dict[str, int] = Field({}, exclude_if=lambda limits: not limits)
     """A chosen code's own `starts_at`, `expires_at` and `max_uses`, besides its campaign's."""
     by_hand: bool | None = None
-    """It is a chosen code that did not come from an import, so no import revokes it."""
+    """True for a chosen code that did not come from an import, so that no import revokes it."""
     uses: int = 0
     revoked: bool = False
     counters: dict[int, int] = Field({}, exclude=True)
@@ -135,7 +135,7 @@ class IssuedCode(Model):
 
     @property
     def own_counters(self) -> range:
-        """Each issue has new ones, so a redemption that began before it takes none of its uses."""
+        """A reissued code gets new counters, so an earlier redemption takes none of its uses."""
         first = len(self.earlier_origins) * _MOST_COUNTERS
         return range(first, first + _MOST_COUNTERS)
 
@@ -144,7 +144,7 @@ class IssuedCode(Model):
         return self.uses + sum(self.counters.get(number, 0) for number in self.own_counters)
 
     def counters_with_room(self, campaign: Campaign) -> dict[int, int]:
-        """Return the limit of each. `uses` only goes down, so no counter's limit ever does."""
+        """Map each counter that has room to its limit. `uses` only falls, so no limit ever does."""
         each, extra = divmod(self._most_uses(campaign) - self.uses, _MOST_COUNTERS)
         limits = {number: each + (n < extra) for n, number in enumerate(self.own_counters)}
         return {n: limit for n, limit in limits.items() if self.counters.get(n, 0) < limit}
@@ -178,16 +178,16 @@ class StoredRedemption(Document):
     """The subject's digest."""
     subject: str | None = None
     order_id: str | None = None
-    """Both are sealed, for events and the lookup. A migrated redemption may lack its subject."""
+    """`subject` and `order_id` are sealed. A migrated redemption may lack its subject."""
     counter: int | None = None
-    """Which of the code's counters has it. None for the code's own `uses`."""
+    """Which of the code's counters holds this use. None for the code's own `uses`."""
     held_until: int | None = None
     committed_at: int | None = None
     released_at: int | None = None
     body: str | None = None
-    """Digest of its request."""
+    """Digest of the request's body."""
     key: str | None = None
-    """Digest of its Idempotency-Key, if it was migrated from format 1, whose ids were random."""
+    """Digest of the Idempotency-Key, if migrated from stored format 1, whose ids were random."""
 
     def has_lapsed(self, now: int) -> bool:
         return self.status == "held" and (self.held_until or 0) <= now
@@ -199,4 +199,4 @@ class Grant(Model):
     id: str
     at: int
     recorded: bool = True
-    """Stored format 1 lacks this, which is how the migration knows its grants."""
+    """Stored format 1 lacks this field, which is how the migration recognises its grants."""

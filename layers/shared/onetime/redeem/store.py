@@ -26,7 +26,7 @@ def campaign_key(campaign_id: str) -> Key:
 
 
 def totals_key(campaign_id: str) -> Key:
-    # Apart from the campaign, which every redemption reads.
+    # The totals change often, so they are kept out of the campaign, which every redemption reads.
     return Key(f"totals#{campaign_id}")
 
 
@@ -84,14 +84,14 @@ class RedeemStore:
         return None if value is None else self.spellings(value)[0]
 
     def spellings(self, value: str | None) -> list[str]:
-        """Digest an id as it looks, and as stored format 1 did: with any invisible characters."""
+        """Digest an id without its invisible characters, and with them as stored format 1 did."""
         forms = [] if value is None else [visible(value), value]
         return [self.root.digest("redeem-binding", form) for form in dict.fromkeys(forms)]
 
     def find(self, code: str) -> IssuedCode | None:
         """Find a code in its normal form. Only the item proves that it was ever issued."""
         issued = self.code(self.code_id(code))
-        if not code.isascii():  # Its capitals may be, but no generated code is typed so.
+        if not code.isascii():  # ß is SS in capitals, but may match only a chosen code.
             return issued if issued and self.campaign(issued.campaign).method == "chosen" else None
         if issued is None and (meant := without_look_alikes(code)) != code:
             issued = self.code(self.code_id(meant))
@@ -106,7 +106,7 @@ class RedeemStore:
         return IssuedCode.model_validate(own | {"counters": counters}) if own else None
 
     def issued_among(self, codes: Sequence[str]) -> dict[str, IssuedCode]:
-        """Map each code to one that it could be taken for, which is read without its counters."""
+        """Map each code to an issued one that is the same or looks alike. Counters are not read."""
         keys = {
             code: [code_key(self.code_id(form)) for form in (code, without_look_alikes(code))]
             for code in codes

@@ -1,4 +1,4 @@
-"""What an operator does without a deploy: blocks, surges and refills, and the list of them."""
+"""What an operator does without a deploy: block, surge, refill an allowance, and list those."""
 
 import re
 from collections.abc import Callable
@@ -28,16 +28,15 @@ from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
 from onetime.storage.writes import Delete, Item, Key
 
-_CHOICES = "a channel (sms), a country (BR), a prefix (+5511) or a mail domain (@example.com)"
-
 Share = Literal["all", "part", "perhaps_part"]
 
-_MOST_BLOCKS = 200  # Every send reads them all.
+_CHOICES = "a channel (sms), a country (BR), a prefix (+5511) or a mail domain (@example.com)"
+_MOST_BLOCKS = 200  # Every send reads all of the blocks.
 _SURGE = "surge"
 
 
 def normal_target(typed: str) -> str:
-    """Raises ValueError, with the cause."""
+    """Normalise a block's target, or raise a ValueError that says what is wrong with it."""
     text = fold(typed)
     if text.lower() in list(Channel):
         return text.lower()
@@ -56,7 +55,7 @@ def normal_target(typed: str) -> str:
 
 
 def country_of_range(digits: str) -> str | None:
-    """Take a range's first number for all of it. A calling code alone can span countries."""
+    """Give a number range's country by its first number, since countries share calling codes."""
     return phonenumbers.region_code_for_number(phonenumbers.parse(f"{digits}0000"))
 
 
@@ -90,7 +89,7 @@ def _number_prefix(digits: str) -> str:
             raise ValueError(
                 f"leave out the 0 after +{code}, which is dialled only within the country"
             )
-    if digits.startswith("521"):  # Numbers are read without it, so it would match none.
+    if digits.startswith("521"):  # Parsing drops that 1, so the prefix would match no number.
         raise ValueError("leave out the 1 after +52, which Mexican numbers no longer have")
     return f"+{digits}"
 
@@ -179,7 +178,7 @@ class Blocking:
         telemetry.record("surge_ended")
 
     def lift(self, block_id: str, caller: Caller) -> None:
-        """Is harmless to repeat: what is not blocked, or not empty, stays as it is."""
+        """Lift a block or refill an empty allowance. Repeating this is harmless."""
 
         def remove(controls: Controls, now: int) -> dict[str, object]:
             blocks = controls.in_force(now)
@@ -204,7 +203,7 @@ class Blocking:
         telemetry.record("block_lifted", block=block_id[:64])
 
     def page(self, request: ListRequest) -> BlockPage:
-        """Blocks come first, then empty allowances, spent budgets and a surge: their ids' order."""
+        """List blocks, empty allowances, spent budgets and then a surge, as their ids sort."""
         controls, now = self._read(), self.clock.now()
         blocks = sorted(controls.in_force(now).items())
         views = [_view_of(name, block) for name, block in blocks if name > request.cursor]

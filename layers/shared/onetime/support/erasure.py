@@ -1,7 +1,7 @@
-"""Erases what is held about an address. Its accounts are named, and its limits still hold.
+"""Erases what is held about an address, except its rate limits and accounts, which it lists.
 
-Each step can be repeated, and whatever leads to an item goes only after that item. So an erasure
-that breaks off is finished by the next.
+Each step can be repeated, and an item is deleted before whatever points to it. So an erasure that
+breaks off is finished by the next.
 """
 
 from collections import Counter
@@ -64,7 +64,7 @@ class Eraser:
 
     @property
     def _features(self) -> list[ErasesAddresses]:
-        """The codes' lanes lead to sids and to providers' reports, so they go after those."""
+        """Codes go late, because their items are how sids and providers' reports are found."""
         return [self.links, self.sids, self.delivery, self.codes, self.accounts]
 
     def erase(self, request: Erase, caller: Caller) -> Erased:

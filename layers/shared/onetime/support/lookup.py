@@ -40,7 +40,7 @@ class Lookup:
     clock: Clock
 
     def look_up(self, request: LookUp, asker: Backend) -> Findings:
-        """A story's next steps depend on the asker's scopes."""
+        """Answer a lookup. The asker's scopes decide which next steps a story suggests."""
         if request.redeem_code is not None:
             self.stack.require_feature("RedeemCodes")
             code_id, report = self.about_redeem_codes.report(request.redeem_code, asker.key_name)

@@ -38,7 +38,7 @@ class Stats(Model):
 
 def stats(request: GetStats, table: Table, now: int) -> Stats:
     first_day = day_of(now - (request.days - 1) * DAY)
-    # A busy stack keeps a row in parts, whose keys go on with a #. They all sort before a $.
+    # A busy stack splits a row into parts keyed `row#…`. As # sorts before $, this skips them all.
     after: str | None = max(first_day, request.cursor.replace("~", "#") + "$")
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     while after and len(rows) <= request.limit:

@@ -1,4 +1,4 @@
-"""What only a deployed function can say: that it runs, with which policy, and who is asking."""
+"""The stack's status, with its version, policy, routes and budgets, and the caller's own key."""
 
 from dataclasses import asdict
 from datetime import date

@@ -1,4 +1,4 @@
-"""Twilio Verify's way of spelling things: Basic authentication, forms, and numbered errors."""
+"""Twilio Verify's HTTP conventions: Basic authentication, forms, and numbered errors."""
 
 import base64
 import json
@@ -52,7 +52,7 @@ def _parse(model: type[Request], http: HttpRequest) -> Request:
         pairs = parse_qsl(body, errors="strict", max_num_fields=_MOST_FIELDS)
     except ValueError:
         raise RefusedError(Refusal.INVALID_REQUEST, "The body is not a form in UTF-8.") from None
-    # An empty object asks for nothing, like the empty text that the parser has left out.
+    # Treat an empty JSON object as absent, as parse_qsl does with an empty value.
     fields = {name: visible(value) for name, value in pairs if value != "{}"}
     try:
         return model.model_validate(fields)

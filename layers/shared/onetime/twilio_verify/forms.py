@@ -25,9 +25,9 @@ CHANNELS = {
     "whatsapp": Channel.WHATSAPP,
     "email": Channel.EMAIL,
 }
+_CHANNEL_NAMES = {channel: name for name, channel in CHANNELS.items()}
 
 Status = Literal["pending", "max_attempts_reached", Ending]
-_CHANNEL_NAMES = {channel: name for name, channel in CHANNELS.items()}
 
 
 class Form(Request):
@@ -62,7 +62,7 @@ class StartVerification(MessageRequest, PaymentForm):
     app_hash: str | None = None
     custom_friendly_name: str | None = None
     tags: str | None = None
-    """Only for Twilio's own reports, so it changes nothing here."""
+    """Accepted and ignored: Twilio uses it only for its own reports."""
 
 
 class UpdateVerification(Form):

@@ -29,7 +29,7 @@ def sid_of(nonce: str) -> str:
 
 
 def purpose_of(service_sid: str) -> str:
-    """Each service is a purpose. Its capitals keep it apart from those of Onetime's own API."""
+    """Use a service sid as a purpose. Onetime's own purposes have no capitals, so none clash."""
     if not re.fullmatch(r"VA[0-9a-fA-F]{32}", service_sid):
         detail = "A service sid is VA and 32 hex digits. Any such sid will do."
         raise RefusedError(Refusal.INVALID_REQUEST, detail)
@@ -49,7 +49,7 @@ class Sids:
     def remember(self, verification: Verification, code: Code) -> None:
         item = {"verification_id": verification.id(self.root), "ttl": code.expires_at}
         key = sid_key(sid_of(code.nonce))
-        # The item holds the address, sealed, and a lane keeps only its last two codes.
+        # Erasure must find this item's sealed address, and a lane keeps only its last two codes.
         for_erasure = Key(verification.location(self.root).key.pk, key.pk)
         try:
             self.table.transact(Put(key, item), Put(for_erasure, {"ttl": code.expires_at}))

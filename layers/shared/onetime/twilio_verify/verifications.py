@@ -46,7 +46,7 @@ class VerificationStarter:
             addresses=E164_ONLY,
             # These clients cannot show a captcha, so they get the limits of a stack without one.
             captchas=CaptchaVerifier(None, self.sender.root),
-            # They are not told a code's length, so codes stay short until guessing is beyond doubt.
+            # These clients are not told a code's length, so lengthen only once guessing is certain.
             policy=self.sender.policy.but(lengthening=late),
         )
 
@@ -98,7 +98,7 @@ class Verifications:
     def end(
         self, service_sid: str, named: str, how: Ending, caller: Caller
     ) -> VerificationResource:
-        """An approval by hand confirms no code, so it earns no allowance and has no event."""
+        """Cancel or approve by hand. This confirms no code, so it earns no allowance or event."""
         to, sought = self.sids.find(service_sid, named)
         nonce = sought.nonce or self._open(sought).code.nonce
         ended = self.store.end(sought.location, nonce, how, self.clock.now())

@@ -1,4 +1,4 @@
-"""How a login shows that it comes from the owner's side, and so earns a counter of its own."""
+"""Recognises the owner's devices and networks, whose failed logins get their own rate limit."""
 
 import hmac
 from dataclasses import dataclass
@@ -36,8 +36,8 @@ class Devices:
     def once_had_access(self, token: str, login: str, account: Account | None) -> bool:
         """Say whether the device has ever got in under this login.
 
-        The seals answer without the account. So a former intruder cannot learn from the limits
-        whether the account still exists, or which new address it has.
+        The token's seals are checked without the account. So a former intruder cannot learn from
+        the rate limits whether the account still exists, or which new address it has.
         """
         name, epoch, *_ = *token.split("."), ""
         device_id, *seals = name.split("~")
@@ -49,13 +49,13 @@ class Devices:
         return _same(token, self._token(account.id, name, epoch))
 
     def recovered_by(self, account: Account, caller: Caller, asked_from: str | None) -> Account:
-        """Note where the owner is. A link often opens on another device than the one that asked."""
+        """Trust the sources that asked for and finished a recovery, which often differ."""
         until = self.clock.now() + _SOURCE_TRUSTED_FOR
         source = source_id(caller, self.root)
         return account.but(recovered=Recovered(source=source, asked_from=asked_from, until=until))
 
     def has_just_recovered(self, account: Account, caller: Caller) -> bool:
-        """A backend that names no source may be calling for the owner, wherever that was."""
+        """Say whether the caller is at a just-recovered owner's source, or names no source."""
         recovered, source = account.recovered, source_id(caller, self.root)
         if recovered is None or recovered.until <= self.clock.now():
             return False

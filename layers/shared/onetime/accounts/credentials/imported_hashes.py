@@ -15,6 +15,9 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from onetime.core.typed_text import visible
 
+LONGEST_HASH = 512
+BCRYPT_BYTES = 72
+
 # Django names the algorithm first, and Spring Security names it in braces.
 _BCRYPT = re.compile(
     r"(?:bcrypt\$|(?P<digested>bcrypt_sha256\$)|\{bcrypt\}|(?P<wordpress>\$wp))?"
@@ -45,8 +48,6 @@ _FIREBASE = re.compile(
     rf"\$(?P<salt>{_BASE64})\$(?P<digest>{_BASE64})"
 )
 _DAMAGED = "this hash is cut short or damaged"
-LONGEST_HASH = 512
-BCRYPT_BYTES = 72
 _PHPASS_SLOWDOWN = 16
 _MOST_ARGON2_KIB, _MOST_ARGON2_LANES = 256 * 1024, 64
 
@@ -79,20 +80,20 @@ class ImportedHash(NamedTuple):
     sample: str
     """A quick hash of the same algorithm."""
     work: float
-    """How many times as long this one takes."""
+    """How many times as long as `sample` this hash takes to check."""
     memory_kib: int = 0
     cuts_passwords: bool = False
-    """It knows only a password's first BCRYPT_BYTES."""
+    """The hash covers only a password's first BCRYPT_BYTES."""
     trims_passwords: bool = False
-    """It takes no notice of spaces around a password."""
+    """The hash ignores spaces around a password."""
 
     def cpu_seconds(self) -> float:
-        """Estimate one comparison on this processor. Trying it could take for ever."""
+        """Estimate one comparison from `sample`, since the real hash could take for ever."""
         return self.work * _cpu_seconds_of(self.sample)
 
 
 def read_hash(text: str) -> ImportedHash:
-    """Raises ValueError, which says why and never quotes the text."""
+    """Parse another system's hash, or raise a ValueError that never quotes the text."""
     readers = {
         _BCRYPT: _bcrypt,
         _ARGON2: _argon2,
@@ -109,13 +110,13 @@ def read_hash(text: str) -> ImportedHash:
 
 def _bcrypt(parts: re.Match[str]) -> ImportedHash:
     def is_of(password: bytes) -> bool:
-        import bcrypt  # Only a stack with such accounts loads it.
+        import bcrypt  # Only a stack with imported bcrypt hashes pays for loading it.
 
         if parts["digested"]:
             password = hashlib.sha256(password).hexdigest().encode()
         if parts["wordpress"]:
             password = base64.b64encode(hmac.digest(b"wp-sha384", password, "sha384"))
-        # The systems that made these cut a longer password off. This library would refuse it.
+        # Other systems cut a longer password off, whereas this library would refuse it.
         return bcrypt.checkpw(password[:BCRYPT_BYTES], parts["hash"].encode())
 
     plain = ImportedHash(is_of, f"$2b$07${'.' * 53}", work=2 ** (int(parts["cost"]) - 7))
@@ -126,7 +127,7 @@ def _bcrypt(parts: re.Match[str]) -> ImportedHash:
 
 def _phpass(parts: re.Match[str]) -> ImportedHash:
     rounds = 2 ** _PHPASS_DIGITS.index(parts["cost"])
-    # Its digits are six bits each, the lowest first.
+    # phpass writes six bits to a character, the lowest first.
     bits = sum(_PHPASS_DIGITS.index(c) << 6 * place for place, c in enumerate(parts["digest"]))
 
     def is_of(password: bytes) -> bool:
@@ -141,7 +142,7 @@ def _phpass(parts: re.Match[str]) -> ImportedHash:
 
 
 def _as_wordpress_types(plain: ImportedHash) -> ImportedHash:
-    """WordPress trims a password. Its forms, unlike its code, put a backslash before a quote."""
+    """Try a password as WordPress hashed it: trimmed, and from its forms with quotes escaped."""
 
     def is_of(password: bytes) -> bool:
         trimmed = password.strip()
@@ -159,7 +160,7 @@ def _argon2(parts: re.Match[str]) -> ImportedHash:
     ):
         raise ValueError("an Argon2 hash may ask for up to 256 MiB and 64 lanes")
     salt, digest = _unpadded(parts["salt"]), _unpadded(parts["digest"])
-    if len(digest) % 8:  # Its length is free, but any other comes of a column that was too narrow.
+    if len(digest) % 8:  # Any other length means that a narrow column cut the digest short.
         raise ValueError(_DAMAGED)
     version = 19 if "$v=19$" in parts["hash"] else 16
 
@@ -179,7 +180,7 @@ def _pbkdf2(parts: re.Match[str]) -> ImportedHash:
     is_django = parts.re is _DJANGO_PBKDF2
     salt = parts["salt"].encode() if is_django else _unpadded(parts["encoded_salt"])
     block = hashlib.new(name).digest_size
-    if len(digest) not in ([block] if is_django else [block, 32, 64]):  # Keycloak asks for more.
+    if len(digest) not in ([block] if is_django else [block, 32, 64]):  # Keycloak's can be longer.
         raise ValueError(_DAMAGED)
 
     def is_of(password: bytes) -> bool:
@@ -191,7 +192,7 @@ def _pbkdf2(parts: re.Match[str]) -> ImportedHash:
 
 
 def _firebase(parts: re.Match[str]) -> ImportedHash:
-    """Its hash is the project's signer key, encrypted under a key that scrypt makes."""
+    """Firebase's hash is the project's signer key, encrypted under the password's scrypt key."""
     signer_key, digest = _unpadded(parts["key"]), _unpadded(parts["digest"])
     salt = _unpadded(parts["salt"]) + _unpadded(parts["separator"] or "")
     blocks, rounds = 2 ** int(parts["cost"]), int(parts["rounds"])
@@ -218,7 +219,7 @@ def _unpadded(encoded: str) -> bytes:
 
 @cache
 def _cpu_seconds_of(sample: str) -> float:
-    """Take the best of a few, in processor time, so that a busy moment refuses no hash."""
+    """Time a sample hash. The best of three keeps a busy moment from refusing an import."""
 
     def once() -> float:
         started = time.thread_time()

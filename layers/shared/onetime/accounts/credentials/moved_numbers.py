@@ -1,7 +1,7 @@
 """Carriers give numbers to new people, who must not be able to recover the former holder's account.
 
-A number has moved on if another account has proved it since this one last used it, and that last
-use is six months ago.
+A number has moved on if the account has not used it for six months, and another account has proved
+it since that last use.
 """
 
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class MovedNumbers:
     root: RootKey
 
     def run(self, job: Job[NumberProvedWork]) -> None:
-        """Tell the former holders at once. Recovery judges for itself, in case this comes late."""
+        """Take a newly proved number from former holders. Recovery checks too, if this is late."""
         for account in self._holders(job.data.phone):
             if account.mobile and account.mobile.id(self.root) == job.data.phone:
                 until_settled(partial(self._note, account.id, account.mobile, job.created_at))
@@ -48,7 +48,7 @@ class MovedNumbers:
         return True
 
     def _note(self, account_id: str, number: Address, proved_at: int) -> None:
-        """The other account may have another number by the time that the six months are over."""
+        """Record the other account's proof here, since it may drop the number in six months."""
         old = self.accounts.get(account_id)
         if old and old.mobile == number and (old.phone_used_at or 0) < proved_at:
             self.accounts.save(old, old.but(phone_contested_at=proved_at))

@@ -13,7 +13,7 @@ Weakness = Literal["too_short", "too_long", "common", "repetitive", "login"]
 
 # The login limits allow about 700,000 guesses a year at one login.
 _LEAST_GUESSES = 500_000_000
-# The estimate takes seconds for a long run of symbols, and a weak start is weak enough.
+# zxcvbn takes seconds over a long run of symbols, so only a password's start is judged.
 _JUDGED_LENGTH = 32
 _LOCAL_DIGITS = 7
 _SHORTEST_WORD = 3
@@ -35,7 +35,7 @@ _ADVICE: dict[Weakness, str] = {
 class WeakPasswordError(RefusedError):
     def __init__(self, weakness: Weakness, detail: str, min_length: int) -> None:
         super().__init__(Refusal.WEAK_PASSWORD, detail, reason=weakness, min_length=min_length)
-        self.showing(weakness)  # Its owner typed the password, so this reveals nothing.
+        self.showing(weakness)  # The caller typed the password, so this reveals nothing.
 
 
 def require_strong(password: str, logins: Collection[str], app_name: str, min_length: int) -> None:
@@ -60,7 +60,7 @@ def _weakness(password: str, logins: Collection[str], app_name: str, least: int)
         password = password[::2]
     rest, login_words = password, _words_in(logins)
     for number in (login for login in logins if login.startswith("tel:")):
-        # However it is grouped, and with its country's code or without.
+        # Remove the number however it is grouped, with or without its calling code.
         rest = re.sub(r"[\W\d]*" + r"\W*".join(number[-_LOCAL_DIGITS:]), "", rest)
     for word in login_words:
         rest = re.sub(re.escape(word), "", rest, flags=re.IGNORECASE)

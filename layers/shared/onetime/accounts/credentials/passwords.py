@@ -27,8 +27,8 @@ from onetime.core.telemetry import Metric
 _MEMORY_KIB, _PASSES = 19 * 1024, 2
 _hasher = PasswordHasher(memory_cost=_MEMORY_KIB, time_cost=_PASSES, parallelism=1)
 _NOBODYS_HASH = f"$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1${'A' * 22}${'A' * 43}"
-_IMPORTED, _OF_THE_START = "imported$", "start"
-"""What a stored hash begins with, if it is a sealed foreign one or ours of bcrypt's 72 bytes."""
+_IMPORTED, _TRUNCATED = "imported$", "start"
+"""Prefixes of stored hashes: a sealed foreign hash, and our hash of only the first 72 bytes."""
 _MB_FOR_A_WHOLE_CORE = 1769
 _HEADROOM = 1.15  # A comparison is not always as quick as it can be.
 
@@ -51,19 +51,19 @@ class Passwords:
         return _hasher.hash(self._keyed(password))
 
     def take_over(self, foreign_hash: str) -> str:
-        """Return what to store for another system's hash, unless a failed login would show it."""
+        """Seal a foreign hash for storage. Refuse one whose slowness would reveal the account."""
         foreign, setting = read_hash(foreign_hash), self.policy.failed_login_ms
-        memory_mb = self.stack.password_memory_mb  # A function's share of a core goes by it.
+        memory_mb = self.stack.password_memory_mb  # Lambda's share of a core depends on memory.
         if foreign.memory_kib > memory_mb * 1024 // 2:
             detail = "`password_hash` needs over half of the stack's PasswordMemoryMb. Raise that."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
         slowdown = max(1, _MB_FOR_A_WHOLE_CORE / memory_mb)
-        # Our own hash has to fit as well, or a quicker one would show instead.
+        # Our own hash has to fit in `failed_login_ms` too, or a quicker import would stand out.
         slowest = max(foreign.cpu_seconds(), read_hash(_NOBODYS_HASH).cpu_seconds())
         needed = 1000 * slowest * slowdown * _HEADROOM
         if needed > setting:
             raise RefusedError(Refusal.INVALID_REQUEST, _too_slow(needed, setting))
-        # It lacks the keyed step, so a copy of the table would be enough to start guessing.
+        # A foreign hash is not keyed, so unsealed it could be cracked from a copy of the table.
         return _IMPORTED + seal(self.root, "imported-hash", foreign_hash)
 
     def in_place_of(self, imported: str, right_password: str) -> str:
@@ -73,13 +73,13 @@ class Passwords:
             return imported  # The spaces may be a slip, which must not become the password.
         forms = _forms_of(right_password) if foreign.cuts_passwords else []
         for form in (form for form in forms if len(form.encode()) >= BCRYPT_BYTES):
-            # The rest was never compared. If it had a typo, that must not become the password.
+            # bcrypt ignored the rest. If that had a typo, it must not become the password.
             if foreign.is_of(form.encode()):
-                return _OF_THE_START + _hasher.hash(self._keyed(_start_of(form)))
+                return _TRUNCATED + _hasher.hash(self._keyed(_start_of(form)))
         return _hasher.hash(self._keyed(unicodedata.normalize("NFC", right_password)))
 
     def matches(self, password: str, password_hash: str | None) -> bool:
-        """Compare, taking as long when there is nothing to compare with, or a foreign hash."""
+        """Compare a password. A miss takes as long with no hash, or with an imported one."""
         forms = _forms_of(password)
         not_before = time.monotonic() + len(forms) * self.policy.failed_login_ms / 1000
         if any(self._is_hash_of(form, password_hash or _NOBODYS_HASH) for form in forms):
@@ -90,8 +90,8 @@ class Passwords:
     def _is_hash_of(self, password: str, password_hash: str) -> bool:
         if is_imported(password_hash):
             return self._unsealed(password_hash).is_of(password.encode())
-        if password_hash.startswith(_OF_THE_START):
-            password, password_hash = _start_of(password), password_hash.removeprefix(_OF_THE_START)
+        if password_hash.startswith(_TRUNCATED):
+            password, password_hash = _start_of(password), password_hash.removeprefix(_TRUNCATED)
         try:
             return _hasher.verify(password_hash, self._keyed(password))
         except VerifyMismatchError:
@@ -101,12 +101,12 @@ class Passwords:
         return read_hash(unseal(self.root, "imported-hash", imported.removeprefix(_IMPORTED)))
 
     def _keyed(self, password: str) -> str:
-        # So that a copy of the table is not enough to start guessing.
+        # Hashing a keyed digest means that a copy of the table is not enough to start guessing.
         return self.root.digest("password", password, size=32)
 
 
 def _forms_of(password: str) -> list[str]:
-    """Stored format 1 and other systems hashed a password as it was typed, so each is tried."""
+    """List the Unicode forms to try: stored format 1 and other systems did not normalise."""
     forms = unicodedata.normalize("NFC", password), password, unicodedata.normalize("NFD", password)
     return list(dict.fromkeys(forms))
 
@@ -135,7 +135,7 @@ class PasswordCheck:
     accounts: AccountStore
 
     def opens(self, account: Account | None, typed: str) -> bool:
-        """Takes as long for an account that does not exist, or may not log in."""
+        """Check a password, taking as long if the account is missing or may not log in."""
         known_hash = account.password_hash if account and account.active else None
         return self.passwords.matches(typed, known_hash)
 
@@ -144,11 +144,11 @@ class PasswordCheck:
             ours = self.passwords.in_place_of(account.password_hash, right_password)
             try:
                 self.accounts.swap_hash(account.id, account.password_hash, ours)
-            except UnavailableError as error:  # The next login will do it.
+            except UnavailableError as error:  # The next login will replace the hash.
                 telemetry.record_fault(error)
 
     def is_right(self, account: Account, typed: str, counter: str, captcha: CaptchaResult) -> bool:
-        """Judge a guess under a counter of its own."""
+        """Check a password, and count a miss against the rate limit that `counter` names."""
         with self.attempts.begin(captcha) as attempt:
             attempt.count(Limit.FAILED_LOGINS_PER_DEVICE, f"{account.id} {counter}")
             if self.passwords.matches(typed, account.password_hash):

@@ -26,7 +26,7 @@ class ProvenAddress:
 
 @dataclass(frozen=True)
 class AccountProofs:
-    """Each method refuses as PROOF_INVALID."""
+    """Reads and spends proofs. Each method refuses a bad one as PROOF_INVALID."""
 
     tokens: Tokens
     table: Table
@@ -52,11 +52,11 @@ class AccountProofs:
     def spending(
         self, proofs: Sequence[ProvenAddress], account: Account, caller: Caller, use: str
     ) -> list[Put]:
-        """Make the writes that spend the proofs, after seeing that they have not been or ended.
+        """Make the writes that spend the proofs, or refuse a proof that is used or has ended.
 
         A retry under one Idempotency-Key may spend them again for the same use, unless the
-        account's sessions have been ended since. Read the account first: whatever ends a proof
-        after this has looked also changes the account.
+        account's sessions have been ended since. Read the account before calling this: whatever
+        ends a proof later also changes the account, so saving it fails.
         """
         spender = self._spender(account, caller, use)
         for proven in proofs:
@@ -75,6 +75,6 @@ class AccountProofs:
 
     def _spender(self, account: Account, caller: Caller, use: str) -> str:
         key, epoch = caller.idempotency_key, str(account.epoch)
-        # Two copies of a first login each draw an id for the account that only one of them makes.
+        # Two copies of a first login draw different account ids, so a login leaves the id out.
         whose = "" if use == LOG_IN else account.id
         return self.root.digest("proof-use", key, use, whose, epoch) if key else new_marker()

@@ -42,7 +42,7 @@ class SecondFactor:
         return account.but(authenticator=verdict.authenticator)
 
     def refuse(self, account: Account, judged: Authenticator, refusal: RefusedError) -> NoReturn:
-        """Store the miss, if it was one, before anyone learns of it."""
+        """Store any miss that the judge has counted, and only then raise the refusal."""
         if judged != account.authenticator:
             self.accounts.save(account, account.but(authenticator=judged))
         raise refusal
@@ -53,9 +53,9 @@ class Opened(NamedTuple):
 
     old: Account
     new: Account
-    """As the login leaves it, apart from the second factor."""
+    """The account as the login leaves it, apart from the second factor."""
     use: str
-    """Names the first factor, so that a retry can repeat the second with this one only."""
+    """Names the first factor, so that a retry can reuse its code only with the same one."""
     spending: Sequence[Write] = ()
     device: str | None = None
     opener: Opener = "login"
@@ -69,7 +69,7 @@ class LoginEnding:
     table: Table
 
     def finish(self, opening: Callable[[], Opened], code: str | None, caller: Caller) -> Session:
-        """`opening` is called again if the account changes before the login is stored."""
+        """Check the second factor and start a session. A changed account reruns `opening`."""
 
         def attempt() -> Session:
             old, new, use, spending, device, opener = opening()
@@ -82,7 +82,7 @@ class LoginEnding:
             else:
                 session = self.sessions.for_password_change(new, caller, opener, issued_at=new.now)
             if opener == "login" and new == old and len(spending) == 1:
-                # A session belongs to the epoch that was read, so a change since then has ended it.
+                # No need to check the account: if its epoch has changed, this session is dead.
                 self.table.put(start)
             else:
                 self._save(old, new, spending)
@@ -94,5 +94,5 @@ class LoginEnding:
     def _save(self, old: Account, new: Account, also: Sequence[Write]) -> None:
         try:
             self.accounts.save(old, new, *also)
-        except LoginTakenError:  # Another first login has made the account. This one joins it.
+        except LoginTakenError:  # A simultaneous first login made the account, so retry.
             raise ConditionFailedError({}) from None

@@ -1,4 +1,4 @@
-"""Log in. Every failure of a password does the same work and gets the same answer."""
+"""Log in with a password, temporary password or proof. All password failures look alike."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -41,7 +41,7 @@ class TemporaryLogin:
     clock: Clock
 
     def judge(self, account_id: str, typed: str, caller: Caller) -> Account | None:
-        """Return the account if this is its temporary password. A miss is counted against that."""
+        """Return the account if this is its temporary password, and otherwise count a miss."""
         guess = temporary_password_digest(self.root, account_id, typed)
         account = self.accounts.try_temporary_password(
             account_id, guess, failures=self.policy.failures
@@ -131,7 +131,7 @@ class LogIn(PublicRequest):
 
 @dataclass(frozen=True)
 class LoginFlow:
-    """Chooses the counters, and then tries each kind of credential with its own check."""
+    """Chooses the rate limits that apply, and then tries each kind of credential."""
 
     accounts: AccountStore
     sessions: Sessions
@@ -153,7 +153,7 @@ class LoginFlow:
         # Naming a country must not bring a fresh counter for a username that is all digits.
         plain, readings = (self.accounts.readings(login, c) for c in (None, request.country))
         counted = list(dict.fromkeys(self.accounts.login_id(r[-1]) for r in (plain, readings)))
-        login_id = counted[-1]  # Every spelling shares its counters.
+        login_id = counted[-1]  # Every spelling of a login shares its counters.
         telemetry.bind(kind="login", login=login_id)
         with self.refusals.noting("log_in", login_id):
             return self._with_password(request, readings, counted, caller)
@@ -177,7 +177,7 @@ class LoginFlow:
             except RefusedError as error:
                 if _is_outage(error):
                     raise
-                # A stranger can use up these limits, so a temporary password has only its own.
+                # A stranger can use up these limits, so they do not stop a temporary password.
                 if opened := self.temporary.judge(account_id, password, caller):
                     return self.temporary.spend(opened, password, request.code, caller)
                 raise
@@ -220,7 +220,7 @@ class LoginFlow:
         token: str,
         caller: Caller,
     ) -> str | None:
-        """Count on whichever counter strangers can least reach. Returns a known device's name."""
+        """Count on the rate limit that strangers can least reach. Return a known device's name."""
         if account and (device := self.devices.current_name(token, account)):
             _count_for(attempt, f"{account.id} {device}")
             return device
@@ -232,8 +232,8 @@ class LoginFlow:
             attempt.count(limit, f"{account.id} recovered {account.epoch} {caller.source}")
             return None
         if any(self.devices.once_had_access(token, login, account) for login in readings):
-            # Whoever knew an earlier password could have made any number of tokens. So these
-            # share one counter, and when it is used up they are worth the same as none.
+            # Whoever knew an earlier password could have made any number of device tokens. So old
+            # tokens share one counter, and are ignored once it is used up.
             try:
                 for login_id in login_ids:
                     _count_for(attempt, f"{login_id} earlier")

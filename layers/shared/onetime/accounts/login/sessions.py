@@ -25,7 +25,7 @@ from onetime.storage.writes import Delete, Key, Put, Update
 from onetime.web.access import Access, warm_up_keys
 
 Opener = Literal["login", "settled_number", "provisional_number"]
-"""What a token comes from: a login, or a temporary password that went to such a number."""
+"""What a token comes from: a login, or a temporary password sent to that kind of number."""
 
 
 class Session(Model):
@@ -47,26 +47,26 @@ class UseRefreshToken(PublicRequest):
 @dataclass(frozen=True)
 class SignedIn(AccountHolder):
     account: Account
-    """As it was when the token was checked."""
+    """The account as it was when the token was checked."""
     session_id: str | None
     """The same across refreshes. None for the token from a temporary password."""
     opened_by: "Opener"
     has_ended: bool = False
-    """Only a change of password admits such a token, in case the request is its own retry."""
+    """Only a change of password admits an ended token, because the request may be its retry."""
 
 
 class _Refresh(Model):
     """A chain's latest refresh, kept so that a repeat of it gets the same successor."""
 
     used: str
-    """Digest of the token that it used."""
+    """Digest of the refresh token that was spent."""
     seed: str
     """With that token and the root key, this yields the successor."""
     at: int
     key: str | None = None
-    """Digest of its Idempotency-Key."""
+    """Digest of the request's Idempotency-Key."""
     skew: int = 0
-    """How much earlier its token says that it was issued. In format 6, not at all."""
+    """Seconds by which the access token's `iat` was backdated. Stored format 6 did not backdate."""
 
     def is_repeated_by(self, other: "_Refresh", grace: int) -> bool:
         same_request = other.seed == self.seed or Idempotency(other.key).has_key(self.key)
@@ -117,7 +117,7 @@ class Sessions:
     def _is_live(
         self, account: Account, epoch: int, session_id: str | None, opener: Opener
     ) -> bool:
-        # Asked first, so that an ended token costs the same whether or not its account exists.
+        # The epoch comes first, so that an ended token takes as long as a deleted account's.
         if not _is_in_its_epoch(account, epoch, session_id, opener):
             return False
         return not session_id or bool(self.table.get(_chain_key(session_id)))
@@ -145,7 +145,7 @@ class Sessions:
     def starting_from(
         self, seed: str, account: Account, caller: Caller, now: int, device: str | None = None
     ) -> tuple[Session, Put]:
-        """Likewise. The same seed and time give the same session."""
+        """Like `starting`, but repeatable: the same seed and time give the same session."""
         name, secret, device_id = (
             self.root.digest("session", seed, part, size=size)
             for part, size in (("chain", 16), ("secret", 32), ("device", 12))
@@ -265,7 +265,7 @@ class Sessions:
         return self.tokens.signing_key().sign(claims | {"jti": token_id})
 
     def _keep_until(self, now: int) -> int:
-        """An access token works only while its chain is stored, so keep that until it expires."""
+        """Give the chain's TTL. An access token needs its chain, so the chain must outlast it."""
         return now + self.policy.refresh_life + self.policy.session_life
 
     def _key_of(self, refresh_token: str) -> Key:

@@ -1,4 +1,4 @@
-"""Logging in with a proof, which spends it. Where sign-up is public, it can make the account."""
+"""Log in by spending a proof. Where sign-up is public, the first login makes the account."""
 
 from dataclasses import dataclass
 
@@ -41,7 +41,7 @@ class ProofLogin:
                 proven.address, caller
             )
             new = _opened_by(proven.address, old).having_proved(proven.address)
-            # Before the second factor, so that a spent proof cannot be used to guess at that.
+            # Checked before the second factor, so that a spent proof buys no guesses at the code.
             spending: list[Write] = [*self.proofs.spending([proven], new, caller, LOG_IN)]
             if old.version is None and proven.address.is_phone:
                 spending.append(
@@ -82,7 +82,7 @@ class ProofLogin:
 
 
 def _opened_by(address: Address, account: Account) -> Account:
-    """Return the account as active, or refuse. Whoever has the proof may know why."""
+    """Return the account as active, or refuse. A proof's holder may be told the reason."""
     if account.active:
         return account
     if account.status == "SUSPENDED":

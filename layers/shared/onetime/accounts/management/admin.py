@@ -1,4 +1,4 @@
-"""What the team's backend does with the accounts that exist."""
+"""What the team's backend does with existing accounts, and its removal of any authenticator."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ class AccountAdmin:
     ) -> AccountView:
         def changed(old: Account) -> Account:
             new = self._updated(old, request)
-            # Putting a replaced address back says that a thief has had the password.
+            # Putting a replaced address back means that a thief has had the password, so drop it.
             if {new.mailbox, new.mobile} & (set(old.addresses) - {old.mailbox, old.mobile}):
                 new = self._updated(old.taken_back(None), request)
             has_had_a_number = old.phone or old.phone_changes
@@ -85,7 +85,7 @@ class AccountAdmin:
     def secure(
         self, account_id: str, request: SecureAccount, caller: Caller[Backend]
     ) -> AccountView:
-        """Put a thief out. The owner gets back in by recovery."""
+        """Lock a thief out by dropping the password. The owner gets back in by recovery."""
 
         def changed(old: Account) -> Account:
             new = old.taken_back(None)
@@ -103,7 +103,7 @@ class AccountAdmin:
     def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
         def delete(replay: Replay) -> None:
             account = self.get(account_id)
-            # A sign-up's link names no account, so it would otherwise make this one again.
+            # A sign-up link names no account, so one left open could make the account again.
             sign_ups = (
                 self.link_store.closing_all("sign_up", a.id(self.root)) for a in account.addresses
             )
@@ -124,7 +124,7 @@ class AccountAdmin:
         changed: Callable[[Account], Account],
         cause: Cause,
     ) -> AccountView:
-        """A retry changes nothing, or a late one would undo what has been done since."""
+        """Apply a change once. A late retry must not undo what has been done since."""
 
         def change(replay: Replay) -> Account:
             old = self.get(account_id)
@@ -146,7 +146,7 @@ class AccountAdmin:
         )
 
     def _updated(self, old: Account, request: UpdateAccount) -> Account:
-        """The backend's word settles an address, even an unchanged one."""
+        """Apply the request. An address that the backend names settles, even if it is unchanged."""
         account = old
         if "email" in request.model_fields_set:
             email = None if request.email is None else parse_email(request.email).value
@@ -154,7 +154,7 @@ class AccountAdmin:
         if "pending_email" in request.model_fields_set:
             account = account.asking_for_email(None)
         account = self._with_phone_settings(account, request)
-        # Whoever held the address that has gone may have used it to log in.
+        # Whoever held the removed address may have used it to log in.
         if old.logins - account.logins or old.phone not in (None, account.phone):
             account = account.ending(Ends.RECOVERY)
         if request.status:
@@ -187,7 +187,7 @@ class AccountAdmin:
         return [job.but(locales=account.locales).recording()]
 
     def phone(self, typed: str | None, country: str | None, *, is_login: bool) -> Address | None:
-        """A recovery number has to take SMS. A login's codes can come by a call."""
+        """Parse a number. One for recovery must take SMS; a login's codes can come by a call."""
         channel = Channel.VOICE if is_login else Channel.SMS
         return None if typed is None else self.addresses.for_channel(channel, typed, country)
 

@@ -85,7 +85,7 @@ class CreateAccount(MessageRequest):
     @field_validator("password")
     @classmethod
     def _is_not_a_hash(cls, password: str | None) -> str | None:
-        # Whoever had a copy of the old system's table could log in with it, and its owner not.
+        # A hash as the password would admit anyone with the old table, but not the owner.
         if password and looks_like_a_hash(password):
             raise ValueError("this is a hash; send it as `password_hash`, or leave it out")
         return password
@@ -205,7 +205,7 @@ class AccountCreator:
                 raise _already_imported(seen) from None
             raise
         except LoginTakenError as error:
-            # One account that has all of the logins is this person's, however it was made.
+            # If one account has all of these logins, it is this person's: record it as imported.
             owner, *others = {error.owners.get(field) for field in logins}
             if others or owner is None:
                 raise
@@ -213,7 +213,7 @@ class AccountCreator:
             raise _already_imported(dict.fromkeys(logins, owner)) from None
 
     def _made_before(self, request: CreateAccount, account_id: str) -> Account:
-        """The receipt has no trace of the password, so that is compared while it is unchanged."""
+        """Answer a retry. Receipts omit the password, so compare it unless it may have changed."""
         account = self.accounts.existing(account_id)
         typed = request.password if account.epoch == account.first_epoch else None
         if typed is not None and not self.passwords.matches(typed, account.password_hash):

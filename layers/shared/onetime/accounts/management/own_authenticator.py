@@ -95,7 +95,7 @@ class OwnAuthenticator:
         return enrolment
 
     def confirm(self, request: UseCode, caller: Caller[SignedIn]) -> AppConfirmed:
-        """The first right code makes the app count, and ends every other session."""
+        """Turn the new app on with its first right code, and end every other session."""
         who = caller.principal
         retry = Retry(caller.idempotency_key, f"confirm {who.session_id}")
 
@@ -107,7 +107,7 @@ class OwnAuthenticator:
                     return old, repeated
                 detail = "No new app of this session's awaits a code. It is on, or has to be added."
                 raise RefusedError(Refusal.NOT_FOUND, detail)
-            # Its misses are its own, so that mistyping here does not hold up the app that counts.
+            # Count the new app's misses apart, so that typos here do not lock the current app.
             apart = Authenticator(misses=new.misses, wait_until=new.wait_until)
             verdict = self.judge.judge(apart, request.code, retry, app=None, new=new)
             if verdict.refusal:

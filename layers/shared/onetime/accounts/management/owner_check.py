@@ -51,7 +51,7 @@ class ChangeOfAddress(ByTheOwner):
 
 
 def require_settled(account: Account, proven: Address) -> None:
-    """Whoever has the password can put an address of their own on the account, and prove that."""
+    """Refuse a provisional address, which anyone with the password could add and prove."""
     if account.is_settled(proven):
         return
     settles_at = account.settles_at(proven)

@@ -1,4 +1,4 @@
-"""What owners change themselves. Each change asks who they are again."""
+"""Owners change their password, e-mail address or number, each time proving who they are."""
 
 import secrets
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ class ChangePhone(ChangeOfAddress, MessageRequest):
 
 
 class _Vouched(NamedTuple):
-    """What a change of address has shown besides the password."""
+    """The account after a change of address's proofs, and whether they settle the change."""
 
     account: Account
     settles: bool
@@ -95,13 +95,13 @@ class SelfService:
         def attempt() -> Session:
             try:
                 old = self.sessions.account_now(who)
-            except RefusedError as error:  # A copy of this request may have overtaken it.
+            except RefusedError as error:  # A copy of this request may have changed the password.
                 if error.code is not Refusal.UNAUTHORIZED:
                     raise
                 return self._repeat_the_change(request, self.accounts.get(who.account_id), caller)
             new = _in_the_language_of(request, self._with_password(old, password_hash, caller))
             seed = secrets.token_urlsafe(32)
-            if named := self._name_of(caller):
+            if named := self._request_digest(caller):
                 new = new.but(password_change=PasswordChange(request=named, seed=seed, at=old.now))
             session, start = self._session_after(new, seed, caller, old.now)
             spending = self.proofs.spending(proofs, old, caller, "change_password")
@@ -112,12 +112,12 @@ class SelfService:
         return until_settled(attempt)
 
     def change_email(self, request: ChangeEmail, caller: Caller[SignedIn]) -> Accepted:
-        """Answers alike whether or not another account has the address."""
+        """Ask for a new address. The answer does not show whether another account has it."""
         who, to = caller.principal, parse_email(request.email)
         if self.replays.of(caller, "change_email", who.account_id, request).done:
             return Accepted()
         captcha = self.captchas.verify("change_email", request.captcha_token, caller)
-        # For each account apart, so that a stranger cannot keep the inbox's owner from asking.
+        # The inbox's limit is per account, so that a stranger cannot use up its owner's.
         inbox, now = f"{who.account.id} {to.inbox}", self.clock.now()
         ask = Ask(Channel.EMAIL, to, Spender.PUBLIC, now, captcha, caller.source, inbox)
         self.admission.admit("change_email", [], ask, caller)
@@ -142,7 +142,7 @@ class SelfService:
         who = caller.principal
         captcha = self.captchas.verify("change_phone", request.captcha_token, caller)
         proven = self.proofs.read(request.proof, "change_phone")
-        # Asked first, because a retry's `login_proof` is of the number before.
+        # Look for a retry first, because its `login_proof` is for the number that it replaced.
         if self.replays.of(caller, "change_phone", who.account_id, request).done:
             return AccountView.of(who.account)
         proofs = self.owner.confirm(who, request.password, request.login_proof, captcha)
@@ -158,7 +158,7 @@ class SelfService:
             others = telling_other_holders(phone.id(self.root), old.now)
             try:
                 self.accounts.save(old, new, *spending, others, *replay.recording(old.id))
-            except LoginTakenError:  # Its `taken` is for the backend.
+            except LoginTakenError:  # Hide `taken`, which gives the other account's id.
                 detail = "Another account logs in with this number. Use another."
                 raise RefusedError(Refusal.LOGIN_TAKEN, detail) from None
             return AccountView.of(new)
@@ -204,9 +204,9 @@ class SelfService:
     def _repeat_the_change(
         self, request: ChangePassword, account: Account | None, caller: Caller
     ) -> Session:
-        """A new password ends the token that set it, so that token's retry is answered here."""
+        """Answer the retry of a change of password, whose token that change has ended."""
         change = account and account.password_change
-        if account is None or not change or change.request != self._name_of(caller):
+        if account is None or not change or change.request != self._request_digest(caller):
             raise ended_session()
         session, start = self._session_after(account, change.seed, caller, change.at)
         if not self.sessions.is_as_it_started(start):
@@ -219,14 +219,14 @@ class SelfService:
             raise IdempotencyConflictError
         return session
 
-    def _name_of(self, caller: Caller) -> str | None:
+    def _request_digest(self, caller: Caller) -> str | None:
         key = caller.idempotency_key
         return key and self.root.digest("password-change", key, caller.session_token)
 
     def _session_after(
         self, account: Account, seed: str, caller: Caller, at: int
     ) -> tuple[Session, Put]:
-        """The seed is stored, so the old token is mixed in, of which the table has no copy."""
+        """Derive the new session. The seed is stored, so mix in the old token, which is not."""
         return self.sessions.starting_from(f"{seed} {caller.session_token}", account, caller, at)
 
 

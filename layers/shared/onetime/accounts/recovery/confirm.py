@@ -72,7 +72,7 @@ class LinkConfirmer:
             raise LinkInvalidError("unknown_token")
         telemetry.bind(link=link.id, purpose=link.purpose or link.kind, to=link.recipient_id)
         if not (self.stack.links if link.kind == "team" else self.stack.accounts):
-            raise LinkInvalidError("feature_off")  # It is not used up, and works again with that.
+            raise LinkInvalidError("feature_off")  # The link stays unused until the feature is on.
 
         @cache  # Hashing again on each try would give other writers time to get in between.
         def password_hash(logins: frozenset[str]) -> str | None:
@@ -100,7 +100,7 @@ class LinkConfirmer:
         is_password: Callable[[str | None], bool],
         caller: Caller,
     ) -> Account | None:
-        """Use the link up, and return the account as it leaves it."""
+        """Use the link up, and return the changed account, or None for a team's link."""
         now, series = self.clock.now(), self.links.series_of(link)
         # Read even for a dead link, so that the time taken does not show why it is dead.
         account = self.accounts.get(link.account_id) if link.account_id else None

@@ -36,7 +36,7 @@ class Click:
     link: Link
     series: Series
     account: Account | None
-    """The one that the link names, as it is stored now."""
+    """The link's account, freshly read."""
     caller: Caller
     now: int
     hash_password: Callable[[frozenset[str]], str | None]
@@ -95,13 +95,13 @@ class LinkActions:
         in_doubt = account.password_in_doubt
         chosen = self._chosen_hash(account, click, needed=in_doubt or not account.password_hash)
         new = account
-        # Knowing the password that the account was made with shows that all of it is theirs.
+        # Whoever knows the account's password made it, so its number and app are theirs too.
         if in_doubt and not (account.phone and click.is_password(account.password_hash)):
             new = account.without_what_was_planted()
         return self._let_in(account, new.taken_back(chosen) if chosen else new, click)
 
     def _reset_password(self, click: Click) -> AccountChange:
-        """A reset through a settled inbox takes the account back. Any other undoes nothing."""
+        """Set the password. Only a link to the settled inbox also undoes provisional changes."""
         account = _unchanged_account(click, "ACTIVE")
         is_settled = click.link.kind != "provisional_reset"
         inbox = account.settled_mailbox if is_settled else account.mailbox
@@ -119,7 +119,6 @@ class LinkActions:
         return AccountChange(account, moved)
 
     def _chosen_hash(self, account: Account, click: Click, *, needed: bool = True) -> str | None:
-        """Return the hash of the request's password."""
         logins = account.logins | {a.value for a in account.addresses if not a.is_phone}
         chosen = click.hash_password(frozenset(logins))
         if needed and not chosen:

@@ -60,15 +60,15 @@ class NoticeSender:
     ) -> None:
         telemetry.bind(account=account_id, topic=topic)
         about = {"channel": Channel.default_for(to.kind), "account_id": account_id}
-        if job.handed_over is not None:  # An SMS may have gone, so it is not sent again.
+        if job.handed_over is not None:  # An earlier attempt's SMS may have gone, so do not resend.
             raise UndeliverableError("unconfirmed", about)
-        if to.is_phone and _is_landline(to):  # A call can make one a login, but brings no notice.
+        if to.is_phone and _is_landline(to):  # A landline can log in, but cannot receive an SMS.
             raise UndeliverableError("landline", about)
         turn = Turn(to.id(self.root), topic, job.id, job.due_at, Rate.of_mails(self.policy))
         try:
             self.pace.take(turn)
         except TooSoonError as error:
-            # A notice of a change waits its turn. A second answer to a sign-up adds nothing.
+            # A notice of a change waits its turn. A second "already signed up" adds nothing.
             if topic == ALREADY_SIGNED_UP:
                 raise JobDroppedError("inbox_has_the_notice") from None
             raise WaitForTurnError(error.free_at, about) from None
@@ -90,7 +90,7 @@ class NoticeSender:
 
 
 def _is_landline(to: Address) -> bool:
-    from onetime.addresses.phone_numbers import is_landline  # Most jobs need no number's rules.
+    from onetime.addresses.phone_numbers import is_landline  # Slow to load, and rarely needed.
 
     return is_landline(to.value)
 
@@ -111,7 +111,7 @@ class AccountMails:
         # A retry may find the account that its own link has made in the meantime.
         if account is None or (account.active and self.links.made_by(job)):
             self._sign_up_link(job, to)
-        elif to != account.mailbox:  # A session has replaced it, and this may be the robbed owner.
+        elif to != account.mailbox:  # A session replaced this address, and may be a thief's.
             if not account.active:
                 raise JobDroppedError("not_active")
             self._link(job, account, to, "reset", "reset_mail")
@@ -131,7 +131,7 @@ class AccountMails:
 
     def invite(self, job: Job[InviteWork]) -> None:
         account = _existing(self.accounts.get(job.data.account_id))
-        if account.active and account.pending_email:  # It logs in by phone meanwhile.
+        if account.active and account.pending_email:  # The account logs in by phone meanwhile.
             self._new_address_link(job, account, account.pending_email)
         else:
             self._activation_link(job, account)
@@ -146,7 +146,7 @@ class AccountMails:
         to, owner = self._by_address(email)
         if owner and (owner.id != account.id or to == account.mailbox):
             raise JobDroppedError("login_taken")
-        # Any account can ask for any address, so its owner has to see which one this is.
+        # Any account can ask for any address, so the mail names the account that asked.
         name = " / ".join(filter(None, [account.username, account.email])) or account.phone or ""
         link = self._draft(job, account, to, "change_email")
         self.mailer.mail(job, link, to, "change_email_mail", {"account": name})
@@ -156,7 +156,7 @@ class AccountMails:
         login = job.data.login
         account = _existing(self.accounts.find_recoverable(login))
         if account.status == "PENDING_EMAIL_VERIFICATION":
-            self._choose_a_password(job, account, "reset_mail")  # That is how this owner gets in.
+            self._choose_a_password(job, account, "reset_mail")  # Activation sets a password too.
             return
         named, settled = self.accounts.address_named(login, account), account.settled_mailbox
         to = named if named and not named.is_phone else account.mailbox
@@ -164,7 +164,7 @@ class AccountMails:
         if not (account.active and to):
             raise JobDroppedError("no_email" if account.active else "not_active")
         if settled and settled != to and to != named:
-            # A username does not say whether the owner has moved, or has been robbed.
+            # The new address may be the owner's or a thief's, so mail the settled inbox too.
             work = job.data.but(to_the_settled_inbox=True)
             second = {"id": f"{job.id}-settled", "data": work, "seed": f"{job.seed}-settled"}
             self.table.transact(job.but(**second).recording())
@@ -177,7 +177,7 @@ class AccountMails:
         if not (account and account.active and account.is_settled(to) and to != account.mailbox):
             self.notices.run(job)
             return
-        # Each is a series of its own, or a thief's next change would end the owner's link.
+        # Each take-back link has its own series, or a thief's next change would end the owner's.
         epoch = account.link_epoch("take_back")
         link = self.issuer.draft(job, to, "take_back", account.id, purpose=job.id, epoch=epoch)
         in_the_earlier = job.but(locales=work.languages(job.locales))
@@ -203,9 +203,9 @@ class AccountMails:
         self.mailer.mail(job, link, to, "sign_up_mail")
 
     def _choose_a_password(self, job: Job, account: Account, message: str) -> None:
-        """From now on, every link that activates the account asks for a password.
+        """Mail an activation link, and make every such link of the account ask for a password.
 
-        If only this one did, anyone's resend could bring back a password that a stranger chose.
+        If only this link asked, anyone's resend could bring back a password that a stranger chose.
         """
 
         def doubt_the_password() -> None:

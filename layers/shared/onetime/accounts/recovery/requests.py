@@ -94,7 +94,7 @@ class AccountRequests:
     def _queue_link(
         self, kind: type[SignUpWork | ResendLinkWork], request: AskForLink, caller: Caller
     ) -> Accepted:
-        """Queue a mail to an address of the caller's choosing, which counts for its inbox."""
+        """Queue a mail to an address that the caller chose, under that inbox's rate limit."""
         to, life = parse_email(request.email), self.policy.links.life
         return self._queue(kind(email=to.value), Channel.EMAIL, to, request, caller, life=life)
 
@@ -137,7 +137,7 @@ class AccountRequests:
         )
         if work.for_owner:
             job = job.but(asked_from=source_id(caller, self.root))
-        with suppress(ConditionFailedError):  # A simultaneous copy has stored its own.
+        with suppress(ConditionFailedError):  # A simultaneous copy has stored its own job.
             recording = addressed_listing(self.root).with_entries(job.recording())
             self.table.transact(*recording, *replay.recording(job.id, life=life))
         telemetry.record("challenge_requested", job=job.id)

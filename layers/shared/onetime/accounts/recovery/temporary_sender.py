@@ -67,7 +67,7 @@ class TemporaryPasswordSender:
         sent = {"length": length, "epoch": _epoch_for(account, to), "at": turn.at}
         try:
             dispatch = self._text(job, account, to, sent)
-        except (UnavailableError, WaitForTurnError):  # Both come only before the SMS leaves.
+        except (UnavailableError, WaitForTurnError):  # Both are raised before the SMS leaves.
             self._undo(job, turn)
             raise
         receipt = dispatch.receipt
@@ -78,12 +78,12 @@ class TemporaryPasswordSender:
         until_settled(partial(self._store, job, sent, dispatch.provider, accepted=accepted))
 
     def _undo(self, job: Job[RecoverBySmsWork], turn: Turn) -> None:
-        # First, so that no retry can take this for an SMS that may have gone.
+        # Clear `handed_over` first, so that no retry thinks that the SMS may have gone.
         self.table.update(taking_back(job))
         self.pace.refund(turn)
 
     def _take_turn(self, job: Job[RecoverBySmsWork], account: Account) -> Turn:
-        """Each account has its own turns, since two accounts can share a number."""
+        """Apply the send limit, which is per account because two accounts can share a number."""
         rate = Rate(self.policy.pause, self.policy.sends, self.policy.window)
         turn = Turn(job.data.phone, f"recovery#{account.id}", job.id, self.clock.now(), rate)
         usable = self._usable_password(account, self._number(job, account))
@@ -111,11 +111,11 @@ class TemporaryPasswordSender:
         return sum(misses.count for misses in tally) >= self.policy.failures
 
     def _resume(self, job: Job[RecoverBySmsWork], sent: dict[str, int]) -> None:
-        """An earlier attempt broke off, and nothing says whether its SMS went."""
+        """Finish an attempt that broke off, without knowing whether its SMS went."""
         account, to = self._match(job)
         earlier, now = account.temporary_for(to), self.clock.now()
         if earlier and earlier.accepted and earlier.issued_at >= sent["at"]:
-            return  # That attempt got as far as storing it, or a later request has.
+            return  # That attempt, or a later request, has stored its password.
         is_only_way_in = (
             earlier and earlier.works(self.policy.failures, now) and not account.password_hash
         )
@@ -128,7 +128,7 @@ class TemporaryPasswordSender:
     ) -> Dispatch:
         locales = account.languages(job.locales)
         digits = self._digits(job, sent["length"])
-        # Failed logins may be a stranger's, so only a use shows that the last one arrived.
+        # Try the provider of an unused password last. Only a use shows that its SMS arrived.
         earlier = account.temporary_for(to)
         return self.courier.send(
             job,

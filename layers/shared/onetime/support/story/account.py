@@ -74,7 +74,7 @@ def happenings(account: AccountReport) -> Iterator[Happening]:
 
 
 def of_authenticator(app: AuthenticatorReport | None, scope: Scope, reader: Reader) -> Conclusion:
-    """`scope` is the one that can remove it."""
+    """Say what state an authenticator is in. `scope` is what a key needs to remove it."""
     if app is None or app.confirmed_at is None:
         return Conclusion(
             tone="neutral",

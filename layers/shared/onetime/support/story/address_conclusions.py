@@ -61,12 +61,12 @@ class AddressConclusions:
             )
 
     def _newest_message(self) -> SentMessage | None:
-        """Nobody waits for a notice, so it counts only where there is nothing else."""
+        """Return the newest message. Nobody waits for a notice, so any other kind comes first."""
         awaited = [sent for sent in self.recipient.sends if sent.kind != "notice"]
         return next(reversed(awaited or self.recipient.sends), None)
 
     def _answer_to_a_needless_sign_up(self) -> SentMessage | None:
-        """This one notice comes in place of a link, so it counts until they ask for another."""
+        """Find the "already signed up" notice, unless a code, link or password has followed it."""
         for sent in reversed(self.recipient.sends):
             if sent.topic == ALREADY_SIGNED_UP:
                 return sent
@@ -82,18 +82,18 @@ class AddressConclusions:
         return since[-1] if since else None
 
     def _adds_something(self, refused: RefusedRequests) -> bool:
-        """A block in force has its own conclusion, and a wait that is over no longer matters."""
+        """Hide a refusal that a block's own conclusion covers, or whose wait is over."""
         if refused.reason in _TOO_SOON:
             return self.recipient.resend_in > 0 or not self.recipient.sends
         return refused.reason != "blocked" or not self.recipient.blocks
 
     def _is_suspended(self) -> bool:
-        """An account that has only asked to move to the address counts if no other has it."""
+        """Say whether the address's accounts are all suspended. A pending address counts last."""
         owners = [h for h in self.holders if self.recipient.to in (h.email, h.phone)]
         return {holder.status for holder in owners or self.holders} == {"SUSPENDED"}
 
     def _with_a_step_that_can_work(self, told: Conclusion, sent: SentMessage) -> Conclusion:
-        """What has become of the account since can make it useless to ask for another message."""
+        """Replace "ask again" with a better step if the account's state makes asking useless."""
         code, link = self._code_in(sent), self._link_in(sent)
         is_for_an_account = sent.kind == "temporary_password" or (link and link.kind != "team")
         is_for_a_login = code and code.purpose == "log_in"
@@ -110,7 +110,7 @@ class AddressConclusions:
         return told
 
     def _is_a_suspended_login(self) -> bool:
-        """A code to a number that is only for recovery logs in to an account of its own."""
+        """Say whether a suspended account logs in with the address, not merely recovers by it."""
         to = self.recipient.to
         owners = (h for h in self.holders if h.email == to or (h.phone == to and h.phone_login))
         return any(owner.status == "SUSPENDED" for owner in owners)

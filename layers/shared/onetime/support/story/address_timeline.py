@@ -28,7 +28,7 @@ TEST_RECIPIENT = "test_recipient"
 
 
 def happenings(recipient: RecipientReport, now: datetime) -> Iterator[Happening]:
-    """Yield causes before their effects, which orders those of one second."""
+    """Yield the address's events, causes first, so that those in one second stay in order."""
     for sent in recipient.sends:
         tone, outcome = outcome_of(sent)
         facts = known(
@@ -65,7 +65,7 @@ def name_of(sent: SentMessage) -> str:
 
 
 def outcome_of(sent: SentMessage) -> tuple[Tone, str]:
-    """Complete a sentence that starts with the message."""
+    """Give a tone, and the end of a sentence such as "A code by SMS …"."""
     if sent.reason == TEST_RECIPIENT:
         return "neutral", "was not sent, because this is a test recipient"
     if sent.outcome in _OUTCOMES:

@@ -39,9 +39,9 @@ _REQUESTS = {
 
 class Cause(NamedTuple):
     text: str
-    """It completes a sentence, after a colon."""
+    """The end of a sentence, to follow a colon."""
     step: str
-    """A sentence. With `scope`, it is an action instead, for someone whose key has that scope."""
+    """The next step, as a sentence. With `scope`, an action that needs a key with that scope."""
     scope: Scope | None = None
     see: Listed | None = None
 
@@ -189,7 +189,7 @@ def of_refusal(refused: RefusedRequests) -> Cause:
 
 
 def of_failure(sent: SentMessage) -> Cause:
-    """`blocked` is an operator's block where Onetime refused, and otherwise the carrier's word."""
+    """Explain a failed send. `blocked` is an operator's block if we refused, or the carrier's."""
     step = f"{_ASK_AGAIN} If it repeats, whoever runs the stack should run `onetime doctor`."
     return _find(sent.reason, _OF_ONETIME if was_kept_back(sent) else _OF_PROVIDERS, step)
 

@@ -12,7 +12,7 @@ from onetime.support.story.address_conclusions import AddressConclusions
 from onetime.support.story.words import Reader
 
 _URGENCY = {"bad": 0, "warning": 1, "neutral": 2, "good": 2}
-_FOR_WANT_OF_AN_ACTIVE_ACCOUNT = ("no_account", "no_active_account", "not_active")
+_INACTIVE_ACCOUNT_REASONS = ("no_account", "no_active_account", "not_active")
 
 
 def tell(question: LookUp, findings: Findings, scopes: frozenset[str], now: datetime) -> Story:
@@ -57,10 +57,10 @@ def _of_account(findings: Findings, reader: Reader, *, by_login: bool) -> list[C
 
 
 def _still_matters(refused: RefusedRequests, meant: AccountReport | None) -> bool:
-    """An account that is not active is the obstacle itself. One that is has got past those."""
+    """Hide refusals while an account is inactive, and those for inactivity once it is active."""
     if meant is None:
         return True
-    return meant.status == "ACTIVE" and refused.reason not in _FOR_WANT_OF_AN_ACTIVE_ACCOUNT
+    return meant.status == "ACTIVE" and refused.reason not in _INACTIVE_ACCOUNT_REASONS
 
 
 def _happenings(findings: Findings, reader: Reader) -> Iterator[Happening]:

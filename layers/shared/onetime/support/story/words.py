@@ -18,13 +18,13 @@ class Reader:
     now: datetime
 
     def step(self, scope: Scope, action: str) -> str:
-        """Tell the reader to do it if their key may, and otherwise whom to ask."""
+        """Tell the reader to take the action if their key may, and otherwise whom to ask."""
         if scope in self.scopes:
             return f"{capitalised(action)}."
         return f"Ask someone whose key has the `{scope}` scope to {action}."
 
     def time_until(self, then: datetime) -> str:
-        """Sentences give durations, because only the reader's side knows their time zone."""
+        """Give a duration, not a time of day, because the reader's time zone is unknown."""
         return duration(int((then - self.now).total_seconds()))
 
 
