@@ -3,8 +3,8 @@
 People enter the codes that they ask for, and SMS pumping does not. So a send takes one from an
 allowance, a confirmation gives more back, and time moves it slowly back to where it started.
 
-Sends only add to one counter, and confirmations to another, so neither can undo the other. A send
-works out from its read how high its counter may go, and makes that its write's condition.
+Sends add to one counter and confirmations to another, so neither overwrites the other. A send reads
+the item, works out how high its counter may go, and makes that its write's condition.
 """
 
 import math
@@ -26,18 +26,18 @@ Side = Literal["public", "backend"]
 """Who asked. The backend passes on strangers' requests, so it has allowances too."""
 
 CONFIRMED_AT = "confirmed_at"
-"""An attribute of a source's item."""
+"""The attribute of a source's item that holds when a message it asked for was last confirmed."""
 SMALLEST_COUNTRY_ALLOWANCE = 100
 LATER_ALLOWANCE_DIVISOR = 10
 _COUNTRY_REFILL_EVERY = 360
 
 
 class Earning(Model):
-    """What a confirmed message gives back."""
+    """Names the limits to credit when a message is confirmed."""
 
     place_at_source: str | None = None
     range_id: str | None = None
-    """Set if it was drawn on allowances."""
+    """Set only if the message was charged to allowances."""
     country: str = ""
     side: Side = "public"
     is_first_in_a_day: bool = False
@@ -47,25 +47,26 @@ class Balance(NamedTuple):
     left: int
     refilled_at: int
     last_healthy_at: int
-    """When a send last found it at least half full. This tells one shortage from the next."""
+    """When a send last found the allowance at least half full. This separates two shortages."""
     last_drawn_at: int = 0
     start: int | None = None
-    """The allowance's start at that time, so that a new budget or a surge acts at once."""
+    """The allowance's `start` when this was stored, so that a changed `start` applies at once."""
 
 
 class Allowance(NamedTuple):
     name: str
-    """Of the attribute that holds its balance."""
+    """The name of the attribute that holds the balance."""
     key: Key
     keep_until: int
     start: int
+    """The balance that a new allowance has, and that time moves it back towards."""
     most: int
     refill_every: int
     refill_by: int = 1
     carried_over_from: Key | None = None
-    """If its item lasts only a day: the item of the day before."""
+    """The previous day's item, for an allowance whose item changes daily."""
     start_in_format_6: int | None = None
-    """Such a balance does not say which start it had."""
+    """The `start` to assume for a balance of stored format 6, which did not record it."""
 
     @property
     def keys(self) -> list[Key]:
@@ -95,14 +96,14 @@ class Allowance(NamedTuple):
         )
 
     def refilled_to(self, needed: int, balance: Balance) -> int:
-        """Say when time alone brings the balance up to this."""
+        """Return the time at which refills alone bring the balance up to `needed`."""
         steps = -((balance.left - needed) // self.refill_by)
         return balance.refilled_at + steps * self.refill_every
 
     def charge(self, items: Items, balance: Balance, now: int, *, leaving: int = 0) -> Charge:
-        """Take one, provided that `leaving` are still there afterwards."""
+        """Make the charge that takes one token, provided that `leaving` tokens remain."""
         item, spent = items[self.key], f"{self.name}-"
-        # What is stored leaves out the two counters, which may have moved by then.
+        # Store the balance without the two counters, since other writes may change them meanwhile.
         stored = balance._replace(left=balance.left - self._net(item), last_drawn_at=now)
         limit = item.get(spent, 0) + balance.left - leaving
         return Charge(self.key, spent, self.keep_until, limit, also_set={self.name: stored})
@@ -111,7 +112,7 @@ class Allowance(NamedTuple):
         return Charge(self.key, f"{self.name}+", self.keep_until, amount=amount)
 
     def refilling(self, items: Items, now: int) -> Charge:
-        """Bring it back to its start, if it is below."""
+        """Make the charge that tops the balance up to `start`."""
         balance = self.balance(items, now)
         stored = balance._replace(left=balance.left - self._net(items[self.key]))
         return self.earning(max(0, self.start - balance.left))._replace(
@@ -134,7 +135,7 @@ class Allowances:
         return self._fixed(side, Key(f"range#{range_id}"), self.policy.range, now)
 
     def of_country(self, country: str, side: Side, part: int, now: int) -> Allowance:
-        """It follows from the budgets, and is kept with them so that one write spends from all."""
+        """Size a country's allowance from the budgets. It shares their item, to save a write."""
         of_all, own = (
             self.budgets.sizes[Budget.PHONE]["hour"],
             self.budgets.hour_of_a_main_country(country),
@@ -156,7 +157,7 @@ class Allowances:
         )
 
     def paying(self, earnings: Sequence[Earning], now: int) -> list[Charge]:
-        """Give back to the limits that these confirmed messages were counted against."""
+        """Make the charges that credit the limits which these confirmed messages used."""
         charges, random_number = [], secrets.randbits(16)
         for earning in earnings:
             # One phone that confirms all day must not pay for pumping to other numbers.

@@ -1,9 +1,9 @@
-"""Limits on failures, such as wrong passwords, which only a failure uses up.
+"""Limits on failed attempts, such as wrong passwords. A success costs nothing.
 
-An attempt holds a place on each of its counters before it is judged, so that no more guesses are
-judged than the limit allows. A failure keeps the places. Anything else gives them back, and those
-of a function that died lapse. When a counter is full only because of attempts that are still
-running, the next one waits for their verdicts, since they may all be successes.
+An attempt holds a place on each counter before its guess is judged, so parallel guesses cannot
+exceed the limit. A failure keeps its places, any other outcome frees them, and a crashed function's
+holds lapse. If running attempts fill a counter, the next attempt waits for their verdicts, since
+they may all succeed.
 """
 
 import secrets
@@ -30,7 +30,7 @@ _LONGEST_PAUSE_MS = 400
 
 
 class CounterBusyError(UnavailableError):
-    """Attempts that are still running have filled a counter for as long as this one can wait."""
+    """Running attempts kept a counter full for longer than this attempt can wait."""
 
     def __init__(self) -> None:
         super().__init__("limit:busy")
@@ -50,7 +50,7 @@ class Attempt:
 
         Raises:
             RefusedError: RATE_LIMITED or CAPTCHA_REQUIRED, because of earlier failures.
-            UnavailableError: The count is unknown, which is never a pass.
+            UnavailableError: The count is unknown, so the attempt may not go on.
         """
         if subject is None:
             return 0
@@ -71,13 +71,13 @@ class Attempt:
         raise CounterBusyError
 
     def fail(self) -> None:
-        """Keep the places. Call this before telling anyone that the guess was wrong."""
+        """Count the attempt as a failure. Call this before revealing that the guess was wrong."""
         held, self._held = self._held, []
         for key in held:
             self.table.update(Update(key, "REMOVE #hold", names={"hold": self._hold}))
 
     def fail_unless_repeated(self, guess: str) -> bool:
-        """Like `fail`, unless the first counter has had this guess. Returns whether it was new."""
+        """Call `fail` and return True, unless the first counter has already seen this guess."""
         write = Update(
             self._held[0],
             "SET #guess = :hold",
@@ -91,7 +91,7 @@ class Attempt:
         except ConditionFailedError:
             is_new = False
         finally:
-            if is_new:  # Also in an outage, whose 503 shows that the guess was wrong.
+            if is_new:  # Also in an outage, since the 503 reveals that the guess was wrong.
                 self.fail()
         return is_new
 
@@ -101,7 +101,7 @@ class Attempt:
             self._held.pop()
 
     def _take_place(self, window: Window) -> Item:
-        """Return the counter, which has this attempt's hold if there was room."""
+        """Try to hold a place. The returned counter has this attempt's hold if there was room."""
         write = Update(
             window.key,
             "SET #ttl = :ttl, #hold = :now ADD #count :one",
@@ -114,7 +114,7 @@ class Attempt:
                 "limit": window.allowed(self.captcha),
             },
         )
-        self._held.append(window.key)  # First, because a write that gets no answer may still apply.
+        self._held.append(window.key)  # Noted first: a write whose answer is lost may still apply.
         try:
             return self.table.update(write)
         except ConditionFailedError as error:
@@ -130,7 +130,7 @@ class Attempt:
             names={"hold": hold},
             values={"minus_one": -1},
         )
-        with suppress(ConditionFailedError):  # It is free already.
+        with suppress(ConditionFailedError):  # The hold has already been freed.
             self.table.update(write)
 
 

@@ -1,7 +1,7 @@
 """The stack's message budgets, which bound the bill whatever else fails.
 
-One item holds a budget's day and its hours, also by country, so one write spends from all. A large
-stack splits each budget into equal parts with an item each, and a message spends from any one.
+One item counts a budget's day and its hours, in total and by country, so one write charges them
+all. A large stack splits each budget into equal parts, one item each, and a message charges one.
 """
 
 import math
@@ -21,32 +21,32 @@ from onetime.storage.writes import Key
 
 BUDGET_KEPT = 2 * DAY
 LATER_COUNTRY_DIVISOR = 2
-"""A later country is one after the first of SmsCountries that has no budget in the policy."""
+"""Divides the stack's budget to give the default for each of SmsCountries after the first."""
 
 _SENDS_PER_SECOND_AND_PART = 100
-# Messages fall on the parts by chance. Parts this large run out within a few percent of each other.
+# Messages pick a part at random. Parts this large run out within a few percent of each other.
 _SMALLEST_PART, _SMALLEST_PART_OF_A_COUNTRY = 25_000, 2_500
-_WATCHED_FROM_PERCENT = 50  # An alarm needs a value in every period, or it clears.
+_WATCHED_FROM_PERCENT = 50  # From here every send is logged: an alarm clears without data.
 
 Length = Literal["hour", "day"]
 _SECONDS: dict[Length, int] = {"hour": HOUR, "day": DAY}
 
 
 class Spender(Enum):
-    """Whose message it is. That decides whether it may use the reserve, a budget's last fifth."""
+    """Who a message is for, which decides whether it may use the reserve: a budget's last fifth."""
 
     PUBLIC = auto()
-    """Anyone could have asked for it, to any address. It may not use the reserve."""
+    """An anonymous request, to any address. It may not use the reserve."""
     BACKEND = auto()
-    """The backend may be passing on a stranger's request, so this may not use it either."""
+    """The backend may be passing on a stranger's request, so it may not use the reserve either."""
     OWNER = auto()
-    """Its address is on an account or has a recipient token. It may, a few times a day."""
+    """The address is on an account or has a recipient token. It gets a few reserve sends a day."""
     TRUSTED = auto()
-    """The backend vouches for the user. It may use all of the reserve."""
+    """The backend vouches for the user, so the message may use the whole reserve."""
 
 
 Share = Callable[[int], int]
-"""Says how much of a budget of this size a message may reach."""
+"""Takes a budget's size, and returns how much of it one class of message may use."""
 
 
 def whole(size: int) -> int:
@@ -58,20 +58,20 @@ def before_reserve(size: int) -> int:
 
 
 def half(size: int) -> int:
-    """For messages that bots may have asked for, so that they cannot spend what people need."""
+    """The share for messages that bots may have asked for, which leaves the rest for people."""
     return (size + 1) // 2
 
 
 class Period(NamedTuple):
     """One hour or day of the stack's budget, or of a country's, in one part.
 
-    A surge adds a second counter, which is spent first. So starting one never takes room away, and
-    its end leaves the period's own budget and reserve whole, unless it needed those too.
+    A surge adds a second counter, which is spent first. So starting a surge never takes room away,
+    and after it ends, the normal budget lacks only what overflowed the surge's counter.
     """
 
     key: Key
     country: str
-    """Empty for the whole stack's."""
+    """Empty for the budget of the whole stack."""
     length: Length
     starts_at: int
     size: int
@@ -87,7 +87,7 @@ class Period(NamedTuple):
         return own + min(added, (self.factor - 1) * self.size)
 
     def charge(self, items: Items, share: Share) -> Charge | None:
-        """None if this share of the period is spent."""
+        """Make the charge for one message, or return None if this share of the period is spent."""
         own, added = self._counters(self.starts_at)
         # Every send writes this item, so a country's past hours are dropped to keep it small.
         is_a_countrys_hour = self.country and self.length == "hour"
@@ -125,7 +125,7 @@ class Budgets:
     def periods(
         self, budget: Budget, country: str, part: int, now: int, factor: int
     ) -> list[Period]:
-        """List all that a message to this country spends from."""
+        """List the periods that a message to this country is charged to."""
         shares = {"": (self.sizes[budget], self._count_parts(budget))}
         if own := self._sizes_for(country):
             shares[country] = own, len(self.parts(budget, country))
@@ -137,11 +137,11 @@ class Budgets:
         ]
 
     def parts(self, budget: Budget, country: str) -> list[int]:
-        """List the parts that a country's messages spend from. A small budget is in only a few."""
+        """List the parts that a country's messages may charge. A small budget uses only a few."""
         of_all = self._count_parts(budget)
         smallest = min((self._sizes_for(country) or self.sizes[budget]).values())
         count = max(1, min(of_all, smallest // _SMALLEST_PART_OF_A_COUNTRY))
-        first = int.from_bytes(country.encode())  # So that small countries do not share one.
+        first = int.from_bytes(country.encode())  # Spreads small countries over different parts.
         return [(first + number) % of_all for number in range(count)]
 
     def part(self, budget: Budget, country: str, random_number: int) -> int:
@@ -149,7 +149,7 @@ class Budgets:
         return parts[random_number % len(parts)]
 
     def hour_of_a_main_country(self, country: str) -> int | None:
-        """Return the hour's budget of the first country, or of one that has its own."""
+        """Return the hourly budget of the first country or of one in `country_budgets`, or None."""
         if own := self.country_budgets.get(country):
             return own.per_hour
         return self.sizes[Budget.PHONE]["hour"] if country == self.first_country else None
@@ -172,7 +172,7 @@ def budget_key(budget: Budget, now: int, part: int = 0) -> Key:
 
 
 def record_use(budget: Budget, periods: list[Period], items: Items) -> None:
-    """A line for every message would mostly repeat the last, and log bytes are billed."""
+    """Log the percentage used, but only when it rises or is high, since log bytes are billed."""
     before, percent = (
         max(100 * (p.spent(items) - this_one) // (p.size * p.factor) for p in periods)
         for this_one in (1, 0)

@@ -21,7 +21,7 @@ _OUR_MISTAKES = {"missing-input-secret", "invalid-input-secret"}
 
 
 class CaptchaRejectedError(Exception):
-    """The caller needs a fresh token. Says why."""
+    """The caller needs a fresh token. The error's text says why."""
 
 
 class Captcha(Protocol):
@@ -32,23 +32,23 @@ class Captcha(Protocol):
         """Return only if the provider accepts the token, for this action and one of our pages.
 
         Raises:
-            CaptchaRejectedError: It does not.
+            CaptchaRejectedError: The token is bad, or is for another action or site.
             UnavailableError: No verdict arrived.
         """
 
 
 class CaptchaStatus(StrEnum):
     NO_CAPTCHA = auto()
-    """The stack has none."""
+    """The stack has no captcha configured."""
     UNSOLVED = auto()
     SOLVED = auto()
     OUTAGE = auto()
-    """A token came, and the provider gave no verdict on it."""
+    """The request had a token, but the provider gave no verdict on it."""
 
 
 @dataclass(frozen=True)
 class CaptchaResult:
-    """Which of a counter's two limits applies to one request."""
+    """A request's captcha status, which decides whether `limit` or `with_captcha` applies."""
 
     status: CaptchaStatus = CaptchaStatus.NO_CAPTCHA
     action: str = ""
@@ -94,8 +94,8 @@ class CaptchaVerifier:
     def verify(self, action: str, token: str | None, caller: Caller) -> CaptchaResult:
         """Judge the request's token, before anything is counted or hashed.
 
-        A bad token is worth the same as none. It is not refused outright, so that a retry can
-        carry the token that its first attempt spent.
+        A bad token counts as no token. It is not refused outright, because a retry carries the
+        token that its first attempt has already spent.
         """
         if caller.source:
             telemetry.bind(source=self.root.digest("source", caller.source, size=9))
@@ -148,7 +148,7 @@ class Turnstile:
             raise CaptchaRejectedError("wrong-action")
 
     def _ask(self, token: str) -> dict[str, Any]:
-        # A token verifies once. Only a retry under the first attempt's key gets the same verdict.
+        # Cloudflare verifies a token only once, unless the retry has the same idempotency key.
         question = {
             "secret": self.secret.current(),
             "response": token,
@@ -156,7 +156,7 @@ class Turnstile:
         }
         for _ in range(_TRIES):
             try:
-                # A 400 carries a verdict as well, so the status says nothing.
+                # A 400 carries a verdict too, so the HTTP status is ignored.
                 url = f"{self.url}/turnstile/v0/siteverify"
                 verdict = self._http.request("POST", url, json=question).json()
             except (urllib3.exceptions.HTTPError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""Which windows, allowances and budgets a message meets.
+"""Decides which rate limits, allowances and budgets apply to a message.
 
 Nothing here calls the table. Each rule judges items that its caller has read, and returns charges.
 """
@@ -49,7 +49,7 @@ _SHOWN_AS = {
     "sms_budget": "budget",
     "email_budget": "budget",
 }
-"""The `reason` that a caller sees, by the one that is logged."""
+"""Maps the exact reason that is logged to the coarser `reason` that the caller sees."""
 
 
 @dataclass(frozen=True)
@@ -58,21 +58,21 @@ class Ask:
 
     channel: Channel
     to: Address | None
-    """None while only the worker can know it."""
+    """None if the address is unknown until the worker looks it up."""
     spender: Spender
     at: int
     captcha: CaptchaResult = field(default_factory=CaptchaResult)
     source: str | None = None
     inbox: str | None = None
-    """Set if the request counts against an inbox, which has any number of addresses."""
+    """The mailbox to count the request against, if any. Its aliases all share one limit."""
     is_code: bool = False
     is_repeat: bool = False
-    """The address was lately sent a code that nobody has confirmed."""
+    """True if the address was recently sent a code that nobody has confirmed."""
     is_backlog: bool = False
-    """It was asked for in an earlier hour."""
+    """True if the message was requested in an earlier clock hour."""
     surge: int = 1
     random_number: int = field(default_factory=lambda: secrets.randbits(16))
-    """Picks the part of the budget that it spends from."""
+    """Picks the part of the budget that the message is charged to."""
 
     @property
     def country(self) -> str:
@@ -88,19 +88,19 @@ class Ask:
 
 
 class Spending(NamedTuple):
-    """What a message is charged, apart from its request."""
+    """The charges for sending a message. `SendLimits.asking` makes those for requesting it."""
 
     in_the_block: list[Charge]
-    """Stays charged if a provider refuses the message. That bounds how often one is asked."""
+    """For the number block. Never refunded, which bounds the calls to a provider that refuses."""
     on_quiet_items: list[Charge]
-    """On the items of its source, its range and its address, which few other sends write."""
+    """For the items of the source, the range and the address, which few other sends write."""
     in_the_budget: list[Charge]
-    """These are on one item, which every send writes."""
+    """For the budget's item, which every send writes."""
 
 
 @dataclass(frozen=True)
 class SendLimits:
-    """Each method that returns charges raises RATE_LIMITED or CAPTCHA_REQUIRED in their place."""
+    """A method that returns charges raises RATE_LIMITED or CAPTCHA_REQUIRED if a limit is full."""
 
     windows: Windows
     budgets: Budgets
@@ -115,7 +115,7 @@ class SendLimits:
             raise RefusedError(Refusal.UNAUTHORIZED, detail, reason="sending_reserved")
 
     def keys(self, ask: Ask) -> list[Key]:
-        """Name the items to read. An owner's ask gets all that it would need as a public one."""
+        """List the items to read. An owner's list also covers falling back to the public limits."""
         windows = filter(None, [self.source_window(ask), self._inbox_window(ask)])
         keys = [window.key for window in windows]
         keys.append(budget_key(ask.channel.budget, ask.at, self.part(ask)))
@@ -127,14 +127,14 @@ class SendLimits:
         return keys
 
     def asking(self, ask: Ask, items: Items) -> list[Charge]:
-        """Count the request against its source and its inbox, whatever then comes of it."""
+        """Count the request against its source and its inbox, whether or not a message follows."""
         charges = []
         with _all_limits() as judging:
             if window := self.source_window(ask):
                 allowance = self.allowances_for(ask).get("source")
                 soon = self._short_wait(allowance, items, ask.at) if allowance else None
                 if items[window.key].get(CONFIRMED_AT, 0) + window.limit.window > ask.at:
-                    soon = _SHORT_WAIT  # People there are confirming, and each frees a place.
+                    soon = _SHORT_WAIT  # The source's users are confirming, which frees places.
                 charges += judging(lambda: [window.charge(items, ask.captcha, ask.at, soon)])
             if inbox := self._inbox_window(ask):
                 charges += judging(lambda: [inbox.charge(items, ask.captcha, ask.at)])
@@ -157,15 +157,15 @@ class SendLimits:
         )
 
     def require_captcha_if_low(self, ask: Ask, items: Items) -> None:
-        """Ask for the captcha during the request. The worker that spends the budget cannot ask."""
-        wait, reason = _wait(self.periods(ask), half, items, ask.at), _spent(ask)
+        """Demand a captcha once half the budget is spent. The worker, which sends later, cannot."""
+        wait, reason = _wait(self.periods(ask), half, items, ask.at), _budget_reason(ask)
         if wait and ask.captcha.could_solve:
             raise ask.captcha.demand(reason)
         if wait and ask.captcha.lacks_captcha:
             raise RateLimitedError(reason, wait=wait).showing(_SHOWN_AS[reason])
 
     def place_at_source(self, ask: Ask) -> str | None:
-        """Name the counter that a confirmation gives the request's place back to."""
+        """Name the source's counter, so that a confirmation can refund this request to it."""
         window = self.source_window(ask)
         return window and f"{window.key.pk.removeprefix('source#')}#{window.counter}"
 
@@ -194,7 +194,7 @@ class SendLimits:
         return self.root.digest("range", to.value[:-DIGITS_IN_A_RANGE], size=12)
 
     def source_window(self, ask: Ask) -> Window | None:
-        """Strangers at an address cannot use up the places of known users or of recovery there."""
+        """Return the source's window. Strangers, known users and recovery each have their own."""
         if ask.source is None:
             return None
         label = "p" if ask.is_unvouched else "k" if ask.is_code else "r"
@@ -208,7 +208,7 @@ class SendLimits:
         return self.windows.of(Limit.REQUESTS_PER_INBOX, ask.inbox, ask.at) if ask.inbox else None
 
     def _block_window(self, ask: Ask) -> Window | None:
-        """A range's item also counts its ten blocks of 1,000 numbers, by the fourth last digit."""
+        """Return the window of the number's block of 1,000. A range's item holds its ten blocks."""
         if not (ask.to and ask.to.is_phone and ask.is_code and ask.is_unvouched):
             return None
         home = self.allowances.of_range(self.range_id(ask.to), ask.side, ask.at)
@@ -222,7 +222,7 @@ class SendLimits:
         periods, share = self.periods(ask), before_reserve
         captcha = ask.captcha if ask.spender is Spender.PUBLIC else CaptchaResult()
         public_wait = _wait(periods, before_reserve, items, ask.at)
-        # An owner keeps out of the reserve for as long as possible, since each use is counted.
+        # An owner uses the reserve only once the rest is spent, since such uses are limited.
         takes_reserve = ask.spender is Spender.OWNER and public_wait > 0
         if takes_reserve or ask.spender is Spender.TRUSTED:
             share = whole
@@ -230,9 +230,9 @@ class SendLimits:
             self.require_captcha_if_low(ask, items)
             share = half
         elif ask.is_backlog and ask.spender is Spender.PUBLIC:
-            share = half  # Or one flood of sign-ups would take all of every later hour.
+            share = half  # Otherwise one flood of sign-ups would fill every later hour.
         if wait := _wait(periods, share, items, ask.at):
-            raise RateLimitedError(_spent(ask), wait=wait)
+            raise RateLimitedError(_budget_reason(ask), wait=wait)
 
         charges = [charge for period in periods if (charge := period.charge(items, share))]
         if takes_reserve and ask.to:
@@ -256,7 +256,7 @@ class SendLimits:
         )
 
     def _short_wait(self, allowance: Allowance, items: Items, now: int) -> int | None:
-        """While a code from the allowance can still be confirmed, it may refill at any moment."""
+        """Suggest a short wait while a code is live, since confirming it refills the allowance."""
         is_live = allowance.balance(items, now).last_drawn_at + self.codes.sms.life > now
         return _SHORT_WAIT if is_live else None
 
@@ -265,7 +265,7 @@ class SendLimits:
 
 
 def kept_for_neighbours(kind: str, allowance: Allowance, ask: Ask) -> int:
-    """A number's repeats leave some of its range for its neighbours' first codes."""
+    """Return how much of a range's allowance resends must leave for other numbers' first codes."""
     return allowance.start * 3 // 10 if kind == "range" and ask.is_repeat else 0
 
 
@@ -274,7 +274,7 @@ def _wait(periods: list[Period], share: Share, items: Items, now: int) -> int:
     return max((p.ends_at - now for p in periods if not p.charge(items, share)), default=0)
 
 
-def _spent(ask: Ask) -> str:
+def _budget_reason(ask: Ask) -> str:
     return f"{ask.channel.budget}_budget"
 
 
@@ -283,7 +283,7 @@ Rule = Callable[[], list[Charge]]
 
 @contextmanager
 def _all_limits() -> Iterator[Callable[[Rule], list[Charge]]]:
-    """Judge several rules, and raise the refusal that lasts longest, so that its wait is true.
+    """Judge several rules, and raise the refusal with the longest wait, so `retry_after` holds.
 
     No captcha is asked for where another limit would refuse the request even with one.
     """

@@ -1,4 +1,4 @@
-"""Limits of so many in each fixed window of time, as under [limits] in the policy."""
+"""Fixed-window rate limits, as set under [limits] in the policy."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from onetime.core.policy import Limit, LimitPolicy, Policy
 from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
-_MOST_TIDIED = 50  # In one write. DynamoDB takes an expression of up to 4 KB.
+_MOST_TIDIED = 50  # Old counters removed per write, to fit DynamoDB's 4 KB expression limit.
 
 
 def counter_partition(name: Limit, subject: str, root: RootKey) -> str:
@@ -19,7 +19,7 @@ def counter_partition(name: Limit, subject: str, root: RootKey) -> str:
 
 
 def end_of_window(counter: str) -> int | None:
-    """Read it off the name of a counter that shares its item. None for any other attribute."""
+    """Read the end time from a counter named `label@time`. None for any other attribute."""
     _, at, ends_at = counter.partition("@")
     return int(ends_at) if at else None
 

@@ -24,7 +24,7 @@ _IGNORED_CHARACTERS = {"gmail.com": ".", "proton.me": ".-_"}
 class Address:
     kind: AddressKind
     value: str = field(repr=False)
-    """In its one normal form: E.164, or lower-case ASCII for e-mail."""
+    """The normal form: E.164 for a phone number, lower-case ASCII for an e-mail address."""
     country: str = ""
     is_landline: bool = field(default=False, compare=False)
 
@@ -52,7 +52,7 @@ class Address:
 
     @property
     def inbox(self) -> str:
-        """Name where its mail ends up. Such addresses stay distinct, except for the flood limit."""
+        """The mailbox that this address and its aliases share. Only the flood limit uses it."""
         name, _, domain = self.value.rpartition("@")
         domain = _SAME_AS.get(domain, domain)
         ignored = _IGNORED_CHARACTERS.get(domain, "")

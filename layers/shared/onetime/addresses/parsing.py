@@ -14,10 +14,10 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.settings import Settings
 from onetime.core.typed_text import fold
 
-# Phones and word processors put these in place of the ASCII ones that were typed.
+# Phones and word processors turn a typed apostrophe or hyphen into these characters.
 _TYPOGRAPHY = str.maketrans("’‘ʼ′‐", "''''-")
 
-# What an address is copied with: a contact's name, or a link's scheme.
+# A pasted address may come wrapped in a contact's name, a link or a vCard line.
 _NAME_FIRST = re.compile(r"(?P<name>[^<>]*)[<\[](?P<address>[^<>\[\]]+)[>\]] *[;,]?")
 _ADDRESS_IN_BRACKETS = re.compile(r"(?P<name>[^()]*)\((?P<address>[^\s()]+@[^\s()]+)\)")
 _NAME_LAST = re.compile(r"(?P<address>.*\S) +\((?P<name>[^()0-9]*)\)")
@@ -31,10 +31,10 @@ _ANOTHER_ADDRESS = re.compile(r"@|(?:[0-9]\W*){6}")
 
 @dataclass(frozen=True)
 class AddressParser:
-    """Each method raises INVALID_RECIPIENT for a text that is no such address."""
+    """Each method raises INVALID_RECIPIENT for a text that is not an address of the right kind."""
 
     default_country: str | None
-    """For a national number that comes without a country."""
+    """The country assumed for a national number when the request names none."""
 
     @classmethod
     def build(cls, stack: Settings) -> Self:
@@ -96,11 +96,11 @@ def warm_up_phones(stack: Settings) -> None:
 
 
 def unwrapped(text: str) -> str:
-    """Return the one address in the text. Anything else comes back as it is, to be refused."""
+    """Strip the name or scheme around an address. A text with two addresses is left unchanged."""
     cards = (shape.fullmatch(text) for shape in (_NAME_FIRST, _ADDRESS_IN_BRACKETS, _NAME_LAST))
     if card := next(filter(None, cards), None):
         address, name = _without_scheme(card["address"].strip()), card["name"].strip(" \"'")
-        # Mail programs repeat the address as its name. A different one leaves two to choose from.
+        # Mail programs repeat the address as the name. A different address there is ambiguous.
         is_only_one = name.lower() == address.lower() or not _ANOTHER_ADDRESS.search(name)
         return address if is_only_one else text
     return _without_scheme(text)

@@ -1,4 +1,4 @@
-"""Reads a phone number as what was meant, or refuses it. It is never read as another number."""
+"""Parses phone numbers. An ambiguous number is refused, since a guess could reach a stranger."""
 
 import re
 from contextlib import suppress
@@ -21,13 +21,13 @@ class UnusableNumberError(Exception):
 
 
 def phone_number(text: str, country: str | None, *, landline_too: bool = False) -> Address:
-    """Read a mobile number, or a landline's if asked. `country` is for a national spelling."""
+    """Parse a mobile number, or a landline too if asked. `country` is for a national number."""
     typed = without_separators(text)
-    # The parser would dial letters as keypad digits and drop an extension: that is guessing.
+    # Refuse letters: the library would turn them into keypad digits, or drop an extension.
     if not re.fullmatch(r"\(?\+?[0-9()./]+", typed):
         detail = "A phone number has only digits, after an optional +."
         raise UnusableNumberError(detail, "phone_syntax")
-    # A spreadsheet's .0, or a second number's last digits, could make up for a missing digit.
+    # A spreadsheet's ".0", or "/89" for a second line, could pad a short number into a valid one.
     if re.search(r"[0-9]{7}[./][0-9]{1,2}$", typed):
         detail = "This ends like a decimal or like a second number. Write one number in full."
         raise UnusableNumberError(detail, "phone_syntax")
@@ -64,7 +64,7 @@ def load_rules(country: str) -> None:
 
 
 def _meant(digits: str, country: str | None) -> PhoneNumber | None:
-    """Most of the world writes 00 for +. Some countries dial out with longer codes that start so.
+    """Parse the digits, where a leading 00 may mean + or start a longer international prefix.
 
     From Korea, 0081 90… is Japan to one reader, and 008 and then the American +1 90… to another.
     """
@@ -76,7 +76,7 @@ def _meant(digits: str, country: str | None) -> PhoneNumber | None:
     written = _parsed("+" + digits[2:], None)
     if dialled is None or dialled == written or not _exists(dialled):
         return written
-    # Even a mistyped number is no reason to take the other reading.
+    # Refuse even if the + reading is only of a possible length: it may be a mistyped number.
     if written and phonenumbers.is_possible_number(written):
         detail = f"This can be read as two different numbers. {_USE_PLUS}"
         raise UnusableNumberError(detail, "phone_ambiguous")

@@ -29,7 +29,7 @@ from onetime.storage.table import new_marker
 
 
 class WrongGuessError(RefusedError):
-    """The guess did not open the code that it met."""
+    """The guess was wrong. `met` is the code that it was compared with."""
 
     def __init__(
         self, met: CodeInLane, code: Refusal, detail: str, reason: str = "", **fields: object
@@ -48,11 +48,11 @@ class Judge:
     def judge(
         self, to: Address, sought: Sought, digits: str, caller: Caller, captcha: CaptchaResult
     ) -> CodeInLane:
-        """Return the code if this request used it up, now or under the same key before.
+        """Return the code if this guess is right, or if it retries a right guess's request.
 
         Raises:
             WrongGuessError: The guess is wrong, or is for another action.
-            RefusedError: The code takes no guess.
+            RefusedError: The code is expired, used or out of attempts, or a captcha is needed.
         """
         location, policy = sought.location, self.policy.of(to.kind)
         telemetry.bind(
@@ -107,9 +107,9 @@ class Judge:
     def _replay(
         self, location: CodeLocation, attribute: str, used: Code, guess: str, retry: Idempotency
     ) -> Code:
-        """Repeat a success. Whoever has its id and key can still guess, so this counts too."""
+        """Answer a retry of a successful check. A retry could be a guess, so wrong ones count."""
         proof_is_live = self.clock.now() < used.guessed_at + self.policy.proof_life
-        # The guess that won was no miss, so it is available again.
+        # The right guess was not a miss, so its attempt is given back.
         limit = used.attempts_left(self.policy.of(used.channel.address_kind)) + 1
         if not (
             retry.has_key(used.guess_key)
@@ -125,7 +125,7 @@ class Judge:
 def _nonce_at_the_address(
     state: LaneState, location: CodeLocation, marker: str, guess: str, retry: Idempotency
 ) -> str:
-    """Name the verification that a guess met. A send may have come since its first attempt."""
+    """Find the verification that a check by address hit. A retry may mean the previous code."""
     current, previous = (state.codes.get(name) for name in (location.current, location.previous))
     if current is None or current.answer_by_address is None:
         detail = (

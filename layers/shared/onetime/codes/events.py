@@ -1,4 +1,4 @@
-"""What the relay reads off a lane's changes, so that a send and a check need no further write."""
+"""Derives events and counts from a lane's changes, which saves a send or a check a write."""
 
 from onetime.abuse.allowances import Earning
 from onetime.codes.state import Code, LaneState
@@ -29,15 +29,15 @@ def code_verified(old: Item, new: Item) -> DomainEvent | None:
 def code_tallies(change: Change) -> list[Tally]:
     """Find the attempts that a send has just recorded, or the code that was just confirmed.
 
-    A send's attempts and its confirmation have their marks in one item.
+    A send's attempts and its confirmation are marked as counted on the same item.
     """
     if not change.key.sk.startswith("code"):
         return []
     before, after = LaneState.of(change.old), LaneState.of(change.new)
     if before.lease and not after.lease:
         marker = before.lease.marker
-        attempts = [h for h in unpack(after.history) if h.provider and h.marker == marker]
-        return [Count.of(h, marker).tally(mark=str(number)) for number, h in enumerate(attempts)]
+        attempts = [a for a in unpack(after.history) if a.provider and a.marker == marker]
+        return [Count.of(a, marker).tally(mark=str(number)) for number, a in enumerate(attempts)]
     code = _just_used(change.old, change.new)
     if code is None or code.provider is None:
         return []

@@ -30,11 +30,11 @@ class Proof(Model):
     about: str | None = None
     generation: str | None = None
     bound: bool = False
-    """The backend chose the reference, and has to name it to spend the proof."""
+    """True if the backend chose the reference, and so must name it to spend the proof."""
 
     @property
     def key(self) -> Key:
-        """Of the item that says who has spent it."""
+        """The key of the item that records who spent the proof."""
         return Key(f"proof#{self.jti}")
 
     def spending(self, spender: str) -> Put:

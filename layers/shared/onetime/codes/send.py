@@ -206,7 +206,7 @@ class _OutgoingCode:
             token=token,
             action=action.sealed(flow.root),
         )
-        # A send with a worn-out recipient token falls back to the public lane.
+        # A send whose recipient token is used up or replaced falls back to the public lane.
         lanes: list[Lane] = ["token", "public"] if token else ["public"]
         lanes = ["backend"] if caller.is_backend else lanes
         self._locations = [CodeLocation(recipient_id, lane, request.purpose) for lane in lanes]
@@ -232,7 +232,7 @@ class _OutgoingCode:
         self._controls = controls
         for location in self._locations:
             state = LaneState.of(items[location.key])
-            # A repeat gets its answer whatever the limits and the blocks have come to since.
+            # A retry gets its first answer, even if a limit or a block would refuse a new send.
             if code := _sent_under_the_key(state, self._send):
                 raise _AlreadyIssuedError(self._issued(location.lane, code, state))
             token, most = self._send.token, self._flow.policy.recipient_token.sends
@@ -264,7 +264,7 @@ class _OutgoingCode:
             life=self._policy.life,
             about=self._action.about or "",
         )
-        # This is certain only once the code is stored, since the earlier one may be used meanwhile.
+        # The reference is provisional: the earlier code may be used before the new one is stored.
         continued = self._continued_code()
         reference = continued.reference if continued else self._action.reference
         taking = flow.store.taking(slot, reference or made_up_reference(slot.send.marker))
@@ -273,7 +273,7 @@ class _OutgoingCode:
     def turned_away(self, refusal: RefusedError, controls: Controls, items: Items) -> None:
         holds_for_mail_too = refusal.reason == Limit.MESSAGES_PER_SOURCE
         if self._to.is_phone and refusal.code is Refusal.RATE_LIMITED and not holds_for_mail_too:
-            # These limits hold for every channel to a phone, so only e-mail is another way.
+            # These limits cover every channel to a phone, so only e-mail is left to offer.
             refusal.fields["other_channels"] = self._other_channels(None)
         about = [self._slot.location.recipient_id]
         self._flow.admission.turn_away("send_code", about, refusal, self.ask, controls, items)
@@ -288,7 +288,7 @@ class _OutgoingCode:
             raise _delivery_failed(reason, live=self._has_a_live_code())
         lane, purpose = self._slot.location.lane, self._request.purpose
         if earlier := self._continued_code():
-            with suppress(NotAllowedError):  # It was used, or ended, while this was on its way.
+            with suppress(NotAllowedError):  # The earlier code was used or ended during the send.
                 continued = Verification(self._to, purpose, earlier.nonce, lane)
                 return self._store(dispatch, continued, earlier.reference)
         started = Verification.start(self._to, purpose, lane)
@@ -362,7 +362,7 @@ class _OutgoingCode:
         return earlier if earlier and earlier.is_continued_by(send, self._request.purpose) else None
 
     def _has_a_live_code(self) -> bool:
-        """Say whether an earlier code would still do for what is being asked."""
+        """Say whether an earlier code for the same purpose and action can still be used."""
         code, send = self._slot.earlier_code, self._slot.send
         if code is None or (code.purpose, code.send.action) != (self._request.purpose, send.action):
             return False
@@ -370,7 +370,7 @@ class _OutgoingCode:
 
     def _history_with(self, dispatch: Dispatch, about: Mapping[str, str] | None = None) -> str:
         attempts = dispatch.send_attempts("code", self._send.at, about)
-        return pack(self._slot.state.history, [h.but(marker=self._send.marker) for h in attempts])
+        return pack(self._slot.state.history, [a.but(marker=self._send.marker) for a in attempts])
 
     def _other_channels(self, to: Address | None) -> list[Channel]:
         destinations = self._flow.sender.destinations
@@ -384,10 +384,10 @@ class _OutgoingCode:
 def _wait_for(
     state: LaneState, policy: CodeRules, now: int, channel: Channel, *, with_captcha: bool
 ) -> int:
-    """With the window full, one more send may take a channel that none in the window has tried."""
+    """Count the seconds until the next send. A full window allows one more on a new channel."""
     counted = state.counted_sends(policy, now)
     sent = (
-        h for h in unpack(state.history) if h.at in counted and h.outcome is not Outcome.REFUSED
+        a for a in unpack(state.history) if a.at in counted and a.outcome is not Outcome.REFUSED
     )
     tried = {attempt.channel for attempt in sent} - {None}
     is_new = bool(tried) and channel not in tried
@@ -395,10 +395,10 @@ def _wait_for(
 
 
 def _sent_under_the_key(state: LaneState, send: Send) -> Code | None:
-    """Find the code that this request has sent before.
+    """Return the code that an earlier run of this request sent, if any.
 
     Raises:
-        IdempotencyConflictError: Its key was used for another request, or it is still under way.
+        IdempotencyConflictError: The key came with another body, or the first run is unfinished.
     """
     retry, lease = send.idempotency, state.lease
     for code in state.codes.values():  # A late retry must not replace the code of a resend.
@@ -410,7 +410,7 @@ def _sent_under_the_key(state: LaneState, send: Send) -> Code | None:
 
 
 def _provider_that_may_have_failed(slot: Slot, channel: Channel) -> str | None:
-    """Name who last sent a code on this channel, if that was lately and nothing was entered."""
+    """Name the provider of a recent code on this channel that was never entered, so may be lost."""
     for code in (slot.earlier_code, slot.state.codes.get(slot.location.previous)):
         if code is None or code.guesses or code.expires_at + HOUR <= slot.send.at:
             break
@@ -437,7 +437,7 @@ def random_digits(length: int) -> str:
 
 
 def warm_up_sending(sender: Sender, stack: Settings) -> None:
-    """Get SMS ready, or mail if the stack sends no SMS. Both would slow every cold start."""
+    """Warm up SMS, or mail if the stack sends no SMS. Doing both would slow every cold start."""
     if stack.first_country:
         warm_up_phones(stack)
         sender.warm_up(Channel.SMS, stack.first_country)

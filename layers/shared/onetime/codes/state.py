@@ -1,7 +1,7 @@
-"""What is stored for one of a recipient's lanes, and everything that can be read off it.
+"""The stored state of one of a recipient's lanes, and the rules that are worked out from it.
 
-A recipient's codes run in three lanes, so that a stranger's requests cannot reach the others'.
-Each lane is an item of its own, with its own send window, codes and tally of misses.
+A recipient's codes run in three lanes, so that a stranger's requests cannot affect the owner's or
+the backend's. Each lane is an item with its own send window, codes and tally of wrong guesses.
 """
 
 import hashlib
@@ -17,8 +17,7 @@ from onetime.storage.replays import Idempotency
 from onetime.storage.writes import Item, Key
 
 Lane = Literal["public", "token", "backend"]
-"""Asked for with nothing, with a recipient token, or with an API key."""
-
+"""Whether a code was requested anonymously, with a recipient token or with an API key."""
 LANES: tuple[Lane, ...] = ("public", "token", "backend")
 
 Delivery = Literal["accepted", "unconfirmed"]
@@ -28,7 +27,7 @@ Ending = Literal["canceled", "approved"]
 LOG_IN = "log_in"
 """The purpose of a login code."""
 SERIALS_PER_SECOND = 1000
-"""A recipient token's serial is its second times this, plus a number that names its device."""
+"""A recipient token's serial is its time of issue times this, plus a number for its device."""
 _MOST_DEVICES = 5
 _MOST_PURPOSES = 30  # Keeps the backend's item far below DynamoDB's limit.
 
@@ -38,13 +37,13 @@ def lane_key(recipient_id: str, lane: Lane) -> Key:
 
 
 def generation_key(recipient_id: str) -> Key:
-    """Name the item that changes whenever the address's earlier login codes have to end."""
+    """Name the item whose version changes to invalidate the address's earlier login codes."""
     return Key(f"to#{recipient_id}", "generation")
 
 
 @dataclass(frozen=True)
 class CodeLocation:
-    """Where a code is kept. The backend's lane has one for each purpose; the others have one."""
+    """Where a code is kept. The backend's lane holds a code per purpose; other lanes hold one."""
 
     recipient_id: str
     lane: Lane
@@ -90,14 +89,14 @@ def tallied(
 
 
 def lengthened(digits: int, misses: int, policy: LengtheningPolicy) -> int:
-    """Secrets grow longer for whoever is guessed at, in place of a cap that would lock them out."""
+    """Add digits after many wrong guesses. A hard cap would let strangers lock the owner out."""
     if misses >= policy.four_more_digits_from:
         return digits + 4
     return digits + 2 if misses >= policy.two_more_digits_from else digits
 
 
 def made_up_reference(marker: str) -> str:
-    """Name a verification after its first send."""
+    """Derive a verification's default reference from the marker of its first send."""
     return "ref_" + hashlib.sha256(marker.encode()).hexdigest()[:20]
 
 
@@ -111,11 +110,11 @@ class Send(Model):
     body: str | None = None
     """Digest of the request, where there is a key."""
     token: int | None = None
-    """The serial of its recipient token."""
+    """The serial of the request's recipient token."""
     generation: str | None = None
-    """For a login code: which of its address's `generation_key` items it was sent under."""
+    """For a login code: the version that the address's `generation_key` item had at the send."""
     action: str | None = None
-    """What its code is bound to, sealed."""
+    """The `Action` that the code is bound to, encrypted."""
 
     @property
     def idempotency(self) -> Idempotency:
@@ -136,22 +135,25 @@ class Code(Model):
     answer: str
     """Digest of the code."""
     answer_by_address: str | None = None
-    """Its other digest, in the backend's lane."""
+    """In the backend's lane: a second digest of the code, for a check by address."""
     inherited_reference: str | None = None
-    """The backend's own, or the one that an earlier send of this verification made up."""
+    """The reference that the backend gave, or that this verification's first send made up."""
     length: int
     expires_at: int
     send: Send
     sends: list[int] | None = None
-    """The window as this send left it, for a replay. Only where other purposes can change it."""
+    """The times of the window's sends, saved so that a retry gets the same answer.
+
+    Only the backend's lane needs them, since sends for other purposes change its window.
+    """
     delivery: Delivery
     country: str | None = None
     provider: str | None = None
     """None for a test recipient, who is sent nothing, and in an earlier stored format."""
     range_id: str | None = None
-    """Set if confirming it earns its allowances something."""
+    """The number range to credit on confirmation. None if no allowance was charged."""
     place_at_source: str | None = None
-    """What its confirmation gives back to the source that asked."""
+    """The source's counter to refund on confirmation."""
     guesses: list[str] = []
     """One marker for each guess that was judged."""
     last_guess: str = ""
@@ -160,7 +162,7 @@ class Code(Model):
     guess_key: str | None = None
     """Digest of the latest guess's Idempotency-Key."""
     wrong_replays: list[str] | None = None
-    """One marker for each wrong guess under that key, after the code was used."""
+    """One marker for each wrong guess made under `guess_key` after the code was used."""
     ended: Ended | None = None
 
     @property
@@ -175,10 +177,10 @@ class Code(Model):
         return guess in (self.answer, self.answer_by_address)
 
     def is_continued_by(self, send: Send, purpose: str) -> bool:
-        """Say whether this is a resend of the same verification.
+        """Say whether `send` is a resend within this code's verification.
 
-        Another recipient token starts afresh: whoever holds the first one knows the earlier id, and
-        could use up the new code's guesses with it.
+        A different recipient token starts a new verification: the first token's holder knows the
+        earlier verification id, and could use it to exhaust the new code's guesses.
         """
         same = (self.purpose, self.send.token, self.send.action) == (
             purpose,
@@ -208,22 +210,22 @@ class LaneState(Model):
     """When the recent sends were made, newest first."""
     lease: Send | None = None
     codes: dict[str, Code] = {}
-    """By the attribute that each is stored in; see CodeLocation."""
+    """The codes, by the attribute that each is stored in; see CodeLocation."""
     tally: list[Misses] = []
     """Wrong guesses at codes that the item no longer holds."""
     tokens: dict[str, int] = {}
-    """The serial of each device's newest recipient token, with its sends since a success."""
+    """Maps the serial of each device's newest recipient token to its sends since a success."""
     confirmed_at: int = 0
-    """When a code that the item may no longer hold was last confirmed."""
+    """The time of the last confirmation, kept here because the code itself may be replaced."""
     history: str = ""
-    """What the providers answered, packed."""
+    """The lane's send attempts, as `delivery.history.pack` writes them."""
     version: str | None = None
     """Changes whenever a send takes the lease."""
 
     @classmethod
     def of(cls, item: Item) -> Self:
         codes = {n: code for n, code in item.items() if code and n.startswith(("code", "previous"))}
-        # Up to stored format 6, a lane knew one token.
+        # Up to stored format 6, a lane held a single token, in `token` and `token_sends`.
         tokens = {str(item["token"]): item["token_sends"]} if item.get("token") else {}
         return cls.model_validate({"tokens": tokens} | item | {"codes": codes})
 
@@ -236,7 +238,7 @@ class LaneState(Model):
         return max([self.confirmed_at, *(code.guessed_at for code in used)])
 
     def counted_sends(self, policy: CodeRules, now: int) -> list[int]:
-        """List the sends that take up the window. One that was confirmed does not."""
+        """List the times of the sends that count against the window. Confirmed sends do not."""
         confirmed = {code.send.at for code in self.codes.values() if code.used}
         return [at for at in self.sends if at > now - policy.window and at not in confirmed]
 
@@ -255,7 +257,7 @@ class LaneState(Model):
         return {token: 0 if token in succeeded else sends for token, sends in self.tokens.items()}
 
     def tokens_after_a_send(self, token: int) -> dict[str, int]:
-        """Keep the newest token of each of the newest devices. An older one never comes back."""
+        """Count a send for the token, and keep only the newest token of the most recent devices."""
         sends = self.sends_without_success()
         sends[str(token)] = sends.get(str(token), 0) + 1
         by_device = {serial % SERIALS_PER_SECOND: serial for serial in sorted(map(int, sends))}
@@ -272,7 +274,7 @@ class LaneState(Model):
     ) -> int:
         """Count the recent misses, and the guesses that other purposes' live codes still allow.
 
-        Without those, a guesser could collect several short codes before missing at any.
+        Otherwise a guesser could collect several short codes before making a wrong guess at any.
         """
         tally = tallied(self.tally, (code.misses for code in self.codes.values()), memory, now)
         return sum(misses.count for misses in tally) + sum(
@@ -282,7 +284,7 @@ class LaneState(Model):
         )
 
     def finished_codes(self, location: CodeLocation, *, expired_before: int) -> list[str]:
-        """Name the attributes of other purposes that a new code's write should remove."""
+        """Name other purposes' expired or surplus attributes, for a new code's write to remove."""
         others = [name for name in self.current_codes if name != location.current]
         others.sort(key=lambda name: -self.codes[name].expires_at)
         return [

@@ -1,4 +1,4 @@
-"""A lane's item. Each decision is one conditional write."""
+"""Reads and writes a lane's item. Each decision is one conditional write."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,7 +27,7 @@ LEASE_SECONDS = 30
 
 _HOLDS_LEASE = "#lease.#marker = :marker"
 _UNUSED = "#code.#last_guess <> #code.#answer"
-_PREVIOUS_WAS_USED_BY_IT = (
+_GUESS_USED_THE_PREVIOUS = (
     "#previous.#last_guess = :guess AND #previous.#answer_by_address = :guess"
 )
 _SAME_VERIFICATION = "#code.#nonce = :nonce"
@@ -44,14 +44,14 @@ class Sought(NamedTuple):
 
     location: CodeLocation
     nonce: str | None
-    """None for whichever is current there."""
+    """None for whichever code is current at the location."""
     action: str | None = None
-    """Sealed. It is compared only if `states_action`."""
+    """The encrypted `Action`. It is compared with the code's only if `states_action` is set."""
     states_action: bool = False
 
 
 class Slot(NamedTuple):
-    """A place in a lane's send window, held under a lease until it is settled."""
+    """A place in a lane's send window, held under a lease until it is committed or refunded."""
 
     location: CodeLocation
     send: Send
@@ -93,12 +93,12 @@ class CodeStore:
     def taking(self, slot: Slot, reference: str) -> Update:
         """Make the write that counts a send and takes the lease. No code is touched.
 
-        The send was judged on `slot.state`, so this fails if another has come since that was read.
-        `reference` is for a provider's report that comes before the code is stored.
+        The send was judged on `slot.state`, so the write fails if another send has come since.
+        `reference` is stored in case a provider's report arrives before the code is stored.
         """
         send, seen = slot.send, slot.state
         keep_for = slot.policy.life + self.policy.lengthening.memory
-        if send.token:  # A worn-out token would count again if the item went before the token.
+        if send.token:  # Keep the item while the token is valid, or its send count would reset.
             keep_for = max(keep_for, self.policy.recipient_token.life)
         return Update(
             slot.location.key,
@@ -180,8 +180,8 @@ class CodeStore:
             which.append("#code.#send.#action = :action")
         elif sought.states_action:
             which.append("attribute_not_exists(#code.#send.#action)")
-        if key and not sought.nonce:  # The retry of a success is no guess at the code sent since.
-            which.append(f"NOT (#previous.#guess_key = :key AND {_PREVIOUS_WAS_USED_BY_IT})")
+        if key and not sought.nonce:  # A retried success is not a guess at a newer code.
+            which.append(f"NOT (#previous.#guess_key = :key AND {_GUESS_USED_THE_PREVIOUS})")
         has_attempts = "size(#code.#guesses) < :limit"
         not_counted_yet = "NOT contains(#code.#guesses, :marker)"
         write = Update(
@@ -208,7 +208,7 @@ class CodeStore:
     ) -> bool:
         """Count a wrong guess at a used code. Returns whether the guess was within the limit.
 
-        A right guess makes the same write, adding nothing, so it cannot get ahead of wrong ones.
+        A right guess adds nothing but meets the same condition, so racing cannot beat the limit.
         """
         marker = new_marker()
         write = Update(
@@ -239,17 +239,14 @@ class CodeStore:
         return True
 
     def end(self, location: CodeLocation, nonce: str, how: Ending, now: int) -> CodeInLane | None:
-        """Close an open verification. Of any number of endings and right guesses, one wins.
-
-        Returns None if this one did not.
-        """
+        """Close an open verification, or return None if another ending or a right guess won."""
         ended = Ended(how=how, marker=new_marker())
         write = Update(
             location.key,
             "SET #code.#ended = :ended, #code.#expires_at = :long_ago",
             when=[_SAME_VERIFICATION, _UNEXPIRED, *_unused_at(location)],
             names={"code": location.current},
-            # It has to have expired also for a check or an ending that read the clock earlier.
+            # Backdate the expiry, so that it also stops a request that read the clock earlier.
             values={
                 "ended": ended.model_dump(),
                 "long_ago": now - MINUTE,
@@ -261,7 +258,7 @@ class CodeStore:
         return next((CodeInLane(c, state) for c in state.codes.values() if c.ended == ended), None)
 
     def _attempt(self, write: Update) -> LaneState:
-        """Return the item as it stands after the write, whether or not that was made."""
+        """Try the write, and return the lane as it then stands, even if the condition failed."""
         try:
             return LaneState.of(self.table.update(write))
         except ConditionFailedError as error:
@@ -269,7 +266,7 @@ class CodeStore:
 
 
 def ending_login_codes(recipient_id: str, now: int) -> Put:
-    """Make the write after which no proof of an earlier code logs in. It outlasts them all."""
+    """Make the write that invalidates earlier login codes' proofs. The item outlives them all."""
     return Put(generation_key(recipient_id), {"version": new_marker(), "ttl": now + 2 * DAY})
 
 

@@ -101,7 +101,7 @@ class CodesSupport:
 
 
 def _erasing_lane(item: Item, rules: CodeRules, memory: LengtheningPolicy, now: int) -> Put:
-    """Make the write, which fails if a guess or a send has come since the item was read."""
+    """Make the write that erases a lane. It fails if a guess or a send has come since the read."""
     state = LaneState.of(item)
     # A send that is under way would put the history back.
     if state.lease and state.lease.at + LEASE_SECONDS > now:
@@ -140,9 +140,9 @@ def _use_of(code: Code) -> CodeUse:
 
 
 def _earlier_confirmation(state: LaneState) -> datetime | None:
-    """Return the lane's last confirmation of a code that it no longer holds.
+    """Return the time of the lane's last confirmation, if that code has since been replaced.
 
-    An erased lane keeps that time for its limits. It has no codes, and shows nothing.
+    An erased lane keeps the time for its limits, but must not show it. Such a lane has no codes.
     """
     is_of_a_held_code = any(
         c.used and c.guessed_at == state.confirmed_at for c in state.codes.values()

@@ -1,6 +1,6 @@
 """A verification: one recipient proving one purpose, across any number of resends.
 
-Its id, the action that it is bound to and the recipient token that it yields are all here.
+This module has its id, the action that it is bound to and the recipient token that it yields.
 """
 
 import hmac
@@ -41,10 +41,10 @@ class Action:
     about: str | None = None
     """The line that the message shows."""
     parts: dict[str, str] | None = None
-    """What that line was made from, for an API that names those apart."""
+    """The fields that `about` was made from, for an API that takes them separately."""
 
     def sealed(self, root: RootKey) -> str | None:
-        """It is stored encrypted, since the line may name a person. None if it binds nothing."""
+        """Encrypt the action for storage, since `about` may name a person. None if it is empty."""
         given = {name: value for name, value in asdict(self).items() if value}
         return seal(root, "action", json.dumps(given)) if given else None
 
@@ -55,7 +55,7 @@ class Action:
 
 @dataclass(frozen=True)
 class Verification:
-    """Its id is this object, encrypted.
+    """One verification. The `verification_id` that callers see is this object, encrypted.
 
     So the id cannot be guessed or forged, a check finds its item without a lookup, and the table
     never holds the address. AES-SIV is deterministic, which lets a resend return the same id.
@@ -95,15 +95,15 @@ class Verification:
 
 
 def digest_by_address(location: CodeLocation, code: str, root: RootKey) -> str:
-    """A check by address does not know the nonce, and reading it first would be a second call."""
+    """Digest a code without the nonce, which a check by address would need a read to learn."""
     return root.digest("code-by-address", location.recipient_id, location.purpose, code)
 
 
 def recipient_token_for(used: Code, recipient_id: str, root: RootKey) -> str:
-    """Make what a device keeps after a right code, to ask for the next out of strangers' reach.
+    """Make the token that a device keeps after a right code, to use the `token` lane next time.
 
-    A token is its serial and a digest that ties that to the address. A device's next token has a
-    higher serial with the same ending, and so replaces only that device's earlier one.
+    A token is a serial and a digest that ties the serial to the address. A device's next token has
+    a higher serial with the same last digits, so it replaces only that device's earlier token.
     """
     earlier = used.send.token
     device = (earlier or used.guessed_at) % SERIALS_PER_SECOND

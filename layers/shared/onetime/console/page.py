@@ -21,7 +21,7 @@ from onetime.web.http import HttpResponse
 _FOLDER = Path(__file__).parent
 _RULES = {
     "connect-src": "'self'",
-    # With these, the browser throws if a script tries to parse any text as HTML.
+    # Trusted Types make the browser throw if a script tries to parse any text as HTML.
     "require-trusted-types-for": "'script'",
     "trusted-types": "'none'",
 }
@@ -59,7 +59,7 @@ def sources() -> tuple[Template, str, str]:
 
 
 def _data_url(script: Path) -> str:
-    # Nothing is relative to a data URL, so modules ask for each other by their names in the map.
+    # Relative imports do not work from a data URL, so rewrite them to the names in the import map.
     source = script.read_text("utf-8").replace(' from "./', ' from "console/')
     named = f"{source}//# sourceURL=console/{script.name}"
     return f"data:text/javascript;base64,{b64encode(named.encode()).decode()}"

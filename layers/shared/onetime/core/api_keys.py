@@ -1,4 +1,4 @@
-"""A backend's keys, and what each may do.
+"""API keys for the team's backend, and the scopes that say what each key may do.
 
 Named keys are kept as digests in a secret that no function can write. So only someone with the
 AWS account's credentials can make one.
@@ -40,7 +40,7 @@ def require_scope(backend: Backend, *any_of: Scope) -> None:
 
 
 def digest_of_key(key: str) -> str:
-    """A key has 256 random bits, so its digest needs neither a salt nor a slow hash."""
+    """Hash with plain SHA-256: a key has 256 random bits, so needs no salt or slow hash."""
     return hashlib.sha256(key.encode()).hexdigest()
 
 
@@ -48,14 +48,14 @@ def digest_of_key(key: str) -> str:
 class ApiKeys:
     admin: Secret
     named: Secret
-    """Its JSON has `keys`: by name, each key's `digest`, `scopes` and `created_at`."""
+    """A secret whose JSON maps each name under `keys` to a `digest`, `scopes` and `created_at`."""
 
     @classmethod
     def build(cls, stack: Settings, clock: Clock) -> Self:
         return cls(Secret(stack.admin_secret, clock), Secret(stack.api_keys_secret, clock))
 
     def holder_of(self, key: str) -> Backend | None:
-        """Raises UnavailableError if the keys cannot be read, so that no revoked one gets in."""
+        """Find the key's backend, or raise UnavailableError: a stale list may hold revoked keys."""
         if key.startswith(NAMED_KEY_PREFIX):
             digest = digest_of_key(key)
             for name, kept in self.named.document(look_again=True)["keys"].items():

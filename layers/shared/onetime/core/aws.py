@@ -16,7 +16,7 @@ Client = Any
 AWS_ERRORS = (BotoCoreError, ClientError)
 
 SEND_CONNECT_SECONDS, SEND_ANSWER_SECONDS = 2, 6
-"""How long any provider is waited for."""
+"""How long a send waits for any provider to connect, and then to answer."""
 
 # Legacy mode backs off from 50 ms for DynamoDB; standard mode may wait a second with a person
 # watching the screen.
@@ -24,8 +24,8 @@ _SAFE_TO_REPEAT = Config(
     connect_timeout=1,
     read_timeout=2,
     retries={"mode": "legacy", "total_max_attempts": 3},
-    parameter_validation=False,  # It walks every item, and the service checks again anyway.
-    user_agent="Onetime",  # The default is put together twice for each call.
+    parameter_validation=False,  # Validation walks every item, and AWS validates anyway.
+    user_agent="Onetime",  # botocore would build its default twice for each call.
 )
 # Secrets are read in Lambda's init phase, which is cut off after ten seconds.
 _SECRETS = _SAFE_TO_REPEAT.merge(Config(retries={"mode": "legacy", "total_max_attempts": 2}))
@@ -54,8 +54,8 @@ def client(service: str) -> Client:
 def sending_client(service: str, region: str, user_agent: str) -> Client:
     """Return a client for calls that send a message, which it never repeats."""
     made = _new_client(service, _AT_MOST_ONCE.merge(Config(user_agent_extra=user_agent)), region)
-    # Lambda drops idle connections. A send on one fails just as if its answer had been lost,
-    # and may not be repeated, so every send gets a new connection.
+    # Lambda drops idle connections. A send on a dropped connection looks like a lost answer, and
+    # cannot be retried safely, so every send gets a new connection.
     made.meta.events.register("before-call", lambda **_: made.close())
     return made
 

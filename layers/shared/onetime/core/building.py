@@ -28,6 +28,6 @@ def call_with_built(function: Callable[..., T]) -> T:
 
 
 def start_afresh(given: Mapping[type, object]) -> None:
-    """Forget every instance, as a new process would, and use the given ones from now on."""
+    """Forget every instance, as a new process would, and start with the given instances."""
     _instances.clear()
     _instances.update(given)

@@ -10,11 +10,11 @@ from typing_extensions import TypeVar
 
 
 class Principal:
-    """Whom a request's credential proves it to come from."""
+    """The identity that a request's credential proves."""
 
 
 class Anonymous(Principal):
-    """Anyone at all."""
+    """A caller who has proved no identity."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class Caller(Generic[PrincipalT]):
     public_url: str
     """Where the caller reached this stack; the issuer of its tokens."""
     source: str | None = None
-    """The end user's address or network. None if a backend calls without naming one."""
+    """The end user's IPv4 address or IPv6 /64. None if a backend does not name its user's."""
     session_token: str = ""
-    """As presented. On an endpoint that anyone may call, nothing has verified it."""
+    """The token as presented. A public endpoint has not verified it."""
     locales: tuple[str, ...] = ()
     """The languages that the caller reads, best first."""
     idempotency_key: str | None = None
@@ -54,7 +54,7 @@ class Caller(Generic[PrincipalT]):
 
 
 def source_named(text: str) -> str:
-    """Raises ValueError for a text that is not one IP address."""
+    """Turn an IP address into the source that rate limits count, or raise ValueError."""
     address = ip_named(text)
     # One subscriber has at least a /64, and can use any address in it.
     return str(address if address.version == 4 else IPv6Network((int(address), 64), strict=False))

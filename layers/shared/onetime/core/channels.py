@@ -1,4 +1,4 @@
-"""Every way that a message can travel, declared in one place."""
+"""The channels that a message can take, each with its wording, budget and providers."""
 
 from enum import StrEnum, auto
 from typing import Self
@@ -72,5 +72,5 @@ class Channel(StrEnum):
 
     @classmethod
     def default_for(cls, kind: AddressKind) -> Self:
-        """Return the channel for a message that nobody chose one for, such as a notice."""
+        """Return the channel to use when the request names none, as for a notice."""
         return next(channel for channel in cls if channel.address_kind is kind)

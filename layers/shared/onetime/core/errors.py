@@ -1,4 +1,4 @@
-"""The ways in which a request is turned down."""
+"""Refusal codes, the errors that carry them, and the error for a bad configuration."""
 
 from enum import StrEnum
 from typing import Self
@@ -66,13 +66,13 @@ class RefusedError(Exception):
         return seconds if isinstance(seconds, int) else 0
 
     def showing(self, reason: str) -> Self:
-        """Give the caller a `reason` too, for a screen that has to choose its own words."""
+        """Add a public `reason` to the answer, so that a client can choose its own wording."""
         self.fields["reason"] = reason
         return self
 
 
 class UnavailableError(RefusedError):
-    """Something that the decision depends on gave no answer, so the answer is no."""
+    """A dependency such as the table gave no answer, so the request is refused."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         detail = detail or "The service cannot decide this right now. Try again in a moment."

@@ -1,4 +1,4 @@
-"""What every Lambda handler shares: its flows, and the work that it does at start-up."""
+"""What every Lambda handler shares: building its flows, warming up and logging faults."""
 
 import inspect
 import os
@@ -15,7 +15,7 @@ from onetime.core.models import build_imported_models
 from onetime.core.settings import Settings
 
 WarmUp = Callable[..., object]
-"""Uses a library or a key once, so that the first request need not. Its parameters are built."""
+"""A start-up step that loads a library or a key early. Its arguments come from `built`."""
 
 
 class WorkerFailedError(Exception):
@@ -25,11 +25,11 @@ class WorkerFailedError(Exception):
 @dataclass(frozen=True)
 class Function:
     operation: Callable[..., Any]
-    """It names the flows that it needs as keyword-only parameters."""
+    """The handler's own function, which names the flows it needs as keyword-only parameters."""
     warm_up: Sequence[WarmUp]
 
     def __post_init__(self) -> None:
-        # On Lambda, an import runs in the init phase, which has a whole core. A request does not.
+        # Start up on import: Lambda's init phase gets a whole CPU core, and a request does not.
         is_deployed = "ROOT_SECRET" in os.environ  # Tools import handlers too, only to read them.
         if is_deployed:
             self.start_up()
@@ -42,7 +42,7 @@ class Function:
         return {p.name: built(p.annotation) for p in self._parameters if p.kind is p.KEYWORD_ONLY}
 
     def start_up(self) -> None:
-        """Never fails. Each request tries again what could not be built, and may answer 503."""
+        """Build the flows and warm up. A failure is only logged, and each request tries again."""
         with telemetry.scope(operation=self.name, phase="init"):
             try:
                 telemetry.logger()

@@ -13,18 +13,18 @@ from urllib.parse import urlsplit, urlunsplit
 
 
 class NotConnectedError(Exception):
-    """The request certainly never left. Names the cause."""
+    """The request certainly never left. The error's text names the cause."""
 
 
 class NoAnswerError(Exception):
-    """The request may have arrived. Names the cause."""
+    """The request may have arrived, but no answer came. The error's text names the cause."""
 
 
 class Bounds(NamedTuple):
     connect_seconds: int
     total_seconds: int
     most_bytes: int
-    """Of the answer's body. The rest is never read."""
+    """How much of the answer's body is read."""
 
 
 class Answer(NamedTuple):
@@ -33,25 +33,25 @@ class Answer(NamedTuple):
 
 
 def post(url: str, body: bytes, headers: Mapping[str, str], bounds: Bounds) -> Answer:
-    """Raises NotConnectedError or NoAnswerError."""
+    """Send the request and return the answer, or raise NotConnectedError or NoAnswerError."""
     parts = urlsplit(url)
-    # A new connection each time: on an idle one, a failure would look like a lost answer.
+    # Never reuse a connection: if the server had dropped it, that would look like a lost answer.
     connection = (
         HTTPSConnection(parts.netloc, timeout=bounds.connect_seconds, context=_tls())
         if parts.scheme == "https"
         else HTTPConnection(parts.netloc, timeout=bounds.connect_seconds)
     )
     target = urlunsplit(("", "", parts.path or "/", parts.query, ""))
-    # A socket's timeout starts again with each byte, and none covers the name's lookup.
+    # A thread enforces the deadline: socket timeouts restart with each byte and do not cover DNS.
     thread = ThreadPoolExecutor(1)
     deadline = time.monotonic() + bounds.total_seconds
-    # Long enough to try a name's second address, if its first is dead.
+    # Long enough to try the host's second IP address if the first is dead.
     patience = min(1.5 * bounds.connect_seconds, bounds.total_seconds)
     try:
         try:
             thread.submit(connection.connect).result(patience)
         except OSError as error:
-            thread.submit(connection.close)  # It may yet connect, and then sends nothing.
+            thread.submit(connection.close)  # In case the connection still succeeds, too late.
             raise NotConnectedError(type(error).__name__) from None
         exchange = thread.submit(_exchange, connection, target, body, headers, bounds)
         return exchange.result(deadline - time.monotonic())
@@ -76,13 +76,13 @@ def _exchange(
 
 
 def _hang_up(connected: socket.socket | None) -> None:
-    """End the thread that is reading. A server that drips bytes would keep it for good."""
+    """Shut the socket to free the reading thread, which a slow server could hold for ever."""
     if connected:
-        with suppress(OSError):  # It has just been closed.
+        with suppress(OSError):  # The thread has just closed the socket itself.
             connected.shutdown(socket.SHUT_RDWR)
 
 
 @cache
 def _tls() -> ssl.SSLContext:
-    """Loading the trusted certificates takes longer than all the rest of a send."""
+    """Cached, since loading the trusted certificates takes longer than the rest of a send."""
     return ssl.create_default_context()

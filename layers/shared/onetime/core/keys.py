@@ -27,7 +27,7 @@ def base64url(data: bytes) -> str:
 
 @cache
 def derive(secret: str, use: str) -> bytes:
-    """Derive the 256-bit key for one use. Stored items depend on this, so it never changes."""
+    """Derive the 256-bit key for one use. Never change this: stored items depend on it."""
     return hmac.digest(secret.encode(), f"onetime/1/{use}".encode(), "sha256")
 
 
@@ -55,9 +55,9 @@ class RootKey:
 class Secret:
     """One secret in Secrets Manager, read again every few minutes.
 
-    Its JSON has a `key`. After a rotation it also has the moment `used_from`, and `retired`: the
-    earlier keys, newest first, each with the moment `until` which it is accepted.
-    With `look_again`, what a method returns is at most ten seconds old.
+    The secret's JSON has a `key`. A rotation adds `used_from`, the time when that key comes into
+    use, and `retired`: the earlier keys, newest first, each accepted `until` a given time. With
+    `look_again`, a method reads the secret again if the cached copy is ten seconds old.
 
     Every method raises UnavailableError if the secret cannot be read.
     """
@@ -68,12 +68,12 @@ class Secret:
         self._cached: tuple[int, list[dict[str, Any]]] | None = None
 
     def current(self) -> str:
-        """Return the key to use. A new one waits until every verifier has had time to learn it."""
+        """Return the key to use. A new key is held back so that verifiers can load it first."""
         versions, now = self._versions(), self._clock.now()
         return str(next((v for v in versions if v.get("used_from", 0) <= now), versions[-1])["key"])
 
     def accepted(self, *, look_again: bool = False) -> list[str]:
-        """Return the keys that count. Look again before refusing one: it may be brand new."""
+        """Return the valid keys. Before refusing a key, retry with `look_again`: it may be new."""
         versions = self._versions(look_again=look_again)
         return [v["key"] for v in versions if v.get("until", math.inf) > self._clock.now()]
 
@@ -101,7 +101,7 @@ def seal(root: RootKey, use: str, text: str) -> str:
 
 
 def unseal(root: RootKey, use: str, sealed: str) -> str:
-    """Raises ValueError for anything that this stack has not sealed for this use."""
+    """Decrypt, or raise ValueError for anything that this stack has not sealed for this use."""
     try:
         return _cipher(root, use).decrypt(base64.urlsafe_b64decode(sealed + "=="), None).decode()
     except InvalidTag:

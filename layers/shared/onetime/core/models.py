@@ -14,7 +14,7 @@ def not_blank(text: str) -> str:
 
 
 def is_none(value: object) -> bool:
-    """For `exclude_if`. A request's new field needs it, or stored digests would no longer match."""
+    """For `exclude_if` on a request's new field, so that stored request digests still match."""
     return value is None
 
 
@@ -48,13 +48,13 @@ class Request(Model):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     as_typed: ClassVar[set[str]] = {"password", "new_password", "current_password", "login"}
-    """The fields that keep their invisible characters. The account store cleans a login."""
+    """The fields that keep their invisible characters. The account store cleans `login` itself."""
     needs_a_body: ClassVar[bool] = True
     """False where the path already says what is to be done."""
 
 
 class PageRequest(Request):
-    """For a page or a key set. Trackers and caches add parameters of their own."""
+    """A request for a page or the JWKS. Extra parameters from trackers and caches are ignored."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -83,7 +83,7 @@ class Accepted(Model):
 
 
 def build_imported_models() -> None:
-    """Build the replies and stored items that this process has imported."""
+    """Build the validators of the imported replies and stored items, ahead of any request."""
     unbuilt = Model.__subclasses__()
     while unbuilt:
         model = unbuilt.pop()

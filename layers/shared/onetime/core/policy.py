@@ -1,4 +1,4 @@
-"""The shape of policy.toml. The defaults, and what each one means, are in that file."""
+"""Loads and validates the policy. policy.toml holds the defaults and explains each setting."""
 
 import hashlib
 import json
@@ -18,9 +18,8 @@ from onetime.core.errors import ConfigurationError
 from onetime.core.models import Model
 
 _SHIPPED = Path(__file__).parents[2] / "policy.toml"
-
 _OVERLAY = _SHIPPED.with_name("overlay.toml")  # A team's own settings, which the build puts there.
-MOST_FAILED_LOGIN_MS = 5000  # For each of a password's three forms, within a function's timeout.
+MOST_FAILED_LOGIN_MS = 5000  # A login may wait this for each of 3 Unicode forms, and not time out.
 
 Positive = Annotated[int, Field(ge=1)]
 Seconds = Annotated[int, Field(ge=1, le=365 * DAY)]
@@ -94,7 +93,7 @@ class TestRecipient(Section):
 
 class CodePolicy(Section):
     sms: CodeRules
-    """For a phone number, on any channel."""
+    """The rules for codes to a phone number, on any channel."""
     email: CodeRules
     lengthening: LengtheningPolicy
     recipient_token: RecipientTokenPolicy
@@ -171,7 +170,7 @@ class AllowanceRule(Section):
 
 
 class CountryAllowanceRule(Section):
-    """What is left out follows from the budgets."""
+    """A setting that is left out is worked out from the budgets."""
 
     start: Positive | None = None
     refill_every: int | None = Field(None, ge=1, le=DAY)
@@ -204,7 +203,7 @@ class Policy(Model):
     allowances: AllowancePolicy
     country_budgets: dict[str, CountryBudget]
     providers: dict[str, dict[str, Any]]
-    """By name: a `kind`, and the options of that kind. The build checks them."""
+    """Each provider's `kind` and options, by its name. The build validates the options."""
     routes: dict[str, dict[str, list[str]]]
     """The providers' names, by channel and then by country or `default`."""
     messages: MessagePolicy
@@ -216,7 +215,7 @@ class Policy(Model):
         return load_policy()
 
     def digest(self) -> str:
-        """It is the same for the same settings, however their files were laid out."""
+        """Return a fingerprint of the settings, which does not depend on their files' layout."""
         settings = json.dumps(self.model_dump(mode="json"), sort_keys=True)
         return hashlib.sha256(settings.encode()).hexdigest()[:12]
 
@@ -258,7 +257,7 @@ def faults_in(error: ValidationError) -> str:
 
 
 def laid_over(*documents: Mapping[str, Any]) -> dict[str, Any]:
-    """Merge tables, in which each setting of a later one replaces that of an earlier one."""
+    """Merge TOML documents, table by table. A later document's setting overrides an earlier."""
     merged: dict[str, Any] = {}
     for document in documents:
         for name, value in document.items():

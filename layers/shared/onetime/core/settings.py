@@ -10,7 +10,7 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import Model
 
 VERSION = "0.3.0"
-"""The layer has no package metadata to read this from."""
+"""Written here because the Lambda layer has no package metadata to read it from."""
 
 _Listed = Annotated[tuple[str, ...], BeforeValidator(lambda text: text.replace(",", " ").split())]
 
@@ -25,13 +25,13 @@ class Settings(Model):
     redeem_codes: bool
     twilio_verify: bool
     app_name: Annotated[str, AfterValidator(lambda name: " ".join(name.split()))]
-    """On one line, since it goes into mail headers."""
+    """Folded onto one line, since the name goes into mail headers."""
     public_url: str
     allowed_origins: _Listed
     email_sender: str
     sms_countries: _Listed
     sms_region: str
-    """Empty for the stack's own."""
+    """Empty to send SMS from the stack's own region."""
     sms_sender_id: str
     sms_origination_number: str
     sms_function: str
@@ -65,7 +65,7 @@ class Settings(Model):
     """Empty while webhooks are off."""
     webhook_dead_letters: str
     webhook_url: str = Field("", repr=False)
-    """Only the function that delivers webhooks has it, since it may hold a token."""
+    """Set only in the function that delivers webhooks, since the URL may hold a token."""
     root_secret: str
     signing_secret: str
     admin_secret: str
@@ -78,12 +78,12 @@ class Settings(Model):
 
     @property
     def features(self) -> dict[str, bool]:
-        """Say whether each feature that can be left out is on, by its parameter's name."""
+        """Map each optional feature's stack parameter to whether the feature is on."""
         names = "accounts", "links", "redeem_codes", "twilio_verify"
         return {to_pascal(name): getattr(self, name) for name in names}
 
     def require_feature(self, parameter: str) -> None:
-        """Refuse the part of a shared operation that belongs to a feature that is off."""
+        """Refuse as NOT_FOUND if the feature that this stack parameter controls is off."""
         if not self.features[parameter]:
             detail = f"This stack's parameter {parameter} is off. Deploy it with {parameter}=on."
             raise RefusedError(Refusal.NOT_FOUND, detail, reason="feature_off")

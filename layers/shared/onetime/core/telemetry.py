@@ -58,13 +58,13 @@ class Metric(Enum):
 def logger() -> Logger:
     """Return the logger. Its `service` is the stack's name, from POWERTOOLS_SERVICE_NAME."""
     made = Logger(use_rfc3339=True, utc=True)
-    made.append_keys(location=None)  # It would always name this file.
+    made.append_keys(location=None)  # The location would always be this file.
     return made
 
 
 @contextmanager
 def scope(**fields: object) -> Iterator[None]:
-    """Hold the fields that belong to one request or one job."""
+    """Add fields to every line that is logged inside the block, such as one request or job."""
     token = _context.set(_context.get({}) | fields)
     try:
         yield
@@ -109,7 +109,7 @@ def record(
 
 @cache
 def _directives(metrics: tuple[Metric, ...]) -> object:
-    """Have Powertools check and spell what tells CloudWatch to read a line's metrics."""
+    """Have Powertools build the `CloudWatchMetrics` block that marks a line's fields as metrics."""
     embedded = EphemeralMetrics(namespace=NAMESPACE, service=logger().service)
     for metric in metrics:
         embedded.add_metric(metric.title, metric.unit, 0)

@@ -16,7 +16,7 @@ from onetime.core.settings import Settings
 
 JWKS_CACHE_SECONDS = 5 * MINUTE
 CLOCK_SKEW = 30
-"""A token is dated this much early, since libraries refuse one from their own clock's future."""
+"""Seconds by which `iat` is backdated, since JWT libraries refuse a token issued in the future."""
 _P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 
 
@@ -27,7 +27,7 @@ class Audience(StrEnum):
 
 
 class TokenInvalidError(Exception):
-    """The token is not one of ours, is for something else or has expired. Says which."""
+    """The token is not ours, is for another audience or has expired. The text says which."""
 
 
 class SigningKey:
@@ -65,7 +65,7 @@ class Tokens:
         self._clock = clock
 
     def signing_key(self) -> SigningKey:
-        """Fetch the key. Do so before spending what the token is for: it can be unavailable."""
+        """Fetch the key, which can fail. Call this before using up the code that earns a token."""
         return _signing_key(self._secret.current())
 
     def published_keys(self, *, look_again: bool = False) -> list[SigningKey]:
@@ -75,7 +75,7 @@ class Tokens:
         """Return the claims of a live token for one of the audiences.
 
         Raises:
-            TokenInvalidError: It is anything else.
+            TokenInvalidError: The token is forged, expired or for another audience.
         """
         claims = self.read(token, *audiences)
         if claims["exp"] <= self._clock.now():
@@ -83,7 +83,7 @@ class Tokens:
         return claims
 
     def read(self, token: str, *audiences: Audience) -> dict[str, Any]:
-        """Like `verify`, but for a token of any age. That proves whose it was, and no more."""
+        """Like `verify`, but accept an expired token, which proves only whom it was issued to."""
         import jwt
 
         try:

@@ -1,4 +1,4 @@
-"""Text as people type and paste it."""
+"""Cleans typed and pasted text of invisible characters, separators and look-alikes."""
 
 import re
 import unicodedata
@@ -23,7 +23,7 @@ def fold(text: str) -> str:
 
 
 def fold_keeping_blanks(text: str) -> str:
-    """Fold as stored format 1 did, whose usernames may hold a variation selector or a filler."""
+    """Like `fold`, but keep variation selectors and fillers, as stored format 1's usernames do."""
     # NFKC alone leaves digits such as the Arabic-Indic ones.
     folded = _without_format_characters(unicodedata.normalize("NFKC", text))
     return "".join(str(unicodedata.decimal(character, character)) for character in folded).strip()
@@ -44,5 +44,5 @@ def without_look_alikes(code: str) -> str:
 
 
 def _without_format_characters(text: str) -> str:
-    """Contact lists and right-to-left keyboards wrap text in these, such as direction marks."""
+    """Drop direction marks and the like, which contact lists and right-to-left keyboards add."""
     return "".join(character for character in text if unicodedata.category(character) != "Cf")

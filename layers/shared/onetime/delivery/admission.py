@@ -14,7 +14,7 @@ from onetime.delivery.shortages import Shortages
 from onetime.storage.counters import TRIES_ON_SHARED_ITEMS, Charge, Items, charge, charging
 from onetime.storage.table import ConditionFailedError, Table, until_settled
 
-# How many of one source's refusals are stored in a window. Each is still logged.
+# How many of a source's refusals are stored per window: few once it is at its own limit.
 _STORED_AT_ITS_LIMIT, _STORED_OTHERWISE = 10, 100
 
 
@@ -54,11 +54,11 @@ class Admission:
         controls: Controls,
         items: Items,
     ) -> None:
-        """Tell support and the team. A source that keeps asking soon costs no write at all."""
+        """Record a refusal and announce any shortage. A source's writes for this are capped."""
         try:
             if not self._count_against_the_source(refusal, ask, items):
                 return
-        except UnavailableError as outage:  # The refusal is the better answer.
+        except UnavailableError as outage:  # Still answer with the refusal, not a 503.
             telemetry.record_fault(outage)
             return
         counted_as = (ask.channel, ask.country) if ask.is_code else None
@@ -67,10 +67,10 @@ class Admission:
             self.shortages.announce(ask, controls, items)
 
     def _count_against_the_source(self, refusal: RefusedError, ask: Ask, items: Items) -> bool:
-        """Say whether this refusal is one of those that are stored."""
+        """Count the refusal against its source, and return whether it should be stored."""
         charges, is_at_its_limit = [], self.limits.is_of_a_source(refusal)
         if window := self.limits.source_window(ask):
-            # For the whole item, since one subscriber can have many of its windows.
+            # One counter for the whole item, since an IPv6 subscriber can have many windows in it.
             stored = f"refused@{window.ends_at}"
             most = _STORED_AT_ITS_LIMIT if is_at_its_limit else _STORED_OTHERWISE
             if items[window.key].get(stored, 0) >= most:

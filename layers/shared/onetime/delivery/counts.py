@@ -1,6 +1,6 @@
 """The daily counts, and the relay's subscriber that adds up these and every other total.
 
-A flow stores a count with the change that it is about.
+A flow stores a count in the same transaction as the change that it counts.
 """
 
 import math
@@ -30,9 +30,9 @@ from onetime.storage.writes import Item, Key, Put
 
 COUNT_PREFIX = "count#"
 COUNTS_PK = "counts"
-_SENDS_PER_SECOND_AND_ROW = 50
 COUNTS_KEPT = 400 * DAY
-_MARKS_KEPT = 21 * DAY  # A count can wait among the dead letters for fourteen.
+_MARKS_KEPT = 21 * DAY  # Longer than the 14 days that a count can wait in the dead-letter queue.
+_SENDS_PER_SECOND_AND_ROW = 50
 
 TallyReader = Callable[[Change], Sequence[Tally]]
 """Finds what to count in a change."""
@@ -59,14 +59,14 @@ class Count(Model):
     earning: Earning | None = None
 
     @classmethod
-    def of(cls, send_attempt: SendAttempt, count_id: str) -> Self:
-        what = "refused" if send_attempt.outcome is Outcome.REFUSED else "sent"
-        return cls.model_validate({**send_attempt.model_dump(), "id": count_id, "what": what})
+    def of(cls, attempt: SendAttempt, count_id: str) -> Self:
+        what = "refused" if attempt.outcome is Outcome.REFUSED else "sent"
+        return cls.model_validate({**attempt.model_dump(), "id": count_id, "what": what})
 
     def tally(self, stored_at: Key | None = None, mark: str = "counted") -> CountTally:
-        """A count that has no item of its own gets one for its mark."""
+        """Make the tally. Its mark goes on the item at `stored_at`, or else on a new item."""
         parts = (day_of(self.at), self.channel, self.country or "", self.provider or "")
-        # `undelivered` is in a row only if its provider reports any.
+        # A row has `undelivered`, even as zero, only if its provider reports failed deliveries.
         amounts: dict[str, int] = {self.what: 1} | ({"undelivered": 0} if self.will_report else {})
         if self.what == "refused":
             amounts = {f"refused:{self.reason or 'unknown'}": 1}
@@ -90,7 +90,7 @@ def day_of(seconds: int) -> str:
 
 
 def delivery_tallies(change: Change) -> list[Tally]:
-    """Read a stored count, or a refusal of a code."""
+    """Return the tallies for a change that stores a count or a refused request for a code."""
     if change.key.pk.startswith(COUNT_PREFIX) and change.new:
         return [Count.model_validate(change.new).tally(change.key)]
     if change.key.pk.startswith(REFUSED_PREFIX) and change.new.get("counted_as"):
@@ -132,8 +132,8 @@ class Totals:
     def _pay_out(self, counted: Sequence[CountTally]) -> None:
         """Add what these confirmations have earned to their allowances.
 
-        This is in no transaction with the counts, which would cancel every send that met it on the
-        budget's item. What an outage leaves unpaid goes to the worker. A crash pays too little.
+        This stays out of the counts' transaction, which would conflict with every send on the
+        budget's item. After an outage the worker pays what is left. A crash loses the credit.
         """
         earnings = [tally.earning for tally in counted if tally.earning]
         unpaid = self.allowances.paying(earnings, self.clock.now())
@@ -149,7 +149,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class KeepTotals:
-    """A failed record holds up its whole shard, so the worker retries what fails here."""
+    """Adds up totals. Failures go to the worker, since a failed record would block its shard."""
 
     readers: Sequence[TallyReader]
     totals: Totals

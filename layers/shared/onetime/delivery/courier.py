@@ -1,4 +1,4 @@
-"""Takes a job's message through `Sender.send`, and says whether a refused one should wait."""
+"""Sends a job's message through `Sender.send`, and postpones the job if a budget is spent."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -42,13 +42,13 @@ class Courier:
         only_once: dict[str, int] | None = None,
         after: str | None = None,
     ) -> Dispatch:
-        """Hand the message over. Our own limits refuse it just as a provider would.
+        """Send the message. A refusal by our own limits is returned like a provider's refusal.
 
-        With `only_once`, the job is marked with those notes as having handed its message over. The
-        provider named in `after` is tried last.
+        With `only_once`, those notes are stored as the job's `handed_over` before sending. The
+        route starts after the provider named in `after`, which is tried last.
 
         Raises:
-            WaitForTurnError: A budget is spent, and will have room while the message is of use.
+            WaitForTurnError: A budget is spent, but will have room before the message expires.
         """
         to, root = message.to, self.sender.root
         telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(root))
@@ -68,7 +68,7 @@ class Courier:
             return refused
 
     def wait_for_the_budget(self, job: Job, to: Address, about: Mapping[str, str]) -> None:
-        """Raise the WaitForTurnError that `send` would, before anything is made for a mail."""
+        """Raise the WaitForTurnError that `send` would, before the caller prepares a mail."""
         ask, limits = self._ask(job, Channel.EMAIL, to), self.sender.limits
         controls, items = self.sender.destinations.read(limits.keys(ask))
         ask = replace(ask, surge=controls.factor(ask.at))
@@ -80,12 +80,12 @@ class Courier:
 
     def _ask(self, job: Job, channel: Channel, to: Address) -> Ask:
         spender = Spender.PUBLIC if job.anonymous else Spender.BACKEND
-        # Nobody is there to solve a captcha now.
-        standing = CaptchaStatus.OUTAGE if job.standing is CaptchaStatus.UNSOLVED else job.standing
+        # The worker cannot ask for a captcha, so an unsolved one is treated like an outage.
+        status = CaptchaStatus.OUTAGE if job.standing is CaptchaStatus.UNSOLVED else job.standing
         spender = Spender.OWNER if job.data.for_owner else spender
         now = self.sender.clock.now()
         is_backlog = job.created_at // HOUR < now // HOUR
-        return Ask(channel, to, spender, now, CaptchaResult(standing), is_backlog=is_backlog)
+        return Ask(channel, to, spender, now, CaptchaResult(status), is_backlog=is_backlog)
 
 
 def _wait_if_of_use(job: Job, refusal: RefusedError, now: int, about: Mapping[str, str]) -> None:
@@ -104,14 +104,14 @@ class _OutgoingJob:
     only_once: dict[str, int] | None
     after: str | None
     entry: Key
-    """In the recipient's history."""
+    """The key of this message's entry in the recipient's history."""
     ask: Ask
     keys: list[Key] = field(default_factory=list)
     offers_other_channels: bool = False
     is_for_a_test_recipient: bool = False
 
     def recognise(self, controls: Controls, items: Items) -> None:
-        """The job says who has asked."""
+        """Do nothing: the job already records who asked."""
 
     def plan(self) -> Plan:
         if self.ask.at >= self.job.deadline:

@@ -1,4 +1,4 @@
-"""Where a message may go right now: where there is a route, and no operator's block."""
+"""Where a message may go: the routes to providers, and an operator's blocks and surge."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from onetime.storage.writes import Item, Key
 
 DEFAULT = "default"
 CONTROLS_KEY = Key("blocks")
-# DynamoDB allows 3,000 reads of one item a second, so a busier stack keeps the controls briefly.
+# DynamoDB allows 3,000 reads of one item a second, so a busy stack caches the controls briefly.
 _READS_OF_ONE_ITEM, _CONTROLS_KEPT_FOR = 2000, 2
 
 
@@ -34,12 +34,12 @@ class Routes:
     """Which providers carry each channel to each country, in the order in which they are tried."""
 
     countries: tuple[str, ...]
-    """Where a phone may be, whatever the channel."""
+    """The countries whose phone numbers may be reached, on any channel."""
     by_channel: Mapping[Channel, Mapping[str, Sequence[Route]]]
 
     @classmethod
     def build(cls, policy: Policy, stack: Settings) -> Self:
-        """The parameters give SMS and mail a default route, unless the policy has one."""
+        """Combine the policy's routes with the defaults that the stack's parameters give."""
         by_channel: dict[Channel, dict[str, list[Route]]] = {channel: {} for channel in Channel}
         sns = {"sender_id": stack.sms_sender_id, "origination": stack.sms_origination_number}
         own = Route("function", "function", {"arn": stack.sms_function})
@@ -52,7 +52,7 @@ class Routes:
         return cls(stack.sms_countries, by_channel)
 
     def to(self, channel: Channel, country: str) -> Sequence[Route]:
-        """There is none to a country that is not listed, whatever the policy says."""
+        """List the providers to try. A country outside SmsCountries never has any."""
         if channel.address_kind is AddressKind.PHONE and country not in self.countries:
             return []
         routes = self.by_channel[channel]
@@ -73,7 +73,7 @@ class Block(Model):
     def covers(self, channel: Channel, to: Address | None) -> bool:
         if to and self.target.startswith("+"):
             return to.is_phone and to.value.startswith(self.target)
-        if to and self.target.startswith("@"):  # Anyone who has a domain has its subdomains.
+        if to and self.target.startswith("@"):  # A block on a domain covers its subdomains.
             return to.value.endswith((self.target, f".{self.target[1:]}"))
         return self.target in (channel, to and to.country)
 
@@ -88,11 +88,10 @@ class Controls(Document):
     """What an operator has set without a deploy. Every send reads it."""
 
     blocks: dict[str, Block] = {}
-    """By id."""
     surge: Surge | None = None
 
     def factor(self, now: int) -> int:
-        """Say what the budgets and the allowances are multiplied by."""
+        """Return the surge's multiplier for budgets and allowances, or 1 if there is no surge."""
         return self.surge.factor if self.surge and self.surge.until > now else 1
 
     def in_force(self, now: int) -> dict[str, Block]:
@@ -127,7 +126,7 @@ class Destinations:
     ) -> None:
         """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged.
 
-        `offering` is for a caller who can choose another channel.
+        With `offering`, a block's refusal lists the other channels that the caller could use.
         """
         self._require_routed(channel, to)
         if in_the_way := controls.covering(channel, to, self.clock.now()):
@@ -154,7 +153,7 @@ class Destinations:
     def other_channels(
         self, channel: Channel, to: Address | None, controls: Controls
     ) -> list[Channel]:
-        """List those that reach this address. With no address, those that reach any e-mail."""
+        """List the other open channels to this address, or to e-mail if there is no address."""
         now = self.clock.now()
         return [
             other

@@ -32,7 +32,7 @@ from onetime.storage.writes import Item, Put
 
 SPEND_LIMIT = "spend_limit"
 
-# By a word of SNS's `providerResponse`. The first that matches holds.
+# Maps a phrase in SNS's `providerResponse` to our reason. The first match wins.
 _SMS_REASONS = {
     "quota": SPEND_LIMIT,
     "origination identity": "no_origination_identity",
@@ -58,7 +58,6 @@ _ARRIVED = {"DELIVERED", "SUCCESSFUL", "ANSWERED", "COMPLETED"}
 # UNKNOWN comes after three days in which the carrier has not reported.
 _SAYS_NOTHING = {"SENT", "PENDING", "QUEUED", "INITIATED", "RINGING", "UNKNOWN"}
 
-
 TellLink = Callable[[str, Report], None]
 """Takes a link's id and what became of its mail, any number of times."""
 
@@ -70,7 +69,7 @@ class Feedback(Model):
     sent_at: int
     provider_kind: str
     context: Mapping[str, str] = {}
-    """What the report repeats of its send: the recipient's id as `to`, `country` and `provider`."""
+    """The send's details, as the report echoes them: `to` (a digest), `country` and `provider`."""
     may_be_another_stacks: bool = False
 
 
@@ -120,7 +119,7 @@ def from_phone_event(event: EventBridgeEvent) -> Iterator[Feedback]:
 
 def from_sms_logs(event: CloudWatchLogsEvent) -> Iterator[Feedback]:
     logs = event.parse_logs_data()
-    if logs.message_type != "DATA_MESSAGE":  # CloudWatch checking that we are reachable.
+    if logs.message_type != "DATA_MESSAGE":  # CloudWatch's own check that we are reachable.
         return
     for entry in logs.log_events:
         try:
@@ -165,13 +164,13 @@ class FeedbackRecorder:
     clock: Clock
 
     def record(self, reports: Iterable[Feedback], tell_link: TellLink | None = None) -> None:
-        """Raises UnavailableError, so that Lambda delivers the reports again."""
+        """Store the reports, or raise UnavailableError so that Lambda delivers them again."""
         batch = [self._without_address(feedback) for feedback in reports]
         try:
             for feedback in batch:
                 self._record(feedback, tell_link)
         except UnavailableError:
-            # Lambda gives up within minutes, and the team has to hear of a failure even so.
+            # Lambda retries only for minutes, so also queue the failures, which must not be lost.
             failures = (feedback for feedback in batch if feedback.report.fate == "failed")
             self.queues.jobs.send(
                 {str(n): Task(report=f.model_dump()) for n, f in enumerate(failures)}
@@ -224,13 +223,13 @@ class FeedbackRecorder:
             **(sent.about or {}) | {"channel": feedback.channel},
         ).recording()
         count = self._undelivered(feedback, sent)
-        if count.provider:  # Otherwise its send is not in the counts either.
+        if count.provider:  # Without a provider, the send was never counted either.
             yield count.recording(now)
             if to and report.reason == OPTED_OUT:
                 yield noting_opt_out(to, count.provider, now)
 
     def _undelivered(self, feedback: Feedback, sent: SendAttempt) -> Count:
-        """A report can overtake the write that says who sent the message, so it has a say too."""
+        """Make a failure's count. A report can beat the send's record, and then fills its gaps."""
         country = sent.country or feedback.context.get("country")
         route = self.routes.to(feedback.channel, country or "")
         of_its_kind = next((r.name for r in route if r.kind == feedback.provider_kind), None)

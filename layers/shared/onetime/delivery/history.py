@@ -20,22 +20,22 @@ REMEMBERED = 7 * DAY
 _MOST_PACKED = 20
 
 OPT_OUT_SK = "opted-out"
-# The person may opt in again, and has no failover while the note lasts. A new report renews it.
+# Short, since the note disables failover and the person may opt in again. A report renews it.
 _OPT_OUT_LIFE = DAY
 
 Fate = Literal["delayed", "delivered", "failed", "complained"]
 FATES: tuple[Fate, ...] = ("delayed", "delivered", "failed", "complained")
-"""Reports come in any order. Of two for one message, the later in this list holds."""
+"""Reports come in any order. If a message has several, the fate latest in this list wins."""
 
 
 class SendAttempt(Model):
-    """One attempt to send. An earlier stored format has no channel, country or provider."""
+    """One attempt to send. Entries of earlier stored formats lack channel, country and provider."""
 
     at: int
     kind: str
     outcome: Outcome
     marker: str | None = None
-    """Of the send that it was part of, for a code."""
+    """For a code: the marker of the send that this attempt belongs to."""
     channel: Channel | None = None
     country: str | None = None
     provider: str | None = None
@@ -43,13 +43,13 @@ class SendAttempt(Model):
     will_report: bool | None = None
     reason: str | None = None
     about: dict[str, str] | None = None
-    """The link, the account or the code's reference that it was for."""
+    """The link, the account or the code's reference that the message was for."""
     topic: str | None = None
-    """Of a notice. It is not in `about`, which goes into events."""
+    """A notice's topic. It is kept out of `about`, because `about` is copied into events."""
 
 
 class Report(Model):
-    """What the provider has said about a message since."""
+    """What a provider reported about a message after accepting it."""
 
     provider_id: str
     fate: Fate
@@ -58,11 +58,11 @@ class Report(Model):
 
     @property
     def is_final(self) -> bool:
-        """After any other bounce the mail may have arrived: an out-of-office reply is one."""
+        """False for a soft bounce, such as an out-of-office reply: the mail may have arrived."""
         return not (self.reason or "").startswith(("bounce:Transient", "bounce:Undetermined"))
 
     def recording(self, marker: str, now: int) -> Put:
-        """Make the write that fails for a report that has come before."""
+        """Make the write that stores the report, which fails if the report is a duplicate."""
         return Put(
             Key(f"report#{self.provider_id}", self.fate),
             self.model_dump(exclude_none=True) | {"marker": marker, "ttl": now + REMEMBERED},
@@ -72,7 +72,7 @@ class Report(Model):
 
 
 def keys_of_reports(provider_id: str) -> list[Key]:
-    """Name whatever a provider's reports can have left, the event of a failure included."""
+    """List the keys that a message's reports may have written, including its failure event."""
     reports = (Key(f"report#{provider_id}", fate) for fate in FATES)
     return [*reports, Key(f"{EVENT_PREFIX}failed-{provider_id}")]
 
@@ -82,17 +82,13 @@ def unpack(packed: str) -> list[SendAttempt]:
 
 
 def pack(packed: str, newest: Sequence[SendAttempt]) -> str:
-    """Add to the history that a code's item carries, which saves each send a write."""
-    recent = [
-        send_attempt
-        for send_attempt in unpack(packed)
-        if send_attempt.at > newest[-1].at - REMEMBERED
-    ]
+    """Append attempts to a packed history. It rides on a code's item, which saves a write."""
+    recent = [attempt for attempt in unpack(packed) if attempt.at > newest[-1].at - REMEMBERED]
     while recent and len(recent) + len(newest) > _MOST_PACKED:
         # Refusals cost nothing, so many can come. They must not push out a real send.
-        recent.remove(next((h for h in recent if h.outcome is Outcome.REFUSED), recent[0]))
+        recent.remove(next((old for old in recent if old.outcome is Outcome.REFUSED), recent[0]))
     kept = [*recent, *newest]
-    return "\n".join(send_attempt.model_dump_json(exclude_none=True) for send_attempt in kept)
+    return "\n".join(attempt.model_dump_json(exclude_none=True) for attempt in kept)
 
 
 def new_entry(recipient_id: str, now: int) -> Key:
@@ -100,7 +96,7 @@ def new_entry(recipient_id: str, now: int) -> Key:
 
 
 def noting(entry: Key, send_attempts: Sequence[SendAttempt]) -> Put:
-    """Make the write for a worker's message, in place of what the entry said before."""
+    """Make the write that sets the history entry of a job's message, replacing what it held."""
     return Put(
         entry, {"history": pack("", send_attempts), "ttl": send_attempts[-1].at + REMEMBERED}
     )
@@ -111,7 +107,7 @@ def opt_out_key(recipient_id: str) -> Key:
 
 
 def noting_opt_out(recipient_id: str, provider: str, now: int) -> Put:
-    """SNS accepts an SMS to a number that has opted out, and only reports that afterwards.
+    """Make the write that notes an opt-out, which SNS reports only after accepting the SMS.
 
     Without this note, the next message would go round the opt-out, through another provider.
     """
@@ -119,18 +115,18 @@ def noting_opt_out(recipient_id: str, provider: str, now: int) -> Put:
 
 
 def provider_of_opt_out(note: Item, now: int) -> str | None:
-    """Name the only provider to use. It alone knows when the person has opted in again."""
+    """Return the only provider to use after an opt-out: it alone learns of a new opt-in."""
     return note["provider"] if note and note["ttl"] > now else None
 
 
 def untraced(sent_at: int, about: dict[str, str] | None = None) -> SendAttempt:
-    """Stand in for a message of this stack's that has no entry."""
+    """Make a placeholder for a message that this stack sent but the history lacks."""
     return SendAttempt(at=sent_at, kind="", outcome=Outcome.UNKNOWN, about=about)
 
 
 def _send_attempts_in(items: list[Item]) -> list[SendAttempt]:
-    found = (send_attempt for item in items for send_attempt in unpack(item.get("history", "")))
-    return sorted(found, key=lambda send_attempt: send_attempt.at)
+    found = (attempt for item in items for attempt in unpack(item.get("history", "")))
+    return sorted(found, key=lambda attempt: attempt.at)
 
 
 @dataclass(frozen=True)
@@ -139,22 +135,18 @@ class History:
 
     def send_attempts(self, recipient_id: str, now: int) -> list[SendAttempt]:
         found = _send_attempts_in(self.table.query(f"to#{recipient_id}"))
-        return [send_attempt for send_attempt in found if send_attempt.at > now - REMEMBERED]
+        return [attempt for attempt in found if attempt.at > now - REMEMBERED]
 
     def trace(self, recipient_id: str, provider_id: str, sent_at: int) -> SendAttempt | None:
         """Find the message that a report is about. None if it cannot have been this stack's."""
         items = self.table.query(f"to#{recipient_id}")
         send_attempts = _send_attempts_in(items)
-        for send_attempt in send_attempts:
-            if send_attempt.provider_id == provider_id:
-                return send_attempt
-        # Its id may never have come back, or not yet.
-        unanswered = [
-            send_attempt
-            for send_attempt in send_attempts
-            if send_attempt.outcome is Outcome.UNKNOWN
-        ]
-        nearest = min(unanswered, key=lambda h: abs(h.at - sent_at), default=None)
+        for attempt in send_attempts:
+            if attempt.provider_id == provider_id:
+                return attempt
+        # The provider's id may have been lost or not yet stored, so match by time instead.
+        unanswered = [attempt for attempt in send_attempts if attempt.outcome is Outcome.UNKNOWN]
+        nearest = min(unanswered, key=lambda attempt: abs(attempt.at - sent_at), default=None)
         if nearest and abs(nearest.at - sent_at) < MINUTE:
             return nearest
         under_way = [item for item in items if "lease" in item]

@@ -35,7 +35,7 @@ class Turn:
     at: int
     rate: Rate
     scope: str = ""
-    """When this changes, the earlier messages are of no use, so only their pause still holds."""
+    """A new scope makes earlier messages useless, so they count only for the pause, not the cap."""
 
     @property
     def key(self) -> Key:
@@ -44,7 +44,7 @@ class Turn:
 
 class _RecentTurns(Document):
     asked_at: dict[str, int] = {}
-    """By job, so that a retried job does not wait for itself."""
+    """The time of each turn, by job id, so that a retried job does not wait for itself."""
     scope: str = ""
 
     def others(self, turn: Turn) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """The last week's refused requests and dropped jobs, by the address or login that they named.
 
-Equal ones of one hour share an item, so a flood at one address cannot hide the rest. The relay
-reads the daily counts of refused codes off the same items.
+Identical refusals within an hour share an item, so a flood of one kind cannot hide the others. The
+relay also reads the daily counts of refused codes from these items.
 """
 
 from collections.abc import Iterator, Sequence
@@ -43,7 +43,7 @@ class Refusals:
         code: Refusal | None = None,
         counted_as: tuple[Channel, str] | None = None,
     ) -> None:
-        """Note one under each digest in `about`. `counted_as` is a code's channel and country."""
+        """Store a refusal under each digest. `counted_as` is a code's channel and country."""
         now = self.clock.now()
         for digest in dict.fromkeys(about):
             write = Update(
@@ -62,8 +62,8 @@ class Refusals:
             try:
                 self.table.update(write)
             except ConditionFailedError:
-                pass  # The answer to its first attempt was lost.
-            except UnavailableError as outage:  # The refusal is the better answer.
+                pass  # The SDK repeated a write that had already applied.
+            except UnavailableError as outage:  # Still answer with the refusal, not a 503.
                 telemetry.record_fault(outage)
 
     @contextmanager
@@ -77,12 +77,12 @@ class Refusals:
             raise
 
     def erase(self, digest: str) -> int:
-        """Return how many items there were."""
+        """Delete the refusals stored under a digest, and return how many items held them."""
         items = self.table.query(refusals_of(digest))
         self.table.delete_all(map(key_of, items))
         return len(items)
 
     def recent(self, digest: str) -> list[Item]:
-        """Return them as `described`, with their `count`, and the last one's `at`."""
+        """Return the last week's refusals, each with its `count` and its latest time, `at`."""
         items = self.table.query(refusals_of(digest))
         return [described(item) for item in items if item["at"] > self.clock.now() - _KEPT]

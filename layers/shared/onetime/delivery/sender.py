@@ -1,4 +1,4 @@
-"""The one way by which a message leaves, for a request's code and for the worker's jobs alike.
+"""Sends every message, whether a request's code or a job's, with failover between providers.
 
 A send reads, reserves, delivers and commits. That is four table calls and one to a provider.
 """
@@ -34,8 +34,8 @@ from onetime.storage.writes import Key, Write
 from onetime.wording.message import Message
 
 LATEST_START = 8
-"""Seconds into a request after which no provider is tried. The last one's answer and the write
-that records it then still fit in the function's timeout."""
+"""Seconds into a request after which no further provider is tried. This leaves time, before the
+function's timeout, for the last provider's answer and the write that records it."""
 
 _OUT_OF_TIME = Receipt(Outcome.REFUSED, reason="out_of_time", retryable=True)
 _NOTHING_SENT = Receipt(Outcome.ACCEPTED, reason="test_recipient")
@@ -56,7 +56,7 @@ class Dispatch(NamedTuple):
     def receipt(self) -> Receipt:
         """The last answer. A refusal is worth a retry if any provider was only busy."""
         last = self.attempts[-1][1]
-        busy = any(receipt.retryable for _, receipt in self.attempts) and _hands_over(last)
+        busy = any(receipt.retryable for _, receipt in self.attempts) and _may_fail_over(last)
         return replace(last, retryable=busy)
 
     def send_attempts(
@@ -81,39 +81,39 @@ class Dispatch(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A message that may go, as far as its own rules are concerned."""
+    """A message that has passed its own rules. The shared limits may still refuse it."""
 
     message: Message
     holding: Sequence[Write]
-    """Claims the send, so that it is made once. The limits are charged in the same transaction."""
+    """The writes that claim the send, so it happens once. Their transaction charges the limits."""
     after: str | None = None
     """The provider to try last."""
 
 
 class Outgoing(Protocol[ResultT]):
-    """A message on its way out, with what differs between one kind and another."""
+    """The parts of a send that differ between a request's code and a job's message."""
 
     ask: Ask
     keys: list[Key]
-    """The items of its own to read."""
+    """The further items that this kind of message needs to read."""
     offers_other_channels: bool
     is_for_a_test_recipient: bool
-    """If so, nothing leaves and nothing is spent."""
+    """If true, nothing is sent and no budget or allowance is charged."""
 
     def recognise(self, controls: Controls, items: Items) -> None:
-        """Settle who is asking, in `ask`. A request that repeats an earlier one raises here."""
+        """Update `ask` with who is asking, from the items read. Raise if the request is a retry."""
 
     def plan(self) -> Plan:
-        """Raise RefusedError if the message may not go."""
+        """Return the message and the writes that claim it, or raise RefusedError."""
 
     def turned_away(self, refusal: RefusedError, controls: Controls, items: Items) -> None:
         """Record that a rule of our own has refused the message."""
 
     def releasing(self, refused: Dispatch | None) -> Sequence[Write]:
-        """Undo `holding`. These writes fail unless it was made, so a refund is made only once."""
+        """Make the writes that undo `holding`. They fail if it is undone, so no refund repeats."""
 
     def commit(self, dispatch: Dispatch) -> ResultT:
-        """Record a message that has left, or may have. For a refused one, answer or raise."""
+        """Record the outcome and return the result. This may raise if the providers refused."""
 
 
 class _Reserved(NamedTuple):
@@ -131,10 +131,10 @@ class Sender:
     root: RootKey
     clock: Clock
     _contexts: dict[str, Context] = field(default_factory=dict, init=False)
-    """By provider. Each keeps its credentials for a few minutes."""
+    """Cached by provider name, so that credentials are not read again for every send."""
 
     def send(self, outgoing: Outgoing[ResultT]) -> ResultT:
-        """Raises RefusedError if a rule of our own refuses the message."""
+        """Reserve, deliver and commit. Raises RefusedError if our own rules refuse the message."""
         # If another send gets in between the read and a write, everything is judged afresh.
         plan, spending, items = until_settled(lambda: self._reserve(outgoing))
         if outgoing.is_for_a_test_recipient:
@@ -168,7 +168,7 @@ class Sender:
         try:
             self.table.transact(*plan.holding, *charging(charges), tries=TRIES_ON_SHARED_ITEMS)
             may_be_held = True
-            # Every send writes this item, so in the transaction they would cancel one another.
+            # Every send writes the budget's item, so transactions on it would cancel one another.
             items |= charge(self.table, spending.in_the_budget, items)
         except (ConditionFailedError, UnavailableError) as error:
             if may_be_held or isinstance(error, UnavailableError):
@@ -196,10 +196,10 @@ class Sender:
         in_the_budget: Sequence[Charge],
         items: Items,
     ) -> None:
-        """Give back what nobody sent, or an outage would empty the allowances and the budgets."""
+        """Refund an unsent message. Otherwise an outage would empty the allowances and budgets."""
         try:
             charge(self.table, map(Charge.refund, in_the_budget), items)
-        except UnavailableError as error:  # The person's own place matters more.
+        except UnavailableError as error:  # Go on: releasing the recipient's slot matters more.
             telemetry.record_fault(error)
         with suppress(ConditionFailedError):  # Nothing was held.
             writes = [*outgoing.releasing(refused), *charging(map(Charge.refund, on_quiet_items))]
@@ -222,7 +222,7 @@ class Sender:
                 )
             receipt = self._attempt(route, message, latest_start)
             attempts.append((route.name, receipt))
-            if not _hands_over(receipt) or receipt is _OUT_OF_TIME:
+            if not _may_fail_over(receipt) or receipt is _OUT_OF_TIME:
                 break
         return Dispatch(message, attempts)
 
@@ -237,7 +237,7 @@ class Sender:
         except UnavailableError as error:
             telemetry.record_fault(error)
             return Receipt(Outcome.REFUSED, reason="no_credentials", retryable=True)
-        # Reading its credentials takes time too.
+        # Check the time again, since reading the provider's credentials may have been slow.
         return sender.send(message) if sender and self.clock.now() <= latest_start else _OUT_OF_TIME
 
     def _connect(self, route: Route) -> port.Sender:
@@ -248,8 +248,8 @@ class Sender:
         return provider.Sender(options, self._contexts.setdefault(route.name, context))
 
 
-def _hands_over(receipt: Receipt) -> bool:
-    """After a lost answer the message may have gone, and an opt-out holds for every provider."""
+def _may_fail_over(receipt: Receipt) -> bool:
+    """Fail over only if the message certainly did not go, and the recipient has not opted out."""
     return receipt.outcome is Outcome.REFUSED and receipt.reason != OPTED_OUT
 
 

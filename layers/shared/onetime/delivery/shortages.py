@@ -1,4 +1,4 @@
-"""Tells the team that an allowance or a budget has run out: once for each time that it does."""
+"""Tells the team when an allowance or a budget runs out, once per shortage."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,9 +27,9 @@ class Shortage(Model):
     target: str
     since: int
     part: int = 0
-    """Of the budget. On a large stack the others run out at about the same time."""
+    """The part of the budget that ran out. Any other parts run out at about the same time."""
     kept: int = 0
-    """Set if a range has refused only a repeat, and keeps this many for first codes."""
+    """If a range refused only a resend: how many sends it keeps for other numbers' first codes."""
 
     @property
     def key(self) -> Key:
@@ -37,7 +37,7 @@ class Shortage(Model):
 
 
 class EmptyAllowance(Shortage):
-    """Its target is the country, or the digits that the range's numbers start with."""
+    """An empty allowance. `target` is the country, or the leading digits of the number range."""
 
     side: Side
     range_id: str | None = None
@@ -49,14 +49,14 @@ class EmptyAllowance(Shortage):
 
 
 class SpentBudget(Shortage):
-    """All but its reserve is spent. Its target is the country, or else the budget's name."""
+    """A budget with only its reserve left. `target` is the country, or else the budget's name."""
 
     budget: Budget
     period: Length
     country: str = ""
 
     def current_period(self, budgets: Budgets, now: int, factor: int) -> Period | None:
-        """None if the stack no longer has such a budget."""
+        """Return the budget's current period, or None if the stack no longer has this budget."""
         periods = budgets.periods(self.budget, self.country, self.part, now, factor)
         return next(
             (p for p in periods if (p.country, p.length) == (self.country, self.period)), None
@@ -76,7 +76,7 @@ class Shortages:
                     metrics = {Metric.SENDING_HELD: 1}
                     telemetry.record("sending_held", metrics, allowance=shortage.id)
             for shortage, event, starts_at in self._spent_budgets(ask, items):
-                # A surge gives a budget a new life within its period.
+                # A surge adds room, so the budget can run out a second time within one period.
                 surged_at = controls.surge.since + 1 if controls.surge and ask.surge > 1 else 0
                 if self._is_news(shortage, event, max(starts_at, min(surged_at, ask.at))):
                     metrics = {Metric.BUDGET_EXHAUSTED: 1}
@@ -105,7 +105,7 @@ class Shortages:
             event = DomainEvent.of(
                 "sending.held", at=ask.at, allowance_id=empty.id, target=empty.target, lane=ask.side
             )
-            # One person's lost SMS are no cause for alarm, but support can see and lift the hold.
+            # One number's resends raise no alarm, but support can see and lift the hold.
             yield empty, None if kept else event, balance.last_healthy_at
 
     def _spent_budgets(self, ask: Ask, items: Items) -> Iterator[tuple[Shortage, DomainEvent, int]]:
@@ -133,7 +133,7 @@ class Shortages:
             yield spent, event, period.starts_at
 
     def _is_news(self, shortage: Shortage, event: DomainEvent | None, last_healthy_at: int) -> bool:
-        """Store the shortage with its event, unless that was done since it was last healthy."""
+        """Store the shortage and its event, and return True, unless it is already on record."""
         # During an attack nearly every request gets here, and a read is far cheaper.
         stored = self.table.get(shortage.key)
         if stored.get("since", 0) >= last_healthy_at and stored.get("kept", 0) <= shortage.kept:

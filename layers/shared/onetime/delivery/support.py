@@ -77,7 +77,7 @@ class DeliverySupport:
         return [RefusedRequests.model_validate(i | {"code": i["code"] or None}) for i in newest]
 
     def erase(self, to: Address) -> Counter[str]:
-        """A code's history is in its lane, which the codes erase after this has read it."""
+        """Erase sends, reports and refusals. Run this before erasing the lanes, which it reads."""
         items = self.table.query(f"to#{to.id(self.root)}")
         attempts = [sent for item in items for sent in unpack(item.get("history", ""))]
         provider_ids = [sent.provider_id for sent in attempts if sent.provider_id]
@@ -87,7 +87,7 @@ class DeliverySupport:
         return Counter(sends=len(attempts), refusals=self.refusals.erase(to.id(self.root)))
 
     def _blocks(self, to: Address) -> list[BlockInForce]:
-        """A channel with no route is refused before any block, so lifting one would not help."""
+        """List the blocks on the address, except on channels with no route, where they are moot."""
         routed = [c for c in Channel if to.takes(c) and self.routes.to(c, to.country)]
         blocks = Controls.model_validate(self.table.get(CONTROLS_KEY)).in_force(self.clock.now())
         return [

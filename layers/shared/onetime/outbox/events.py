@@ -41,7 +41,7 @@ class DomainEvent(Model):
         return Key(EVENT_PREFIX + self.id)
 
     def recording(self) -> Put:
-        """Make the write for the change's own transaction."""
+        """Make the write that stores the event. Put it in the same transaction as the change."""
         return Put(self.key, self.model_dump() | {"ttl": self.at + 14 * DAY})
 
 
@@ -55,7 +55,7 @@ class EventBus:
         return cls(aws.client("events"), stack.event_bus)
 
     def publish(self, events: Sequence[DomainEvent]) -> list[DomainEvent]:
-        """Return the events that may not have been published."""
+        """Publish the events, and return those that may have failed."""
         failed: list[DomainEvent] = []
         for start in range(0, len(events), _ENTRIES_PER_CALL):
             batch = events[start : start + _ENTRIES_PER_CALL]
@@ -64,7 +64,7 @@ class EventBus:
             except AWS_ERRORS as error:
                 telemetry.record("publishing_failed", reason=error_name(error))
                 return [*failed, *events[start:]]
-            # An entry's failure raises nothing.
+            # EventBridge reports a failed entry in its answer, and raises nothing.
             for event, result in zip(batch, results, strict=True):
                 if reason := result.get("ErrorCode"):
                     telemetry.record("publishing_failed", reason=reason, event=event.id)

@@ -1,4 +1,4 @@
-"""Jobs: work that a request leaves in the table for the worker, in its own transaction."""
+"""Jobs that a request stores for the worker, and the errors that say how a job ended."""
 
 import secrets
 from collections.abc import Mapping
@@ -20,18 +20,17 @@ from onetime.storage.writes import PRESENT, Delete, Item, Key, Put, Update, Writ
 
 JOB_PREFIX = "job#"
 PACE = "pace"
-_BULK_WAITS_FOR = 7 * DAY
-
 CLAIM_SECONDS = 30
-"""Longer than the worker can run."""
+"""Longer than the worker can run, so a claim never lapses while its job is running."""
+_BULK_WAITS_FOR = 7 * DAY
 
 
 class RetryLaterError(Exception):
-    """The job is not done, and may go through later. Says why."""
+    """The job is not done, and may succeed later. The error's text says why."""
 
 
 class JobDroppedError(Exception):
-    """There is nothing to do, or no longer. Says why, and may name a recipient's digest."""
+    """The job has nothing to do. `names` may hold a recipient's digest, for support's records."""
 
     def __init__(self, reason: str, *names: str) -> None:
         super().__init__(reason)
@@ -39,7 +38,7 @@ class JobDroppedError(Exception):
 
 
 class NotSentError(Exception):
-    """A message is due and has not gone. `about` names it, for `delivery.failed`."""
+    """A job's message was not sent. `about` identifies it in the `delivery.failed` event."""
 
     def __init__(self, reason: str, about: Mapping[str, str]) -> None:
         super().__init__(reason)
@@ -47,11 +46,11 @@ class NotSentError(Exception):
 
 
 class UndeliverableError(NotSentError):
-    """It will never go."""
+    """The message can never be sent, so the job is given up."""
 
 
 class SendAgainError(NotSentError):
-    """The provider was busy or gave no answer, so another attempt may do."""
+    """The provider was busy or gave no answer, so another attempt may succeed."""
 
 
 class WaitForTurnError(NotSentError):
@@ -67,16 +66,16 @@ class Work(Model):
     """What one kind of job needs to know. Each kind is a subclass."""
 
     kind: ClassVar[str]
-    """Its name in the table."""
+    """The name under which this kind of job is stored."""
     for_owner: ClassVar[bool] = False
-    """Its message can go only to an address that is already on an account."""
+    """True if the message can go only to an address that is already on an account."""
     is_bulk: ClassVar[bool] = False
-    """It comes in thousands and nobody is waiting for it, so it queues apart and can wait long."""
+    """True for jobs that come in thousands and can wait for days. They have their own queue."""
     is_timer: ClassVar[bool] = False
-    """It sends no message, and has to run on time however much mail is waiting."""
+    """True for jobs that send nothing. Their own queue keeps them on time despite any backlog."""
 
     def names(self, root: RootKey) -> list[str]:
-        """Return the digests of the address and the login that its request named."""
+        """Return the digests of the address and the login that the job's request named."""
         return []
 
 
@@ -89,20 +88,21 @@ class Job(Model, Generic[WorkT]):
     created_at: int
     expires_at: int
     delay: int = 0
-    """How long it has had to wait for its turn. That moves its deadline too."""
+    """The seconds by which the job has been postponed. Its deadline moves by as much."""
     seed: str = Field(default_factory=lambda: secrets.token_urlsafe(32), repr=False)
     """With the root key, this yields the same secret on every attempt."""
     public_url: str = ""
     locales: list[str] = []
     anonymous: bool = False
-    """It was asked for without an API key."""
+    """True if the request had no API key."""
     standing: CaptchaStatus = CaptchaStatus.NO_CAPTCHA
+    """The captcha status of the job's request."""
     place_at_source: str | None = None
-    """What the confirmation of its link gives back to the source that asked."""
+    """The source's counter to refund when the job's link is confirmed."""
     asked_from: str | None = None
-    """Digest of the source that asked for a recovery, where the new password has to work."""
+    """Digest of the source that asked for a recovery. The new password must work from there."""
     handed_over: dict[str, int] | None = None
-    """Set just before a message that must not be repeated leaves, with what a retry needs."""
+    """Set just before sending a message that must not go twice. Holds what a retry needs."""
 
     @staticmethod
     def asked_by(
@@ -127,7 +127,7 @@ class Job(Model, Generic[WorkT]):
 
     @property
     def of_use_until(self) -> int:
-        """How long its message may wait for a budget."""
+        """The time until which the job's message may wait for room in a budget."""
         return self.created_at + _BULK_WAITS_FOR if self.data.is_bulk else self.expires_at
 
     @property
@@ -140,7 +140,7 @@ class Job(Model, Generic[WorkT]):
 
     def recording(self) -> Put:
         """Make the write. Use a transaction: a retried plain write could revive a finished job."""
-        # It outlasts its message in the dead-letter queue, so that a redrive can report on it.
+        # The item outlives its task in the dead-letter queue, so that a redrive can report on it.
         more = {"kind": self.data.kind, "ttl": self.expires_at + 15 * DAY}
         return Put(job_key(self.id), self.model_dump(exclude_none=True) | more)
 
@@ -154,7 +154,7 @@ def handing_over(job: Job, notes: dict[str, int]) -> Update:
 
 
 def taking_back(job: Job) -> Update:
-    """Make the write that says that the message has certainly not left."""
+    """Make the write that clears `handed_over`, once the message has certainly not left."""
     return Update(job_key(job.id), "REMOVE #handed_over")
 
 
@@ -163,7 +163,7 @@ class JobStore:
     table: Table
 
     def claim(self, job_id: str, now: int) -> Item | None:
-        """Take a job, or return None if it is done. SQS can hand one to two workers at once."""
+        """Claim a job, or return None if it is done. SQS may deliver a task to two workers."""
         marker = new_marker()
         unclaimed = "attribute_not_exists(#claim) OR #claimed_until <= :now OR #claim = :marker"
         write = Update(
@@ -180,7 +180,7 @@ class JobStore:
             return None
 
     def find_undone(self, job_id: str, due_by: int) -> Item | None:
-        """Return a job that is still there, unless it has been put off to a later turn."""
+        """Return the job if it is unfinished and has not been postponed beyond `due_by`."""
         item = self.table.get(job_key(job_id))
         return item if item and item.get("created_at", 0) + item.get("delay", 0) <= due_by else None
 
@@ -191,7 +191,7 @@ class JobStore:
             when=[PRESENT],
             values={"delay": until - job.created_at},
         )
-        with suppress(ConditionFailedError):  # A request has called the job off.
+        with suppress(ConditionFailedError):  # A request has cancelled the job meanwhile.
             self.table.update(write)
 
     def call_off(self, job_id: str, now: int) -> None:
@@ -208,7 +208,7 @@ class JobStore:
         self.table.put(write)
 
     def finish(self, job: Job, *also: Write) -> None:
-        """Delete the job, and any address in it."""
+        """Delete the job, and with it any address that it holds."""
         if also:
             self.table.transact(Delete(job_key(job.id)), *also)
         else:

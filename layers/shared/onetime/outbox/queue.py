@@ -1,4 +1,4 @@
-"""The SQS queues behind the relay: the worker's, and the webhooks'."""
+"""The SQS queues that the relay feeds, for the worker and for webhooks, and their messages."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from onetime.storage.counters import Charge
 from onetime.storage.writes import Item
 
 MOST_ATTEMPTS = 6
-"""The worker's queue's `maxReceiveCount`, after which a task is a dead letter."""
+"""The `maxReceiveCount` of the worker's queue, after which a task becomes a dead letter."""
 
 _ENTRIES_PER_CALL = 10
 _LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
@@ -28,15 +28,15 @@ class Task(Model):
     job: str | None = None
     """A job's id."""
     last_tried_at: int | None = None
-    """Set if the job is not to be run, but reported if that attempt has left it undone."""
+    """The time of the job's last attempt. If set, the task only reports a job left unfinished."""
     event: DomainEvent | None = None
     """An event that the relay could not publish."""
     report: Item | None = None
     """A provider's report that could not be stored. It holds no address."""
     tallies: list[Item] | None = None
-    """What the relay could not count."""
+    """Tallies that the relay could not add to the totals."""
     charges: list[Charge] | None = None
-    """What confirmations have earned, if the relay could not pay it out."""
+    """Credits for confirmed messages that the relay could not add to the allowances."""
 
 
 class Webhook(Model):
@@ -47,7 +47,7 @@ class Webhook(Model):
 
 
 def body_of(task: Task | Webhook) -> str:
-    """In ASCII, because SQS refuses some characters that a subject or a benefit can hold."""
+    """Serialise as ASCII, since SQS refuses some characters that a subject or benefit can hold."""
     return json.dumps(task.model_dump(exclude_none=True))
 
 
@@ -57,7 +57,7 @@ class Queue:
     url: str
 
     def send(self, tasks: Mapping[str, Task | Webhook]) -> list[str]:
-        """Return the names of the tasks that may not have been queued."""
+        """Queue the tasks, and return the names of those that may have failed."""
         entries = [{"Id": name, "MessageBody": body_of(task)} for name, task in tasks.items()]
         failed: list[str] = []
         for start in range(0, len(entries), _ENTRIES_PER_CALL):
@@ -67,13 +67,13 @@ class Queue:
             except AWS_ERRORS as error:
                 telemetry.record_fault(error, f"queue:{error_name(error)}")
                 return failed + [entry["Id"] for entry in entries[start:]]
-            for entry in answer.get("Failed", []):  # An entry's failure raises nothing.
+            for entry in answer.get("Failed", []):  # SQS raises nothing for a failed entry.
                 telemetry.record("queueing_failed", reason=entry["Code"])
                 failed.append(entry["Id"])
         return failed
 
     def send_later(self, task: Task, seconds: int) -> None:
-        """Queue a task for then, or for as late as SQS allows."""
+        """Queue a task with a delay, which is capped at the longest that SQS allows."""
         try:
             self.client.send_message(
                 QueueUrl=self.url,
@@ -90,13 +90,13 @@ class Queue:
             self.client.change_message_visibility(
                 QueueUrl=self.url, ReceiptHandle=receipt_handle, VisibilityTimeout=wait
             )
-        except AWS_ERRORS as error:  # The queue's own timeout brings it back anyway.
+        except AWS_ERRORS as error:  # The queue's visibility timeout brings the task back anyway.
             telemetry.record_fault(error, f"queue:{error_name(error)}")
 
 
 @dataclass(frozen=True)
 class Queues:
-    """The worker's queues. They are apart so that a backlog in one delays nothing in another."""
+    """The worker's queues, kept separate so that a backlog in one does not delay the others."""
 
     jobs: Queue
     bulk: Queue

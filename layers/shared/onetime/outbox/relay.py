@@ -1,4 +1,4 @@
-"""The stream's one reader. It shows each change in the table to a list of subscribers.
+"""The one reader of the table's stream, and its subscribers for jobs, events and webhooks.
 
 Lambda replays a shard from its first failed record, so a subscriber may see a change again.
 """
@@ -24,7 +24,7 @@ EventReader = Callable[[Item, Item], DomainEvent | None]
 @dataclass(frozen=True, repr=False)
 class Change:
     number: str
-    """Its sequence number in the stream."""
+    """The record's sequence number in the stream."""
     key: Key
     old: Item
     new: Item
@@ -35,17 +35,17 @@ class Subscriber(Protocol):
     def wants(self, change: Change) -> bool: ...
 
     def take(self, changes: Sequence[Change]) -> list[str]:
-        """Handle the wanted changes, and return the numbers of those that have to come again.
+        """Handle the wanted changes, and return the numbers of those that must be replayed.
 
         Raises:
-            UnavailableError: All of them have to.
+            UnavailableError: All of the changes must be replayed.
         """
 
 
 @dataclass(frozen=True)
 class Relay:
     event_readers: Sequence[EventReader]
-    """For the events that have no item of their own."""
+    """These derive the events that are not stored as items of their own."""
     subscribers: Sequence[Subscriber]
 
     def relay(self, records: Sequence[Item]) -> list[str]:
@@ -54,7 +54,7 @@ class Relay:
         for record in records:
             try:
                 changes.append(self._read(record))
-            except ValueError as error:  # No replay could mend it.
+            except ValueError as error:  # Skipped, since a replay would fail in the same way.
                 telemetry.record_fault(error, "unreadable_record")
 
         failed: set[str] = set()
@@ -91,7 +91,7 @@ def _wants(subscriber: Subscriber, change: Change) -> bool:
 class QueueJobs:
     queues: Queues
     kinds_apart: Sequence[type[Work]]
-    """The kinds of job that do not go to the usual queue."""
+    """The kinds of job that go to the bulk queue or the timers' queue."""
 
     def wants(self, change: Change) -> bool:
         return change.key.pk.startswith(JOB_PREFIX)
@@ -110,7 +110,7 @@ class QueueJobs:
 
 @dataclass(frozen=True)
 class PublishEvents:
-    """A failed record holds up its whole shard, so the worker retries an event that fails here."""
+    """Publishes events. Failures go to the worker, since a failed record would block its shard."""
 
     bus: EventBus
     queues: Queues

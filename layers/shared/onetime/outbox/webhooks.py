@@ -27,7 +27,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 15, HOUR
 
 
 def receivers_secret(key: str) -> str:
-    """Spell what the stack's webhook key signs with, as a receiver's library takes it."""
+    """Return the signing secret in the `whsec_` form that a receiver's library expects."""
     return "whsec_" + base64.b64encode(derive(key, "webhook")).decode()
 
 
@@ -50,10 +50,10 @@ class WebhookSender:
         return cls(stack.webhook_url, secret, queue, dead, clock)
 
     def deliver(self, records: Sequence[SQSRecord]) -> list[str]:
-        """Return the ids of the messages that have to come again."""
-        keys = self.secret.accepted(look_again=True)  # A receiver may have just got a new one.
+        """Post each event, and return the ids of the SQS messages that must be delivered again."""
+        keys = self.secret.accepted(look_again=True)  # The key may have just been rotated.
         webhooks = [Webhook.model_validate_json(record.body) for record in records]
-        # Side by side, so that a batch takes no longer than its slowest answer.
+        # Post in parallel, so that a batch takes no longer than its slowest answer.
         with ThreadPoolExecutor(len(records)) as pool:
             failures = list(pool.map(partial(self._post, keys), (w.event for w in webhooks)))
         return [
@@ -75,7 +75,7 @@ class WebhookSender:
         return None if 200 <= status < 300 else f"http_{status}"
 
     def _settle(self, record: SQSRecord, webhook: Webhook, failure: str | None) -> bool:
-        """Say whether the queue is done with this message."""
+        """Log the outcome, arrange any retry, and return whether SQS may delete the message."""
         attempts = int(record.attributes.approximate_receive_count)
         with telemetry.scope(event=webhook.event.id, attempts=attempts):
             if failure is None:
@@ -91,9 +91,9 @@ class WebhookSender:
 
 
 def _headers(keys: Sequence[str], event_id: str, body: str) -> dict[str, str]:
-    # Dots part the signed fields, and an event's id can hold a provider's id, which may have some.
+    # Dots separate the signed fields, so escape any that a provider's id brings into the event's.
     webhook_id = quote(event_id, safe="").replace(".", "%2E")
-    # Receivers compare this with their own time, so it is the real one even on the local stack.
+    # Receivers compare the timestamp with their clock, so use real time even on the local stack.
     timestamp = str(int(time.time()))
     signed = f"{webhook_id}.{timestamp}.{body}".encode()
     signatures = (hmac.digest(derive(key, "webhook"), signed, "sha256") for key in keys)

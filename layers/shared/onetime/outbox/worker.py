@@ -1,4 +1,4 @@
-"""Runs the queue's tasks. One that keeps failing ends in the dead-letter queue, and is reported."""
+"""Runs queued tasks. A task that keeps failing goes to the dead-letter queue and is reported."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -29,7 +29,7 @@ from onetime.outbox.queue import MOST_ATTEMPTS, Queue, Queues, Task
 from onetime.storage.writes import Item, Put
 
 JobHandler = Callable[[Job[Any]], None]
-"""Runs at least once for each job, and raises the errors of `jobs` to say how it ended."""
+"""Runs at least once per job, and raises an error from `outbox.jobs` if the job is not done."""
 Jobs = Mapping[type[Work], JobHandler]
 """How a feature registers its kinds of job."""
 
@@ -45,16 +45,16 @@ class Handlers(Protocol):
     def note_drop(self, job: Job, error: JobDroppedError) -> None: ...
 
     def describe(self, job: Job) -> Mapping[str, str]:
-        """Name the message of a job that never ran to its end, for `delivery.failed`."""
+        """Identify an unfinished job's message, for the `delivery.failed` event."""
 
     def catch_up(self, task: Task) -> None:
-        """Store the task's report, tallies or charges, which an outage has left over."""
+        """Store the report, tallies or charges that were queued because of an outage."""
 
 
 @dataclass(frozen=True)
 class Worker:
     handlers: Callable[[], Handlers]
-    """They need the root key. Without that, a task still backs off and is reported in the end."""
+    """Built late, so that a task still backs off and is reported if the root key cannot be read."""
     jobs: JobStore
     queues: Queues
     bus: EventBus
@@ -69,7 +69,7 @@ class Worker:
                 self._attempt(Task.model_validate_json(record.body), queue, attempts)
             except RetryLaterError as error:
                 telemetry.record("job_postponed", reason=str(error))
-            except Exception as error:  # noqa: BLE001 - Its text may quote an address.
+            except Exception as error:  # noqa: BLE001 - The error's text may quote an address.
                 telemetry.record_fault(error)
             else:
                 return
@@ -87,7 +87,7 @@ class Worker:
         elif task.job:
             is_last = attempts >= MOST_ATTEMPTS
             if is_last and queue is not self.queues.timers:
-                # Queued first, since this attempt may crash, or find the table down.
+                # Queue the follow-up first, since this attempt may crash or find the table down.
                 afterwards = Task(job=task.job, last_tried_at=self.clock.now())
                 self.queues.jobs.send_later(afterwards, CLAIM_SECONDS)
             if item := self.jobs.claim(task.job, self.clock.now()):
@@ -99,7 +99,7 @@ class Worker:
         return Job.model_validate(item | {"data": work.model_validate(item["data"])})
 
     def _run(self, queue: Queue, job: Job, *, last_attempt: bool) -> None:
-        if job.delay and job.due_at > self.clock.now():  # Its wait is longer than SQS can delay.
+        if job.delay and job.due_at > self.clock.now():  # SQS cannot delay a task for long enough.
             self._wait(queue, job, job.due_at, "not_due")
             return
         try:
@@ -136,14 +136,14 @@ class Worker:
         telemetry.record("delivery_refused", metrics, channel=channel, reason=str(error))
 
     def _report_if_undone(self, task: Task, job_id: str, last_tried_at: int) -> None:
-        """Tell the team of a dead letter. Its event has the id of any that was stored before."""
+        """Report a dead letter as `delivery.failed`, reusing the id of any earlier such event."""
         try:
             if item := self.jobs.find_undone(job_id, due_by=last_tried_at):
                 about: Mapping[str, str] = {}
-                with suppress(ValueError, LookupError):  # Being unreadable may be what killed it.
+                with suppress(ValueError, LookupError):  # The job itself may be unreadable.
                     about = self.handlers().describe(self._job_in(item))
                 self.jobs.report(self._failure(job_id, "dead_letter", about))
-        except UnavailableError as error:  # This one has to outlast the outage.
+        except UnavailableError as error:  # Queue it again, so the report outlasts the outage.
             telemetry.record_fault(error)
             self.queues.jobs.send_later(task, 5 * MINUTE)
 

@@ -89,7 +89,7 @@ def captcha_page(
 ) -> HttpResponse:
     if not settings.turnstile_site_key:
         raise RefusedError(Refusal.NOT_FOUND, "This stack has no captcha, and never asks for one.")
-    # Any other page could collect tokens from its visitors, and spend them on abuse.
+    # Only allowed origins get tokens. Any other page could farm them from its visitors for abuse.
     origins = [
         own_origin(caller.public_url),
         *(o for o in settings.allowed_origins if "*" not in o),

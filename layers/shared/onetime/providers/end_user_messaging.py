@@ -17,7 +17,7 @@ _LONGEST_LIFE = 3 * DAY
 
 class Options(ProviderOptions):
     origination: str = Field("", pattern=r"^[A-Za-z0-9_:/+-]{0,256}$", examples=["+12025550100"])
-    """A number, a sender ID or a pool, or the id or ARN of one. A call needs it."""
+    """The sending number, sender ID or pool, or its id or ARN. Required for voice calls."""
     region: Region | None = None
     configuration_set: str = ""
     india_entity_id: str = ""
@@ -36,7 +36,7 @@ class Sender:
 
     def send(self, message: Message) -> Receipt:
         stack = self._context.stack
-        # Its events repeat this. They do not have the number, and come for the whole account.
+        # Delivery events echo this context. They lack the number, and cover the whole AWS account.
         context = {
             "onetime": stack.stack_name,
             "to": message.to.id(self._context.root),
@@ -47,7 +47,7 @@ class Sender:
             "DestinationPhoneNumber": message.to.value,
             "OriginationIdentity": self._options.origination,
             "ConfigurationSetName": self._options.configuration_set,
-            # By default it would go on trying to deliver a dead code for three days.
+            # By default, AWS would keep trying to deliver an expired code for three days.
             "TimeToLive": message.life and min(message.life, _LONGEST_LIFE),
             "Context": context,
         }

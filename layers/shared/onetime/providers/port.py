@@ -1,7 +1,7 @@
-"""What a provider has to do, and what it answers.
+"""The interface that providers implement, and helpers that turn their answers into receipts.
 
 A provider is a module of this package with two classes: `Options`, which is what a team can set,
-and `Sender`. The channels that it can carry name it in `onetime.core.channels`.
+and `Sender`. In `onetime.core.channels`, each channel lists the providers that can carry it.
 """
 
 import importlib
@@ -28,11 +28,10 @@ from onetime.storage.table import ModelT
 from onetime.wording.message import Message
 
 OPTED_OUT = "opted_out"
-"""The reason for a refusal that no other provider may go round."""
-
-Region = Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)+-[0-9]+$")]
+"""The refusal reason for a recipient who has opted out. No other provider is then tried."""
 PROVIDER_ID = r"[\w.:-]{1,128}"
-
+MOST_SECONDS = aws.SEND_CONNECT_SECONDS + aws.SEND_ANSWER_SECONDS
+_MOST_BYTES = 64 * 1024
 _NEVER_LEFT = (
     exceptions.ConnectTimeoutError,
     exceptions.EndpointConnectionError,
@@ -41,8 +40,7 @@ _NEVER_LEFT = (
     exceptions.ProxyConnectionError,
 )
 
-MOST_SECONDS = aws.SEND_CONNECT_SECONDS + aws.SEND_ANSWER_SECONDS
-_MOST_BYTES = 64 * 1024
+Region = Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)+-[0-9]+$")]
 
 
 class Outcome(StrEnum):
@@ -60,9 +58,9 @@ class Receipt:
     provider_id: str | None = None
     reason: str | None = None
     retryable: bool = False
-    """The refusal was for load or the network, and says nothing about the message."""
+    """True if the refusal was due to load or the network, and not to the message itself."""
     will_report: bool = False
-    """This stack will hear if the message does not arrive."""
+    """True if the provider will report a failed delivery to this stack."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class Context:
 
     @property
     def user_agent(self) -> str:
-        """It tells one provider's calls from another's, in the logs of the service."""
+        """A user agent that names the provider, so that the service's logs tell providers apart."""
         return f"onetime-provider/{self.name}"
 
     def credentials(self, model: type[ModelT]) -> ModelT:
@@ -91,25 +89,25 @@ class Context:
 
 class ProviderOptions(Section):
     def obstacle(self, channel: Channel, country: str) -> str | None:
-        """Say why a route to this country, or to `default`, could never work. The build asks."""
+        """Tell the build why a route to this country, or to `default`, could never work."""
         return None
 
 
 class Sender(Protocol):
     def send(self, message: Message) -> Receipt:
-        """Hand the message over at most once. A provider's failure is a receipt, not an error."""
+        """Send the message at most once. A provider's failure is a receipt, not an error."""
 
 
 class Provider(Protocol):
-    """The module itself."""
+    """What each provider's module defines."""
 
     Options: type[ProviderOptions]
     Sender: Callable[[Any, Context], Sender]
-    """Gets its client and its credentials, or raises UnavailableError. It sends nothing."""
+    """Sets up the client and the credentials, or raises UnavailableError. Nothing is sent yet."""
 
 
 def secret_name(stack_name: str, provider: str) -> str:
-    """Name the secret that holds a provider's credentials. The template's grant matches it."""
+    """Name the secret with a provider's credentials. The template's IAM policy must match."""
     return f"{stack_name}/providers/{provider}"
 
 
@@ -118,12 +116,12 @@ def provider_of_kind(kind: str) -> Provider:
 
 
 def if_shaped(value: object, pattern: str) -> str | None:
-    """Keep what a provider says only if it cannot be quoting an address, since it is logged."""
+    """Return a provider's value only if it fits the pattern, so that no address gets logged."""
     return str(value) if value is not None and re.fullmatch(pattern, str(value)) else None
 
 
 def receipt_of(send: Callable[[], Mapping[str, str]], *, will_report: bool) -> Receipt:
-    """Make a call to an AWS service that sends, and that answers with a `MessageId`."""
+    """Call an AWS sending API, and turn its `MessageId` or its error into a receipt."""
     try:
         receipt = Receipt(Outcome.ACCEPTED, provider_id=send().get("MessageId"))
     except AWS_ERRORS as error:
@@ -140,7 +138,7 @@ def receipt_for_error(error: Exception) -> Receipt:
         status = error.response["ResponseMetadata"]["HTTPStatusCode"]
         if 400 <= status < 500:
             throttled = status == 429 or reason.startswith("Throttl")
-            # End User Messaging has one error for many causes, and names the cause apart.
+            # End User Messaging has one error for many causes, and gives the cause in `Reason`.
             cause = if_shaped(error.response.get("Reason"), r"[A-Z_]+")
             reason = OPTED_OUT if cause == "DESTINATION_PHONE_NUMBER_OPTED_OUT" else cause or reason
             return Receipt(Outcome.REFUSED, reason=reason, retryable=throttled)
@@ -148,7 +146,7 @@ def receipt_for_error(error: Exception) -> Receipt:
 
 
 Reader = Callable[[int, Any], Receipt]
-"""Takes the status and the JSON of a 2xx or 4xx answer, and says what they mean."""
+"""Turns the status and the JSON of a provider's 2xx or 4xx answer into a receipt."""
 
 
 def post(url: str, body: str, headers: Mapping[str, str], read: Reader) -> Receipt:

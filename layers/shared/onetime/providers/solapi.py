@@ -49,7 +49,7 @@ class Sender:
         self._credentials = context.credentials(Credentials)
 
     def send(self, message: Message) -> Receipt:
-        if not message.to.value.startswith("+82"):  # It would dial the digits as a Korean number.
+        if not message.to.value.startswith("+82"):  # SOLAPI would dial any number as a Korean one.
             return Receipt(Outcome.REFUSED, reason="not_a_korean_number")
         sms = {
             "from": self._options.origination.replace("-", ""),
@@ -71,7 +71,7 @@ class Sender:
 def _receipt(status: int, answer: Any) -> Receipt:
     if status >= 400:
         return Receipt(Outcome.REFUSED, reason=if_shaped(answer["errorCode"], r"[A-Za-z]{1,60}"))
-    if failed := answer.get("failedMessageList"):  # A message's failure still has the status 200.
+    if failed := answer.get("failedMessageList"):  # A failed message still gets HTTP 200.
         code = if_shaped(failed[0]["statusCode"], r"[0-9]{4}")
         opted_out = _OPT_OUT_WORD in failed[0].get("statusMessage", "").replace(" ", "")
         reason = OPTED_OUT if opted_out else f"solapi_{code}"

@@ -42,7 +42,7 @@ class Credentials(Model):
     account_sid: str = Field(pattern=r"^AC[0-9a-fA-F]{32}$")
     auth_token: str = Field(min_length=1, repr=False)
     api_key: str | None = None
-    """With one, `auth_token` is that key's secret."""
+    """An API key's SID. If it is set, `auth_token` holds that key's secret."""
 
     @property
     def authorization(self) -> str:

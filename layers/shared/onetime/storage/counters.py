@@ -1,4 +1,4 @@
-"""The counters behind every limit: adding to them, up to a limit, however many add at once.
+"""The counters behind every limit. Simultaneous writes cannot take a counter past its limit.
 
 A limit is judged in Python, on items that were just read. The result is a list of charges, whose
 write is refused if a counter has reached its limit in the meantime.
@@ -15,7 +15,7 @@ from onetime.storage.writes import Item, Key, Update
 Items = Mapping[Key, Item]
 
 TRIES_ON_SHARED_ITEMS = 14
-"""A crowd's transactions meet on its source's item, and DynamoDB lets one through at a time."""
+"""Many requests can write one source's item at once, and DynamoDB cancels all but one of them."""
 
 _MARK = "~"
 _MARKS_KEPT = 16  # A write is billed by its item's whole size, so a busy item must stay small.
@@ -31,23 +31,23 @@ class Charge(NamedTuple):
     """The write is refused unless the counter is below this."""
     amount: int = 1
     also_set: Mapping[str, object] = {}
-    """Other attributes for the same write. One that is None is removed."""
+    """Other attributes to set in the same write. A value of None removes the attribute."""
 
     def refund(self) -> "Charge":
         return Charge(self.key, self.counter, self.keep_until, amount=-self.amount)
 
 
 def charging(charges: Iterable[Charge]) -> list[Update]:
-    """Make a write for each item. They need a transaction, whose token makes a retry harmless."""
+    """Make one write per item. Run them in a transaction, whose token makes a retry harmless."""
     return [_write(of_an_item) for of_an_item in _by_item(charges)]
 
 
 def charge(table: Table, charges: Iterable[Charge], seen: Items) -> dict[Key, Item]:
     """Write to each item in turn, and return the items as they then stand.
 
-    This is for busy items, on which transactions would cancel one another. The SDK repeats a write
-    whose answer was lost, so each write leaves a mark, and applies only if that is not there yet.
-    An item keeps its last 16 marks, so a repeat that is overtaken by more writes counts again.
+    Use this for busy items, on which transactions would cancel one another. The SDK retries a write
+    whose answer was lost, so each write leaves a random mark and is skipped if the mark is there.
+    An item keeps only its last 16 marks, so a retry that comes after 16 other writes counts twice.
 
     Raises:
         ConditionFailedError: A counter is at its limit. Earlier items stay charged.

@@ -16,7 +16,7 @@ from onetime.storage.migration import PROGRESS_KEY, NotMigratedError, Progress, 
 from onetime.storage.table import Table
 from onetime.storage.writes import Item, Key, Put, Write, key_of
 
-# Stored format 6 made its entries by a timer, and says here whether that had finished.
+# Stored format 6 wrote the entries in a background pass. This item says whether that finished.
 _BACKFILL_KEY = Key("backfill")
 
 
@@ -24,18 +24,18 @@ class Listing(NamedTuple):
     """Which lists one kind of item is in."""
 
     prefixes: Sequence[str]
-    """Of the items' `pk`."""
+    """The `pk` prefixes of this kind of item."""
     entries_of: Callable[[Item], list[Key]]
-    """An entry's `pk` names its list, and its `sk` is its place there."""
+    """Returns an item's entries. An entry's `pk` names the list, and its `sk` sets the order."""
 
     def entering(self, item: Item) -> list[Put]:
-        """Make the writes for an item's entries, which last as long as it does."""
+        """Make the writes for an item's entries, which expire with the item."""
         if not item["pk"].startswith(tuple(self.prefixes)):
             return []
         return [entering(entry, key_of(item), item.get("ttl")) for entry in self.entries_of(item)]
 
     def with_entries(self, *writes: Write) -> list[Write]:
-        """Add the entries of whichever of a transaction's new items are of this kind."""
+        """Return the writes, plus the list entries for each item of this kind that they put."""
         items = ({**put.item, **put.key._asdict()} for put in writes if isinstance(put, Put))
         return [*writes, *(entry for item in items for entry in self.entering(item))]
 
@@ -62,7 +62,7 @@ class Lists:
         return Page(self._items_of(entries, listing), cursor)
 
     def first(self, name: str, listing: Listing, most: int) -> tuple[list[Item], bool]:
-        """Return the start of a list, and whether that is all of it."""
+        """Return a list's first items, and whether they are the whole list."""
         self._require_entries()
         entries, place = self.table.page(name, limit=most + 1)
         items = self._items_of(entries, listing)
@@ -86,7 +86,7 @@ class Lists:
     def _items_of(self, entries: list[Item], listing: Listing) -> list[Item]:
         found = self.table.get_all(Key(*entry["item"]) for entry in entries)
         pointed_at = ((key_of(entry), found[Key(*entry["item"])]) for entry in entries)
-        # An entry can outlive its item, and the migration can enter an item just as it changes.
+        # Skip stale entries: the item may be gone, or have changed while the migration listed it.
         return [item for entry, item in pointed_at if item and entry in listing.entries_of(item)]
 
     def _position(self, name: str, cursor: str) -> str | None:

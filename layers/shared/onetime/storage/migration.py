@@ -1,7 +1,7 @@
 """Brings the items of earlier stored formats up to date, by one resumable pass over the table.
 
-Each feature says what its own items need. Whatever would answer wrongly without that calls
-`require_migrated` first.
+Each feature supplies a `Step` for its own items. Code that would give a wrong answer from
+unmigrated items calls `require_migrated` first.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,10 +35,10 @@ class Progress(Model):
 
 
 class Step(NamedTuple):
-    """What one kind of item needs. Doing it twice does no harm."""
+    """How to migrate one kind of item. Running a step twice must be harmless."""
 
     prefixes: Sequence[str]
-    """Of the items' `pk`."""
+    """The `pk` prefixes of this kind of item."""
     migrate: Callable[[list[Item]], None]
 
 
@@ -58,7 +58,7 @@ def require_migrated(table: Table) -> None:
 
 
 def upgraded_at(table: Table, now: int) -> int:
-    """Say since when the stack has stored format 7. The migration asks first, during the deploy."""
+    """Return when the stack began to store format 7. The first call, at deploy, records it."""
     if since := table.get(_UPGRADED_KEY).get("since"):
         return int(since)
     table.put(Put(_UPGRADED_KEY, {"since": now}))
@@ -71,7 +71,7 @@ class Migration:
     clock: Clock
 
     def run(self, steps: Sequence[Step], *, seconds: int) -> bool:
-        """Go on from the last run for about this long, and say whether the pass is complete."""
+        """Resume the pass for about `seconds`, and return whether it is complete."""
         stop_at = self.clock.now() + seconds
         progress = Progress.model_validate(self.table.get(PROGRESS_KEY))
         if progress.format != FORMAT:
@@ -88,7 +88,7 @@ class Migration:
         return progress.finished
 
     def forget(self) -> None:
-        """After a rollback the earlier version writes again, so the next upgrade starts anew."""
+        """Reset the progress on a rollback, since the earlier version writes old items again."""
         self.table.delete(Delete(PROGRESS_KEY))
 
     def _begin(self) -> Progress:

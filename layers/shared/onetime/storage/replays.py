@@ -1,8 +1,8 @@
 """Tells a retry from a new request, by its Idempotency-Key.
 
-A flow stores the key's digests on the item that its request makes. Where there is no such item, it
-writes a receipt in the change's own transaction. A receipt holds no answer, since answers have
-addresses and secrets in them: only the ids, times or counts from which a retry is answered.
+A flow stores digests of the key and the body on the item that its request creates. If it creates
+none, it writes a receipt in the same transaction as its change. Answers hold addresses and secrets,
+so a receipt keeps only the ids, times or counts needed to rebuild the answer.
 """
 
 from collections.abc import Callable
@@ -17,10 +17,9 @@ from onetime.core.models import Request
 from onetime.storage.table import Table, until_settled
 from onetime.storage.writes import ABSENT, Key, Put
 
-# These decide only which limits apply, so they may differ between two attempts at one request.
+# These fields only decide which limits apply, so they may differ between a request and its retry.
 _NOT_IN_A_DIGEST = {"captcha_token", "recipient_token", "trusted"}
-
-# A quick digest of a password would be far easier to guess at than its hash.
+# A fast digest of a password would be far easier to crack than its slow hash.
 _NOT_IN_A_RECEIPT = {"captcha_token", "password", "password_hash"}
 
 T = TypeVar("T")
@@ -29,9 +28,9 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Idempotency:
     key: str | None
-    """Digest of the Idempotency-Key. None if the request has none, and so repeats nothing."""
+    """Digest of the Idempotency-Key. None if the request has no key, and so cannot be a retry."""
     body: str | None = None
-    """Digest of the request, where a repeat has to match that too."""
+    """Digest of the request's body, if a retry has to match that too."""
 
     @classmethod
     def of(
@@ -52,27 +51,27 @@ class Idempotency:
         """Say whether this request is a retry of the one that stored these digests.
 
         Raises:
-            IdempotencyConflictError: It has that request's key and another body.
+            IdempotencyConflictError: The key is the same, but the body differs.
         """
         if self.has_key(stored_key):
             self.require_same_body(stored_body)
         return self.has_key(stored_key)
 
     def require_same_body(self, stored_body: str | None) -> None:
-        """For an item that was found by this request's key."""
+        """Raise IdempotencyConflictError if the body differs from the one stored under this key."""
         if self.body != stored_body:
             raise IdempotencyConflictError
 
 
 class Replay(NamedTuple):
     done: str | None = None
-    """What the same request has changed before. None if this is its first run."""
+    """What the request's first run recorded about its change. None if this is the first run."""
     key: Key | None = None
     body: str = ""
     now: int = 0
 
     def recording(self, changed: str, *, life: int = DAY) -> list[Put]:
-        """Make the writes, which fail if a simultaneous copy of the request was quicker."""
+        """Make the receipt's write, which fails if a simultaneous copy of the request was first."""
         item = {"changed": changed, "body": self.body, "ttl": self.now + life}
         is_free = f"{ABSENT} OR #ttl <= :now"
         return [Put(self.key, item, when=[is_free], values={"now": self.now})] if self.key else []
@@ -96,7 +95,7 @@ class Replays:
     ) -> T:
         """Make a change with `first`, or answer its retry with `again`, from what was recorded.
 
-        `first` puts the replay's `recording` in its transaction, and runs until that is settled.
+        `first` must put `Replay.recording` in its transaction, and is rerun if a condition fails.
         """
 
         def attempt() -> T:
@@ -108,7 +107,7 @@ class Replays:
             except UnavailableError:
                 raise
             except RefusedError:
-                # What stands in the way may be the work of a simultaneous copy of this request.
+                # A simultaneous copy of this request may have caused the refusal by succeeding.
                 if (done := self.of(caller, operation, target, request).done) is None:
                     raise
                 return again(done)
@@ -116,7 +115,7 @@ class Replays:
         return until_settled(attempt)
 
     def of(self, caller: Caller, operation: str, target: str, request: Request) -> Replay:
-        """Look for an earlier run. A request with no key has none, and costs no call.
+        """Look for an earlier run of the request. Without an Idempotency-Key, nothing is read.
 
         Raises:
             IdempotencyConflictError: The key was used on this target with another body.

@@ -1,4 +1,4 @@
-"""The one DynamoDB table. Its failures leave this module as Onetime's own errors."""
+"""The DynamoDB table, and optimistic locking on its items. AWS errors become Onetime's own."""
 
 import secrets
 import time
@@ -20,12 +20,10 @@ _KEYS_PER_CALL = 100
 _WRITES_PER_TRANSACTION = 100
 _CONTENTION_TRIES = 7
 _CONTENTION = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
-
-ModelT = TypeVar("ModelT", bound=Model)
-
-_TRIES = 10
+_TRIES_TO_SETTLE = 10
 _UNCHANGED = "#version = :seen"
 
+ModelT = TypeVar("ModelT", bound=Model)
 T = TypeVar("T")
 
 
@@ -50,7 +48,7 @@ class ContentionError(UnavailableError):
 
 
 def new_marker() -> str:
-    """Make a tag by which a repeated write recognises its own first attempt."""
+    """Make a random tag for a write, so that a retry can tell that the first attempt applied."""
     return secrets.token_urlsafe(9)
 
 
@@ -66,12 +64,12 @@ class Table:
         return cls(aws.client("dynamodb"), stack.table_name)
 
     def get(self, key: Key) -> Item:
-        """Read an item as of now; empty if there is none."""
+        """Read an item with strong consistency. A missing item comes back empty."""
         answer = self._call("get_item", Key=to_wire(key._asdict()), ConsistentRead=True)
         return from_wire(answer.get("Item", {}))
 
     def get_all(self, keys: Iterable[Key]) -> dict[Key, Item]:
-        """Read several items as of now, a hundred to a call. One that does not exist is empty."""
+        """Read items with strong consistency, 100 to a call. A missing item comes back empty."""
         found: dict[Key, Item] = {key: {} for key in keys}
         unread, stalls = [to_wire(key._asdict()) for key in found], 0
         while unread:
@@ -89,7 +87,7 @@ class Table:
         return found
 
     def get_together(self, *keys: Key) -> list[Item]:
-        """Read items as of one moment. A batch could see half of another transaction."""
+        """Read items as one snapshot. A batch read could see half of another transaction."""
         reads = [{"Get": {"TableName": self._name, "Key": to_wire(k._asdict())}} for k in keys]
         answer = self._call("transact_get_items", TransactItems=reads)
         return [from_wire(found.get("Item", {})) for found in answer["Responses"]]
@@ -97,7 +95,7 @@ class Table:
     def page(
         self, pk: str, *, after: str | None = None, limit: int = 1000
     ) -> tuple[list[Item], str | None]:
-        """Read on from a sort key. Also returns the key to go on from, if there may be more."""
+        """Read the items after a sort key, and return the key to resume from if more may follow."""
         answer = self._call(
             "query",
             KeyConditionExpression="pk = :pk AND sk > :after",
@@ -162,7 +160,7 @@ class Table:
         self._call("transact_write_items", *writes, tries=tries, TransactItems=actions)
 
     def write_all(self, writes: Sequence[Write]) -> None:
-        """Make any number of writes, a hundred to a call. Those before a failure stay made."""
+        """Write in transactions of 100. A failure does not undo the transactions before it."""
         for start in range(0, len(writes), _WRITES_PER_TRANSACTION):
             self.transact(*writes[start : start + _WRITES_PER_TRANSACTION])
 
@@ -187,7 +185,7 @@ class Table:
                     raise ConditionFailedError(found) from None
                 if not any(reason["Code"] in _CONTENTION for reason in reasons):
                     raise UnavailableError(f"table:{error_name(error)}") from error
-                # The client does not retry a write that met a transaction. It was not applied.
+                # The write lost to a transaction or was throttled, and the SDK does not retry that.
                 pause(attempt)
             else:
                 return answer
@@ -195,7 +193,7 @@ class Table:
 
 
 def pause(attempt: int) -> None:
-    """Wait for a random time, so that writers who have met do not meet again."""
+    """Back off for a random time, so that writers that have collided do not collide again."""
     time.sleep(secrets.randbelow(10 << min(attempt, _CONTENTION_TRIES - 1)) / 1000)
 
 
@@ -213,7 +211,7 @@ def _reasons(error: Exception) -> list[Any]:
 
 
 class Document(Model):
-    """Write these in a transaction, even alone: its token makes a repeated call harmless."""
+    """An item with optimistic locking. Write it in a transaction, which the SDK retries safely."""
 
     version: str | None = None
     """Changes with every write. None until the document is first stored."""
@@ -232,8 +230,8 @@ class Document(Model):
 
 
 def until_settled(attempt: Callable[[], T]) -> T:
-    """Run read, judge and write again for as long as another writer gets in between."""
-    for _ in range(_TRIES):
+    """Run a read-then-write attempt again while its condition fails, then raise ContentionError."""
+    for _ in range(_TRIES_TO_SETTLE):
         with suppress(ConditionFailedError):
             return attempt()
     raise ContentionError

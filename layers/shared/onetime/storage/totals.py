@@ -1,6 +1,6 @@
-"""Adds things to running totals exactly once, however often the stream replays them.
+"""Adds to running totals exactly once, however often the table's stream replays a change.
 
-One transaction marks each thing as counted and adds it to its row. A replay finds the mark.
+One transaction marks a tally as counted and adds its amounts to its row. A replay finds the mark.
 """
 
 from collections import Counter, defaultdict
@@ -15,13 +15,13 @@ _TALLIES_PER_TRANSACTION = 50  # It takes 100 items, and each tally may need a m
 
 
 class Tally(Model):
-    """One thing to count."""
+    """Amounts to add, once, to one row of totals."""
 
     item: Key
-    """Where its mark goes."""
+    """The item that gets the mark which says that this tally has been counted."""
     mark: str = "counted"
     item_kept_until: int | None = None
-    """None for an item that exists already. If that has been deleted, nothing is counted."""
+    """The item's TTL. If None, the item must exist already, or the tally is not counted."""
     row: Key
     amounts: dict[str, int]
     row_kept_until: int | None = None
@@ -31,7 +31,7 @@ TallyT = TypeVar("TallyT", bound=Tally)
 
 
 def add_once(table: Table, tallies: Sequence[TallyT]) -> Iterator[list[TallyT]]:
-    """Add the tallies, and after each transaction yield those that it added."""
+    """Add the tallies. After each transaction, yield the tallies that it added."""
     distinct = list({(tally.item, tally.mark): tally for tally in tallies}.values())
     for start in range(0, len(distinct), _TALLIES_PER_TRANSACTION):
         uncounted = distinct[start : start + _TALLIES_PER_TRANSACTION]

@@ -17,13 +17,13 @@ _LIKE_A_JWT = re.compile(r"[\w=+/-]*(\.[\w=+/-]*){2}")
 @dataclass(frozen=True)
 class Access:
     scopes: tuple[Scope, ...]
-    """A key needs one of these, and makes the caller the backend. With none, no key is read."""
+    """An API key needs one of these scopes. If there are none, the endpoint ignores keys."""
     without_key: Callable[[str], Principal] | None
-    """Checks whatever else was presented, or refuses it. None if only a key will do."""
+    """Checks a credential that is not an API key, or refuses it. None if a key is required."""
     schemes: tuple[str, ...] = ()
-    """The credentials of which the OpenAPI file asks for one."""
+    """The OpenAPI security schemes, of which a caller needs one."""
     warm_up: Sequence[WarmUp] = ()
-    """What checking them needs at start-up."""
+    """The start-up steps that checking the credentials needs."""
 
     @property
     def needs_key(self) -> bool:
@@ -31,7 +31,7 @@ class Access:
 
     def key_holder(self, credential: str) -> Backend | None:
         """Return the backend that holds this key. A wrong key is refused, never just ignored."""
-        # Apps often put their own JWT on every request. It is not an attempt at a key.
+        # Apps often put their own JWT on every request, so a JWT does not count as a wrong key.
         is_empty_or_jwt = not credential or _LIKE_A_JWT.fullmatch(credential)
         if not self.scopes or (is_empty_or_jwt and not self.needs_key):
             return None
@@ -58,7 +58,7 @@ def _no_key() -> RefusedError:
 
 
 ANYONE = Access(scopes=(), without_key=lambda _: Anonymous())
-"""For an operation that a key would not change. Its function cannot read one."""
+"""For an operation that an API key would not change. Its function may not read the keys."""
 
 
 def anyone_or_key(*scopes: Scope) -> Access:

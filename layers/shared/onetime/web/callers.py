@@ -18,7 +18,7 @@ _LANGUAGE = re.compile(r"([A-Za-z][\w-]*)\s*(?:;\s*q=([01](?:\.[0-9]*)?))?")
 def public_url(http: HttpRequest, settings: Settings) -> str:
     """Return the configured URL, or else the API's own.
 
-    The template cannot pass the latter to a function that the API refers to: that is a cycle.
+    The template cannot pass the API's URL to the API's own functions: it would form a cycle.
     """
     if settings.public_url:
         return settings.public_url
@@ -57,7 +57,7 @@ def idempotency_key(http: HttpRequest) -> str | None:
 
 def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | None:
     if backend:
-        # Its own address stands for all of its users, so that is never counted.
+        # The backend's own IP address is shared by all of its users, so it is never counted.
         named = http.headers.get("x-end-user-ip")
         try:
             return None if named is None else source_named(named)
@@ -70,11 +70,11 @@ def source_of(http: HttpRequest, settings: Settings, *, backend: bool) -> str | 
         if _is_trusted_proxy(peer, http, settings):
             try:
                 return source_named(http.headers[settings.proxy_address_header.lower()])
-            except (KeyError, ValueError) as error:  # Its visitors now share the proxy's limits.
+            except (KeyError, ValueError) as error:  # Visitors then share the proxy's limits.
                 telemetry.record_fault(error, "proxy:no_address")
         return source_named(peer)
     except ValueError:
-        return str(peer)  # The console's test button sends a word.
+        return str(peer)  # API Gateway's test button sends a word, not an IP address.
 
 
 def _is_trusted_proxy(peer: str, http: HttpRequest, settings: Settings) -> bool:

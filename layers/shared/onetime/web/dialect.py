@@ -1,4 +1,4 @@
-"""How an API spells credentials, requests and refusals, and Onetime's own JSON dialect.
+"""Dialects say how an API writes credentials, requests and refusals. Onetime's own is `JSON`.
 
 A request that cannot be read is refused with the field's name, and never with its value.
 """
@@ -51,7 +51,7 @@ def invalid_request(error: ValidationError, unknown: str) -> RefusedError:
 
 
 def without_invisibles(value: Any) -> Any:
-    """Characters that cannot be seen do not count, in a text or in any text inside a value."""
+    """Drop invisible characters from a text, or from every text inside a list or a dict."""
     match value:
         case str():
             return visible(value)
@@ -68,7 +68,7 @@ def _cleaned(body: bytes, model: type[Request]) -> bytes:
     try:
         fields = from_json(body)
     except ValueError:
-        return body  # Validation says what is wrong with it.
+        return body  # Validation will report the bad JSON.
     if not isinstance(fields, dict):
         return body
     cleaned = {n: v if n in model.as_typed else without_invisibles(v) for n, v in fields.items()}

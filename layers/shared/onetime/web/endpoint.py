@@ -31,7 +31,7 @@ class Endpoint(Function):
     access: Access
     status: int
     refusals: Sequence[Refusal]
-    """Its own, beyond those that any operation can give. The OpenAPI file lists them."""
+    """This endpoint's refusals, beyond those common to all. The OpenAPI file lists them."""
     dialect: Dialect
 
     def start_up(self) -> None:
@@ -49,7 +49,7 @@ class Endpoint(Function):
             except RefusedError as error:
                 telemetry.record_refusal(error)
                 response = self.dialect.render_refusal(error)
-            except Exception as error:  # noqa: BLE001 - Lambda would log its text, input and all.
+            except Exception as error:  # noqa: BLE001 - Lambda would log text that may quote input.
                 telemetry.record_fault(error)
                 detail = "The service has a fault, which it has logged. Try again later."
                 response = self.dialect.render_refusal(RefusedError(Refusal.INTERNAL_ERROR, detail))

@@ -1,4 +1,4 @@
-"""API Gateway's proxy event and response, reduced to what the endpoints use."""
+"""API Gateway's proxy event and response, reduced to what the endpoints use, and CORS."""
 
 import base64
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ class HttpRequest:
 
     @property
     def path_parameters(self) -> dict[str, str]:
-        """A REST API passes these on with their escapes."""
+        """The parameters, decoded: a REST API passes them on still percent-encoded."""
         return {name: unquote(text) for name, text in _texts(self.event, "pathParameters").items()}
 
     @property
@@ -51,7 +51,7 @@ class HttpRequest:
 
 
 def _texts(event: Event, part: str) -> dict[str, str]:
-    """The event is JSON, which can hold half of a surrogate pair. No library can encode that."""
+    """Read a map of texts, replacing lone surrogates, which JSON allows and UTF-8 cannot encode."""
     texts = event.get(part) or {}
     return {name: text.encode(errors="replace").decode() for name, text in texts.items()}
 

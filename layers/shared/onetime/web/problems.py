@@ -43,7 +43,7 @@ STATUS = {
     Refusal.DELIVERY_FAILED: 503,  # Cloudflare would put its own page in place of a 502.
     Refusal.UNAVAILABLE: 503,
 }
-# RFC 9110's phrases. Python's differ between its versions.
+# RFC 9110's reason phrases, written out because Python's differ between its versions.
 TITLES = {
     400: "Bad Request",
     401: "Unauthorized",

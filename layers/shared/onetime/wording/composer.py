@@ -1,4 +1,4 @@
-"""Builds messages from the team's texts."""
+"""Builds messages from the team's texts, and makes each SMS fit its length limit."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -45,11 +45,11 @@ class Composer:
         life: int,
         about: str = "",
     ) -> Message:
-        """`about` comes before the code, and so is never the line that a phone fills in from."""
+        """Compose a code's message. `about` goes above the code, away from the autofill line."""
         locale, minutes = self.texts.choose(locales, f"code_{channel.wording}"), life // MINUTE
         match channel.wording:
             case Wording.SMS:
-                # Phones fill a code in only from a real SMS.
+                # Phones autofill a code only from a real SMS, not from WhatsApp.
                 last_line = self._autofill_line(code) if channel is Channel.SMS else ""
                 text = self._sms("code_sms", locale, last_line, about, code=code, minutes=minutes)
                 message = Message(channel, to, text, locale, code=code)
@@ -82,9 +82,9 @@ class Composer:
         also_in: Sequence[str] = (),
         url: str = "",
     ) -> Message:
-        """A mail can carry a second language. An SMS has no room for one.
+        """Compose a notice. A mail adds a second language from `also_in`; an SMS has no room.
 
-        `url` is a link that takes the account back.
+        `url` is a link with which the owner can take the account back.
         """
         message = f"{topic}_sms" if to.is_phone else f"{topic}_mail"
         locale, second = (
@@ -127,21 +127,21 @@ class Composer:
         return texts["hour" if seconds == HOUR else unit]
 
     def _autofill_line(self, code: str) -> str:
-        """One last line serves both iOS and WebOTP, which read its start, and Android."""
+        """Make an SMS's last line: `@host #code` for iOS and WebOTP, then Android's app hash."""
         bound = f"@{self.policy.autofill_host} #{code}" if self.policy.autofill_host else ""
         return f"{bound} {self.policy.android_app_hash}".strip()
 
     def _sms(
         self, message: str, locale: str, last_line: str = "", about: str = "", **values: object
     ) -> str:
-        # The SMS Retriever's 140 bytes can have no room for `about`, which matters more.
+        # With `about`, ignore the 140-byte limit of Android's SMS Retriever: `about` matters more.
         for_retriever = bool(self.policy.android_app_hash) and not about
         for app in _ever_shorter(self.app_name):
             body = self.texts.render(message, locale, app=app, **values)["text"]
             text = f"{about}\n{body.strip()}\n{last_line}".strip()
             if fits(text, segments=2 if about else 1, for_sms_retriever=for_retriever):
                 return text
-        if about:  # The build cannot foresee this line, and a third segment beats no code.
+        if about:  # The build cannot check `about`, and a third segment is better than no code.
             return text
         raise ConfigurationError(
             f"texts.{locale}.{message}.text: with the longest code it does not fit one SMS. "
@@ -153,7 +153,7 @@ def fits(text: str, *, segments: int = 1, for_sms_retriever: bool = False) -> bo
     """Say whether a text fits. A second segment doubles the price and can break autofill."""
     if for_sms_retriever and len(text.encode()) > _SMS_RETRIEVER_BYTES:
         return False
-    # Each of several segments gives up some room to a header.
+    # In an SMS of several segments, each segment loses some room to a header.
     in_gsm, in_utf16 = (160, 70) if segments == 1 else (153 * segments, 67 * segments)
     if set(text) <= _GSM | _GSM_ESCAPED:
         return len(text) + sum(character in _GSM_ESCAPED for character in text) <= in_gsm
@@ -161,7 +161,7 @@ def fits(text: str, *, segments: int = 1, for_sms_retriever: bool = False) -> bo
 
 
 def _ever_shorter(app_name: str) -> Iterator[str]:
-    """Shorten the app's name to fit. It is a stack parameter, so the build cannot check it."""
+    """Yield ever shorter app names. The name is a stack parameter, which the build cannot check."""
     yield app_name
     for length in range(len(app_name) - 1, 0, -1):
         yield app_name[:length].rstrip() + ".."

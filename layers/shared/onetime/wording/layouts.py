@@ -9,7 +9,7 @@ from onetime.wording.message import Message
 
 _RIGHT_TO_LEFT = ("ar", "fa", "he", "ur")
 
-# Some mail clients drop style sheets, so only the dark colours are in one.
+# Some mail clients drop style sheets, so all styles are inline except the dark colours.
 _PAGE = """\
 <!doctype html>
 <html lang="{locale}" dir="{direction}">
@@ -42,7 +42,7 @@ _CODE = """\
 <p class="inset" style="margin:24px 0 0;padding:16px;background:#f4f4f5;border-radius:8px;\
 text-align:center;font:600 30px/1.2 ui-monospace,Menlo,Consolas,monospace;letter-spacing:4px">\
 {code}</p>"""
-# SES's click tracking would send the link, token and all, through a server. It leaves text alone.
+# `ses:no-track` keeps the link's token away from SES's click tracker, which skips plain-text URLs.
 _BUTTON = """\
 <p style="margin:24px 0 0"><a ses:no-track href="{url}" style="display:block;padding:14px 20px;\
 background:#4f46e5;border-radius:10px;color:#fff;font-weight:600;text-align:center;\

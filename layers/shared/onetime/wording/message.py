@@ -20,6 +20,6 @@ class Message:
     code: str = ""
     """The code by itself, for a gateway that fills in a template of its own."""
     about: str = ""
-    """Likewise, the line that says what the code is for."""
+    """The line that says what the code is for, also for a gateway's own template."""
     life: int | None = None
-    """The seconds after which it is no use delivering it."""
+    """The seconds after which the message is no longer worth delivering."""

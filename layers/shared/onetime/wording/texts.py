@@ -18,8 +18,7 @@ class Slots:
     optional: frozenset[str] = frozenset()
 
 
-_MOST_DISTANT = 10  # Any further, and Ukrainians would get Russian.
-
+_MOST_DISTANT = 10  # The langcodes distance. With a larger one, Ukrainians would get Russian.
 _PLAIN = Slots()
 _MINUTES = Slots(optional=frozenset({"minutes"}))
 _COUNT = Slots(frozenset({"count"}))
@@ -44,7 +43,7 @@ _BOTH_TOPICS = (
 SMS_TOPICS = (*_BOTH_TOPICS, "phone_replaced")
 _PHONE_TOPICS = ("phone_added", "phone_removed", "phone_not_kept", "phone_moved")
 _MAIL_TOPICS = (*_BOTH_TOPICS, "already_signed_up", "email_removed", *_PHONE_TOPICS)
-# A stack need not word these rarer messages, so they fall back on English.
+# A team need not translate these rarer messages, which fall back on English.
 _OPTIONAL = (
     "code_call",
     "captcha_page",
@@ -161,5 +160,5 @@ def _fault(text: str, slots: Slots | None) -> str | None:
 
 
 def _tag(locale: str) -> str:
-    """Also reads a system's spelling, such as `ko_KR.UTF-8`."""
+    """Normalise a locale to a lower-case tag. A POSIX name such as `ko_KR.UTF-8` works too."""
     return re.split(r"[.@]", locale)[0].strip().lower().replace("_", "-")
