@@ -30,6 +30,14 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Browser tests are skipped where there is no Chromium, so no quick run may depend on them."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _shortcuts():
     with pytest.MonkeyPatch.context() as monkeypatch:

@@ -245,6 +245,20 @@ def test_a_used_temporary_password_is_not_one_to_look_for(app):
     assert told(app) == ["The newest temporary password has been used, or has ended."]
 
 
+def test_a_temporary_password_that_went_to_a_provisional_number_is_one_to_look_for(app):
+    app.account()
+    proof = app.proof(US_PHONE, purpose="change_phone")
+    app.me(app.log_in(), "/phone", proof=proof, password=PASSWORD)
+    app.advance(60)
+
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": US_PHONE})
+
+    texts = [text for text, _ in concluded(app, to=US_PHONE)]
+    assert texts == ["The newest temporary password by SMS was delivered."]
+    found = app.admin("POST", "/lookup", {"login": "kim"})
+    assert [recipient["to"] for recipient in found["recipients"]] == [EMAIL, US_PHONE, PHONE]
+
+
 def test_an_earlier_code_counts_after_a_failed_resend(app):
     sent = app.send()
     app.advance(60)

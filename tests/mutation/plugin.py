@@ -57,11 +57,6 @@ def pytest_configure():
     _watch_refusals()
 
 
-def pytest_collection_modifyitems(items):
-    """Browser tests are skipped where there is no Chromium, so no clause may depend on them."""
-    items[:] = [item for item in items if "browser" not in item.fixturenames]
-
-
 @pytest.fixture(autouse=True)
 def _take_notes(request):
     _met.clear()

@@ -61,7 +61,9 @@ class AccountView(Model):
     email_settles_at: datetime | None = Field(
         None, exclude_if=is_none, description="Until then, a recovery can undo the address."
     )
-    phone_settles_at: datetime | None = Field(None, exclude_if=is_none, description="Likewise.")
+    phone_settles_at: datetime | None = Field(
+        None, exclude_if=is_none, description="Until then, a recovery can undo the number."
+    )
 
     @classmethod
     def of(cls, account: Account) -> Self:

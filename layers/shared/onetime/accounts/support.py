@@ -82,8 +82,8 @@ class AccountsSupport:
     clock: Clock
 
     def report(self, account: Account) -> AccountReport:
-        temporary = None
-        if kept := account.temporary:
+        temporary, both = None, filter(None, [account.temporary, account.provisional_temporary])
+        if kept := max(both, key=lambda password: password.issued_at, default=None):
             temporary = TemporaryPasswordState(
                 state=self._condition(kept),
                 issued_at=moment(kept.issued_at),

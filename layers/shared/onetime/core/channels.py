@@ -18,8 +18,9 @@ class Wording(StrEnum):
 
 
 class Budget(StrEnum):
-    """The budget that a channel spends from. Its value is part of a stored key."""
+    """The budget that a channel spends from."""
 
+    # These values are parts of stored keys.
     PHONE = "sms"
     MAIL = "email"
 

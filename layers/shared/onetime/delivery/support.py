@@ -51,7 +51,7 @@ class BlockInForce(Model):
 class DeliveryReport(Model):
     blocks: list[BlockInForce] = Field(description="Those that cover it on a channel with a route.")
     sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
-    refused: list[RefusedRequests] = Field(description="Likewise. Wrong codes are in `codes`.")
+    refused: list[RefusedRequests] = Field(description="Of the last week, without wrong codes.")
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class Binding(Request):
 
 
 class Limits(Request):
-    """A chosen code's own. Its campaign's hold as well."""
+    """A chosen code's own limits. Its campaign's limits apply as well."""
 
     starts_at: AwareDatetime | None = None
     expires_at: AwareDatetime | None = None

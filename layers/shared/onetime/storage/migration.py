@@ -14,7 +14,7 @@ from onetime.core.clock import Clock
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model
 from onetime.storage.table import ConditionFailedError, Table
-from onetime.storage.writes import Delete, Item, Key, Put
+from onetime.storage.writes import Item, Key, Put
 
 FORMAT = 7
 PROGRESS_KEY = Key("migration")
@@ -89,7 +89,7 @@ class Migration:
 
     def forget(self) -> None:
         """Reset the progress on a rollback, since the earlier version writes old items again."""
-        self.table.delete(Delete(PROGRESS_KEY))
+        self.table.delete_all([PROGRESS_KEY, _UPGRADED_KEY])
 
     def _begin(self) -> Progress:
         now, is_new = self.clock.now(), self.table.is_empty()

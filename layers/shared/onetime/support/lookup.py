@@ -82,7 +82,8 @@ class Lookup:
             mailbox = [self._recipient(Address.email(login))] if "@" in login else []
             return Findings(correlation_id=login_id, refused=refused, recipients=mailbox)
         pending = Address.email(account.pending_email) if account.pending_email else None
-        addresses = filter(None, [account.mailbox, pending, account.mobile])
+        in_use = filter(None, [account.mailbox, pending, account.mobile])
+        addresses = dict.fromkeys([*in_use, *account.addresses])  # Then those that were replaced.
         return Findings(
             correlation_id=login_id,
             account=self.about_accounts.report(account),

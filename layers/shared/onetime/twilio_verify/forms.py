@@ -31,7 +31,7 @@ Status = Literal["pending", "max_attempts_reached", Ending]
 
 
 class Form(Request):
-    """Any other parameter would change the result, so it is refused like any unknown field."""
+    """A parameter of Twilio's that is not listed would change the result, so it is refused."""
 
     model_config = ConfigDict(alias_generator=to_pascal, strict=False)
 

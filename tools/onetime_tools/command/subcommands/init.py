@@ -32,6 +32,7 @@ AppName = "My App"  # The name in messages.
 # EmailSender = "verify@example.com"   # Verified in SES. With none, e-mail is off.
 # AllowedOrigins = "https://example.com"
 # AlarmEmail = "on-call@example.com"
+# Accounts = "off"                     # Likewise Links, RedeemCodes and TwilioVerify.
 SIZE
 
 [policy]  # Limits, routes and texts. For example:

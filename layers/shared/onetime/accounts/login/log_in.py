@@ -114,7 +114,10 @@ class LogIn(PublicRequest):
     country: LoginCountry = None
     password: str | None = Field(None, max_length=1024, repr=False)
     proof: str | None = Field(
-        None, max_length=4096, repr=False, description="In place of those two; purpose `log_in`."
+        None,
+        max_length=4096,
+        repr=False,
+        description="In place of `login` and `password`: a proof with the purpose `log_in`.",
     )
     code: AuthenticatorCode | None = Field(None, repr=False, description="After `CODE_REQUIRED`.")
     device_token: str | None = Field(None, max_length=256)

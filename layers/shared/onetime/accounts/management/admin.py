@@ -194,7 +194,9 @@ class AccountAdmin:
 
 class RemoveAuthenticator(Request):
     subject: Subject | None = Field(None, description="The key needs the scope `codes`.")
-    account_id: str | None = Field(None, max_length=LONGEST_ID, description="It needs `accounts`.")
+    account_id: str | None = Field(
+        None, max_length=LONGEST_ID, description="Needs the scope `accounts`."
+    )
 
     @model_validator(mode="after")
     def _one_of_the_two(self) -> Self:

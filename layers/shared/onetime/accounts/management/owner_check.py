@@ -46,7 +46,7 @@ class ChangeOfAddress(ByTheOwner):
         description="Of a settled address, purpose `owner`. It settles the change at once.",
     )
     code: AuthenticatorCode | None = Field(
-        None, repr=False, description="The authenticator's. It does the same."
+        None, repr=False, description="The authenticator's code, which settles the change too."
     )
 
 
