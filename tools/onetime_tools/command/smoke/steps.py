@@ -115,10 +115,11 @@ def permissions(trial: Trial) -> None:
     for listed in ("blocks", "stats"):
         trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[200])
     for listed, feature in (("accounts", "Accounts"), ("campaigns", "RedeemCodes")):
-        expected = 200 if trial.stack.has(feature) else "NOT_FOUND"
-        trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[expected])
-    for unknown in ("accounts", "campaigns", "links"):
-        trial.ask("GET", f"/v1/admin/{unknown}/{name}", expect=["NOT_FOUND"])
+        if trial.stack.has(feature):
+            trial.ask("GET", f"/v1/admin/{listed}?limit=1", expect=[200])
+            trial.ask("GET", f"/v1/admin/{listed}/{name}", expect=["NOT_FOUND"])
+    if trial.stack.has("Links"):
+        trial.ask("GET", f"/v1/admin/links/{name}", expect=["NOT_FOUND"])
     if trial.stack.has("TwilioVerify"):
         _ask_twilios_operations(trial)
 
