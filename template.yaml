@@ -315,6 +315,7 @@ Globals:
 
 # Lambda's control plane takes 15 requests a second. So each function depends on an earlier one, and
 # CloudFormation works on a few at a time. That one has to exist whenever the function does.
+# The permissions that SAM adds for the API cannot be chained, and still come all at once.
 Resources:
   # ---- Operations: codes and proofs
 
@@ -962,8 +963,8 @@ Resources:
     DependsOn: EraseAddress
     Properties:
       Handler: onetime_functions.support.migrate_table.handler
-      Timeout: 720
-      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref ScanItems, !Ref PutItems, !Ref DeleteItems]
+      Timeout: 780
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref ScanItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
 
   Migration: # It runs in any deploy that brings a new format, after the functions have changed.
     Type: Custom::Migration
@@ -972,6 +973,7 @@ Resources:
       ServiceToken: !GetAtt MigrateTable.Arn
       ServiceTimeout: "900"
       Format: 7
+      Stage: !Ref Api.Stage # So that it comes last, when little is left that could cause a rollback.
 
   # ---- Operations: blocks
 

@@ -9,6 +9,8 @@ import pytest
 from onetime.core.building import built
 from onetime.core.clock import DAY
 from onetime.outbox.webhooks import receivers_secret
+from onetime.redeem.ledger import Ledger
+from onetime.redeem.state import StoredRedemption
 from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put, to_wire
 from onetime_tools.local import wire
@@ -437,3 +439,27 @@ def test_migrating_again_undoes_nothing_that_has_happened_since(app, held):
     app.migrate()
 
     assert [item for item in app.stack.items() if item["pk"] != "migration"] == before
+
+
+@formats(1)
+def test_a_grant_of_format_1_that_format_6_gave_an_order_still_answers_its_retry(app, unmigrated):
+    used, redemption = unmigrated["ff1_codes"][0], unmigrated["redemption"]
+    (grant,) = (item for item in app.stack.items() if item["sk"].startswith("grant#"))
+    ledger = built(Ledger)
+    as_format_6_saved_it = StoredRedemption(
+        **{name: grant[name] for name in ("id", "at", "key", "body")},
+        status="granted",
+        code=grant["sk"].removeprefix("grant#"),
+        campaign="spring",
+        binding=grant["pk"].removeprefix("subject#"),
+        subject=ledger.sealed("user-1"),
+        order_id=ledger.sealed("o-1"),
+    )
+    ledger.save(as_format_6_saved_it)
+    assert app.redeem(used, key="redeem-key").outcome == "UNAVAILABLE"
+
+    app.migrate()
+
+    assert app.redeem(used, key="redeem-key").json == redemption | {"status": "granted"}
+    found = app.admin("POST", "/lookup", {"redeem_code": used})["redeem_code"]
+    assert [each["order_id"] for each in found["redemptions"]] == ["o-1"]

@@ -141,3 +141,22 @@ def test_an_erasure_reaches_what_a_feature_stored_before_it_was_turned_off(app):
 
     assert off.admin("POST", "/erasures", {"to": EMAIL})["removed"]["links"] == 1
     assert EMAIL not in json.dumps(app.stack.items())
+
+
+@pytest.mark.parametrize("feature", ["Accounts", "Links"])
+def test_the_lookup_gives_no_advice_that_a_feature_which_is_off_would_defeat(app, feature):
+    if feature == "Accounts":
+        app.account(email_verified=False)
+    else:
+        app.link(EMAIL)
+    app.drain()
+
+    def look_up(client):
+        found = client.admin("POST", "/lookup", {"to": EMAIL, "explain": True})
+        steps = {conclusion["next_step"] for conclusion in found["story"]["conclusions"]}
+        return found["recipients"][0]["links"][0]["works"], steps
+
+    turn_it_on = f"Whoever runs the stack has to deploy it with {feature}=on."
+    assert look_up(redeployed(app, **{feature: "off"})) == (False, {turn_it_on})
+    works, steps = look_up(redeployed(app, **{feature: "on"}))
+    assert (works, turn_it_on in steps) == (True, False)

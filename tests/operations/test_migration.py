@@ -1,17 +1,21 @@
 """The migration: when it runs, how it resumes, and what it tells CloudFormation."""
 
 import json
+from itertools import cycle
 
 import pytest
 from werkzeug import Request, Response
 
+from onetime.core.building import built
 from onetime.core.function import WorkerFailedError
+from onetime.redeem.migration import RedeemMigration
 from onetime.storage.migration import FORMAT
 from onetime.storage.table import Table
+from onetime.storage.writes import Key, Put
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.template import document
 from tests.support.command import onetime
-from tests.support.faults import fault, outage
+from tests.support.faults import aws_error, fault, outage
 
 NAMES = [f"c{number}" for number in range(7)]
 
@@ -27,27 +31,27 @@ def earlier_table(app):
 
 @pytest.fixture
 def slow_scans(app, monkeypatch):
-    """Make DynamoDB's megabyte three items, which take fifteen seconds to read."""
-    call = Table._call
+    """Make a page three items, which take fifteen seconds to read."""
+    scan = Table.scan
 
-    def limited(self, method, *writes, **parameters):
-        if method == "scan":
-            app.advance(15)
-            parameters = {"Limit": 3} | parameters
-        return call(self, method, *writes, **parameters)
+    def slowly(self, *arguments, **options):
+        app.advance(15)
+        return scan(self, *arguments, **options)
 
-    monkeypatch.setattr(Table, "_call", limited)
+    monkeypatch.setattr(Table, "scan", slowly)
+    monkeypatch.setattr("onetime.storage.migration._ITEMS_AT_A_TIME", 3)
 
 
 @pytest.fixture
 def deploy(app):
     """Call the function as CloudFormation does, and return the answer that it sends back."""
-    answers = []
+    answers, statuses = [], cycle([503, 200])  # The first try of each answer is refused.
     listener, url = listen()
 
     def take(request):
-        answers.append((request.method, json.loads(request.get_data())))
-        return Response()
+        if (status := next(statuses)) == 200:
+            answers.append((request.method, json.loads(request.get_data())))
+        return Response(status=status)
 
     def call(request_type):
         ids = {"StackId": "stack", "RequestId": "request", "LogicalResourceId": "Migration"}
@@ -144,3 +148,35 @@ def test_doctor_names_the_command_while_the_table_is_not_migrated(served):
 
     (finding,) = [finding for finding in findings if finding["check"] == "migration"]
     assert (finding["level"], "onetime migrate" in finding["remedy"]) == ("error", True)
+
+
+def test_a_deploy_outlasts_a_role_whose_permissions_come_late(app, earlier_table, deploy):
+    ready_at = app.stack.clock.now() + 8
+
+    def too_early(call, proceed):
+        denied = aws_error("AccessDeniedException", 403)
+        return denied(call, proceed) if app.stack.clock.now() < ready_at else proceed()
+
+    with fault(app, "dynamodb:", too_early):
+        deploy("Create")
+
+    assert listed(app) == NAMES
+
+
+def test_a_run_ends_in_time_however_many_items_need_writes(app, earlier_table, monkeypatch):
+    table = built(Table)
+    grants = [Put(Key(f"subject#{n}", "grant#gone"), {"id": str(n), "at": 0}) for n in range(1000)]
+    table.write_all(grants)
+    monkeypatch.setattr(RedeemMigration, "_record", lambda *_: app.advance(1))
+
+    assert app.stack.invoke("migrate_table", {})[0] == {"finished": False}
+
+    assert app.logged("migrated")[0]["items"] <= 400
+
+
+def test_a_grant_whose_code_is_gone_does_not_hold_the_rest_up(app, earlier_table):
+    built(Table).put(Put(Key("subject#someone", "grant#gone"), {"id": "1", "at": 0}))
+
+    app.migrate()
+
+    assert listed(app) == NAMES

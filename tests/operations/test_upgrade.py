@@ -15,7 +15,7 @@ import pytest
 from onetime_tools import project
 from onetime_tools.local.template import document
 from tests.support.app import with_captcha
-from tests.support.event_files import FUNCTIONS, prepared_event
+from tests.support.event_files import FUNCTIONS, event_of, prepared_event
 
 RELEASES = {"0.1.0": "1c2ef66", "0.2.0": "35f590f"}
 # Like Lambda's runtime: the package comes first on the path, and the handler is named by a setting.
@@ -25,9 +25,9 @@ package = sys.argv[1]
 sys.path.insert(0, package)
 for line in sys.stdin:
     handler, event = json.loads(line)
-    status = pkgutil.resolve_name(handler)(event, None).get("statusCode")
+    result = pkgutil.resolve_name(handler)(event, None)
     files = (getattr(module, "__file__", None) or "" for module in list(sys.modules.values()))
-    print(json.dumps([status, [file for file in files if file.startswith(package)]]), flush=True)
+    print(json.dumps([result, [file for file in files if file.startswith(package)]]), flush=True)
 """
 
 
@@ -45,15 +45,15 @@ def released_package(request, tmp_path):
 @pytest.mark.slow
 @with_captcha
 def test_a_released_package_under_todays_layer_and_settings_answers_rightly(
-    served, released_package
+    served, released_package, receiver
 ):
     released = {path.stem for path in released_package.glob("*/*/*.py")}
-    updated = [f for name, f in FUNCTIONS.items() if name in released and f.route]
-    assert len(updated) >= 32
+    updated = [f for name, f in FUNCTIONS.items() if name in released]
+    assert len(updated) >= 36
 
     with subprocess.Popen(
         [sys.executable, "-c", RUNTIME, released_package],
-        env=os.environ | {"POWERTOOLS_LOG_LEVEL": "CRITICAL"},
+        env=os.environ | {"POWERTOOLS_LOG_LEVEL": "CRITICAL", "WEBHOOK_URL": receiver.url},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -63,12 +63,19 @@ def test_a_released_package_under_todays_layer_and_settings_answers_rightly(
             served.stack.clock.offset = 0  # The other process is on the real clock.
             served.delete_items("")
             served.migrate()
-            order = [function.properties["Handler"], prepared_event(served, function.operation)]
+            name = function.operation
+            event = prepared_event(served, name) if function.route else event_of(name)
 
-            print(json.dumps(order), file=runtime.stdin, flush=True)
+            print(
+                json.dumps([function.properties["Handler"], event]), file=runtime.stdin, flush=True
+            )
 
-            status, released_files_in_use = json.loads(runtime.stdout.readline())
-            assert (status, released_files_in_use) == (function.handler.status, []), function
+            result, released_files_in_use = json.loads(runtime.stdout.readline())
+            assert released_files_in_use == []
+            if function.route:
+                assert result["statusCode"] == function.handler.status, name
+            else:  # A worker that fails raises, and ends the process.
+                assert result in (None, {"batchItemFailures": []}), name
 
 
 def test_todays_package_holds_no_code_for_the_next_upgrade_to_meet():

@@ -304,7 +304,7 @@ def test_a_username_is_the_one_that_was_meant_or_an_error(served, run_import):
         ("", "+821023456789", "phone numbers"),
         ("Secret", HASHES[0], "hashes"),
         ("Legacy", BARE_DIGESTS[0], "hashes"),
-        ("CaptchaStatus", "Suspended", "a status"),
+        ("Standing", "Suspended", "a status"),
         ("LoginDisabled", "true", "a status"),
         ("userAccountControl", "514", "a status"),
         ("Contract", "2099-01-01", "a status"),

@@ -197,3 +197,8 @@ class Series(Document):
             )
             for n, place in enumerate(self.places)
         }
+
+
+def feature_of(kind: Kind) -> str:
+    """Name the stack's parameter that has to be on for such a link to work."""
+    return "Links" if kind == "team" else "Accounts"

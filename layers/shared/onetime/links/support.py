@@ -12,8 +12,9 @@ from onetime.addresses.address import Address
 from onetime.core.clock import Clock, moment
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
+from onetime.core.settings import Settings
 from onetime.delivery.history import addressed_listing, addressed_to
-from onetime.links.state import Kind, Link
+from onetime.links.state import Kind, Link, feature_of
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import JOB_PREFIX, Job, JobStore
 from onetime.storage.lists import Lists
@@ -47,6 +48,7 @@ class LinksSupport:
     jobs: JobStore
     lists: Lists
     table: Table
+    stack: Settings
     root: RootKey
     clock: Clock
 
@@ -86,6 +88,7 @@ class LinksSupport:
         now = self.clock.now()
         works = (
             link.expires_at > now
+            and self.stack.features[feature_of(link.kind)]
             and self.store.series_of(link).status_of(link, now) == "pending"
             and not has_ended(link)
         )

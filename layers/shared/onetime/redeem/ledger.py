@@ -144,7 +144,7 @@ class Ledger:
             redemption = redemption.but(counter=counter)
         has_room = "attribute_not_exists(#uses) OR #uses < :limit"
         in_force = "attribute_not_exists(#revoked) OR #revoked = :no"
-        grant = Grant(id=redemption.id, at=redemption.at)
+        grant = Grant(id=redemption.id, at=redemption.at, recorded=True)
         writes: list[Write] = [
             Update(
                 key,
@@ -203,11 +203,14 @@ class Ledger:
             ),
         )
 
-    def adopt(self, redemption: StoredRedemption) -> None:
-        """Store the record of a grant that had none. Raises ConditionFailedError if it has one."""
-        # Stored format 6 gave such a grant a list entry of its own, which the record replaces.
-        own_entry = _entry(redemption.code, redemption.at, f"{redemption.id}#grant")
-        self.table.transact(*_saving(redemption), *self._copying(redemption), Delete(own_entry))
+    def adopt(self, old: StoredRedemption) -> None:
+        """Record a grant of format 1. Raises ConditionFailedError if its record has changed."""
+        self.table.transact(
+            *_saving(old),
+            *self._copying(old),
+            Update(_grant_key(old.binding, old.code), "SET #recorded = :yes", values={"yes": True}),
+            Delete(_entry(old.code, old.at, f"{old.id}#grant")),  # Format 6 listed the grant.
+        )
 
     def _copying(self, redemption: StoredRedemption) -> list[Put]:
         """Copy a migrated redemption, whose id is random, to the id that a retry would derive."""

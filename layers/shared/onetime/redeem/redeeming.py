@@ -218,9 +218,9 @@ class Redeemer:
         redemption_id = self.ledger.id_for(claim.retry, claim.binding, code.id)
         # Read after the code, so that a subject who took its last use sees their own redemption.
         own = self.ledger.own(redemption_id, claim.binding, code.id, campaign.id)
-        standing = self.ledger.get(own.grant.id) if own.grant else None
-        if own.grant and standing is None:
+        if own.grant and not own.grant.recorded:
             raise NotMigratedError
+        standing = self.ledger.get(own.grant.id) if own.grant else None
         if standing and standing.has_lapsed(self.clock.now()):  # The lapse job has not run yet.
             with suppress(ConditionFailedError):
                 self.ledger.release(

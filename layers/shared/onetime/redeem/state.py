@@ -198,5 +198,5 @@ class Grant(Model):
 
     id: str
     at: int
-    recorded: bool = True
-    """Stored format 1 lacks this field, which is how the migration recognises its grants."""
+    recorded: bool = False
+    """False for a grant of stored format 1, until the migration has made its redemption."""

@@ -21,6 +21,7 @@ PROGRESS_KEY = Key("migration")
 _UPGRADED_KEY = Key("format#7")
 # A request that began on the earlier version can still write for as long as a function may run.
 _OLD_REQUESTS_END_AFTER = 30
+_ITEMS_AT_A_TIME = 400  # An item can take five calls, and the time is checked only between pages.
 
 
 class Progress(Model):
@@ -44,7 +45,9 @@ class Step(NamedTuple):
 
 class NotMigratedError(UnavailableError):
     def __init__(self) -> None:
-        detail = "The table has not been migrated to this version yet. Run `onetime migrate`."
+        detail = (
+            "The service is being upgraded. If this lasts, its operator runs `onetime migrate`."
+        )
         super().__init__("migration:unfinished", detail)
 
 
@@ -79,7 +82,8 @@ class Migration:
         prefixes = [prefix for step in steps for prefix in step.prefixes]
         while not progress.finished and self.clock.now() < stop_at:
             self.clock.wait_until(progress.not_before)
-            items, after = self.table.scan(prefixes, after=progress.after)
+            items, after = self.table.scan(prefixes, after=progress.after, limit=_ITEMS_AT_A_TIME)
+            telemetry.bind(scanned_from=progress.after, scanned_to=after)  # Locates a bad item.
             for step in steps:
                 step.migrate([i for i in items if i["pk"].startswith(tuple(step.prefixes))])
             progress = progress.but(after=after, finished=after is None)

@@ -108,14 +108,17 @@ class Table:
         last = from_wire(answer.get("LastEvaluatedKey", {}))
         return [from_wire(item) for item in answer["Items"]], last.get("sk")
 
-    def scan(self, prefixes: Sequence[str], *, after: Key | None) -> tuple[list[Item], Key | None]:
-        """Read a megabyte of the table, and keep the items whose `pk` has one of the prefixes."""
+    def scan(
+        self, prefixes: Sequence[str], *, after: Key | None, limit: int
+    ) -> tuple[list[Item], Key | None]:
+        """Read the next `limit` items, and keep those whose `pk` has one of the prefixes."""
         values = {f":p{number}": prefix for number, prefix in enumerate(prefixes)}
         start: Item = {"ExclusiveStartKey": to_wire(after._asdict())} if after else {}
         answer = self._call(
             "scan",
             FilterExpression=" OR ".join(f"begins_with(pk, {name})" for name in values),
             ExpressionAttributeValues=to_wire(values),
+            Limit=limit,
             ConsistentRead=True,
             **start,
         )

@@ -20,6 +20,7 @@ from onetime.links.support import LinksSupport
 from onetime.redeem.support import RedeemSupport
 from onetime.support.findings import Findings, LookUp, RecipientReport
 from onetime.support.story.telling import tell
+from onetime.support.story.words import Reader
 
 _MOST_ACCOUNTS = 20
 
@@ -57,8 +58,8 @@ class Lookup:
         if not request.explain:
             return findings
 
-        story = tell(request, findings, asker.scopes, moment(self.clock.now()))
-        return findings.but(story=story)
+        reader = Reader(asker.scopes, moment(self.clock.now()), self.stack.features)
+        return findings.but(story=tell(request, findings, reader))
 
     def _address(self, typed: str, country: str | None) -> Findings:
         to = self.addresses.either(typed, country)

@@ -25,7 +25,7 @@ from onetime.core.models import Model, PublicRequest, is_none
 from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
 from onetime.core.tokens import Audience
-from onetime.links.state import RESETS, Confirmed, Link
+from onetime.links.state import RESETS, Confirmed, Link, feature_of
 from onetime.links.store import LinkStore, token_in
 from onetime.outbox.events import DomainEvent
 from onetime.storage.replays import Idempotency
@@ -71,7 +71,7 @@ class LinkConfirmer:
         if link is None:
             raise LinkInvalidError("unknown_token")
         telemetry.bind(link=link.id, purpose=link.purpose or link.kind, to=link.recipient_id)
-        if not (self.stack.links if link.kind == "team" else self.stack.accounts):
+        if not self.stack.features[feature_of(link.kind)]:
             raise LinkInvalidError("feature_off")  # The link stays unused until the feature is on.
 
         @cache  # Hashing again on each try would give other writers time to get in between.

@@ -10,7 +10,7 @@ from onetime.codes.support import CodeState
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
 from onetime.delivery.support import BlockInForce, RefusedRequests, SentMessage
-from onetime.links.state import RESETS
+from onetime.links.state import RESETS, feature_of
 from onetime.links.support import LinkReport
 from onetime.support.findings import Conclusion, RecipientReport, Tone
 from onetime.support.story import causes
@@ -20,6 +20,7 @@ from onetime.support.story.words import Reader, blocked_messages, counted, durat
 _TOO_SOON = ("send_pause", "send_window")
 _NOTHING_TO_DO = "If that was them, this step worked, and any trouble lies after it."
 _ACCOUNT_REQUESTS = ("sign_up", "resend_link", "invite", "recover_by_email", "recover_by_sms")
+_FEATURE_OF_REQUEST = dict.fromkeys(_ACCOUNT_REQUESTS, "Accounts") | {"create_link": "Links"}
 _REINSTATE_FIRST = "No message can get them in until the account is reinstated."
 _NO_ACCOUNT_NOW = "No account has this address now. Look up their login, or have them sign up."
 _OVERDUE_AFTER = timedelta(minutes=5)
@@ -45,12 +46,14 @@ class AddressConclusions:
             yield self._of_queue(self.recipient.next_due_at)
         sent, refused = self._newest_message(), self._refusal_since_newest_message()
         if refused and self._adds_something(refused):
-            yield self._of_refusal(refused)
+            feature = _FEATURE_OF_REQUEST.get(refused.request)
+            yield self.reader.unless_off(feature, self._of_refusal(refused))
         if notice := self._answer_to_a_needless_sign_up():
-            yield self._of_needless_sign_up(notice)
+            yield self.reader.unless_off("Accounts", self._of_needless_sign_up(notice))
         if sent:
             if sent is not notice:
-                yield self._with_a_step_that_can_work(self._of_message(sent), sent)
+                told = self._with_a_step_that_can_work(self._of_message(sent), sent)
+                yield self.reader.unless_off(self._feature_of(sent), told)
             yield from self._of_other_codes(sent)
         elif not (self.recipient.refused or self.recipient.waiting):
             yield Conclusion(
@@ -108,6 +111,11 @@ class AddressConclusions:
         if link.kind in ("sign_up", "activation") and self._has_an_active_owner():
             return _with_step(told, causes.LOG_IN)
         return told
+
+    def _feature_of(self, sent: SentMessage) -> str | None:
+        if link := self._link_in(sent):
+            return feature_of(link.kind)
+        return "Accounts" if sent.kind == "temporary_password" else None
 
     def _is_a_suspended_login(self) -> bool:
         """Say whether a suspended account logs in with the address, not merely recovers by it."""

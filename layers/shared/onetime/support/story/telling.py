@@ -1,7 +1,6 @@
 """Puts a lookup's findings into plain words, which the command and the console both show."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from onetime.accounts.support import AccountReport
 from onetime.core.api_keys import Scope
@@ -15,12 +14,11 @@ _URGENCY = {"bad": 0, "warning": 1, "neutral": 2, "good": 2}
 _INACTIVE_ACCOUNT_REASONS = ("no_account", "no_active_account", "not_active")
 
 
-def tell(question: LookUp, findings: Findings, scopes: frozenset[str], now: datetime) -> Story:
-    reader = Reader(scopes, now)
+def tell(question: LookUp, findings: Findings, reader: Reader) -> Story:
     conclusions = _conclusions(question, findings, reader)
     oldest_first = sorted(_happenings(findings, reader), key=lambda happening: happening.at)
     return Story(
-        as_of=now,
+        as_of=reader.now,
         conclusions=sorted(conclusions, key=lambda conclusion: _URGENCY[conclusion.tone]),
         timeline=oldest_first[::-1],
     )
@@ -53,6 +51,8 @@ def _of_account(findings: Findings, reader: Reader, *, by_login: bool) -> list[C
     found = list(account.conclusions(meant, reader)) if meant else []
     if findings.refused and _still_matters(findings.refused[-1], meant):
         found.append(account.of_refusal(findings.refused[-1], meant, reader))
+    if not reader.features["Accounts"]:
+        return [reader.unless_off("Accounts", account.ACTIVE)] if meant or found else []
     return found or ([account.ACTIVE] if by_login else [])
 
 

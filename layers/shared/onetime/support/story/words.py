@@ -1,11 +1,13 @@
 """The phrases that the parts of a story share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
+from onetime.support.findings import Conclusion
 
 _CHANNELS = {"sms": "SMS", "voice": "phone call", "whatsapp": "WhatsApp", "email": "e-mail"}
 
@@ -16,6 +18,15 @@ class Reader:
 
     scopes: frozenset[str]
     now: datetime
+    features: Mapping[str, bool]
+
+    def unless_off(self, feature: str | None, told: Conclusion) -> Conclusion:
+        """While a feature is off, no other advice about it can work."""
+        if feature is None or self.features[feature]:
+            return told
+        text = f"The stack has {feature} off, so its links and requests do not work."
+        step = f"Whoever runs the stack has to deploy it with {feature}=on."
+        return Conclusion(tone="bad", text=text, next_step=step)
 
     def step(self, scope: Scope, action: str) -> str:
         """Tell the reader to take the action if their key may, and otherwise whom to ask."""
