@@ -427,6 +427,9 @@ def test_lists_that_format_6_had_finished_need_not_wait_for_the_migration(app, u
     built(Table).put(Put(Key("backfill"), {"not_before": START, "finished": True}))
 
     assert "kim" in [account["username"] for account in app.listed("/accounts")]
+    # That table may still hold grants of format 1, which a code's list would lack.
+    looked_up = app.admin("POST", "/lookup", {"redeem_code": unmigrated["ff1_codes"][0]})
+    assert looked_up.outcome == "UNAVAILABLE"
 
 
 @formats(1)

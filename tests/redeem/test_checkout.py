@@ -415,3 +415,19 @@ def test_a_commit_that_a_cancel_overtakes_grants_nothing(app):
         assert app.commit(held).outcome == "EXPIRED"
 
     assert_in_order(app)
+
+
+def test_a_lapse_that_keeps_failing_is_no_failed_delivery_and_goes_through_in_the_end(app):
+    (code,) = app.coupons()
+    app.hold(code, "a")
+    app.drain()
+
+    with fault(app, "dynamodb:TransactWriteItems", outage):
+        for _ in range(10):
+            app.advance(900)
+            app.drain()
+    app.advance(900)
+    app.drain()
+
+    assert app.events("delivery.failed") == []
+    assert app.redeem(code, "b").status == 201

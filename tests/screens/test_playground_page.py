@@ -89,3 +89,10 @@ def test_its_link_opens_the_console_signed_in_with_a_key_of_three_scopes(served,
 
     expect(opened.value.get_by_role("banner")).to_contain_text("blocks, campaigns, support")
     assert opened.value.url == f"{served.stack.url}/console"
+
+
+@pytest.mark.stack(Accounts="off", RedeemCodes="off")
+def test_it_has_no_flow_for_a_feature_that_is_off(served, page):
+    page.goto(f"{served.stack.url}/#accounts")
+
+    expect(page.locator("#flows a")).to_have_text(["Codes", "Links"])
