@@ -79,3 +79,13 @@ def test_each_line_names_its_function_and_its_invocation(app):
     lines = app.logged("challenge_requested")
     assert {line["function_name"] for line in lines} == {"onetime-local-SendCode"}
     assert len({line["function_request_id"] for line in lines}) == 2
+
+
+@pytest.mark.parametrize(
+    ("module", "is_paused"),
+    [("onetime_functions.codes.check_code", True), ("onetime_tools.command.cli", False)],
+)
+def test_a_handler_pauses_the_collector_and_the_command_does_not(module, is_paused):
+    program = f"import gc, {module}; print(gc.get_threshold()[0] > 100_000)"
+
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"{is_paused}\n"

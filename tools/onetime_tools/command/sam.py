@@ -7,13 +7,12 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import tomli_w
 from uv import find_uv_bin
 
-import onetime
-import onetime_functions
 from onetime_tools import project
 from onetime_tools.command.team_file import Target
 from onetime_tools.errors import CommandError
@@ -43,9 +42,12 @@ class Sam:
         for name in _PROJECT_FILES.split():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(project.ROOT / name, self.folder / name)
-        for package, place in ((onetime, "layers/shared"), (onetime_functions, "functions")):
-            copy = self.folder / place / package.__name__
-            shutil.copytree(package.__path__[0], copy, ignore=shutil.ignore_patterns("__pycache__"))
+        for place in ("layers/shared/onetime", "functions/onetime_functions"):
+            # Imported only here, since the handlers' package pauses the garbage collector.
+            (package,) = import_module(Path(place).name).__path__
+            shutil.copytree(
+                package, self.folder / place, ignore=shutil.ignore_patterns("__pycache__")
+            )
         overlay = self.folder / "overlay.toml"
         overlay.write_text(tomli_w.dumps(self.target.settings.policy), encoding="utf-8")
         variables = {
