@@ -1,18 +1,32 @@
-"""Every change that the local stack makes to moto. They are written for the pinned 5.2."""
+"""Every change that the local stack makes to moto. They are written for the pinned 5.2.
 
-from functools import cache
+All but the first are only for speed. Without them, `make test` takes over two minutes.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from copy import deepcopy
+from functools import cache, lru_cache
 from typing import Any
 
+from moto import backends
+from moto.core import responses
 from moto.core.parse import BaseJSONParser
 from moto.core.serialize import BaseJSONSerializer
+from moto.dynamodb.comparisons import ConditionExpressionParser
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.table import Table
+from moto.dynamodb.parsing import ast_nodes, validators
+from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ignore[attr-defined]
 
 
 @cache
 def patch_moto() -> None:
     _judge_transactions_before_applying()
     _handle_only_the_type_that_a_value_has()
+    _read_each_expression_once()
+    _copy_and_walk_updates_plainly()
+    _look_up_services_and_actions_once()
 
 
 def _replace(owner: object, name: str, replacement: object) -> None:
@@ -42,10 +56,7 @@ def _judge_transactions_before_applying() -> None:
 
 
 def _handle_only_the_type_that_a_value_has() -> None:
-    """moto searches each DynamoDB value for all ten types, under a dozen spellings of each.
-
-    This patch is only for speed. Without it the tests take two fifths longer.
-    """
+    """moto searches each DynamoDB value for all ten types, under a dozen spellings of each."""
     parse: Any = BaseJSONParser._parse_structure
     serialize = BaseJSONSerializer._serialize_type_structure
 
@@ -70,3 +81,70 @@ def _handle_only_the_type_that_a_value_has() -> None:
 
     _replace(BaseJSONParser, "_parse_structure", parse_structure)
     _replace(BaseJSONSerializer, "_serialize_type_structure", serialize_structure)
+
+
+def _read_each_expression_once() -> None:
+    """moto reads an expression two to four times in a call, and the functions use few of them.
+
+    Only what follows from the text is kept, so names and values are still checked in each call.
+    moto copies an update's tree before it fills those in, and never changes a condition's tokens.
+    """
+    split = ConditionExpressionParser._lex_condition_expression
+
+    @lru_cache(maxsize=4096)
+    def tokens_of(condition: str) -> deque[Any]:
+        return split(ConditionExpressionParser(condition, None, None))
+
+    _replace(
+        ConditionExpressionParser,
+        "_lex_condition_expression",
+        lambda self: tokens_of(self.condition_expression).copy(),
+    )
+    _replace(UpdateExpressionParser, "make", lru_cache(maxsize=4096)(UpdateExpressionParser.make))
+
+
+def _copy_and_walk_updates_plainly() -> None:
+    """moto copies an update's tree and walks it eleven times, which is half of the call's cost.
+
+    These do the same without `deepcopy` and without `isinstance` on abstract classes.
+    """
+    is_node: Callable[[type], bool] = cache(lambda kind: issubclass(kind, vars(ast_nodes)["Node"]))
+    is_among: Callable[[type, Any], bool] = cache(issubclass)
+
+    def copy_tree(node: Any, parent: Any = None) -> Any:
+        if not is_node(type(node)):
+            return deepcopy(node)
+        twin = object.__new__(type(node))
+        vars(twin).update(vars(node), parent=parent)
+        if node.children is not None:
+            twin.children = [copy_tree(child, twin) for child in node.children]
+        return twin
+
+    def traverse(self: Any, root: Any) -> Any:
+        wanted = self.nodes_to_be_processed()
+
+        def visit(node: Any, place: int) -> Any:
+            parent = node.parent
+            for child_place, child in enumerate(node.children or ()):
+                self.pre_processing_of_child(node, child_place)
+                if is_node(type(child)):
+                    visit(child, child_place)
+            if is_among(type(node), wanted):
+                node = self.process(node)
+                node.parent = parent
+                if parent:
+                    parent.children[place] = node
+            return node
+
+        return visit(root, -1) if is_node(type(root)) else root
+
+    _replace(validators, "deepcopy", copy_tree)
+    _replace(vars(ast_nodes)["DepthFirstTraverser"], "traverse", traverse)
+
+
+def _look_up_services_and_actions_once() -> None:
+    """For each call, moto lists its own folder on disk, and the methods of the service's class."""
+    services = list(backends.list_of_moto_modules())
+    _replace(backends, "list_of_moto_modules", lambda: services)
+    for name in ("method_names_from_class", "camelcase_to_underscores"):
+        _replace(responses, name, cache(getattr(responses, name)))
