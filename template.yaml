@@ -47,7 +47,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: "([A-Z]{2}(, ?[A-Z]{2})*)?"
-    Description: Where SMS, calls and WhatsApp may go, such as KR,US,PR. National numbers use the first.
+    Description: Where messages to phones may go, such as KR,US,PR. National numbers use the first.
   SmsRegion:
     Type: String
     Default: ""
@@ -77,7 +77,7 @@ Parameters:
     Type: Number
     Default: 1000
     MinValue: 1
-    Description: The most SMS, calls and WhatsApp messages that the stack hands over in a clock hour.
+    Description: The most messages to phones, on any channel, that the stack hands over in a clock hour.
   SmsPerDay:
     Type: Number
     Default: 5000
@@ -122,7 +122,11 @@ Parameters:
   SmsSpendAlarmUsd:
     Type: Number
     Default: 0.8
-    Description: The month's SMS spend that raises an alarm. Keep it near 80% of SNS's limit.
+    Description: The month's SMS spend that raises an alarm. Keep it near 80% of AWS's limit.
+  VoiceSpendAlarmUsd:
+    Type: Number
+    Default: 0.8
+    Description: The same for calls, which have a limit of their own.
   MinConfirmationPercent:
     Type: Number
     Default: 0
@@ -238,6 +242,7 @@ Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
   HasProviderFunctions: !Not [!Equals [!Ref ProviderFunctionArns, ""]]
+  HasOwnProvider: !Or [!Condition HasSmsFunction, !Condition HasProviderFunctions]
   HasEmail: !Not [!Equals [!Ref EmailSender, ""]]
   HasSmsRegion: !Not [!Equals [!Ref SmsRegion, ""]]
   ReadsSmsLogs: !Not [!Equals [!Ref SmsDeliveryLogs, "off"]]
@@ -340,9 +345,20 @@ Resources:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/codes/check }
 
-  GetJwks:
+  GetCodeStatus:
     Type: AWS::Serverless::Function
     DependsOn: CheckCode
+    Properties:
+      Handler: onetime_functions.codes.get_code_status.handler
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/codes/status }
+
+  GetJwks:
+    Type: AWS::Serverless::Function
+    DependsOn: GetCodeStatus
     Properties:
       Handler: onetime_functions.proofs.get_jwks.handler
       Policies: [!Ref UseSigningKey]
@@ -909,7 +925,7 @@ Resources:
     DependsOn: LookUp
     Properties:
       Handler: onetime_functions.support.get_status.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UseProviderKeys]
       Events:
         Http:
           Type: Api
@@ -1212,14 +1228,48 @@ Resources:
     DependsOn: RunJobs
     Properties:
       Handler: onetime_functions.feedback.record_phone_feedback.handler
-      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems, !Ref QueueReports]
-      Events:
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref QueueReports]
+      Events: # An event does not say which stack sent its message, so the function gets the account's.
         EndUserMessaging:
           Type: EventBridgeRule
           Properties:
             Pattern:
               source: [aws.sms-voice]
-              detail: { context: { onetime: [!Ref AWS::StackName] } }
+              detail-type: [Text Message Delivery Status Updated, Voice Message Delivery Status Updated]
+        Whatsapp:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              source: [aws.social-messaging]
+              detail-type:
+                - WhatsApp Message Delivered
+                - WhatsApp Message Read
+                - WhatsApp Message Failed
+                - WhatsApp Message Undeliverable
+                - WhatsApp Message Handover Failed
+
+  ReceiveReports:
+    Type: AWS::Serverless::Function
+    DependsOn: RecordPhoneFeedback
+    Properties:
+      Handler: onetime_functions.feedback.receive_reports.handler
+      Policies: [!Ref UseRootKey, !Ref UseProviderKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref QueueReports]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/reports/{provider}" }
+
+  ReportDelivery:
+    Type: AWS::Serverless::Function
+    Condition: HasOwnProvider
+    DependsOn: ReceiveReports
+    Properties:
+      Handler: onetime_functions.feedback.report_delivery.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref QueueReports]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/delivery-reports }
 
   RecordSmsFeedback:
     Type: AWS::Serverless::Function
@@ -1227,7 +1277,7 @@ Resources:
     DependsOn: RecordPhoneFeedback
     Properties:
       Handler: onetime_functions.feedback.record_sms_feedback.handler
-      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref PutItems, !Ref QueueReports]
+      Policies: [!Ref UseRootKey, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref QueueReports]
       Events:
         Successes:
           Type: CloudWatchLogs
@@ -1421,13 +1471,16 @@ Resources:
               EvaluationWindowSec: 60
               ScopeDownStatement:
                 NotStatement:
-                  Statement: !If
-                    - HasProxy
-                    - OrStatement:
-                        Statements:
-                          - IPSetReferenceStatement: { Arn: !GetAtt ExemptAddresses.Arn }
-                          - LabelMatchStatement: { Scope: LABEL, Key: proxied }
-                    - IPSetReferenceStatement: { Arn: !GetAtt ExemptAddresses.Arn }
+                  Statement:
+                    OrStatement:
+                      Statements:
+                        - IPSetReferenceStatement: { Arn: !GetAtt ExemptAddresses.Arn }
+                        - &reports
+                          RegexMatchStatement:
+                            FieldToMatch: { UriPath: {} }
+                            RegexString: ^(/live)?/v1/reports/[A-Za-z0-9_-]+$
+                            TextTransformations: [{ Priority: 0, Type: NONE }]
+                        - !If [HasProxy, { LabelMatchStatement: { Scope: LABEL, Key: proxied } }, !Ref AWS::NoValue]
         - !If
           - HasProxy
           - Name: PerForwardedAddress
@@ -1444,6 +1497,7 @@ Resources:
                   AndStatement:
                     Statements:
                       - LabelMatchStatement: { Scope: LABEL, Key: proxied }
+                      - NotStatement: { Statement: *reports }
                       - NotStatement:
                           Statement:
                             IPSetReferenceStatement:
@@ -1451,6 +1505,16 @@ Resources:
                               IPSetForwardedIPConfig:
                                 { HeaderName: !Ref ProxyAddressHeader, Position: FIRST, FallbackBehavior: NO_MATCH }
           - !Ref AWS::NoValue
+        - Name: Reports # A provider calls for every message, from a few addresses.
+          Priority: 3
+          Action: { Block: {} }
+          VisibilityConfig: *unsampled
+          Statement:
+            RateBasedStatement:
+              AggregateKeyType: IP
+              Limit: 6000
+              EvaluationWindowSec: 60
+              ScopeDownStatement: *reports
 
   FirewallAssociation:
     Type: AWS::WAFv2::WebACLAssociation
@@ -1552,7 +1616,7 @@ Resources:
   SmsSpendAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The account's SMS spend this month is near its limit.
+      AlarmDescription: The account's SMS spend through SNS this month is near its limit.
       Namespace: AWS/SNS
       MetricName: SMSMonthToDateSpentUSD
       Statistic: Maximum
@@ -1563,10 +1627,54 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  TextSpendAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The account's SMS spend through End User Messaging this month is near its limit.
+      Namespace: AWS/SMSVoice
+      MetricName: TextMessageMonthlySpend
+      Statistic: Maximum
+      Threshold: !Ref SmsSpendAlarmUsd
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  VoiceSpendAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The account's spend on calls this month is near its limit.
+      Namespace: AWS/SMSVoice
+      MetricName: VoiceMessageMonthlySpend
+      Statistic: Maximum
+      Threshold: !Ref VoiceSpendAlarmUsd
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  FailoverAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A provider keeps refusing messages, and later ones of its route send them. Run onetime doctor.
+      Namespace: Onetime
+      MetricName: FailedOver
+      Dimensions: [*this-stack]
+      Statistic: Sum
+      Threshold: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 12
+      DatapointsToAlarm: 3 # A short outage does not get there, and a quiet stack's long one does.
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   SpendLimitAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: SNS is accepting SMS and dropping them, because its spend limit is reached.
+      AlarmDescription: AWS is refusing or dropping SMS, because the account's spend limit is reached.
       Namespace: Onetime
       MetricName: SpendLimitDrops
       Dimensions: [*this-stack, { Name: channel, Value: sms }]
@@ -1611,10 +1719,25 @@ Resources:
   WhatsappUndeliveredAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: WhatsApp messages are being refused.
+      AlarmDescription: WhatsApp messages are being refused or are not arriving.
       Namespace: Onetime
       MetricName: Undelivered
       Dimensions: [*this-stack, { Name: channel, Value: whatsapp }]
+      Statistic: Sum
+      Threshold: 5
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  AlimtalkUndeliveredAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: AlimTalk messages are being refused or are not arriving.
+      Namespace: Onetime
+      MetricName: Undelivered
+      Dimensions: [*this-stack, { Name: channel, Value: alimtalk }]
       Statistic: Sum
       Threshold: 5
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1833,6 +1956,8 @@ Resources:
               ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "sms"],
               ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "voice"],
               ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "whatsapp"],
+              ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "alimtalk"],
+              ["Onetime", "FailedOver", "service", "${AWS::StackName}"],
               ["Onetime", "Undelivered", "service", "${AWS::StackName}", "channel", "email"],
               ["Onetime", "SpendLimitDrops", "service", "${AWS::StackName}", "channel", "sms"]]}},
             {"type": "log", "width": 8, "properties": {"title": "Bounces and deferrals by domain", "region": "${AWS::Region}", "view": "table",
@@ -1843,8 +1968,10 @@ Resources:
             {"type": "metric", "width": 8, "properties": {"title": "Budget used, %", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
               ["Onetime", "BudgetUsed", "service", "${AWS::StackName}", "channel", "sms"],
               ["Onetime", "BudgetUsed", "service", "${AWS::StackName}", "channel", "email"]]}},
-            {"type": "metric", "width": 8, "properties": {"title": "SMS spend this month, USD", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
-              ["AWS/SNS", "SMSMonthToDateSpentUSD", {"region": "${SendingRegion}"}]]}},
+            {"type": "metric", "width": 8, "properties": {"title": "Spend this month, USD", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              ["AWS/SNS", "SMSMonthToDateSpentUSD", {"region": "${SendingRegion}"}],
+              ["AWS/SMSVoice", "TextMessageMonthlySpend", {"region": "${SendingRegion}"}],
+              ["AWS/SMSVoice", "VoiceMessageMonthlySpend", {"region": "${SendingRegion}"}]]}},
             {"type": "log", "width": 8, "properties": {"title": "Busiest sources", "region": "${AWS::Region}", "view": "table",
               "query": "SOURCE '${Logs}' | filter ispresent(source) | stats count_distinct(request_id) as n by source | sort n desc | limit 20"}},
             {"type": "metric", "width": 8, "properties": {"title": "Failed logins and account changes", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
@@ -2069,6 +2196,17 @@ Resources:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Jobs.Arn }]
 
+  UseProviderKeys:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - &provider-keys
+            Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/providers/*
+
   SendMessages: # Routes are in the policy, which this template cannot see. So it covers every kind.
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -2080,9 +2218,8 @@ Resources:
           - Effect: Allow # SNS delivers through End User Messaging too.
             Action: ["sms-voice:SendTextMessage", "sms-voice:SendVoiceMessage"]
             Resource: "*"
-          - Effect: Allow
-            Action: secretsmanager:GetSecretValue
-            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/providers/*
+          - { Effect: Allow, Action: "social-messaging:SendWhatsAppMessage", Resource: "*" }
+          - *provider-keys
           - !If
             - HasSmsFunction
             - { Effect: Allow, Action: "lambda:InvokeFunction", Resource: !Ref SmsFunctionArn }

@@ -29,6 +29,8 @@ export interface Challenge {
 export interface Client {
   /** Also resends. The address's recipient token goes along, if this device has one. */
   sendCode(request: SendCode): Promise<Sent>;
+  /** Whether that send's message has failed. Ask a few times while the person waits for it. */
+  codeStatus(sent: Pick<Sent, "status_token">): Promise<{ failed: boolean; other_channels: Channel[] }>;
   checkCode(sent: Pick<Sent, "verification_id">, code: string): Promise<Verified>;
 
   signUp(email: string): Promise<void>;
@@ -86,7 +88,7 @@ export interface Problem {
   attempts_left?: number;
   min_length?: number;
   code_is_live?: boolean;
-  /** Channels to offer instead. On `SEND_LIMIT_EXCEEDED`, they reach the same address now. */
+  /** Channels to offer instead. On `SEND_LIMIT_EXCEEDED` and `DELIVERY_FAILED`, they reach the same address now. */
   other_channels?: Channel[];
   held?: boolean;
   redemption_id?: string;
@@ -110,7 +112,7 @@ export type ErrorCode =
   | "ALREADY_IMPORTED" | "CAMPAIGN_EXISTS" | "CAMPAIGN_FULL" | "CODE_SPACE_EXHAUSTED" | "CODE_TAKEN"
   | "FORBIDDEN" | "NOT_FOUND" | "ORIGIN_NOT_ALLOWED" | "TOO_GUESSABLE" | "TOO_LARGE";
 
-export type Channel = "sms" | "voice" | "whatsapp" | "email";
+export type Channel = "sms" | "voice" | "whatsapp" | "alimtalk" | "email";
 export type ByTheOwner = { password: string } | { login_proof: string };
 
 export interface SendCode {
@@ -122,6 +124,7 @@ export interface SendCode {
 
 export interface Sent {
   verification_id: string;
+  status_token: string;
   to: string;
   reference: string;
   code_length: number;

@@ -35,6 +35,8 @@ export function createClient(options) {
         throw error;
       }
     },
+    // It changes nothing, so its key need not be kept.
+    codeStatus: ({ status_token }) => transport.call("/v1/codes/status", { status_token }, { key: "status" }),
     async checkCode({ verification_id }, code) {
       const verified = await transport.call("/v1/codes/check", { verification_id, code }, { about: "code" });
       recipients.keepToken(verified.to, verified.recipient_token);

@@ -19,6 +19,7 @@ SERVICES = {
     "secretsmanager",
     "sesv2",
     "sns",
+    "socialmessaging",
     "sqs",
 }
 

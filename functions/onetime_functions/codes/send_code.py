@@ -1,4 +1,4 @@
-"""Send a one-time code by SMS, call, WhatsApp or e-mail."""
+"""Send a one-time code by SMS, call, WhatsApp, KakaoTalk or e-mail."""
 
 from onetime.codes.send import CodeSender, CodeSent, SendCode, warm_up_sending
 from onetime.core.api_keys import Scope

@@ -14,6 +14,8 @@ from onetime_tools.command.team_file import Target
 from onetime_tools.errors import CommandError
 
 AWS_CONFIG = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"})
+# End User Messaging answers one request a second, so the later pages of a list have to wait.
+PATIENT_AWS_CONFIG = AWS_CONFIG.merge(Config(retries={"mode": "standard", "max_attempts": 8}))
 
 
 def session_for(target: Target | None) -> boto3.Session:

@@ -28,6 +28,8 @@ _MOST_CODES = 5_000_000_000
 _MINUTES_UNCONFIRMED = 3  # An SMS that is two minutes late, and the time to type its code.
 _SENDS_PER_WORKER = 4  # In a second.
 _RANGES_IN_USE = 5000  # Of 10,000 numbers each, in a country of fifty million phones.
+_FOLLOW_UPS = 4  # An app's requests for one send's status, or Twilio's callbacks about it.
+_ACCOUNTS_RATE = 10_000  # API Gateway's default. A deploy with a higher throttle fails.
 _NO_BUDGETS: Mapping[str, CountryBudget] = {}
 
 
@@ -123,7 +125,7 @@ def size(
         "SmsPerDay": sms_per_day,
         "MailsPerHour": mails_per_hour,
         "SendsPerSecond": rate,
-        "RequestsPerSecond": rate,
+        "RequestsPerSecond": max(rate, min(_FOLLOW_UPS * rate, _ACCOUNTS_RATE)),
         # After a push notification, a minute's people can come in the same second.
         "RequestBurst": min(traffic.peak_per_minute, MOST_BURST),
         "WorkerConcurrency": ceil(traffic.peak_per_second / _SENDS_PER_WORKER),

@@ -21,6 +21,7 @@ from onetime.core.api_keys import NAMED_KEY_PREFIX
 from onetime.core.aws import Client
 from onetime_tools.command.aws_account import (
     AWS_CONFIG,
+    PATIENT_AWS_CONFIG,
     describe_stack,
     explaining_aws_errors,
     parameters_of,
@@ -68,6 +69,8 @@ class Connection:
     """A local stack's clock may have been moved."""
     target: Target | None = None
     """What the folder's onetime.toml says about this stack."""
+    gateway_url: str = ""
+    """API Gateway's own address for the stack, which works before any DNS record does."""
 
     def now(self) -> int:
         return int(time.time()) + self.clock_offset
@@ -85,7 +88,8 @@ class Connection:
 
     def aws(self, service: str, region: str | None = None) -> Client:
         options: Any = {**self.require_the_account(), **({"region_name": region} if region else {})}
-        return self.session.client(service_name=service, config=AWS_CONFIG, **options)
+        config = PATIENT_AWS_CONFIG if service == "pinpoint-sms-voice-v2" else AWS_CONFIG
+        return self.session.client(service_name=service, config=config, **options)
 
     def output(self, name: str) -> str:
         self.require_the_account()
@@ -230,8 +234,10 @@ def _deployed(name: str, target: Target | None, http: httpx.Client) -> Connectio
     if "MigrateFunction" not in connection.outputs:
         raise CommandError(f"The stack {name} is older than this command. Deploy it first.")
     connection.url, endpoint = connection.outputs["Url"], cloudformation.meta.endpoint_url
+    api, region = connection.outputs["ApiId"], cloudformation.meta.region_name
+    connection.gateway_url = f"https://{api}.execute-api.{region}.amazonaws.com/live"
     if urlsplit(endpoint).hostname in _LOOPBACK:  # An emulator, whose stack has no URL on AWS.
-        connection.url = f"{endpoint}/_aws/execute-api/{connection.outputs['ApiId']}/live"
+        connection.url = connection.gateway_url = f"{endpoint}/_aws/execute-api/{api}/live"
     return connection
 
 

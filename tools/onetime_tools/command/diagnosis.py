@@ -1,9 +1,13 @@
 """The checks of `onetime doctor`. A feature is alive only if its configuration and data stand."""
 
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+import httpx
 
 from onetime.core.aws import AWS_ERRORS, error_name
 from onetime.core.policy import CountryBudget
@@ -14,12 +18,13 @@ from onetime_tools.command.connection import Connection
 from onetime_tools.command.drift import differences
 from onetime_tools.command.findings import Finding, Findings
 from onetime_tools.command.route_checks import RouteChecks
-from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID, Senders
+from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID
 from onetime_tools.command.team_file import countries_in
 from onetime_tools.errors import CommandError
 
 _ITEMS_TO_SCAN = 50_000
 _RECENT_DAYS = 7
+_FEW_REFUSALS = 2
 _NEW_ACCOUNTS_CONCURRENCY, _COMFORTABLE_CONCURRENCY = 10, 100
 
 
@@ -33,7 +38,9 @@ class Doctor:
             self.stack.target.policy()
             self.stack.target.parameters()
         given = self.stack.parameters
-        checks: list[Callable[[], Findings]] = [self.api, self.channels, self.concurrency]
+        has_own_domain = self.stack.gateway_url not in ("", self.stack.url)
+        checks: list[Callable[[], Findings]] = [self.domain] if has_own_domain else []
+        checks += [self.api, self.channels, self.concurrency]
         checks += [self.configuration] if self.stack.target else []
         checks += [self.capacity, self.routes]
         if self._countries_of("sns"):
@@ -50,11 +57,24 @@ class Doctor:
     def serves(self) -> str:
         return whom_it_serves(self.stack.parameters, self._country_budgets)
 
+    def domain(self) -> Findings:
+        """If the stack's own name does not lead to it yet, the other checks go round that name."""
+        with suppress(httpx.HTTPError):  # No key goes along, since the name may lead anywhere.
+            if '"keys"' in self.stack.http.get(f"{self.stack.url}/.well-known/jwks.json").text:
+                return
+        public_url, self.stack.url = self.stack.url, self.stack.gateway_url
+        target = self.stack.outputs.get("DomainTarget")
+        remedy = (
+            f"Point its CNAME at {target}." if target else f"Have it pass on to {self.stack.url}."
+        )
+        problem = f"{public_url} does not lead to the stack yet, so links and callbacks fail."
+        yield Finding("error", problem, remedy)
+
     def api(self) -> Findings:
         try:
             self._status  # noqa: B018
         except CommandError as error:
-            remedy = "Check the DNS of PublicUrl, and look for `fault` lines in the stack's logs."
+            remedy = "Look for `fault` lines in the stack's logs."
             yield Finding("error", f"The API does not work. {error}", remedy)
 
     def configuration(self) -> Findings:
@@ -75,7 +95,8 @@ class Doctor:
         for country in self._status["unlisted_countries"]:
             problem = f"The policy names {country}, which gets nothing: it is not in SmsCountries."
             yield Finding("warning", problem, "List it there, or take it out of the policy.")
-        yield from RouteChecks(self.stack).examine(self._status["routes"])
+        yield from self._route_checks.examine(self._status["routes"], self._status["refusing"])
+        yield from _providers_that_mostly_refuse(self.stack.admin_list("/stats", days=1))
 
     def concurrency(self) -> Findings:
         limits = self.stack.aws("lambda").get_account_settings()["AccountLimit"]
@@ -97,18 +118,10 @@ class Doctor:
 
     def sms_spend_limit(self) -> Findings:
         limit = float(self._sms_attributes.get("MonthlySpendLimit", 1))
-        if limit <= 1:
-            remedy = (
-                "Ask for a higher quota, then raise the monthly spend limit in the SNS console."
-            )
-            yield Finding("error", f"SNS drops SMS silently past ${limit:g} a month.", remedy)
-        elif not 0.1 * limit <= float(self.stack.parameters["SmsSpendAlarmUsd"]) < limit:
-            problem = f"The spend alarm does not suit the limit of ${limit:g} a month."
-            yield Finding("warning", problem, f"Set SmsSpendAlarmUsd={0.8 * limit:g}.")
+        yield from self._route_checks.spend_limit(limit, "SNS")
 
     def sms_senders(self) -> Findings:
-        given = self.stack.parameters
-        senders = Senders(self.stack.aws("pinpoint-sms-voice-v2", given["SmsRegion"] or None))
+        senders = self._route_checks.senders()
         listed = self._countries_of("sns")
         for country in sorted(listed & (NEED_A_NUMBER | NEED_A_SENDER_ID)):
             kind = "number" if country in NEED_A_NUMBER else "sender ID"
@@ -156,7 +169,7 @@ class Doctor:
             yield Finding("warning", problem, remedy)
 
     def sender_identity(self) -> Findings:
-        yield from RouteChecks(self.stack).mail_sender(region=None)
+        yield from self._route_checks.mail_sender(region=None)
 
     def migration(self) -> Findings:
         if not self._status["migrated"]:
@@ -244,7 +257,11 @@ class Doctor:
 
     @cached_property
     def _status(self) -> Any:
-        return self.stack.admin("GET", "/status")
+        return self.stack.admin("GET", "/status?probe=true")
+
+    @cached_property
+    def _route_checks(self) -> RouteChecks:
+        return RouteChecks(self.stack)
 
     @cached_property
     def _country_budgets(self) -> dict[str, CountryBudget]:
@@ -265,6 +282,23 @@ class Doctor:
     @cached_property
     def _ses_account(self) -> Any:
         return self.stack.aws("sesv2").get_account()
+
+
+def _providers_that_mostly_refuse(counts: Iterable[Mapping[str, Any]]) -> Findings:
+    """Failing over hides these from users, and no check that sends nothing can find them all."""
+    sent: Counter[str] = Counter()
+    refused: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in counts:
+        if row["provider"]:
+            sent[row["provider"]] += row["sent"]
+            refused[row["provider"]].update(row["refused"])
+    for name, reasons in refused.items():
+        if reasons.total() > max(sent[name], _FEW_REFUSALS):
+            problem = (
+                f"Provider {name}: today it has refused {reasons.total():,} messages, mostly as "
+                f"`{reasons.most_common(1)[0][0]}`, and taken {sent[name]:,}."
+            )
+            yield Finding("warning", problem, "Look that reason up in the provider's documents.")
 
 
 def _run(check: Callable[[], Findings]) -> list[Finding]:

@@ -1,12 +1,13 @@
 """The quotas of AWS and of other providers that some traffic outgrows.
 
-The defaults are those that AWS documents for a new account. None was seen on a real one.
+The defaults are those that each provider documents for a new account. None was seen on a real one.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from math import ceil
 
+from onetime.core.channels import Channel
 from onetime.core.clock import HOUR
 from onetime_tools.command.capacity import HEADROOM, MOST_BURST, Traffic
 
@@ -15,8 +16,17 @@ DAYS_IN_A_MONTH = 31
 # For one verification, rounded up from docs/figures.md.
 _WRITE_UNITS, _READ_UNITS, _FUNCTION_SECONDS = 17, 11, 0.2
 _OTHER_WORKERS = 9  # Those of the queues whose concurrency is fixed in the template.
-_AWS_SENDERS = {"sns": ("SNS", 20), "end_user_messaging": ("End User Messaging", 1)}
-"""By kind of provider: its name, and the messages that it takes in a second."""
+_QUEUED = "for a US long code; Twilio queues the rest until their codes expire"
+_RATES = {
+    "sns": ("SNS", "SMS a second", 20, ""),
+    "end_user_messaging": ("End User Messaging", "SMS a second", 1, ""),
+    "whatsapp": ("Meta", "WhatsApp messages a second from a number", 80, ""),
+    "solapi": ("SOLAPI", "messages a second", 20, ""),
+    "twilio": ("Twilio", "SMS a second", 1, _QUEUED),
+}
+
+Use = tuple[str, str, Channel]
+"""A provider's name and kind, and a channel that it carries."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +34,7 @@ class Quota:
     service: str
     name: str
     default: int | None
-    """None if the provider is not AWS."""
+    """None for a team's own function."""
     needed: int | None
     """None if it depends on a price that was not given."""
     note: str = ""
@@ -33,10 +43,9 @@ class Quota:
 def to_raise(
     traffic: Traffic,
     parameters: Mapping[str, int],
-    providers: Mapping[str, str],
+    providers: Iterable[Use],
     monthly_spend: int | None,
 ) -> list[Quota]:
-    """`providers` gives the kind of each one in use, by name."""
     quotas = [
         *_of_providers(traffic, parameters, providers, monthly_spend),
         *_of_the_stack(traffic, parameters),
@@ -59,16 +68,28 @@ def functions_at_once(sends_per_second: int, all_workers: int) -> int:
 def _of_providers(
     traffic: Traffic,
     parameters: Mapping[str, int],
-    providers: Mapping[str, str],
+    providers: Iterable[Use],
     monthly_spend: int | None,
 ) -> Iterator[Quota]:
     rate = traffic.sends_per_second
-    for name, kind in providers.items():
-        if kind in _AWS_SENDERS:
-            service, default_rate = _AWS_SENDERS[kind]
-            month = f"the price of {DAYS_IN_A_MONTH * parameters['SmsPerDay']:,} SMS"
-            yield Quota(service, "SMS a second", default_rate, rate)
-            yield Quota(service, "monthly spend in dollars", 1, monthly_spend, month)
+    month = f"the price of {DAYS_IN_A_MONTH * parameters['SmsPerDay']:,} SMS"
+    for name, kind, channel in providers:
+        if (kind, channel) == ("end_user_messaging", Channel.VOICE):
+            fixed = "if everyone asks for a call; AWS lists this one as fixed"
+            yield Quota("End User Messaging", "calls a minute", 20, traffic.peak_per_minute, fixed)
+            sandbox = "leave the voice sandbox, which cannot call Korea"
+            calls = traffic.codes_per_day
+            yield Quota("End User Messaging", "calls a day", 20, calls, sandbox)
+        elif kind in _RATES:
+            service, what, default, note = _RATES[kind]
+            yield Quota(service, what, default, rate, note)
+            if kind in ("sns", "end_user_messaging"):
+                yield Quota(service, "monthly spend in dollars", 1, monthly_spend, month)
+            if kind == "whatsapp":
+                verify = "verifying the business raises it"
+                yield Quota(
+                    service, "WhatsApp recipients a day", 250, traffic.codes_per_day, verify
+                )
         elif kind == "ses":
             sandbox = "leaving the sandbox raises it"
             mail_rate = max(rate, ceil(parameters["MailsPerHour"] / HOUR))

@@ -1,11 +1,10 @@
-"""Which countries take SMS only from a registered sender, and whether the account has one.
+"""What End User Messaging knows of the account, and which countries need a registered sender.
 
 The countries are those of AWS's guide to SNS, 2023 edition. Carriers add to them over time.
 """
 
 import json
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -14,12 +13,25 @@ from onetime.core.aws import Client, error_name
 
 NEED_A_NUMBER = {"CA", "PR", "US"}
 NEED_A_SENDER_ID = {"AE", "EG", "IN", "JO", "KW", "PH", "QA", "RU", "SA", "SG", "TH", "VN"}
+CALLED_FROM_THE_SANDBOX = {"AU", "CA", "DE", "GB", "HK", "IL", "JP", "MX", "SE", "SG", "US"}
 
 
 @dataclass
 class Senders:
     client: Client
     """For End User Messaging, which holds the numbers and sender IDs that SNS sends from."""
+    _lists: dict[str, list[Any]] = field(default_factory=dict)
+    """Each list is read once, since the service throttles a second request within a second."""
+
+    @property
+    def is_in_the_sandbox(self) -> bool:
+        attributes = self._listed("describe_account_attributes", "AccountAttributes")
+        return {"Name": "ACCOUNT_TIER", "Value": "SANDBOX"} in attributes
+
+    def spend_limit(self, medium: str) -> int:
+        """Return the dollars that a month of TEXT or VOICE messages may cost."""
+        limits = self._listed("describe_spend_limits", "SpendLimits")
+        return next((each["EnforcedLimit"] for each in limits if medium in each["Name"]), 1)
 
     def reaching(self, country: str) -> list[str]:
         """Return the ARNs of the senders that the country accepts."""
@@ -77,17 +89,20 @@ class Senders:
             for statement in (statements if isinstance(statements, list) else [statements])
         )
 
-    @cached_property
+    @property
     def _numbers(self) -> list[Any]:
         numbers = self._every_number
         return [n for n in numbers if n["Status"] == "ACTIVE" and "SMS" in n["NumberCapabilities"]]
 
-    @cached_property
+    @property
     def _every_number(self) -> list[Any]:
         return self._listed("describe_phone_numbers", "PhoneNumbers")
 
     def _listed(self, operation: str, member: str) -> list[Any]:
-        return list(self.client.get_paginator(operation).paginate().search(member + "[]"))
+        if operation not in self._lists:
+            pages = self.client.get_paginator(operation).paginate()
+            self._lists[operation] = list(pages.search(member + "[]"))
+        return self._lists[operation]
 
 
 def _reaches(number: dict[str, Any], country: str) -> bool:

@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -14,8 +14,17 @@ from werkzeug import Request, Response
 from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.policy import Policy
+from onetime.delivery.destinations import route_named
+from onetime.providers import whatsapp
+from onetime.providers.port import report_url
 from onetime_tools.local.emulators import Emulator
-from onetime_tools.local.stand_ins import CREDENTIALS, is_solapi_user, is_twilio_user, json_response
+from onetime_tools.local.stand_ins import (
+    CREDENTIALS,
+    Registered,
+    is_solapi_user,
+    is_twilio_user,
+    json_response,
+)
 
 _LOG_PAGE = 1000
 _NUMBER_ARN = "arn:aws:sms-voice:us-east-1:123456789012:phone-number/phone-local"
@@ -73,21 +82,37 @@ class Account:
     outside_senders: set[str] = field(default_factory=set)
     """The numbers that are registered with Twilio or SOLAPI."""
     functions: set[str] = field(default_factory=set)
+    registered: Registered = field(default_factory=Registered)
+    solapi_webhooks: list[str] = field(default_factory=list)
+    messaging_tier: str = "PRODUCTION"
+    spend_limits: dict[str, int] = field(default_factory=lambda: {"TEXT": 1000, "VOICE": 1000})
+    """End User Messaging's, in dollars a month."""
+    asked: Counter[str] = field(default_factory=Counter)
+    """How often each operation has been called. End User Messaging allows one call a second."""
 
-    def register_senders(self, policy: Policy) -> None:
+    def register_senders(self, policy: Policy, url: str) -> None:
         """Own whatever the policy sends from, as a team that had set its accounts up would."""
-        for provider in policy.providers.values():
+        for name, provider in policy.providers.items():
             origination = provider.get("origination", "")
+            if provider["kind"] == "solapi":
+                self.solapi_webhooks.append(report_url(url, name))
+            if template := provider.get("kakao_template"):
+                self.registered.kakao_templates[template] = provider.get("kakao_profile", "")
             if provider["kind"] == "function":
                 self.functions.add(provider["arn"])
+            elif provider["kind"] == "whatsapp":
+                own = whatsapp.Options.model_validate(route_named(name, policy).options)
+                self.registered.whatsapp_templates |= {
+                    (origination, own.template, language) for language in own.languages
+                }
             elif provider["kind"] in CREDENTIALS:
                 self.outside_senders.add(origination.replace("-", ""))
             elif origination.startswith("+"):
                 arn = f"{_NUMBER_ARN}-{len(self.numbers)}"
                 country = phonenumbers.region_code_for_number(phonenumbers.parse(origination))
-                own = {"PhoneNumberArn": arn, "PhoneNumber": origination, "IsoCountryCode": country}
+                its = {"PhoneNumberArn": arn, "PhoneNumber": origination, "IsoCountryCode": country}
                 self.numbers.append(
-                    _AMERICAN_NUMBER | own | {"NumberCapabilities": ["SMS", "VOICE"]}
+                    _AMERICAN_NUMBER | its | {"NumberCapabilities": ["SMS", "VOICE"]}
                 )
                 self.shared_with_sns.add(arn)
             elif origination:
@@ -96,7 +121,7 @@ class Account:
                 )
 
     def __call__(self, request: Request) -> Response:
-        if answer := self._other_providers(request):
+        if answer := self._solapi(request) or self._whatsapp(request) or self._others(request):
             return answer
         if request.mimetype == "application/x-www-form-urlencoded":
             action = dict(parse_qsl(request.get_data(as_text=True))).get("Action", "")
@@ -107,10 +132,43 @@ class Account:
             return json_response(document)
         return self.emulator(request)
 
-    def _other_providers(self, request: Request) -> Response | None:
+    def _solapi(self, request: Request) -> Response | None:
+        if not request.path.startswith(("/senderid/", "/webhook/", "/kakao/")):
+            return None
+        if not is_solapi_user(request):
+            return json_response({"errorCode": "SignatureDoesNotMatch"}, 403)
         if request.path == "/senderid/v1/numbers/active":
-            known = is_solapi_user(request)
-            return json_response(sorted(self.outside_senders)) if known else Response(status=403)
+            return json_response(sorted(self.outside_senders))
+        if request.path == "/webhook/v1/outgoing":
+            hook = {"eventId": "SINGLE-REPORT", "status": "ACTIVE"}
+            return json_response({"webhookList": [hook | {"url": u} for u in self.solapi_webhooks]})
+        if profile := self.registered.kakao_templates.get(request.path.rpartition("/")[2]):
+            content = "인증번호는 #{code}입니다."
+            return json_response({"status": "APPROVED", "channelId": profile, "content": content})
+        return json_response({"errorCode": "TemplateNotFound"}, 404)
+
+    def _whatsapp(self, request: Request) -> Response | None:
+        """Each number is in a business account of its own, whose id ends in the number's."""
+        if not request.path.startswith("/v1/whatsapp/"):
+            return None
+        number = request.args["id"].removeprefix("waba-")
+        templates = [
+            {
+                "templateName": name,
+                "templateLanguage": language,
+                "templateStatus": "APPROVED",
+                "templateCategory": "AUTHENTICATION",
+            }
+            for known, name, language in self.registered.whatsapp_templates
+            if known == number
+        ]
+        if not templates:
+            return Response("{}", 404, {"X-Amzn-ErrorType": "ResourceNotFoundException"})
+        if request.path.endswith("/template/list"):
+            return json_response({"templates": templates})
+        return json_response({"linkedWhatsAppBusinessAccountId": f"waba-{number}"})
+
+    def _others(self, request: Request) -> Response | None:
         if request.path.endswith("/IncomingPhoneNumbers.json"):
             owned = self.outside_senders & {request.args.get("PhoneNumber")}
             numbers = {"incoming_phone_numbers": [{"phone_number": number} for number in owned]}
@@ -136,24 +194,43 @@ class Account:
             return {"AccountLimit": {"UnreservedConcurrentExecutions": self.concurrency}}
         if request.path.removeprefix("/v2/email/identities/") in self.verified_identities:
             return {"VerifiedForSendingStatus": True}
-        match request.headers.get("X-Amz-Target", "").rpartition(".")[2]:
+        operation = request.headers.get("X-Amz-Target", "").rpartition(".")[2]
+        self.asked[operation] += 1
+        return self._messaging(operation) or self._operation(operation, request)
+
+    def _operation(self, operation: str, request: Request) -> Any:
+        match operation:
             case "GetWebACLForResource":
                 return (
                     {}
                     if self.firewall_rules is None
                     else {"WebACL": {"Rules": self.firewall_rules}}
                 )
+            case "GetResourcePolicy":
+                shared = request.get_json(force=True)["ResourceArn"] in self.shared_with_sns
+                return {"Policy": json.dumps(_FOR_SNS)} if shared else {}
+            case "FilterLogEvents":
+                return self._log_page(request.get_json(force=True))
+        return None
+
+    def _messaging(self, operation: str) -> Any:
+        match operation:
             case "DescribePhoneNumbers":
                 return {"PhoneNumbers": self.numbers}
             case "DescribePools":
                 return {"Pools": self.pools}
             case "DescribeSenderIds":
                 return {"SenderIds": self.sender_ids}
-            case "GetResourcePolicy":
-                shared = request.get_json(force=True)["ResourceArn"] in self.shared_with_sns
-                return {"Policy": json.dumps(_FOR_SNS)} if shared else {}
-            case "FilterLogEvents":
-                return self._log_page(request.get_json(force=True))
+            case "DescribeAccountAttributes":
+                return {
+                    "AccountAttributes": [{"Name": "ACCOUNT_TIER", "Value": self.messaging_tier}]
+                }
+            case "DescribeSpendLimits":
+                limits = [
+                    {"Name": f"{name}_MESSAGE_MONTHLY_SPEND_LIMIT", "EnforcedLimit": dollars}
+                    for name, dollars in self.spend_limits.items()
+                ]
+                return {"SpendLimits": limits}
         return None
 
     def _log_page(self, query: dict[str, Any]) -> dict[str, Any]:

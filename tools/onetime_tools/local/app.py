@@ -52,7 +52,7 @@ def served_stack(port: int = 0, **options: Any) -> Iterator[LocalStack]:
     listener, url = listen(port)
     with (
         listener,
-        local_stack(url, **options) as stack,
+        local_stack(url, may_gain_providers=True, **options) as stack,
         noting_webhooks() as webhooks,
         stack.sources.running(stack.providers.written),
         serving(create_app(stack, webhooks), listener),

@@ -26,6 +26,7 @@ class Faults(Request):
     sms: Fault = "ok"
     voice: Fault = "ok"
     whatsapp: Fault = "ok"
+    alimtalk: Fault = "ok"
     email: Fault = "ok"
     providers: dict[str, Fault] = {}
     captcha: Literal["ok", "refuse", "timeout"] = "ok"
@@ -91,8 +92,7 @@ def controls(stack: LocalStack) -> Blueprint:
 
 
 def _require_routed(providers: Iterable[str]) -> None:
-    routed = built(Routes).by_channel.values()
-    known = {route.name for chains in routed for chain in chains.values() for route in chain}
+    known = built(Routes).by_name.keys()
     if unknown := set(providers) - known:
         detail = f"No route has the provider {min(unknown)}. They have: {', '.join(sorted(known))}."
         raise RefusedError(Refusal.INVALID_REQUEST, detail)

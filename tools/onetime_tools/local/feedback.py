@@ -1,4 +1,4 @@
-"""What AWS reports about a message afterwards, in the shapes that it uses."""
+"""What providers report about a message afterwards, in the shapes that they use."""
 
 import base64
 import gzip
@@ -59,7 +59,8 @@ def mail_event(message_id: str, to: str, at: int, kind: str = "Delivery") -> dic
     }
 
 
-def phone_event(message_id: str, context: Any, at: int, event_type: str) -> dict[str, Any]:
+def phone_event(message_id: str, at: int, event_type: str) -> dict[str, Any]:
+    """Like the samples in AWS's guide, this has neither the number nor the send's `Context`."""
     medium, _, status = event_type.partition("_")
     return {
         "source": "aws.sms-voice",
@@ -72,6 +73,27 @@ def phone_event(message_id: str, context: Any, at: int, event_type: str) -> dict
             "messageId": message_id,
             "messageRequestTimestamp": at * 1000,
             "messageStatus": status,
-            "context": context,
         },
+    }
+
+
+def whatsapp_event(message_id: str, at: int, status: str) -> dict[str, Any]:
+    return {
+        "source": "aws.social-messaging",
+        "detail-type": f"WhatsApp Message {status}",
+        "account": ACCOUNT,
+        "region": REGION,
+        "detail": {"messageId": message_id, "status": status.lower(), "eventTimestamp": str(at)},
+    }
+
+
+def http_event(path: str, body: str, headers: dict[str, str], **parameters: str) -> dict[str, Any]:
+    """Make the event of a POST that has come through API Gateway."""
+    return {
+        "path": path,
+        "httpMethod": "POST",
+        "headers": headers,
+        "pathParameters": parameters,
+        "requestContext": {"identity": {"sourceIp": "192.0.2.200"}},
+        "body": body,
     }

@@ -11,9 +11,9 @@ from werkzeug import Request, Response
 
 from onetime.core.clock import Clock
 from onetime_tools.local.emulators import Emulator
-from onetime_tools.local.stand_ins import STAND_INS, Sent, StandIn
+from onetime_tools.local.stand_ins import Sent, StandIn, provider_named_in
 
-Fault = Literal["ok", "refuse", "timeout", "drop", "opt_out"]
+Fault = Literal["ok", "refuse", "timeout", "drop", "opt_out", "throttle", "no_app"]
 _NUMBER = re.compile(r"(?<![A-Za-z0-9+/])[0-9]{4,14}(?![A-Za-z0-9+/])")
 
 
@@ -22,6 +22,7 @@ class Providers:
     """Stands in front of the emulator, and passes on everything that is not a message."""
 
     emulator: Emulator
+    stand_ins: list[StandIn]
     clock: Clock
     faults: dict[str, Fault]
     faults_by_name: dict[str, Fault] = field(default_factory=dict)
@@ -32,32 +33,45 @@ class Providers:
     """Feedback on its way: the operation that it is for, and the event."""
     written: threading.Event = field(default_factory=threading.Event)
     """Set whenever the table may have changed."""
+    _last_taken_at: dict[str, int] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __call__(self, request: Request) -> Response:
-        for stand_in in STAND_INS:
+        for stand_in in self.stand_ins:
             if sent := stand_in.read(request):
                 return self._take(request, stand_in, sent)
+            if response := stand_in.answer(request):
+                return response
         return self._pass_on(request)
 
     def _take(self, request: Request, stand_in: StandIn, sent: Sent) -> Response:
-        named = re.search(r"onetime-provider/([\w-]+)", request.user_agent.string)
-        provider = named[1] if named else stand_in.kind
+        provider = provider_named_in(request) or stand_in.kind
         fault = self.faults_by_name.get(provider, "ok")
         fault = self.faults[sent["channel"]] if fault == "ok" else fault
-        if fault == "refuse" or (fault == "opt_out" and not stand_in.drops_opt_outs):
+        if fault == "refuse" or (fault == "opt_out" and not stand_in.drops_opt_outs(request)):
             return stand_in.refuse(opted_out=fault == "opt_out")
+        if fault == "throttle" and not self._is_first_this_second(provider):
+            return stand_in.throttle()
 
         response, now = stand_in.accept(request, self.emulator), self.clock.now()
-        if response.status_code >= 300:
+        if not stand_in.has_accepted(response):
             return response
-        if fault in ("ok", "timeout"):
+        if arrived := stand_in.arriving(request, sent, fault):
             found = secrets_in(sent["text"], spoken=sent["channel"] == "voice")
             self.inbox.append(
-                {"subject": None, "html": None, **sent, **found, "provider": provider, "at": now}
+                {"subject": None, "html": None, **arrived, **found, "provider": provider, "at": now}
             )
         if report := stand_in.report(request, sent, response, now, fault):
             self.reports.append(report)
         return Response(status=504) if fault == "timeout" else response
+
+    def _is_first_this_second(self, provider: str) -> bool:
+        with self._lock:
+            earlier, self._last_taken_at[provider] = (
+                self._last_taken_at.get(provider),
+                self.clock.now(),
+            )
+            return earlier != self._last_taken_at[provider]
 
     def _pass_on(self, request: Request) -> Response:
         response = self.emulator(request)

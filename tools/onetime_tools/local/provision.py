@@ -17,11 +17,7 @@ def provision(template: Template, policy: Policy) -> None:
     _create_table(template)
     _create_secrets(template)
     for name, provider in policy.providers.items():
-        if credentials := CREDENTIALS.get(provider["kind"]):
-            secret = secret_name(template.stack_name, name)
-            wire.client("secretsmanager").create_secret(
-                Name=secret, SecretString=json.dumps(credentials)
-            )
+        store_credentials(template, name, provider["kind"])
     _create_queues(template)
     for resource, spec in template.resources("AWS::Events::EventBus").items():
         wire.client("events").create_event_bus(Name=spec["Name"])
@@ -34,6 +30,13 @@ def provision(template: Template, policy: Policy) -> None:
         known = ses.list_email_identities()["EmailIdentities"]
         if sender not in (identity["IdentityName"] for identity in known):
             ses.create_email_identity(EmailIdentity=sender)
+
+
+def store_credentials(template: Template, name: str, kind: str) -> None:
+    if credentials := CREDENTIALS.get(kind):
+        wire.client("secretsmanager").create_secret(
+            Name=secret_name(template.stack_name, name), SecretString=json.dumps(credentials)
+        )
 
 
 def _create_table(template: Template) -> None:

@@ -33,10 +33,10 @@ from onetime_tools.local.account import Account, LogGroup
 from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
 from onetime_tools.local.event_sources import EventSources
 from onetime_tools.local.providers import Fault, Providers
-from onetime_tools.local.provision import provision
+from onetime_tools.local.provision import ADMIN_KEY, provision
 from onetime_tools.local.queue_timing import QueueTiming
 from onetime_tools.local.server import listen, serving
-from onetime_tools.local.stand_ins import CREDENTIALS
+from onetime_tools.local.stand_ins import CREDENTIALS, STAND_INS
 from onetime_tools.local.template import REGION, WITH_EVERY_REPORT, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
 from onetime_tools.local.wire import Invocation, Wire, client, connected, current_invocation
@@ -47,6 +47,7 @@ _PARAMETERS = {
     **WITH_EVERY_REPORT,
     "PublicSignUp": "true",
     "SmsSpendAlarmUsd": "800",
+    "VoiceSpendAlarmUsd": "800",
     "SmsCountries": "KR,US",
     "AllowedOrigins": LOCAL_ORIGINS,
 }
@@ -141,6 +142,7 @@ def local_stack(
     policy: Path | None = None,
     aws_endpoint: str | None = None,
     clock: Clock | None = None,
+    may_gain_providers: bool = False,
 ) -> Iterator[LocalStack]:
     """Run a stack. There can be one at a time, because it owns the process's environment."""
     with ExitStack() as cleanup:
@@ -155,7 +157,8 @@ def local_stack(
             "ProviderFunctionArns": arns,
             **(parameters or {}),
         }
-        template = Template(name, given, also=["DeliverWebhooks"])  # The playground turns them on.
+        # The playground turns webhooks on, and the API's page offers every operation.
+        template = Template(name, given, also=["DeliverWebhooks", "ReportDelivery"])
         cleanup.enter_context(mock.patch.dict(os.environ))
         _leave_the_users_aws_account(url)
 
@@ -168,10 +171,12 @@ def local_stack(
         faults: dict[str, Fault] = dict.fromkeys([*map(str, Channel), "captcha"], "ok")
         os.environ["POWERTOOLS_SERVICE_NAME"] = name  # The logger reads it once, when it is made.
         account = Account(emulator, LogGroup(movable))
-        account.register_senders(rules)
+        account.registered.api_key = ADMIN_KEY
+        account.register_senders(rules, given["PublicUrl"])
         account.functions.add(template.parameters["SmsFunctionArn"])
         queue_timing = QueueTiming(account, movable)
-        providers = Providers(queue_timing, movable, faults)
+        stand_ins = [stand_in(account.registered) for stand_in in STAND_INS]
+        providers = Providers(queue_timing, stand_ins, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))
         try:
@@ -190,7 +195,7 @@ def local_stack(
             cleanup.enter_context(serving(turnstile.app(), listener, threads=8))
         # Never the real ones. Without such a provider, nothing needs to listen.
         environment["TWILIO_URL"] = environment["SOLAPI_URL"] = url
-        if any(provider["kind"] in CREDENTIALS for provider in rules.providers.values()):
+        if may_gain_providers or any(p["kind"] in CREDENTIALS for p in rules.providers.values()):
             listener, outside = listen()
             environment["TWILIO_URL"] = environment["SOLAPI_URL"] = outside
             cleanup.enter_context(serving(Request.application(providers), listener, threads=8))

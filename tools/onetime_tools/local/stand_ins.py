@@ -1,13 +1,15 @@
 """Each kind of provider's side of the wire: its requests, its answers and its later reports."""
 
+import base64
 import hmac
 import json
 import re
 import uuid
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, unquote, urlencode
 from xml.etree import ElementTree
 
 from werkzeug import Request, Response
@@ -25,13 +27,31 @@ CREDENTIALS: dict[str, dict[str, str]] = {
     "twilio": {"account_sid": "AC" + "0" * 32, "auth_token": "local-auth-token"},
     "solapi": {"api_key": "LOCALKEY", "api_secret": "local-api-secret"},
 }
+TWILIO_API_KEY = "SK" + "0" * 32, "local-key-secret"
 _REFUSED = "Refused by /_local/faults"
+
+
+@dataclass
+class Registered:
+    """What the team has set up with its providers."""
+
+    api_key: str = ""
+    """The key with which the team's own function reports."""
+    whatsapp_templates: set[tuple[str, str, str]] = field(default_factory=set)
+    """The number's id, the name and the language of each approved one."""
+    kakao_templates: dict[str, str] = field(default_factory=dict)
+    """Maps each approved one's id to its channel's."""
+    solapi_key_is_limited: bool = False
+    """If true, the key works only from the operator's own address, and so from no function."""
 
 
 class StandIn(ABC):
     kind: ClassVar[str]
-    drops_opt_outs: ClassVar[bool] = False
-    """It accepts a message to someone who has opted out, and only reports that later."""
+
+    def __init__(self, registered: Registered) -> None:
+        self.registered = registered
+        self.sent: dict[str, Any] = {}
+        """What the provider says of each message when it is asked, by id."""
 
     @abstractmethod
     def read(self, request: Request) -> Sent | None:
@@ -43,14 +63,32 @@ class StandIn(ABC):
     @abstractmethod
     def refuse(self, *, opted_out: bool) -> Response: ...
 
+    def throttle(self) -> Response:
+        return Response("{}", 429, {"X-Amzn-ErrorType": "TooManyRequestsException"})
+
+    def has_accepted(self, answer: Response) -> bool:
+        return answer.status_code < 300
+
+    def answer(self, request: Request) -> Response | None:
+        """Answer a request that sends nothing, if it is one for this kind of provider."""
+        return None
+
+    def drops_opt_outs(self, request: Request) -> bool:
+        """Say whether it accepts a message to someone who has opted out, and reports that later."""
+        return True
+
+    def arriving(self, request: Request, sent: Sent, fault: str) -> Sent | None:
+        """Return what the person gets of an accepted message."""
+        return None if fault in ("drop", "opt_out") else sent
+
+    @abstractmethod
     def report(
         self, request: Request, sent: Sent, answer: Response, at: int, fault: str
-    ) -> Report | None:
-        return None
+    ) -> Report | None: ...
 
 
 class Sns(StandIn):
-    kind, drops_opt_outs = "sns", True
+    kind = "sns"
 
     def read(self, request: Request) -> Sent | None:
         form = _form(request)
@@ -65,6 +103,10 @@ class Sns(StandIn):
         error = f"<Type>Sender</Type><Code>InvalidParameter</Code><Message>{_REFUSED}</Message>"
         return Response(f"<ErrorResponse><Error>{error}</Error></ErrorResponse>", 400)
 
+    def throttle(self) -> Response:
+        error = "<Type>Sender</Type><Code>Throttling</Code>"
+        return Response(f"<ErrorResponse><Error>{error}</Error></ErrorResponse>", 400)
+
     def report(self, request: Request, sent: Sent, answer: Response, at: int, fault: str) -> Report:
         failures = {"drop": feedback.SPEND_LIMIT_RESPONSE, "opt_out": "Phone number is opted out"}
         line = feedback.sms_log_line(_message_id(answer), sent["to"], at, failures.get(fault))
@@ -72,7 +114,7 @@ class Sns(StandIn):
 
 
 class Ses(StandIn):
-    kind, drops_opt_outs = "ses", True
+    kind = "ses"
 
     def read(self, request: Request) -> Sent | None:
         if request.path != "/v2/email/outbound-emails":
@@ -138,6 +180,12 @@ class EndUserMessaging(StandIn):
             {"__type": "ConflictException", "Message": _REFUSED, "Reason": reason}, 400
         )
 
+    def throttle(self) -> Response:
+        return json_response({"__type": "ThrottlingException", "Message": "Rate exceeded"}, 400)
+
+    def drops_opt_outs(self, request: Request) -> bool:
+        return False
+
     def report(
         self, request: Request, sent: Sent, answer: Response, at: int, fault: str
     ) -> Report | None:
@@ -148,11 +196,58 @@ class EndUserMessaging(StandIn):
             if sent["channel"] == "voice"
             else ("TEXT_DELIVERED", "TEXT_UNREACHABLE")
         )
-        context = request.get_json(force=True).get("Context", {})
-        event = feedback.phone_event(
-            _message_id(answer), context, at, failed if fault == "drop" else arrived
-        )
-        return "record_phone_feedback", event
+        event_type = failed if fault == "drop" else arrived
+        return "record_phone_feedback", feedback.phone_event(_message_id(answer), at, event_type)
+
+
+class Whatsapp(StandIn):
+    """AWS only queues a message. Whatever Meta then objects to comes back as an event."""
+
+    kind = "whatsapp"
+
+    def read(self, request: Request) -> Sent | None:
+        if request.path != "/v1/whatsapp/send":
+            return None
+        content = self._content(request)
+        code = content["template"]["components"][0]["parameters"][0]["text"]
+        text = f"{code} is your verification code."
+        return {"channel": "whatsapp", "to": "+" + content["to"].lstrip("+"), "text": text}
+
+    def accept(self, request: Request, emulator: Emulator) -> Response:
+        number = request.get_json(force=True)["originationPhoneNumberId"]
+        if all(number != known for known, *_ in self.registered.whatsapp_templates):
+            return Response("{}", 404, {"X-Amzn-ErrorType": "ResourceNotFoundException"})
+        return json_response({"messageId": str(uuid.uuid4())})
+
+    def refuse(self, *, opted_out: bool) -> Response:
+        return Response("{}", 400, {"X-Amzn-ErrorType": "InvalidParametersException"})
+
+    def throttle(self) -> Response:
+        return Response("{}", 429, {"X-Amzn-ErrorType": "ThrottledRequestException"})
+
+    def arriving(self, request: Request, sent: Sent, fault: str) -> Sent | None:
+        return sent if self._status(request, fault) == "Delivered" else None
+
+    def report(
+        self, request: Request, sent: Sent, answer: Response, at: int, fault: str
+    ) -> Report | None:
+        if f"/{REGION}/" not in request.headers["Authorization"]:
+            return None
+        message_id, status = answer.get_json()["messageId"], self._status(request, fault)
+        return "record_phone_feedback", feedback.whatsapp_event(message_id, at, status)
+
+    def _status(self, request: Request, fault: str) -> str:
+        template = self._content(request)["template"]
+        number = request.get_json(force=True)["originationPhoneNumberId"]
+        named = number, template["name"], template["language"]["code"]
+        has_button = any(part.get("sub_type") == "url" for part in template["components"])
+        if named not in self.registered.whatsapp_templates or not has_button:
+            return "Handover Failed"
+        failures = {"drop": "Failed", "opt_out": "Failed", "no_app": "Undeliverable"}
+        return failures.get(fault, "Delivered")
+
+    def _content(self, request: Request) -> Any:
+        return json.loads(base64.b64decode(request.get_json(force=True)["message"]))
 
 
 class Function(StandIn):
@@ -174,6 +269,18 @@ class Function(StandIn):
             {"outcome": "refused", "reason": "opted_out" if opted_out else "local_fault"}
         )
 
+    def throttle(self) -> Response:
+        return json_response({"outcome": "refused", "reason": "throttled"})
+
+    def drops_opt_outs(self, request: Request) -> bool:
+        return False
+
+    def report(self, request: Request, sent: Sent, answer: Response, at: int, fault: str) -> Report:
+        failure = {"outcome": "failed", "reason": "unreachable"} if fault == "drop" else {}
+        body = json.dumps({"id": answer.get_json()["id"], "outcome": "delivered"} | failure)
+        headers = {"Authorization": f"Bearer {self.registered.api_key}"}
+        return "report_delivery", feedback.http_event("/v1/admin/delivery-reports", body, headers)
+
 
 class Twilio(StandIn):
     kind = "twilio"
@@ -193,35 +300,143 @@ class Twilio(StandIn):
         code = 21610 if opted_out else 21408
         return json_response({"code": code, "message": _REFUSED, "status": 400}, 400)
 
+    def answer(self, request: Request) -> Response | None:
+        if not (
+            asked := re.fullmatch(r"/2010-04-01/Accounts/\w+/Messages/(\w+)\.json", request.path)
+        ):
+            return None
+        if not is_twilio_user(request):
+            return json_response({"code": 20003, "status": 401}, 401)
+        known = self.sent.get(asked[1])
+        return json_response(known or {"code": 20404, "status": 404}, 200 if known else 404)
+
+    def drops_opt_outs(self, request: Request) -> bool:
+        return "MessagingServiceSid" in _form(request)
+
+    def report(
+        self, request: Request, sent: Sent, answer: Response, at: int, fault: str
+    ) -> Report | None:
+        failures = {"drop": ("undelivered", 30003), "opt_out": ("failed", 21610)}
+        sid, (status, code) = answer.get_json()["sid"], failures.get(fault, ("delivered", None))
+        self.sent[sid] = {"sid": sid, "status": status, "error_code": code}
+        if not (url := _form(request).get("StatusCallback")):
+            return None
+        form = {"MessageSid": sid, "MessageStatus": status, "To": sent["to"]}
+        form |= {"ErrorCode": str(code)} if code else {}
+        signed = url + "".join(name + value for name, value in sorted(form.items()))
+        digest = hmac.digest(CREDENTIALS["twilio"]["auth_token"].encode(), signed.encode(), "sha1")
+        headers = {"X-Twilio-Signature": base64.b64encode(digest).decode()}
+        return _callback(url.rpartition("/")[2], urlencode(form), headers)
+
 
 class Solapi(StandIn):
     kind = "solapi"
 
+    def __init__(self, registered: Registered) -> None:
+        super().__init__(registered)
+        self._signatures: set[str] = set()
+
     def read(self, request: Request) -> Sent | None:
         if request.path != "/messages/v4/send-many/detail":
             return None
-        (sms,) = request.get_json(force=True)["messages"]
-        return {"channel": "sms", "to": f"+{sms['country']}{sms['to'][1:]}", "text": sms["text"]}
+        message = self._message(request)
+        to = f"+{message['country']}{message['to'][1:]}"
+        if kakao := message.get("kakaoOptions"):
+            text = f"인증번호는 {kakao['variables'].get('#{code}')}입니다."
+            return {"channel": "alimtalk", "to": to, "text": text}
+        return {"channel": "sms", "to": to, "text": message["text"]}
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
-        if not is_solapi_user(request):
-            return json_response(
-                {"errorCode": "SignatureDoesNotMatch", "errorMessage": _REFUSED}, 403
-            )
+        if refusal := self._refusal_of_the_key(request):
+            return refusal
+        if code := self._fault_in(self._message(request)):
+            return self._failed(code)
         queued = {"messageId": f"M4V{uuid.uuid4().hex.upper()}", "statusCode": "2000"}
         return json_response({"failedMessageList": [], "messageList": [queued]})
 
     def refuse(self, *, opted_out: bool) -> Response:
-        failure = {"statusCode": "1000", "statusMessage": "수신거부" if opted_out else _REFUSED}
+        return self._failed("1061" if opted_out else "1000")
+
+    def has_accepted(self, answer: Response) -> bool:
+        return bool(answer.get_json().get("messageList"))
+
+    def answer(self, request: Request) -> Response | None:
+        if request.path == "/senderid/v1/numbers/active":
+            return self._refusal_of_the_key(request)  # Otherwise the account answers.
+        if request.path != "/messages/v4/list-old":
+            return None
+        found = {name: sms for name, sms in self.sent.items() if name == request.args["messageId"]}
+        return self._refusal_of_the_key(request) or json_response({"messageList": found})
+
+    def drops_opt_outs(self, request: Request) -> bool:
+        return "kakaoOptions" in self._message(request)  # Only its fallback meets the opt-out.
+
+    def arriving(self, request: Request, sent: Sent, fault: str) -> Sent | None:
+        if self._status_code(request, fault) != "4000":
+            return None
+        return sent | {"channel": "sms"} if fault == "no_app" else sent
+
+    def report(self, request: Request, sent: Sent, answer: Response, at: int, fault: str) -> Report:
+        message_id = answer.get_json()["messageList"][0]["messageId"]
+        said = {"messageId": message_id, "statusCode": self._status_code(request, fault)}
+        self.sent[message_id] = self._message(request) | said
+        return _callback(provider_named_in(request) or self.kind, json.dumps([{"data": said}]), {})
+
+    def _status_code(self, request: Request, fault: str) -> str:
+        has_no_fallback = self._message(request).get("kakaoOptions", {}).get("disableSms")
+        if has_no_fallback and fault in ("drop", "opt_out", "no_app"):
+            return "3104"
+        return {"drop": "3043", "opt_out": "2061"}.get(fault, "4000")
+
+    def _fault_in(self, message: Any) -> str | None:
+        if kakao := message.get("kakaoOptions"):
+            if self.registered.kakao_templates.get(kakao["templateId"]) != kakao["pfId"]:
+                return "1042"
+            return None if kakao["variables"].keys() == {"#{code}"} else "1043"
+        sizes = [len(character.encode("euc_kr", "ignore")) for character in message["text"]]
+        if not set(sizes) <= {1, 2}:
+            return "1029"
+        return "1031" if sum(sizes) > (2000 if message["autoTypeDetect"] else 90) else None
+
+    def _refusal_of_the_key(self, request: Request) -> Response | None:
+        signature = request.headers.get("Authorization", "")
+        is_repeat = signature in self._signatures
+        self._signatures.add(signature)
+        if is_repeat or not is_solapi_user(request):
+            error = "DuplicatedSignature" if is_repeat else "SignatureDoesNotMatch"
+        elif self.registered.solapi_key_is_limited and provider_named_in(request):
+            error = "Forbidden"
+        else:
+            return None
+        return json_response({"errorCode": error, "errorMessage": _REFUSED}, 403)
+
+    def _failed(self, code: str) -> Response:
+        failure = {"statusCode": code, "statusMessage": _REFUSED}
         return json_response({"failedMessageList": [failure], "messageList": []})
 
+    def _message(self, request: Request) -> Any:
+        (message,) = request.get_json(force=True)["messages"]
+        return message
 
-STAND_INS = [Sns(), Ses(), EndUserMessaging(), Function(), Twilio(), Solapi()]
+
+STAND_INS: list[type[StandIn]] = [Sns, Ses, EndUserMessaging, Whatsapp, Function, Twilio, Solapi]
+
+
+def provider_named_in(request: Request) -> str | None:
+    """Read the provider's name off a function's request. The command's requests have none."""
+    named = re.search(r"onetime-provider/([\w-]+)", request.user_agent.string)
+    return named[1] if named else None
+
+
+def _callback(provider: str, body: str, headers: dict[str, str]) -> Report:
+    event = feedback.http_event(f"/v1/reports/{provider}", body, headers, provider=provider)
+    return "receive_reports", event
 
 
 def is_twilio_user(request: Request) -> bool:
     given = request.authorization
-    return bool(given and [given.username, given.password] == list(CREDENTIALS["twilio"].values()))
+    accepted = tuple(CREDENTIALS["twilio"].values()), TWILIO_API_KEY
+    return bool(given and (given.username, given.password) in accepted)
 
 
 def is_solapi_user(request: Request) -> bool:

@@ -10,15 +10,18 @@ from onetime.core.channels import Channel
 from onetime.core.policy import Policy
 from onetime.core.settings import Settings
 from onetime.delivery.destinations import Routes
+from onetime_tools.local.provision import store_credentials
 from onetime_tools.local.stack import LocalStack
 
-Feature = Literal["calls", "code_login", "webhooks"]
+Feature = Literal["calls", "whatsapp", "alimtalk", "code_login", "webhooks"]
 OVERLAYS = Path(__file__).with_name("overlays")
 
 
 def features() -> dict[Feature, bool]:
     return {
         "calls": any(built(Routes).by_channel[Channel.VOICE].values()),
+        "whatsapp": any(built(Routes).by_channel[Channel.WHATSAPP].values()),
+        "alimtalk": any(built(Routes).by_channel[Channel.ALIMTALK].values()),
         "code_login": bool(built(Policy).accounts.code_login),
         "webhooks": bool(built(Settings).webhook_url),
     }
@@ -36,6 +39,7 @@ def turn_on(stack: LocalStack, feature: Feature) -> None:
     """Change what a deploy would. A feature that the team has set up itself is left as it is."""
     if features()[feature]:
         return
+    known = set(built(Policy).providers)
     if feature == "webhooks":
         os.environ["WEBHOOK_URL"] = f"{stack.url}/_local/webhooks"
         os.environ["WEBHOOK_QUEUE"] = stack.template.physical["Webhooks"]
@@ -44,4 +48,6 @@ def turn_on(stack: LocalStack, feature: Feature) -> None:
         os.environ["POLICY_PATH"] += f"{os.pathsep}{OVERLAYS / feature}.toml"
     stack.cold_start()
     stack.warm_up()
-    stack.account.register_senders(built(Policy))
+    stack.account.register_senders(built(Policy), stack.url)
+    for name in built(Policy).providers.keys() - known:
+        store_credentials(stack.template, name, built(Policy).providers[name]["kind"])

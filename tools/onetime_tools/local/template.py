@@ -15,7 +15,11 @@ REGION = "us-east-1"
 ACCOUNT = "123456789012"
 
 WITH_EVERY_REPORT = {"EmailSender": "verify@example.com", "SmsDeliveryLogs": "existing"}
-WITH_EVERY_FUNCTION = {**WITH_EVERY_REPORT, "WebhookUrl": "https://example.com/onetime"}
+WITH_EVERY_FUNCTION = {
+    **WITH_EVERY_REPORT,
+    "WebhookUrl": "https://example.com/onetime",
+    "ProviderFunctionArns": f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:gateway",
+}
 
 _NO_VALUE = object()
 # libyaml is several times as fast, but PyYAML can be built without it.

@@ -14,17 +14,17 @@ Posted = list[dict[str, Any]]
 @contextmanager
 def noting_webhooks() -> Iterator[Posted]:
     posted: Posted = []
-    post = https.post
+    request = https.request
 
     def noting(url: str, body: bytes, headers: Mapping[str, str], bounds: https.Bounds) -> Any:
         status = None
         try:
-            answer = post(url, body, headers, bounds)
+            answer = request(url, body, headers, bounds)
             status = answer.status
             return answer
         finally:
             if "webhook-id" in headers:  # Providers are called through the same function.
                 posted.append({"headers": headers, "body": json.loads(body), "status": status})
 
-    with mock.patch.object(https, "post", noting):
+    with mock.patch.object(https, "request", noting):
         yield posted

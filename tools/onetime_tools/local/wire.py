@@ -26,6 +26,7 @@ _IAM_PREFIXES = {
     "sesv2": "ses",
     "eventbridge": "events",
     "pinpoint-sms-voice-v2": "sms-voice",
+    "socialmessaging": "social-messaging",
 }
 
 

@@ -22,7 +22,6 @@ class Cause(NamedTuple):
     actor: str = OWNER
     """OWNER for a logged-in session, or RECOVERY."""
     link_id: str | None = None
-    public_url: str = ""
     key_name: str | None = None
     """The API key's name if the backend made the change. Events then give it as `actor`."""
     notify: bool = True
@@ -136,7 +135,6 @@ def _notice(topic: str, to: Address, old: Account, new: Account, now: int, cause
         data=work,
         created_at=now,
         expires_at=now + (PROVISIONAL_FOR if can_take_back else DAY),
-        public_url=cause.public_url,
         locales=new.locales,
         anonymous=True,
     )

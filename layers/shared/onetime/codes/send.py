@@ -30,6 +30,7 @@ from onetime.codes.state import (
     lengthened,
     made_up_reference,
 )
+from onetime.codes.status import status_token
 from onetime.codes.store import LEASE_SECONDS, CodeStore, NotAllowedError, Slot
 from onetime.codes.verification import (
     About,
@@ -59,7 +60,7 @@ from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
 from onetime.delivery.admission import Admission
 from onetime.delivery.destinations import Controls
-from onetime.delivery.history import pack, unpack
+from onetime.delivery.history import SendAttempt, pack, unpack
 from onetime.delivery.sender import Dispatch, Plan, Sender
 from onetime.providers.port import OPTED_OUT, Outcome
 from onetime.storage.counters import Items
@@ -99,6 +100,7 @@ class SendCode(PublicRequest, MessageRequest):
 
 class CodeSent(Model):
     verification_id: str = Field(description="Needed to check the code. Keep it private.")
+    status_token: str = Field(description="For asking whether this message has failed.")
     to: str = Field(description="The address in its normal form.")
     reference: str = Field(description="Yours, or a made-up one. Events name it; it is no secret.")
     code_length: int = Field(description="Size the input by this: it grows under attack.")
@@ -140,7 +142,8 @@ class CodeSender:
     clock: Clock
 
     def send(self, request: SendCode, caller: Caller) -> CodeSent:
-        return self._reply(self.issue(request, Action(request.reference, request.about), caller))
+        issued = self.issue(request, Action(request.reference, request.about), caller)
+        return self._reply(issued, has_about=bool(request.about))
 
     def issue(self, request: SendCode, action: Action, caller: Caller) -> Issued:
         telemetry.bind(kind="code", channel=request.channel, purpose=request.purpose)
@@ -158,7 +161,7 @@ class CodeSender:
         except _AlreadyIssuedError as repeat:
             return repeat.issued
 
-    def _reply(self, issued: Issued) -> CodeSent:
+    def _reply(self, issued: Issued, *, has_about: bool) -> CodeSent:
         """Describe the send as of its own moment, so that a replay is the same answer."""
         code, to = issued.code, issued.verification.to
         policy, sent_at = self.policy.of(to.kind), code.send.at
@@ -168,6 +171,7 @@ class CodeSender:
         wait_for = partial(_wait_for, then, policy, sent_at, with_captcha=has_captcha)
         return CodeSent(
             verification_id=issued.verification.id(self.root),
+            status_token=status_token(issued.verification, code, self.root, has_about=has_about),
             to=to.value,
             reference=code.reference,
             code_length=code.length,
@@ -184,7 +188,7 @@ class CodeSender:
 class _OutgoingCode:
     """One request for a code, on its way through `Sender.send`."""
 
-    offers_other_channels = True
+    is_awaited = True
 
     def __init__(
         self, flow: CodeSender, request: SendCode, action: Action, to: Address, caller: Caller
@@ -252,6 +256,7 @@ class _OutgoingCode:
         )
 
     def plan(self) -> Plan:
+        self._require_a_place_for_about()
         self._require_room()
         slot, flow, channel = self._slot, self._flow, self._request.channel
         memory = flow.policy.lengthening
@@ -264,6 +269,7 @@ class _OutgoingCode:
             life=self._policy.life,
             about=self._action.about or "",
         )
+        message = replace(message, public_url=self._caller.public_url)
         # The reference is provisional: the earlier code may be used before the new one is stored.
         continued = self._continued_code()
         reference = continued.reference if continued else self._action.reference
@@ -279,13 +285,16 @@ class _OutgoingCode:
         self._flow.admission.turn_away("send_code", about, refusal, self.ask, controls, items)
 
     def releasing(self, refused: Dispatch | None) -> Sequence[Write]:
-        return [self._slot.refunding(self._history_with(refused) if refused else None)]
+        return [
+            self._slot.refunding(self._history_with(self._attempts(refused)) if refused else None)
+        ]
 
     def commit(self, dispatch: Dispatch) -> Issued:
         if dispatch.receipt.outcome is Outcome.REFUSED:
             reason = dispatch.receipt.reason
             telemetry.record("delivery_refused", {Metric.UNDELIVERED: 1}, reason=reason)
-            raise _delivery_failed(reason, live=self._has_a_live_code())
+            others = self._other_channels(self._to)
+            raise _delivery_failed(dispatch, others, live=self._has_a_live_code())
         lane, purpose = self._slot.location.lane, self._request.purpose
         if earlier := self._continued_code():
             with suppress(NotAllowedError):  # The earlier code was used or ended during the send.
@@ -319,12 +328,25 @@ class _OutgoingCode:
             range_id=limits.range_id(self._to) if earns else None,
             place_at_source=limits.place_at_source(self.ask),
         )
-        history = self._history_with(dispatch, {"reference": code.reference})
-        state = self._flow.store.commit(slot, code, history)
+        attempts = self._attempts(dispatch, {"reference": code.reference})
+        history = self._history_with(attempts)
+        tracking = dispatch.tracking(slot.location.recipient_id, attempts)
+        self._flow.store.commit(slot, code, history, *tracking)
         telemetry.bind(verification=code.nonce)
         if self.is_for_a_test_recipient:
             telemetry.record("test_code_issued")
+        state = slot.state.but(sends=slot.window, history=history)
         return self._issued(slot.location.lane, code, state)
+
+    def _require_a_place_for_about(self) -> None:
+        channel = self._request.channel
+        routes = self._flow.sender.destinations.routes.to(channel, self._to.country)
+        if self._action.about and routes and not any(r.can_show_about(channel) for r in routes):
+            detail = (
+                f"The template for `{channel}` cannot show what the code is for. "
+                "Use another channel, or leave that out."
+            )
+            raise RefusedError(Refusal.INVALID_REQUEST, detail, reason="template_lacks_about")
 
     def _require_room(self) -> None:
         """Refuse a send that comes too soon after the lane's last, or finds its window full."""
@@ -368,13 +390,19 @@ class _OutgoingCode:
             return False
         return code.condition(self._policy, send.at) == "live"
 
-    def _history_with(self, dispatch: Dispatch, about: Mapping[str, str] | None = None) -> str:
+    def _attempts(
+        self, dispatch: Dispatch, about: Mapping[str, str] | None = None
+    ) -> list[SendAttempt]:
         attempts = dispatch.send_attempts("code", self._send.at, about)
-        return pack(self._slot.state.history, [a.but(marker=self._send.marker) for a in attempts])
+        return [attempt.but(marker=self._send.marker) for attempt in attempts]
+
+    def _history_with(self, attempts: Sequence[SendAttempt]) -> str:
+        return pack(self._slot.state.history, attempts)
 
     def _other_channels(self, to: Address | None) -> list[Channel]:
-        destinations = self._flow.sender.destinations
-        return destinations.other_channels(self._request.channel, to, self._controls)
+        return self._flow.sender.destinations.other_channels(
+            self._request.channel, to, self._controls, with_about=bool(self._action.about)
+        )
 
     def _issued(self, lane: Lane, code: Code, state: LaneState) -> Issued:
         verification = Verification(self._to, code.purpose, code.nonce, lane)
@@ -419,17 +447,17 @@ def _provider_that_may_have_failed(slot: Slot, channel: Channel) -> str | None:
     return None
 
 
-def _delivery_failed(reason: str | None, *, live: bool) -> RefusedError:
-    detail = (
-        "This number has opted out of these messages. Opt in again, or use another channel"
-        if reason == OPTED_OUT
-        else "The provider refused the message. You can ask again at once"
-    )
+def _delivery_failed(dispatch: Dispatch, others: list[Channel], *, live: bool) -> RefusedError:
+    reason = dispatch.receipt.reason
+    detail = "The provider refused the message. You can ask again at once"
+    if reason == OPTED_OUT:
+        detail = "This number has opted out of these messages. Opt in again, or use another channel"
+    elif dispatch.throttling:
+        detail = "The provider is over its rate. Ask again in a moment"
     detail += ". The earlier code still works." if live else "."
-    failed = RefusedError(
-        Refusal.DELIVERY_FAILED, detail, reason=f"provider:{reason}", code_is_live=live
-    )
-    return failed.showing("opted_out") if reason == OPTED_OUT else failed
+    fields = {"code_is_live": live, "other_channels": others}
+    failed = RefusedError(Refusal.DELIVERY_FAILED, detail, reason=f"provider:{reason}", **fields)
+    return failed.showing(OPTED_OUT) if reason == OPTED_OUT else failed
 
 
 def random_digits(length: int) -> str:

@@ -115,7 +115,7 @@ class CodeStore:
             },
         )
 
-    def commit(self, slot: Slot, code: Code, history: str) -> LaneState:
+    def commit(self, slot: Slot, code: Code, history: str, *also: Put) -> None:
         """Make `code` the live one, with fresh attempts, and give up the lease.
 
         Without the lease in the condition, a repeat of this write would reset the attempts again.
@@ -152,12 +152,17 @@ class CodeStore:
                 "nonce": code.nonce,
             },
         )
-        state = self._attempt(write)
-        if state.lease == slot.send:
-            raise NotAllowedError
-        if not any(kept.send == slot.send for kept in state.codes.values()):
-            raise UnavailableError("lease_lost")
-        return state
+        try:
+            if also:
+                self.table.transact(write, *also)
+            else:  # A transaction would cost twice as much.
+                self.table.update(write)
+        except ConditionFailedError as error:
+            state = LaneState.of(error.item)
+            if state.lease == slot.send:
+                raise NotAllowedError from None
+            if not any(kept.send == slot.send for kept in state.codes.values()):
+                raise UnavailableError("lease_lost") from None
 
     def record_guess(
         self,

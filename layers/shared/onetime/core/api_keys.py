@@ -18,7 +18,8 @@ from onetime.core.settings import Settings
 
 ADMIN = "admin"
 """The name of the key that the stack generates, which has every scope."""
-NAMED_KEY_PREFIX = "otk_"
+NAMED_KEY_PREFIX = "otk"
+"""A new key has only letters and digits, since Twilio's Go client refuses any other token."""
 
 
 class Scope(StrEnum):
@@ -61,7 +62,7 @@ class ApiKeys:
             for name, kept in self.named.document(look_again=True)["keys"].items():
                 if hmac.compare_digest(digest, kept["digest"]):
                     return Backend(name, frozenset(kept["scopes"]))
-            return None
+        # The admin key is random, so it may start with the prefix too.
         for look_again in (False, True):
             for accepted in self.admin.accepted(look_again=look_again):
                 if hmac.compare_digest(key.encode(), accepted.encode()):

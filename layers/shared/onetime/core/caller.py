@@ -1,5 +1,6 @@
 """Who is asking: the principal, the source address and the web origin of a request."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
@@ -7,6 +8,9 @@ from typing import Generic
 from urllib.parse import urlsplit
 
 from typing_extensions import TypeVar
+
+current_public_url = ContextVar("public_url", default="")
+"""Where the request that is being answered reached the stack. The worker cannot work that out."""
 
 
 class Principal:

@@ -43,7 +43,8 @@ class Channel(StrEnum):
         Budget.PHONE,
         ("end_user_messaging", "function"),
     )
-    WHATSAPP = "whatsapp", AddressKind.PHONE, Wording.SMS, Budget.PHONE, ("function",)
+    WHATSAPP = "whatsapp", AddressKind.PHONE, Wording.SMS, Budget.PHONE, ("whatsapp", "function")
+    ALIMTALK = "alimtalk", AddressKind.PHONE, Wording.SMS, Budget.PHONE, ("solapi", "function")
     EMAIL = "email", AddressKind.EMAIL, Wording.MAIL, Budget.MAIL, ("ses", "function")
 
     address_kind: AddressKind

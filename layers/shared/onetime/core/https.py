@@ -1,4 +1,4 @@
-"""One POST to a server outside AWS, in bounded time and memory. No redirect is followed."""
+"""One request to a server outside AWS, in bounded time and memory. No redirect is followed."""
 
 import socket
 import ssl
@@ -32,8 +32,8 @@ class Answer(NamedTuple):
     content: bytes
 
 
-def post(url: str, body: bytes, headers: Mapping[str, str], bounds: Bounds) -> Answer:
-    """Send the request and return the answer, or raise NotConnectedError or NoAnswerError."""
+def request(url: str, body: bytes | None, headers: Mapping[str, str], bounds: Bounds) -> Answer:
+    """POST the body, or GET if there is none. Raises NotConnectedError or NoAnswerError."""
     parts = urlsplit(url)
     # Never reuse a connection: if the server had dropped it, that would look like a lost answer.
     connection = (
@@ -63,12 +63,16 @@ def post(url: str, body: bytes, headers: Mapping[str, str], bounds: Bounds) -> A
 
 
 def _exchange(
-    connection: HTTPConnection, target: str, body: bytes, headers: Mapping[str, str], bounds: Bounds
+    connection: HTTPConnection,
+    target: str,
+    body: bytes | None,
+    headers: Mapping[str, str],
+    bounds: Bounds,
 ) -> Answer:
     with closing(connection):
         try:
             connection.sock.settimeout(bounds.total_seconds)
-            connection.request("POST", target, body, dict(headers))
+            connection.request("GET" if body is None else "POST", target, body, dict(headers))
             with connection.getresponse() as response:
                 return Answer(response.status, response.read(bounds.most_bytes))
         except (OSError, HTTPException) as error:

@@ -59,6 +59,13 @@ class PageRequest(Request):
     model_config = ConfigDict(extra="ignore")
 
 
+class Callback(Request):
+    """A provider's request as it came, since its signature may cover every byte."""
+
+    body: bytes = Field(repr=False)
+    headers: dict[str, str] = Field(repr=False)
+
+
 class PublicRequest(Request):
     captcha_token: str | None = Field(
         None, max_length=2048, description="A solved captcha, after `CAPTCHA_REQUIRED`."

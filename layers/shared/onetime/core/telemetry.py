@@ -37,6 +37,7 @@ class Metric(Enum):
     BUDGET_EXHAUSTED = "BudgetExhausted", "Count", ()
     SENDING_HELD = "SendingHeld", "Count", ()
     UNDELIVERED = "Undelivered", "Count", ("channel",)
+    FAILED_OVER = "FailedOver", "Count", ()
     SPEND_LIMIT_DROPS = "SpendLimitDrops", "Count", ("channel",)
     FEEDBACK_LAG = "FeedbackLag", "Seconds", ("channel",)
     WEBHOOK_FAILURES = "WebhookFailures", "Count", ()

@@ -1,5 +1,6 @@
-"""Sends a job's message through `Sender.send`, and postpones the job if a budget is spent."""
+"""Sends a job's message through `Sender.send`, and postpones the job if it has to wait."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -17,13 +18,14 @@ from onetime.delivery.history import SendAttempt, new_entry, noting
 from onetime.delivery.sender import Dispatch, Plan, Sender
 from onetime.delivery.shortages import Shortages
 from onetime.outbox.jobs import Job, WaitForTurnError, handing_over, taking_back
-from onetime.providers.port import Outcome, Receipt
+from onetime.providers.port import THROTTLED, Outcome, Receipt
 from onetime.storage.counters import Items
 from onetime.storage.table import new_marker
 from onetime.storage.writes import PRESENT, Delete, Key, Write
 from onetime.wording.message import Message
 
 _LOOK_AGAIN_AFTER = 15 * MINUTE  # A surge or a deploy may have made room by then.
+_SHORTEST_SPREAD, _LONGEST_SPREAD = 5, 5 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,14 @@ class Courier:
         route starts after the provider named in `after`, which is tried last.
 
         Raises:
-            WaitForTurnError: A budget is spent, but will have room before the message expires.
+            WaitForTurnError: A budget is spent or a provider throttles, and the message can wait.
         """
         to, root = message.to, self.sender.root
+        message = replace(message, kind=kind, public_url=job.public_url)
         telemetry.bind(kind=kind, channel=message.channel, **to.log_fields(root))
         ask = self._ask(job, message.channel, to)
         entry = new_entry(to.id(root), ask.at)
-        outgoing = _OutgoingJob(
-            self, job, message, kind, about, topic, only_once, after, entry, ask
-        )
+        outgoing = _OutgoingJob(self, job, message, about, topic, only_once, after, entry, ask)
         try:
             return self.sender.send(outgoing)
         except UnavailableError:
@@ -98,7 +99,6 @@ class _OutgoingJob:
     courier: Courier
     job: Job
     message: Message
-    kind: str
     about: Mapping[str, str]
     topic: str | None
     only_once: dict[str, int] | None
@@ -107,7 +107,7 @@ class _OutgoingJob:
     """The key of this message's entry in the recipient's history."""
     ask: Ask
     keys: list[Key] = field(default_factory=list)
-    offers_other_channels: bool = False
+    is_awaited: bool = False
     is_for_a_test_recipient: bool = False
 
     def recognise(self, controls: Controls, items: Items) -> None:
@@ -132,16 +132,23 @@ class _OutgoingJob:
         return [Delete(self.entry, when=[PRESENT]), *unmarking]
 
     def commit(self, dispatch: Dispatch) -> Dispatch:
+        # The pause is random and grows with the job's age, so that a burst spreads itself out.
+        spread = min(max(self.ask.at - self.job.created_at, _SHORTEST_SPREAD), _LONGEST_SPREAD)
+        free_at = self.ask.at + 1 + secrets.randbelow(spread)
+        if dispatch.throttling and free_at <= self.job.of_use_until:
+            raise WaitForTurnError(free_at, self.about, THROTTLED)
         self.record(dispatch)
         return dispatch
 
     def record(self, dispatch: Dispatch) -> None:
         send_attempts = self._send_attempts(dispatch)
         counts = (Count.of(sent, new_marker()).recording(self.ask.at) for sent in send_attempts)
+        sender = self.courier.sender
+        tracking = dispatch.tracking(self.message.to.id(sender.root), send_attempts)
         try:
-            self.courier.sender.table.transact(noting(self.entry, send_attempts), *counts)
+            sender.table.transact(noting(self.entry, send_attempts), *counts, *tracking)
         except UnavailableError as error:  # Failing here would send the message twice.
             telemetry.record_fault(error)
 
     def _send_attempts(self, dispatch: Dispatch) -> list[SendAttempt]:
-        return dispatch.send_attempts(self.kind, self.ask.at, self.about, self.topic)
+        return dispatch.send_attempts(self.message.kind, self.ask.at, self.about, self.topic)

@@ -8,9 +8,11 @@ from onetime.addresses.address import Address
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
+from onetime.core.keys import RootKey, Secret
 from onetime.core.models import Model
 from onetime.core.policy import Policy
 from onetime.core.settings import Settings
+from onetime.providers.port import Context, Sender, provider_of_kind, secret_name
 from onetime.storage.table import Document, Table
 from onetime.storage.writes import Item, Key
 
@@ -27,6 +29,10 @@ class Route:
     name: str
     kind: str
     options: Mapping[str, Any]
+
+    def can_show_about(self, channel: Channel) -> bool:
+        """WhatsApp's and Kakao's templates have a place for the code, and for nothing else."""
+        return self.kind == "function" or channel not in (Channel.WHATSAPP, Channel.ALIMTALK)
 
 
 @dataclass(frozen=True)
@@ -58,10 +64,32 @@ class Routes:
         routes = self.by_channel[channel]
         return routes.get(country, routes.get(DEFAULT, []))
 
+    @property
+    def by_name(self) -> dict[str, Route]:
+        chains = (chain for routes in self.by_channel.values() for chain in routes.values())
+        return {route.name: route for chain in chains for route in chain}
+
 
 def route_named(name: str, policy: Policy) -> Route:
     options = dict(policy.providers[name])
     return Route(name, options.pop("kind"), options)
+
+
+@dataclass(frozen=True)
+class Connections:
+    stack: Settings
+    root: RootKey
+    clock: Clock
+    _contexts: dict[str, Context] = field(default_factory=dict, init=False)
+    """Cached by provider name, so that credentials are not read again for every send."""
+
+    def to(self, route: Route) -> Sender:
+        """Set up a provider's adapter, or raise UnavailableError if it lacks its credentials."""
+        provider = provider_of_kind(route.kind)
+        options = provider.Options.model_validate(route.options)
+        secret = Secret(secret_name(self.stack.stack_name, route.name), self.clock)
+        context = Context(route.name, self.stack, secret, self.root, self.clock)
+        return provider.Sender(options, self._contexts.setdefault(route.name, context))
 
 
 class Block(Model):
@@ -151,7 +179,7 @@ class Destinations:
         )
 
     def other_channels(
-        self, channel: Channel, to: Address | None, controls: Controls
+        self, channel: Channel, to: Address | None, controls: Controls, *, with_about: bool = False
     ) -> list[Channel]:
         """List the other open channels to this address, or to e-mail if there is no address."""
         now = self.clock.now()
@@ -160,7 +188,10 @@ class Destinations:
             for other in Channel
             if other is not channel
             and (to.takes(other) if to else other.address_kind is AddressKind.EMAIL)
-            and self.routes.to(other, to.country if to else "")
+            and any(
+                route.can_show_about(other) or not with_about
+                for route in self.routes.to(other, to.country if to else "")
+            )
             and not controls.covering(other, to, now)
         ]
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Self
 
 from aws_lambda_powertools.utilities.data_classes import CloudWatchLogsEvent, EventBridgeEvent
 from pydantic import Field
@@ -23,14 +24,15 @@ from onetime.core.models import Model
 from onetime.core.telemetry import Metric
 from onetime.delivery.counts import Count
 from onetime.delivery.destinations import Routes
-from onetime.delivery.history import Fate, History, Report, SendAttempt, noting_opt_out, untraced
+from onetime.delivery.history import History, Report, SendAttempt, noting_opt_out, untraced
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.queue import Queues, Task
-from onetime.providers.port import OPTED_OUT
+from onetime.providers.port import OPTED_OUT, SPEND_LIMIT, Fate, Verdict
 from onetime.storage.table import ConditionFailedError, Table, new_marker
-from onetime.storage.writes import Item, Put
+from onetime.storage.writes import Item, Write
 
-SPEND_LIMIT = "spend_limit"
+# A report can beat the write that records its message's id. After these waits, the send has ended.
+_WAITS_FOR_THE_SEND = (2, 30)
 
 # Maps a phrase in SNS's `providerResponse` to our reason. The first match wins.
 _SMS_REASONS = {
@@ -57,6 +59,13 @@ _MEDIA = {"TEXT": Channel.SMS, "VOICE": Channel.VOICE}
 _ARRIVED = {"DELIVERED", "SUCCESSFUL", "ANSWERED", "COMPLETED"}
 # UNKNOWN comes after three days in which the carrier has not reported.
 _SAYS_NOTHING = {"SENT", "PENDING", "QUEUED", "INITIATED", "RINGING", "UNKNOWN"}
+_WHATSAPP_FATES: dict[str, tuple[Fate, str | None]] = {
+    "Delivered": ("delivered", None),
+    "Read": ("delivered", None),  # WhatsApp skips "Delivered" if the chat is open.
+    "Failed": ("failed", "whatsapp_failed"),
+    "Undeliverable": ("failed", "no_whatsapp"),
+    "Handover Failed": ("failed", "whatsapp_failed"),
+}
 
 TellLink = Callable[[str, Report], None]
 """Takes a link's id and what became of its mail, any number of times."""
@@ -71,6 +80,21 @@ class Feedback(Model):
     context: Mapping[str, str] = {}
     """The send's details, as the report echoes them: `to` (a digest), `country` and `provider`."""
     may_be_another_stacks: bool = False
+    is_by_id: bool = False
+    """True if the stack finds the message by its id. `channel` and `sent_at` are then guesses."""
+    waits: int = 0
+    """How often the report has been put off, because its id was not known yet."""
+
+    @classmethod
+    def by_id(cls, provider_kind: str, verdict: Verdict, now: int) -> Self:
+        return cls(
+            report=Report(**verdict._asdict(), at=now),
+            channel=Channel.SMS,
+            address=verdict.address,
+            sent_at=now,
+            provider_kind=provider_kind,
+            is_by_id=True,
+        )
 
 
 def from_mail_event(event: EventBridgeEvent) -> Iterator[Feedback]:
@@ -95,11 +119,19 @@ def from_mail_event(event: EventBridgeEvent) -> Iterator[Feedback]:
     )
 
 
-def from_phone_event(event: EventBridgeEvent) -> Iterator[Feedback]:
-    """Read one of End User Messaging's events, about a text or a call."""
+def from_whatsapp_event(event: EventBridgeEvent, now: int) -> Iterator[Feedback]:
+    if said := _WHATSAPP_FATES.get(event.detail_type.removeprefix("WhatsApp Message ")):
+        feedback = Feedback.by_id("whatsapp", Verdict(event.detail["messageId"], *said), now)
+        yield feedback.but(may_be_another_stacks=True)
+
+
+def from_phone_event(event: EventBridgeEvent, stack_name: str) -> Iterator[Feedback]:
+    """Read one of End User Messaging's events, which cover every text and call of the account."""
     record = event.detail
+    context = record.get("context") or {}
+    is_ours = context.get("onetime") == stack_name
     medium, _, status = record["eventType"].partition("_")
-    if status in _SAYS_NOTHING or medium not in _MEDIA:
+    if status in _SAYS_NOTHING or medium not in _MEDIA or ("onetime" in context and not is_ours):
         return
     delivered = status in _ARRIVED
     report = Report(
@@ -113,7 +145,9 @@ def from_phone_event(event: EventBridgeEvent) -> Iterator[Feedback]:
         channel=_MEDIA[medium],
         sent_at=record.get("messageRequestTimestamp", record["eventTimestamp"]) // 1000,
         provider_kind="end_user_messaging",
-        context=record["context"],
+        context=context if is_ours else {},
+        may_be_another_stacks=not is_ours,
+        is_by_id=not is_ours,
     )
 
 
@@ -188,15 +222,42 @@ class FeedbackRecorder:
         return feedback.but(address=None, context=context)
 
     def _record(self, feedback: Feedback, tell_link: TellLink | None) -> None:
-        to, report = feedback.context.get("to"), feedback.report
-        sent = self.history.trace(to, report.provider_id, feedback.sent_at) if to else None
-        if to and sent is None and feedback.may_be_another_stacks:
-            return
-        sent = sent or untraced(feedback.sent_at)
+        to, provider_id = feedback.context.get("to"), feedback.report.provider_id
+        if feedback.is_by_id:
+            self._record_by_id(feedback, tell_link)
+        elif sent := to and self.history.trace(to, provider_id, feedback.sent_at):
+            self._store(feedback, to, sent, tell_link)
+        elif not (to and feedback.may_be_another_stacks):
+            self._store(feedback, to, untraced(feedback.sent_at), tell_link)
+
+    def _record_by_id(self, feedback: Feedback, tell_link: TellLink | None) -> None:
+        kind, provider_id = feedback.provider_kind, feedback.report.provider_id
+        if all(route.kind != kind for route in self.routes.by_name.values()):
+            return  # The event is about another program's message.
+        if tracked := self.history.tracked(kind, [provider_id]).get(provider_id):
+            sent = tracked.attempt
+            self._store(feedback.but(channel=sent.channel), tracked.to, sent, tell_link)
+        elif not self._put_off(feedback) and "to" in feedback.context:
+            # The provider's answer with the id was lost, so only the recipient leads to the send.
+            self._record(feedback.but(is_by_id=False, may_be_another_stacks=True), tell_link)
+
+    def _put_off(self, feedback: Feedback) -> bool:
+        """Queue a report about an unknown id, unless it has waited enough or matters little."""
+        matters = feedback.report.fate == "failed" or not feedback.may_be_another_stacks
+        if not matters or feedback.waits == len(_WAITS_FOR_THE_SEND):
+            return False
+        task = Task(report=feedback.but(waits=feedback.waits + 1).model_dump())
+        self.queues.jobs.send_later(task, _WAITS_FOR_THE_SEND[feedback.waits])
+        return True
+
+    def _store(
+        self, feedback: Feedback, to: str | None, sent: SendAttempt, tell_link: TellLink | None
+    ) -> None:
+        report = feedback.report
         if tell_link and (link_id := (sent.about or {}).get("link_id")):
             tell_link(link_id, report)
         if self._is_new(feedback, to, sent):
-            self._log(feedback, to)
+            self._log(feedback, to, sent)
 
     def _is_new(self, feedback: Feedback, to: str | None, sent: SendAttempt) -> bool:
         report = feedback.report
@@ -210,7 +271,7 @@ class FeedbackRecorder:
             return False
         return True
 
-    def _failing(self, feedback: Feedback, to: str | None, sent: SendAttempt) -> Iterator[Put]:
+    def _failing(self, feedback: Feedback, to: str | None, sent: SendAttempt) -> Iterator[Write]:
         """Make the writes that go with a failure's report."""
         report, now = feedback.report, self.clock.now()
         yield DomainEvent.of(
@@ -241,9 +302,9 @@ class FeedbackRecorder:
             provider=sent.provider or feedback.context.get("provider") or of_its_kind,
         )
 
-    def _log(self, feedback: Feedback, to: str | None) -> None:
+    def _log(self, feedback: Feedback, to: str | None, sent: SendAttempt) -> None:
         report = feedback.report
-        metrics = {Metric.FEEDBACK_LAG: max(0, self.clock.now() - feedback.sent_at)}
+        metrics = {Metric.FEEDBACK_LAG: max(0, self.clock.now() - sent.at)}
         if report.fate == "failed":
             metrics[Metric.UNDELIVERED] = 1
         if report.reason == SPEND_LIMIT:

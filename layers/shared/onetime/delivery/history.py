@@ -1,8 +1,7 @@
 """What became of the last week's messages, for support. It holds no address and no text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel
@@ -11,10 +10,10 @@ from onetime.core.keys import RootKey
 from onetime.core.models import Model
 from onetime.outbox.events import EVENT_PREFIX
 from onetime.outbox.jobs import JOB_PREFIX
-from onetime.providers.port import Outcome
+from onetime.providers.port import Fate, Outcome
 from onetime.storage.lists import Listing
 from onetime.storage.table import Table, new_marker
-from onetime.storage.writes import ABSENT, Item, Key, Put
+from onetime.storage.writes import ABSENT, Item, Key, Put, Update
 
 REMEMBERED = 7 * DAY
 _MOST_PACKED = 20
@@ -23,7 +22,6 @@ OPT_OUT_SK = "opted-out"
 # Short, since the note disables failover and the person may opt in again. A report renews it.
 _OPT_OUT_LIFE = DAY
 
-Fate = Literal["delayed", "delivered", "failed", "complained"]
 FATES: tuple[Fate, ...] = ("delayed", "delivered", "failed", "complained")
 """Reports come in any order. If a message has several, the fate latest in this list wins."""
 
@@ -48,6 +46,27 @@ class SendAttempt(Model):
     """A notice's topic. It is kept out of `about`, because `about` is copied into events."""
 
 
+class Tracked(Model):
+    """Says whose message an id is, for the reports that name no recipient."""
+
+    to: str
+    """The recipient's digest."""
+    provider_kind: str
+    attempt: SendAttempt
+
+    def recording(self) -> Put:
+        item = self.model_dump(exclude_none=True) | {"ttl": self.attempt.at + REMEMBERED}
+        return Put(_tracking_key(str(self.attempt.provider_id)), item)
+
+
+def _tracking_key(provider_id: str) -> Key:
+    return Key(f"message#{provider_id}")
+
+
+def report_key(provider_id: str, fate: Fate) -> Key:
+    return Key(f"report#{provider_id}", fate)
+
+
 class Report(Model):
     """What a provider reported about a message after accepting it."""
 
@@ -64,7 +83,7 @@ class Report(Model):
     def recording(self, marker: str, now: int) -> Put:
         """Make the write that stores the report, which fails if the report is a duplicate."""
         return Put(
-            Key(f"report#{self.provider_id}", self.fate),
+            report_key(self.provider_id, self.fate),
             self.model_dump(exclude_none=True) | {"marker": marker, "ttl": now + REMEMBERED},
             when=[f"{ABSENT} OR #marker = :marker"],
             values={"marker": marker},
@@ -73,8 +92,8 @@ class Report(Model):
 
 def keys_of_reports(provider_id: str) -> list[Key]:
     """List the keys that a message's reports may have written, including its failure event."""
-    reports = (Key(f"report#{provider_id}", fate) for fate in FATES)
-    return [*reports, Key(f"{EVENT_PREFIX}failed-{provider_id}")]
+    reports = (report_key(provider_id, fate) for fate in FATES)
+    return [*reports, _tracking_key(provider_id), Key(f"{EVENT_PREFIX}failed-{provider_id}")]
 
 
 def unpack(packed: str) -> list[SendAttempt]:
@@ -106,17 +125,23 @@ def opt_out_key(recipient_id: str) -> Key:
     return Key(f"to#{recipient_id}", OPT_OUT_SK)
 
 
-def noting_opt_out(recipient_id: str, provider: str, now: int) -> Put:
-    """Make the write that notes an opt-out, which SNS reports only after accepting the SMS.
+def noting_opt_out(recipient_id: str, provider: str, now: int) -> Update:
+    """Make the write that notes an opt-out which a provider reported after accepting a message.
 
     Without this note, the next message would go round the opt-out, through another provider.
     """
-    return Put(opt_out_key(recipient_id), {"provider": provider, "ttl": now + _OPT_OUT_LIFE})
+    return Update(
+        opt_out_key(recipient_id),
+        "SET #provider = :provider, #ttl = :ttl",
+        names={"provider": f"provider:{provider}"},
+        values={"provider": provider, "ttl": now + _OPT_OUT_LIFE},
+    )
 
 
-def provider_of_opt_out(note: Item, now: int) -> str | None:
-    """Return the only provider to use after an opt-out: it alone learns of a new opt-in."""
-    return note["provider"] if note and note["ttl"] > now else None
+def providers_of_opt_outs(note: Item, now: int) -> set[str]:
+    """Name the only providers to use after an opt-out: they alone learn of a new opt-in."""
+    is_live = note.get("ttl", 0) > now
+    return {value for name, value in note.items() if is_live and name.startswith("provider")}
 
 
 def untraced(sent_at: int, about: dict[str, str] | None = None) -> SendAttempt:
@@ -155,8 +180,15 @@ class History:
         about = {"reference": reference} if reference else None
         return untraced(sent_at, about) if nearest or sending else None
 
-    def latest_report(self, provider_id: str) -> Report | None:
-        reports = map(Report.model_validate, self.table.query(f"report#{provider_id}"))
+    def tracked(self, provider_kind: str, provider_ids: Iterable[str]) -> dict[str, Tracked]:
+        """Find those of the ids that are of this stack's messages through this kind of provider."""
+        items = self.table.get_all(map(_tracking_key, provider_ids)).values()
+        found = (Tracked.model_validate(item) for item in items if item)
+        return {str(t.attempt.provider_id): t for t in found if t.provider_kind == provider_kind}
+
+    def latest_report(self, provider_id: str | None) -> Report | None:
+        items = self.table.query(f"report#{provider_id}") if provider_id else []
+        reports = map(Report.model_validate, items)
         return max(reports, key=lambda report: FATES.index(report.fate), default=None)
 
 

@@ -5,7 +5,7 @@ A send reads, reserves, delivers and commits. That is four table calls and one t
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from onetime.abuse.budgets import record_use
@@ -14,23 +14,14 @@ from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import RefusedError, UnavailableError
-from onetime.core.keys import RootKey, Secret
-from onetime.core.settings import Settings
+from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
-from onetime.delivery.destinations import Controls, Destinations, Route
-from onetime.delivery.history import SendAttempt, opt_out_key, provider_of_opt_out
-from onetime.providers import port
-from onetime.providers.port import (
-    OPTED_OUT,
-    Context,
-    Outcome,
-    Receipt,
-    provider_of_kind,
-    secret_name,
-)
+from onetime.delivery.destinations import Connections, Controls, Destinations, Route
+from onetime.delivery.history import SendAttempt, Tracked, opt_out_key, providers_of_opt_outs
+from onetime.providers.port import OPTED_OUT, SPEND_LIMIT, Outcome, Receipt
 from onetime.storage.counters import TRIES_ON_SHARED_ITEMS, Charge, Items, charge, charging
 from onetime.storage.table import ConditionFailedError, Table, until_settled
-from onetime.storage.writes import Key, Write
+from onetime.storage.writes import Key, Put, Write
 from onetime.wording.message import Message
 
 LATEST_START = 8
@@ -45,12 +36,13 @@ ResultT = TypeVar("ResultT", covariant=True)
 
 class Dispatch(NamedTuple):
     message: Message
-    attempts: Sequence[tuple[str | None, Receipt]]
-    """Each provider's name and answer. There is no name if a limit of our own refused."""
+    attempts: Sequence[tuple[Route | None, Receipt]]
+    """Each provider's last answer. There is no provider if a limit of our own refused."""
 
     @property
     def provider(self) -> str | None:
-        return self.attempts[-1][0]
+        route = self.attempts[-1][0]
+        return route.name if route else None
 
     @property
     def receipt(self) -> Receipt:
@@ -58,6 +50,21 @@ class Dispatch(NamedTuple):
         last = self.attempts[-1][1]
         busy = any(receipt.retryable for _, receipt in self.attempts) and _may_fail_over(last)
         return replace(last, retryable=busy)
+
+    @property
+    def throttling(self) -> list[Route]:
+        """The providers that may still take the message, once they are under their rate again."""
+        throttled = [route for route, receipt in self.attempts if route and receipt.is_throttled]
+        return throttled if self.receipt.retryable else []
+
+    def tracking(self, recipient_id: str, attempts: Sequence[SendAttempt]) -> list[Put]:
+        """Make the write by which a report that has only the message's id finds its recipient."""
+        route, receipt = self.attempts[-1]
+        if not (route and receipt.reports_by_id and receipt.provider_id):
+            return []
+        return [
+            Tracked(to=recipient_id, provider_kind=route.kind, attempt=attempts[-1]).recording()
+        ]
 
     def send_attempts(
         self, kind: str, at: int, about: Mapping[str, str] | None = None, topic: str | None = None
@@ -69,14 +76,14 @@ class Dispatch(NamedTuple):
                 outcome=receipt.outcome,
                 channel=self.message.channel,
                 country=self.message.to.country or None,
-                provider=provider,
+                provider=route.name if route else None,
                 provider_id=receipt.provider_id,
                 will_report=receipt.will_report or None,
                 reason=receipt.reason,
                 about=dict(about) if about else None,
                 topic=topic,
             )
-            for provider, receipt in self.attempts
+            for route, receipt in self.attempts
         ]
 
 
@@ -96,7 +103,8 @@ class Outgoing(Protocol[ResultT]):
     ask: Ask
     keys: list[Key]
     """The further items that this kind of message needs to read."""
-    offers_other_channels: bool
+    is_awaited: bool
+    """True if a caller waits for the answer. A job tries a throttled provider later instead."""
     is_for_a_test_recipient: bool
     """If true, nothing is sent and no budget or allowance is charged."""
 
@@ -119,6 +127,7 @@ class Outgoing(Protocol[ResultT]):
 class _Reserved(NamedTuple):
     plan: Plan
     spending: Spending
+    controls: Controls
     items: Items
 
 
@@ -126,21 +135,20 @@ class _Reserved(NamedTuple):
 class Sender:
     destinations: Destinations
     limits: SendLimits
-    stack: Settings
+    connections: Connections
     table: Table
     root: RootKey
     clock: Clock
-    _contexts: dict[str, Context] = field(default_factory=dict, init=False)
-    """Cached by provider name, so that credentials are not read again for every send."""
 
     def send(self, outgoing: Outgoing[ResultT]) -> ResultT:
         """Reserve, deliver and commit. Raises RefusedError if our own rules refuse the message."""
         # If another send gets in between the read and a write, everything is judged afresh.
-        plan, spending, items = until_settled(lambda: self._reserve(outgoing))
+        plan, spending, controls, items = until_settled(lambda: self._reserve(outgoing))
         if outgoing.is_for_a_test_recipient:
             return outgoing.commit(Dispatch(plan.message, [(None, _NOTHING_SENT)]))
 
-        dispatch = self._deliver(plan, items, latest_start=outgoing.ask.at + LATEST_START)
+        dispatch = self._deliver(outgoing, plan, controls, items)
+        _record_refusals(dispatch)
         if dispatch.receipt.outcome is Outcome.REFUSED:
             self._refund(outgoing, dispatch, spending.on_quiet_items, spending.in_the_budget, items)
             return outgoing.commit(dispatch)
@@ -176,12 +184,12 @@ class Sender:
             raise
         if spending.in_the_budget:
             record_use(ask.channel.budget, self.limits.periods(outgoing.ask), items)
-        return _Reserved(plan, spending, items)
+        return _Reserved(plan, spending, controls, items)
 
     def _judge(
         self, outgoing: Outgoing[object], controls: Controls, items: Items
     ) -> tuple[Plan, list[Charge], Spending]:
-        ask, offering = outgoing.ask, outgoing.offers_other_channels
+        ask, offering = outgoing.ask, outgoing.is_awaited
         if outgoing.is_for_a_test_recipient:
             return outgoing.plan(), self.limits.asking(ask, items), Spending([], [], [])
         self.destinations.require_allowed(ask.channel, ask.to, controls, offering=offering)
@@ -205,52 +213,67 @@ class Sender:
             writes = [*outgoing.releasing(refused), *charging(map(Charge.refund, on_quiet_items))]
             self.table.transact(*writes, tries=TRIES_ON_SHARED_ITEMS)
 
-    def _deliver(self, plan: Plan, items: Items, *, latest_start: int) -> Dispatch:
+    def _deliver(
+        self, outgoing: Outgoing[object], plan: Plan, controls: Controls, items: Items
+    ) -> Dispatch:
         """Hand the message to the providers of its route, in turn, until one may have sent it."""
-        message = plan.message
-        routes = list(self.destinations.routes.to(message.channel, message.to.country))
-        opt_out = items.get(opt_out_key(message.to.id(self.root)), {})
-        only = provider_of_opt_out(opt_out, self.clock.now())
-        routes = [route for route in routes if route.name == only] or routes
+        to, now = plan.message.to, self.clock.now()
+        opted_out_of = providers_of_opt_outs(items.get(opt_out_key(to.id(self.root)), {}), now)
+        no_sms = opted_out_of or controls.covering(Channel.SMS, to, now)
+        message = replace(plan.message, may_become_an_sms=not no_sms)
+        routes, latest_start = self._routes_for(plan, opted_out_of), outgoing.ask.at + LATEST_START
+        dispatch = self._try_each(routes, Dispatch(message, []), latest_start)
+        while outgoing.is_awaited and dispatch.throttling and self.clock.now() < latest_start:
+            self.clock.wait_until(self.clock.now() + 1)
+            dispatch = self._try_each(dispatch.throttling, dispatch, latest_start)
+        return dispatch
+
+    def _routes_for(self, plan: Plan, opted_out_of: set[str]) -> list[Route]:
+        channel, about = plan.message.channel, plan.message.about
+        routes = self.destinations.routes.to(channel, plan.message.to.country)
+        routes = [route for route in routes if route.can_show_about(channel) or not about]
+        routes = [route for route in routes if route.name in opted_out_of] or routes
         names = [route.name for route in routes]
         first = names.index(plan.after) + 1 if plan.after in names else 0
-        attempts: list[tuple[str | None, Receipt]] = []
-        for route in routes[first:] + routes[:first]:
-            if attempts:
-                telemetry.record(
-                    "failed_over", provider=attempts[-1][0], reason=attempts[-1][1].reason
-                )
-            receipt = self._attempt(route, message, latest_start)
-            attempts.append((route.name, receipt))
+        return routes[first:] + routes[:first]
+
+    def _try_each(self, routes: Sequence[Route], so_far: Dispatch, latest_start: int) -> Dispatch:
+        attempts = so_far.attempts
+        for route in routes:
+            receipt = self._attempt(route, so_far.message, latest_start)
+            attempts = [*(other for other in attempts if other[0] is not route), (route, receipt)]
             if not _may_fail_over(receipt) or receipt is _OUT_OF_TIME:
                 break
-        return Dispatch(message, attempts)
+        return Dispatch(so_far.message, attempts)
 
     def warm_up(self, channel: Channel, country: str) -> None:
         """Get the usual provider ready. The others are built only when they are needed."""
         for route in self.destinations.routes.to(channel, country)[:1]:
-            self._connect(route)
+            self.connections.to(route)
 
     def _attempt(self, route: Route, message: Message, latest_start: int) -> Receipt:
         try:
-            sender = self._connect(route) if self.clock.now() <= latest_start else None
+            sender = self.connections.to(route) if self.clock.now() <= latest_start else None
         except UnavailableError as error:
             telemetry.record_fault(error)
             return Receipt(Outcome.REFUSED, reason="no_credentials", retryable=True)
         # Check the time again, since reading the provider's credentials may have been slow.
         return sender.send(message) if sender and self.clock.now() <= latest_start else _OUT_OF_TIME
 
-    def _connect(self, route: Route) -> port.Sender:
-        provider = provider_of_kind(route.kind)
-        options = provider.Options.model_validate(route.options)
-        secret = Secret(secret_name(self.stack.stack_name, route.name), self.clock)
-        context = Context(route.name, self.stack, secret, self.root, self.clock)
-        return provider.Sender(options, self._contexts.setdefault(route.name, context))
-
 
 def _may_fail_over(receipt: Receipt) -> bool:
     """Fail over only if the message certainly did not go, and the recipient has not opted out."""
     return receipt.outcome is Outcome.REFUSED and receipt.reason != OPTED_OUT
+
+
+def _record_refusals(dispatch: Dispatch) -> None:
+    """Count the refusals that failing over would hide from the team."""
+    if any(receipt.reason == SPEND_LIMIT for _, receipt in dispatch.attempts):
+        telemetry.record("spend_limit_reached", {Metric.SPEND_LIMIT_DROPS: 1})
+    (route, receipt), *later = dispatch.attempts
+    if route and later and dispatch.receipt.outcome is not Outcome.REFUSED:
+        metrics = {Metric.FAILED_OVER: 1}
+        telemetry.record("failed_over", metrics, provider=route.name, reason=receipt.reason)
 
 
 def _record_sent(dispatch: Dispatch) -> None:

@@ -97,7 +97,7 @@ class DeliverySupport:
         ]
 
     def _sent(self, to: Address, attempt: SendAttempt) -> SentMessage:
-        report = self.history.latest_report(attempt.provider_id) if attempt.provider_id else None
+        report = self.history.latest_report(attempt.provider_id)
         return SentMessage(
             at=moment(attempt.at),
             kind=attempt.kind,

@@ -10,7 +10,7 @@ from pydantic import Field, SerializeAsAny
 from typing_extensions import TypeVar
 
 from onetime.abuse.captcha import CaptchaResult, CaptchaStatus
-from onetime.core.caller import Caller
+from onetime.core.caller import Caller, current_public_url
 from onetime.core.clock import DAY
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
@@ -50,11 +50,11 @@ class UndeliverableError(NotSentError):
 
 
 class SendAgainError(NotSentError):
-    """The provider was busy or gave no answer, so another attempt may succeed."""
+    """The provider could not be reached or gave no answer, so another attempt may succeed."""
 
 
 class WaitForTurnError(NotSentError):
-    """The address had such a message too recently, or a budget is spent."""
+    """The address had such a message too recently, a budget is spent, or a provider throttles."""
 
     def __init__(self, free_at: int, about: Mapping[str, str], cause: str = PACE) -> None:
         super().__init__("waited_too_long", about)
@@ -91,7 +91,7 @@ class Job(Model, Generic[WorkT]):
     """The seconds by which the job has been postponed. Its deadline moves by as much."""
     seed: str = Field(default_factory=lambda: secrets.token_urlsafe(32), repr=False)
     """With the root key, this yields the same secret on every attempt."""
-    public_url: str = ""
+    public_url: str = Field(default_factory=lambda: current_public_url.get())
     locales: list[str] = []
     anonymous: bool = False
     """True if the request had no API key."""
@@ -118,7 +118,6 @@ class Job(Model, Generic[WorkT]):
             data=data,
             created_at=now,
             expires_at=now + life,
-            public_url=caller.public_url,
             locales=list(caller.locales),
             anonymous=not caller.is_backend,
             standing=captcha.status if captcha else CaptchaStatus.NO_CAPTCHA,

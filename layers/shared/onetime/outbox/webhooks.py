@@ -69,7 +69,9 @@ class WebhookSender:
         detail = json.loads(event.detail)
         body = json.dumps({"type": event.type, "timestamp": detail["at"], "data": detail})
         try:
-            status, _ = https.post(self.url, body.encode(), _headers(keys, event.id, body), BOUNDS)
+            status, _ = https.request(
+                self.url, body.encode(), _headers(keys, event.id, body), BOUNDS
+            )
         except (https.NotConnectedError, https.NoAnswerError) as error:
             return str(error)
         return None if 200 <= status < 300 else f"http_{status}"

@@ -36,7 +36,7 @@ class Sender:
 
     def send(self, message: Message) -> Receipt:
         stack = self._context.stack
-        # Delivery events echo this context. They lack the number, and cover the whole AWS account.
+        # Delivery events may echo this. Only then can one be traced if the message's id was lost.
         context = {
             "onetime": stack.stack_name,
             "to": message.to.id(self._context.root),
@@ -56,7 +56,7 @@ class Sender:
         else:
             method, content = self._client.send_text_message, self._text(message)
         send = partial(method, **_without_blanks(request | content))
-        return receipt_of(send, will_report=self._region == stack.region)
+        return receipt_of(send, will_report=self._region == stack.region, by_id=True)
 
     def _text(self, message: Message) -> dict[str, Any]:
         india = {

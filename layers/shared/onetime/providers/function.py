@@ -7,6 +7,8 @@ from pydantic import Field
 from onetime.core import aws
 from onetime.providers.port import (
     PROVIDER_ID,
+    REASON,
+    THROTTLED,
     Context,
     Outcome,
     ProviderOptions,
@@ -15,6 +17,8 @@ from onetime.providers.port import (
     receipt_for_error,
 )
 from onetime.wording.message import Message
+
+_PARTS = "kind brand channel locale text subject html ssml code link about"
 
 
 class Options(ProviderOptions):
@@ -30,9 +34,8 @@ class Sender:
         self._client = aws.sending_client("lambda", options.arn.split(":")[3], context.user_agent)
 
     def send(self, message: Message) -> Receipt:
-        parts = ("channel", "locale", "text", "subject", "html", "ssml", "code", "about")
         request = {"to": message.to.value, "country": message.to.country}
-        request |= {part: value for part in parts if (value := getattr(message, part))}
+        request |= {part: value for part in _PARTS.split() if (value := getattr(message, part))}
         try:
             answer = self._client.invoke(FunctionName=self._arn, Payload=json.dumps(request))
             payload = answer["Payload"].read()
@@ -44,8 +47,11 @@ class Sender:
         except (ValueError, LookupError, TypeError):
             # A crash or a timeout can come after the gateway has taken the message.
             return Receipt(Outcome.UNKNOWN, reason="no_verdict")
+        reason = if_shaped(verdict.get("reason"), REASON)
         return Receipt(
             outcome,
             provider_id=if_shaped(verdict.get("id"), PROVIDER_ID),
-            reason=if_shaped(verdict.get("reason"), r"[A-Za-z_]{1,40}[0-9]{0,3}"),
+            reason=reason,
+            retryable=outcome is Outcome.REFUSED and reason == THROTTLED,
+            reports_by_id=True,
         )

@@ -2,17 +2,23 @@
 
 from dataclasses import asdict
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field
 
 from onetime.core.channels import AddressKind, Channel
-from onetime.core.models import Model
+from onetime.core.errors import UnavailableError
+from onetime.core.models import Model, Request
 from onetime.core.policy import CountryBudget, Policy
 from onetime.core.settings import VERSION, Settings
-from onetime.delivery.destinations import DEFAULT, Routes
+from onetime.delivery.destinations import DEFAULT, Connections, Route, Routes
+from onetime.providers import solapi
 from onetime.storage.migration import is_migrated
 from onetime.storage.table import Table
+
+
+class GetStatus(Request):
+    probe: bool = Field(False, description="Also try SOLAPI's keys from here. Nothing is sent.")
 
 
 class ProviderView(Model):
@@ -44,9 +50,32 @@ class Status(Model):
     routes: list[RouteView] = Field(description="Those in use, from the policy or the parameters.")
     unlisted_countries: list[str] = Field(description="In the policy, and not in SmsCountries.")
     budgets: BudgetSizes = Field(description="As deployed, without any surge.")
+    refusing: dict[str, str] = Field(description="With `probe`: why each that failed did so.")
 
 
-def status(policy: Policy, stack: Settings, routes: Routes, table: Table, now: int) -> Status:
+def probe(routes: Routes, connections: Connections) -> dict[str, str]:
+    """Try the keys that can be limited to some addresses. A try from elsewhere proves nothing."""
+    reasons = {
+        r.name: _probe(r, connections) for r in routes.by_name.values() if r.kind == "solapi"
+    }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _probe(route: Route, connections: Connections) -> str | None:
+    try:
+        return cast(solapi.Sender, connections.to(route)).probe()
+    except UnavailableError as error:
+        return error.reason
+
+
+def status(
+    policy: Policy,
+    stack: Settings,
+    routes: Routes,
+    table: Table,
+    now: int,
+    refusing: dict[str, str],
+) -> Status:
     named = {*policy.country_budgets, *(c for routed in policy.routes.values() for c in routed)}
     return Status(
         version=VERSION,
@@ -72,6 +101,7 @@ def status(policy: Policy, stack: Settings, routes: Routes, table: Table, now: i
             mails_per_hour=stack.mails_per_hour,
             by_country=policy.country_budgets,
         ),
+        refusing=refusing,
     )
 
 

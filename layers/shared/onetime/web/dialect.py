@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails, from_json
 
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import Request
+from onetime.core.models import Callback, Request
 from onetime.core.typed_text import visible
 from onetime.web.callers import idempotency_key
 from onetime.web.http import HttpRequest, HttpResponse
@@ -108,4 +108,9 @@ def _bearer(http: HttpRequest) -> str:
 
 JSON = Dialect(
     credential=_bearer, parse=parse, render_refusal=problem, idempotency_key=idempotency_key
+)
+CALLBACK = Dialect(
+    credential=lambda _: "",
+    parse=lambda _, http: Callback(body=http.body, headers=dict(http.headers)),
+    render_refusal=problem,
 )

@@ -8,16 +8,17 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from onetime.core import telemetry
 from onetime.core.building import built
+from onetime.core.caller import current_public_url
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.function import Function, WarmUp
 from onetime.core.models import Model, Request
 from onetime.core.settings import Settings
 from onetime.web import callers
 from onetime.web.access import Access
-from onetime.web.dialect import JSON, Dialect, without_invisibles
+from onetime.web.dialect import CALLBACK, JSON, Dialect, without_invisibles
 from onetime.web.http import Event, HttpRequest, HttpResponse, cors_headers
 
-_PUBLIC_BODY_KIB, _BACKEND_BODY_KIB = 16, 256
+_PUBLIC_BODY_KIB, _SERVER_BODY_KIB = 16, 256
 
 Operation = Callable[..., Model | HttpResponse | None]
 """Takes the request, the caller, any path parameters by name, and then its flows."""
@@ -58,7 +59,8 @@ class Endpoint(Function):
     def _answer(self, http: HttpRequest) -> HttpResponse:
         credential = self.dialect.credential(http)
         backend = self.access.key_holder(credential)
-        most = _BACKEND_BODY_KIB if self.access.needs_key else _PUBLIC_BODY_KIB
+        is_from_a_server = self.access.needs_key or self.dialect is CALLBACK
+        most = _SERVER_BODY_KIB if is_from_a_server else _PUBLIC_BODY_KIB
         if len(http.body) > most * 1024:
             raise RefusedError(Refusal.TOO_LARGE, f"The body is larger than {most} KiB. Send less.")
         request = self.dialect.parse(self.request, http)
@@ -67,7 +69,11 @@ class Endpoint(Function):
         principal = backend or self.access.principal_without_key(credential)
         caller = callers.identify(http, request, principal, credential, idempotency_key)
         in_the_path = without_invisibles(http.path_parameters)
-        reply = self.operation(request, caller, **in_the_path, **self.flows())
+        reached = current_public_url.set(caller.public_url)
+        try:
+            reply = self.operation(request, caller, **in_the_path, **self.flows())
+        finally:
+            current_public_url.reset(reached)
         if isinstance(reply, Model):
             headers = {"Content-Type": "application/json"}
             return HttpResponse(self.status, reply.model_dump_json(), headers)

@@ -1,5 +1,6 @@
 """Builds messages from the team's texts, and makes each SMS fit its length limit."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -49,10 +50,11 @@ class Composer:
         locale, minutes = self.texts.choose(locales, f"code_{channel.wording}"), life // MINUTE
         match channel.wording:
             case Wording.SMS:
-                # Phones autofill a code only from a real SMS, not from WhatsApp.
+                # Phones autofill a code only from a real SMS, not from a chat app.
                 last_line = self._autofill_line(code) if channel is Channel.SMS else ""
-                text = self._sms("code_sms", locale, last_line, about, code=code, minutes=minutes)
-                message = Message(channel, to, text, locale, code=code)
+                message = self._sms(
+                    to, locales, "code_sms", last_line, about, code=code, minutes=minutes
+                )
             case Wording.CALL:
                 parts = self.texts.render("code_call", locale, app=self.app_name)
                 message = layouts.call(to, parts, locale=locale, code=code, about=about)
@@ -60,7 +62,7 @@ class Composer:
                 parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
                 parts["intro"] += f"\n\n{about}" if about else ""
                 message = layouts.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
-        return replace(message, channel=channel, life=life, about=about)
+        return replace(message, channel=channel, code=code, life=life, about=about)
 
     def link(
         self, to: Address, locales: Sequence[str], message: str, url: str, *, life: int, **more: str
@@ -86,13 +88,13 @@ class Composer:
 
         `url` is a link with which the owner can take the account back.
         """
-        message = f"{topic}_sms" if to.is_phone else f"{topic}_mail"
+        if to.is_phone:
+            return self._sms(to, locales, f"{topic}_sms")
+        message = f"{topic}_mail"
         locale, second = (
             self.texts.choose(locales, message),
             self.texts.choose(also_in or locales, message),
         )
-        if to.is_phone:
-            return Message(Channel.SMS, to, self._sms(message, locale), locale)
 
         def parts_in(language: str) -> dict[str, str]:
             parts = self.texts.render(message, language, app=self.app_name)
@@ -114,10 +116,8 @@ class Composer:
     def temporary_password(
         self, to: Address, locales: Sequence[str], code: str, *, life: int
     ) -> Message:
-        locale = self.texts.choose(locales, "temporary_password_sms")
-        duration = self._duration(life, locale)
-        text = self._sms("temporary_password_sms", locale, code=code, life=duration)
-        return Message(Channel.SMS, to, text, locale, code=code, life=life)
+        message = self._sms(to, locales, "temporary_password_sms", life=life, code=code)
+        return replace(message, code=code, life=life)
 
     def _duration(self, seconds: int, locale: str) -> str:
         unit, count = (
@@ -132,21 +132,42 @@ class Composer:
         return f"{bound} {self.policy.android_app_hash}".strip()
 
     def _sms(
-        self, message: str, locale: str, last_line: str = "", about: str = "", **values: object
-    ) -> str:
+        self,
+        to: Address,
+        locales: Sequence[str],
+        message: str,
+        last_line: str = "",
+        about: str = "",
+        *,
+        life: int = 0,
+        **values: object,
+    ) -> Message:
+        locale = self.texts.choose(locales, message)
+
+        def worded(locale: str, app: str, about: str = about) -> str:
+            duration = self._duration(life, locale) if life else ""
+            body = self.texts.render(message, locale, app=app, life=duration, **values)["text"]
+            return f"{about}\n{body.strip()}\n{last_line}".strip()
+
+        def wordings() -> Iterator[list[str]]:
+            names, line = list(_ever_shorter(_unaccented(self.app_name))), _unaccented(about)
+            for wanted in (locale, *locales, self.policy.default_locale, "en"):
+                language = self.texts.choose([wanted], message)
+                yield [worded(language, app, line) for app in names]
+
         # With `about`, ignore the 140-byte limit of Android's SMS Retriever: `about` matters more.
         for_retriever = bool(self.policy.android_app_hash) and not about
         for app in _ever_shorter(self.app_name):
-            body = self.texts.render(message, locale, app=app, **values)["text"]
-            text = f"{about}\n{body.strip()}\n{last_line}".strip()
+            text = worded(locale, app)
             if fits(text, segments=2 if about else 1, for_sms_retriever=for_retriever):
-                return text
-        if about:  # The build cannot check `about`, and a third segment is better than no code.
-            return text
-        raise ConfigurationError(
-            f"texts.{locale}.{message}.text: with the longest code it does not fit one SMS. "
-            "Shorten the text or messages.autofill_host"
-        )
+                break
+        else:
+            if not about:  # The build cannot check `about`, and a third segment beats no code.
+                raise ConfigurationError(
+                    f"texts.{locale}.{message}.text: with the longest code it does not fit one "
+                    "SMS. Shorten the text or messages.autofill_host"
+                )
+        return Message(Channel.SMS, to, text, locale, locales=locales, wordings=wordings)
 
 
 def fits(text: str, *, segments: int = 1, for_sms_retriever: bool = False) -> bool:
@@ -166,3 +187,9 @@ def _ever_shorter(app_name: str) -> Iterator[str]:
     for length in range(len(app_name) - 1, 0, -1):
         yield app_name[:length].rstrip() + ".."
     yield ""
+
+
+def _unaccented(text: str) -> str:
+    """Drop the accents of Latin letters, such as those in a name, and leave other scripts alone."""
+    bases = (unicodedata.normalize("NFD", character)[0] for character in text)
+    return "".join(base if base.isascii() else own for base, own in zip(bases, text, strict=True))

@@ -85,6 +85,7 @@ def mail(
         text="\n\n".join(filter(None, [parts["intro"], code, url, parts["outro"]])),
         locale=locale,
         code=code,
+        link=url,
         subject=subject,
         html=_PAGE.format(secret=secret.format_map(escaped), **escaped),
     )

@@ -1,5 +1,6 @@
 """A message that is ready for a provider."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from onetime.addresses.address import Address
@@ -18,8 +19,18 @@ class Message:
     voice: str = ""
     """For a call: the text as speech markup, and the Amazon Polly voice of its language."""
     code: str = ""
-    """The code by itself, for a gateway that fills in a template of its own."""
+    link: str = ""
     about: str = ""
-    """The line that says what the code is for, also for a gateway's own template."""
+    """The code, the link and the line that says what the code is for, for a gateway's template."""
     life: int | None = None
     """The seconds after which the message is no longer worth delivering."""
+    kind: str = "code"
+    brand: str = "default"
+    locales: Sequence[str] = ()
+    """The languages that the reader of a text to a phone wants, best first."""
+    wordings: Callable[[], Iterable[list[str]]] = list
+    """For a provider that cannot carry `text`: each language's wordings, from long to short."""
+    public_url: str = ""
+    """Where a provider can reach this stack to report on the message."""
+    may_become_an_sms: bool = True
+    """False if SMS to this number are blocked, or its owner has opted out of them."""

@@ -100,8 +100,7 @@ class Texts:
     def choose(self, wanted: Iterable[str], message: str) -> str:
         """Pick the first wanted language, or a near relative of it, that has this message."""
         offered = [locale for locale, messages in self._texts.items() if message in messages]
-        nearest = (_nearest(_tag(locale), offered) for locale in wanted)
-        return next(filter(None, nearest), self._fallback(message))
+        return best_of(offered, wanted) or self._fallback(message)
 
     def render(self, message: str, locale: str, **values: object) -> dict[str, str]:
         """Fill in each part of a message. A part that the locale lacks comes from the default."""
@@ -126,6 +125,13 @@ class Texts:
                 for part, text in texts.items():
                     if fault := _fault(text, CATALOGUE.get(message, {}).get(part)):
                         raise ConfigurationError(f"texts.{locale}.{message}.{part}: {fault}")
+
+
+def best_of(offered: Iterable[str], wanted: Iterable[str]) -> str | None:
+    """Pick the offered language that is, or is close to, the earliest of the wanted ones."""
+    by_tag = {_tag(locale): locale for locale in offered}
+    nearest = (_nearest(_tag(locale), list(by_tag)) for locale in wanted)
+    return next((by_tag[tag] for tag in nearest if tag), None)
 
 
 def _nearest(locale: str, offered: list[str]) -> str | None:

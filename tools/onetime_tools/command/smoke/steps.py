@@ -2,15 +2,26 @@
 
 import secrets
 from collections import Counter
+from collections.abc import Callable
 
 from onetime.accounts.store import ACCOUNTS, account_key
+from onetime.addresses.address import Address
 from onetime.authenticators.state import subject_key
 from onetime.core.policy import Limit
+from onetime.delivery.history import History
 from onetime.delivery.refusals import refusals_of
 from onetime.storage.writes import Key
 from onetime_tools.command.smoke.listener import listening
 from onetime_tools.command.smoke.planting import Coupon, plant_code, plant_job
-from onetime_tools.command.smoke.trial import PURPOSE, Answer, SkippedError, Trial, require
+from onetime_tools.command.smoke.trial import (
+    PATIENCE,
+    PURPOSE,
+    Answer,
+    BrokenPromiseError,
+    SkippedError,
+    Trial,
+    require,
+)
 
 _RACERS, _USES = 12, 5
 _MORE_THAN_ANY_LIMIT = 24
@@ -110,6 +121,8 @@ def permissions(trial: Trial) -> None:
         send = address | {"channel": "email", "purpose": PURPOSE}
         trial.ask("POST", "/v1/codes", send, expect=["IDEMPOTENCY_CONFLICT"], key=name)
     trial.ask("POST", "/v1/admin/lookup", address | {"explain": True}, expect=[200])
+    trial.ask("POST", "/v1/codes/status", {"status_token": name}, expect=["EXPIRED"])
+    trial.ask("POST", "/v1/reports/no.such.provider", expect=["NOT_FOUND"])
     trial.ask("GET", "/v1/admin/key", expect=[200])
     trial.ask("GET", "/console", expect=[200])
     for listed in ("blocks", "stats"):
@@ -184,16 +197,37 @@ def gateway(trial: Trial) -> None:
     require("Idempotency-Key" in allowed, "A preflight does not allow Idempotency-Key.")
 
 
-def message(trial: Trial) -> None:
+def message(trial: Trial) -> str:
     """A provider takes a code for the address that you name."""
     if trial.to is None:
         raise SkippedError("Name an address of your own with --to.")
-    send = {"channel": "email" if "@" in trial.to else "sms", "to": trial.to, "purpose": PURPOSE}
-    sent = trial.ask("POST", "/v1/codes", send | {"trusted": True}, expect=[201])
-    require(sent.body["delivery"] == "accepted", "The provider's answer was lost.")
+    channel = trial.channel or ("email" if "@" in trial.to else "sms")
+    send = {"channel": channel, "to": trial.to, "purpose": PURPOSE, "trusted": True}
+    sent = trial.ask("POST", "/v1/codes", send, expect=[201]).body
+    require(sent["delivery"] == "accepted", "The provider's answer was lost.")
+
+    history, about = History(trial.table), {"reference": sent["reference"]}
+    to = Address.email(sent["to"]) if "@" in sent["to"] else Address.phone(sent["to"])
+    attempts = history.send_attempts(to.id(trial.root), trial.stack.now())
+    taken = next(attempt for attempt in reversed(attempts) if attempt.about == about)
+    if taken.provider is None:
+        return "This is a test recipient, so nothing was sent."
+    took = f"The provider {taken.provider} took the code"
+    for refused in (a for a in attempts if a.marker == taken.marker and a is not taken):
+        took += f" that {refused.provider} had refused ({refused.reason})"
+    if not (taken.will_report or history.tracked("function", [str(taken.provider_id)])):
+        return f"{took}. No report will come back; `onetime doctor` says why."
+    try:
+        report = trial.wait_for(lambda: history.latest_report(taken.provider_id), "")
+    except BrokenPromiseError:
+        return f"{took}, and no report came back in {PATIENCE} seconds."
+    came = f"{took}, and a report came back: {report.fate}"
+    came += f" ({report.reason})." if report.reason else "."
+    require(report.fate != "failed", came)
+    return came
 
 
-STEPS = {
+STEPS: dict[str, Callable[[Trial], str | None]] = {
     step.__name__: step
     for step in (
         api,

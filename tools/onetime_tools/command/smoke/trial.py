@@ -19,7 +19,7 @@ from onetime_tools.command.connection import Connection
 
 PURPOSE = "onetime_smoke"
 PATIENCE = 90
-"""Seconds to wait for the stream or a queue."""
+"""Seconds to wait for the stream, a queue or a provider's report."""
 _AT_ONCE = 8  # A new account runs only ten functions at a time.
 _TRIES = 4
 # Under an Idempotency-Key these store a receipt, which the trial could not find to delete.
@@ -55,6 +55,7 @@ class Trial:
     stack: Connection
     to: str | None
     """The one address that may be sent a message."""
+    channel: str | None = None
     _partitions: list[str] = field(default_factory=list)
     _items: list[Key] = field(default_factory=list)
 
@@ -117,7 +118,7 @@ class Trial:
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             return list(pool.map(request, range(count)))
 
-    def wait_for(self, look: Callable[[], T], otherwise: str) -> T:
+    def wait_for(self, look: Callable[[], T | None], otherwise: str) -> T:
         deadline = time.monotonic() + PATIENCE
         while not (found := look()):
             require(time.monotonic() < deadline, f"After {PATIENCE} seconds, {otherwise}")

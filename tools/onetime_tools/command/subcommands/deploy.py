@@ -1,5 +1,6 @@
 """`onetime deploy`: make a stack what onetime.toml says."""
 
+import json
 import os
 import sys
 import tempfile
@@ -33,6 +34,8 @@ from onetime_tools.local.template import Template, document
 from onetime_tools.output import AsJson, errors
 
 _NEEDED_WITH = {"TurnstileSecretKey": "TurnstileSiteKey", "OriginSecret": "TrustedProxy"}
+_LONGEST_CONFIGURATION_SET, _MOST_ENVIRONMENT_BYTES = 64, 4096
+_LONGEST_ORIGIN_SECRET = "x" * 128
 
 
 def deploy(
@@ -49,6 +52,7 @@ def deploy(
     parameters |= _secrets(target, parameters, deployed)
     _require_the_templates_rules(target, parameters)
     _require_usable_routes(target, parameters)
+    _require_aws_limits(target, parameters)
 
     action = "Updating" if deployed else "Creating"
     errors.print(
@@ -129,6 +133,39 @@ def _require_the_templates_rules(target: Target, parameters: Mapping[str, str]) 
         for assertion in rule["Assertions"] if rule["RuleCondition"] else []:
             if not assertion["Assert"]:
                 raise target.fault(assertion["AssertDescription"])
+
+
+def _require_aws_limits(target: Target, parameters: Mapping[str, str]) -> None:
+    """CloudFormation would find these only after minutes, and then roll back."""
+    if parameters["EmailSender"] and len(target.stack) > _LONGEST_CONFIGURATION_SET:
+        raise target.fault(
+            f"The stack's name has {len(target.stack)} characters. It also names a configuration "
+            f"set, for which SES allows {_LONGEST_CONFIGURATION_SET}. Give it a shorter `stack`."
+        )
+    # A secret that the stack keeps cannot be read back.
+    template = Template(target.stack, {"OriginSecret": _LONGEST_ORIGIN_SECRET, **parameters})
+    template.physical = _longest_names(target.stack)
+    variables = template.environment()
+    size = len(json.dumps(variables, separators=(",", ":"), ensure_ascii=False).encode())
+    if size > _MOST_ENVIRONMENT_BYTES:
+        longest = max(parameters, key=lambda name: len(parameters[name].encode()))
+        raise target.fault(
+            f"The functions' environment would have about {size:,} bytes, and Lambda allows "
+            f"{_MOST_ENVIRONMENT_BYTES:,}. Shorten {longest}, which is the longest parameter."
+        )
+
+
+def _longest_names(stack: str) -> dict[str, str]:
+    """Stand in for what `Ref` gives on AWS, in a region with a long name."""
+    region, account, suffix = "ap-southeast-1", "0" * 12, "x" * 13
+    secrets = f"arn:aws:secretsmanager:{region}:{account}:secret"
+    forms = {
+        "AWS::SQS::Queue": f"https://sqs.{region}.amazonaws.com/{account}/{stack}-{{}}-{suffix}",
+        "AWS::SecretsManager::Secret": f"{secrets}:{stack}/{{}}-xxxxx",
+        "AWS::DynamoDB::Table": f"{stack}-{{}}-{suffix}",
+    }
+    resources = document()["Resources"].items()
+    return {name: forms.get(each["Type"], stack).format(name) for name, each in resources}
 
 
 def _require_usable_routes(target: Target, parameters: Mapping[str, str]) -> None:

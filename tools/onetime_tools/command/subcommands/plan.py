@@ -1,8 +1,9 @@
 """`onetime plan`: what to set and what to ask for, from two numbers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from itertools import chain
 from math import ceil
 from typing import Annotated, Self
 
@@ -168,19 +169,18 @@ def _about_countries(traffic: Traffic) -> str:
 
 def _providers(
     given: Mapping[str, str], policy: Policy, *, sms: bool, mail: bool
-) -> dict[str, str]:
-    """Map each provider that may get the traffic to its kind."""
-    kinds: dict[str, str] = {}
+) -> Iterator[quotas.Use]:
+    """Yield each provider that may get the traffic."""
     for channel in Channel:
         if not (sms if channel.address_kind is AddressKind.PHONE else mail):
             continue
         routes = policy.routes.get(channel, {})
-        kinds |= {name: policy.providers[name]["kind"] for ns in routes.values() for name in ns}
+        for name in chain(*routes.values()):
+            yield name, policy.providers[name]["kind"], channel
         if DEFAULT in routes:
             continue
         if channel is Channel.EMAIL:
-            kinds["ses"] = "ses"
+            yield "ses", "ses", channel
         elif channel is Channel.SMS and set(countries_in(given) or [DEFAULT]) - routes.keys():
             kind = "function" if given.get("SmsFunctionArn") else "sns"
-            kinds[kind] = kind
-    return kinds
+            yield kind, kind, channel

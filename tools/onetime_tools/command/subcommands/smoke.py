@@ -6,6 +6,7 @@ from typing import Annotated
 import httpx
 import typer
 
+from onetime.core.channels import Channel
 from onetime.core.errors import UnavailableError
 from onetime_tools.command.aws_account import explaining_aws_errors
 from onetime_tools.command.connection import LocalUrlOption, StackOption, connect
@@ -28,14 +29,19 @@ def smoke(
     to: Annotated[
         str | None, typer.Option(help="An address of your own, to be sent one real code.")
     ] = None,
+    channel: Annotated[
+        Channel | None, typer.Option(help="How that code goes. Default: SMS or e-mail.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Try races, the stream, the queues and permissions. It is safe on a live stack."""
     if unknown := set(skip or []) - STEPS.keys():
         raise CommandError(f"There is no step {min(unknown)}. The steps: {', '.join(STEPS)}.")
+    if channel and not to:
+        raise CommandError("--channel needs --to, an address of your own.")
     results: list[dict[str, str]] = []
 
-    def run(name: str, step: Callable[[Trial], None]) -> None:
+    def run(name: str, step: Callable[[Trial], str | None]) -> None:
         result, detail = (
             ("skipped", "By --skip.") if name in (skip or []) else _outcome(step, trial)
         )
@@ -45,7 +51,7 @@ def smoke(
 
     with connect(stack, url, target_meant(env, stack or url)) as connection:
         connection.require_the_account()
-        trial = Trial(connection, to)
+        trial = Trial(connection, to, channel)
         try:
             for name, step in STEPS.items():
                 run(name, step)
@@ -68,10 +74,10 @@ def _clean_up(trial: Trial) -> None:
     trial.clean_up()
 
 
-def _outcome(step: Callable[[Trial], None], trial: Trial) -> tuple[str, str]:
+def _outcome(step: Callable[[Trial], str | None], trial: Trial) -> tuple[str, str]:
     try:
         with explaining_aws_errors():
-            step(trial)
+            seen = step(trial)
     except SkippedError as reason:
         return "skipped", str(reason)
     except (BrokenPromiseError, CommandError) as error:
@@ -80,4 +86,4 @@ def _outcome(step: Callable[[Trial], None], trial: Trial) -> tuple[str, str]:
         return "failed", f"Your own credentials could not use the table ({error.reason})."
     except httpx.TransportError:
         return "failed", f"Onetime does not answer at {trial.stack.url}."
-    return "passed", step.__doc__ or ""
+    return "passed", seen or step.__doc__ or ""

@@ -16,7 +16,7 @@ from onetime.web.endpoint import Endpoint
 from onetime_tools import project
 from onetime_tools.contributors.openapi import problems
 from onetime_tools.contributors.openapi.examples import example_of
-from onetime_tools.local.template import Route, Template
+from onetime_tools.local.template import WITH_EVERY_FUNCTION, Route, Template
 
 _REFERENCE = "#/components/schemas/{model}"
 _KEY_SET = {
@@ -34,13 +34,13 @@ class _WithoutFieldTitles(GenerateJsonSchema):
 def endpoints() -> list[tuple[Route, Endpoint]]:
     return [
         (function.route, importlib.import_module(function.module).handler)
-        for function in Template("", {}).functions.values()
+        for function in Template("", WITH_EVERY_FUNCTION).functions.values()
         if function.route
     ]
 
 
 def document() -> dict[str, Any]:
-    # Twilio's own specification describes the operations in its dialect.
+    # The providers' own documents describe Twilio's dialect and their callbacks.
     described = [(route, endpoint) for route, endpoint in endpoints() if endpoint.dialect is JSON]
     models: list[tuple[Any, JsonSchemaMode]] = []
     for route, endpoint in described:

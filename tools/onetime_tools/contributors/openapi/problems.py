@@ -46,7 +46,7 @@ _MEANINGS: dict[Refusal, tuple[str, dict[str, Any]]] = {
     ),
     Refusal.DELIVERY_FAILED: (
         "Every provider refused the message. Nothing has changed.",
-        {"code_is_live": True},
+        {"code_is_live": True, "other_channels": ["voice"]},
     ),
     Refusal.DESTINATION_NOT_ALLOWED: (
         "The stack does not send there, or there is a block.",

@@ -23,7 +23,7 @@ const polled = new Map();
  */
 export function noteRequest(request, response, text = "") {
   if (polled.get(request) === text) return;
-  if (request.startsWith("GET")) polled.set(request, text);
+  if (request.startsWith("GET") || request.endsWith("/status")) polled.set(request, text);
   else polled.clear();
   const answer = response?.headers.get("Content-Type")?.includes("json") && text ? JSON.parse(text) : {};
   const calls = response?.headers.get("X-Local-Aws-Calls")?.replace(/[\w-]+:/g, "").replaceAll(",", " · ");

@@ -23,10 +23,18 @@ import { config, look } from "./stack.js";
  * @property {Partial<Record<Channel, number>>} readyAt The channels on offer, and when each can be asked for.
  * @property {string} [alert]
  * @property {string} [ended] Why the code can no longer be entered.
+ * @property {boolean} [hasFailed] The provider has reported that the message did not arrive.
  */
 
 /** @type {Record<Channel, string>} */
-const INSTEAD = { sms: "Text me instead", voice: "Call me instead", whatsapp: "Use WhatsApp instead", email: "Mail me instead" };
+const INSTEAD = {
+  sms: "Text me instead",
+  voice: "Call me instead",
+  whatsapp: "Use WhatsApp instead",
+  alimtalk: "Use KakaoTalk instead",
+  email: "Mail me instead",
+};
+const ASK_FOR_STATUS_EVERY_MS = 1500;
 
 /**
  * Send a code, and ask for it. If the send is refused and an earlier code still works, ask for that.
@@ -53,8 +61,9 @@ export async function sendCode(step) {
 }
 
 /** @param {Step & Waiting} state */
-function leadOf({ request, sent }) {
+function leadOf({ request, sent, hasFailed }) {
   const isCall = request.channel === "voice";
+  if (hasFailed) return "";
   if (sent.delivery === "unconfirmed") return `A ${isCall ? "call" : "code"} may be on its way to ${sent.to}. If none comes, ask again.`;
   return isCall ? `We are calling ${sent.to} to read out ${sent.code_length} digits.` : `We sent ${sent.code_length} digits to ${sent.to}.`;
 }
@@ -66,7 +75,7 @@ const endsTheCode = ({ code, problem }) =>
 /** @param {Step & Waiting} state */
 function enterCode(state) {
   const go = mover();
-  const { request, next, as = "proof", back, sent, expiresAt, readyAt, alert, ended } = state;
+  const { request, next, as = "proof", back, sent, expiresAt, readyAt, alert, ended, hasFailed } = state;
   const step = { request, next, as, back };
   const by = (/** @type {Channel} */ channel) => ({ ...step, request: { ...request, channel } });
   const waitFor = (/** @type {Channel} */ channel) => (readyAt[channel] ?? 0) - config.now;
@@ -82,18 +91,33 @@ function enterCode(state) {
     next: ["enterCode", { ...state, readyAt: { ...readyAt, voice: config.now } }],
     back: ["enterCode", state],
   });
+  const callsThatAreOff = offersCalls && link(INSTEAD.voice, turnOnCalls);
+  const bestOtherWay = otherWays[0] ?? callsThatAreOff;
+  if (hasFailed && !ended && bestOtherWay) bestOtherWay.className = "primary";
   const life = h("p");
 
+  let askedAt = Date.now() - ASK_FOR_STATUS_EVERY_MS;
+  async function askForStatus() {
+    askedAt = Date.now();
+    const status = await app.codeStatus(sent).catch(() => null);
+    if (!status?.failed || !resend.isConnected) return;
+    const offered = [request.channel, ...status.other_channels].map((channel) => [channel, readyAt[channel] ?? 0]);
+    const next = status.other_channels.length || offersCalls ? "Try another way." : "Go back and check the address.";
+    const alert = `The ${request.channel === "voice" ? "call" : "message"} did not reach ${sent.to}. ${next}`;
+    go("enterCode", { ...state, hasFailed: true, alert, readyAt: Object.fromEntries(offered) });
+  }
+
   show({
-    title: ended ? "You need a new code" : "Enter your code",
+    title: ended ? "You need a new code" : hasFailed ? "Your code did not arrive" : "Enter your code",
     lead: ended ? "" : leadOf(state),
     alert: ended ?? alert,
-    body: ended ? [] : [codeField("message", { inputmode: "numeric", placeholder: "•".repeat(sent.code_length) }), life],
-    button: ended ? "" : "Verify",
+    body: ended || hasFailed ? [] : [codeField("message", { inputmode: "numeric", placeholder: "•".repeat(sent.code_length) }), life],
+    button: ended || hasFailed ? "" : "Verify",
     submit: async ({ code }) => go(next[0], { ...next[1], [as]: (await app.checkCode(sent, code)).proof }),
-    links: [resend, ...otherWays, offersCalls && link(INSTEAD.voice, turnOnCalls), link("Back", () => go(...back))],
+    links: [...(hasFailed ? [...otherWays, callsThatAreOff, resend] : [resend, ...otherWays, callsThatAreOff]), link("Back", () => go(...back))],
     tick() {
       if (!ended && config.now >= expiresAt) return go("enterCode", { ...state, ended: "This code has expired. Ask for a new one." });
+      if (!ended && !hasFailed && Date.now() - askedAt >= ASK_FOR_STATUS_EVERY_MS) askForStatus();
       otherWays.forEach((button, index) => (button.disabled = waitFor(others[index]) > 0));
       const wait = waitFor(request.channel);
       resend.disabled = wait > 0;

@@ -10,18 +10,22 @@ import { config } from "./stack.js";
 
 const go = mover("codes");
 
-/** @param {{channel?: "sms" | "voice" | "email"}} state */
+const CHANNELS = { sms: "SMS", voice: "Call", alimtalk: "KakaoTalk", whatsapp: "WhatsApp", email: "E-mail" };
+/** @type {Record<string, string>} The channels that a new stack has off, and the feature of each. */
+const FEATURE_OF = { voice: "calls", alimtalk: "alimtalk", whatsapp: "whatsapp" };
+
+/** @param {{channel?: keyof CHANNELS}} state */
 function askForAddress({ channel = "sms" }) {
   /** @type {Place} */
   const back = ["askForAddress", { channel }];
-  const choose = (/** @type {string} */ chosen) => chosen === "voice"
-    ? go("featureIsOff", { feature: "calls", next: ["askForAddress", { channel: chosen }], back })
+  const choose = (/** @type {string} */ chosen) => FEATURE_OF[chosen]
+    ? go("featureIsOff", { feature: FEATURE_OF[chosen], next: ["askForAddress", { channel: chosen }], back })
     : go("askForAddress", { channel: chosen });
   show({
     title: "Let’s make sure it’s you",
     lead: `${config.app_name} will send you a code that works once.`,
     body: [
-      choices("Channel", { sms: "SMS", voice: "Call", email: "E-mail" }, channel, choose),
+      choices("Channel", CHANNELS, channel, choose),
       channel === "email" ? emailField() : phoneField(channel === "voice" ? "Phone number" : undefined),
     ],
     button: channel === "voice" ? "Call me" : "Send code",

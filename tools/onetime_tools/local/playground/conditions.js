@@ -6,6 +6,9 @@ import { change, config, watch } from "./stack.js";
 
 const CAPTCHA_FAULTS = { ok: "Works", refuse: "Refuses", timeout: "Times out" };
 const FAULTS = { ...CAPTCHA_FAULTS, drop: "Drops", opt_out: "Opted out" };
+const APP_FAULTS = { ...CAPTCHA_FAULTS, drop: "Drops", no_app: "Has no app" };
+/** @type {Record<string, Record<string, string>>} */
+const OWN_FAULTS = { captcha: CAPTCHA_FAULTS, alimtalk: APP_FAULTS, whatsapp: APP_FAULTS };
 const JUMPS = { 60: "+1 min", 600: "+10 min", 3600: "+1 hour", 86400: "+1 day" };
 
 /**
@@ -33,18 +36,20 @@ function row(title, options, choose, current, applies = () => true) {
  * @param {() => boolean} [applies]
  */
 const faultRow = (title, name, applies) =>
-  row(title, name === "captcha" ? CAPTCHA_FAULTS : FAULTS, (fault) => change("faults", { [name]: fault }), () => config.faults[name], applies);
+  row(title, OWN_FAULTS[name] ?? FAULTS, (fault) => change("faults", { [name]: fault }), () => config.faults[name], applies);
 
 export function showConditions() {
   const others = h("p", { class: "note" });
   watch(() => {
-    const faults = Object.entries({ whatsapp: config.faults.whatsapp, ...config.faults.providers });
+    const faults = Object.entries(config.faults.providers);
     const set = faults.filter(([, fault]) => fault !== "ok").map((fault) => fault.join(": "));
     others.textContent = set.length ? `Also set: ${set.join(", ")}` : "";
   });
   byId("conditions").append(
     faultRow("SMS", "sms"),
     faultRow("Calls", "voice", () => config.features.calls),
+    faultRow("KakaoTalk", "alimtalk", () => config.features.alimtalk),
+    faultRow("WhatsApp", "whatsapp", () => config.features.whatsapp),
     faultRow("E-mail", "email"),
     faultRow("Captcha", "captcha", () => config.captcha),
     row("Clock", JUMPS, (seconds) => change("clock", { advance: Number(seconds) })),

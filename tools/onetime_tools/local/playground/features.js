@@ -9,6 +9,8 @@ import { change, config } from "./stack.js";
 
 const FEATURES = {
   calls: ["Calls are off", "A channel is off until it has a route. In onetime.toml:"],
+  alimtalk: ["KakaoTalk is off", "A channel is off until it has a route. In onetime.toml:"],
+  whatsapp: ["WhatsApp is off", "A channel is off until it has a route. In onetime.toml:"],
   code_login: ["Code login is off", "A code logs in only where the policy says so. In onetime.toml:"],
 };
 

@@ -6,7 +6,7 @@ import { onDevice } from "./memory.js";
 import { control, look, watch } from "./stack.js";
 
 /** @type {Record<string, string>} */
-const CHANNELS = { sms: "SMS", voice: "Call", whatsapp: "WhatsApp", email: "E-mail" };
+const CHANNELS = { sms: "SMS", voice: "Call", whatsapp: "WhatsApp", alimtalk: "KakaoTalk", email: "E-mail" };
 
 /**
  * The style sheet shows this button only while the screen has a field for it.

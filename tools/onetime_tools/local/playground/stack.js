@@ -1,7 +1,7 @@
 // The local stack's controls, and its state as last seen.
 
 /**
- * @typedef {"calls" | "code_login" | "webhooks"} Feature
+ * @typedef {"calls" | "alimtalk" | "whatsapp" | "code_login" | "webhooks"} Feature
  * @typedef {object} Config
  * @property {string} run Changes when the stack is started again, which empties it.
  * @property {number} now

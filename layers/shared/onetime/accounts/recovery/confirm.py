@@ -122,9 +122,7 @@ class LinkConfirmer:
             how = Confirmed(key=key, account_id=new.id, epoch=new.epoch, set_password=set_password)
         consuming = self.links.consuming(link, series, now, how)
         try:
-            self.accounts.save(
-                old, new, *consuming, cause=Cause(result.actor, link.id, caller.public_url)
-            )
+            self.accounts.save(old, new, *consuming, cause=Cause(result.actor, link.id))
         except LoginTakenError:
             raise LinkInvalidError("login_taken") from None
         return new

@@ -82,7 +82,7 @@ class NoticeSender:
         except WaitForTurnError:
             self.pace.refund(turn)
             raise
-        if not to.is_phone and (receipt.retryable or receipt.outcome is Outcome.UNKNOWN):
+        if receipt.retryable or (receipt.outcome is Outcome.UNKNOWN and not to.is_phone):
             raise SendAgainError(str(receipt.reason), about)
         if receipt.outcome is Outcome.REFUSED:
             self.pace.refund(turn)

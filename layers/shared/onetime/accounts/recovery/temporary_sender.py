@@ -29,6 +29,7 @@ from onetime.delivery.sender import Dispatch
 from onetime.outbox.jobs import (
     Job,
     JobDroppedError,
+    SendAgainError,
     UndeliverableError,
     WaitForTurnError,
     taking_back,
@@ -73,7 +74,8 @@ class TemporaryPasswordSender:
         receipt = dispatch.receipt
         if receipt.outcome is Outcome.REFUSED:
             self.pace.refund(turn)
-            raise UndeliverableError(str(receipt.reason), _about(account))
+            not_sent = SendAgainError if receipt.retryable else UndeliverableError
+            raise not_sent(str(receipt.reason), _about(account))
         accepted = receipt.outcome is Outcome.ACCEPTED
         until_settled(partial(self._store, job, sent, dispatch.provider, accepted=accepted))
 

@@ -10,7 +10,7 @@ const TIME = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h2
 const COUNTRIES = new Intl.DisplayNames("en", { type: "region" });
 
 /** @type {Record<string, string>} */
-const CHANNELS = { sms: "SMS", voice: "Voice", whatsapp: "WhatsApp", email: "E-mail" };
+const CHANNELS = { sms: "SMS", voice: "Voice", whatsapp: "WhatsApp", alimtalk: "KakaoTalk", email: "E-mail" };
 
 export const viewersZone = TIME.resolvedOptions().timeZone;
 

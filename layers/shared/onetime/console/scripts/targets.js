@@ -32,5 +32,5 @@ export function coveredBy(target) {
   if (channels.includes(target)) return `every ${channelName(target)} message, to any country, and nothing on the other channels`;
   if (target.startsWith("@")) return `every mail to ${target} and its subdomains`;
   const numbers = target.startsWith("+") ? `that start with ${target}` : `in ${countryName(target)}`;
-  return `every SMS, call and WhatsApp message to numbers ${numbers}`;
+  return `every SMS, call, KakaoTalk and WhatsApp message to numbers ${numbers}`;
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from onetime.codes.support import CodeUse
+from onetime.core.channels import Channel
 from onetime.delivery.support import SentMessage
 from onetime.support.findings import Happening, RecipientReport, Tone
 from onetime.support.story import causes
@@ -68,6 +69,8 @@ def outcome_of(sent: SentMessage) -> tuple[Tone, str]:
     """Give a tone, and the end of a sentence such as "A code by SMS …"."""
     if sent.reason == TEST_RECIPIENT:
         return "neutral", "was not sent, because this is a test recipient"
+    if sent.outcome == "delayed" and sent.channel is Channel.ALIMTALK:
+        return "warning", f"was turned into an SMS: {causes.of_failure(sent).text}"
     if sent.outcome in _OUTCOMES:
         return _OUTCOMES[sent.outcome]
     what = "was not sent" if sent.outcome == "refused" else "was reported as undelivered"

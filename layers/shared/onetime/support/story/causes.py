@@ -20,6 +20,7 @@ _CHECK_THE_LOGIN = "Check the login with them. They may have signed up with anot
 LOG_IN = "Have them log in, or recover the account."
 _LOOK_FOR_IT = "Have them use the newest message that they were sent."
 _ASK_AGAIN = "Have them ask again."
+_IF_IT_REPEATS = "If it repeats, whoever runs the stack should run `onetime doctor`."
 _REFILL = "refill the allowance if it is still empty and this is no attack"
 _SURGE = "start a surge if the budget is still spent and the traffic is honest"
 
@@ -89,6 +90,7 @@ _OF_ONETIME = {
         "only your backend may ask for messages",
         "Tell your developers that the app has to ask through the backend.",
     ),
+    "template_lacks_about": Cause("that channel cannot show what the code is for", _OTHER_WAY),
     "expired": Cause("it had waited too long in the queue", _ASK_AGAIN),
     "wrong_password": Cause("the password was wrong", RECOVER),
     "code_required": Cause(
@@ -142,12 +144,23 @@ _OF_ONETIME = {
 }
 _OF_PROVIDERS = {
     "spend_limit": Cause(
-        "the AWS account's monthly SMS spend limit was reached",
-        "Whoever runs the stack has to raise SNS's limit. It drops every SMS while that is spent.",
+        "the AWS account's monthly spend limit was reached",
+        "Whoever runs the stack has to raise that limit. Until then, no such message goes out.",
     ),
-    "no_origination_identity": Cause("the country needs a registered sender", _DOCTOR),
+    "no_origination_identity": Cause("the provider has no registered sender for it", _DOCTOR),
     "sandbox": Cause("the AWS account was still in the SMS sandbox", _DOCTOR),
     "no_credentials": Cause("the provider's credentials could not be read", _DOCTOR),
+    "no_balance": Cause(
+        "the provider's balance was empty", "Whoever runs the stack has to top up."
+    ),
+    "key_limited_by_address": Cause("the provider refuses its key from AWS's addresses", _DOCTOR),
+    "template_refused": Cause("Kakao did not accept the channel or the template", _DOCTOR),
+    "unsupported_characters": Cause("the provider cannot carry its characters", _OTHER_WAY),
+    "no_kakaotalk": Cause("the number is not on KakaoTalk, or blocks the channel", _OTHER_WAY),
+    "no_whatsapp": Cause("WhatsApp could not reach the number", _OTHER_WAY),
+    "whatsapp_failed": Cause("WhatsApp did not deliver it", f"{_OTHER_WAY} {_IF_IT_REPEATS}"),
+    "daily_call_limit": Cause("the number has had its five calls of the day", _OTHER_WAY),
+    "throttled": Cause("the provider was over its rate", f"{_ASK_AGAIN} {_IF_IT_REPEATS}"),
     "out_of_time": Cause("the request ran out of time", _ASK_AGAIN),
     "opted_out": Cause(
         "the number has opted out of these messages",
@@ -190,7 +203,7 @@ def of_refusal(refused: RefusedRequests) -> Cause:
 
 def of_failure(sent: SentMessage) -> Cause:
     """Explain a failed send. `blocked` is an operator's block if we refused, or the carrier's."""
-    step = f"{_ASK_AGAIN} If it repeats, whoever runs the stack should run `onetime doctor`."
+    step = f"{_ASK_AGAIN} {_IF_IT_REPEATS}"
     return _find(sent.reason, _OF_ONETIME if was_kept_back(sent) else _OF_PROVIDERS, step)
 
 

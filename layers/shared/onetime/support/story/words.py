@@ -9,7 +9,13 @@ from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
 from onetime.support.findings import Conclusion
 
-_CHANNELS = {"sms": "SMS", "voice": "phone call", "whatsapp": "WhatsApp", "email": "e-mail"}
+_CHANNELS = {
+    "sms": "SMS",
+    "voice": "phone call",
+    "whatsapp": "WhatsApp",
+    "alimtalk": "KakaoTalk",
+    "email": "e-mail",
+}
 
 
 @dataclass(frozen=True)
