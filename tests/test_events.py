@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from tests.support.app import EMAIL, PHONE, with_captcha
-from tests.support.event_files import FUNCTIONS, event_of, invitation, prepared_event
+from tests.support.app import EMAIL, PHONE, with_captcha, with_routes
+from tests.support.event_files import FUNCTIONS, event_of, invitation, policy_for, prepared_event
 
 
 def run_cold(app, operation, event):
@@ -15,7 +15,14 @@ def run_cold(app, operation, event):
 
 
 @with_captcha
-@pytest.mark.parametrize("operation", [name for name, f in FUNCTIONS.items() if f.route])
+@pytest.mark.parametrize(
+    "operation",
+    [
+        pytest.param(name, marks=[with_routes] if policy_for(name) else [])
+        for name, function in FUNCTIONS.items()
+        if function.route
+    ],
+)
 def test_an_endpoint_succeeds(app, operation):
     event = prepared_event(app, operation)
     messages = len(app.messages())

@@ -330,7 +330,7 @@ def test_a_name_that_resolves_too_late_is_certainly_not_sent_to(receiver, monkey
 
     try:
         with pytest.raises(https.NotConnectedError):
-            https.post(receiver.url, b"", {}, https.Bounds(0.01, 1, 0))
+            https.request(receiver.url, b"", {}, https.Bounds(0.01, 1, 0))
     finally:
         given_up.set()
 

@@ -1,5 +1,6 @@
 """What each provider is sent, against its maker's own package or model."""
 
+import base64
 import hmac
 import json
 import re
@@ -13,7 +14,8 @@ import pytest
 from botocore.client import BaseClient
 from botocore.validate import ParamValidator
 from solapi import SolapiMessageService
-from solapi.model import RequestMessage
+from solapi.model import KakaoOption, RequestMessage
+from solapi.model.request.messages.get_messages import GetMessagesRequest
 from solapi.model.request.send_message_request import SendRequestConfig
 from twilio.rest import Client
 from werkzeug import Request, Response
@@ -22,7 +24,7 @@ from onetime.providers import port
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stand_ins import CREDENTIALS
 from tests.support import permissions
-from tests.support.app import EMAIL, PHONE, ROUTES, US_PHONE, with_routes
+from tests.support.app import EMAIL, PHONE, ROUTES, US_PHONE, routed, with_routes
 from tests.support.faults import fault
 
 INDIAN = "+918123456789"
@@ -74,7 +76,10 @@ def test_twilio_gets_what_its_own_client_would_send(app, recorder, sender):
     client.api.base_url = recorder.url
     client.http_client.session.trust_env = False
 
-    client.messages.create(to=PHONE, body=text, validity_period=600, **sender)
+    callback = f"{app.stack.url}/v1/reports/only"
+    client.messages.create(
+        to=PHONE, body=text, validity_period=600, status_callback=callback, **sender
+    )
 
     client.http_client.session.close()
     ours, theirs = (
@@ -85,27 +90,56 @@ def test_twilio_gets_what_its_own_client_would_send(app, recorder, sender):
     assert "인증번호" in text
 
 
-@only("solapi", "02-123-4567")
-def test_solapi_gets_what_its_own_client_would_send(app, recorder):
-    app.send(locale="ko")
-    text = recorder.requests[0].get_json()["messages"][0]["text"]
+def solapis_own_client(recorder):
     service = SolapiMessageService(*CREDENTIALS["solapi"].values())
     service.base_url = recorder.url
+    return service
 
-    message = RequestMessage(from_="02-123-4567", to="010-2345-6789", text=text)
-    with pytest.raises(ValueError, match="groupInfo"):  # The answer is not SOLAPI's.
-        service.send(message, SendRequestConfig(show_message_list=True))
 
-    def comparable(request):
-        scheme = r"HMAC-SHA256 ApiKey=(\w+), Date=(\d{4}-\S+), salt=([0-9a-f]{32}), signature=(\w+)"
-        key, date, salt, signature = re.fullmatch(scheme, request.headers["Authorization"]).groups()
-        secret = CREDENTIALS["solapi"]["api_secret"].encode()
-        assert signature == hmac.digest(secret, (date + salt).encode(), "sha256").hex()
-        body = {name: value for name, value in request.get_json().items() if name != "agent"}
-        return request.method, request.path, request.mimetype, key, body
+def comparable(request):
+    scheme = r"HMAC-SHA256 ApiKey=(\w+), Date=(\d{4}-\S+), salt=([0-9a-f]{32}), signature=(\w+)"
+    key, date, salt, signature = re.fullmatch(scheme, request.headers["Authorization"]).groups()
+    secret = CREDENTIALS["solapi"]["api_secret"].encode()
+    assert signature == hmac.digest(secret, (date + salt).encode(), "sha256").hex()
+    if request.method == "GET":
+        return request.full_path, key
+    body = {name: value for name, value in request.get_json().items() if name != "agent"}
+    return request.path, request.mimetype, key, body
 
-    ours, theirs = map(comparable, recorder.requests)
-    assert ours == theirs
+
+@routed(sms="solapi", alimtalk="solapi")
+class TestSolapiGetsWhatItsOwnClientWouldSend:
+    def assert_the_same_as(self, recorder, **content):
+        message = RequestMessage(from_="02-123-4567", to="010-2345-6789", **content)
+        with pytest.raises(ValueError, match="groupInfo"):  # The answer is not SOLAPI's.
+            solapis_own_client(recorder).send(message, SendRequestConfig(show_message_list=True))
+
+        ours, theirs = map(comparable, recorder.requests)
+        assert ours == theirs
+
+    def test_for_an_sms(self, app, recorder):
+        app.send(locale="ko")
+
+        self.assert_the_same_as(recorder, text=recorder.requests[0].json["messages"][0]["text"])
+
+    def test_for_alimtalk(self, app, recorder):
+        sent = app.send(channel="alimtalk")
+        (code,) = re.findall(r'"([0-9]{6})"', recorder.requests[0].get_data(as_text=True))
+
+        kakao = KakaoOption(pf_id="KA01PF1", template_id="KA01TP1", variables={"code": code})
+        self.assert_the_same_as(recorder, kakao_options=kakao)
+        assert app.check(sent, code).status == 200
+
+    def test_for_reading_a_message_back(self, app, recorder):
+        recorder.answer = Response('{"messageList": [{"messageId": "M4V1"}]}')
+        app.send()
+        recorder.answer = Response('{"limit": 20, "messageList": {}}')
+
+        app.post("/v1/reports/solapi", [{"messageId": "M4V1", "statusCode": "3043"}])
+        solapis_own_client(recorder).get_messages(GetMessagesRequest(message_id="M4V1"))
+
+        ours, theirs = map(comparable, recorder.requests[1:])
+        assert ours == theirs
 
 
 @pytest.mark.parametrize(
@@ -122,7 +156,7 @@ def test_only_a_4xx_is_a_refusal_and_nothing_is_followed_or_repeated(app, record
             "DELIVERY_FAILED",
         ),
         (Response("<html>Forbidden</html>", 403), "DELIVERY_FAILED"),
-        (Response("[]", 429), "DELIVERY_FAILED"),
+        (Response("[]", 404), "DELIVERY_FAILED"),
         (Response("{}", 500), "unconfirmed"),
         (Response("<html>OK</html>", 200), "unconfirmed"),
         (Response(" " * 2**21 + "{}", 200), "unconfirmed"),
@@ -223,6 +257,34 @@ def test_end_user_messaging_gets_what_its_model_allows(app, to, asked, expected)
     assert {name: sent.get(name) for name in expected} == expected
 
 
+@routed(whatsapp="meta")
+@pytest.mark.parametrize(
+    ("locale", "language"), [("ko-KR", "ko"), ("en", "en_US"), ("de", "en_US")]
+)
+def test_whatsapp_gets_what_its_model_allows_in_a_language_of_the_template(app, locale, language):
+    call = requests_of(
+        app, "social-messaging:", lambda: app.send(channel="whatsapp", locale=locale)
+    )
+
+    sent = call.request.get_json(force=True)
+    sent["message"] = base64.b64decode(sent["message"])
+    assert_fits_the_model("socialmessaging", call, sent)
+    code = [{"type": "text", "text": app.code()}]
+    assert json.loads(sent["message"]) == {
+        "messaging_product": "whatsapp",
+        "to": PHONE,
+        "type": "template",
+        "template": {
+            "name": "code",
+            "language": {"code": language},
+            "components": [
+                {"type": "body", "parameters": code},
+                {"type": "button", "sub_type": "url", "index": "0", "parameters": code},
+            ],
+        },
+    }
+
+
 @pytest.mark.parametrize(("to", "service"), [(PHONE, "sns"), (EMAIL, "sesv2")])
 def test_sns_and_ses_get_what_their_models_allow(app, monkeypatch, to, service):
     given, make_call = [], BaseClient._make_api_call
@@ -265,11 +327,23 @@ def test_the_teams_function_gets_what_any_channel_needs(app):
             app.code(to),
             "ko",
         )
-        return sent.keys() - {"to", "country", "channel", "code", "locale", "text"}
+        assert (sent["kind"], sent["brand"]) == ("code", "default")
+        return sent.keys() - {"to", "country", "channel", "code", "locale", "text", "kind", "brand"}
 
     assert event(PHONE, "whatsapp") == set()
     assert event(US_PHONE, "voice") == {"ssml"}
     assert event(EMAIL, "email") == {"subject", "html"}
+
+
+@routed(email="own")
+def test_the_teams_function_gets_a_links_address_by_itself(app):
+    given = []
+    app.link()
+    with fault(app, "lambda:", lambda call, proceed: given.append(call.request) or proceed()):
+        app.drain()
+
+    sent = given[0].get_json(force=True)
+    assert (sent["kind"], sent["link"]) == ("link", app.messages()[0]["link"])
 
 
 @pytest.mark.stack(ROUTES.read_text(), ProviderFunctionArns="")

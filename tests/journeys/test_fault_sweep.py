@@ -24,7 +24,7 @@ from tests.journeys.journeys import JOURNEYS, ROUTED_JOURNEYS
 from tests.journeys.local_world import LocalWorld
 from tests.journeys.person import Person
 from tests.support.app import StoppedClock
-from tests.support.event_files import FUNCTIONS, event_of, prepared_event
+from tests.support.event_files import FUNCTIONS, event_of, policy_for, prepared_event
 from tests.support.faults import Crash, aws_error, conflict, lost_answer
 from tests.support.invariants import watched
 
@@ -168,7 +168,8 @@ def test_a_cold_function_succeeds_through_any_fault(operation, receiver):
     after_a_fault = [success, 404] if endpoint and endpoint.dialect is not JSON else [success]
 
     def scenario(effect, at):
-        with fresh_app(parameters=CAPTCHA_ON if operation == "show_captcha" else {}) as app:
+        parameters = CAPTCHA_ON if operation == "show_captcha" else {}
+        with fresh_app(parameters=parameters, policy=policy_for(operation)) as app:
             event = prepared_event(app, operation) if endpoint else event_of(operation)
             event.get("headers", {}).setdefault("Idempotency-Key", "k")
             if not endpoint:  # The stack restores the environment as it ends.

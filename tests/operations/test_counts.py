@@ -3,7 +3,6 @@
 import pytest
 
 from onetime.core.clock import DAY
-from onetime_tools.local.event_sources import matches
 from onetime_tools.local.feedback import phone_event
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.delivery.test_outbox import retry_for
@@ -273,21 +272,9 @@ class TestEndUserMessagingsEvents:
     def test_only_a_verdict_changes_the_outcome(self, app, event_type, outcome):
         app.send(US_PHONE)
         _, event = app.stack.providers.reports.pop()
-        detail = event["detail"]
 
         app.stack.invoke(
-            "record_phone_feedback",
-            phone_event(detail["messageId"], detail["context"], START, event_type),
+            "record_phone_feedback", phone_event(event["detail"]["messageId"], START, event_type)
         )
 
         assert self.sent(app)["outcome"] == outcome
-
-    def test_the_templates_rule_takes_this_stacks_events_and_no_others(self, app):
-        app.send(US_PHONE)
-        _, event = app.stack.providers.reports[0]
-        (rule,) = app.stack.template.functions["record_phone_feedback"].triggers("EventBridgeRule")
-
-        assert matches(rule["Pattern"], event)
-        assert not matches(
-            rule["Pattern"], phone_event("m", {"onetime": "staging"}, START, "TEXT_SPAM")
-        )

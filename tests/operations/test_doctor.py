@@ -1,9 +1,14 @@
 import os
+import socket
 
+import boto3
 import httpx
 import pytest
+from botocore.exceptions import LoginTokenLoadError
 from werkzeug import Response
 
+from onetime_tools.command.connection import connect
+from onetime_tools.command.diagnosis import Doctor
 from onetime_tools.local import wire
 from tests.support.app import with_captcha
 from tests.support.command import onetime, run
@@ -167,3 +172,29 @@ def test_missing_credentials_or_a_wrong_name_give_one_line(served, monkeypatch, 
 
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize("has_its_cname", [False, True])
+def test_a_domain_without_its_cname_is_named_and_the_rest_is_still_checked(healthy, has_its_cname):
+    with socket.socket() as unserved, connect(None, healthy.stack.url) as stack:
+        unserved.bind(("127.0.0.1", 0))
+        port = httpx.URL(stack.url).port if has_its_cname else unserved.getsockname()[1]
+        stack.gateway_url, stack.url = stack.url, f"HTTP://127.0.0.1:{port}"  # Another spelling.
+        stack.outputs = {**stack.outputs, "DomainTarget": "d-abc.example.com"}
+
+        results = Doctor(stack).examine()
+
+    remedies = {check: found[0].remedy for check, found in results.items() if found}
+    assert "domain" in results
+    assert remedies == (
+        {} if has_its_cname else {"domain": "Point its CNAME at d-abc.example.com."}
+    )
+
+
+def test_a_profile_that_aws_login_has_made_gets_as_far_as_its_cached_token(tmp_path, monkeypatch):
+    (tmp_path / "config").write_text("[profile team]\nlogin_session = arn:aws:iam::1:user/a\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_LOGIN_CACHE_DIRECTORY", str(tmp_path))
+
+    with pytest.raises(LoginTokenLoadError):
+        boto3.Session(profile_name="team").get_credentials()

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from onetime_tools.local import wire
-from tests.support.app import ROUTES
+from tests.support.app import ROUTES, routed
 from tests.support.command import onetime
 
 ROUTED = ROUTES.read_text().replace(', IN = ["pool"]', "")
@@ -65,6 +65,14 @@ def test_routes_that_are_set_up_have_no_finding_and_nothing_is_sent(served):
             lambda account: account.numbers[-1].update(NumberCapabilities=["SMS"]),
             "is not an active number for VOICE",
         ),
+        (
+            lambda account: setattr(account, "messaging_tier", "SANDBOX"),
+            "pool: its SMS reach only verified numbers",
+        ),
+        (
+            lambda account: account.spend_limits.update(TEXT=1),
+            "pool: End User Messaging stops sending past $1 a month",
+        ),
         (lambda account: account.functions.clear(), "own: there is no function"),
     ],
 )
@@ -97,3 +105,70 @@ def test_so_is_a_route_that_does_not_fit_the_stack(served, expected):
     (finding,) = route_findings(served)
 
     assert expected in finding
+
+
+@routed(sms="solapi aws", alimtalk="solapi", whatsapp="meta", voice="pool")
+class TestTheKoreanRoutes:
+    def test_they_have_no_finding_once_they_are_set_up(self, served):
+        assert (route_findings(served), served.messages()) == ([], [])
+
+    @pytest.mark.parametrize(
+        ("breaking", "expected"),
+        [
+            (
+                lambda account: setattr(account.registered, "solapi_key_is_limited", True),
+                "solapi: its key works only from listed addresses",
+            ),
+            (
+                lambda account: account.solapi_webhooks.clear(),
+                "add an active webhook for message reports to http://127.0.0.1",
+            ),
+            (
+                lambda account: account.registered.kakao_templates.clear(),
+                "`kakao_template` is no approved template",
+            ),
+            (
+                lambda account: account.registered.kakao_templates.update(KA01TP1="another"),
+                "of its `kakao_profile`",
+            ),
+            (
+                lambda account: account.registered.whatsapp_templates.clear(),
+                "meta: phone-number-id-0123 is no WhatsApp number",
+            ),
+            (
+                lambda account: account.registered.whatsapp_templates.remove(
+                    ("phone-number-id-0123", "code", "ko")
+                ),
+                "no approved authentication template in ko. Set `languages` to some of en_US.",
+            ),
+            (
+                lambda account: account.spend_limits.update(VOICE=1),
+                "the voice sandbox, which cannot call KR",
+            ),
+            (lambda account: account.spend_limits.update(VOICE=50), "Set VoiceSpendAlarmUsd=40."),
+        ],
+    )
+    def test_each_fault_is_named(self, served, breaking, expected):
+        breaking(served.stack.account)
+
+        (finding,) = route_findings(served)
+
+        assert expected in finding
+
+    def test_a_provider_that_keeps_refusing_is_named_though_every_message_went(self, served):
+        served.provider_faults["solapi"] = "refuse"
+        for number in range(3):
+            assert route_findings(served) == []
+            assert served.send(f"+8210{2000 + number}0000").status == 201
+            served.drain()
+
+        (finding,) = route_findings(served)
+
+        assert "solapi: today it has refused 3 messages, mostly as `solapi_1000`" in finding
+
+
+def test_end_user_messaging_is_asked_for_each_list_only_once(served):
+    route_findings(served)
+
+    lists = {name: n for name, n in served.stack.account.asked.items() if "Describe" in name}
+    assert (lists["DescribePhoneNumbers"], max(lists.values())) == (1, 1)

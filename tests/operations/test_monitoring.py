@@ -15,6 +15,8 @@ AWS_METRICS = {
     ("AWS/ApiGateway", "5XXError", ("ApiName",)),
     ("AWS/Lambda", "IteratorAge", ("FunctionName",)),
     ("AWS/SNS", "SMSMonthToDateSpentUSD", ()),
+    ("AWS/SMSVoice", "TextMessageMonthlySpend", ()),
+    ("AWS/SMSVoice", "VoiceMessageMonthlySpend", ()),
     ("AWS/SQS", "ApproximateNumberOfMessagesVisible", ("QueueName",)),
 }
 QUERY_WORDS = set(
@@ -24,6 +26,7 @@ QUERY_WORDS = set(
 pytestmark = [
     pytest.mark.stack(
         ROUTES.read_text().replace('"solapi", "twilio", "own", ', "")
+        + 'alimtalk = { default = ["own"] }\n'
         + "[limits]\nmissed_redemptions_per_stack = { limit = 1, with_captcha = 1 }\n"
         + "[allowances]\nrange.start = 1\n[country_budgets]\nUS = { per_hour = 1, per_day = 9 }"
     ),
@@ -45,7 +48,11 @@ def eventful(app):
     app.redeem("NOSUCH")
     app.advance(5)
     app.send("+821099990000"), app.send("+821099990001")
-    app.faults.update(voice="refuse", whatsapp="refuse")
+    app.faults.update(voice="refuse", whatsapp="refuse", alimtalk="refuse")
+    app.send(US_PHONE, channel="alimtalk")
+    app.provider_faults["mail"] = "refuse"
+    app.send("failed-over@example.com")
+    app.provider_faults.clear()
     app.send(US_PHONE, channel="voice"), app.send(US_PHONE, channel="whatsapp")
     app.send(US_PHONE, bearer=ADMIN_KEY), app.send(US_PHONE)  # Spends that country's budget.
     app.faults.update(sms="drop", email="drop")

@@ -8,9 +8,10 @@ from onetime.redeem.state import IssuedCode
 from onetime_tools.command.smoke import listener, trial
 from onetime_tools.command.smoke.steps import STEPS
 from onetime_tools.local import wire
+from onetime_tools.local.stand_ins import Solapi
 from onetime_tools.local.turnstile import CAPTCHA_ON
 from onetime_tools.local.wire import current_invocation
-from tests.support.app import PHONE
+from tests.support.app import PHONE, routed
 from tests.support.command import onetime
 from tests.support.faults import aws_error, fault
 
@@ -45,6 +46,27 @@ def test_only_the_address_that_is_named_is_sent_a_code(served):
     assert [step["result"] for step in result.json["steps"]] == ["skipped"] * 9 + ["passed"] * 2
     assert [message["to"] for message in served.messages()] == [PHONE]
     assert "The steps: api, codes" in smoke(served, "--skip", "nonsense").output
+
+
+@pytest.mark.parametrize(
+    ("result", "detail"),
+    [
+        pytest.param("passed", "a report came back: delivered.", marks=routed(alimtalk="solapi")),
+        pytest.param("failed", "came back: failed (unreachable).", marks=routed(alimtalk="own")),
+        pytest.param("passed", "no report came back in", marks=routed(alimtalk="solapi")),
+        pytest.param("passed", "No report will", marks=pytest.mark.stack(SmsDeliveryLogs="off")),
+    ],
+)
+def test_it_says_whether_a_report_came_back(served, monkeypatch, result, detail):
+    served.faults["alimtalk"] = "drop" if result == "failed" else "ok"
+    if "no report" in detail:
+        monkeypatch.setattr(trial, "PATIENCE", 0)
+        monkeypatch.setattr(Solapi, "report", lambda *_: None)
+    channel = "sms" if "No report" in detail else "alimtalk"
+
+    *_, step, _ = smoke(served, "--to", PHONE, "--channel", channel, only=["message"]).json["steps"]
+
+    assert (step["result"], detail in step["detail"]) == (result, True)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlencode
 
+from onetime.web.dialect import JSON
 from onetime_tools.contributors.openapi.document import endpoints
 from tests.support.app import EMAIL, PHONE
 
@@ -24,7 +25,9 @@ POLICY = Path(__file__).with_name("policy.toml")
 
 @cache
 def operations():
-    return {e.name: (route, e.request) for route, e in endpoints() if not e.access.needs_key}
+    """A provider's callback is no JSON request. tests/delivery/test_reports.py forges those."""
+    public = ((r, e) for r, e in endpoints() if not e.access.needs_key and e.dialect is JSON)
+    return {e.name: (route, e.request) for route, e in public}
 
 
 def fields_of(operation):
@@ -171,6 +174,7 @@ class Stranger:
             if aimed
             else self._newest("refresh_token"),
             "session_id": nothing,
+            "status_token": self.held["status_token"][-3:] or ["none yet"],
             "subject": nothing,
             "to": [email if channel == "email" else phone],
             "token": self._from_the_inbox("link")[-2:] or ["none yet"],

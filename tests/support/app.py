@@ -35,6 +35,17 @@ with_captcha = pytest.mark.stack(**CAPTCHA_ON)
 NO_ALLOWANCES = "[allowances]\nenabled = false\n"
 ROUTES = Path(__file__).with_name("routes.toml")
 with_routes = pytest.mark.stack(ROUTES.read_text())
+PROVIDERS = Path(__file__).with_name("providers.toml").read_text()
+
+
+def routed(*, policy="", parameters=(), **routes):
+    """Mark a test to run with routes to KR, or for mail, such as `sms="twilio aws"`."""
+    lines = (
+        f"{channel}.{'default' if channel == 'email' else 'KR'} = {json.dumps(names.split())}"
+        for channel, names in routes.items()
+    )
+    toml = "\n".join([PROVIDERS, "[routes]", *lines, policy])
+    return pytest.mark.stack(toml, **dict(parameters))
 
 
 CODE_LOGIN = '[accounts]\ncode_login = ["email", "phone"]\n'
@@ -159,6 +170,13 @@ class App:
         code = self.code(sent["to"]) if code is None else code
         body = {"verification_id": sent["verification_id"], "code": code}
         return self._post_fields("/v1/codes/check", body, **more)
+
+    def status(self, sent):
+        return self.post("/v1/codes/status", {"status_token": sent["status_token"]})
+
+    def sends(self, to=PHONE):
+        """Return the address's messages as the lookup shows them."""
+        return self.admin("POST", "/lookup", {"to": to})["recipients"][0]["sends"]
 
     def guess_wrong(self, sent, times=1, **more):
         """Return the answer to the last of the guesses. No code has five digits."""

@@ -26,6 +26,7 @@ READ_BEFORE_SENDING = Named("dynamodb:BatchGetItem")
 RESERVE = _transaction(b"SET #lease")
 SPEND_BUDGET = _update(b"budget#")
 COMMIT_CODE = _update(b"SET #previous")
+COMMIT_TRACKED_CODE = _transaction(b"SET #previous")
 RELEASE = _transaction(b"REMOVE #lease")
 COUNTS_OF_A_SEND = [READ_BEFORE_SENDING, RESERVE, SPEND_BUDGET]
 ADD_TO_TOTALS = _transaction(b"#m0 = :yes")

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from onetime_tools import project
 from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template
-from tests.support.app import EMAIL
+from tests.support.app import EMAIL, ROUTES
 
 FUNCTIONS = Template("", WITH_EVERY_FUNCTION).functions
 
@@ -121,6 +121,7 @@ PREPARE = {
     "delete_account": account,
     "get_account": account,
     "get_campaign": campaign,
+    "get_code_status": lambda app: {"status_token": app.send()["status_token"]},
     "get_link": lambda app: {"link_id": app.link()["link_id"]},
     "get_me": session,
     "issue_codes": campaign,
@@ -139,6 +140,11 @@ PREPARE = {
     "update_account": account,
     "update_campaign": campaign,
 }
+
+
+def policy_for(operation):
+    """A callback needs its provider in a route."""
+    return ROUTES if operation == "receive_reports" else None
 
 
 def event_of(operation):

@@ -16,7 +16,7 @@ from onetime_tools.command.capacity import Traffic, capacity, least_peak, size
 from onetime_tools.command.team_file import TeamFile
 from onetime_tools.local.stack import local_stack
 from onetime_tools.local.template import Template
-from tests.support.app import START, StoppedClock, outcomes
+from tests.support.app import PROVIDERS, START, StoppedClock, outcomes
 from tests.support.command import ONETIME, onetime
 from tests.support.invariants import watched
 
@@ -165,7 +165,33 @@ def test_the_quotas_are_those_of_the_providers_in_use(file):
         'policy.routes.sms.KR = ["seoul"]'
     )
 
-    assert quotas(plan(30_000, 420, "--json")) == {("Provider seoul", "messages a second"): 14}
+    assert quotas(plan(30_000, 420, "--json")) == {}
+    assert quotas(plan(30_000, 900, "--json")) == {("SOLAPI", "messages a second"): 30}
+
+
+def test_each_kind_of_provider_has_its_own_default_quotas(file):
+    file.write_text(
+        'parameters.SmsCountries = "KR"\n'
+        + PROVIDERS.replace("[providers]", "[policy.providers]")
+        + '[policy.routes]\nsms.KR = ["twilio", "pool", "solapi", "own"]\n'
+        'voice.KR = ["pool"]\nwhatsapp.KR = ["meta"]'
+    )
+
+    defaults = {
+        (q["service"], q["name"]): q["default"] for q in plan(90_000, 3000, "--json").json["quotas"]
+    }
+
+    assert defaults == {
+        ("Twilio", "SMS a second"): 1,
+        ("End User Messaging", "SMS a second"): 1,
+        ("End User Messaging", "monthly spend in dollars"): 1,
+        ("End User Messaging", "calls a minute"): 20,
+        ("End User Messaging", "calls a day"): 20,
+        ("SOLAPI", "messages a second"): 20,
+        ("Meta", "WhatsApp messages a second from a number"): 80,
+        ("Meta", "WhatsApp recipients a day"): 250,
+        ("Provider own", "messages a second"): None,
+    }
 
 
 def test_a_price_gives_dollars_the_spend_limit_and_its_alarm():

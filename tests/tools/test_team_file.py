@@ -217,6 +217,24 @@ class TestSecrets:
 
         assert "By SMS, the stack serves 4,000 people a day" in " ".join(said)
 
+    def test_an_environment_over_lambdas_limit_is_refused_and_a_large_one_is_not(self, deploying):
+        def origins(count):
+            listed = ",".join(f"https://shop{number:03}.example.com" for number in range(count))
+            return deploying(f"parameters.AllowedOrigins = '{listed}'")
+
+        assert "AllowedOrigins" in origins(50).json
+        assert "allows 4,096. Shorten AllowedOrigins" in " ".join(origins(100).output.split())
+
+    @pytest.mark.parametrize(("length", "is_refused"), [(64, False), (65, True)])
+    def test_so_is_a_name_that_ses_would_not_take(self, deploying, write, length, is_refused):
+        deploying("")
+        stack = "s" * (length - len("-live"))
+        write(f"stack = '{stack}'\n[env.live]\nparameters.EmailSender = 'a@example.com'")
+
+        output = " ".join(onetime("deploy", "--env", "live").output.split())
+
+        assert ("SES allows 64" in output, "EmailSender" in output) == (is_refused, not is_refused)
+
     def test_the_templates_rules_are_judged_before_the_build(self, deploying):
         assert (
             "CertificateArn needs PublicUrl" in deploying("parameters.CertificateArn = 'a'").output

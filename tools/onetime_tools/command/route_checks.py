@@ -152,13 +152,13 @@ class RouteChecks:
         own = whatsapp.Options.model_validate(use.options)
         client = self.stack.aws("socialmessaging", own.region)
         try:
-            number = client.get_linked_whats_app_business_account_phone_number(id=own.origination)
+            number = client.get_linked_whatsapp_business_account_phone_number(id=own.origination)
         except ClientError as error:
             if error_name(error) != "ResourceNotFoundException":
                 raise
             problem = f"{own.origination} is no WhatsApp number of this account and region."
             raise _UnusableError(problem, "Correct its `origination` or its `region`.") from None
-        pages = client.get_paginator("list_whats_app_message_templates").paginate(
+        pages = client.get_paginator("list_whatsapp_message_templates").paginate(
             id=number["linkedWhatsAppBusinessAccountId"]
         )
         usable = own.template, "APPROVED", "AUTHENTICATION"

@@ -48,7 +48,7 @@ class Sender:
             "template": template,
         }
         send = partial(
-            self._client.send_whats_app_message,
+            self._client.send_whatsapp_message,
             originationPhoneNumberId=self._options.origination,
             message=json.dumps(content).encode(),
             metaApiVersion=self._options.meta_api_version,

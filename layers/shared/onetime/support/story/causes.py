@@ -173,6 +173,8 @@ _OF_PROVIDERS = {
         "the phone could not be reached",
         "Have them check that the phone is on and has a signal, and then ask again.",
     ),
+    "no_answer": Cause("nobody answered", "Have them keep the phone at hand, and ask again."),
+    "busy": Cause("the line was busy", _ASK_AGAIN),
     "bounce:Permanent:OnAccountSuppressionList": Cause(
         "the address is on SES's suppression list",
         "If the address is right, whoever runs the stack has to take it off that list.",
