@@ -62,7 +62,7 @@ def fill(app):
     held["since_format_5"] = fill_checkouts_and_authenticators(app)
     held["since_format_6"] = fill_commits_and_replacing_links(app)
     held["since_format_7"] = fill_devices_and_sources(app) | fill_a_stolen_account(app)
-    held["since_format_7"] |= fill_what_moved_in(app)
+    held["since_format_7"] |= fill_what_moved_in(app) | fill_a_failed_call(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -169,6 +169,13 @@ def fill_what_moved_in(app):
     app.campaign("printed", method="chosen", max_uses=9)
     app.choose("Frühling_24", campaign="printed", limits=[{"max_uses": 1}], keep_revoked=True)
     return {"imported_app": f"otpauth://totp/-?secret={secret}"}
+
+
+def fill_a_failed_call(app):
+    app.faults["voice"] = "drop"
+    sent = app.send("+12025559876", channel="voice")
+    app.faults["voice"] = "ok"
+    return {"status_token": sent["status_token"], "report": app.stack.providers.reports.pop()}
 
 
 def fill_commits_and_replacing_links(app):

@@ -6,8 +6,11 @@ from unittest.mock import ANY
 
 import pytest
 
+from onetime.addresses.address import Address
 from onetime.core.building import built
 from onetime.core.clock import DAY
+from onetime.core.keys import RootKey
+from onetime.delivery.history import opt_out_key
 from onetime.outbox.webhooks import receivers_secret
 from onetime.redeem.ledger import Ledger
 from onetime.redeem.state import StoredRedemption
@@ -15,7 +18,17 @@ from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put, to_wire
 from onetime_tools.local import wire
 from onetime_tools.local.provision import ADMIN_KEY
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, START, codes_in, with_code_login
+from tests.support.app import (
+    EMAIL,
+    NEW_PASSWORD,
+    PASSWORD,
+    PHONE,
+    START,
+    codes_in,
+    routed,
+    with_code_login,
+    with_routes,
+)
 
 _ITEMS_PER_BATCH = 25
 
@@ -312,6 +325,29 @@ def test_commits_and_links_that_replace_a_password(app, held):
     assert found["redemptions"][0]["committed_at"] == "2026-03-02T14:20:05Z"
     assert app.confirm(held["link"]).outcome == "PASSWORD_REQUIRED"
     assert app.confirm(held["link"], password=PASSWORD).status == 200
+
+
+@with_routes
+@formats(7)
+def test_a_report_still_finds_its_message_and_a_status_token_its_report(app, held):
+    held = held["since_format_7"]
+    assert app.status(held)["failed"] is False
+
+    app.stack.invoke(*held["report"])
+
+    assert app.status(held)["failed"] is True
+
+
+@routed(sms="twilio aws")
+@formats(6)
+def test_an_opt_out_that_was_noted_for_one_provider(app, held):
+    note = {"provider": "aws", "ttl": app.stack.clock.now() + 60}
+    to = Address.phone("+821077770000")
+    built(Table).put(Put(opt_out_key(to.id(built(RootKey))), note))
+
+    app.send(to.value)
+
+    assert [message["provider"] for message in app.messages(to.value)] == ["aws"]
 
 
 @pytest.mark.stack("[allowances]\nsource.start = 4")

@@ -354,8 +354,24 @@ def empty_allowance(person):
     _verify(person, send | {"to": f"{person.phone[:-1]}8"})
 
 
-ROUTED_JOURNEYS = [failover_then_a_call, empty_allowance, code_login_and_authenticator]
-"""These need routes.toml. The first two also need the local stack's stand-ins."""
+def a_reported_failure(person):
+    """A fault can cost the report, as a provider's best effort can. The next channel still works."""
+    person.post("/_local/faults", {"providers": {"own": "drop"}}, expect=200)
+    send = {"channel": "sms", "to": person.phone}
+    token = {"status_token": person.post("/v1/codes", send, expect=201)["status_token"]}
+    person.world.settle()
+    (other,) = person.post("/v1/codes/status", token, expect=200)["other_channels"]
+    person.world.wait(5)
+    _verify(person, send | {"channel": other})
+
+
+ROUTED_JOURNEYS = [
+    failover_then_a_call,
+    a_reported_failure,
+    empty_allowance,
+    code_login_and_authenticator,
+]
+"""These need routes.toml. The first three also need the local stack's stand-ins."""
 
 JOURNEYS = [
     sms_code,

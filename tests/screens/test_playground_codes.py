@@ -111,6 +111,32 @@ def test_a_call_takes_the_place_of_an_sms_that_never_came(served, page, monkeypa
     assert [message["channel"] for message in served.messages()] == ["voice"]
 
 
+def test_a_message_that_fails_is_followed_by_the_offer_of_another_channel(served, page):
+    page.goto(served.stack.url)
+    press(page, "KakaoTalk", "Turn on for this run")
+    page.get_by_role("group", name="KakaoTalk", exact=True).get_by_text("Drops").click()
+    expect(page.get_by_role("button", name="Drops", pressed=True)).to_be_visible()
+
+    press(page, "Send code")
+
+    alert(page, f"The message did not reach {PHONE}. Try another way.")
+    expect(phone_screen(page)).not_to_contain_text("We sent")
+    expect(page.get_by_role("button", name="Text me instead")).to_have_class("primary")
+    served.advance(5)
+    press(page, "Text me instead", "Fill in this code", "Verify")
+    heading(page, "Verified")
+
+
+def test_a_message_that_arrives_is_not_said_to_have_failed(served, page):
+    page.goto(served.stack.url)
+    press(page, "WhatsApp", "Turn on for this run")
+    with page.expect_response("**/v1/codes/status"):
+        press(page, "Send code")
+
+    expect(page.locator("#inbox")).to_contain_text(f"WhatsApp to {PHONE}")
+    expect(phone_screen(page)).to_contain_text("We sent 6 digits")
+
+
 @pytest.mark.stack((switches.OVERLAYS / "calls.toml").read_text("utf-8"))
 def test_after_three_lost_sms_a_call_waits_only_for_the_pause(served, page):
     def after_the_pause(button):

@@ -18,7 +18,7 @@ from tests.support.faults import fault, outage
 from tests.support.keys import store_keys
 
 ALLOWED = {
-    "codes": """send_code check_code consume_proof
+    "codes": """send_code check_code consume_proof report_delivery
         start_verification fetch_verification update_verification check_verification
         add_authenticator check_authenticator remove_authenticator""",
     "links": "create_link get_link confirm_link",
@@ -153,6 +153,16 @@ def test_a_named_key_costs_no_table_call(app):
     assert app.check(sent, bearer="otk_shop").calls == ["dynamodb:UpdateItem"]
 
 
+def test_an_admin_key_that_happens_to_start_like_a_named_one_works(app):
+    secret = json.dumps({"key": "otk" + "A" * 45})
+    wire.client("secretsmanager").put_secret_value(
+        SecretId="onetime-local/admin-key", SecretString=secret
+    )
+    app.advance(10)
+
+    assert app.get("/v1/admin/key", bearer="otk" + "A" * 45)["name"] == "admin"
+
+
 class TestTheCommands:
     @pytest.fixture
     def keys(self, served):
@@ -168,6 +178,7 @@ class TestTheCommands:
         )
 
         assert [(row["name"], row["scopes"]) for row in listed] == [("desk", ["blocks", "support"])]
+        assert key.isalnum()  # Twilio's Go client refuses any other token.
         assert key[4:] not in f"{listed} {stored} {served.stack.items()}"
         assert served.get("/v1/admin/blocks", bearer=key).status == 200
         assert served.send(bearer=key)["detail"].endswith("the scope `codes`.")

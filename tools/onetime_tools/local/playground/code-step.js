@@ -100,19 +100,20 @@ function enterCode(state) {
   async function askForStatus() {
     askedAt = Date.now();
     const status = await app.codeStatus(sent).catch(() => null);
-    if (!status?.failed || !resend.isConnected) return;
+    // Leave the screen alone if the person has moved on, or is in the middle of a request.
+    if (!status?.failed || !resend.isConnected || resend.form?.ariaBusy) return;
     const offered = [request.channel, ...status.other_channels].map((channel) => [channel, readyAt[channel] ?? 0]);
     const next = status.other_channels.length || offersCalls ? "Try another way." : "Go back and check the address.";
-    const alert = `The ${request.channel === "voice" ? "call" : "message"} did not reach ${sent.to}. ${next}`;
-    go("enterCode", { ...state, hasFailed: true, alert, readyAt: Object.fromEntries(offered) });
+    const failure = `The ${request.channel === "voice" ? "call" : "message"} did not reach ${sent.to}.`;
+    go("enterCode", { ...state, hasFailed: true, alert: `${failure} ${alert ?? next}`, readyAt: Object.fromEntries(offered) });
   }
 
   show({
-    title: ended ? "You need a new code" : hasFailed ? "Your code did not arrive" : "Enter your code",
+    title: ended ? "You need a new code" : "Enter your code",
     lead: ended ? "" : leadOf(state),
     alert: ended ?? alert,
-    body: ended || hasFailed ? [] : [codeField("message", { inputmode: "numeric", placeholder: "•".repeat(sent.code_length) }), life],
-    button: ended || hasFailed ? "" : "Verify",
+    body: ended ? [] : [codeField("message", { inputmode: "numeric", placeholder: "•".repeat(sent.code_length) }), life],
+    button: ended ? "" : "Verify",
     submit: async ({ code }) => go(next[0], { ...next[1], [as]: (await app.checkCode(sent, code)).proof }),
     links: [...(hasFailed ? [...otherWays, callsThatAreOff, resend] : [resend, ...otherWays, callsThatAreOff]), link("Back", () => go(...back))],
     tick() {
