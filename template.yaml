@@ -2194,7 +2194,7 @@ Resources:
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt Jobs.Arn }]
+        Statement: [{ Effect: Allow, Action: "sqs:SendMessage*", Resource: [!GetAtt Jobs.Arn, !GetAtt Invitations.Arn] }]
 
   UseProviderKeys:
     Type: AWS::IAM::ManagedPolicy

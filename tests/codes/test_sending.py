@@ -10,7 +10,8 @@ def test_the_code_in_the_message_verifies_the_address(app, to, sends_left):
     sent = app.send(to, purpose="sign_up")
 
     assert sent.status == 201
-    assert sent.json | {"verification_id": "", "reference": ""} == {
+    assert sent.json | {"verification_id": "", "reference": "", "status_token": ""} == {
+        "status_token": "",
         "verification_id": "",
         "reference": "",
         "to": to,

@@ -71,7 +71,7 @@ def test_a_code_is_called_expired_only_from_its_deadline(app):
 @pytest.mark.parametrize(
     ("to", "fault", "text", "step"),
     [
-        (PHONE, "drop", "monthly SMS spend limit was reached", "raise SNS's limit"),
+        (PHONE, "drop", "monthly spend limit was reached", "raise that limit"),
         (PHONE, "refuse", "was not sent: the reason given was `", "onetime doctor"),
         (EMAIL, "drop", "the mail bounced for good", "Read the address back"),
     ],

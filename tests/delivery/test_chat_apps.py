@@ -61,8 +61,7 @@ class TestSomeoneWithoutKakaoTalk:
 
     def test_kakaos_refusal_is_no_failure_while_that_sms_is_on_its_way(self, app):
         sent = app.send(channel="alimtalk")
-        (solapi,) = (each for each in app.stack.providers.stand_ins if each.kind == "solapi")
-        (message,) = solapi.sent.values()
+        (message,) = app.stand_in("solapi").sent.values()
         (report,) = app.stack.providers.reports
 
         message["statusCode"] = "3104"
@@ -73,6 +72,16 @@ class TestSomeoneWithoutKakaoTalk:
         app.stack.invoke(*report)
 
         assert [send["outcome"] for send in app.sends()] == ["delivered"]
+
+    @pytest.mark.parametrize(("code", "alarms"), [("3105", 1), ("3104", 0)])
+    def test_an_sms_for_a_broken_template_counts_as_failing_over(self, app, code, alarms):
+        app.send(channel="alimtalk")
+        (message,) = app.stand_in("solapi").sent.values()
+        message["statusCode"] = code
+
+        app.drain()
+
+        assert len(app.logged("failed_over")) == alarms
 
     def assert_gets_nothing_and_the_app_hears(self, app):
         sent = app.send(channel="alimtalk")
@@ -95,7 +104,10 @@ class TestSomeoneWithoutKakaoTalk:
         app.send(channel="alimtalk")
         assert arrived(app) == ["sms"]
 
-    def test_gets_none_after_opting_out_of_sms(self, app):
+    @pytest.mark.parametrize(
+        "how", ["reported", pytest.param("refused", marks=routed(**ROUTES | {"sms": "pool"}))]
+    )
+    def test_gets_none_after_opting_out_of_sms(self, app, how):
         app.faults["sms"] = "opt_out"
         app.send()
         app.drain()

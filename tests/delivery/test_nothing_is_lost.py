@@ -1,13 +1,14 @@
 """A message that is due reaches the inbox, or the team hears `delivery.failed`."""
 
 import pytest
+from botocore.exceptions import ConnectTimeoutError
 
 from onetime.core.clock import DAY, HOUR
 from onetime.outbox.queue import MOST_ATTEMPTS
 from tests.delivery.test_outbox import dead_letters, jobs, retry_for
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE
 from tests.support.calls import QUEUE_FOR_LATER
-from tests.support.faults import Crash, aws_error, crash, fault, outage
+from tests.support.faults import Crash, crash, fault, outage, raises
 
 REQUESTS = {
     "reset": ("/v1/recovery/email", {"login": "kim"}),
@@ -168,7 +169,7 @@ def test_a_link_that_bounced_does_not_stand_in_for_the_next_request(app):
 def test_a_mail_that_runs_out_of_attempts_is_reported_and_kept_for_a_redrive(app):
     created = app.link()
 
-    with fault(app, "ses:", aws_error("TooManyRequestsException", 429)):
+    with fault(app, "ses:", raises(ConnectTimeoutError(endpoint_url=""))):
         retry_for(app, MOST_ATTEMPTS - 1)
         assert app.events() == []
         retry_for(app, 2)

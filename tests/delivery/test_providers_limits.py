@@ -1,7 +1,10 @@
 """A provider's rate and its character set are the stack's to know."""
 
+import json
+
 import pytest
 from botocore.exceptions import EndpointConnectionError
+from werkzeug import Response
 
 from onetime.core.building import built
 from onetime.delivery.sender import LATEST_START
@@ -60,6 +63,32 @@ def test_a_request_gives_up_in_time_and_costs_nothing(app):
     assert app.send()["sends_left"] == 2
 
 
+def test_sess_daily_quota_is_not_waited_for(app):
+    spent = aws_error("TooManyRequestsException", 429, message="Daily message quota exceeded.")
+    with fault(app, "ses:", spent):
+        refused = app.send(EMAIL)
+
+    assert (refused.outcome, app.stack.clock.now()) == ("DELIVERY_FAILED", START)
+    assert [send["reason"] for send in app.sends(EMAIL)] == ["daily_quota"]
+
+
+@routed(sms="own")
+def test_a_function_that_passes_its_gateways_429_on_is_asked_again(app):
+    answer = Response(json.dumps({"outcome": "refused", "reason": "http_429"}))
+    with fault(app, "lambda:", lambda call, proceed: answer, once=True):
+        assert app.send().status == 201
+
+
+@routed(voice="pool", sms="aws")
+def test_after_a_numbers_fifth_call_of_the_day_another_channel_is_offered(app):
+    for _ in range(5):
+        app.check(app.send(channel="voice"))
+        app.advance(600)
+
+    assert app.send(channel="voice")["other_channels"] == ["sms"]
+    assert app.sends()[-1]["reason"] == "daily_call_limit"
+
+
 @routed(sms="pool aws")
 class TestWithASecondProvider:
     def test_nobody_waits_for_the_first(self, app):
@@ -74,6 +103,7 @@ class TestWithASecondProvider:
             sent = app.send()
 
         assert (providers(app), sent.calls.count("sns:Publish")) == (["pool"], 1)
+        assert app.logged("failed_over") == []
 
     def test_nothing_is_tried_again_once_a_message_may_have_gone(self, app):
         app.provider_faults["aws"] = "timeout"

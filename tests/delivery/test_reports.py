@@ -1,6 +1,7 @@
 """Every provider's reports reach the app, support, the counts and the team's backend, once."""
 
 import json
+from contextlib import nullcontext
 from urllib.parse import urlencode
 
 import pytest
@@ -14,7 +15,7 @@ from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stand_ins import CREDENTIALS, TWILIO_API_KEY, Solapi
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, START, routed
 from tests.support.calls import COMMIT_TRACKED_CODE
-from tests.support.faults import after, fault, outage
+from tests.support.faults import after, conflict, fault, outage
 
 EVERY_PROVIDER = [
     pytest.param(channel, name, marks=routed(**{channel: name}), id=f"{channel}-{name}")
@@ -104,7 +105,7 @@ class TestByEachProviderOfSms:
 
 
 @pytest.mark.parametrize(
-    "provider", [pytest.param(n, marks=routed(sms=n)) for n in ("pool", "twilio", "own")]
+    "provider", [pytest.param(n, marks=routed(sms=n)) for n in ("pool", "twilio", "solapi", "own")]
 )
 def test_a_report_that_beats_the_sends_own_record_is_not_lost(app, provider):
     app.faults["sms"] = "drop"
@@ -321,28 +322,59 @@ class TestSolapi:
             app, *({"messageId": f"M{n}", "statusCode": "3043"} for n in range(3000))
         )
 
-        assert (reply.status, len(reply.table_calls), asked) == (200, 1, [])
-        assert everything_stored(app) == before
+        assert (reply.status, len(reply.table_calls)) == (200, 1)
+        assert (everything_stored(app), asked) == (before, [])
 
-    def test_our_failure_is_found_in_a_large_batch_of_other_deliveries(self, app):
+    def test_a_flood_of_them_cannot_fill_the_workers_queue(self, app):
+        def statuses():
+            return [
+                self.claim(app, {"messageId": "M1", "statusCode": "3043"}).status for _ in range(7)
+            ]
+
+        assert (statuses(), len(app.stack.queue_timing.waiting)) == ([200] * 5 + [429] * 2, 5)
+        _, message_id = send_unreported(app)
+        assert self.claim(app, {"messageId": message_id, "statusCode": "3043"}).status == 200
+        app.advance(1)
+        assert statuses()[0] == 200
+
+    def test_a_failure_that_solapis_list_does_not_show_yet_is_asked_about_again(self, app):
+        app.faults["sms"] = "drop"
+        sent = app.send()
+        (message,) = app.stand_in("solapi").sent.values()
+        message["statusCode"] = "3000"
+        assert app.events() == []
+        message["statusCode"] = "3043"
+
+        everything_stored(app)
+
+        assert app.status(sent)["failed"] is True
+
+    @pytest.mark.parametrize(("code", "count"), [("4000", 1000), ("3104", 400)])
+    def test_our_failure_is_found_in_a_large_batch_of_other_programs_reports(
+        self, app, code, count
+    ):
         app.faults["sms"] = "drop"
         _, message_id = send_unreported(app)
-        others = ({"messageId": f"M{n}", "statusCode": "4000"} for n in range(1000))
+        others = ({"messageId": f"M{n}", "statusCode": code} for n in range(count))
 
         self.claim(app, *others, {"messageId": message_id, "statusCode": "3043"})
 
+        everything_stored(app)
         assert outcomes(app) == ["failed"]
 
-    @pytest.mark.parametrize(("answer", "status"), [("drop", 503), ("ok", 200)])
-    def test_only_an_unconfirmed_failure_has_solapi_call_again(self, app, answer, status):
-        app.faults["sms"] = answer
+    @pytest.mark.parametrize("down", ["the table", "SOLAPI"])
+    def test_a_failure_outlasts_an_outage(self, app, down):
+        app.faults["sms"] = "drop"
         app.send()
-        (report,) = app.stack.providers.reports
-        app.stack.account.registered.solapi_key_is_limited = True
+        report = app.stack.providers.reports.pop()
+        app.stack.account.registered.solapi_key_is_limited = down == "SOLAPI"
+        with fault(app, "dynamodb:", outage) if down == "the table" else nullcontext():
+            assert app.stack.invoke(*report)[0]["statusCode"] == 200
+        app.stack.account.registered.solapi_key_is_limited = False
 
-        assert app.stack.invoke(*report)[0]["statusCode"] == status
+        everything_stored(app)
 
-        assert outcomes(app) == ["accepted"]
+        assert outcomes(app) == ["failed"]
 
     @pytest.mark.parametrize(
         "body",
@@ -393,6 +425,12 @@ class TestOwnFunction:
 
         link = app.admin("GET", f"/links/{created['link_id']}")
         assert (event["link_id"], link["delivery"]) == (created["link_id"], "failed")
+
+    def test_one_id_for_every_message_costs_no_code(self, app):
+        with fault(app, COMMIT_TRACKED_CODE, conflict):
+            sent = app.send()
+
+        assert app.check(sent).status == 200
 
     def test_a_failure_outlasts_an_outage(self, app):
         _, message_id = send_unreported(app)

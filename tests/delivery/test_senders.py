@@ -23,11 +23,10 @@ def verdict(reply):
         pytest.param(PHONE, "lambda:Invoke", marks=pytest.mark.stack(SmsFunctionArn=FUNCTION)),
     ],
 )
-def test_only_certain_failure_is_a_refusal_and_no_send_is_retried(app, to, action):
+def test_only_certain_failure_is_a_refusal_and_neither_is_retried(app, to, action):
     cases = [
         (aws_error("InvalidParameter"), "DELIVERY_FAILED"),
         (aws_error("AuthorizationError", 403), "DELIVERY_FAILED"),
-        (aws_error("TooManyRequestsException", 429), "DELIVERY_FAILED"),
         (raises(exceptions.ConnectTimeoutError(endpoint_url="")), "DELIVERY_FAILED"),
         (raises(exceptions.EndpointConnectionError(endpoint_url="")), "DELIVERY_FAILED"),
         (aws_error("InternalError", 500), "unconfirmed"),

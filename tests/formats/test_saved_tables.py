@@ -342,7 +342,7 @@ def test_a_report_still_finds_its_message_and_a_status_token_its_report(app, hel
 @formats(6)
 def test_an_opt_out_that_was_noted_for_one_provider(app, held):
     note = {"provider": "aws", "ttl": app.stack.clock.now() + 60}
-    to = Address.phone("+821077770000")
+    to = Address.phone("+821061230000")
     built(Table).put(Put(opt_out_key(to.id(built(RootKey))), note))
 
     app.send(to.value)

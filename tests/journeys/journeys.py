@@ -355,7 +355,7 @@ def empty_allowance(person):
 
 
 def a_reported_failure(person):
-    """A fault can cost the report, as a provider's best effort can. The next channel still works."""
+    """A fault can cost the report, as a provider's best effort can. The next channel works."""
     person.post("/_local/faults", {"providers": {"own": "drop"}}, expect=200)
     send = {"channel": "sms", "to": person.phone}
     token = {"status_token": person.post("/v1/codes", send, expect=201)["status_token"]}

@@ -7,7 +7,13 @@ from onetime_tools.local.feedback import phone_event
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.delivery.test_outbox import retry_for
 from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, START, US_PHONE, with_routes
-from tests.support.calls import ADD_TO_TOTALS, COMMIT_CODE, NOTE_REFUSAL, SPEND_BUDGET
+from tests.support.calls import (
+    ADD_TO_TOTALS,
+    COMMIT_CODE,
+    COMMIT_TRACKED_CODE,
+    NOTE_REFUSAL,
+    SPEND_BUDGET,
+)
 from tests.support.faults import (
     Crash,
     after,
@@ -46,7 +52,7 @@ def test_they_are_kept_by_channel_country_and_provider(app):
 
     assert rows(app) == {
         ("sms", "KR", "solapi"): (0, 0, None, {"solapi_1000": 1}),
-        ("sms", "KR", "twilio"): (1, 1, None, {}),
+        ("sms", "KR", "twilio"): (1, 1, 0, {}),
         ("sms", "KR", None): (0, 0, None, {"send_pause": 1}),
         ("sms", "US", "pool"): (1, 0, 1, {}),
         ("voice", "US", "pool"): (1, 1, 0, {}),
@@ -225,9 +231,10 @@ def test_a_report_that_overtakes_the_record_of_its_send_is_in_the_same_row(app):
         app.stack.invoke(*app.stack.providers.reports.pop())
 
     app.faults.update(sms="drop", email="drop")
-    for to in (US_PHONE, EMAIL):
-        with fault(app, COMMIT_CODE, after(report_at_once), once=True):
+    for to, commit in ((US_PHONE, COMMIT_TRACKED_CODE), (EMAIL, COMMIT_CODE)):
+        with fault(app, commit, after(report_at_once), once=True):
             app.send(to)
+        app.advance(2)
         app.drain()
 
     assert rows(app) == {

@@ -37,9 +37,9 @@ def resources_of(parameters):
     return {name: kept for kind in kinds for name, kept in template.resources(kind).items()}
 
 
-@pytest.mark.parametrize("options", [{}, WITH_EVERY_REPORT])
-def test_a_codes_only_stack_has_at_most_25_functions(options):
-    assert len(Template("", CODES_ONLY | options).functions) <= 25
+@pytest.mark.parametrize(("options", "most"), [({}, 25), (WITH_EVERY_REPORT, 27)])
+def test_a_codes_only_stack_has_few_functions(options, most):
+    assert len(Template("", CODES_ONLY | options).functions) <= most
 
 
 @pytest.mark.parametrize("options", [{}, WITH_EVERY_FUNCTION], ids=["default", "every option"])

@@ -4,10 +4,11 @@ import random
 
 import pytest
 
+from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stack import local_stack
 from tests.strangers import put_back
 from tests.strangers.stranger import POLICY, Step, Stranger, operations
-from tests.support.app import StoppedClock
+from tests.support.app import PHONE, StoppedClock
 from tests.support.invariants import watched
 
 OTHER_WORLDS = {
@@ -94,3 +95,24 @@ def test_those_scripts_find_a_leak_that_is_put_back(monkeypatch, fault):
     fault(monkeypatch)
 
     assert any(differences(seed, world) for seed, world in [*QUICK, *THOROUGH])
+
+
+@pytest.mark.parametrize("fate", ["ok", "drop"])
+def test_the_status_of_a_strangers_send_shows_nothing_of_the_owners_messages(fate):
+    def status_seen(*, owner_is_busy):
+        with local_stack(clock=StoppedClock(), policy=POLICY) as stack, watched(stack) as app:
+            app.faults["sms"] = fate
+            sent = app.send()
+            app.faults["sms"] = "drop" if fate == "ok" else "ok"
+            app.advance(5)
+            if owner_is_busy:
+                app.account()
+                app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+                app.send(), app.send(bearer=ADMIN_KEY)
+            app.drain()
+            return len(sent["status_token"]), app.status(sent).everything
+
+    seen = status_seen(owner_is_busy=True)
+
+    assert seen == status_seen(owner_is_busy=False)
+    assert ('"failed":true' in seen[1][1]) == (fate == "drop")

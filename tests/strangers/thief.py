@@ -11,7 +11,13 @@ from tests.support.app import EMAIL, PASSWORD, PHONE
 
 EMAILS = ["lee@example.net", "park@example.net"]
 PHONES = ["+821099990000", "+821088880000"]
-WITH_NO_BEARING_ON_AN_ACCOUNT = {"get_jwks", "show_captcha", "show_console", "show_link_page"}
+WITH_NO_BEARING_ON_AN_ACCOUNT = {
+    "get_code_status",
+    "get_jwks",
+    "show_captcha",
+    "show_console",
+    "show_link_page",
+}
 
 
 class Thief:

@@ -178,6 +178,10 @@ class App:
         """Return the address's messages as the lookup shows them."""
         return self.admin("POST", "/lookup", {"to": to})["recipients"][0]["sends"]
 
+    def stand_in(self, kind):
+        (found,) = (each for each in self.stack.providers.stand_ins if each.kind == kind)
+        return found
+
     def guess_wrong(self, sent, times=1, **more):
         """Return the answer to the last of the guesses. No code has five digits."""
         return [self.check(sent, "00000", **more) for _ in range(times)][-1]

@@ -15,6 +15,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.function import background
 from onetime.core.keys import RootKey
+from onetime.delivery.callbacks import Callbacks
 from onetime.delivery.counts import Totals
 from onetime.delivery.feedback import FeedbackRecorder
 from onetime.delivery.refusals import Refusals
@@ -36,6 +37,7 @@ class Tasks:
     links: LinkMailer
     redemptions: Settler
     feedback: FeedbackRecorder
+    callbacks: Callbacks
     refusals: Refusals
     totals: Totals
     root: RootKey
@@ -53,6 +55,8 @@ class Tasks:
     def catch_up(self, task: Task) -> None:
         if task.report:
             self.feedback.record_queued(task.report, self.links.store.note_report)
+        if task.claims:
+            self.callbacks.confirm_queued(task.claims)
         self.totals.add_queued(task.tallies or [])
         self.totals.pay_queued(task.charges or [])
 

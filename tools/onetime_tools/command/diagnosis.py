@@ -60,7 +60,9 @@ class Doctor:
     def domain(self) -> Findings:
         """If the stack's own name does not lead to it yet, the other checks go round that name."""
         with suppress(httpx.HTTPError):  # No key goes along, since the name may lead anywhere.
-            if '"keys"' in self.stack.http.get(f"{self.stack.url}/.well-known/jwks.json").text:
+            urls = self.stack.url, self.stack.gateway_url
+            there, ours = (self.stack.http.get(f"{url}/.well-known/jwks.json") for url in urls)
+            if there.text == ours.text:
                 return
         public_url, self.stack.url = self.stack.url, self.stack.gateway_url
         target = self.stack.outputs.get("DomainTarget")

@@ -33,8 +33,6 @@ class Providers:
     """Feedback on its way: the operation that it is for, and the event."""
     written: threading.Event = field(default_factory=threading.Event)
     """Set whenever the table may have changed."""
-    _last_taken_at: dict[str, int] = field(default_factory=dict)
-    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __call__(self, request: Request) -> Response:
         for stand_in in self.stand_ins:
@@ -50,7 +48,7 @@ class Providers:
         fault = self.faults[sent["channel"]] if fault == "ok" else fault
         if fault == "refuse" or (fault == "opt_out" and not stand_in.drops_opt_outs(request)):
             return stand_in.refuse(opted_out=fault == "opt_out")
-        if fault == "throttle" and not self._is_first_this_second(provider):
+        if fault == "throttle" and stand_in.is_over(provider, 1, 1):
             return stand_in.throttle()
 
         response, now = stand_in.accept(request, self.emulator), self.clock.now()
@@ -64,14 +62,6 @@ class Providers:
         if report := stand_in.report(request, sent, response, now, fault):
             self.reports.append(report)
         return Response(status=504) if fault == "timeout" else response
-
-    def _is_first_this_second(self, provider: str) -> bool:
-        with self._lock:
-            earlier, self._last_taken_at[provider] = (
-                self._last_taken_at.get(provider),
-                self.clock.now(),
-            )
-            return earlier != self._last_taken_at[provider]
 
     def _pass_on(self, request: Request) -> Response:
         response = self.emulator(request)

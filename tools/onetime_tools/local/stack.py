@@ -175,7 +175,7 @@ def local_stack(
         account.register_senders(rules, given["PublicUrl"])
         account.functions.add(template.parameters["SmsFunctionArn"])
         queue_timing = QueueTiming(account, movable)
-        stand_ins = [stand_in(account.registered) for stand_in in STAND_INS]
+        stand_ins = [stand_in(account.registered, movable) for stand_in in STAND_INS]
         providers = Providers(queue_timing, stand_ins, movable, faults)
         wire = Wire(providers)
         cleanup.enter_context(connected(wire))

@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 from werkzeug import Request, Response
 
+from onetime.core.clock import DAY, Clock
 from onetime_tools.local import feedback
 from onetime_tools.local.emulators import Emulator
 from onetime_tools.local.template import REGION
@@ -48,8 +49,9 @@ class Registered:
 class StandIn(ABC):
     kind: ClassVar[str]
 
-    def __init__(self, registered: Registered) -> None:
-        self.registered = registered
+    def __init__(self, registered: Registered, clock: Clock) -> None:
+        self.registered, self._clock = registered, clock
+        self._times: dict[str, list[int]] = defaultdict(list)
         self.sent: dict[str, Any] = {}
         """What the provider says of each message when it is asked, by id."""
 
@@ -85,6 +87,13 @@ class StandIn(ABC):
     def report(
         self, request: Request, sent: Sent, answer: Response, at: int, fault: str
     ) -> Report | None: ...
+
+    def is_over(self, quota: str, most: int, seconds: int) -> bool:
+        """Count a use of one of the provider's quotas, unless it has had its `most` already."""
+        now = self._clock.now()
+        recent = [at for at in self._times[quota] if at > now - seconds]
+        self._times[quota] = [*recent, now][:most]
+        return len(recent) >= most
 
 
 class Sns(StandIn):
@@ -170,6 +179,10 @@ class EndUserMessaging(StandIn):
         }
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
+        asked = request.get_json(force=True)
+        if "VoiceId" in asked and self.is_over(asked["DestinationPhoneNumber"], 5, DAY):
+            error = {"__type": "ServiceQuotaExceededException", "Message": _REFUSED}
+            return json_response(error | {"Reason": "DAILY_DESTINATION_CALL_LIMIT"}, 400)
         return json_response({"MessageId": str(uuid.uuid4())})
 
     def refuse(self, *, opted_out: bool) -> Response:
@@ -332,8 +345,8 @@ class Twilio(StandIn):
 class Solapi(StandIn):
     kind = "solapi"
 
-    def __init__(self, registered: Registered) -> None:
-        super().__init__(registered)
+    def __init__(self, registered: Registered, clock: Clock) -> None:
+        super().__init__(registered, clock)
         self._signatures: set[str] = set()
 
     def read(self, request: Request) -> Sent | None:
@@ -365,6 +378,8 @@ class Solapi(StandIn):
             return self._refusal_of_the_key(request)  # Otherwise the account answers.
         if request.path != "/messages/v4/list-old":
             return None
+        if self.is_over("questions", 20, 5):
+            return json_response({"errorCode": "TooManyRequests"}, 429)
         found = {name: sms for name, sms in self.sent.items() if name == request.args["messageId"]}
         return self._refusal_of_the_key(request) or json_response({"messageList": found})
 

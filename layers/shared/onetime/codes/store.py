@@ -152,10 +152,9 @@ class CodeStore:
                 "nonce": code.nonce,
             },
         )
+        # A team's function may give every message one id, and its sends then meet at `also`.
         try:
-            if also:
-                self.table.transact(write, *also)
-            else:  # A transaction would cost twice as much.
+            if not (also and self.table.transact_unless_contended(write, *also)):
                 self.table.update(write)
         except ConditionFailedError as error:
             state = LaneState.of(error.item)

@@ -143,10 +143,12 @@ class _OutgoingJob:
     def record(self, dispatch: Dispatch) -> None:
         send_attempts = self._send_attempts(dispatch)
         counts = (Count.of(sent, new_marker()).recording(self.ask.at) for sent in send_attempts)
+        writes = [noting(self.entry, send_attempts), *counts]
         sender = self.courier.sender
         tracking = dispatch.tracking(self.message.to.id(sender.root), send_attempts)
         try:
-            sender.table.transact(noting(self.entry, send_attempts), *counts, *tracking)
+            if not (tracking and sender.table.transact_unless_contended(*writes, *tracking)):
+                sender.table.transact(*writes)
         except UnavailableError as error:  # Failing here would send the message twice.
             telemetry.record_fault(error)
 

@@ -27,7 +27,7 @@ from onetime.delivery.destinations import Routes
 from onetime.delivery.history import History, Report, SendAttempt, noting_opt_out, untraced
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.queue import Queues, Task
-from onetime.providers.port import OPTED_OUT, SPEND_LIMIT, Fate, Verdict
+from onetime.providers.port import OPTED_OUT, SPEND_LIMIT, TEMPLATE_REFUSED, Fate, Verdict
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import Item, Write
 
@@ -247,7 +247,8 @@ class FeedbackRecorder:
         if not matters or feedback.waits == len(_WAITS_FOR_THE_SEND):
             return False
         task = Task(report=feedback.but(waits=feedback.waits + 1).model_dump())
-        self.queues.jobs.send_later(task, _WAITS_FOR_THE_SEND[feedback.waits])
+        queue = self.queues.bulk if feedback.may_be_another_stacks else self.queues.jobs
+        queue.send_later(task, _WAITS_FOR_THE_SEND[feedback.waits])
         return True
 
     def _store(
@@ -304,6 +305,11 @@ class FeedbackRecorder:
 
     def _log(self, feedback: Feedback, to: str | None, sent: SendAttempt) -> None:
         report = feedback.report
+        if (report.fate, report.reason) == ("delayed", TEMPLATE_REFUSED):  # An SMS goes instead.
+            failed_over = {Metric.FAILED_OVER: 1}
+            telemetry.record(
+                "failed_over", failed_over, provider=sent.provider, reason=report.reason
+            )
         metrics = {Metric.FEEDBACK_LAG: max(0, self.clock.now() - sent.at)}
         if report.fate == "failed":
             metrics[Metric.UNDELIVERED] = 1

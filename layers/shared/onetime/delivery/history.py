@@ -126,7 +126,7 @@ def opt_out_key(recipient_id: str) -> Key:
 
 
 def noting_opt_out(recipient_id: str, provider: str, now: int) -> Update:
-    """Make the write that notes an opt-out which a provider reported after accepting a message.
+    """Make the write that notes an opt-out, which a provider has refused or reported.
 
     Without this note, the next message would go round the opt-out, through another provider.
     """

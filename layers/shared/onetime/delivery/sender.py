@@ -17,7 +17,13 @@ from onetime.core.errors import RefusedError, UnavailableError
 from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
 from onetime.delivery.destinations import Connections, Controls, Destinations, Route
-from onetime.delivery.history import SendAttempt, Tracked, opt_out_key, providers_of_opt_outs
+from onetime.delivery.history import (
+    SendAttempt,
+    Tracked,
+    noting_opt_out,
+    opt_out_key,
+    providers_of_opt_outs,
+)
 from onetime.providers.port import OPTED_OUT, SPEND_LIMIT, Outcome, Receipt
 from onetime.storage.counters import TRIES_ON_SHARED_ITEMS, Charge, Items, charge, charging
 from onetime.storage.table import ConditionFailedError, Table, until_settled
@@ -148,7 +154,6 @@ class Sender:
             return outgoing.commit(Dispatch(plan.message, [(None, _NOTHING_SENT)]))
 
         dispatch = self._deliver(outgoing, plan, controls, items)
-        _record_refusals(dispatch)
         if dispatch.receipt.outcome is Outcome.REFUSED:
             self._refund(outgoing, dispatch, spending.on_quiet_items, spending.in_the_budget, items)
             return outgoing.commit(dispatch)
@@ -211,6 +216,9 @@ class Sender:
             telemetry.record_fault(error)
         with suppress(ConditionFailedError):  # Nothing was held.
             writes = [*outgoing.releasing(refused), *charging(map(Charge.refund, on_quiet_items))]
+            if refused and refused.receipt.reason == OPTED_OUT and refused.message.to.is_phone:
+                to = refused.message.to.id(self.root)
+                writes.append(noting_opt_out(to, str(refused.provider), self.clock.now()))
             self.table.transact(*writes, tries=TRIES_ON_SHARED_ITEMS)
 
     def _deliver(
@@ -226,6 +234,7 @@ class Sender:
         while outgoing.is_awaited and dispatch.throttling and self.clock.now() < latest_start:
             self.clock.wait_until(self.clock.now() + 1)
             dispatch = self._try_each(dispatch.throttling, dispatch, latest_start)
+        _record_refusals(dispatch, first=routes[0])
         return dispatch
 
     def _routes_for(self, plan: Plan, opted_out_of: set[str]) -> list[Route]:
@@ -266,14 +275,13 @@ def _may_fail_over(receipt: Receipt) -> bool:
     return receipt.outcome is Outcome.REFUSED and receipt.reason != OPTED_OUT
 
 
-def _record_refusals(dispatch: Dispatch) -> None:
+def _record_refusals(dispatch: Dispatch, *, first: Route) -> None:
     """Count the refusals that failing over would hide from the team."""
     if any(receipt.reason == SPEND_LIMIT for _, receipt in dispatch.attempts):
         telemetry.record("spend_limit_reached", {Metric.SPEND_LIMIT_DROPS: 1})
-    (route, receipt), *later = dispatch.attempts
-    if route and later and dispatch.receipt.outcome is not Outcome.REFUSED:
-        metrics = {Metric.FAILED_OVER: 1}
-        telemetry.record("failed_over", metrics, provider=route.name, reason=receipt.reason)
+    if dispatch.provider != first.name and dispatch.receipt.outcome is not Outcome.REFUSED:
+        (reason,) = (receipt.reason for route, receipt in dispatch.attempts if route is first)
+        telemetry.record("failed_over", {Metric.FAILED_OVER: 1}, provider=first.name, reason=reason)
 
 
 def _record_sent(dispatch: Dispatch) -> None:

@@ -23,7 +23,7 @@ _LONGEST_DELAY = 15 * MINUTE  # SQS's limit.
 
 
 class Task(Model):
-    """A message for the worker. It has a job, an event, a report, tallies or charges."""
+    """A message for the worker. It has a job, an event, a report, claims, tallies or charges."""
 
     job: str | None = None
     """A job's id."""
@@ -33,6 +33,8 @@ class Task(Model):
     """An event that the relay could not publish."""
     report: Item | None = None
     """A provider's report that could not be stored. It holds no address."""
+    claims: Item | None = None
+    """The ids of messages that an unsigned callback says have failed, and that are in doubt."""
     tallies: list[Item] | None = None
     """Tallies that the relay could not add to the totals."""
     charges: list[Charge] | None = None

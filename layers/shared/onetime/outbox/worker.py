@@ -48,7 +48,7 @@ class Handlers(Protocol):
         """Identify an unfinished job's message, for the `delivery.failed` event."""
 
     def catch_up(self, task: Task) -> None:
-        """Store the report, tallies or charges that were queued because of an outage."""
+        """Store the report, tallies or charges that had to wait, or look into the claims."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Worker:
     def _attempt(self, task: Task, queue: Queue, attempts: int) -> None:
         if task.event and self.bus.publish([task.event]):
             raise RetryLaterError("publishing_failed")
-        if task.report or task.tallies or task.charges:
+        if task.report or task.claims or task.tallies or task.charges:
             self.handlers().catch_up(task)
         if task.job and task.last_tried_at:
             self._report_if_undone(task, task.job, task.last_tried_at)

@@ -48,6 +48,7 @@ class Sender:
             # A crash or a timeout can come after the gateway has taken the message.
             return Receipt(Outcome.UNKNOWN, reason="no_verdict")
         reason = if_shaped(verdict.get("reason"), REASON)
+        reason = THROTTLED if reason == "http_429" else reason
         return Receipt(
             outcome,
             provider_id=if_shaped(verdict.get("id"), PROVIDER_ID),

@@ -33,7 +33,7 @@ OPTED_OUT = "opted_out"
 """The refusal reason for a recipient who has opted out. No other provider is then tried."""
 THROTTLED = "throttled"
 """The refusal reason of a provider that is over its rate. The message is tried again."""
-SPEND_LIMIT = "spend_limit"
+SPEND_LIMIT, TEMPLATE_REFUSED = "spend_limit", "template_refused"
 REASON = r"[A-Za-z_]{1,40}[0-9]{0,3}"
 """The reasons that a team's own function may give. Free text might quote an address."""
 PROVIDER_ID = r"[\w.:-]{1,128}"
@@ -194,7 +194,9 @@ def receipt_for_error(error: Exception) -> Receipt:
     if isinstance(error, exceptions.ClientError):
         status = error.response["ResponseMetadata"]["HTTPStatusCode"]
         if status == 429 or (status < 500 and reason.startswith("Throttl")):
-            return _THROTTLED
+            # SES says that a day's quota is spent in the same way, and no short wait mends that.
+            is_daily = "daily" in error.response.get("Error", {}).get("Message", "").lower()
+            return replace(_THROTTLED, reason="daily_quota") if is_daily else _THROTTLED
         if 400 <= status < 500:
             # End User Messaging has one error for many causes, and gives the cause in `Reason`.
             cause = if_shaped(error.response.get("Reason"), r"[A-Z_]+") or reason

@@ -14,6 +14,7 @@ from onetime.core.models import Callback, Model
 from onetime.providers.port import (
     OPTED_OUT,
     PROVIDER_ID,
+    TEMPLATE_REFUSED,
     Context,
     Outcome,
     ProviderOptions,
@@ -34,7 +35,7 @@ _CODES = {
     OPTED_OUT: "1061 2061",
     "no_balance": "1030 2230",
     "no_origination_identity": "1062 2062",
-    "template_refused": "1041 1042 1043 3101 3103 3105 3106",
+    TEMPLATE_REFUSED: "1041 1042 1043 3101 3103 3105 3106",
     "no_kakaotalk": "3104 3107",
     "blocked": "1060 2060 3047",
     "blocked_as_spam": "2254 3054 3055",

@@ -31,7 +31,7 @@ class Sender:
 
     def send(self, message: Message) -> Receipt:
         languages, code = self._options.languages, [{"type": "text", "text": message.code}]
-        language = best_of(languages, [*message.locales, message.locale]) or languages[0]
+        language = best_of(languages, message.locales) or languages[0]
         template = {
             "name": self._options.template,
             "language": {"code": language},

@@ -162,6 +162,14 @@ class Table:
         ]
         self._call("transact_write_items", *writes, tries=tries, TransactItems=actions)
 
+    def transact_unless_contended(self, *writes: Write) -> bool:
+        """Like `transact`, but return False if other writers keep getting in the way."""
+        try:
+            self.transact(*writes, tries=3)
+        except ContentionError:
+            return False
+        return True
+
     def write_all(self, writes: Sequence[Write]) -> None:
         """Write in transactions of 100. A failure does not undo the transactions before it."""
         for start in range(0, len(writes), _WRITES_PER_TRANSACTION):

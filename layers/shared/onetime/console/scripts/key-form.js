@@ -23,7 +23,7 @@ export function keyForm(enter, message) {
   /** @type {Session | undefined} */
   let session;
   const verdict = new Panel();
-  const emptyInput = () => textInput({ id: "key", class: "secret", required: true, placeholder: "otk_…", ...IGNORED_BY_PASSWORD_MANAGERS });
+  const emptyInput = () => textInput({ id: "key", class: "secret", required: true, placeholder: "otk…", ...IGNORED_BY_PASSWORD_MANAGERS });
   let input = emptyInput();
 
   function submit() {

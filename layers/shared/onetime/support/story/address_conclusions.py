@@ -15,7 +15,7 @@ from onetime.links.support import LinkReport
 from onetime.support.findings import Conclusion, RecipientReport, Tone
 from onetime.support.story import causes
 from onetime.support.story.address_timeline import TEST_RECIPIENT, kind_of, name_of, outcome_of
-from onetime.support.story.words import Reader, blocked_messages, channel_name, counted, duration
+from onetime.support.story.words import Reader, blocked_messages, counted, duration
 
 _TOO_SOON = ("send_pause", "send_window")
 _NOTHING_TO_DO = "If that was them, this step worked, and any trouble lies after it."
@@ -287,6 +287,8 @@ def _where_to_look(channel: Channel) -> str:
         return "Have them look in the spam folder."
     if channel is Channel.VOICE:
         return "Have them check that the phone takes calls from unknown numbers."
-    if channel in (Channel.WHATSAPP, Channel.ALIMTALK):
-        return f"Have them look in {channel_name(channel)}."
+    if channel is Channel.WHATSAPP:
+        return "Have them look in WhatsApp."
+    if channel is Channel.ALIMTALK:
+        return "Have them look in KakaoTalk, and among their SMS, in case it came as one."
     return "Have them look among filtered messages and unknown senders."

@@ -160,6 +160,7 @@ _OF_PROVIDERS = {
     "no_whatsapp": Cause("WhatsApp could not reach the number", _OTHER_WAY),
     "whatsapp_failed": Cause("WhatsApp did not deliver it", f"{_OTHER_WAY} {_IF_IT_REPEATS}"),
     "daily_call_limit": Cause("the number has had its five calls of the day", _OTHER_WAY),
+    "daily_quota": Cause("the provider's quota for the day was spent", _DOCTOR),
     "throttled": Cause("the provider was over its rate", f"{_ASK_AGAIN} {_IF_IT_REPEATS}"),
     "out_of_time": Cause("the request ran out of time", _ASK_AGAIN),
     "opted_out": Cause(
