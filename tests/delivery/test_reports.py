@@ -153,6 +153,13 @@ class TestTheStatus:
 
         assert app.status(sent).everything == before
 
+    def test_a_soft_bounce_is_no_failure_since_the_mail_may_have_arrived(self, app):
+        app.faults["email"] = "drop"
+        sent = app.send(EMAIL)
+        app.stack.providers.reports[0][1]["detail"]["bounce"]["bounceType"] = "Transient"
+
+        assert (len(app.events("delivery.failed")), app.status(sent)["failed"]) == (1, False)
+
     def test_a_retried_send_gets_the_same_token(self, app):
         assert app.send(key="k")["status_token"] == app.send(key="k")["status_token"]
 
