@@ -169,10 +169,9 @@ class TestTheWorker:
     def test_a_message_that_is_of_no_use_any_more_is_reported(self, app):
         self.recover(app, [PHONE])
         with fault(app, "sms-voice:", throttled):
-            for _ in range(3):
+            for _ in range(12):
                 app.drain()
                 app.advance(300)
-            app.drain()
 
         assert (len(app.events("delivery.failed")), app.messages()) == (1, [])
 
