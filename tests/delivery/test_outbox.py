@@ -183,6 +183,25 @@ def test_a_claim_whose_answer_is_lost_still_holds(app):
     assert len(app.messages()) == 1
 
 
+def test_a_second_worker_leaves_a_job_alone_while_the_first_has_it(app):
+    app.link()
+    (job,) = (item for item in app.stack.items() if item["pk"].startswith("job#"))
+    record = {
+        "messageId": "a second copy",
+        "receiptHandle": "unknown",
+        "body": json.dumps({"job": job["id"]}),
+        "attributes": {"ApproximateReceiveCount": "1"},
+        "eventSourceARN": app.stack.template.physical["Jobs.Arn"],
+    }
+    second_worker = after(lambda: app.stack.invoke("run_jobs", {"Records": [record]}))
+
+    with fault(app, "ses:", second_worker, once=True):
+        app.drain()
+
+    assert len(app.messages()) == 1
+    assert [line["reason"] for line in app.logged("job_postponed")] == ["claimed"]
+
+
 def busy_day(app):
     app.proof()
     app.link()
