@@ -51,12 +51,12 @@ def announcing(old: Account, new: Account, now: int, cause: Cause) -> Iterator[W
         yield account_event(change, new, now, cause).recording()
         for to, topic in _to_tell(change, old, new, cause) if cause.notify else []:
             if to:
-                yield _notice(topic, to, old, new, now, cause).recording()
+                yield _notice(topic, to, old, new, now).recording()
     for event in events_between(old.authenticator, new.authenticator, now, account_id=new.id):
         yield event.recording()
     if about_the_app := _authenticator_topic(old, new):
         for to in _owners(new):
-            yield _notice(about_the_app, to, old, new, now, cause).recording()
+            yield _notice(about_the_app, to, old, new, now).recording()
 
 
 def account_event(change: str, account: Account, now: int, cause: Cause) -> DomainEvent:
@@ -120,7 +120,7 @@ def _authenticator_topic(old: Account, new: Account) -> str | None:
     )
 
 
-def _notice(topic: str, to: Address, old: Account, new: Account, now: int, cause: Cause) -> Job:
+def _notice(topic: str, to: Address, old: Account, new: Account, now: int) -> Job:
     can_take_back = topic == "email_changed" and new.is_settled(to) and not to.is_phone
     work = NoticeWork(
         channel=Channel.default_for(to.kind),

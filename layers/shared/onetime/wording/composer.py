@@ -47,7 +47,7 @@ class Composer:
         about: str = "",
     ) -> Message:
         """Compose a code's message. `about` goes above the code, away from the autofill line."""
-        locale, minutes = self.texts.choose(locales, f"code_{channel.wording}"), life // MINUTE
+        minutes = life // MINUTE
         match channel.wording:
             case Wording.SMS:
                 # Phones autofill a code only from a real SMS, not from a chat app.
@@ -56,9 +56,11 @@ class Composer:
                     to, locales, "code_sms", last_line, about, code=code, minutes=minutes
                 )
             case Wording.CALL:
+                locale = self.texts.choose(locales, "code_call")
                 parts = self.texts.render("code_call", locale, app=self.app_name)
                 message = layouts.call(to, parts, locale=locale, code=code, about=about)
             case Wording.MAIL:
+                locale = self.texts.choose(locales, "code_mail")
                 parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
                 parts["intro"] += f"\n\n{about}" if about else ""
                 message = layouts.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
