@@ -131,6 +131,12 @@ class TestWhatACodeIsFor:
 
         assert sent["other_channels"] == app.status(sent)["other_channels"] == []
 
+    def test_not_even_while_sms_is_blocked(self, app):
+        app.block("sms")
+
+        assert app.send()["other_channels"] == CHAT_APPS
+        assert "other_channels" not in self.pay(app, "sms").text
+
     @routed(whatsapp="meta own")
     def test_a_teams_own_function_takes_it_instead(self, app):
         assert self.pay(app, "whatsapp").status == 201

@@ -70,6 +70,17 @@ def test_sess_daily_quota_is_not_waited_for(app):
 
     assert (refused.outcome, app.stack.clock.now()) == ("DELIVERY_FAILED", START)
     assert [send["reason"] for send in app.sends(EMAIL)] == ["daily_quota"]
+    assert refused["detail"].endswith("or ask again later.")
+
+
+@routed(sms="pool", voice="pool")
+@pytest.mark.parametrize(
+    ("channel", "reason"),
+    [("sms", "MONTHLY_SPEND_LIMIT_REACHED_FOR_TEXT"), ("voice", "DAILY_DESTINATION_CALL_LIMIT")],
+)
+def test_nobody_is_told_to_ask_again_at_once_of_a_spent_limit(app, channel, reason):
+    with fault(app, "sms-voice:", aws_error("ServiceQuotaExceededException", Reason=reason)):
+        assert app.send(channel=channel)["detail"].endswith("or ask again later.")
 
 
 @routed(sms="own")

@@ -59,10 +59,10 @@ from onetime.core.policy import CodePolicy, CodeRules, Limit
 from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
 from onetime.delivery.admission import Admission
-from onetime.delivery.destinations import Controls
+from onetime.delivery.destinations import BlockedError, Controls
 from onetime.delivery.history import SendAttempt, pack, unpack
 from onetime.delivery.sender import Dispatch, Plan, Sender
-from onetime.providers.port import OPTED_OUT, Outcome
+from onetime.providers.port import OPTED_OUT, USED_UP, Outcome
 from onetime.storage.counters import Items
 from onetime.storage.replays import Idempotency
 from onetime.storage.table import new_marker
@@ -281,6 +281,8 @@ class _OutgoingCode:
         if self._to.is_phone and refusal.code is Refusal.RATE_LIMITED and not holds_for_mail_too:
             # These limits cover every channel to a phone, so only e-mail is left to offer.
             refusal.fields["other_channels"] = self._other_channels(None)
+        elif isinstance(refusal, BlockedError):
+            refusal.offer(self._other_channels(self._to))
         about = [self._slot.location.recipient_id]
         self._flow.admission.turn_away("send_code", about, refusal, self.ask, controls, items)
 
@@ -452,6 +454,8 @@ def _delivery_failed(dispatch: Dispatch, others: list[Channel], *, live: bool) -
     detail = "The provider refused the message. You can ask again at once"
     if reason == OPTED_OUT:
         detail = "This number has opted out of these messages. Opt in again, or use another channel"
+    elif reason in USED_UP:
+        detail = "The provider takes no more for now. Use another channel, or ask again later"
     elif dispatch.throttling:
         detail = "The provider is over its rate. Ask again in a moment"
     detail += ". The earlier code still works." if live else "."

@@ -149,17 +149,11 @@ class Destinations:
             self._kept[:] = [(now + _CONTROLS_KEPT_FOR, controls)]
         return controls, items
 
-    def require_allowed(
-        self, channel: Channel, to: Address | None, controls: Controls, *, offering: bool = False
-    ) -> None:
-        """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged.
-
-        With `offering`, a block's refusal lists the other channels that the caller could use.
-        """
+    def require_allowed(self, channel: Channel, to: Address | None, controls: Controls) -> None:
+        """Refuse as DESTINATION_NOT_ALLOWED. Without `to`, only the channel is judged."""
         self._require_routed(channel, to)
         if in_the_way := controls.covering(channel, to, self.clock.now()):
-            others = self.other_channels(channel, to, controls) if offering else []
-            raise BlockedError(in_the_way, others)
+            raise BlockedError(in_the_way)
 
     def _require_routed(self, channel: Channel, to: Address | None) -> None:
         country = to.country if to else ""
@@ -197,9 +191,14 @@ class Destinations:
 
 
 class BlockedError(RefusedError):
-    def __init__(self, blocks: Sequence[Block], other_channels: Sequence[Channel] = ()) -> None:
-        advice = "Use one of `other_channels`, or try later" if other_channels else "Try later"
-        detail = f"This service is not sending there at the moment. {advice}."
-        fields = {"other_channels": other_channels} if other_channels else {}
-        super().__init__(Refusal.DESTINATION_NOT_ALLOWED, detail, reason="blocked", **fields)
+    _CAUSE = "This service is not sending there at the moment."
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        detail = f"{self._CAUSE} Try later."
+        super().__init__(Refusal.DESTINATION_NOT_ALLOWED, detail, reason="blocked")
         self.blocks = blocks
+
+    def offer(self, other_channels: Sequence[Channel]) -> None:
+        if other_channels:
+            self.detail = f"{self._CAUSE} Use one of `other_channels`, or try later."
+            self.fields["other_channels"] = other_channels

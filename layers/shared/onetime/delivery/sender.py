@@ -194,10 +194,10 @@ class Sender:
     def _judge(
         self, outgoing: Outgoing[object], controls: Controls, items: Items
     ) -> tuple[Plan, list[Charge], Spending]:
-        ask, offering = outgoing.ask, outgoing.is_awaited
+        ask = outgoing.ask
         if outgoing.is_for_a_test_recipient:
             return outgoing.plan(), self.limits.asking(ask, items), Spending([], [], [])
-        self.destinations.require_allowed(ask.channel, ask.to, controls, offering=offering)
+        self.destinations.require_allowed(ask.channel, ask.to, controls)
         asking = self.limits.asking(ask, items)
         return outgoing.plan(), asking, self.limits.spending(ask, items)
 

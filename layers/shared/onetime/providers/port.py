@@ -34,6 +34,9 @@ OPTED_OUT = "opted_out"
 THROTTLED = "throttled"
 """The refusal reason of a provider that is over its rate. The message is tried again."""
 SPEND_LIMIT, TEMPLATE_REFUSED = "spend_limit", "template_refused"
+_DAILY_CALL_LIMIT, _DAILY_QUOTA = "daily_call_limit", "daily_quota"
+USED_UP = (SPEND_LIMIT, _DAILY_CALL_LIMIT, _DAILY_QUOTA)
+"""The refusal reasons that last for hours or days, so asking again at once cannot help."""
 REASON = r"[A-Za-z_]{1,40}[0-9]{0,3}"
 """The reasons that a team's own function may give. Free text might quote an address."""
 PROVIDER_ID = r"[\w.:-]{1,128}"
@@ -44,7 +47,7 @@ _AWS_REASONS = {
     "DESTINATION_PHONE_NUMBER_NOT_VERIFIED": "sandbox",
     "MONTHLY_SPEND_LIMIT_REACHED_FOR_TEXT": SPEND_LIMIT,
     "MONTHLY_SPEND_LIMIT_REACHED_FOR_VOICE": SPEND_LIMIT,
-    "DAILY_DESTINATION_CALL_LIMIT": "daily_call_limit",
+    "DAILY_DESTINATION_CALL_LIMIT": _DAILY_CALL_LIMIT,
 }
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 """What reading a provider's JSON raises if it has another shape than expected."""
@@ -196,7 +199,7 @@ def receipt_for_error(error: Exception) -> Receipt:
         if status == 429 or (status < 500 and reason.startswith("Throttl")):
             # SES says that a day's quota is spent in the same way, and no short wait mends that.
             is_daily = "daily" in error.response.get("Error", {}).get("Message", "").lower()
-            return replace(_THROTTLED, reason="daily_quota") if is_daily else _THROTTLED
+            return replace(_THROTTLED, reason=_DAILY_QUOTA) if is_daily else _THROTTLED
         if 400 <= status < 500:
             # End User Messaging has one error for many causes, and gives the cause in `Reason`.
             cause = if_shaped(error.response.get("Reason"), r"[A-Z_]+") or reason
