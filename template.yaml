@@ -153,6 +153,16 @@ Parameters:
     Default: ""
     AllowedPattern: "(https://[^#\\s]+)?"
     Description: Your own page or app link for mailed links to open. Empty for the stack's page.
+  PasskeyDomain:
+    Type: String
+    Default: ""
+    AllowedPattern: "(localhost|([a-z0-9-]+[.])+[a-z][a-z0-9-]+)?"
+    Description: Your own domain, to which passkeys are tied for good. Empty turns passkeys off.
+  PasskeyOrigins:
+    Type: String
+    Default: ""
+    AllowedPattern: "(((https://[a-z0-9.-]+|http://localhost)(:[0-9]{1,5})?|android:apk-key-hash:[A-Za-z0-9_-]{43})(, ?|$))*"
+    Description: The pages and Android apps that may use passkeys, with commas between. Empty for the domain's own.
   WebhookUrl:
     Type: String
     Default: ""
@@ -219,6 +229,11 @@ Rules:
     Assertions:
       - Assert: !Equals [!Ref SmsRegion, ""]
         AssertDescription: SmsDeliveryLogs can be read only if SMS leave from the stack's own region.
+  PasskeysNeedTheirDomain:
+    RuleCondition: !Not [!Equals [!Ref PasskeyOrigins, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref PasskeyDomain, ""]]
+        AssertDescription: PasskeyOrigins needs PasskeyDomain.
   DomainNeedsItsUrl:
     RuleCondition: !Not [!Equals [!Ref CertificateArn, ""]]
     Assertions:
@@ -238,6 +253,8 @@ Conditions:
   HasLinkPage: !Or [!Condition HasAccounts, !Condition HasLinks]
   HasRedeemCodes: !Equals [!Ref RedeemCodes, "on"]
   HasTwilioVerify: !Equals [!Ref TwilioVerify, "on"]
+  HasPasskeys: !Not [!Equals [!Ref PasskeyDomain, ""]]
+  HasAccountsAndPasskeys: !And [!Condition HasAccounts, !Condition HasPasskeys]
   HasFiveWorkers: !Equals [!Ref WorkerConcurrency, "5"]
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmsFunction: !Not [!Equals [!Ref SmsFunctionArn, ""]]
@@ -296,6 +313,8 @@ Globals:
         PUBLIC_SIGN_UP: !Ref PublicSignUp
         PASSWORD_MEMORY_MB: !Ref PasswordMemoryMb
         LINK_URL: !Ref LinkUrl
+        PASSKEY_DOMAIN: !Ref PasskeyDomain
+        PASSKEY_ORIGINS: !Ref PasskeyOrigins
         TURNSTILE_URL: https://challenges.cloudflare.com
         TURNSTILE_SITE_KEY: !Ref TurnstileSiteKey
         TURNSTILE_SECRET: !If [HasCaptcha, !Ref TurnstileSecret, ""]
@@ -637,7 +656,7 @@ Resources:
     DependsOn: SecureAccount
     Properties:
       Handler: onetime_functions.accounts.delete_account.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -663,7 +682,7 @@ Resources:
     DependsOn: LogIn
     Properties:
       Handler: onetime_functions.sessions.refresh_session.handler
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -675,7 +694,7 @@ Resources:
     DependsOn: RefreshSession
     Properties:
       Handler: onetime_functions.sessions.revoke_session.handler
-      Policies: [!Ref UseRootKey, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref ReadItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -704,6 +723,103 @@ Resources:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/recovery/email }
+
+  # ---- Operations: sessions, and leaving
+
+  GetDiscovery:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: GetAccount
+    Properties:
+      Handler: onetime_functions.sessions.get_discovery.handler
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /.well-known/openid-configuration }
+
+  ListMySessions:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: GetDiscovery
+    Properties:
+      Handler: onetime_functions.sessions.list_my_sessions.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/me/sessions }
+
+  EndMySession:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ListMySessions
+    Properties:
+      Handler: onetime_functions.sessions.end_my_session.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: DELETE, Path: "/v1/me/sessions/{session_id}" }
+
+  EndMySessions:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: EndMySession
+    Properties:
+      Handler: onetime_functions.sessions.end_my_sessions.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: DELETE, Path: /v1/me/sessions }
+
+  ListSessions:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: DeleteAccount
+    Properties:
+      Handler: onetime_functions.sessions.list_sessions.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref QueryItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: "/v1/admin/accounts/{account_id}/sessions" }
+
+  EndSession:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: ListSessions
+    Properties:
+      Handler: onetime_functions.sessions.end_session.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: DELETE, Path: "/v1/admin/accounts/{account_id}/sessions/{session_id}" }
+
+  EndSessions:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: EndSession
+    Properties:
+      Handler: onetime_functions.sessions.end_sessions.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: DELETE, Path: "/v1/admin/accounts/{account_id}/sessions" }
+
+  DeleteMe:
+    Type: AWS::Serverless::Function
+    Condition: HasAccounts
+    DependsOn: EndSessions
+    Properties:
+      Handler: onetime_functions.accounts.delete_me.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/delete }
 
   # ---- Operations: authenticators
 
@@ -775,6 +891,140 @@ Resources:
         Http:
           Type: Api
           Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/authenticators/remove }
+
+  # ---- Operations: passkeys
+
+  AskForPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasPasskeys
+    DependsOn: RemoveAuthenticator
+    Properties:
+      Handler: onetime_functions.passkeys.ask_for_passkey.handler
+      Policies: [!Ref UseRootKey]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/passkeys/options }
+
+  OfferPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasPasskeys
+    DependsOn: AskForPasskey
+    Properties:
+      Handler: onetime_functions.passkeys.offer_passkey.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/passkeys/options }
+
+  AddPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasPasskeys
+    DependsOn: OfferPasskey
+    Properties:
+      Handler: onetime_functions.passkeys.add_passkey.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/passkeys }
+
+  CheckPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasPasskeys
+    DependsOn: AddPasskey
+    Properties:
+      Handler: onetime_functions.passkeys.check_passkey.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/passkeys/check }
+
+  ListPasskeys:
+    Type: AWS::Serverless::Function
+    Condition: HasPasskeys
+    DependsOn: CheckPasskey
+    Properties:
+      Handler: onetime_functions.passkeys.list_passkeys.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/admin/passkeys }
+
+  RemovePasskeys:
+    Type: AWS::Serverless::Function
+    Condition: HasPasskeys
+    DependsOn: ListPasskeys
+    Properties:
+      Handler: onetime_functions.passkeys.remove_passkeys.handler
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/admin/passkeys/remove }
+
+  OfferMyPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasAccountsAndPasskeys
+    DependsOn: RemoveMyAuthenticator
+    Properties:
+      Handler: onetime_functions.passkeys.offer_my_passkey.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/passkeys/options }
+
+  AddMyPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasAccountsAndPasskeys
+    DependsOn: OfferMyPasskey
+    Properties:
+      Handler: onetime_functions.passkeys.add_my_passkey.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: /v1/me/passkeys }
+
+  ListMyPasskeys:
+    Type: AWS::Serverless::Function
+    Condition: HasAccountsAndPasskeys
+    DependsOn: AddMyPasskey
+    Properties:
+      Handler: onetime_functions.passkeys.list_my_passkeys.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: GET, Path: /v1/me/passkeys }
+
+  RenameMyPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasAccountsAndPasskeys
+    DependsOn: ListMyPasskeys
+    Properties:
+      Handler: onetime_functions.passkeys.rename_my_passkey.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: PATCH, Path: "/v1/me/passkeys/{passkey_id}" }
+
+  RemoveMyPasskey:
+    Type: AWS::Serverless::Function
+    Condition: HasAccountsAndPasskeys
+    DependsOn: RenameMyPasskey
+    Properties:
+      Handler: onetime_functions.passkeys.remove_my_passkey.handler
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Events:
+        Http:
+          Type: Api
+          Properties: { RestApiId: !Ref Api, Method: POST, Path: "/v1/me/passkeys/{passkey_id}/remove" }
 
   # ---- Operations: redeem codes
 

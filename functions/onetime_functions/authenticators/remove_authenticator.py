@@ -1,6 +1,6 @@
 """Remove the authenticator of a subject or an account, and its backup codes."""
 
-from onetime.accounts.management.admin import AuthenticatorRemover, RemoveAuthenticator
+from onetime.accounts.management.admin import FactorRemover, RemoveAuthenticator
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Backend, Caller
 from onetime.web.access import key_with
@@ -9,6 +9,6 @@ from onetime.web.endpoint import endpoint
 
 @endpoint(RemoveAuthenticator, access=key_with(Scope.CODES, Scope.ACCOUNTS), status=204)
 def handler(
-    request: RemoveAuthenticator, caller: Caller[Backend], *, remover: AuthenticatorRemover
+    request: RemoveAuthenticator, caller: Caller[Backend], *, remover: FactorRemover
 ) -> None:
-    remover.remove(request, caller)
+    remover.remove_authenticator(request, caller)

@@ -1,4 +1,4 @@
-"""Log in with a password, a temporary password or a proof, and any second factor."""
+"""Log in with a password, a temporary password, a proof or a passkey."""
 
 from onetime.accounts.login.log_in import LogIn, LoginFlow
 from onetime.accounts.login.sessions import Session
@@ -7,6 +7,7 @@ from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.core.tokens import warm_up_signing
+from onetime.passkeys.relying_party import warm_up_passkeys
 from onetime.web.access import anyone_or_key
 from onetime.web.endpoint import endpoint
 
@@ -22,7 +23,7 @@ from onetime.web.endpoint import endpoint
         Refusal.CODE_REQUIRED,
         *CODE_REFUSALS,
     ],
-    warm_up=[warm_up_signing],
+    warm_up=[warm_up_signing, warm_up_passkeys],
 )
 def handler(request: LogIn, caller: Caller, *, flow: LoginFlow) -> Session:
     return flow.log_in(request, caller)

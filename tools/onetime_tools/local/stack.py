@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 from werkzeug import Request
 
@@ -49,6 +50,7 @@ _PARAMETERS = {
     "SmsSpendAlarmUsd": "800",
     "VoiceSpendAlarmUsd": "800",
     "SmsCountries": "KR,US",
+    "PasskeyDomain": "localhost",
     "AllowedOrigins": LOCAL_ORIGINS,
 }
 
@@ -154,6 +156,7 @@ def local_stack(
         given = {
             **_PARAMETERS,
             "PublicUrl": url,
+            "PasskeyOrigins": f"http://localhost:{urlsplit(url).port}",
             "ProviderFunctionArns": arns,
             **(parameters or {}),
         }

@@ -17,6 +17,7 @@ ACCOUNT = "123456789012"
 WITH_EVERY_REPORT = {"EmailSender": "verify@example.com", "SmsDeliveryLogs": "existing"}
 WITH_EVERY_FUNCTION = {
     **WITH_EVERY_REPORT,
+    "PasskeyDomain": "example.com",
     "WebhookUrl": "https://example.com/onetime",
     "ProviderFunctionArns": f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:gateway",
 }

@@ -19,11 +19,13 @@ from onetime.core.clock import DAY
 from onetime.core.models import Model
 from onetime.core.policy import LengtheningPolicy
 from onetime.links.state import Kind
+from onetime.passkeys.state import Held
 from onetime.storage.table import Document
 from onetime.storage.writes import Item
 
 PROVISIONAL_FOR = 7 * DAY
 LONGEST_ID = 128
+_PASSKEYS_IN_DOUBT_FOR = 30 * DAY
 
 Status = Literal["PENDING_EMAIL_VERIFICATION", "ACTIVE", "SUSPENDED"]
 
@@ -99,6 +101,9 @@ class Account(Document):
     provisional_temporary: TemporaryPassword | None = None
     """Kept apart, so that a password sent to a thief's number cannot displace the owner's."""
     authenticator: Authenticator = Field(default_factory=Authenticator)
+    passkeys: Held = Field(default_factory=dict)
+    claims: str | None = None
+    """What the backend has set for the session tokens, as JSON."""
     tally: list[Misses] = []
     """Wrong guesses at earlier temporary passwords."""
     epoch: int = 0
@@ -111,7 +116,7 @@ class Account(Document):
     """When a change of password last ended recovery."""
     password_change: PasswordChange | None = None
     spared_session: str | None = None
-    """The session that began this epoch by adding an authenticator, and stays logged in."""
+    """The session that began this epoch by ending the others, and stays logged in."""
     email_changes: int = 0
     email_requests: int = 0
     """How often the owner has changed `pending_email`."""
@@ -218,6 +223,12 @@ class Account(Document):
         every = (self.settled_mailbox, self.settled_mobile, self.mailbox, self.mobile)
         return list(dict.fromkeys(filter(None, every)))
 
+    @property
+    def proved_addresses(self) -> list[Address]:
+        """An active account's inboxes are all confirmed or vouched for. Its number may not be."""
+        proved = self.mobile if self.phone_proved_at else None
+        return [address for address in self.addresses if not address.is_phone or address == proved]
+
     def settles_at(self, address: Address | None) -> int | None:
         """Say when a provisional address of this account settles. None for any other address."""
         for own, kept in ((self.mailbox, self.replaced_email), (self.mobile, self.replaced_phone)):
@@ -246,6 +257,11 @@ class Account(Document):
         """
         epochs = ("epoch", "reset_epoch", "recovery_epoch", "take_back_epoch", "first_epoch")
         return self.but(id=chosen, **dict.fromkeys(epochs, secrets.randbits(52)))
+
+    @property
+    def label(self) -> str:
+        """What an authenticator app or a passkey calls the account."""
+        return self.email or self.username or self.phone or ""
 
     def ending(self, what: Ends) -> Self:
         """End the ways in that someone else may hold, by raising the epochs that `what` names."""
@@ -282,6 +298,12 @@ class Account(Document):
         return account.ending(Ends.EVERYTHING).but(
             password_hash=password_hash, password_in_doubt=False
         )
+
+    def secured(self) -> Self:
+        """Take the account back for the backend, and drop the passkeys that may be a thief's."""
+        since = (self.suspended_at or self.now) - _PASSKEYS_IN_DOUBT_FOR
+        older = {passkey: at for passkey, at in self.passkeys.items() if at < since}
+        return self.taken_back(None).but(passkeys=older)
 
     def with_authenticator(self, confirmed: Authenticator, session_id: str | None) -> Self:
         return self.ending(Ends.RECOVERY).but(authenticator=confirmed, spared_session=session_id)

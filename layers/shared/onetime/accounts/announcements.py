@@ -11,6 +11,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.jobs import Job
+from onetime.passkeys.state import writes_between
 from onetime.storage.writes import Write
 
 OWNER, RECOVERY = "owner", "recovery"
@@ -23,10 +24,15 @@ class Cause(NamedTuple):
     """OWNER for a logged-in session, or RECOVERY."""
     link_id: str | None = None
     key_name: str | None = None
-    """The API key's name if the backend made the change. Events then give it as `actor`."""
+    """The API key's name if the backend made the change. Events then name it as `actor`."""
     notify: bool = True
     secured: bool = False
     number_moved: bool = False
+    logged_out: bool = False
+
+    @property
+    def named(self) -> str:
+        return self.key_name or self.actor
 
 
 def changes(old: Account, new: Account) -> list[str]:
@@ -47,16 +53,21 @@ def changes(old: Account, new: Account) -> list[str]:
 
 def announcing(old: Account, new: Account, now: int, cause: Cause) -> Iterator[Write]:
     """Yield the events for the team and the notices for the owner."""
+    if old.version is None:
+        yield account_event("created", new, now, cause).recording()
     for change in [*changes(old, new), *(["secured"] if cause.secured else [])]:
         yield account_event(change, new, now, cause).recording()
         for to, topic in _to_tell(change, old, new, cause) if cause.notify else []:
             if to:
                 yield _notice(topic, to, old, new, now).recording()
+    if cause.logged_out:
+        yield sessions_event(new, now, cause).recording()
     for event in events_between(old.authenticator, new.authenticator, now, account_id=new.id):
         yield event.recording()
-    if about_the_app := _authenticator_topic(old, new):
+    yield from writes_between(old.passkeys, new.passkeys, now, account_id=new.id, actor=cause.named)
+    for topic in filter(None, [_authenticator_topic(old, new), _passkey_topic(old, new)]):
         for to in _owners(new):
-            yield _notice(about_the_app, to, old, new, now).recording()
+            yield _notice(topic, to, old, new, now).recording()
 
 
 def account_event(change: str, account: Account, now: int, cause: Cause) -> DomainEvent:
@@ -65,7 +76,18 @@ def account_event(change: str, account: Account, now: int, cause: Cause) -> Doma
         at=now,
         account_id=account.id,
         link_id=cause.link_id,
-        actor=cause.key_name or cause.actor,
+        actor=cause.named,
+    )
+
+
+def sessions_event(account: Account, now: int, cause: Cause, one: str | None = None) -> DomainEvent:
+    return DomainEvent.of(
+        "session.ended",
+        at=now,
+        account_id=account.id,
+        session_id=one,
+        except_session_id=None if one else account.spared_session,
+        actor=cause.named,
     )
 
 
@@ -118,6 +140,12 @@ def _authenticator_topic(old: Account, new: Account) -> str | None:
     return (
         "authenticator_guessed" if old.authenticator.is_guessed_at_in(new.authenticator) else None
     )
+
+
+def _passkey_topic(old: Account, new: Account) -> str | None:
+    if new.passkeys.keys() - old.passkeys.keys():
+        return "passkey_added"
+    return "passkey_removed" if old.passkeys != new.passkeys else None
 
 
 def _notice(topic: str, to: Address, old: Account, new: Account, now: int) -> Job:

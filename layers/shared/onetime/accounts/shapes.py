@@ -1,8 +1,9 @@
 """An account in the API: a login as it is typed, and the account as it is shown."""
 
+import json
 import unicodedata
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field
 
@@ -12,6 +13,8 @@ from onetime.core.clock import moment
 from onetime.core.errors import RefusedError
 from onetime.core.models import Country, Model, is_none
 from onetime.core.typed_text import fold, fold_keeping_blanks
+
+_MOST_CLAIM_BYTES = 1024
 
 LoginCountry = Annotated[
     Country | None,
@@ -48,6 +51,26 @@ Login = Annotated[
 Username = Annotated[str, Field(max_length=320), AfterValidator(normal_username)]
 
 
+def claims_text(claims: dict[str, Any] | None) -> str | None:
+    """Write claims as they are stored and measured. Empty claims are none."""
+    if not claims:
+        return None
+    return json.dumps(claims, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+
+
+def _small_enough(claims: dict[str, Any]) -> dict[str, Any]:
+    if (size := len((claims_text(claims) or "").encode())) > _MOST_CLAIM_BYTES:
+        raise ValueError(f"it is {size} bytes of JSON, and the most is {_MOST_CLAIM_BYTES}")
+    return claims
+
+
+Claims = Annotated[
+    dict[str, Any],
+    AfterValidator(_small_enough),
+    Field(description="Up to 1 KiB, for `claims` in the session token. The owner can read it."),
+]
+
+
 class AccountView(Model):
     account_id: str
     status: Status
@@ -58,6 +81,8 @@ class AccountView(Model):
     phone_login: bool
     has_password: bool
     has_authenticator: bool
+    has_passkey: bool
+    claims: dict[str, Any] | None = Field(None, exclude_if=is_none)
     email_settles_at: datetime | None = Field(
         None, exclude_if=is_none, description="Until then, a recovery can undo the address."
     )
@@ -74,5 +99,7 @@ class AccountView(Model):
             phone_settles_at=moment(phone_at) if phone_at else None,
             has_password=account.password_hash is not None,
             has_authenticator=account.authenticator.app is not None,
-            **account.model_dump(include=set(cls.model_fields)),
+            has_passkey=bool(account.passkeys),
+            claims=json.loads(account.claims or "null"),
+            **account.model_dump(include=cls.model_fields.keys() - {"claims"}),
         )

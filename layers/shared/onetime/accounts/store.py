@@ -16,6 +16,7 @@ from onetime.core.keys import RootKey
 from onetime.core.telemetry import Metric
 from onetime.core.typed_text import fold
 from onetime.delivery.history import addressed_listing
+from onetime.passkeys.state import passkey_key
 from onetime.storage.lists import Listing, entering
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
@@ -146,6 +147,7 @@ class AccountStore:
             account.deleting(account_key(account.id)),
             *self._freeing(_held_logins(account)),
             *entries,
+            *(Delete(passkey_key(passkey_id)) for passkey_id in account.passkeys),
             *self._ending_login_codes(account),
             account_event("deleted", account, self.clock.now(), cause).recording(),
             *also,

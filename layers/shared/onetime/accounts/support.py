@@ -17,6 +17,7 @@ from onetime.core.models import ListRequest, Model
 from onetime.core.policy import RecoveryPolicy
 from onetime.delivery.refusals import Refusals
 from onetime.links.state import Link
+from onetime.passkeys.state import PasskeyList, PasskeyView
 from onetime.storage.lists import Lists
 from onetime.storage.writes import Item
 
@@ -40,6 +41,7 @@ class TemporaryPasswordState(Model):
 
 class AccountReport(AccountView):
     authenticator: AuthenticatorReport | None
+    passkeys: list[PasskeyView]
     temporary_password: TemporaryPasswordState | None
 
 
@@ -92,6 +94,7 @@ class AccountsSupport:
         return AccountReport(
             **AccountView.of(account).model_dump(),
             authenticator=AuthenticatorReport.of(account.authenticator, self.clock.now()),
+            passkeys=PasskeyList.of(account.passkeys, self.accounts.table).items,
             temporary_password=temporary,
         )
 

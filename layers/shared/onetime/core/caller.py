@@ -51,6 +51,7 @@ class Caller(Generic[PrincipalT]):
     locales: tuple[str, ...] = ()
     """The languages that the caller reads, best first."""
     idempotency_key: str | None = None
+    user_agent: str | None = None
 
     @property
     def is_backend(self) -> bool:

@@ -47,7 +47,13 @@ class Request(Model):
     # A misspelt field is refused: ignoring it would quietly do something that was not asked for.
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    as_typed: ClassVar[set[str]] = {"password", "new_password", "current_password", "login"}
+    as_typed: ClassVar[set[str]] = {
+        "password",
+        "new_password",
+        "current_password",
+        "login",
+        "claims",
+    }
     """The fields that keep their invisible characters. The account store cleans `login` itself."""
     needs_a_body: ClassVar[bool] = True
     """False where the path already says what is to be done."""

@@ -131,6 +131,7 @@ class AccountPolicy(Section):
     min_password_length: int = Field(ge=8, le=64)
     session_life: int = Field(ge=60, le=DAY)
     refresh_life: Seconds
+    longest_life: int = Field(ge=60, le=365 * DAY)
     refresh_grace: int = Field(ge=0, le=HOUR)
     failed_login_ms: int = Field(ge=0, le=MOST_FAILED_LOGIN_MS)
     code_login: list[Literal["email", "phone"]]

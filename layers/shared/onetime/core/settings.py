@@ -46,6 +46,9 @@ class Settings(Model):
     public_sign_up: bool
     password_memory_mb: int
     link_url: str
+    passkey_domain: str
+    """WebAuthn's RP ID. Empty while passkeys are off."""
+    passkey_origins: _Listed
     turnstile_url: str
     turnstile_site_key: str
     turnstile_secret: str
@@ -87,6 +90,10 @@ class Settings(Model):
         if not self.features[parameter]:
             detail = f"This stack's parameter {parameter} is off. Deploy it with {parameter}=on."
             raise RefusedError(Refusal.NOT_FOUND, detail, reason="feature_off")
+
+    @property
+    def origins_of_passkeys(self) -> tuple[str, ...]:
+        return self.passkey_origins or (f"https://{self.passkey_domain}",)
 
     @property
     def first_country(self) -> str | None:

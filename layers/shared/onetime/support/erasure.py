@@ -10,12 +10,17 @@ from typing import Protocol
 
 from pydantic import Field
 
+from onetime.accounts.announcements import Cause
+from onetime.accounts.login.sessions import SignedIn
+from onetime.accounts.management.admin import AccountAdmin
+from onetime.accounts.management.open_sessions import OpenSessions
+from onetime.accounts.management.owner_check import OwnerCheck, OwnersProofAndCode
 from onetime.accounts.support import AccountDirectory, AccountsSupport
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.codes.support import CodesSupport
 from onetime.core import telemetry
-from onetime.core.caller import Caller
+from onetime.core.caller import AccountHolder, Caller
 from onetime.core.keys import RootKey
 from onetime.core.models import Country, Model, Request, TypedAddress
 from onetime.delivery.support import DeliverySupport
@@ -81,8 +86,35 @@ class Eraser:
         return Erased(to=to.value, removed=removed, accounts=[a.id for a in holders])
 
     def _erase(self, to: Address, accounts: int, replay: Replay) -> Removed:
+        removed = self.erase_now(to, accounts)
+        # Written last, so that the retry of an erasure that broke off finishes it.
+        self.table.write_all(replay.recording(removed.model_dump_json()))
+        return removed
+
+    def erase_now(self, to: Address, accounts: int) -> Removed:
         removed = sum((feature.erase(to) for feature in self._features), Counter[str]())
         telemetry.record("erased", to=to.id(self.root), accounts=accounts, removed=removed.total())
-        # Written last, so that the retry of an erasure that broke off finishes it.
-        self.table.write_all(replay.recording(Removed(**removed).model_dump_json()))
         return Removed(**removed)
+
+
+@dataclass(frozen=True)
+class Leaving:
+    """An owner deletes their own account, and erases the addresses that are theirs alone."""
+
+    owner: OwnerCheck
+    open_sessions: OpenSessions
+    admin: AccountAdmin
+    directory: AccountDirectory
+    eraser: Eraser
+
+    def delete(self, request: OwnersProofAndCode, caller: Caller[AccountHolder]) -> None:
+        def delete(who: SignedIn, replay: Replay) -> None:
+            account, proved, spending = self.owner.prove(who.account, request, caller, "delete")
+            # Erasing comes first: if it breaks off, the owner still has a session to retry with.
+            for address in dict.fromkeys([*account.proved_addresses, *proved]):
+                holders = self.directory.all_holding(address)
+                if not any(a.id != account.id and address in a.addresses for a in holders):
+                    self.eraser.erase_now(address, accounts=0)
+            self.admin.delete_now(account, [*spending, *replay.recording(account.id)], Cause())
+
+        self.open_sessions.as_the_owner(caller, "delete_me", request, delete)

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from onetime.accounts.management.open_sessions import SessionView
 from onetime.accounts.shapes import Login
 from onetime.accounts.support import AccountReport
 from onetime.authenticators.support import AuthenticatorReport
@@ -13,6 +14,7 @@ from onetime.core.channels import Channel
 from onetime.core.models import Country, Model, Request, Subject, TypedAddress
 from onetime.delivery.support import DeliveryReport, RefusedRequests
 from onetime.links.support import LinksReport
+from onetime.passkeys.state import PasskeyView
 from onetime.redeem.alphabets import TypedCode
 from onetime.redeem.support import RedeemCodeReport
 
@@ -22,7 +24,7 @@ class LookUp(Request):
     country: Country | None = None
     login: Login | None = None
     redeem_code: TypedCode | None = None
-    subject: Subject | None = Field(None, description="One of your own users' authenticator.")
+    subject: Subject | None = Field(None, description="One of your own users' factors.")
     explain: bool = Field(False, description="Add `story`: a timeline, and the next step.")
 
     @model_validator(mode="after")
@@ -75,4 +77,6 @@ class Findings(Model):
     recipients: list[RecipientReport] = []
     redeem_code: RedeemCodeReport | None = None
     authenticator: AuthenticatorReport | None = Field(None, description="Of `subject`.")
+    passkeys: list[PasskeyView] = Field([], description="Of `subject`.")
+    sessions: list[SessionView] = Field([], description="The latest 20 that `account` has open.")
     story: Story | None = Field(None, description="With `explain`.")

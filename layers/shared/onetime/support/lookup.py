@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from onetime.accounts.account import login_of
+from onetime.accounts.account import Account, login_of
+from onetime.accounts.management.open_sessions import OpenSessions, SessionView
 from onetime.accounts.store import AccountStore
 from onetime.accounts.support import AccountDirectory, AccountsSupport
 from onetime.addresses.address import Address
@@ -14,15 +15,17 @@ from onetime.core.caller import Backend
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
 from onetime.core.keys import RootKey
+from onetime.core.models import ListRequest
 from onetime.core.settings import Settings
 from onetime.delivery.support import DeliverySupport
 from onetime.links.support import LinksSupport
+from onetime.passkeys.subjects import SubjectPasskeys
 from onetime.redeem.support import RedeemSupport
 from onetime.support.findings import Findings, LookUp, RecipientReport
 from onetime.support.story.telling import tell
 from onetime.support.story.words import Reader
 
-_MOST_ACCOUNTS = 20
+_MOST_ACCOUNTS = _MOST_SESSIONS = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Lookup:
     about_delivery: DeliverySupport
     about_links: LinksSupport
     about_redeem_codes: RedeemSupport
+    passkeys: SubjectPasskeys
+    open_sessions: OpenSessions
     addresses: AddressParser
     stack: Settings
     root: RootKey
@@ -48,7 +53,8 @@ class Lookup:
             findings = Findings(correlation_id=code_id, redeem_code=report)
         elif request.subject is not None:
             subject_id, app = self.about_authenticators.report(request.subject)
-            findings = Findings(correlation_id=subject_id, authenticator=app)
+            passkeys = self.passkeys.listed(request.subject).items
+            findings = Findings(correlation_id=subject_id, authenticator=app, passkeys=passkeys)
         elif request.login is not None:
             self.stack.require_feature("Accounts")
             findings = self._login(request.login)
@@ -70,6 +76,7 @@ class Lookup:
             account=self.about_accounts.report(owner) if owner else None,
             accounts=list(map(self.about_accounts.report, holders)),
             more_accounts=not is_all,
+            sessions=self._sessions(owner) if owner else [],
             refused=self.about_delivery.refused(self.accounts.login_id(login_of(to))),
             recipients=[self._recipient(to)],
         )
@@ -88,9 +95,13 @@ class Lookup:
         return Findings(
             correlation_id=login_id,
             account=self.about_accounts.report(account),
+            sessions=self._sessions(account),
             refused=refused,
             recipients=list(map(self._recipient, addresses)),
         )
+
+    def _sessions(self, account: Account) -> list[SessionView]:
+        return self.open_sessions.page(account, ListRequest(limit=_MOST_SESSIONS)).items
 
     def _recipient(self, to: Address) -> RecipientReport:
         return RecipientReport(

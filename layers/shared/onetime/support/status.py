@@ -45,6 +45,8 @@ class Status(Model):
     policy_digest: str = Field(description="`onetime --version` gives that of your file.")
     migrated: bool = Field(description="False until `onetime migrate` or a deploy has finished.")
     features: dict[str, bool] = Field(description="Whether each is on, by its parameter's name.")
+    passkey_domain: str | None = Field(description="Null while passkeys are off.")
+    passkey_origins: list[str]
     sms_recovery: bool
     test_recipients_until: list[date] = Field(description="The last day of each one that is live.")
     routes: list[RouteView] = Field(description="Those in use, from the policy or the parameters.")
@@ -82,6 +84,8 @@ def status(
         policy_digest=policy.digest(),
         migrated=is_migrated(table),
         features=stack.features,
+        passkey_domain=stack.passkey_domain or None,
+        passkey_origins=list(stack.origins_of_passkeys) if stack.passkey_domain else [],
         sms_recovery=stack.accounts and policy.recovery.sms,
         test_recipients_until=[listed.until for listed in policy.codes.live_test_recipients(now)],
         routes=[

@@ -31,6 +31,7 @@ def identify(
 ) -> Caller:
     settings, backend = built(Settings), isinstance(principal, Backend)
     chosen = [request.locale] if isinstance(request, MessageRequest) and request.locale else []
+    agent = "".join(filter(str.isprintable, http.headers.get("user-agent", "")[:200]))
     return Caller(
         principal=principal,
         public_url=public_url(http, settings),
@@ -38,6 +39,7 @@ def identify(
         session_token="" if backend else credential,
         locales=(*chosen, *_accepted_languages(http)[:4]),
         idempotency_key=key,
+        user_agent=agent.strip() or None,
     )
 
 

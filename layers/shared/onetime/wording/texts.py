@@ -30,7 +30,13 @@ invalid_title invalid_text cut_title cut_text return_button working trouble too_
 earlier_password not_saved no_script"""
 _CAPTCHA_PARTS = "loading failed retry no_script"
 
-_AUTHENTICATOR_TOPICS = ("authenticator_added", "authenticator_removed", "authenticator_guessed")
+_FACTOR_TOPICS = (
+    "authenticator_added",
+    "authenticator_removed",
+    "authenticator_guessed",
+    "passkey_added",
+    "passkey_removed",
+)
 _TAKING_BACK_TOPICS = ("email_undone", "phone_undone", "account_secured")
 _BOTH_TOPICS = (
     "email_changed",
@@ -38,7 +44,7 @@ _BOTH_TOPICS = (
     "password_added",
     "password_changed",
     *_TAKING_BACK_TOPICS,
-    *_AUTHENTICATOR_TOPICS,
+    *_FACTOR_TOPICS,
 )
 SMS_TOPICS = (*_BOTH_TOPICS, "phone_replaced")
 _PHONE_TOPICS = ("phone_added", "phone_removed", "phone_not_kept", "phone_moved")
@@ -54,7 +60,7 @@ _OPTIONAL = (
     "phone_replaced",
     "take_back",
     *_TAKING_BACK_TOPICS,
-    *_AUTHENTICATOR_TOPICS,
+    *_FACTOR_TOPICS,
 )
 
 # A subject can never mention a secret: subjects show on lock screens and reach SES's events.

@@ -20,7 +20,15 @@ from onetime_tools.errors import CommandError
 from onetime_tools.local.parameters import read_parameters
 from onetime_tools.output import AsJson, console, errors
 
-_ONLY_WHEN_DEPLOYED = ("PublicUrl", "LinkUrl", "WebhookUrl", "CertificateArn", "TrustedProxy")
+_ONLY_WHEN_DEPLOYED = (
+    "PublicUrl",
+    "LinkUrl",
+    "WebhookUrl",
+    "CertificateArn",
+    "TrustedProxy",
+    "PasskeyDomain",
+    "PasskeyOrigins",
+)
 
 
 def dev(

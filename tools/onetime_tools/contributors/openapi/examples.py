@@ -5,6 +5,12 @@ from typing import Any
 _TOKEN = "eyJhbGciOiJFUzI1NiJ9.…"  # noqa: S105
 _VALUES: dict[str, Any] = {
     "features": {"Accounts": True, "Links": True, "RedeemCodes": False, "TwilioVerify": False},
+    "claims": {"role": "admin"},
+    "credential_id": "Zk3vYq8nT1wLc5Rr0XaB7g",
+    "device": "okhttp/4.12.0",
+    "issuer": "https://verify.example.com",
+    "jwks_uri": "https://verify.example.com/.well-known/jwks.json",
+    "user_handle_prefix": "mC1x0Yb7",
     "about": "Pay 39.99 to Acme",
     "account_id": "5f0c1e7a9b2d4c68a3e1f07d6b9c2a41",
     "attempts_left": 5,
@@ -60,14 +66,19 @@ _BY_TYPE = {
     "integer": 0,
     "boolean": False,
     "string": "",
+    "null": None,
     "date": "2030-06-01",
     "date-time": "2030-06-01T00:00:00Z",
 }
 
 
 def example_of(schema: dict[str, Any], schemas: dict[str, Any], name: str = "") -> Any:
+    if schema.get("examples"):
+        return schema["examples"][0]
     if name in ("backup_codes", "benefit", "options") or schema.get("additionalProperties"):
         return _VALUES[name]
+    if isinstance(schema.get("default"), list):
+        return schema["default"]
     if "$ref" in schema:
         return example_of(schemas[schema["$ref"].rpartition("/")[2]], schemas, name)
     if fields := schema.get("properties"):

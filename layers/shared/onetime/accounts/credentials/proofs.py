@@ -14,6 +14,7 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.policy import AccountPolicy
 from onetime.core.tokens import Tokens
+from onetime.passkeys.relying_party import Assertion, PasskeyRefusedError, RelyingParty
 from onetime.storage.table import Table, new_marker
 from onetime.storage.writes import Put
 
@@ -24,11 +25,20 @@ class ProvenAddress:
     address: Address
 
 
+Evidence = ProvenAddress | Assertion
+"""What an owner shows besides a password. Each works once."""
+
+
+def addresses_in(shown: Sequence[Evidence]) -> list[Address]:
+    return [each.address for each in shown if isinstance(each, ProvenAddress)]
+
+
 @dataclass(frozen=True)
 class AccountProofs:
-    """Reads and spends proofs. Each method refuses a bad one as PROOF_INVALID."""
+    """Reads and spends proofs. A bad one is PROOF_INVALID; a bad passkey, INVALID_CREDENTIALS."""
 
     tokens: Tokens
+    party: RelyingParty
     table: Table
     policy: AccountPolicy
     root: RootKey
@@ -50,7 +60,7 @@ class AccountProofs:
         return proven
 
     def spending(
-        self, proofs: Sequence[ProvenAddress], account: Account, caller: Caller, use: str
+        self, shown: Sequence[Evidence], account: Account, caller: Caller, use: str
     ) -> list[Put]:
         """Make the writes that spend the proofs, or refuse a proof that is used or has ended.
 
@@ -59,19 +69,31 @@ class AccountProofs:
         ends a proof later also changes the account, so saving it fails.
         """
         spender = self._spender(account, caller, use)
-        for proven in proofs:
-            proof, ended = proven.proof, generation_key(proven.address.id(self.root))
-            items = self.table.get_all([proof.key, ended])
-            if items[proof.key].get("spender", spender) != spender:
-                detail = "This proof has been used. Verify the address again."
-                raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:used")
-            if (
-                proof.purpose == LOG_IN
-                and items[ended].get("version", proof.generation) != proof.generation
-            ):
-                detail = "The account has changed since this code was sent. Ask for a new one."
-                raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:ended")
-        return [proven.proof.spending(spender) for proven in proofs]
+        writes = []
+        for each in shown:
+            if isinstance(each, ProvenAddress):
+                writes.append(self._spending_proof(each, spender))
+            elif each.passkey.id not in account.passkeys:
+                raise PasskeyRefusedError(
+                    "passkey_of_another", "This is not this account's passkey."
+                )
+            elif self.party.spent_at(each, spender) is None:
+                writes.append(each.challenge.spending(spender, account.now))
+        return writes
+
+    def _spending_proof(self, proven: ProvenAddress, spender: str) -> Put:
+        proof, ended = proven.proof, generation_key(proven.address.id(self.root))
+        items = self.table.get_all([proof.key, ended])
+        if items[proof.key].get("spender", spender) != spender:
+            detail = "This proof has been used. Verify the address again."
+            raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:used")
+        if (
+            proof.purpose == LOG_IN
+            and items[ended].get("version", proof.generation) != proof.generation
+        ):
+            detail = "The account has changed since this code was sent. Ask for a new one."
+            raise RefusedError(Refusal.PROOF_INVALID, detail, reason="proof:ended")
+        return proof.spending(spender)
 
     def _spender(self, account: Account, caller: Caller, use: str) -> str:
         key, epoch = caller.idempotency_key, str(account.epoch)

@@ -1,10 +1,11 @@
-"""The end of every login, whatever its first factor: the second factor, and then the session."""
+"""The end of a login by password or code: the second factor, and then the session."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 from onetime.accounts.account import Account
+from onetime.accounts.login.chains import LoggedIn
 from onetime.accounts.login.sessions import Opener, Session, Sessions
 from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.authenticators.judge import AuthenticatorJudge, Retry
@@ -54,6 +55,8 @@ class Opened(NamedTuple):
     old: Account
     new: Account
     """The account as the login leaves it, apart from the second factor."""
+    method: str
+    """The first factor's kind, for the token's `amr`."""
     use: str
     """Names the first factor, so that a retry can reuse its code only with the same one."""
     spending: Sequence[Write] = ()
@@ -72,20 +75,22 @@ class LoginEnding:
         """Check the second factor and start a session. A changed account reruns `opening`."""
 
         def attempt() -> Session:
-            old, new, use, spending, device, opener = opening()
+            old, new, method, use, spending, device, opener = opening()
             passed = self.second_factor.passed(old, code, caller, use)
             if passed.authenticator != old.authenticator:
                 new = new.but(authenticator=passed.authenticator)
+            start: Sequence[Write] = ()
             if opener == "login":
-                session, start = self.sessions.starting(new, caller, device)
-                spending = [*spending, start]
+                now = self.sessions.clock.now()
+                login = LoggedIn.by(method, new, caller, now)
+                session, start = self.sessions.starting(new, caller, login, now=now, device=device)
             else:
                 session = self.sessions.for_password_change(new, caller, opener, issued_at=new.now)
-            if opener == "login" and new == old and len(spending) == 1:
+            if new == old and not spending:
                 # No need to check the account: if its epoch has changed, this session is dead.
-                self.table.put(start)
+                self.table.transact(*start)
             else:
-                self._save(old, new, spending)
+                self._save(old, new, [*spending, *start])
             telemetry.record("logged_in", account=new.id)
             return session
 

@@ -1,4 +1,4 @@
-"""Log in with a password, temporary password or proof. All password failures look alike."""
+"""Log in with a password, temporary password, proof or passkey. Password failures look alike."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,6 +12,7 @@ from onetime.accounts.credentials.devices import Devices
 from onetime.accounts.credentials.passwords import PasswordCheck, refuse_credentials
 from onetime.accounts.login.ending import LoginEnding, Opened
 from onetime.accounts.login.sessions import Opener, Session, Sessions
+from onetime.accounts.login.with_passkey import PasskeyLogin
 from onetime.accounts.login.with_proof import ProofLogin
 from onetime.accounts.shapes import Login, LoginCountry
 from onetime.accounts.store import AccountStore
@@ -28,6 +29,7 @@ from onetime.core.policy import Limit, RecoveryPolicy
 from onetime.core.telemetry import Metric
 from onetime.delivery.counts import Count
 from onetime.delivery.refusals import Refusals
+from onetime.passkeys.state import Credential
 from onetime.storage.replays import Idempotency
 
 
@@ -78,7 +80,8 @@ class TemporaryLogin:
                 country=number.country if number else None,
                 provider=kept.provider,
             )
-            return Opened(account, new, "temporary", [count.recording(account.now)], opener=opener)
+            counting = [count.recording(account.now)]
+            return Opened(account, new, Channel.SMS, "temporary", counting, opener=opener)
 
         try:
             session = self.ending.finish(opening, code, caller)
@@ -119,16 +122,22 @@ class LogIn(PublicRequest):
         repr=False,
         description="In place of `login` and `password`: a proof with the purpose `log_in`.",
     )
+    passkey: Credential | None = Field(
+        None, repr=False, description="In place of `login` and `password`: a passkey's answer."
+    )
     code: AuthenticatorCode | None = Field(None, repr=False, description="After `CODE_REQUIRED`.")
     device_token: str | None = Field(None, max_length=256)
 
     @model_validator(mode="after")
     def _has_one_first_factor(self) -> Self:
         missing = [name for name in ("login", "password") if getattr(self, name) is None]
-        if self.proof is None and missing:
-            raise ValueError(f"`{missing[0]}` is required, or a `proof` in place of both")
-        if self.proof is not None and len(missing) < 2:
-            raise ValueError("With `proof`, leave out `login` and `password`")
+        others = [name for name in ("proof", "passkey") if getattr(self, name) is not None]
+        if not others and missing:
+            raise ValueError(f"`{missing[0]}` is required, or a `proof` or `passkey` for both")
+        if others and len(missing) < 2:
+            raise ValueError(f"With `{others[0]}`, leave out `login` and `password`")
+        if self.passkey is not None and (self.proof is not None or self.code):
+            raise ValueError("A passkey is both factors, so leave out `proof` and `code`")
         return self
 
 
@@ -142,6 +151,7 @@ class LoginFlow:
     password: PasswordCheck
     temporary: TemporaryLogin
     by_proof: ProofLogin
+    by_passkey: PasskeyLogin
     ending: LoginEnding
     captchas: CaptchaVerifier
     attempts: Attempts
@@ -149,8 +159,10 @@ class LoginFlow:
 
     def log_in(self, request: LogIn, caller: Caller) -> Session:
         self.sessions.require_signing_key()
+        token = request.device_token or ""
+        if request.passkey is not None:
+            return self.by_passkey.log_in(request.passkey, token, caller)
         if request.proof is not None:
-            token = request.device_token or ""
             return self.by_proof.log_in(request.proof, request.code, token, caller)
         login = request.login or ""
         # Naming a country must not bring a fresh counter for a username that is all digits.
@@ -210,7 +222,7 @@ class LoginFlow:
             account = unread.pop() if unread else self.accounts.get(opened.id)
             if account is None or account.epoch != opened.epoch:
                 refuse_credentials(account)
-            return Opened(account, account, "password", device=device)
+            return Opened(account, account, "pwd", "password", device=device)
 
         return self.ending.finish(opening, code, caller)
 

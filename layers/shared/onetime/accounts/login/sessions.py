@@ -1,18 +1,21 @@
-"""Session tokens, and the chains of refresh tokens behind them."""
+"""Starts, checks and refreshes sessions."""
 
+import json
 import secrets
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from onetime.accounts.account import Account
 from onetime.accounts.credentials.devices import Devices
+from onetime.accounts.login.chains import Chain, LoggedIn, Refresh, chain_key
 from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.api_keys import Scope
 from onetime.core.building import built
 from onetime.core.caller import AccountHolder, Caller
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
@@ -51,34 +54,11 @@ class SignedIn(AccountHolder):
     session_id: str | None
     """The same across refreshes. None for the token from a temporary password."""
     opened_by: "Opener"
+    methods: list[str]
+    logged_in_at: int | None
+    """The token's `amr` and `auth_time`, which a session of stored format 6 lacks."""
     has_ended: bool = False
     """Only a change of password admits an ended token, because the request may be its retry."""
-
-
-class _Refresh(Model):
-    """A chain's latest refresh, kept so that a repeat of it gets the same successor."""
-
-    used: str
-    """Digest of the refresh token that was spent."""
-    seed: str
-    """With that token and the root key, this yields the successor."""
-    at: int
-    key: str | None = None
-    """Digest of the request's Idempotency-Key."""
-    skew: int = 0
-    """Seconds by which the access token's `iat` was backdated. Stored format 6 did not backdate."""
-
-    def is_repeated_by(self, other: "_Refresh", grace: int) -> bool:
-        same_request = other.seed == self.seed or Idempotency(other.key).has_key(self.key)
-        return other.used == self.used and (same_request or other.at < self.at + grace)
-
-
-class _Chain(Model):
-    account_id: str
-    epoch: int
-    device: str
-    expires_at: int
-    latest: _Refresh | None = None
 
 
 @dataclass(frozen=True)
@@ -94,10 +74,7 @@ class Sessions:
 
     def authenticate(self, token: str, *audiences: Audience, ended_too: bool = False) -> SignedIn:
         """Say who holds a token for one of these audiences, or refuse as UNAUTHORIZED."""
-        try:
-            claims = self.tokens.verify(token, *audiences)
-        except TokenInvalidError as error:
-            raise _unauthorized(f"session:{error}") from None
+        claims = self.claims_of(token, *audiences)
         session_id = claims.get("sid")
         opener: Opener = "provisional_number" if claims.get("provisional") else "settled_number"
         opener = "login" if claims["aud"] == Audience.SESSION else opener
@@ -105,7 +82,15 @@ class Sessions:
         is_live = self._is_live(account, claims["epoch"], session_id, opener)
         if not (is_live or (ended_too and account.password_change)):
             raise ended_session()
-        return SignedIn(account.id, account, session_id, opener, has_ended=not is_live)
+        login = claims.get("amr", []), claims.get("auth_time")
+        return SignedIn(account.id, account, session_id, opener, *login, has_ended=not is_live)
+
+    def claims_of(self, token: str, *audiences: Audience) -> dict[str, Any]:
+        """Verify the token alone. Its session may have been ended."""
+        try:
+            return self.tokens.verify(token, *audiences)
+        except TokenInvalidError as error:
+            raise _unauthorized(f"session:{error}") from None
 
     def account_now(self, who: SignedIn) -> Account:
         """Read the account again, and refuse as UNAUTHORIZED if the session has ended since."""
@@ -120,7 +105,7 @@ class Sessions:
         # The epoch comes first, so that an ended token takes as long as a deleted account's.
         if not _is_in_its_epoch(account, epoch, session_id, opener):
             return False
-        return not session_id or bool(self.table.get(_chain_key(session_id)))
+        return not session_id or bool(self.table.get(chain_key(session_id)))
 
     def is_of_another_account(self, caller: Caller, account_id: str) -> bool:
         """Say whether the caller holds another account's token, even one that has ended."""
@@ -135,41 +120,58 @@ class Sessions:
         self.tokens.signing_key()
 
     def starting(
-        self, account: Account, caller: Caller, device: str | None = None
-    ) -> tuple[Session, Put]:
-        """Make a session, and the write without which its tokens are worthless."""
-        return self.starting_from(
-            secrets.token_urlsafe(32), account, caller, self.clock.now(), device
-        )
+        self,
+        account: Account,
+        caller: Caller,
+        login: LoggedIn,
+        *,
+        now: int,
+        device: str | None = None,
+        seed: str | None = None,
+    ) -> tuple[Session, list[Put]]:
+        """Make a session, and the writes without which its tokens are worthless.
 
-    def starting_from(
-        self, seed: str, account: Account, caller: Caller, now: int, device: str | None = None
-    ) -> tuple[Session, Put]:
-        """Like `starting`, but repeatable: the same seed and time give the same session."""
+        The same seed and time give the same session, from which a retry can be answered.
+        """
+        seed = seed or secrets.token_urlsafe(32)
         name, secret, device_id = (
             self.root.digest("session", seed, part, size=size)
             for part, size in (("chain", 16), ("secret", 32), ("device", 12))
         )
         refresh_token = f"{name}.{secret}"
-        chain = _Chain(
+        chain = Chain(
             account_id=account.id,
             epoch=account.epoch,
             device=device or self.devices.new_name(account, device_id),
             expires_at=now + self.policy.refresh_life,
+            login=login,
+            listed_until=self._keep_until(now) + self.policy.refresh_life,
         )
         item = {"current": self._digest(refresh_token), "ttl": self._keep_until(now)}
         start = Put(self._key_of(refresh_token), chain.model_dump(exclude_none=True) | item)
-        return self._session(account, caller, chain, refresh_token, now), start
+        session = self._session(account, caller, chain.device, login, refresh_token, now)
+        return session, [start, chain.listing(self._chain_id(refresh_token))]
 
-    def is_as_it_started(self, start: Put) -> bool:
+    def is_as_it_started(self, starting: list[Put]) -> bool:
         """Say whether the session is neither logged out nor refreshed."""
+        start = starting[0]
         return bool(self.table.get(start.key).get("current") == start.item["current"])
+
+    def is_open(self, chain: Chain, session_id: str, account: Account) -> bool:
+        """Say whether the chain is one of this account's that can still be refreshed."""
+        ends_at = chain.login.at + self.policy.longest_life if chain.login else chain.expires_at
+        return (
+            chain.account_id == account.id
+            and _is_in_its_epoch(account, chain.epoch, session_id, "login")
+            and self.clock.now() < min(chain.expires_at, ends_at)
+        )
 
     def for_password_change(
         self, account: Account, caller: Caller, opener: Opener, *, issued_at: int
     ) -> Session:
         life = self.recovery.change_within
-        claims = _claims(account, caller, opener, issued_at, life)
+        login = LoggedIn.by(Channel.SMS, account, caller, issued_at)
+        claims = _claims(account, caller, opener, issued_at, life) | login.claims
         token = self._sign(claims, unique_by=account.id)
         return Session(token=token, expires_in=life, must_change_password=True)
 
@@ -177,35 +179,45 @@ class Sessions:
         # Whatever can fail comes first, so that an outage does not spend the token.
         self.require_signing_key()
         token, now = request.refresh_token, self.clock.now()
-        chain = self.table.find(_Chain, self._key_of(token))
+        chain = self.table.find(Chain, self._key_of(token))
         if chain is None:
             raise _unauthorized("refresh:unknown")
         account = self._active(chain.account_id)
         if not _is_in_its_epoch(account, chain.epoch, self._chain_id(token), "login"):
             raise ended_session()
+        login = chain.login or LoggedIn(at=now, user_agent=caller.user_agent)
+        if login.at + self.policy.longest_life <= now:
+            raise _unauthorized("refresh:too_old")
+        if chain.listed_until < self._keep_until(now):
+            until = self._keep_until(now) + self.policy.refresh_life
+            chain = chain.but(login=login, listed_until=until)
+            self.table.put(chain.listing(self._chain_id(token)))
 
-        asked = _Refresh(
+        asked = Refresh(
             used=self._digest(token),
             seed=secrets.token_urlsafe(16),
             at=now,
             key=Idempotency.of(caller, self.root).key,
             skew=CLOCK_SKEW,
         )
-        made = self._rotate(token, asked)
+        made = self._rotate(token, asked, login, chain.listed_until)
         # A prompt repeat gets the very same answer. A late one needs a fresh access token.
         prompt = min(self.policy.refresh_grace, self.policy.session_life)
         issued_at = made.at if now < made.at + prompt else now
         successor = self._successor(token, made)
-        return self._session(account, caller, chain, successor, issued_at, made.skew)
+        return self._session(account, caller, chain.device, login, successor, issued_at, made.skew)
 
     def revoke(self, request: UseRefreshToken) -> None:
-        self.table.delete(Delete(self._key_of(request.refresh_token)))
+        session_id = self._chain_id(request.refresh_token)
+        if chain := self.table.find(Chain, chain_key(session_id)):
+            self.table.transact(*chain.ending(session_id))
 
-    def _rotate(self, token: str, asked: _Refresh) -> _Refresh:
+    def _rotate(self, token: str, asked: Refresh, login: LoggedIn, listed_until: int) -> Refresh:
         """Return the refresh that used the token: this one, or an earlier one that it repeats."""
         write = Update(
             self._key_of(token),
-            "SET #current = :next, #latest = :latest, #expires_at = :later, #ttl = :ttl",
+            "SET #current = :next, #latest = :latest, #expires_at = :later, #ttl = :ttl,"
+            " #login = :login, #listed_until = :listed_until",
             when=["#current = :used", "#expires_at > :now"],
             values={
                 "used": asked.used,
@@ -213,13 +225,15 @@ class Sessions:
                 "latest": asked.model_dump(exclude_none=True),
                 "later": asked.at + self.policy.refresh_life,
                 "ttl": self._keep_until(asked.at),
+                "login": login.model_dump(exclude_none=True),
+                "listed_until": listed_until,
                 "now": asked.at,
             },
         )
         try:
             self.table.update(write)
         except ConditionFailedError as error:
-            chain = _Chain.model_validate(error.item) if error.item else None
+            chain = Chain.model_validate(error.item) if error.item else None
             if chain is None or chain.expires_at <= asked.at:
                 raise _unauthorized("refresh:expired" if chain else "refresh:unknown") from None
             if chain.latest and chain.latest.is_repeated_by(asked, self.policy.refresh_grace):
@@ -229,7 +243,7 @@ class Sessions:
             raise _unauthorized("refresh:reused") from None
         return asked
 
-    def _successor(self, token: str, refresh: _Refresh) -> str:
+    def _successor(self, token: str, refresh: Refresh) -> str:
         secret = self.root.digest("refresh-successor", token, refresh.seed, size=32)
         return f"{token.partition('.')[0]}.{secret}"
 
@@ -244,19 +258,22 @@ class Sessions:
         self,
         account: Account,
         caller: Caller,
-        chain: _Chain,
+        device: str,
+        login: LoggedIn,
         refresh_token: str,
         issued_at: int,
         skew: int = CLOCK_SKEW,
     ) -> Session:
-        life = self.policy.session_life
+        life = min(self.policy.session_life, login.at + self.policy.longest_life - issued_at)
         claims = _claims(account, caller, "login", issued_at, life) | {"iat": issued_at - skew}
-        claims["sid"] = self._chain_id(refresh_token)
+        claims |= {"sid": self._chain_id(refresh_token), **login.claims}
+        if account.claims:
+            claims["claims"] = json.loads(account.claims)
         return Session(
             token=self._sign(claims, unique_by=refresh_token),
             expires_in=life,
             refresh_token=refresh_token,
-            device_token=self.devices.token(account, chain.device),
+            device_token=self.devices.token(account, device),
         )
 
     def _sign(self, claims: dict[str, object], *, unique_by: str) -> str:
@@ -269,17 +286,13 @@ class Sessions:
         return now + self.policy.refresh_life + self.policy.session_life
 
     def _key_of(self, refresh_token: str) -> Key:
-        return _chain_key(self._chain_id(refresh_token))
+        return chain_key(self._chain_id(refresh_token))
 
     def _chain_id(self, refresh_token: str) -> str:
         return self._digest(refresh_token.partition(".")[0])
 
     def _digest(self, text: str) -> str:
         return self.root.digest("refresh", text)
-
-
-def _chain_key(chain_id: str) -> Key:
-    return Key(f"chain#{chain_id}")
 
 
 def _claims(
@@ -329,6 +342,16 @@ def _tokens_for(*audiences: Audience, ended_too: bool = False) -> Access:
 
 SESSION = _tokens_for(Audience.SESSION)
 TO_CHANGE_THE_PASSWORD = _tokens_for(Audience.SESSION, Audience.PASSWORD_CHANGE, ended_too=True)
+TO_END_ITSELF = replace(
+    SESSION,
+    without_key=lambda token: AccountHolder(
+        built(Sessions).claims_of(token, Audience.SESSION)["sub"]
+    ),
+)
+"""For an operation that can end its own session, whose retry must still be answered.
+
+Only the token is checked. The operation authenticates before it changes anything.
+"""
 
 
 def session_or_key(*scopes: Scope) -> Access:

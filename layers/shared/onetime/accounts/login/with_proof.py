@@ -48,7 +48,7 @@ class ProofLogin:
                     telling_other_holders(proven.address.id(self.accounts.root), new.now)
                 )
             device = self.devices.current_name(device_token, new)
-            return Opened(old, new, proven.proof.jti, spending, device)
+            return Opened(old, new, proven.proof.channel, proven.proof.jti, spending, device)
 
         with self.refusals.noting("log_in", login_id):
             return self.ending.finish(opening, code, caller)

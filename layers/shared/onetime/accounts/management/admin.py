@@ -1,6 +1,6 @@
-"""What the team's backend does with existing accounts, and its removal of any authenticator."""
+"""What the team's backend does with existing accounts, and its removal of anyone's factors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from onetime.accounts.account import LONGEST_ID, Account, Ends
 from onetime.accounts.announcements import Cause
-from onetime.accounts.shapes import AccountView
+from onetime.accounts.management.open_sessions import OpenSessions
+from onetime.accounts.shapes import AccountView, Claims, claims_text
 from onetime.accounts.store import AccountStore
 from onetime.accounts.work import InviteWork
 from onetime.addresses.address import Address
@@ -27,6 +28,8 @@ from onetime.core.settings import Settings
 from onetime.delivery.destinations import Destinations
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job
+from onetime.passkeys.state import without
+from onetime.passkeys.subjects import SubjectPasskeys
 from onetime.storage.replays import Replay, Replays
 from onetime.storage.writes import Write
 
@@ -40,6 +43,7 @@ class UpdateAccount(Request):
     pending_email: None = Field(
         None, exclude_if=is_none, description="`null` withdraws the owner's change of address."
     )
+    claims: Claims | None = Field(None, description="Replaces all of them. Null removes them.")
     notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
 
 
@@ -49,10 +53,32 @@ class SecureAccount(Request):
     remove_authenticator: bool = Field(False, description="If the thief may have added it.")
 
 
+class _OfEither(Request):
+    subject: Subject | None = Field(None, description="The key needs the scope `codes`.")
+    account_id: str | None = Field(
+        None, min_length=1, max_length=LONGEST_ID, description="Needs the scope `accounts`."
+    )
+
+    @model_validator(mode="after")
+    def _one_of_the_two(self) -> Self:
+        if (self.subject is None) == (self.account_id is None):
+            raise ValueError("Send either `subject` or `account_id`")
+        return self
+
+
+class RemoveAuthenticator(_OfEither):
+    pass
+
+
+class RemovePasskeys(_OfEither):
+    id: str | None = Field(None, max_length=64, description="One passkey's. Without it, all go.")
+
+
 @dataclass(frozen=True)
 class AccountAdmin:
     accounts: AccountStore
     link_store: LinkStore
+    open_sessions: OpenSessions
     replays: Replays
     addresses: AddressParser
     destinations: Destinations
@@ -70,7 +96,7 @@ class AccountAdmin:
             new = self._updated(old, request)
             # Putting a replaced address back means that a thief has had the password, so drop it.
             if {new.mailbox, new.mobile} & (set(old.addresses) - {old.mailbox, old.mobile}):
-                new = self._updated(old.taken_back(None), request)
+                new = self._updated(old.secured(), request)
             has_had_a_number = old.phone or old.phone_changes
             if not request.notify and (
                 (has_had_a_number and new.phone != old.phone) or new.email != old.email
@@ -88,7 +114,7 @@ class AccountAdmin:
         """Lock a thief out by dropping the password. The owner gets back in by recovery."""
 
         def changed(old: Account) -> Account:
-            new = old.taken_back(None)
+            new = old.secured()
             return new.without_authenticator() if request.remove_authenticator else new
 
         cause = Cause(key_name=caller.principal.key_name, secured=True)
@@ -100,19 +126,39 @@ class AccountAdmin:
         change, cause = Account.without_authenticator, Cause(key_name=caller.principal.key_name)
         self._change("remove_authenticator", account_id, request, caller, change, cause)
 
+    def remove_passkeys(
+        self, account_id: str, request: RemovePasskeys, caller: Caller[Backend]
+    ) -> None:
+        def changed(old: Account) -> Account:
+            left = without(old.passkeys, request.id)
+            # The lost device that had the passkey may be logged in.
+            return old if left == old.passkeys else old.ending(Ends.SESSIONS).but(passkeys=left)
+
+        cause = Cause(key_name=caller.principal.key_name)
+        self._change("remove_passkeys", account_id, request, caller, changed, cause)
+
+    def end_sessions(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
+        cause = Cause(key_name=caller.principal.key_name, logged_out=True)
+        self._change(
+            "end_sessions", account_id, request, caller, lambda a: a.ending(Ends.SESSIONS), cause
+        )
+
     def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
         def delete(replay: Replay) -> None:
-            account = self.get(account_id)
-            # A sign-up link names no account, so one left open could make the account again.
-            sign_ups = (
-                self.link_store.closing_all("sign_up", a.id(self.root)) for a in account.addresses
-            )
-            also = [*sign_ups, *replay.recording(account.id)]
-            self.accounts.delete(account, *also, cause=Cause(key_name=caller.principal.key_name))
+            account, cause = self.get(account_id), Cause(key_name=caller.principal.key_name)
+            self.delete_now(account, replay.recording(account.id), cause)
 
         self.replays.run(
             caller, "delete_account", account_id, request, first=delete, again=lambda _: None
         )
+
+    def delete_now(self, account: Account, also: Sequence[Write], cause: Cause) -> None:
+        # A sign-up link names no account, so one left open could make the account again.
+        sign_ups = (
+            self.link_store.closing_all("sign_up", a.id(self.root)) for a in account.addresses
+        )
+        self.accounts.delete(account, *sign_ups, *also, cause=cause)
+        self.open_sessions.forget(account.id)
         telemetry.record("account_deleted")
 
     def _change(
@@ -153,6 +199,8 @@ class AccountAdmin:
             account = account.with_email(email)
         if "pending_email" in request.model_fields_set:
             account = account.asking_for_email(None)
+        if "claims" in request.model_fields_set:
+            account = account.but(claims=claims_text(request.claims))
         account = self._with_phone_settings(account, request)
         # Whoever held the removed address may have used it to log in.
         if old.logins - account.logins or old.phone not in (None, account.phone):
@@ -192,31 +240,30 @@ class AccountAdmin:
         return None if typed is None else self.addresses.for_channel(channel, typed, country)
 
 
-class RemoveAuthenticator(Request):
-    subject: Subject | None = Field(None, description="The key needs the scope `codes`.")
-    account_id: str | None = Field(
-        None, max_length=LONGEST_ID, description="Needs the scope `accounts`."
-    )
-
-    @model_validator(mode="after")
-    def _one_of_the_two(self) -> Self:
-        if (self.subject is None) == (self.account_id is None):
-            raise ValueError("Send either `subject` or `account_id`")
-        return self
-
-
 @dataclass(frozen=True)
-class AuthenticatorRemover:
-    subjects: SubjectAuthenticators
+class FactorRemover:
+    apps: SubjectAuthenticators
+    passkeys: SubjectPasskeys
     admin: AccountAdmin
     stack: Settings
 
-    def remove(self, request: RemoveAuthenticator, caller: Caller[Backend]) -> None:
-        if request.subject is not None:
-            require_scope(caller.principal, Scope.CODES)
-            self.subjects.remove(request.subject, caller)
-        else:
-            require_scope(caller.principal, Scope.ACCOUNTS)
-            self.stack.require_feature("Accounts")
-            self.admin.remove_authenticator(request.account_id or "", request, caller)
+    def remove_authenticator(self, request: RemoveAuthenticator, caller: Caller[Backend]) -> None:
+        if account_id := self._account_in(request, caller):
+            self.admin.remove_authenticator(account_id, request, caller)
             telemetry.record("authenticator_removed")
+        else:
+            self.apps.remove(request.subject or "", caller)
+
+    def remove_passkeys(self, request: RemovePasskeys, caller: Caller[Backend]) -> None:
+        if account_id := self._account_in(request, caller):
+            self.admin.remove_passkeys(account_id, request, caller)
+        else:
+            self.passkeys.remove(request.subject or "", request.id, caller)
+        telemetry.record("passkey_removed")
+
+    def _account_in(self, request: _OfEither, caller: Caller[Backend]) -> str | None:
+        """Return the account's id, or None for a subject, if the key may act on that kind."""
+        require_scope(caller.principal, Scope.ACCOUNTS if request.account_id else Scope.CODES)
+        if request.account_id:
+            self.stack.require_feature("Accounts")
+        return request.account_id

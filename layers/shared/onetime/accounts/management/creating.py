@@ -7,10 +7,11 @@ from typing import Annotated, Final, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from onetime.accounts.account import LONGEST_ID, Account, Status
+from onetime.accounts.announcements import Cause
 from onetime.accounts.credentials.imported_hashes import looks_like_a_hash, read_hash
 from onetime.accounts.credentials.passwords import Passwords
 from onetime.accounts.management.admin import AccountAdmin
-from onetime.accounts.shapes import AccountView, Username
+from onetime.accounts.shapes import AccountView, Claims, Username, claims_text
 from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.addresses.parsing import parse_email
 from onetime.authenticators.judge import imported_app, read_imported
@@ -61,6 +62,7 @@ class CreateAccount(MessageRequest):
             description="An authenticator's Base32 secret, or its `otpauth:` link.",
         )
     )
+    claims: Claims | None = None
     imported: Literal["once", "again"] | None = Field(
         None, description="Remember the id and logins. `once` refuses any that an import has had."
     )
@@ -140,10 +142,11 @@ class AccountCreator:
             is_invited = request.unverified and not request.status
             invitation = self.admin.inviting(account, caller) if is_invited else []
             also = [*invitation, *replay.recording(account.id)]
+            cause = Cause(key_name=caller.principal.key_name)
             if request.imported:
-                self._import(account, request, also)
+                self._import(account, request, also, cause)
             else:
-                self.accounts.save(None, account, *also)
+                self.accounts.save(None, account, *also, cause=cause)
             telemetry.record("account_created", account=account.id)
             return account
 
@@ -160,6 +163,7 @@ class AccountCreator:
             username=request.username,
             email=None if request.only_asks_for_email else email,
             phone_login=request.phone_login,
+            claims=claims_text(request.claims),
             locales=list(caller.locales),
             created_at=self.clock.now(),
         ).with_phone(self.admin.phone(request.phone, request.country, is_login=request.phone_login))
@@ -181,7 +185,9 @@ class AccountCreator:
             account = account.but(authenticator=Authenticator(app=app))
         return account
 
-    def _import(self, account: Account, request: CreateAccount, also: list[Write]) -> None:
+    def _import(
+        self, account: Account, request: CreateAccount, also: list[Write], cause: Cause
+    ) -> None:
         """Save the account, with a record of its id and of each login that outlasts it.
 
         The owner may change their login, or be deleted. Without the records, the same file would
@@ -197,7 +203,7 @@ class AccountCreator:
         is_new = [ABSENT] if request.imported == "once" else []
         records = [Put(key, {"account_id": account.id}, when=is_new) for key in keys.values()]
         try:
-            self.accounts.save(None, account, *records, *also)
+            self.accounts.save(None, account, *records, *also, cause=cause)
         except ConditionFailedError as error:
             if seen := {
                 f: error.found[k]["account_id"] for f, k in keys.items() if k in error.found

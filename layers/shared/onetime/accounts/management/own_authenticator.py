@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from onetime.abuse.captcha import CaptchaVerifier
 from onetime.accounts.account import Account
 from onetime.accounts.credentials.devices import Devices
-from onetime.accounts.credentials.proofs import AccountProofs
+from onetime.accounts.credentials.proofs import AccountProofs, addresses_in
 from onetime.accounts.login.ending import SecondFactor
 from onetime.accounts.login.sessions import Sessions, SignedIn
 from onetime.accounts.management.owner_check import ByTheOwner, OwnerCheck, require_settled
@@ -36,7 +36,7 @@ class AddMyAuthenticator(ByTheOwner):
     proof: str | None = Field(
         None,
         max_length=4096,
-        description="Of a settled address, purpose `add_authenticator`. `login_proof` will do.",
+        description="Of a settled address, purpose `add_authenticator`. Needed with `password`.",
     )
     code: AuthenticatorCode | None = Field(
         None, repr=False, description="To replace an app: its code, or a backup code."
@@ -44,7 +44,7 @@ class AddMyAuthenticator(ByTheOwner):
 
     @model_validator(mode="after")
     def _has_a_proof(self) -> Self:
-        if self.proof is None and self.login_proof is None:
+        if self.proof is None and self.password is not None:
             raise ValueError("`proof` is required, of an address that the account has")
         return self
 
@@ -73,20 +73,21 @@ class OwnAuthenticator:
     def add(self, request: AddMyAuthenticator, caller: Caller[SignedIn]) -> Enrolment:
         who = caller.principal
         captcha = self.captchas.verify("add_authenticator", request.captcha_token, caller)
-        proofs = self.owner.confirm(who, request.password, request.login_proof, captcha)
+        proofs = self.owner.confirm(who, request.password, request, captcha)
         if request.proof is not None:
             proofs.append(self.proofs.read(request.proof, "add_authenticator"))
 
         def attempt() -> Enrolment:
             old = self.sessions.account_now(who)
-            require_settled(old, proofs[-1].address)
+            proved = addresses_in(proofs[-1:])
+            for address in proved:
+                require_settled(old, address)
             spending = self.proofs.spending(proofs, old, caller, f"authenticator {who.session_id}")
             new = self.second_factor.passed(old, request.code, caller, "replace")
-            label = old.email or old.username or old.phone or ""
             offered, enrolment = self.enroller.offer(
-                new.authenticator, label, caller, who.session_id
+                new.authenticator, old.label, caller, who.session_id
             )
-            new = new.having_proved(proofs[-1].address).but(authenticator=offered)
+            new = new.having_proved(*proved).but(authenticator=offered)
             self.accounts.save(old, new, *spending)
             return enrolment
 

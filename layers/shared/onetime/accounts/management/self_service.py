@@ -14,13 +14,14 @@ from onetime.accounts.announcements import OWNER, RECOVERY, Cause
 from onetime.accounts.credentials.devices import Devices
 from onetime.accounts.credentials.moved_numbers import telling_other_holders
 from onetime.accounts.credentials.passwords import Passwords
-from onetime.accounts.credentials.proofs import AccountProofs, ProvenAddress
+from onetime.accounts.credentials.proofs import AccountProofs, Evidence, addresses_in
+from onetime.accounts.login.chains import LoggedIn
 from onetime.accounts.login.ending import SecondFactor
 from onetime.accounts.login.sessions import Session, Sessions, SignedIn, ended_session
 from onetime.accounts.management.owner_check import (
     ChangeOfAddress,
-    LoginProof,
     OwnerCheck,
+    WithoutAPassword,
     require_settled,
 )
 from onetime.accounts.shapes import AccountView
@@ -32,7 +33,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.models import Accepted, MessageRequest, PublicRequest, TypedAddress
+from onetime.core.models import Accepted, MessageRequest, TypedAddress
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.admission import Admission
 from onetime.outbox.jobs import Job
@@ -41,12 +42,11 @@ from onetime.storage.table import until_settled
 from onetime.storage.writes import Put
 
 
-class ChangePassword(PublicRequest, MessageRequest):
+class ChangePassword(WithoutAPassword, MessageRequest):
     new_password: str = Field(repr=False)
     current_password: str | None = Field(
         None, repr=False, description="Not needed after logging in with a temporary password."
     )
-    login_proof: LoginProof = None
 
 
 class ChangeEmail(ChangeOfAddress, MessageRequest):
@@ -89,7 +89,7 @@ class SelfService:
             return self._repeat_the_change(request, who.account, caller)
         if who.session_id:
             captcha = self.captchas.verify("change_password", request.captcha_token, caller)
-            proofs = self.owner.confirm(who, request.current_password, request.login_proof, captcha)
+            proofs = self.owner.confirm(who, request.current_password, request, captcha)
         password_hash = self.passwords.hash(request.new_password, who.account.logins)
 
         def attempt() -> Session:
@@ -106,7 +106,7 @@ class SelfService:
             session, start = self._session_after(new, seed, caller, old.now)
             spending = self.proofs.spending(proofs, old, caller, "change_password")
             cause = Cause(OWNER if who.session_id else RECOVERY)
-            self.accounts.save(old, new, start, *spending, cause=cause)
+            self.accounts.save(old, new, *start, *spending, cause=cause)
             return session
 
         return until_settled(attempt)
@@ -121,7 +121,7 @@ class SelfService:
         inbox, now = f"{who.account.id} {to.inbox}", self.clock.now()
         ask = Ask(Channel.EMAIL, to, Spender.PUBLIC, now, captcha, caller.source, inbox)
         self.admission.admit("change_email", [], ask, caller)
-        proofs = self.owner.confirm(who, request.password, request.login_proof, captcha)
+        proofs = self.owner.confirm(who, request.password, request, captcha)
         work = ChangeEmailWork(account_id=who.account_id, email=to.value)
         job = Job.asked_by(caller, work, now=now, life=self.links.life, captcha=captcha)
 
@@ -145,7 +145,7 @@ class SelfService:
         # Look for a retry first, because its `login_proof` is for the number that it replaced.
         if self.replays.of(caller, "change_phone", who.account_id, request).done:
             return AccountView.of(who.account)
-        proofs = self.owner.confirm(who, request.password, request.login_proof, captcha)
+        proofs = self.owner.confirm(who, request.password, request, captcha)
         if not proven.address.is_phone:
             raise RefusedError(Refusal.PROOF_INVALID, "This proof is not for a phone number.")
         phone = parse_phone(proven.address.value, None, landline_too=who.account.phone_login)
@@ -174,22 +174,24 @@ class SelfService:
         self,
         account: Account,
         request: ChangeOfAddress,
-        proofs: list[ProvenAddress],
+        proofs: list[Evidence],
         caller: Caller,
         use: str,
     ) -> _Vouched:
         """A change is settled at once if it also proves a settled address or a second factor."""
         if request.owner_proof is not None:
-            proofs = [*proofs, self.proofs.read(request.owner_proof, "owner")]
-            require_settled(account, proofs[-1].address)
+            proven = self.proofs.read(request.owner_proof, "owner")
+            require_settled(account, proven.address)
+            proofs = [*proofs, proven]
         spending = self.proofs.spending(proofs, account, caller, use)
         if request.code and account.authenticator.app is None:
             detail = "This account has no authenticator. Leave `code` out."
             raise RefusedError(Refusal.INVALID_REQUEST, detail)
-        settled = [proven.address for proven in proofs if account.is_settled(proven.address)]
+        settled = list(filter(account.is_settled, addresses_in(proofs)))
         if request.code:
             account = self.second_factor.passed(account, request.code, caller, use)
-        return _Vouched(account.having_proved(*settled), bool(settled or request.code), spending)
+        settles = bool(settled or request.code or request.passkey)
+        return _Vouched(account.having_proved(*settled), settles, spending)
 
     def _with_password(self, old: Account, password_hash: str, caller: Caller[SignedIn]) -> Account:
         opener = caller.principal.opened_by
@@ -202,7 +204,7 @@ class SelfService:
         return self.devices.recovered_by(new, caller, used.asked_from if used else None)
 
     def _repeat_the_change(
-        self, request: ChangePassword, account: Account | None, caller: Caller
+        self, request: ChangePassword, account: Account | None, caller: Caller[SignedIn]
     ) -> Session:
         """Answer the retry of a change of password, whose token that change has ended."""
         change = account and account.password_change
@@ -224,10 +226,14 @@ class SelfService:
         return key and self.root.digest("password-change", key, caller.session_token)
 
     def _session_after(
-        self, account: Account, seed: str, caller: Caller, at: int
-    ) -> tuple[Session, Put]:
+        self, account: Account, seed: str, caller: Caller[SignedIn], at: int
+    ) -> tuple[Session, list[Put]]:
         """Derive the new session. The seed is stored, so mix in the old token, which is not."""
-        return self.sessions.starting_from(f"{seed} {caller.session_token}", account, caller, at)
+        who, seed = caller.principal, f"{seed} {caller.session_token}"
+        login = LoggedIn(
+            at=who.logged_in_at or at, methods=who.methods, user_agent=caller.user_agent
+        )
+        return self.sessions.starting(account, caller, login, now=at, seed=seed)
 
 
 def _in_the_language_of(request: MessageRequest, account: Account) -> Account:

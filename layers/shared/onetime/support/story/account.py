@@ -6,7 +6,8 @@ from onetime.accounts.support import AccountReport
 from onetime.authenticators.support import AuthenticatorReport
 from onetime.core.api_keys import Scope
 from onetime.delivery.support import RefusedRequests
-from onetime.support.findings import Conclusion, Happening
+from onetime.passkeys.state import PasskeyView
+from onetime.support.findings import Conclusion, Findings, Happening
 from onetime.support.story import causes
 from onetime.support.story.words import Reader, counted, duration
 
@@ -41,7 +42,7 @@ def conclusions(account: AccountReport, reader: Reader) -> Iterator[Conclusion]:
             text="The account cannot log in until its e-mail address is confirmed.",
             next_step="Have them recover by e-mail, which sends a link to confirm it.",
         )
-    elif not account.has_password:
+    elif not (account.has_password or account.passkeys):
         step = "They can get one by recovery, or log in with a code if your app offers that."
         if not (account.email or account.phone):
             step = reader.step(Scope.ACCOUNTS, _GIVE_AN_ADDRESS)
@@ -71,6 +72,27 @@ def happenings(account: AccountReport) -> Iterator[Happening]:
     if account.authenticator and account.authenticator.confirmed_at:
         text = "An authenticator app was added."
         yield Happening(at=account.authenticator.confirmed_at, tone="neutral", text=text)
+
+
+def factors_happenings(findings: Findings) -> Iterator[Happening]:
+    for passkey in findings.account.passkeys if findings.account else findings.passkeys:
+        facts = {"Passkey": passkey.id} | ({"Name": passkey.name} if passkey.name else {})
+        text = "A passkey was added."
+        yield Happening(at=passkey.created_at, tone="neutral", text=text, facts=facts)
+        if passkey.last_used_at:
+            text = "A passkey was last used."
+            yield Happening(at=passkey.last_used_at, tone="good", text=text, facts=facts)
+    for session in findings.sessions:
+        facts = {"Session": session.id} | ({"Device": session.device} if session.device else {})
+        text = "A session began, and is still open."
+        yield Happening(at=session.created_at, tone="good", text=text, facts=facts)
+
+
+def of_passkeys(passkeys: list[PasskeyView], scope: Scope, reader: Reader) -> Conclusion:
+    """Say how many passkeys there are. `scope` is what a key needs to remove one."""
+    step = reader.step(scope, "remove one that is lost, once they have proved who they are")
+    text = f"They have {counted(len(passkeys), 'passkey')}."
+    return Conclusion(tone="neutral", text=text, next_step=step)
 
 
 def of_authenticator(app: AuthenticatorReport | None, scope: Scope, reader: Reader) -> Conclusion:

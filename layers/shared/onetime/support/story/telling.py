@@ -28,7 +28,10 @@ def _conclusions(question: LookUp, findings: Findings, reader: Reader) -> Iterat
     if question.redeem_code is not None:
         yield redeem_code.conclusion(findings.redeem_code, reader)
     elif question.subject is not None:
-        yield account.of_authenticator(findings.authenticator, Scope.CODES, reader)
+        if findings.passkeys:
+            yield account.of_passkeys(findings.passkeys, Scope.CODES, reader)
+        if findings.authenticator or not findings.passkeys:
+            yield account.of_authenticator(findings.authenticator, Scope.CODES, reader)
     else:
         holders = findings.accounts or list(filter(None, [findings.account]))
         of_addresses = [
@@ -53,7 +56,10 @@ def _of_account(findings: Findings, reader: Reader, *, by_login: bool) -> list[C
         found.append(account.of_refusal(findings.refused[-1], meant, reader))
     if not reader.features["Accounts"]:
         return [reader.unless_off("Accounts", account.ACTIVE)] if meant or found else []
-    return found or ([account.ACTIVE] if by_login else [])
+    found = found or ([account.ACTIVE] if by_login else [])
+    if meant and meant.passkeys:
+        found.append(account.of_passkeys(meant.passkeys, Scope.ACCOUNTS, reader))
+    return found
 
 
 def _still_matters(refused: RefusedRequests, meant: AccountReport | None) -> bool:
@@ -72,5 +78,6 @@ def _happenings(findings: Findings, reader: Reader) -> Iterator[Happening]:
     yield from map(causes.refusal_happening, findings.refused)
     if findings.account:
         yield from account.happenings(findings.account)
+    yield from account.factors_happenings(findings)
     if findings.redeem_code:
         yield from redeem_code.happenings(findings.redeem_code, reader)
