@@ -767,7 +767,7 @@ Resources:
     DependsOn: EndMySession
     Properties:
       Handler: onetime_functions.sessions.end_my_sessions.handler
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -803,7 +803,7 @@ Resources:
     DependsOn: EndSession
     Properties:
       Handler: onetime_functions.sessions.end_sessions.handler
-      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -984,7 +984,7 @@ Resources:
     DependsOn: OfferMyPasskey
     Properties:
       Handler: onetime_functions.passkeys.add_my_passkey.handler
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -1102,6 +1102,7 @@ Resources:
   PreviewCode:
     Type: AWS::Serverless::Function
     Condition: HasRedeemCodes
+    DependsOn: RevokeCode
     Properties:
       Handler: onetime_functions.redeem.preview_code.handler
       Policies: [!Ref UseRootKey, !Ref CheckApiKeys, !Ref UseSigningKey, !Ref ReadItems, !Ref QueryItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]

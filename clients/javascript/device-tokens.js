@@ -100,6 +100,11 @@ export class Devices {
     this.#shelf.write("devices", [{ account, logins: [...logins], token, fromLink }, ...others].slice(0, MOST_KEPT));
   }
 
+  /** @param {string} account */
+  forget(account) {
+    this.#shelf.write("devices", this.#all().filter((device) => device.account !== account));
+  }
+
   /** @returns {{account: string, logins: string[], token: string, fromLink: boolean}[]} */
   #all() {
     return this.#shelf.read("devices") ?? [];

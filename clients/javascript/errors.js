@@ -6,7 +6,8 @@ import { english } from "./words-en.js";
 import { korean } from "./words-ko.js";
 
 /**
- * @typedef {"app" | "code" | "link_password" | "new_app" | "new_password" | "owner" | "proof" | "recovery" | "resend"} Topic
+ * @typedef {"app" | "code" | "link_password" | "new_app" | "new_passkey" | "new_password" | "owner" | "passkey" | "passkeys"
+ *   | "proof" | "recovery" | "resend" | "session"} Topic
  * @typedef {Topic | undefined | (Topic | false)[]} About What the call was, where that changes the sentence.
  *
  * @typedef {object} Words One language. A sentence may have {wait}, {left} and {min}.

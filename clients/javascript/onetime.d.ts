@@ -2,6 +2,9 @@
 
 export function createClient(options: Options): Client;
 
+/** Whether this browser can. If not, leave out the buttons for passkeys. */
+export function canUsePasskeys(): boolean;
+
 export interface Options {
   /** The stack's `Url` output. */
   url: string;
@@ -45,6 +48,13 @@ export interface Client {
    * repeat the call with the authenticator's `code`.
    */
   logIn(request: ({ login: string; password: string; country?: string } | { proof: string }) & { code?: string }): Promise<Session>;
+  /** For a button. It ends a waiting `autofillPasskey`, so start that again if this rejects. */
+  logInWithPasskey(): Promise<Session>;
+  /**
+   * Offers passkeys in a field with `autocomplete="username webauthn"`, until one is chosen or the
+   * signal aborts. Resolves with null if none was, and rejects only if the stack refused one.
+   */
+  autofillPasskey(signal?: AbortSignal): Promise<Session | null>;
   /** The session that this device holds. The stack may have ended it since. */
   session(): Session | null;
   /** A token for your own backend, refreshed if it is about to expire. */
@@ -53,12 +63,26 @@ export interface Client {
   logOut(): Promise<boolean>;
 
   me(): Promise<Account>;
-  changePassword(request: { new_password: string; current_password?: string; login_proof?: string }): Promise<Session>;
+  changePassword(request: { new_password: string; current_password?: string; login_proof?: string; passkey?: object }): Promise<Session>;
   changeEmail(request: ByTheOwner & { email: string }): Promise<void>;
   changePhone(request: ByTheOwner & { proof: string }): Promise<Account>;
   addAuthenticator(request: ByTheOwner & { proof?: string; code?: string }): Promise<Enrolment>;
   confirmAuthenticator(code: string): Promise<{ backup_codes: string[] }>;
   removeAuthenticator(code: string): Promise<void>;
+  /** It cannot be undone. After `CODE_REQUIRED`, repeat the call with the authenticator's `code`. */
+  deleteAccount(request: OwnersProof & { code?: string }): Promise<void>;
+
+  listPasskeys(): Promise<Passkey[]>;
+  /** After `CODE_REQUIRED`, repeat the call with `code`. After a cancel, the same proof works again. */
+  addPasskey(request: OwnersProof & { code?: string; name?: string }): Promise<Passkey>;
+  renamePasskey(id: string, name: string): Promise<Passkey>;
+  removePasskey(id: string, proof: OwnersProof): Promise<void>;
+  /** Asks for one of the account's passkeys. Its answer stands in for the password or a proof, once. */
+  proveWithPasskey(): Promise<{ passkey: object }>;
+
+  listSessions(): Promise<OpenSession[]>;
+  endSession(id: string): Promise<void>;
+  endOtherSessions(): Promise<void>;
 
   previewRedemption(request: Redeem): Promise<Offer>;
   redeem(request: Redeem): Promise<Offer & { redemption_id: string }>;
@@ -98,14 +122,14 @@ export interface Problem {
 
 export type MessageLimit = "source" | "inbox" | "range" | "country" | "budget";
 
-/** The codes that a person can meet. The last two are the client's own. */
+/** The codes that a person can meet. The last four are the client's own. */
 export type PersonalErrorCode =
   | "ALREADY_REDEEMED" | "ALREADY_USED" | "ATTEMPTS_EXCEEDED" | "CAPTCHA_REQUIRED" | "CODE_INVALID"
   | "CODE_REQUIRED" | "DELIVERY_FAILED" | "DESTINATION_NOT_ALLOWED" | "EXPIRED" | "IDEMPOTENCY_CONFLICT"
   | "INTERNAL_ERROR" | "INVALID_CREDENTIALS" | "INVALID_RECIPIENT" | "INVALID_REQUEST" | "LINK_INVALID"
   | "LOGIN_TAKEN" | "PASSWORD_REQUIRED" | "PROOF_INVALID" | "RATE_LIMITED" | "SEND_LIMIT_EXCEEDED"
   | "SIGN_UP_CLOSED" | "SUPERSEDED" | "UNAUTHORIZED" | "UNAVAILABLE" | "WEAK_PASSWORD" | "WRONG_CODE"
-  | "NO_ANSWER" | "CAPTCHA_CANCELLED";
+  | "NO_ANSWER" | "CAPTCHA_CANCELLED" | "PASSKEY_CANCELLED" | "PASSKEY_FAILED";
 
 export type ErrorCode =
   | PersonalErrorCode
@@ -113,7 +137,9 @@ export type ErrorCode =
   | "FORBIDDEN" | "NOT_FOUND" | "ORIGIN_NOT_ALLOWED" | "TOO_GUESSABLE" | "TOO_LARGE";
 
 export type Channel = "sms" | "voice" | "whatsapp" | "alimtalk" | "email";
-export type ByTheOwner = { password: string } | { login_proof: string };
+export type ByTheOwner = { password: string } | { login_proof: string } | { passkey: object };
+/** `owner_proof` is of a settled address of the account, with the purpose `owner`. */
+export type OwnersProof = { owner_proof: string } | { login_proof: string } | { passkey: object };
 
 export interface SendCode {
   channel: Channel;
@@ -169,6 +195,30 @@ export interface Account {
   phone_login: boolean;
   has_password: boolean;
   has_authenticator: boolean;
+  has_passkey: boolean;
+  claims?: Record<string, unknown>;
+  /** Until then the address is provisional, and gives no `owner_proof`. */
+  email_settles_at?: string;
+  phone_settles_at?: string;
+}
+
+export interface Passkey {
+  id: string;
+  name: string | null;
+  credential_id: string;
+  created_at: string;
+  last_used_at: string | null;
+  backed_up: boolean;
+}
+
+export interface OpenSession {
+  id: string;
+  current: boolean;
+  /** The `User-Agent` of its login. */
+  device: string | null;
+  amr: string[];
+  created_at: string;
+  last_used_at: string;
 }
 
 export interface Enrolment {

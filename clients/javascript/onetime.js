@@ -3,12 +3,13 @@
 import { Devices, Recipients } from "./device-tokens.js";
 import { OnetimeError } from "./errors.js";
 import { Keys } from "./keys.js";
+import { canUsePasskeys, Passkeys } from "./passkeys.js";
 import { Sessions } from "./sessions.js";
 import { Shelf } from "./shelf.js";
 import { claimsOf } from "./tokens.js";
 import { Transport } from "./transport.js";
 
-export { OnetimeError };
+export { canUsePasskeys, OnetimeError };
 
 // A repeated send's durations count from its first answer, so a much later press is a new send.
 const SEND_KEY_LIFE_MS = 60_000;
@@ -21,6 +22,19 @@ export function createClient(options) {
   const recipients = new Recipients(shelf);
   const devices = new Devices(shelf);
   const sessions = new Sessions(transport, shelf, devices, options.onSessionEnd);
+  const passkeys = new Passkeys(transport, sessions);
+  const passkeyAt = (/** @type {string} */ id) => `/v1/me/passkeys/${encodeURIComponent(id)}`;
+  const listPasskeys = async () => (await sessions.call("/v1/me/passkeys", undefined, { about: "passkeys" })).items;
+
+  /** @param {import("./passkeys.js").Answer} passkey */
+  async function logInWith(passkey) {
+    try {
+      return sessions.start(await transport.call("/v1/sessions", { passkey, device_token: devices.tokenFor("") }));
+    } catch (error) {
+      if (error instanceof OnetimeError) await passkeys.refused(error, passkey);
+      throw error;
+    }
+  }
 
   return {
     async sendCode(request) {
@@ -67,22 +81,38 @@ export function createClient(options) {
       });
       return sessions.start(started, login);
     },
+    logInWithPasskey: async () => logInWith(await passkeys.answer()),
+    async autofillPasskey(signal) {
+      const answer = await passkeys.answerByAutofill(signal);
+      return answer && logInWith(answer);
+    },
     session: () => sessions.current(),
     accessToken: () => sessions.accessToken(),
     logOut: () => sessions.end(),
 
     me: () => sessions.call("/v1/me"),
     changePassword: (request) => sessions.changePassword(request),
-    changeEmail: (request) => sessions.call("/v1/me/email", request, "owner"),
-    changePhone: (request) => sessions.call("/v1/me/phone", request, "owner"),
-    addAuthenticator: (request) => sessions.call("/v1/me/authenticator", request, ["owner", "app"]),
+    changeEmail: (request) => sessions.call("/v1/me/email", request, { about: "owner" }),
+    changePhone: (request) => sessions.call("/v1/me/phone", request, { about: "owner" }),
+    addAuthenticator: (request) => sessions.call("/v1/me/authenticator", request, { about: ["owner", "app"] }),
     async confirmAuthenticator(code) {
-      const confirmed = await sessions.call("/v1/me/authenticator/confirm", { code }, ["new_app", "app"]);
+      const confirmed = await sessions.call("/v1/me/authenticator/confirm", { code }, { about: ["new_app", "app"] });
       const session = sessions.current();
       if (session) devices.keep(session.account_id, confirmed.device_token);
       return confirmed;
     },
-    removeAuthenticator: (code) => sessions.call("/v1/me/authenticator/remove", { code }, "app"),
+    removeAuthenticator: (code) => sessions.call("/v1/me/authenticator/remove", { code }, { about: "app" }),
+    deleteAccount: (proof) => sessions.deleteAccount(proof),
+
+    listPasskeys,
+    addPasskey: (request) => passkeys.add(request),
+    renamePasskey: (id, name) => sessions.call(passkeyAt(id), { name }, { method: "PATCH", about: "passkey" }),
+    removePasskey: (id, proof) => sessions.call(`${passkeyAt(id)}/remove`, proof, { about: "passkey" }),
+    proveWithPasskey: async () => ({ passkey: await passkeys.answer(await listPasskeys()) }),
+
+    listSessions: () => sessions.list(),
+    endSession: (id) => sessions.endOne(id),
+    endOtherSessions: () => sessions.endOthers(),
 
     previewRedemption: (request) => sessions.call("/v1/redemptions/preview", request),
     redeem: (request) => sessions.call("/v1/redemptions", request),

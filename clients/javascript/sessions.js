@@ -4,7 +4,7 @@
 /** @import { About } from "./errors.js" */
 /** @import { Session } from "./onetime.js" */
 /** @import { Shelf } from "./shelf.js" */
-/** @import { Transport } from "./transport.js" */
+/** @import { Extras, Transport } from "./transport.js" */
 
 import { OnetimeError } from "./errors.js";
 import { claimsOf, newIdempotencyKey } from "./tokens.js";
@@ -91,18 +91,50 @@ export class Sessions {
    * Make a call as the account's owner.
    * @param {string} path
    * @param {object} [body]
-   * @param {About} [about]
+   * @param {Extras} [extras]
    */
-  async call(path, body, about) {
+  async call(path, body, extras = {}) {
     this.#requireFullSession();
-    return this.#call(path, body, about);
+    return this.#call(path, body, extras);
+  }
+
+  async list() {
+    const all = [];
+    for (let cursor = ""; cursor !== null;) {
+      const page = await this.call(`/v1/me/sessions?${new URLSearchParams({ cursor })}`);
+      all.push(...page.items);
+      cursor = page.next_cursor;
+    }
+    return all;
+  }
+
+  /** @param {string} id */
+  async endOne(id) {
+    const own = claimsOf(await this.accessToken());
+    await this.call(`/v1/me/sessions/${encodeURIComponent(id)}`, undefined, { method: "DELETE", about: "session" });
+    if (id === own.sid) this.lose(own.sub ?? "");
+  }
+
+  async endOthers() {
+    await this.call("/v1/me/sessions", undefined, { method: "DELETE" });
+    // A copy of this session's refresh token is no other session, but a refresh makes it useless.
+    const kept = this.#kept();
+    if (kept) this.#shelf.write("session", { ...kept, refreshAt: 0 });
+  }
+
+  /** @param {object} proof */
+  async deleteAccount(proof) {
+    const account = this.#kept()?.account_id ?? "";
+    await this.call("/v1/me/delete", proof, { about: "app" });
+    this.#devices.forget(account);
+    if (this.#kept()?.account_id === account) this.#shelf.write("session", null);
   }
 
   /** @param {object} request */
   async changePassword(request) {
     const before = this.#kept();
     /** @type {Started} */
-    const started = await this.#call("/v1/me/password", request, ["new_password", "owner"]);
+    const started = await this.#call("/v1/me/password", request, { about: ["new_password", "owner"] });
     const account = claimsOf(started.token).sub ?? "";
     if (this.#kept()?.account_id === account) return this.start(started, before?.login);
     // The person has logged out meanwhile, and that stands.
@@ -125,16 +157,16 @@ export class Sessions {
 
   /**
    * @param {string} path
-   * @param {object} [body]
-   * @param {About} [about]
+   * @param {object | undefined} body
+   * @param {Extras} extras
    */
-  async #call(path, body, about) {
-    const bearer = await this.#token(about);
+  async #call(path, body, extras) {
+    const bearer = await this.#token(extras.about);
     try {
-      return await this.#transport.call(path, body, { bearer, about });
+      return await this.#transport.call(path, body, { ...extras, bearer });
     } catch (error) {
       if (!isUnauthorized(error)) throw error;
-      return this.#transport.call(path, body, { bearer: await this.#renewed(bearer, about), about });
+      return this.#transport.call(path, body, { ...extras, bearer: await this.#renewed(bearer, extras.about) });
     }
   }
 

@@ -5,7 +5,7 @@ export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)
 /**
  * Read a JWT without verifying it. That is the stack's job, and it refuses what is no JWT at all.
  * @param {string} token
- * @returns {{sub?: string}}
+ * @returns {{sub?: string, sid?: string}}
  */
 export function claimsOf(token) {
   try {

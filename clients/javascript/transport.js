@@ -6,10 +6,10 @@
 
 import { captchaDialog } from "./captcha.js";
 import { OnetimeError, sentenceFor } from "./errors.js";
-import { claimsOf } from "./tokens.js";
+import { claimsOf, newIdempotencyKey } from "./tokens.js";
 
 /**
- * @typedef {{bearer?: string, key?: string, keyLifeMs?: number, about?: About}} Extras
+ * @typedef {{method?: "PATCH" | "DELETE", bearer?: string, key?: string, keyLifeMs?: number, about?: About}} Extras
  *
  * @typedef {object} Outcome
  * @property {any} [answer]
@@ -47,7 +47,7 @@ export class Transport {
    * @param {Extras} [extras]
    */
   async call(path, body, extras = {}) {
-    const request = JSON.stringify([path, body, extras.bearer && claimsOf(extras.bearer).sub]);
+    const request = JSON.stringify([extras.method, path, body, extras.bearer && claimsOf(extras.bearer).sub]);
     const running = this.#running.get(request)
       ?? this.#withKey(path, body, extras).finally(() => this.#running.delete(request));
     this.#running.set(request, running);
@@ -69,7 +69,9 @@ export class Transport {
    * @param {object | undefined} body
    * @param {Extras} extras
    */
-  #withKey(path, body, { bearer, key, keyLifeMs }) {
+  #withKey(path, body, { method, bearer, key, keyLifeMs }) {
+    // These do no harm twice. Under a kept key, a much later press would do nothing.
+    if (method) return this.#withCaptcha(path, body, { method, bearer, key: newIdempotencyKey() });
     if (key || !body) return this.#withCaptcha(path, body, { bearer, key });
     const request = { path, body, account: bearer && claimsOf(bearer).sub, lifeMs: keyLifeMs };
     return this.#keys.use(request, (kept) => this.#withCaptcha(path, body, { bearer, key: kept }));
@@ -126,16 +128,17 @@ export class Transport {
    * @param {Extras} extras
    * @returns {Promise<Outcome>}
    */
-  async #once(path, body, { bearer, key = "" }) {
+  async #once(path, body, { method, bearer, key }) {
     const headers = {
-      ...(body && { "Content-Type": "application/json", "Idempotency-Key": key }),
+      ...(body && { "Content-Type": "application/json" }),
+      ...(key && { "Idempotency-Key": key }),
       ...(bearer && { Authorization: `Bearer ${bearer}` }),
       ...(this.#options.locale && { "Accept-Language": this.#options.locale }),
     };
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
     try {
-      const init = { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal: patience.signal };
+      const init = { method: method ?? (body ? "POST" : "GET"), headers, body: JSON.stringify(body), signal: patience.signal };
       const response = await (this.#options.fetch ?? fetch)(this.#options.url + path, init);
       const answer = response.status === 204 ? undefined : await response.json();
       if (response.ok) return { answer };

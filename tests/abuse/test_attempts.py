@@ -29,7 +29,7 @@ def wrong_guesses_left(app):
     return outcomes(app.log_in(WRONG) for _ in range(7)).get("INVALID_CREDENTIALS", 0)
 
 
-@pytest.mark.parametrize("call", ["dynamodb:GetItem", "dynamodb:PutItem", "secretsmanager:"])
+@pytest.mark.parametrize("call", ["dynamodb:GetItem", "dynamodb:Transact", "secretsmanager:"])
 def test_outages_do_not_lock_a_right_password_out(app, call):
     app.account()
     app.advance(300)  # The signing key has to be fetched again.

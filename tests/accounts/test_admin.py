@@ -21,7 +21,7 @@ def test_an_account_is_created_in_normal_form(app):
     assert (created["username"], created["email"], created["phone"]) == ("kim", None, PHONE)
     assert app.admin("GET", f"/accounts/{created['account_id']}").json == created.json
     assert app.me(app.log_in(login="ＫＩＭ")).json == created.json
-    assert app.events() == app.messages() == []
+    assert (app.event_types(), app.messages()) == ({"account.created"}, [])
 
 
 def test_a_username_may_be_in_any_script(app):
@@ -227,14 +227,14 @@ def test_an_account_can_start_suspended(app, verified, reinstated):
     path = app.account(status="SUSPENDED", email_verified=verified)
 
     assert (app.admin("GET", path)["status"], app.log_in().status) == ("SUSPENDED", 401)
-    assert app.events() == app.messages() == []
+    assert (app.event_types(), app.messages()) == ({"account.created"}, [])
     assert app.admin("PATCH", path, {"status": "ACTIVE"})["status"] == reinstated
 
 
 @pytest.mark.stack(PublicSignUp="true")
 def test_an_account_that_is_said_to_be_pending_is_mailed_only_when_its_owner_asks(app):
     assert create(app, email=EMAIL, password=PASSWORD, status=PENDING)["status"] == PENDING
-    assert app.events() == app.messages() == []
+    assert (app.event_types(), app.messages()) == ({"account.created"}, [])
 
     app.post("/v1/links/resend", {"email": EMAIL})
 

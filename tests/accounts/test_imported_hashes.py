@@ -105,7 +105,7 @@ def test_a_hash_is_kept_encrypted_logs_in_and_is_then_ours(app, make):
     assert stored_hash(app).startswith("$argon2id$v=19$m=19456,t=2,p=1$")
     assert [app.log_in(typed).status for typed in (OLD_PASSWORD, "hunter2")] == [200, 401]
     assert app.me(session).status == 200
-    assert app.events() == app.messages() == []
+    assert (app.event_types(), app.messages()) == ({"account.created"}, [])
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_twenty_simultaneous_confirmations_make_one_account_and_one_event(app):
     replies = at_once(20, lambda _: app.confirm(token, password=PASSWORD))
 
     assert outcomes(replies) == {200: 1, "LINK_INVALID": 19}
-    assert len(app.events()) == 1
+    assert [len(app.events(f"account.{kind}")) for kind in ("created", "activated")] == [1, 1]
 
 
 def test_after_a_resend_only_the_new_link_works(app):

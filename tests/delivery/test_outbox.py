@@ -84,7 +84,7 @@ def test_records_that_the_relay_gave_up_on_can_be_handed_to_it_unfiltered(app):
     result, _ = app.stack.invoke("relay_stream", {"Records": records})
 
     assert (result, app.logged("fault")) == ({"batchItemFailures": []}, [])
-    assert (len(app.events()), len(app.messages())) == (2, 3)
+    assert (len(app.events()), len(app.messages())) == (3, 3)
 
 
 def test_a_link_whose_mail_timed_out_works_and_is_not_mailed_again_once_used(app):

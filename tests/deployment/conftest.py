@@ -13,7 +13,7 @@ from tests.support.receiver import receiving_over_tls
 # ministack cannot attach a WAF to an API.
 PARAMETERS = (
     "Waf=false SmsCountries=KR EmailSender=verify@example.com "
-    "PublicSignUp=true SmsDeliveryLogs=create PasswordMemoryMb=512"
+    "PublicSignUp=true SmsDeliveryLogs=create PasswordMemoryMb=512 PasskeyDomain=localhost"
 )
 
 

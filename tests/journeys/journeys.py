@@ -4,7 +4,8 @@ import jwt
 import pyotp
 
 from onetime.core.keys import base64url
-from tests.support.app import NEW_PASSWORD, PASSWORD, codes_in
+from tests.support.app import NEW_PASSWORD, PASSWORD, claims_in, codes_in
+from tests.support.passkeys import Device
 
 
 def _prove(person, channel, to, purpose):
@@ -31,7 +32,9 @@ def _jti_of(proof):
 def _create_account(person, **fields):
     body = {"username": person.name, "email": person.email, "phone": person.phone, **fields}
     created = person.post("/v1/admin/accounts", body, expect=201, if_done="LOGIN_TAKEN")
-    return created["account_id"] if created.status == 201 else created["taken"]["username"]
+    account_id = created["account_id"] if created.status == 201 else created["taken"]["username"]
+    person.will_cause("account.created", account_id=account_id)
+    return account_id
 
 
 def _active_account(person):
@@ -129,6 +132,7 @@ def sign_up(person):
     )
     _follow(person, token, password=PASSWORD)
     me = person.call("GET", "/v1/me", expect=200, bearer=_log_in(person)["token"])
+    person.will_cause("account.created", account_id=me["account_id"])
     person.will_cause("account.activated", account_id=me["account_id"])
 
 
@@ -231,6 +235,7 @@ def code_login_and_authenticator(person):
     first = person.post("/v1/sessions", proof, expect=200)
     person.post("/v1/sessions", proof, expect="PROOF_INVALID")
     me = person.call("GET", "/v1/me", expect=200, bearer=first["token"])
+    person.will_cause("account.created", account_id=me["account_id"])
     person.will_cause("account.activated", account_id=me["account_id"])
 
     account_id, token = _active_account(person), _log_in(person)["token"]
@@ -266,6 +271,57 @@ def subjects_authenticator(person):
     person.post(f"{path}/remove", whose, expect=204)
     for _ in ("added", "removed"):
         person.will_cause("authenticator.changed", **whose)
+
+
+def _device(person):
+    return Device(person.call("GET", "/v1/admin/status", expect=200)["passkey_origins"][0])
+
+
+def _answer(person, device):
+    return device.use(person.post("/v1/passkeys/options", {}, expect=200))
+
+
+def a_lost_phone(person):
+    account_id, laptop = _active_account(person), _log_in(person)["token"]
+
+    def mine(method, path, body=None, *, expect):
+        return person.call(method, f"/v1/me{path}", body, expect=expect, bearer=laptop)
+
+    def add(**proof):
+        device = _device(person)
+        made = device.make(mine("POST", "/passkeys/options", proof, expect=200))
+        device.id = mine("POST", "/passkeys", {"credential": made}, expect=201)["id"]
+        return device
+
+    def log_in(answer, expect):
+        return person.post("/v1/sessions", {"passkey": answer}, expect=expect)
+
+    phone = add(owner_proof=_prove(person, "email", person.email, "owner"))
+    spare, answer = add(passkey=_answer(person, phone)), _answer(person, phone)
+    lost = log_in(answer, 200)
+    log_in(answer, "INVALID_CREDENTIALS")
+    mine("PATCH", f"/passkeys/{phone.id}", {"name": "Lost"}, expect=200)
+    sessions = mine("GET", "/sessions", expect=200)["items"]
+    assert [s["id"] for s in sessions if "passkey" in s["amr"]] == [claims_in(lost)["sid"]]
+    mine("DELETE", f"/sessions/{claims_in(lost)['sid']}", expect=204)
+    person.call("GET", "/v1/me", expect="UNAUTHORIZED", bearer=lost["token"])
+    mine("POST", f"/passkeys/{phone.id}/remove", {"passkey": _answer(person, spare)}, expect=204)
+    log_in(_answer(person, phone), "INVALID_CREDENTIALS")
+    mine("DELETE", "/sessions", expect=204)
+    for kind in [*["passkey.changed"] * 3, *["session.ended"] * 2]:
+        person.will_cause(kind, account_id=account_id)
+
+
+def subjects_passkey(person):
+    path, whose, device = "/v1/admin/passkeys", {"subject": person.name}, _device(person)
+    made = device.make(person.post(f"{path}/options", whose | {"label": person.email}, expect=200))
+    person.post(path, whose | {"credential": made}, expect=201)
+    answer = {"credential": _answer(person, device)}
+    assert person.post(f"{path}/check", answer, expect=200)["subject"] == person.name
+    person.post(f"{path}/check", answer, expect="INVALID_CREDENTIALS")
+    person.post(f"{path}/remove", whose, expect=204)
+    for _ in ("added", "removed"):
+        person.will_cause("passkey.changed", **whose)
 
 
 def coupon(person):
@@ -387,6 +443,8 @@ JOURNEYS = [
     sms_recovery,
     mail_recovery,
     subjects_authenticator,
+    a_lost_phone,
+    subjects_passkey,
     coupon,
     checkout,
     block,

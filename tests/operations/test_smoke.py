@@ -26,6 +26,7 @@ def test_it_passes_sends_nothing_and_leaves_the_stack_as_it_was(served):
     served.account()
     served.coupons()
     served.drain()
+    served.stack.providers.events.clear()
     before = served.stack.items()
 
     result = smoke(served)
@@ -74,7 +75,7 @@ def test_it_says_whether_a_report_came_back(served, monkeypatch, result, detail)
     [
         ("codes", "check_code", "dynamodb:UpdateItem"),
         ("redemptions", "release_redemption", "dynamodb:TransactWriteItems"),
-        ("accounts", "revoke_session", "dynamodb:DeleteItem"),
+        ("accounts", "revoke_session", "dynamodb:TransactWriteItems"),
         ("permissions", "look_up", "dynamodb:Query"),
         ("permissions", "send_code", "dynamodb:BatchGetItem"),
         ("permissions", "check_verification", "dynamodb:GetItem"),

@@ -50,7 +50,7 @@ def test_a_session_redeems_for_its_own_account_only(app):
     ]
     assert app.redeem(code, None).status == 422
     assert redeem(token) == 201
-    assert path.endswith(app.events()[0]["subject"])
+    assert path.endswith(app.events("redemption.granted")[0]["subject"])
 
 
 @pytest.mark.race

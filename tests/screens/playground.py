@@ -35,8 +35,8 @@ def follow_the_link(page, password=None):
     popup.value.close()
 
 
-def log_in(served, page, password=PASSWORD):
-    page.goto(f"{served.stack.url}/#accounts")
+def log_in(served, page, password=PASSWORD, url=None):
+    page.goto(f"{url or served.stack.url}/#accounts")
     press(page, "I have an account")
     type_in(page, "E-mail or username", EMAIL)
     type_in(page, "Password", password)

@@ -1,6 +1,8 @@
 """Faults that the properties exist to find, put back in to show that they do."""
 
 from onetime.accounts.account import Account, Ends
+from onetime.accounts.management import owner_check
+from onetime.accounts.management.own_passkeys import OwnPasskeys
 from onetime.accounts.recovery.temporary_sender import TemporaryPasswordSender
 from onetime.accounts.store import AccountStore
 from onetime.codes.state import lane_key
@@ -54,3 +56,14 @@ def every_change_of_password_ends_recovery(monkeypatch):
 
 def a_login_proof_outlives_a_reset(monkeypatch):
     monkeypatch.setattr(AccountStore, "_ending_login_codes", lambda self, *accounts: [])
+
+
+def any_address_of_the_account_adds_a_passkey(monkeypatch):
+    offer = OwnPasskeys.offer
+
+    def unchecked(self, request, caller):
+        with monkeypatch.context() as patches:
+            patches.setattr(owner_check, "require_settled", lambda account, proven: None)
+            return offer(self, request, caller)
+
+    monkeypatch.setattr(OwnPasskeys, "offer", unchecked)

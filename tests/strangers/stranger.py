@@ -4,6 +4,7 @@ Nothing here names an operation's path. The stranger plays every operation that 
 filling each field from `_choices`. A field that has no entry there fails the tests.
 """
 
+import json
 import random
 import re
 from collections import defaultdict
@@ -14,11 +15,14 @@ from urllib.parse import urlencode
 
 from onetime.web.dialect import JSON
 from onetime_tools.contributors.openapi.document import endpoints
-from tests.support.app import EMAIL, PHONE
+from tests.support.app import EMAIL, PHONE, claims_in
+from tests.support.passkeys import Device
 
 OWN_DOMAIN = "@example.net"
 OWN_EMAIL, OWN_PHONE = f"lee{OWN_DOMAIN}", "+821099990000"
 OWN_PASSWORD, STOLEN_PASSWORD = "seven quiet lanterns drift", "what the owner once chose"
+OWNERS_ONLY = "offer_my_passkey", "remove_my_passkey", "delete_me"
+"""These take the owner's proof or a passkey, and no password."""
 PURPOSES = {"change_phone": "change_phone", "add_my_authenticator": "add_authenticator"}
 POLICY = Path(__file__).with_name("policy.toml")
 
@@ -61,13 +65,17 @@ class Stranger:
         change = {"current_password": STOLEN_PASSWORD, "new_password": "one that is now forgotten"}
         owners = app.me(self.stolen, "/password", **change)
         assert owners.status == 200
-        self.owners_app = None
+        self.owners_session, self.owners_passkey = claims_in(owners)["sid"], app.add_passkey(owners)
+        self.owners_app, self.device = None, Device()
         if owner_has_an_authenticator:
             self.owners_app, _ = app.add_authenticator(owners, password=change["new_password"])
-        app.account(username="lee", email=OWN_EMAIL, phone=OWN_PHONE, password=OWN_PASSWORD)
+        self._create_its_account()
         self.coupons = app.coupons(2)
         app.drain()
         self.log_in_as_itself()
+
+    def _create_its_account(self):
+        self.app.account(username="lee", email=OWN_EMAIL, phone=OWN_PHONE, password=OWN_PASSWORD)
 
     def log_in_as_itself(self):
         reply = self.app.log_in(OWN_PASSWORD, "lee", ip=self._new_source())
@@ -83,8 +91,13 @@ class Stranger:
         )
         if step.in_earnest:
             choices |= {"password": [OWN_PASSWORD], "code": [self._totp()]}
+        if step.operation == "end_my_session":
+            own = self.held["session"] and claims_in({"token": self.held["session"][-1]})["sid"]
+            choices["session_id"] = [self.owners_session if step.at_the_owner else own]
         fields = fields_of(step.operation)
-        if "owner_proof" in fields and random.Random(f"{step.seed} settle").random() < 0.8:
+        if step.operation in OWNERS_ONLY:
+            fields = [name for name in fields if name not in ("code", "login_proof")]
+        elif "owner_proof" in fields and random.Random(f"{step.seed} settle").random() < 0.8:
             # A wrong code would refuse most changes of address, which then would show nothing.
             fields = [name for name in fields if name not in ("code", "owner_proof")]
         body = {name: generator.choice(choices[name]) for name in fields}
@@ -95,7 +108,8 @@ class Stranger:
         else:
             body.pop("verification_id", None)
         self._choose_between_password_and_proof(step, body, generator)
-        if route.method != "POST":
+        self._use_a_passkey(step, body, fields)
+        if route.method in ("GET", "DELETE"):
             path, body = f"{path}?{urlencode(body)}", None
         stolen = [] if step.in_earnest else [self.stolen["token"]]
         reply = self.app.request(
@@ -107,6 +121,33 @@ class Stranger:
             ip=generator.choice(["192.0.2.1", self._new_source()]),
         )
         self._look(step.operation, reply)
+        if (step.operation, reply.status) == ("delete_me", 204):
+            self._create_its_account()
+            self.log_in_as_itself()
+
+    def _use_a_passkey(self, step, body, fields):
+        """It knows the ids of the owner's passkey, and has one of its own."""
+        by_passkey = random.Random(f"{step.seed} passkey").random() < 0.3 and not step.in_earnest
+        if "credential" in fields:
+            offers = [{"options": offer} for offer in self.held["options"] if "user" in offer]
+            self.device = Device()
+            body["credential"] = self.device.make(offers[-1]) if offers else {}
+        elif "passkey" in fields and (
+            (step.operation in OWNERS_ONLY and step.at_the_owner) or by_passkey
+        ):
+            for name in body.keys() - {"new_password", "email", "proof", "device_token"}:
+                del body[name]
+            if step.operation == "log_in":
+                body.pop("proof", None)
+            device = self.owners_passkey.forged() if step.at_the_owner else self.device
+            body["passkey"] = self.app.passkey_answer(device)
+        elif step.operation in OWNERS_ONLY:
+            body["owner_proof"] = self._fresh_proof(OWN_EMAIL, "owner") or "none"
+
+    def _fresh_proof(self, to, purpose):
+        self.app.advance(5)  # The pause between two sends.
+        sent = self.app.send(to, purpose=purpose, ip=self._new_source())
+        return sent.status == 201 and self.app.check(sent)["proof"]
 
     def _choose_between_password_and_proof(self, step, body, generator):
         """A request takes one of the two. Half of its proofs are fresh ones of its own."""
@@ -117,11 +158,9 @@ class Stranger:
                 body.pop(name, None)
         for name in sorted(body.keys() & {"proof", "login_proof"}):
             if step.in_earnest or (generator.random() < 0.5 and not step.at_the_owner):
-                self.app.advance(5)  # The pause between two sends.
                 purpose = "log_in" if name == instead else PURPOSES[step.operation]
                 to = OWN_EMAIL if step.in_earnest else generator.choice([OWN_EMAIL, OWN_PHONE])
-                sent = self.app.send(to, purpose=purpose, ip=self._new_source())
-                body[name] = self.app.check(sent)["proof"] if sent.status == 201 else body[name]
+                body[name] = self._fresh_proof(to, purpose) or body[name]
 
     def _totp(self):
         return self.app.totp({"uri": self.held["uri"][-1]}) if self.held["uri"] else "00000"
@@ -151,19 +190,25 @@ class Stranger:
             "channel": [channel],
             "code": [*codes, "00000", *self.coupons[:1], *[self._totp()] * 2],
             "country": nothing,
+            "credential": nothing,
+            "cursor": nothing,
             "current_password": [OWN_PASSWORD, OWN_PASSWORD, STOLEN_PASSWORD],
             "device_id": [None, "the owner's phone"],
             "device_token": [None, self.stolen["device_token"], *self._newest("device_token")],
             "email": [email],
             "explain": nothing,
             "hold_for": nothing,
+            "limit": nothing,
             "locale": [None, "ko"],
             "login": ["kim", EMAIL] if aimed else ["lee"],
             "login_proof": self._newest("proof"),
+            "name": ["Phone"],
             "new_password": [OWN_PASSWORD],
             "order_id": nothing,
             "origin": nothing,
             "owner_proof": nothing,
+            "passkey": nothing,
+            "passkey_id": [self.owners_passkey.id] if aimed else self._newest("id"),
             "password": [*[OWN_PASSWORD] * 8, STOLEN_PASSWORD, *codes],
             "phone": [phone],
             "proof": self._newest("proof"),
@@ -189,7 +234,11 @@ class Stranger:
         headers = {name: self._masked(value) for name, value in reply.headers.items()}
         if "<svg" in reply.text:  # Its length goes by the random secret in it.
             del headers["Content-Length"]
-        self.seen.append((operation, reply.status, self._masked(reply.text), headers, inbox))
+        text = reply.text
+        if '"items"' in text:  # Those of one second are in the order of their random ids.
+            items = (item | {"id": None, "credential_id": None} for item in reply["items"])
+            text = "".join(sorted(map(json.dumps, items)))
+        self.seen.append((operation, reply.status, self._masked(text), headers, inbox))
 
     def _keep(self, reply):
         if reply.headers.get("Content-Type") == "application/json":

@@ -44,6 +44,7 @@ def what_is_left_to_the_thief(recover, seed, tmp_path):
     (policy := tmp_path / "policy.toml").write_text(_POLICY)
     with local_stack(clock=StoppedClock(), policy=policy) as stack, watched(stack) as app:
         account_id = app.account(locale="en").rpartition("/")[2]
+        owners_passkey = app.add_passkey(app.log_in())
         thief, moves = Thief(app, generator), [*MOVES, *_CHANGES * 2]
         pause = generator.choice([60, HOUR, 6 * DAY // len(moves)])
         for move in generator.sample(moves, len(moves)):
@@ -67,6 +68,7 @@ def what_is_left_to_the_thief(recover, seed, tmp_path):
         if not left:
             me = app.me(app.log_in(NEW_PASSWORD))
             assert (me["email"], me["phone"]) == (EMAIL, PHONE)
+            assert app.log_in_by_passkey(owners_passkey).status == 200
         return left
 
 
@@ -85,6 +87,7 @@ def test_nothing_is_left_to_the_thief(recover, seed, tmp_path):
         (put_back.a_reset_keeps_the_thiefs_phone, "password"),
         (put_back.every_change_of_password_ends_recovery, "the owner stayed out"),
         (put_back.a_login_proof_outlives_a_reset, "earlier proof"),
+        (put_back.any_address_of_the_account_adds_a_passkey, "passkey"),
     ],
 )
 def test_that_finds_a_fault_that_is_put_back(monkeypatch, tmp_path, fault, found):

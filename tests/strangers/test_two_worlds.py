@@ -1,4 +1,4 @@
-"""A stranger sees the same whether or not the owner has an account, this number or an app."""
+"""A stranger sees the same whether or not the owner has an account, this number or a factor."""
 
 import random
 
@@ -15,15 +15,20 @@ OTHER_WORLDS = {
     "no account": lambda app, owner: app.admin("DELETE", owner),
     "another number": lambda app, owner: app.admin("PATCH", owner, {"phone": "+821055550000"}),
     "suspended": lambda app, owner: app.admin("PATCH", owner, {"status": "SUSPENDED"}),
+    "no passkey": lambda app, owner: app.admin(
+        "POST", "/passkeys/remove", {"account_id": owner.rpartition("/")[2]}
+    ),
     "no authenticator": lambda app, owner: app.admin(
         "POST", "/authenticators/remove", {"account_id": owner.rpartition("/")[2]}
     ),
 }
-LIFE_OF_AN_AUTHENTICATOR = [
+LIFE_OF_ITS_FACTORS = [
     "add_my_authenticator",
     "confirm_my_authenticator",
     "log_in",
     "remove_my_authenticator",
+    "offer_my_passkey",
+    "add_my_passkey",
 ]
 QUICK = [(0, "no account")]
 THOROUGH = list(enumerate([*OTHER_WORLDS, "no account", "another number"], start=1))
@@ -38,7 +43,7 @@ def script(seed, stranger):
     names = sorted(operations())
     pointed = [name for name in names if stranger.can_name_the_owner(name)]
     # Chance alone would never get through these in their order.
-    for number, name in enumerate(LIFE_OF_AN_AUTHENTICATOR):
+    for number, name in enumerate(LIFE_OF_ITS_FACTORS):
         own = Step(name, f"{seed} {number}", at_the_owner=False, in_earnest=True)
         yield [Step("log_in", own.seed, at_the_owner=True), own], 0
         stranger.app.advance(30)
@@ -72,7 +77,7 @@ def differences(seed, world):
     here, there = what_the_stranger_sees(seed), what_the_stranger_sees(seed, OTHER_WORLDS[world])
     # A step that never gets past validation would show nothing.
     assert {operation for operation, status, *_ in here if status != 422} == set(operations())
-    assert [status for _, status, *_ in here[1:8:2]] == [201, 200, 200, 204]
+    assert [status for _, status, *_ in here[1:12:2]] == [201, 200, 200, 204, 200, 201]
     return [pair for pair in zip(here, there, strict=False) if pair[0] != pair[1]]
 
 

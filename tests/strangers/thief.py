@@ -8,11 +8,14 @@ from collections import defaultdict
 from itertools import count
 
 from tests.support.app import EMAIL, PASSWORD, PHONE
+from tests.support.passkeys import Device
 
 EMAILS = ["lee@example.net", "park@example.net"]
 PHONES = ["+821099990000", "+821088880000"]
 WITH_NO_BEARING_ON_AN_ACCOUNT = {
+    "ask_for_passkey",
     "get_code_status",
+    "get_discovery",
     "get_jwks",
     "show_captcha",
     "show_console",
@@ -64,6 +67,10 @@ class Thief:
         )
         worked["code"] = any(
             gives_a_session("/v1/sessions", proof=self._proof(own)) for own in (*EMAILS, *PHONES)
+        )
+        worked["passkey"] = any(
+            gives_a_session("/v1/sessions", passkey=self.app.passkey_answer(device))
+            for device in self.held["device"]
         )
         return [way for way, did in worked.items() if did]
 
@@ -134,6 +141,54 @@ class Thief:
 
     def remove_my_authenticator(self):
         self._post("/v1/me/authenticator/remove", self._session(), code="123456")
+
+    def offer_my_passkey(self):
+        proof, session = self._owners_proof(), self._session()
+        offer = self._post("/v1/me/passkeys/options", session, **proof)
+        if offer.status == 200:
+            self.held["device"].append(device := Device())
+            self._post("/v1/me/passkeys", session, credential=device.make(offer))
+
+    def add_my_passkey(self):
+        """It answers a challenge that anyone can have."""
+        free = self.app.post("/v1/passkeys/options")["options"]
+        offer = {"options": free | {"rp": {"id": free["rpId"]}, "user": {"id": "AAAA"}}}
+        self.held["device"].append(device := Device())
+        self._post("/v1/me/passkeys", self._session(), credential=device.make(offer))
+
+    def list_my_passkeys(self):
+        return self._ids("passkeys")
+
+    def rename_my_passkey(self):
+        for passkey in self._ids("passkeys"):
+            path = f"/v1/me/passkeys/{passkey}"
+            self.app.request("PATCH", path, {"name": "Mine"}, bearer=self._session())
+
+    def remove_my_passkey(self):
+        for passkey in self._ids("passkeys"):
+            self._post(f"/v1/me/passkeys/{passkey}/remove", self._session(), **self._owners_proof())
+
+    def list_my_sessions(self):
+        return self._ids("sessions")
+
+    def end_my_session(self):
+        for session in self._ids("sessions")[-1:]:
+            self.app.request("DELETE", f"/v1/me/sessions/{session}", bearer=self._session())
+
+    def end_my_sessions(self):
+        self.app.request("DELETE", "/v1/me/sessions", bearer=self._session())
+
+    def delete_me(self):
+        self._post("/v1/me/delete", self._session(), **self._owners_proof())
+
+    def _ids(self, of):
+        listed = self.app.get(f"/v1/me/{of}", bearer=self._session()).json
+        return [item["id"] for item in listed.get("items", [])]
+
+    def _owners_proof(self):
+        """The best that it has: a proof of an address that it has put on the account."""
+        field, purpose = self.choose([("owner_proof", "owner"), ("login_proof", "log_in")])
+        return {field: self._proof(self._own_address(), purpose)}
 
     def preview_code(self):
         self._post("/v1/redemptions/preview", self._session(), code="7Q2M9AXK")

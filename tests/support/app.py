@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
+import jwt
 import pyotp
 import pytest
 from werkzeug.test import Client
@@ -21,6 +22,7 @@ from onetime_tools.local.app import create_app
 from onetime_tools.local.gateway import CALLS_HEADER
 from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.turnstile import CAPTCHA_ON
+from tests.support.passkeys import Device
 
 PHONE = "+821023456789"
 US_PHONE = "+12025550143"
@@ -249,6 +251,33 @@ class App:
         self.advance(60)
         return enrolment, confirmed["backup_codes"]
 
+    def offer_passkey(self, session, to=EMAIL, **more):
+        proof = self.fresh_proof(to, "owner")
+        return self.me(session, "/passkeys/options", owner_proof=proof, **more)
+
+    def add_passkey(self, session, device=None, **more):
+        """Return the device that has it."""
+        device = device or Device()
+        made = device.make(self.offer_passkey(session, **more))
+        device.id = self.me(session, "/passkeys", credential=made)["id"]
+        return device
+
+    def add_subjects_passkey(self, subject="user-1042"):
+        device, whose = Device(), {"subject": subject}
+        made = device.make(self.admin("POST", "/passkeys/options", whose | {"label": "kim"}))
+        device.id = self.admin("POST", "/passkeys", whose | {"credential": made})["id"]
+        return device
+
+    def passkey_answer(self, device, **faults):
+        return device.use(self.post("/v1/passkeys/options"), **faults)
+
+    def log_in_by_passkey(self, device, **faults):
+        return self.post("/v1/sessions", {"passkey": self.passkey_answer(device, **faults)})
+
+    def refresh(self, session, **more):
+        body = {"refresh_token": session["refresh_token"]}
+        return self._post_fields("/v1/sessions/refresh", body, **more)
+
     def me(self, session, path="", **body):
         method = "POST" if path else "GET"
         return self.request(method, f"/v1/me{path}", body or None, bearer=session["token"])
@@ -326,6 +355,10 @@ class App:
         self.drain()
         return [e["detail"] for e in self.stack.providers.events if kind in (None, e["type"])]
 
+    def event_types(self):
+        self.drain()
+        return {event["type"] for event in self.stack.providers.events}
+
     def block(self, target, **more):
         return self.admin("POST", "/blocks", {"target": target, **more})
 
@@ -360,6 +393,10 @@ def at_once(count, action):
 
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(run, range(count)))
+
+
+def claims_in(session):
+    return jwt.decode(session["token"], options={"verify_signature": False})
 
 
 def codes_in(batch):

@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, urlencode
 
 from onetime_tools import project
 from onetime_tools.local.template import WITH_EVERY_FUNCTION, Template
-from tests.support.app import EMAIL, ROUTES
+from tests.support.app import EMAIL, ROUTES, claims_in
+from tests.support.passkeys import Device
 
 FUNCTIONS = Template("", WITH_EVERY_FUNCTION).functions
 
@@ -29,7 +30,7 @@ def existing_account(app):
 
 def session(app):
     app.account()
-    return {"Authorization": f"Bearer {app.log_in()['token']}"}
+    return bearer(app.log_in())
 
 
 def refresh_token(app):
@@ -74,21 +75,54 @@ def offered_authenticator(app):
     app.account()
     opened = app.log_in()
     code = app.totp(app.offer_authenticator(opened))
-    return {"Authorization": f"Bearer {opened['token']}", "code": code}
+    return bearer(opened) | {"code": code}
 
 
 def own_authenticator(app):
     app.account()
     opened = app.log_in()
-    return {
-        "Authorization": f"Bearer {opened['token']}",
-        "code": app.add_authenticator(opened)[1][0],
-    }
+    return bearer(opened) | {"code": app.add_authenticator(opened)[1][0]}
 
 
 def subjects_authenticator(app):
     enrolment = app.admin("POST", "/authenticators", {"subject": "user-1042", "label": "kim"})
     return {"code": app.totp(enrolment)}
+
+
+def bearer(opened):
+    return {"Authorization": f"Bearer {opened['token']}"}
+
+
+def owners_proof(app):
+    return session(app) | {"owner_proof": app.proof(EMAIL, purpose="owner")}
+
+
+def own_session(app):
+    app.account()
+    opened = app.log_in()
+    return bearer(opened) | {"session_id": claims_in(opened)["sid"]}
+
+
+def offered_passkey(app):
+    app.account()
+    opened = app.log_in()
+    return bearer(opened) | {"credential": Device().make(app.offer_passkey(opened))}
+
+
+def own_passkey(app):
+    app.account()
+    opened = app.log_in()
+    return bearer(opened) | {"passkey_id": app.add_passkey(opened).id}
+
+
+def subjects_offered_passkey(app):
+    offer = app.admin("POST", "/passkeys/options", {"subject": "user-1042", "label": "kim"})
+    return {"credential": Device().make(offer)}
+
+
+def subjects_passkey(app):
+    app.add_subjects_passkey()
+    return {}
 
 
 def twilio_verification(app):
@@ -102,6 +136,24 @@ PREPARE = {
     "confirm_my_authenticator": offered_authenticator,
     "remove_my_authenticator": own_authenticator,
     "check_authenticator": subjects_authenticator,
+    "offer_my_passkey": owners_proof,
+    "add_my_passkey": offered_passkey,
+    "list_my_passkeys": session,
+    "rename_my_passkey": own_passkey,
+    "remove_my_passkey": lambda app: (
+        own_passkey(app) | {"owner_proof": app.fresh_proof(EMAIL, "owner")}
+    ),
+    "add_passkey": subjects_offered_passkey,
+    "check_passkey": lambda app: {"credential": app.passkey_answer(app.add_subjects_passkey())},
+    "list_passkeys": subjects_passkey,
+    "remove_passkeys": subjects_passkey,
+    "list_my_sessions": session,
+    "end_my_session": own_session,
+    "end_my_sessions": session,
+    "list_sessions": account,
+    "end_session": lambda app: account(app) | {"session_id": claims_in(app.log_in())["sid"]},
+    "end_sessions": account,
+    "delete_me": owners_proof,
     "check_verification": lambda app: twilio_verification(app) | {"Code": app.code()},
     "fetch_verification": twilio_verification,
     "update_verification": twilio_verification,

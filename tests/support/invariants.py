@@ -36,7 +36,7 @@ def watched(stack):
     app = App(stack)
     yield app
     assert [line for line in app.logged("fault") if line["reason"] == "bug"] == []
-    assert denied == []
+    assert denied == [], denied
     assert_nothing_leaked(app)
     assert_refusals_are_documented(app)
 

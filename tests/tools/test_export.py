@@ -10,6 +10,7 @@ from onetime_tools.errors import CommandError
 from onetime_tools.output import counting
 from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE
 from tests.support.command import onetime
+from tests.support.passkeys import Device
 
 ACCOUNTS = [
     {
@@ -19,7 +20,7 @@ ACCOUNTS = [
         "phone": PHONE,
         "password": PASSWORD,
     },
-    {"username": "001234", "password": PASSWORD, "locale": "ko"},
+    {"username": "001234", "password": PASSWORD, "locale": "ko", "claims": {"role": "=관리자,\n"}},
     {"username": "null", "phone": PHONE},
     {"username": "김민수", "email": "+cmd@example.com", "status": "PENDING_EMAIL_VERIFICATION"},
     {"username": US_PHONE, "email": "gone@example.com", "status": "SUSPENDED"},
@@ -28,7 +29,7 @@ ACCOUNTS = [
 
 
 def portable(accounts):
-    stays = ("created_at", "has_password", "has_authenticator")
+    stays = ("created_at", "has_password", "has_authenticator", "has_passkey")
     kept = ({name: value for name, value in a.items() if name not in stays} for a in accounts)
     return sorted(kept, key=repr)
 
@@ -37,6 +38,7 @@ def test_an_export_imports_again_and_marks_what_stayed_behind(served, tmp_path):
     path, url = tmp_path / "accounts.csv", ["--url", served.stack.url, "--json"]
     for account in ACCOUNTS:
         served.admin("POST", "/accounts", account)
+    served.add_passkey(served.log_in(), Device(served.stack.environment["PASSKEY_ORIGINS"]))
     served.add_authenticator(served.log_in())
     before = served.listed("/accounts")
 
@@ -54,6 +56,7 @@ def test_an_export_imports_again_and_marks_what_stayed_behind(served, tmp_path):
         1,
     )
     assert (imported["errors"], imported["lost_authenticator"]) == ([], 1)
+    assert (exported["had_passkey"], imported["lost"][-1]["what"]) == (1, "a passkey")
     assert portable(served.listed("/accounts")) == portable(before)
     assert onetime("accounts", "import", path, *url).json["existing"] == 6
     rows = {
@@ -68,7 +71,7 @@ def test_an_export_imports_again_and_marks_what_stayed_behind(served, tmp_path):
 def accounts(count):
     row = dict.fromkeys(["username", "email", "phone", "status", "locale", "created_at"], "a")
     flags = dict.fromkeys(
-        ["email_verified", "phone_login", "has_password", "has_authenticator"], True
+        ["email_verified", "phone_login", "has_password", "has_authenticator", "has_passkey"], True
     )
     return (row | flags | {"account_id": f"{number:032x}"} for number in range(count))
 

@@ -237,7 +237,7 @@ def test_a_status_is_kept_or_is_an_error(served, run_import, heading, statuses):
 
     assert [account[3] for account in accounts(served)] == list(filter(None, statuses.values()))
     assert len(result.json["errors"]) == list(statuses.values()).count(None)
-    assert served.events() == served.messages() == []
+    assert (served.event_types(), served.messages()) == ({"account.created"}, [])
 
 
 COGNITO = (
@@ -262,7 +262,7 @@ def test_a_cognito_export_keeps_what_it_holds_against_each_account(served, run_i
     assert [a["username"] for a in served.stack.items() if a.get("suspended_while_pending")] == [
         "d"
     ]
-    assert served.events() == served.messages() == []
+    assert (served.event_types(), served.messages()) == ({"account.created"}, [])
 
 
 def test_the_suspended_are_not_invited(served, run_import):

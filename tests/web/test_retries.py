@@ -15,18 +15,26 @@ from tests.support.faults import after, fault
 # Twilio's clients send no Idempotency-Key, and its operations take none.
 CHANGING = {e.name: e for route, e in endpoints() if route.method != "GET" and e.dialect is JSON}
 MAY_ALSO_CHANGE = {
-    "log_in": ["chain#"],  # It starts another session.
+    "log_in": ["chain#", "list#sessions#"],  # It starts another session.
     "check_code": ["wrong_replays"],  # It counts guesses under the key, and starts as [].
     "add_my_authenticator": ["version", "verified_at"],  # It stores the account again.
 }
 WITH_A_RECEIPT = [
     "add_authenticator",
+    "add_my_passkey",
+    "add_passkey",
     "check_authenticator",
     "commit_redemption",
     "create_block",
     "create_campaign",
+    "delete_me",
+    "end_my_session",
+    "end_my_sessions",
+    "end_session",
     "end_surge",
     "lift_block",
+    "remove_my_passkey",
+    "remove_passkeys",
     "revoke_code",
     "start_surge",
     "update_campaign",
@@ -74,6 +82,11 @@ def subjects_app(app, action="", **body):
     return app.admin("POST", f"/authenticators{action}", {"subject": "user-1042", **body})
 
 
+def added(app):
+    app.add_subjects_passkey("user-1042")
+    return "user-1042"
+
+
 def the_only(app, path):
     (item,) = app.listed(path)
     return f"{path}/{item['id']}"
@@ -85,6 +98,9 @@ LATER_CHANGES = {
         app, "/check", code=first["backup_codes"][0]
     ),
     "remove_authenticator": lambda app, _: subjects_app(app, label="kim"),
+    "remove_passkeys": lambda app, _: app.admin("GET", f"/passkeys?subject={added(app)}"),
+    "end_sessions": lambda app, _: app.log_in(),
+    "end_my_sessions": lambda app, _: app.log_in(),
     "create_block": lambda app, _: app.admin("DELETE", the_only(app, "/blocks")),
     "lift_block": lambda app, _: app.block("BR"),
     "start_surge": lambda app, _: app.admin("DELETE", "/surge"),

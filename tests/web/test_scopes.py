@@ -20,15 +20,17 @@ from tests.support.keys import store_keys
 ALLOWED = {
     "codes": """send_code check_code consume_proof report_delivery
         start_verification fetch_verification update_verification check_verification
-        add_authenticator check_authenticator remove_authenticator""",
+        add_authenticator check_authenticator remove_authenticator
+        offer_passkey add_passkey check_passkey list_passkeys remove_passkeys""",
     "links": "create_link get_link confirm_link",
     "accounts": """create_account get_account update_account delete_account sign_up resend_link
         confirm_link log_in recover_by_sms recover_by_email list_accounts erase_address
-        secure_account""",
+        secure_account list_sessions end_session end_sessions""",
     "redeem": "preview_code redeem_code commit_redemption cancel_redemption release_redemption",
     "campaigns": """create_campaign get_campaign list_campaigns update_campaign issue_codes
         revoke_code""",
-    "support": "look_up get_status get_stats list_blocks get_campaign list_campaigns",
+    "support": """look_up get_status get_stats list_blocks get_campaign list_campaigns
+        list_sessions list_passkeys""",
     "blocks": "create_block lift_block list_blocks",
     "surge": "start_surge end_surge list_blocks",
 }

@@ -8,6 +8,7 @@ import pytest
 from onetime.accounts import shapes
 from onetime.accounts.credentials import passwords
 from onetime.core.building import built
+from onetime.core.keys import RootKey
 from onetime.core.typed_text import fold_keeping_blanks
 from onetime.redeem import store
 from onetime.web import dialect
@@ -59,7 +60,7 @@ def test_what_format_1_stored_with_invisible_characters_is_still_found(app, monk
     assert app.me(app.log_in(login=name))["username"] == name
     app.post("/v1/recovery/sms", {"login": name, "phone": PHONE})
     assert app.redeem(code, name, order_id=name).status == 201
-    assert (len(app.events()), len(app.messages())) == (1, 1)
+    assert (len(app.events("redemption.granted")), len(app.messages())) == (1, 1)
 
 
 @pytest.mark.parametrize("blank", ["   ", "\t", "\u00a0\u3000", "\u200b", " \u3164 "], ids=ascii)
@@ -94,7 +95,7 @@ class TestAccents:
 
     @pytest.mark.parametrize("chosen", [DECOMPOSED, "caf\u00e9 cre\u0300me 2031"], ids=ascii)
     def test_one_that_was_stored_as_typed_still_works(self, app, monkeypatch, chosen):
-        as_typed = passwords._hasher.hash(built(passwords.Passwords)._keyed(chosen))
+        as_typed = passwords.keyed_hash(chosen, built(RootKey))
         monkeypatch.setattr(passwords.Passwords, "hash", lambda *_: as_typed)
         app.account()
 

@@ -17,6 +17,7 @@ from onetime_tools.command.subcommands import (
     keys,
     lookup,
     migrate,
+    passkeys,
     plan,
     redeem,
     report,
@@ -52,6 +53,7 @@ app.command()(blocks.blocks)
 app.command()(surge.surge)
 app.add_typer(accounts.app, name="accounts")
 app.add_typer(redeem.app, name="redeem")
+app.add_typer(passkeys.app, name="passkeys")
 app.add_typer(keys.app, name="keys")
 app.add_typer(webhooks.app, name="webhooks")
 

@@ -20,6 +20,7 @@ from onetime_tools.command.findings import Finding, Findings
 from onetime_tools.command.route_checks import RouteChecks
 from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID
 from onetime_tools.command.team_file import countries_in
+from onetime_tools.command.well_known import Site
 from onetime_tools.errors import CommandError
 
 _ITEMS_TO_SCAN = 50_000
@@ -51,6 +52,7 @@ class Doctor:
             checks += [self.ses_sandbox, self.sending_quota, self.sender_identity]
         checks += [self.migration, self.ttl, self.edge, self.captcha, self.alarms]
         checks += [self.webhooks] if given.get("WebhookUrl") else []
+        checks += [self.passkeys] if given.get("PasskeyDomain") else []
         checks += [self.test_recipients, self.accounts_without_a_phone]
         return {check.__name__: _run(check) for check in checks}
 
@@ -215,6 +217,11 @@ class Doctor:
         if count := int(answer["Attributes"]["ApproximateNumberOfMessages"]):
             remedy = "Mend the receiver, and run `onetime webhooks redrive`."
             yield Finding("warning", f"Webhooks that are no longer retried: {count}.", remedy)
+
+    def passkeys(self) -> Findings:
+        site = Site(self._status["passkey_domain"], self._status["passkey_origins"])
+        remedy = f"Serve what `onetime passkeys files {self.stack.option}` prints."
+        yield from site.examine(self.stack.http, remedy)
 
     def test_recipients(self) -> Findings:
         if until := self._status["test_recipients_until"]:

@@ -43,5 +43,8 @@ def serving(app: Any, listener: socket.socket, threads: int = 64) -> Iterator[No
         yield
     finally:
         server.task_dispatcher.shutdown()
-        server.trigger.pull_trigger(lambda: close_all(channels))
+        # The server may wake by itself, and must not close the trigger while it is being pulled.
+        pulled = threading.Event()
+        server.trigger.pull_trigger(lambda: pulled.wait() and close_all(channels))
+        pulled.set()
         thread.join()

@@ -58,7 +58,7 @@ def claims_text(claims: dict[str, Any] | None) -> str | None:
     return json.dumps(claims, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
-def _small_enough(claims: dict[str, Any]) -> dict[str, Any]:
+def small_enough(claims: dict[str, Any]) -> dict[str, Any]:
     if (size := len((claims_text(claims) or "").encode())) > _MOST_CLAIM_BYTES:
         raise ValueError(f"it is {size} bytes of JSON, and the most is {_MOST_CLAIM_BYTES}")
     return claims
@@ -66,7 +66,7 @@ def _small_enough(claims: dict[str, Any]) -> dict[str, Any]:
 
 Claims = Annotated[
     dict[str, Any],
-    AfterValidator(_small_enough),
+    AfterValidator(small_enough),
     Field(description="Up to 1 KiB, for `claims` in the session token. The owner can read it."),
 ]
 

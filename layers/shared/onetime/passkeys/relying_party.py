@@ -240,16 +240,16 @@ class RelyingParty:
         return f"{text}.{self.root.digest('passkey-challenge', text, binding)}".encode()
 
     def _answered(
-        self, client: "CollectedClientData", binding: str
+        self, signed: "CollectedClientData", binding: str
     ) -> tuple[Challenge, dict[str, str]]:
         """Return the live challenge that was answered, and the state that fido2 checks against."""
-        nonce, until, *_ = *client.challenge.decode(errors="replace").split("."), ""
+        nonce, until, *_ = *signed.challenge.decode(errors="replace").split("."), ""
         challenge = Challenge(nonce, int(until) if until.isdecimal() else 0)
-        is_ours = hmac.compare_digest(client.challenge, self._signed(challenge, binding))
+        is_ours = hmac.compare_digest(signed.challenge, self._signed(challenge, binding))
         if not is_ours or challenge.until <= self.clock.now():
             raise PasskeyRefusedError("challenge_ended")
         return challenge, {
-            "challenge": base64url(client.challenge),
+            "challenge": base64url(signed.challenge),
             "user_verification": "required",
         }
 

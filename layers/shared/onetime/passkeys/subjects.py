@@ -60,7 +60,9 @@ class SubjectPasskeys:
 
     def offer(self, request: OfferPasskey) -> Options:
         holder = self._holder(request.subject, self._read(request.subject))
-        return self.party.options_to_make(holder, request.label, self.party.new_challenge())
+        offer = self.party.options_to_make(holder, request.label, self.party.new_challenge())
+        telemetry.record("passkey_offered")
+        return offer
 
     def add(self, request: AddPasskey, caller: Caller) -> PasskeyView:
         def add(replay: Replay) -> PasskeyView:

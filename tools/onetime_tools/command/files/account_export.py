@@ -1,6 +1,7 @@
 """Writes accounts to a CSV file that `onetime accounts import` reads, a page at a time."""
 
 import csv
+import json
 import shutil
 import tempfile
 from collections import Counter
@@ -12,18 +13,20 @@ from onetime_tools.command.files.private import for_its_owner_only
 from onetime_tools.command.files.spreadsheets import NO_VALUE, as_text
 
 _COLUMNS = """account_id username email email_verified phone phone_login status locale created_at
-    had_password had_authenticator"""
+    had_password had_authenticator had_passkey token_claims"""
+_LEFT_BEHIND = "password", "authenticator", "passkey"
 
 
 def export_accounts(accounts: Iterable[Mapping[str, Any]], out: Path) -> Counter[str]:
     """Return the counts. The file appears only when it is whole."""
-    counts, is_ascii = Counter(accounts=0, had_password=0, had_authenticator=0), True
+    counts, is_ascii = Counter(accounts=0, **{f"had_{what}": 0 for what in _LEFT_BEHIND}), True
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=out.parent) as draft:
         writer = csv.writer(draft)
         writer.writerow(_COLUMNS.split())
         for account in accounts:
-            had = {f"had_{what}": account[f"has_{what}"] for what in ("password", "authenticator")}
-            cells = [_cell(name, {**account, **had}[name]) for name in _COLUMNS.split()]
+            had = {f"had_{what}": account[f"has_{what}"] for what in _LEFT_BEHIND}
+            claims = {"token_claims": account.get("claims") and json.dumps(account["claims"])}
+            cells = [_cell(name, {**account, **had, **claims}[name]) for name in _COLUMNS.split()]
             writer.writerow(cells)
             counts.update(had, accounts=1)
             is_ascii &= "".join(cells).isascii()

@@ -26,6 +26,8 @@ _SPELLINGS = {
     "phone_login": "phonelogin",
     "locale": "locale",
     "had_password": "hadpassword",
+    "had_passkey": "hadpasskey",
+    "claims": "tokenclaims",
     "password": "password initialpassword passwd pwd userpass userpassword 비밀번호 パスワード",
     "password_hash": """passwordhash hashedpassword encryptedpassword passworddigest
         passwordhashfunction secretdata""",

@@ -1,12 +1,14 @@
 """Turns the rows of a list of people into the accounts to create."""
 
+import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from onetime.accounts.management.creating import chosen_id
-from onetime.accounts.shapes import normal_username
+from onetime.accounts.shapes import normal_username, small_enough
 from onetime.addresses.parsing import parse_email
 from onetime.core.errors import RefusedError
 from onetime.core.typed_text import fold
@@ -31,8 +33,8 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 @dataclass
 class Person:
-    details: dict[str, str] = field(default_factory=dict)
-    """The texts of the request that creates the account."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """The fields of the request that creates the account."""
     states: set[State] = field(default_factory=set)
     phone_login: bool = False
     lost: list[str] = field(default_factory=list)
@@ -142,6 +144,10 @@ class StaffList:
         app, lost = second_factor_of(row, sheet)
         person.details |= {"totp_secret": app} if app else {}
         person.lost += [lost] if lost else []
+        person.lost += ["a passkey" for c in sheet.of("had_passkey") if is_set(row[c])]
+        for column in (c for c in sheet.of("claims") if row[c].strip() not in NO_VALUE):
+            with _naming(column, row):
+                person.details["claims"] = _claims_in(row[column])
         for column in (c for c in sheet.of("locale") if row[c].strip() not in NO_VALUE):
             person.details["locale"] = row[column].strip()
         try:
@@ -235,6 +241,13 @@ class StaffList:
                 raise
             person.lost.append(what)
             person.unreadable = what
+
+
+def _claims_in(cell: str) -> dict[str, Any]:
+    with suppress(json.JSONDecodeError, RecursionError):
+        if isinstance(claims := json.loads(cell), dict):
+            return small_enough(claims)
+    raise ValueError('claims are a JSON object, such as {"role": "admin"}')
 
 
 def _first_address(column: Column, row: Row, person: Person) -> str:

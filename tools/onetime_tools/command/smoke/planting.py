@@ -3,6 +3,10 @@
 import secrets
 
 from onetime.abuse.windows import counter_partition
+from onetime.accounts.account import Account
+from onetime.accounts.credentials.passwords import keyed_hash
+from onetime.accounts.login.chains import sessions_of
+from onetime.accounts.store import account_key
 from onetime.accounts.work import RecoverByEmailWork
 from onetime.addresses.address import Address
 from onetime.codes.state import Code, Send
@@ -54,6 +58,22 @@ def plant_code(trial: Trial, name: str = "") -> dict[str, str]:
     }
     trial.table.put(Put(location.key, item))
     return {"verification_id": verification.id(trial.root), "code": digits}
+
+
+def plant_account(trial: Trial, name: str, password: str) -> None:
+    """Store an account whose id is its username. Through the API, the team would get an event."""
+    login_id = trial.root.digest("login", name)
+    account = Account(
+        id=name,
+        status="ACTIVE",
+        username=name,
+        password_hash=keyed_hash(password, trial.root),
+        created_at=trial.stack.now(),
+    )
+    login = Put(Key(f"login#{login_id}"), {"account_id": name})
+    trial.will_delete(account_key(name).pk, login.key.pk, sessions_of(name), refusals_of(login_id))
+    trial.will_delete_counter(Limit.FAILED_LOGINS_PER_LOGIN, login_id)
+    trial.table.transact(account.saving(account_key(name)), login)
 
 
 def plant_job(trial: Trial) -> Key:

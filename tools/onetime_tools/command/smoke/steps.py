@@ -4,15 +4,13 @@ import secrets
 from collections import Counter
 from collections.abc import Callable
 
-from onetime.accounts.store import ACCOUNTS, account_key
+import jwt
+
 from onetime.addresses.address import Address
 from onetime.authenticators.state import subject_key
-from onetime.core.policy import Limit
 from onetime.delivery.history import History
-from onetime.delivery.refusals import refusals_of
-from onetime.storage.writes import Key
 from onetime_tools.command.smoke.listener import listening
-from onetime_tools.command.smoke.planting import Coupon, plant_code, plant_job
+from onetime_tools.command.smoke.planting import Coupon, plant_account, plant_code, plant_job
 from onetime_tools.command.smoke.trial import (
     PATIENCE,
     PURPOSE,
@@ -75,31 +73,33 @@ def redemptions(trial: Trial) -> None:
 
 
 def accounts(trial: Trial) -> None:
-    """An account without an address is made, logs in, refreshes and logs out."""
+    """An account without an address logs in, is shown its session, refreshes and logs out."""
     trial.skip_without("Accounts")
     name, password = trial.new_name(), secrets.token_urlsafe(24)
-    login_id, credentials = trial.root.digest("login", name), {"login": name, "password": password}
-    trial.will_delete(refusals_of(login_id))
-    trial.will_delete_counter(Limit.FAILED_LOGINS_PER_LOGIN, login_id)
+    plant_account(trial, name, password)
     body = {"username": name, "password": password}
-    made = trial.ask("POST", "/v1/admin/accounts", body, expect=[201, "LOGIN_TAKEN"]).body
-    account_id = made.get("account_id") or made["taken"]["username"]
-    trial.will_delete(
-        account_key(account_id).pk, f"login#{login_id}", item=Key(ACCOUNTS, account_id)
-    )
+    trial.ask("POST", "/v1/admin/accounts", body, expect=["LOGIN_TAKEN"])
+    credentials = {"login": name, "password": password}
     session = trial.ask("POST", "/v1/sessions", credentials, expect=[200]).body
     refresh = {"refresh_token": session["refresh_token"]}
     trial.will_delete(
         f"chain#{trial.root.digest('refresh', session['refresh_token'].split('.')[0])}"
     )
-    trial.ask("GET", "/v1/me", expect=[200], bearer=session["token"])
+    for mine in ("/v1/me", "/v1/me/sessions"):
+        trial.ask("GET", mine, expect=[200], bearer=session["token"])
+    trial.ask("DELETE", "/v1/me/sessions/none", expect=["NOT_FOUND"], bearer=session["token"])
     trial.ask("POST", "/v1/sessions/refresh", refresh, expect=[200])
     trial.ask("POST", "/v1/sessions/revoke", refresh, expect=[204])
     trial.ask("GET", "/v1/me", expect=["UNAUTHORIZED"], bearer=session["token"])
-    path = f"/v1/admin/accounts/{account_id}"
+    path = f"/v1/admin/accounts/{name}"
+    trial.ask("GET", f"{path}/sessions", expect=[200])
     # Suspending, securing or deleting it would send the team's backend an event.
     trial.ask("PATCH", path, {"status": "ACTIVE"}, expect=[200])
-    trial.ask("DELETE", f"{path}-none", expect=["NOT_FOUND"])
+    for absent in (f"{path}-none", f"{path}-none/sessions", f"{path}/sessions/none"):
+        trial.ask("DELETE", absent, expect=["NOT_FOUND"])
+    discovery = trial.ask("GET", "/.well-known/openid-configuration", expect=[200]).body
+    issuer = jwt.decode(session["token"], options={"verify_signature": False})["iss"]
+    require(discovery["issuer"] == issuer, f"Discovery does not name the tokens' issuer, {issuer}.")
     trial.ask("POST", f"{path}-none/secure", expect=["NOT_FOUND"])
 
 
@@ -115,8 +115,12 @@ def permissions(trial: Trial) -> None:
     trial.ask("POST", "/v1/admin/authenticators/remove", whose, expect=[204])
     if trial.stack.has("Links") or trial.stack.has("Accounts"):
         trial.ask("POST", "/v1/links/confirm", {"token": name}, expect=["LINK_INVALID"])
-    routes = trial.ask("GET", "/v1/admin/status", expect=[200]).body["routes"]
-    if any(route["channel"] == "email" for route in routes):
+    status = trial.ask("GET", "/v1/admin/status", expect=[200]).body
+    if status.get("passkey_domain"):
+        trial.ask("POST", "/v1/passkeys/options", expect=[200])
+        trial.ask("POST", "/v1/admin/passkeys/options", whose | {"label": name}, expect=[200])
+        trial.ask("GET", f"/v1/admin/passkeys?subject={name}", expect=[200])
+    if any(route["channel"] == "email" for route in status["routes"]):
         plant_code(trial, name)  # So the send gets as far as its lane, and no further.
         send = address | {"channel": "email", "purpose": PURPOSE}
         trial.ask("POST", "/v1/codes", send, expect=["IDEMPOTENCY_CONFLICT"], key=name)

@@ -113,7 +113,7 @@ def export(
     url: UrlOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write every account to a file that can be imported. Passwords and authenticators stay."""
+    """Write every account to a file that can be imported. Passwords and factors stay behind."""
     if out.exists():
         raise CommandError(f"{out} exists. Choose another --out.")
     with connect(stack, url) as connection:

@@ -122,7 +122,8 @@ def _welcome(url: str, region: str, admin_key: str) -> None:
     to = number and phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
     body = json.dumps({"channel": "sms", "to": to})
     console.print("\nOnetime is running. Ctrl-C stops it.\n", style="bold")
-    console.print(f"  Playground  {url}/", style="green")
+    # Browsers tie no passkey to an IP address.
+    console.print(f"  Playground  {url.replace('127.0.0.1', 'localhost')}/", style="green")
     console.print(f"  Admin key   {admin_key}\n")
     console.print(f"  curl {url}/v1/codes -H 'Content-Type: application/json' -d '{body}'")
     console.print(f"  curl {url}/_local/messages\n")

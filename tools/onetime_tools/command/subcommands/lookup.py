@@ -23,7 +23,7 @@ def lookup(
     login: Annotated[str | None, typer.Option(help="A username or an e-mail address.")] = None,
     redeem_code: Annotated[str | None, typer.Option()] = None,
     subject: Annotated[
-        str | None, typer.Option(help="Your own user, for its authenticator.")
+        str | None, typer.Option(help="Your own user, for its authenticator and passkeys.")
     ] = None,
     stack: StackOption = None,
     url: UrlOption = None,
@@ -56,9 +56,19 @@ def _tell(story: dict[str, Any]) -> None:
 
 def _show(findings: dict[str, Any]) -> None:
     redemptions = (findings["redeem_code"] or {}).pop("redemptions", [])
+    passkeys = findings["passkeys"] or (findings["account"] or {}).get("passkeys")
+    for account in filter(None, [findings["account"], *findings["accounts"]]):
+        account["passkeys"] = len(account["passkeys"])
     for part in ("account", "redeem_code", "authenticator"):
         if findings[part]:
             print_facts(findings[part])
+    for title, rows, columns in (
+        ("Passkeys", passkeys, ("id", "name", "created_at", "last_used_at")),
+        ("Open sessions", findings["sessions"], ("id", "device", "last_used_at")),
+    ):
+        if rows:
+            console.print(f"\n{title}")
+            print_table([{name: row[name] for name in columns} for row in rows])
     for account in findings["accounts"]:
         if account != findings["account"]:
             console.print("\nAn account that has this address, and does not log in with it:")

@@ -2,14 +2,16 @@
 
 /** @import { Account } from "onetime-client" */
 /** @import { Change } from "./owner.js" */
+/** @import { Screen } from "./screen.js" */
 
 import { beginAddingAnApp } from "./authenticator.js";
 import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
-import { facts } from "./dom.js";
+import { dateOf, facts, row } from "./dom.js";
 import { addScreens } from "./flows.js";
-import { beginChange, byTheOwner, go, passwordUnlessProven, showToOwner } from "./owner.js";
-import { emailField, link, password, phoneField } from "./screen.js";
+import { askForTheOwnersProof, beginChange, byTheOwner, go, ownersProof, passwordUnlessProven, showLoaded, showToOwner } from "./owner.js";
+import { hasPasskeys } from "./passkeys.js";
+import { codeField, emailField, link, password, phoneField, show } from "./screen.js";
 
 async function logOut() {
   await app.logOut();
@@ -19,35 +21,27 @@ async function logOut() {
 /** @param {{alert?: string}} state */
 function account({ alert }) {
   if (app.session()?.must_change_password) return go("changePassword");
-  const logOutLink = link("Log out", logOut);
-  showToOwner({
-    title: "One moment",
-    submitsItself: true,
-    button: "Try again",
-    async submit() {
-      const me = await app.me();
-      if (logOutLink.isConnected) showAccount(me, alert); // It is read anew each time, so it is no place to remember.
-    },
-    links: [logOutLink],
-  });
+  showLoaded(app.me, (me) => accountScreen(me, alert), link("Log out", logOut));
 }
 
 /**
  * @param {Account} me
  * @param {string} [alert]
+ * @returns {Screen}
  */
-function showAccount(me, alert) {
+function accountScreen(me, alert) {
   const { email, pending_email, phone, username } = me;
   const held = { username, "e-mail": email, "to confirm": pending_email, phone };
   /** @type {(has: unknown, what: string, screen: string) => HTMLElement} */
   const change = (has, what, screen) => link(`${has ? "Change" : "Add"} ${what}`, () => beginChange(me, screen));
-  showToOwner({
+  return {
     title: "Your account",
     alert,
     body: [facts({
       ...Object.fromEntries(Object.entries(held).filter(([, value]) => value)),
       password: me.has_password ? "set" : "none",
       authenticator: me.has_authenticator ? "on" : "off",
+      ...me.claims && { claims: me.claims },
     })],
     button: "Log out",
     submit: logOut,
@@ -57,8 +51,43 @@ function showAccount(me, alert) {
       change(me.has_password, "password", "changePassword"),
       me.has_authenticator && link("Remove authenticator", () => go("removeApp")),
       !me.has_authenticator && (email || phone) && link("Add authenticator", () => beginAddingAnApp(me)),
+      hasPasskeys && link("Passkeys", () => go("passkeys", { me })),
+      link("Where you are logged in", () => go("sessions")),
+      link("Delete account", () => askForTheOwnersProof(me, ["deleteAccount"])),
     ],
+  };
+}
+
+function sessions() {
+  const end = (/** @type {string} */ id) => app.endSession(id).then(() => go("sessions"));
+  showLoaded(app.listSessions, (all) => ({
+    title: "Where you are logged in",
+    body: all.map(({ id, current, device, last_used_at }) => row(
+      current ? "This device" : device ?? "A device with no name",
+      `Last active ${dateOf(last_used_at)}`,
+      !current && link("Log it out", () => end(id)),
+    )),
+    button: "Log out everywhere else",
+    submit: () => app.endOtherSessions().then(() => go("sessions")),
+  }));
+}
+
+/** @param {Change} change */
+function deleteAccount(change) {
+  showToOwner({
+    title: "Delete your account",
+    lead: "Your logins, passkeys and sessions go with it. This cannot be undone.",
+    body: [change.me.has_authenticator && codeField("app")],
+    button: "Delete it for good",
+    async submit({ code }) {
+      await app.deleteAccount({ ...(await ownersProof(change)), code });
+      go("accountDeleted");
+    },
   });
+}
+
+function accountDeleted() {
+  show({ title: "Your account is deleted", isSuccess: true, button: "Done", submit: () => go("signUp") });
 }
 
 /** @param {Partial<Change>} change */
@@ -132,4 +161,4 @@ function savePhone(change) {
   });
 }
 
-addScreens({ account, changePassword, changeEmail, awaitEmailChange, changePhone, savePhone });
+addScreens({ account, sessions, deleteAccount, accountDeleted, changePassword, changeEmail, awaitEmailChange, changePhone, savePhone });

@@ -11,7 +11,7 @@ import { byTheOwner, go, passwordUnlessProven, proveAddress, showToOwner } from 
 import { codeField } from "./screen.js";
 
 /** @param {Account} me A password alone cannot add one, or its thief could shut the owner out. */
-export const beginAddingAnApp = (me) => proveAddress(me, me.has_password ? "add_authenticator" : "log_in", "addApp");
+export const beginAddingAnApp = (me) => proveAddress(me, me.has_password ? "add_authenticator" : "log_in", ["addApp"]);
 
 /** @param {Change} change */
 function addApp(change) {

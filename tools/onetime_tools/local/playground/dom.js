@@ -41,6 +41,13 @@ export const facts = (record) =>
     h("dd", {}, typeof value === "string" ? value : JSON.stringify(value)),
   ]));
 
+/** @type {(title: string, note: string, ...actions: Child[]) => HTMLElement} One thing in a list. */
+export const row = (title, note, ...actions) =>
+  h("div", { class: "row", role: "group", "aria-label": title }, h("strong", {}, title), h("small", {}, note), h("div", {}, ...actions));
+
+/** @param {string} moment */
+export const dateOf = (moment) => new Date(moment).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+
 /** @param {number} seconds */
 export const timeOf = (seconds) => new Date(seconds * 1000).toTimeString().slice(0, 5);
 

@@ -1,10 +1,11 @@
-// Getting into an account: signing up, logging in with a password or a code, and recovery.
+// Getting into an account: signing up, logging in with a password, a code or a passkey, and recovery.
 
 /** @import { Client } from "onetime-client" */
 
 import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { addScreens, mover } from "./flows.js";
+import { hasPasskeys, passkeysWorkHere } from "./passkeys.js";
 import { codeField, emailField, field, link, password, phoneField, setTyped, show, typed } from "./screen.js";
 
 const go = mover("accounts");
@@ -54,16 +55,20 @@ function logIn({ alert, after }) {
     title: { sms: "Check your texts", email: "Check your inbox", none: "Welcome back" }[after ?? "none"],
     lead: after && leads[after],
     alert,
-    body: [loginField(), password("Password", "password", { "data-from": after === "sms" && "message" })],
+    body: [field("E-mail or username", "login", { autocomplete: "username webauthn" }), password("Password", "password", { "data-from": after === "sms" && "message" })],
     button: "Log in",
     submit: ({ login, password }) => enter({ login, password }),
+    meanwhile: async (until) => passkeysWorkHere && (await app.autofillPasskey(until)) && go("account"),
     links: [
+      hasPasskeys && link("Log in with a passkey", logInWithPasskey),
       link("Forgot your password?", () => go("recover")),
       link("Log in with a code", askToLogInByCode),
       link("Create an account", () => go("signUp")),
     ],
   });
 }
+
+const logInWithPasskey = () => (passkeysWorkHere ? app.logInWithPasskey().then(() => go("account")) : go("passkeysNeedLocalhost"));
 
 /** @param {Parameters<Client["logIn"]>[0]} firstFactor */
 async function enter(firstFactor) {

@@ -1,14 +1,17 @@
 // What the screens of a logged-in owner have in common.
 
 /** @import { Account, OnetimeError } from "onetime-client" */
+/** @import { Place } from "./flows.js" */
 /** @import { Screen } from "./screen.js" */
 
 import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
-import { mover } from "./flows.js";
+import { addScreens, mover } from "./flows.js";
 import { link, password, show } from "./screen.js";
 
-/** @typedef {{me: Account, login_proof?: string, proof?: string}} Change */
+/** @typedef {{me: Account, login_proof?: string, owner_proof?: string, proof?: string, by_passkey?: boolean}} Change */
+
+const PROOF_FIELDS = { log_in: "login_proof", add_authenticator: "proof", owner: "owner_proof" };
 
 export const go = mover("accounts");
 
@@ -20,25 +23,49 @@ export function showToOwner(screen) {
   // The tab remembers these screens with their proofs and backup codes, but not past the session.
   if (!app.session()) return go("logIn");
   /** @param {OnetimeError} error */
-  const refused = ({ code, message }) => {
+  const refused = ({ code, message, problem }) => {
     if (code === "UNAUTHORIZED") go("logIn", { alert: message });
-    if (["PROOF_INVALID", "NOT_FOUND", "LOGIN_TAKEN"].includes(code)) go("account", { alert: message });
+    if (["PROOF_INVALID", "NOT_FOUND", "LOGIN_TAKEN"].includes(code) || problem.reason === "challenge_ended") {
+      go("account", { alert: message });
+    }
   };
   show({ links: [link("Back", () => go("account"))], ...screen, refused });
 }
 
 /**
+ * Show what is read anew each time, and so is no place for the flow to remember.
+ * @template Loaded
+ * @param {() => Promise<Loaded>} load
+ * @param {(loaded: Loaded) => Screen} screenOf
+ * @param {HTMLElement} [wayOut]
+ */
+export function showLoaded(load, screenOf, wayOut = link("Back", () => go("account"))) {
+  showToOwner({
+    title: "One moment",
+    submitsItself: true,
+    button: "Try again",
+    async submit() {
+      const loaded = await load();
+      if (wayOut.isConnected) showToOwner(screenOf(loaded));
+    },
+    links: [wayOut],
+  });
+}
+
+/**
  * Prove the account's own address, and go on to a screen with the proof.
  * @param {Account} me
- * @param {"log_in" | "add_authenticator"} purpose
- * @param {string} screen
+ * @param {keyof PROOF_FIELDS} purpose
+ * @param {Place} next
  */
-export function proveAddress(me, purpose, screen) {
-  const to = (me.phone_login ? me.phone : me.email ?? me.phone) ?? "";
+export function proveAddress(me, purpose, [screen, state]) {
+  const login = me.phone_login ? me.phone : me.email;
+  const settled = [!me.email_settles_at && me.email, !me.phone_settles_at && me.phone].filter(Boolean);
+  const to = (purpose === "log_in" || settled.includes(login) ? login : settled[0]) || me.email || me.phone || "";
   return sendCode({
     request: { channel: to.includes("@") ? "email" : "sms", to, purpose },
-    next: [screen, { me }],
-    as: purpose === "log_in" ? "login_proof" : "proof",
+    next: [screen, { ...state, me }],
+    as: PROOF_FIELDS[purpose],
     back: ["account"],
   });
 }
@@ -48,7 +75,28 @@ export function proveAddress(me, purpose, screen) {
  * @param {Account} me
  * @param {string} screen
  */
-export const beginChange = (me, screen) => (me.has_password ? go(screen, { me }) : proveAddress(me, "log_in", screen));
+export const beginChange = (me, screen) => (me.has_password ? go(screen, { me }) : proveAddress(me, "log_in", [screen]));
+
+/**
+ * For a change that the password is not enough for.
+ * @param {Account} me
+ * @param {Place} next
+ */
+export const askForTheOwnersProof = (me, next) => (me.has_passkey ? go("chooseProof", { me, next }) : proveAddress(me, "owner", next));
+
+/** @param {{me: Account, next: Place}} state */
+function chooseProof({ me, next }) {
+  showToOwner({
+    title: "Confirm that it is you",
+    lead: "A password is not enough for this.",
+    button: "Use a passkey",
+    submit: () => go(next[0], { ...next[1], me, by_passkey: true }),
+    links: [(me.email || me.phone) && link("Send me a code", () => proveAddress(me, "owner", next)), link("Back", () => go("account"))],
+  });
+}
+
+/** @param {Change} change */
+export const ownersProof = async ({ owner_proof }) => (owner_proof ? { owner_proof } : app.proveWithPasskey());
 
 /** @param {Change} change */
 export const passwordUnlessProven = ({ login_proof }) => !login_proof && password("Password", "password");
@@ -58,3 +106,5 @@ export const passwordUnlessProven = ({ login_proof }) => !login_proof && passwor
  * @param {string} password
  */
 export const byTheOwner = ({ login_proof }, password) => (login_proof ? { login_proof } : { password });
+
+addScreens({ chooseProof });

@@ -20,11 +20,13 @@ import { config, watch } from "./stack.js";
  * @property {boolean} [submitsItself] Then the button is for trying again.
  * @property {Child[]} [links]
  * @property {() => unknown} [tick] Runs whenever the stack's time has been read.
+ * @property {(until: AbortSignal) => unknown} [meanwhile] Runs while the screen is shown, and again after a refusal of its buttons.
  * @property {(error: OnetimeError) => unknown} [refused] May lead to another screen.
  */
 
 /** @type {Screen} */
 let current;
+let shown = new AbortController();
 watch(() => current.tick?.());
 
 /** @param {Screen} screen */
@@ -44,11 +46,24 @@ export function show(screen) {
     h("div", { class: "actions" }, button && h("button", { class: "primary" }, button), ...links));
   const hadFocus = document.activeElement === document.body || byId("screen").contains(document.activeElement);
   current = screen;
+  shown.abort();
+  shown = new AbortController();
   byId("screen").replaceChildren(form);
   const inputs = [...form.querySelectorAll("input")];
   if (hadFocus) (inputs.find(({ value }) => !value) ?? inputs[0] ?? form.querySelector("h1")).focus({ preventScroll: true });
   screen.tick?.();
   if (submitsItself) form.requestSubmit();
+  runMeanwhile(form);
+}
+
+/** @param {HTMLFormElement} form */
+async function runMeanwhile(form) {
+  try {
+    if (form.isConnected) await current.meanwhile?.(shown.signal);
+  } catch (error) {
+    if (!(error instanceof OnetimeError)) throw error;
+    /** @type {Element} */ (form.querySelector("[role=alert]")).textContent = error.message;
+  }
 }
 
 /**
@@ -67,6 +82,7 @@ async function attempt(form, action) {
     if (!(error instanceof OnetimeError)) throw error;
     alert.textContent = error.message;
     refused?.(error);
+    runMeanwhile(form);
   } finally {
     form.ariaBusy = null;
   }

@@ -33,6 +33,15 @@ _MB_FOR_A_WHOLE_CORE = 1769
 _HEADROOM = 1.15  # A comparison is not always as quick as it can be.
 
 
+def keyed_hash(password: str, root: RootKey) -> str:
+    return _hasher.hash(_keyed(password, root))
+
+
+def _keyed(password: str, root: RootKey) -> str:
+    # Hashing a keyed digest means that a copy of the table is not enough to start guessing.
+    return root.digest("password", password, size=32)
+
+
 def is_imported(password_hash: str) -> bool:
     return password_hash.startswith(_IMPORTED)
 
@@ -48,7 +57,7 @@ class Passwords:
         # Keyboards differ in whether é, or a Hangul syllable, is one character or several.
         password = unicodedata.normalize("NFC", password)
         require_strong(password, logins, self.stack.app_name, self.policy.min_password_length)
-        return _hasher.hash(self._keyed(password))
+        return keyed_hash(password, self.root)
 
     def take_over(self, foreign_hash: str) -> str:
         """Seal a foreign hash for storage. Refuse one whose slowness would reveal the account."""
@@ -75,8 +84,8 @@ class Passwords:
         for form in (form for form in forms if len(form.encode()) >= BCRYPT_BYTES):
             # bcrypt ignored the rest. If that had a typo, it must not become the password.
             if foreign.is_of(form.encode()):
-                return _TRUNCATED + _hasher.hash(self._keyed(_start_of(form)))
-        return _hasher.hash(self._keyed(unicodedata.normalize("NFC", right_password)))
+                return _TRUNCATED + keyed_hash(_start_of(form), self.root)
+        return keyed_hash(unicodedata.normalize("NFC", right_password), self.root)
 
     def matches(self, password: str, password_hash: str | None) -> bool:
         """Compare a password. A miss takes as long with no hash, or with an imported one."""
@@ -93,16 +102,12 @@ class Passwords:
         if password_hash.startswith(_TRUNCATED):
             password, password_hash = _start_of(password), password_hash.removeprefix(_TRUNCATED)
         try:
-            return _hasher.verify(password_hash, self._keyed(password))
+            return _hasher.verify(password_hash, _keyed(password, self.root))
         except VerifyMismatchError:
             return False
 
     def _unsealed(self, imported: str) -> ImportedHash:
         return read_hash(unseal(self.root, "imported-hash", imported.removeprefix(_IMPORTED)))
-
-    def _keyed(self, password: str) -> str:
-        # Hashing a keyed digest means that a copy of the table is not enough to start guessing.
-        return self.root.digest("password", password, size=32)
 
 
 def _forms_of(password: str) -> list[str]:

@@ -82,6 +82,7 @@ function accountCard(title, account) {
     Phone: account.phone,
     Password: account.has_password ? "Set" : "None",
     Authenticator: account.has_authenticator ? "In use" : "None",
+    Passkeys: account.passkeys.length ? number(account.passkeys.length) : "None",
     Id: h("code", {}, account.account_id),
   }));
 }

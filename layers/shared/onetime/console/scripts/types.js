@@ -27,6 +27,7 @@
  * @property {string | null} phone
  * @property {boolean} has_password
  * @property {boolean} has_authenticator
+ * @property {{id: string}[]} passkeys
  *
  * @typedef {object} Findings
  * @property {string} correlation_id

@@ -1,0 +1,147 @@
+// WebAuthn's two ceremonies, between the browser and the stack.
+
+/** @import { OnetimeError, Passkey, Problem } from "./onetime.js" */
+/** @import { Sessions } from "./sessions.js" */
+/** @import { Transport } from "./transport.js" */
+
+/**
+ * @typedef {{options: any, expires_in: number, user_handle_prefix: string}} Offer
+ * @typedef {{id: string, response: {userHandle?: string}}} Answer
+ */
+
+/** @type {Record<string, Problem>} What each of the browser's exceptions means. */
+const PROBLEMS = {
+  AbortError: { code: "PASSKEY_CANCELLED" },
+  NotAllowedError: { code: "PASSKEY_CANCELLED" },
+  InvalidStateError: { code: "PASSKEY_FAILED", reason: "exists" },
+  ConstraintError: { code: "PASSKEY_FAILED", reason: "unsupported" },
+  NotSupportedError: { code: "PASSKEY_FAILED", reason: "unsupported" },
+  SecurityError: { code: "ORIGIN_NOT_ALLOWED" },
+};
+
+/** @returns {any} TypeScript's DOM does not know all of its methods yet. */
+const webAuthn = () => globalThis.PublicKeyCredential;
+
+export const canUsePasskeys = () => Boolean(webAuthn()?.parseRequestOptionsFromJSON);
+
+export class Passkeys {
+  #transport;
+  #sessions;
+  #ceremony = new AbortController();
+  /** @type {Offer | undefined} */
+  #latestOffer;
+  /** @type {{proof: string, offer: Offer, made?: Answer} | undefined} */
+  #adding;
+
+  /**
+   * @param {Transport} transport
+   * @param {Sessions} sessions
+   */
+  constructor(transport, sessions) {
+    this.#transport = transport;
+    this.#sessions = sessions;
+  }
+
+  /**
+   * Ask the person for a passkey.
+   * @param {Passkey[]} [among] Without it, the browser offers every account's.
+   */
+  async answer(among = []) {
+    const { signal } = this.#begin();
+    const allowCredentials = among.map(({ credential_id }) => ({ type: "public-key", id: credential_id }));
+    return this.#ask("get", { ...(await this.#offer()).options, allowCredentials }, { signal });
+  }
+
+  /**
+   * Offer passkeys in the login field. The person has asked for nothing yet, so nothing is an error.
+   * @param {AbortSignal} [until]
+   */
+  async answerByAutofill(until) {
+    if (!canUsePasskeys()) return null;
+    const ended = AbortSignal.any([this.#begin().signal, ...(until ? [until] : [])]);
+    if (!(await webAuthn().isConditionalMediationAvailable())) return null;
+    while (!ended.aborted) {
+      const offer = await this.#offer().catch(() => null);
+      if (!offer) break;
+      // The browser waits for ever, and a challenge does not.
+      const stale = AbortSignal.timeout(offer.expires_in * 500);
+      const signal = AbortSignal.any([ended, stale]);
+      const answer = await this.#ask("get", offer.options, { mediation: "conditional", signal }).catch(() => null);
+      if (answer || !stale.aborted) return answer;
+    }
+    return null;
+  }
+
+  /**
+   * @param {{name?: string}} request Also the owner's proof.
+   * @returns {Promise<Passkey>}
+   */
+  async add({ name, ...proof }) {
+    const { signal } = this.#begin();
+    // The offer has spent the proof, so after a cancel it is used again. After a lost answer, so is
+    // the passkey: a second one would replace the first on the device.
+    if (this.#adding?.proof !== JSON.stringify(proof)) {
+      const offer = await this.#sessions.call("/v1/me/passkeys/options", proof, { about: ["passkeys", "app"] });
+      this.#adding = { proof: JSON.stringify(proof), offer };
+    }
+    const adding = this.#adding;
+    const credential = (adding.made ??= await this.#ask("create", adding.offer.options, { signal }));
+    try {
+      const added = await this.#sessions.call("/v1/me/passkeys", { credential, name: name || undefined });
+      this.#adding = undefined;
+      return added;
+    } catch (caught) {
+      const { code, problem } = /** @type {OnetimeError} */ (caught);
+      if (code === "INVALID_REQUEST" && problem.reason) {
+        this.#adding = undefined;
+        await forget(adding.offer.options.rp.id, credential);
+      }
+      throw caught;
+    }
+  }
+
+  /**
+   * Have the device stop offering a passkey that the stack does not know.
+   * @param {OnetimeError} error
+   * @param {Answer} answer
+   */
+  async refused({ problem }, answer) {
+    const offer = this.#latestOffer;
+    // Another system on the same domain, such as a staging stack, may have made it.
+    const isOurs = offer && answer.response.userHandle?.startsWith(offer.user_handle_prefix);
+    if (problem.reason === "passkey_unknown" && isOurs) await forget(offer.options.rpId, answer);
+  }
+
+  /** A browser runs one ceremony at a time, so a waiting autofill has to make way. */
+  #begin() {
+    if (!canUsePasskeys()) throw this.#transport.error(PROBLEMS.NotSupportedError);
+    this.#ceremony.abort();
+    return (this.#ceremony = new AbortController());
+  }
+
+  async #offer() {
+    // It changes nothing, so its key need not be kept.
+    this.#latestOffer = await this.#transport.call("/v1/passkeys/options", {}, { key: "offer", about: "passkeys" });
+    return /** @type {Offer} */ (this.#latestOffer);
+  }
+
+  /**
+   * @param {"get" | "create"} ceremony
+   * @param {object} options
+   * @param {CredentialRequestOptions} how
+   * @returns {Promise<Answer>}
+   */
+  async #ask(ceremony, options, how) {
+    const parse = ceremony === "get" ? "parseRequestOptionsFromJSON" : "parseCreationOptionsFromJSON";
+    try {
+      const credential = await navigator.credentials[ceremony]({ ...how, publicKey: webAuthn()[parse](options) });
+      return /** @type {any} */ (credential).toJSON();
+    } catch (error) {
+      const problem = PROBLEMS[/** @type {Error} */ (error).name] ?? { code: "PASSKEY_FAILED" };
+      throw this.#transport.error({ ...problem, detail: String(error) }, [ceremony === "create" && "new_passkey"]);
+    }
+  }
+}
+
+/** @type {(rpId: string, answer: Answer) => Promise<void>} Not every browser has this. */
+const forget = (rpId, { id }) => webAuthn().signalUnknownCredential?.({ rpId, credentialId: id }).catch(() => {});

@@ -1,0 +1,240 @@
+"""Passkeys in Chromium, with a virtual authenticator; and the screens for sessions and leaving."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.screens.client import LOGIN, Client, requests_to
+from tests.screens.playground import enter_the_code, log_in, phone_screen, press, type_in
+from tests.support.app import EMAIL, NEW_PASSWORD
+from tests.support.browser import alert, heading, lose_answers
+
+pytestmark = pytest.mark.slow
+
+# The virtual authenticator answers an autofill by itself, so a test says when one may start.
+AUTOFILL_ON_DEMAND = """
+PublicKeyCredential.isConditionalMediationAvailable = async () => Boolean(sessionStorage.autofill);
+"""
+
+
+class Authenticator:
+    def __init__(self, page):
+        self._devtools = page.context.new_cdp_session(page)
+        self._devtools.send("WebAuthn.enable")
+        has = dict.fromkeys(["hasResidentKey", "hasUserVerification", "isUserVerified"], True)
+        options = {"protocol": "ctap2", "transport": "internal", **has}
+        self._id = self._devtools.send("WebAuthn.addVirtualAuthenticator", {"options": options})
+
+    def send(self, command, **fields):
+        return self._devtools.send(f"WebAuthn.{command}", self._id | fields)
+
+    def unlocks(self, does):
+        """To a page, a person who fails to unlock is one who cancels."""
+        self.send("setUserVerified", isUserVerified=does)
+
+    def is_touched(self, is_touched):
+        self.send("setAutomaticPresenceSimulation", enabled=is_touched)
+
+    @property
+    def passkeys(self):
+        return self.send("getCredentials")["credentials"]
+
+
+def at_localhost(url):
+    return url.replace("127.0.0.1", "localhost")
+
+
+@pytest.fixture
+def authenticator(page):
+    return Authenticator(page)
+
+
+@pytest.fixture
+def account_id(served, page, authenticator):
+    """The playground, at the screen that is about to make the account's first passkey."""
+    path = served.account()
+    page.add_init_script(AUTOFILL_ON_DEMAND)
+    log_in(served, page, url=at_localhost(served.stack.url))
+    press(page, "Passkeys", "Add a passkey")
+    enter_the_code(served, page, EMAIL)
+    heading(page, "Add a passkey")
+    type_in(page, "Name", "<b>Laptop</b>")
+    return path.rpartition("/")[2]
+
+
+def add_and_log_out(page):
+    press(page, "Create the passkey")
+    expect(page.get_by_role("group", name="<b>Laptop</b>")).to_contain_text("no login yet")
+    press(page, "Back", "Log out")
+    heading(page, "Welcome back")
+
+
+def allow_autofill(page):
+    page.evaluate("sessionStorage.autofill = 'yes'")
+    page.reload()
+
+
+def test_a_passkey_is_added_and_logs_in_by_the_button_and_by_autofill(page, account_id):
+    add_and_log_out(page)
+
+    press(page, "Log in with a passkey")
+    heading(page, "Your account")
+    press(page, "Log out")
+    heading(page, "Welcome back")
+    expect(page.get_by_label("E-mail or username")).to_have_attribute(
+        "autocomplete", "username webauthn"
+    )
+    allow_autofill(page)
+    heading(page, "Your account")
+
+
+def test_a_cancel_says_so_and_costs_no_proof(served, page, authenticator, account_id):
+    authenticator.unlocks(False)
+    press(page, "Create the passkey")
+    alert(page, "No passkey was added.")
+    authenticator.unlocks(True)
+    add_and_log_out(page)
+
+    authenticator.unlocks(False)
+    press(page, "Log in with a passkey")
+    alert(page, "No passkey was used.")
+    assert len(served.events("passkey.changed")) == 1
+
+
+@pytest.mark.parametrize("by_autofill", [False, True])
+def test_a_removed_passkey_says_so_and_is_no_longer_offered(
+    served, page, authenticator, account_id, by_autofill
+):
+    add_and_log_out(page)
+    served.admin("POST", "/passkeys/remove", {"account_id": account_id})
+
+    allow_autofill(page) if by_autofill else press(page, "Log in with a passkey")
+
+    alert(page, "It may have been removed.")
+    assert authenticator.passkeys == []
+
+
+def test_a_passkey_is_renamed_refuses_a_twin_and_vouches_for_its_removal(page, account_id):
+    press(page, "Create the passkey", "Rename")
+    type_in(page, "Name", "Desk")
+    press(page, "Save", "Add a passkey", "Use a passkey", "Create the passkey")
+    alert(page, "This device already has a passkey")
+
+    press(page, "Back", "Passkeys")
+    expect(page.get_by_role("group", name="Desk")).to_be_visible()
+    press(page, "Remove", "Use a passkey")
+    heading(page, "Remove this passkey")
+    press(page, "Remove")
+    expect(phone_screen(page)).to_contain_text("You have none.")
+
+
+def test_a_lost_answer_adds_the_passkey_that_the_device_has(page, authenticator, account_id):
+    lose_answers(page, "/v1/me/passkeys", times=2)
+    press(page, "Create the passkey")
+    alert(page, "No answer came.")
+
+    add_and_log_out(page)
+
+    press(page, "Log in with a passkey")
+    heading(page, "Your account")
+
+
+def test_at_an_ip_address_the_playground_leads_to_localhost(served, page):
+    served.account()
+    log_in(served, page)
+
+    press(page, "Passkeys")
+
+    page.get_by_role("link", name=at_localhost(served.stack.url)).click()
+    heading(page, "Create your account")
+
+
+def test_an_owner_ends_sessions_and_deletes_the_account(served, page):
+    path = served.account()
+    lost, old = (served.log_in(headers={"User-Agent": name}) for name in ("<i>Lost</i>", "Old"))
+    log_in(served, page)
+
+    press(page, "Where you are logged in")
+    page.get_by_role("group", name="<i>Lost</i>").get_by_role("button").click()
+    expect(phone_screen(page).get_by_role("group")).to_have_count(2)
+    assert (served.me(lost).status, served.me(old).status) == (401, 200)
+    press(page, "Log out everywhere else")
+    expect(phone_screen(page).get_by_role("group")).to_have_count(1)
+    assert served.me(old).status == 401
+
+    press(page, "Back", "Delete account")
+    enter_the_code(served, page, EMAIL)
+    press(page, "Delete it for good")
+    heading(page, "Your account is deleted")
+    assert served.admin("GET", path).status == 404
+
+
+@pytest.fixture
+def own_site(served, page, site, authenticator, monkeypatch):
+    """The client on a team's own page, logged out, with a passkey on the device."""
+    monkeypatch.setenv("PASSKEY_ORIGINS", at_localhost(site))
+    served.stack.cold_start()
+    served.account()
+    client = Client(page, at_localhost(site), url=served.stack.url)
+    client.logIn(LOGIN)
+    assert "id" in client.addPasskey({"owner_proof": served.proof(EMAIL, purpose="owner")})
+    client.logOut()
+    return client
+
+
+def test_the_button_works_while_an_autofill_waits(page, authenticator, own_site):
+    authenticator.is_touched(False)
+    with page.expect_response("**/v1/passkeys/options"):
+        page.evaluate("() => { window.waiting = onetime.autofillPasskey() }")
+    page.evaluate("() => { window.pressed = onetime.logInWithPasskey() }")
+
+    assert page.evaluate("waiting") is None
+    authenticator.is_touched(True)
+    assert "account_id" in page.evaluate("pressed")
+
+
+def test_a_waiting_autofill_renews_its_challenge(served, page, authenticator, own_site):
+    authenticator.is_touched(False)
+    page.evaluate("""() => {
+        window.timers = [];
+        AbortSignal.timeout = (ms) => timers[timers.push([ms, new AbortController()]) - 1][1].signal;
+        window.waiting = onetime.autofillPasskey();
+    }""")
+    page.wait_for_function("timers.length === 1")
+    served.advance(600)
+
+    page.evaluate("timers[0][1].abort()")
+    page.wait_for_function("timers.length === 2")
+    authenticator.is_touched(True)
+
+    assert page.evaluate("timers[0][0]") == 300_000
+    assert "account_id" in page.evaluate("waiting")
+
+
+def test_another_stacks_passkey_on_the_same_domain_is_left_on_the_device(authenticator, own_site):
+    (own,) = authenticator.passkeys
+    authenticator.send("clearCredentials")
+    other = own | {"credentialId": "b3RoZXI=", "userHandle": "c3RhZ2luZw=="}
+    authenticator.send("addCredential", credential=other)
+
+    assert own_site.logInWithPasskey()["code"] == "INVALID_CREDENTIALS"
+    assert len(authenticator.passkeys) == 1
+
+
+def test_a_passkey_stands_in_for_the_password_from_another_origin(page, own_site):
+    own_site.logInWithPasskey()
+    (passkey,) = own_site.listPasskeys()
+    refreshes = requests_to(page, "/v1/sessions/refresh")
+
+    assert own_site.renamePasskey(passkey["id"], "Desk")["name"] == "Desk"
+    assert own_site.endOtherSessions() is None
+    changed = own_site.changePassword({"new_password": NEW_PASSWORD} | own_site.proveWithPasskey())
+    assert ("account_id" in changed, len(refreshes)) == (True, 1)
+    assert own_site.endSession(own_site.listSessions()[0]["id"]) is None
+    assert own_site.session() is None
+
+
+def test_a_browser_without_passkeys_says_so(page, own_site):
+    page.evaluate("delete window.PublicKeyCredential")
+
+    assert own_site.autofillPasskey() is None
+    assert "cannot use passkeys" in own_site.logInWithPasskey()["message"]
