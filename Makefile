@@ -4,7 +4,7 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-FLOWS := tests/codes tests/links tests/accounts tests/authenticators tests/redeem tests/test_docs.py
+FLOWS := tests/codes tests/links tests/accounts tests/authenticators tests/passkeys tests/redeem tests/test_docs.py
 SAM := $(UV) tool run --quiet --python 3.13 --from aws-sam-cli==1.170.0 sam
 
 export AWS_EC2_METADATA_DISABLED := true
@@ -24,7 +24,7 @@ test: setup ## Run the product's flows. `check` runs the other tests.
 screens: setup ## Run the tests of the pages, the client, the playground and the console (needs Chromium)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 tests/screens tests/console $(ARGS)
 
-check: setup ## Run the slow suites, and then every quick test in the mutation check (needs Python 3.13)
+check: setup node_modules ## Run the slow suites, and then every quick test in the mutation check (needs Python 3.13)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m slow $(ARGS)
 	$(BIN)/python -m tests.mutation
 

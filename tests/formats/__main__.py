@@ -26,6 +26,7 @@ from tests.support.app import (
     StoppedClock,
     codes_in,
 )
+from tests.support.passkeys import Device
 
 
 def fill(app):
@@ -63,6 +64,7 @@ def fill(app):
     held["since_format_6"] = fill_commits_and_replacing_links(app)
     held["since_format_7"] = fill_devices_and_sources(app) | fill_a_stolen_account(app)
     held["since_format_7"] |= fill_what_moved_in(app) | fill_a_failed_call(app)
+    held["since_format_7"] |= fill_passkeys(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -169,6 +171,22 @@ def fill_what_moved_in(app):
     app.campaign("printed", method="chosen", max_uses=9)
     app.choose("Frühling_24", campaign="printed", limits=[{"max_uses": 1}], keep_revoked=True)
     return {"imported_app": f"otpauth://totp/-?secret={secret}"}
+
+
+def fill_passkeys(app):
+    email = "keys@example.com"
+    app.account(username=None, email=email, phone=None, claims={"role": "admin"})
+    device, first = Device(), app.log_in(login=email)
+    offer = app.me(first, "/passkeys/options", owner_proof=app.proof(email, purpose="owner"))
+    app.me(first, "/passkeys", credential=device.make(offer))
+    spent = app.passkey_answer(device)
+    session = app.post("/v1/sessions", {"passkey": spent}, headers={"User-Agent": "A phone"})
+    return {
+        "passkeys": [device.saved(), app.add_subjects_passkey().saved()],
+        "spent_answer": spent,
+        "open_challenge": app.post("/v1/passkeys/options").json,
+        "passkeys_session": session.json,
+    }
 
 
 def fill_a_failed_call(app):

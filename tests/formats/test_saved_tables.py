@@ -24,11 +24,13 @@ from tests.support.app import (
     PASSWORD,
     PHONE,
     START,
+    claims_in,
     codes_in,
     routed,
     with_code_login,
     with_routes,
 )
+from tests.support.passkeys import Device
 
 _ITEMS_PER_BATCH = 25
 
@@ -105,6 +107,52 @@ def test_accounts_sessions_and_counters(app, held):
     assert known["device_token"] == session["device_token"]
     assert app.log_in(held["temporary_password"])["must_change_password"] is True
     assert [app.log_in("a wrong guess", "nobody").status for _ in range(2)] == [401, 429]
+
+
+@formats(1, 6)
+def test_a_session_is_listed_once_it_refreshes_and_claims_no_login_that_it_cannot_know(app, held):
+    def listed(session):
+        return app.get("/v1/me/sessions", bearer=session["token"])["items"]
+
+    assert listed(held["session"]) == []
+
+    session = app.refresh(held["session"], headers={"User-Agent": "A phone"})
+
+    assert [(s["current"], s["device"]) for s in listed(session)] == [(True, "A phone")]
+    assert claims_in(session).keys().isdisjoint({"amr", "auth_time"})
+    for _ in range(13):
+        app.advance(28 * DAY)
+        session = app.refresh(session)
+    app.advance(DAY)
+    assert (session.status, app.refresh(session).status) == (200, 401)
+
+
+@pytest.mark.parametrize("by_the_owner", [True, False])
+def test_ending_all_sessions_ends_a_saved_one(app, held, by_the_owner):
+    own = app.log_in()
+    if by_the_owner:
+        app.request("DELETE", "/v1/me/sessions", bearer=own["token"])
+    else:
+        app.admin("DELETE", f"/accounts/{claims_in(own)['sub']}/sessions")
+
+    assert app.me(held["session"]).status == app.refresh(held["session"]).status == 401
+
+
+@formats(7)
+def test_passkeys_and_claims(app, held):
+    held = held["since_format_7"]
+    accounts, subjects = (Device.restored(*saved) for saved in held["passkeys"])
+
+    session = app.post("/v1/sessions", {"passkey": accounts.use(held["open_challenge"])})
+
+    assert claims_in(session)["claims"] == {"role": "admin"}
+    assert app.post("/v1/sessions", {"passkey": held["spent_answer"]}).status == 401
+    listed = app.get("/v1/me/sessions", bearer=held["passkeys_session"]["token"])["items"]
+    assert [s["device"] for s in listed if s["current"]] == ["A phone"]
+    offer = app.me(session, "/passkeys/options", passkey=app.passkey_answer(accounts))
+    assert offer["options"]["user"]["id"] == accounts.user_handle
+    checked = app.admin("POST", "/passkeys/check", {"credential": app.passkey_answer(subjects)})
+    assert app.admin("GET", "/passkeys?subject=user-1042")["items"][0]["id"] == checked["id"]
 
 
 def test_a_device_token_is_still_of_use_after_a_password_change(app, held):

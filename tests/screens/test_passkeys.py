@@ -14,6 +14,18 @@ pytestmark = pytest.mark.slow
 AUTOFILL_ON_DEMAND = """
 PublicKeyCredential.isConditionalMediationAvailable = async () => Boolean(sessionStorage.autofill);
 """
+# As for a person who chooses nothing. Chromium refuses a second request meanwhile.
+LEAVE_THE_FIRST_REQUEST_WAITING = """() => {
+    const get = navigator.credentials.get.bind(navigator.credentials);
+    let first;
+    navigator.credentials.get = async (request) => {
+        if (first?.aborted) return get(request);
+        if (first) throw new DOMException("A request is already pending.", "OperationError");
+        [first, window.isWaiting] = [request.signal, true];
+        return new Promise((_, reject) => (first.onabort = () => reject(first.reason)));
+    };
+    window.autofill = onetime.autofillPasskey();
+}"""
 
 
 class Authenticator:
@@ -30,9 +42,6 @@ class Authenticator:
     def unlocks(self, does):
         """To a page, a person who fails to unlock is one who cancels."""
         self.send("setUserVerified", isUserVerified=does)
-
-    def is_touched(self, is_touched):
-        self.send("setAutomaticPresenceSimulation", enabled=is_touched)
 
     @property
     def passkeys(self):
@@ -181,33 +190,27 @@ def own_site(served, page, site, authenticator, monkeypatch):
     return client
 
 
-def test_the_button_works_while_an_autofill_waits(page, authenticator, own_site):
-    authenticator.is_touched(False)
-    with page.expect_response("**/v1/passkeys/options"):
-        page.evaluate("() => { window.waiting = onetime.autofillPasskey() }")
-    page.evaluate("() => { window.pressed = onetime.logInWithPasskey() }")
+def test_the_button_works_while_an_autofill_waits(page, own_site):
+    page.evaluate(LEAVE_THE_FIRST_REQUEST_WAITING)
+    page.wait_for_function("window.isWaiting")
 
-    assert page.evaluate("waiting") is None
-    authenticator.is_touched(True)
-    assert "account_id" in page.evaluate("pressed")
+    assert "account_id" in own_site.logInWithPasskey()
+    assert page.evaluate("autofill") is None
 
 
-def test_a_waiting_autofill_renews_its_challenge(served, page, authenticator, own_site):
-    authenticator.is_touched(False)
+def test_a_waiting_autofill_renews_its_challenge(served, page, own_site):
     page.evaluate("""() => {
         window.timers = [];
-        AbortSignal.timeout = (ms) => timers[timers.push([ms, new AbortController()]) - 1][1].signal;
-        window.waiting = onetime.autofillPasskey();
+        AbortSignal.timeout = (ms) => timers[timers.push([ms, new AbortController()]) - 1][1].signal
     }""")
-    page.wait_for_function("timers.length === 1")
+    page.evaluate(LEAVE_THE_FIRST_REQUEST_WAITING)
+    page.wait_for_function("window.isWaiting")
     served.advance(600)
 
     page.evaluate("timers[0][1].abort()")
-    page.wait_for_function("timers.length === 2")
-    authenticator.is_touched(True)
 
     assert page.evaluate("timers[0][0]") == 300_000
-    assert "account_id" in page.evaluate("waiting")
+    assert "account_id" in page.evaluate("autofill")
 
 
 def test_another_stacks_passkey_on_the_same_domain_is_left_on_the_device(authenticator, own_site):
@@ -230,7 +233,7 @@ def test_a_passkey_stands_in_for_the_password_from_another_origin(page, own_site
     changed = own_site.changePassword({"new_password": NEW_PASSWORD} | own_site.proveWithPasskey())
     assert ("account_id" in changed, len(refreshes)) == (True, 1)
     assert own_site.endSession(own_site.listSessions()[0]["id"]) is None
-    assert own_site.session() is None
+    assert page.evaluate("[onetime.session(), ends]") == [None, 1]
 
 
 def test_a_browser_without_passkeys_says_so(page, own_site):

@@ -58,6 +58,17 @@ class Device:
         forgery.user_handle = self.user_handle
         return forgery
 
+    def saved(self):
+        secret = self._key.private_numbers().private_value
+        return [self.credential_id.hex(), self.user_handle, f"{secret:x}"]
+
+    @classmethod
+    def restored(cls, credential_id, user_handle, secret):
+        device = cls(credential_id=bytes.fromhex(credential_id))
+        device._key = ec.derive_private_key(int(secret, 16), ec.SECP256R1())
+        device.user_handle = user_handle
+        return device
+
     def _client_data(self, ceremony, options, changes):
         fields = {"type": f"webauthn.{ceremony}", "challenge": options["challenge"]}
         return json.dumps(fields | {"origin": self.origin} | changes).encode()
