@@ -55,7 +55,7 @@ class Site:
         }
 
     def examine(self, http: httpx.Client, remedy: str) -> Findings:
-        """Check each file that the origins need. Only the file itself shows that an iOS app exists."""
+        """Check each file that the origins need. An iOS app shows only in its file."""
         hosts = {page: f".{urlsplit(page).hostname}" for page in self.pages}
         elsewhere = [page for page, host in hosts.items() if not host.endswith(f".{self.domain}")]
         for name, needed in (RELATED, elsewhere), (ANDROID, self.fingerprints), (APPLE, None):

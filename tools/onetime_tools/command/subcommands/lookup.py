@@ -62,13 +62,8 @@ def _show(findings: dict[str, Any]) -> None:
     for part in ("account", "redeem_code", "authenticator"):
         if findings[part]:
             print_facts(findings[part])
-    for title, rows, columns in (
-        ("Passkeys", passkeys, ("id", "name", "created_at", "last_used_at")),
-        ("Open sessions", findings["sessions"], ("id", "device", "last_used_at")),
-    ):
-        if rows:
-            console.print(f"\n{title}")
-            print_table([{name: row[name] for name in columns} for row in rows])
+    _show_some("Passkeys", passkeys, "id", "name", "created_at", "last_used_at")
+    _show_some("Open sessions", findings["sessions"], "id", "device", "last_used_at")
     for account in findings["accounts"]:
         if account != findings["account"]:
             console.print("\nAn account that has this address, and does not log in with it:")
@@ -82,6 +77,12 @@ def _show(findings: dict[str, Any]) -> None:
     if findings["more_accounts"] or any(r["more_links"] for r in findings["recipients"]):
         console.print("\nThere may be more accounts or links than these.", style="yellow")
     console.print(f"\nSearch the logs for {findings['correlation_id']}", style="dim")
+
+
+def _show_some(title: str, rows: list[dict[str, Any]] | None, *columns: str) -> None:
+    if rows:
+        console.print(f"\n{title}")
+        print_table([{name: row[name] for name in columns} for row in rows])
 
 
 def _show_recipient(recipient: dict[str, Any]) -> None:

@@ -63,6 +63,6 @@ def files(
         print_json(content)
         console.print()
     errors.print(
-        "Serve each as application/json, with no redirect. If the site has one already, merge them.",
+        "Serve each as application/json, with no redirect. Merge any that the site has.",
         style="dim",
     )
