@@ -755,7 +755,7 @@ Resources:
     DependsOn: ListMySessions
     Properties:
       Handler: onetime_functions.sessions.end_my_session.handler
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api
@@ -767,7 +767,7 @@ Resources:
     DependsOn: EndMySession
     Properties:
       Handler: onetime_functions.sessions.end_my_sessions.handler
-      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref PutItems, !Ref DeleteItems]
+      Policies: [!Ref UseRootKey, !Ref UseSigningKey, !Ref ReadItems, !Ref UpdateItems, !Ref PutItems, !Ref DeleteItems]
       Events:
         Http:
           Type: Api

@@ -6,7 +6,7 @@ import { english } from "./words-en.js";
 import { korean } from "./words-ko.js";
 
 /**
- * @typedef {"app" | "code" | "link_password" | "new_app" | "new_passkey" | "new_password" | "owner" | "passkey" | "passkeys"
+ * @typedef {"app" | "code" | "deletion" | "link_password" | "new_app" | "new_passkey" | "new_password" | "owner" | "passkey" | "passkeys"
  *   | "proof" | "recovery" | "resend" | "session"} Topic
  * @typedef {Topic | undefined | (Topic | false)[]} About What the call was, where that changes the sentence.
  *

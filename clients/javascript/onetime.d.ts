@@ -73,7 +73,7 @@ export interface Client {
   deleteAccount(request: OwnersProof & { code?: string }): Promise<void>;
 
   listPasskeys(): Promise<Passkey[]>;
-  /** After `CODE_REQUIRED`, repeat the call with `code`. After a cancel, the same proof works again. */
+  /** After `CODE_REQUIRED`, repeat the call with `code`. After a cancel, the same proof works until a reload. */
   addPasskey(request: OwnersProof & { code?: string; name?: string }): Promise<Passkey>;
   renamePasskey(id: string, name: string): Promise<Passkey>;
   removePasskey(id: string, proof: OwnersProof): Promise<void>;

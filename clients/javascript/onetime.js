@@ -23,8 +23,6 @@ export function createClient(options) {
   const devices = new Devices(shelf);
   const sessions = new Sessions(transport, shelf, devices, options.onSessionEnd);
   const passkeys = new Passkeys(transport, sessions);
-  const passkeyAt = (/** @type {string} */ id) => `/v1/me/passkeys/${encodeURIComponent(id)}`;
-  const listPasskeys = async () => (await sessions.call("/v1/me/passkeys", undefined, { about: "passkeys" })).items;
 
   /** @param {import("./passkeys.js").Answer} passkey */
   async function logInWith(passkey) {
@@ -102,13 +100,17 @@ export function createClient(options) {
       return confirmed;
     },
     removeAuthenticator: (code) => sessions.call("/v1/me/authenticator/remove", { code }, { about: "app" }),
-    deleteAccount: (proof) => sessions.deleteAccount(proof),
+    async deleteAccount(proof) {
+      const account = sessions.current()?.account_id;
+      await sessions.deleteAccount(proof);
+      await passkeys.forgetListed((passkey) => passkey.account === account);
+    },
 
-    listPasskeys,
+    listPasskeys: () => passkeys.list(),
     addPasskey: (request) => passkeys.add(request),
-    renamePasskey: (id, name) => sessions.call(passkeyAt(id), { name }, { method: "PATCH", about: "passkey" }),
-    removePasskey: (id, proof) => sessions.call(`${passkeyAt(id)}/remove`, proof, { about: "passkey" }),
-    proveWithPasskey: async () => ({ passkey: await passkeys.answer(await listPasskeys()) }),
+    renamePasskey: (id, name) => passkeys.rename(id, name),
+    removePasskey: (id, proof) => passkeys.remove(id, proof),
+    proveWithPasskey: async () => ({ passkey: await passkeys.answer(await passkeys.list()) }),
 
     listSessions: () => sessions.list(),
     endSession: (id) => sessions.endOne(id),

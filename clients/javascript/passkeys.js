@@ -6,6 +6,7 @@
 
 /**
  * @typedef {{options: any, expires_in: number, user_handle_prefix: string}} Offer
+ * @typedef {Passkey & {account?: string}} Listed
  * @typedef {{id: string, response: {userHandle?: string}}} Answer
  */
 
@@ -19,6 +20,10 @@ const PROBLEMS = {
   SecurityError: { code: "ORIGIN_NOT_ALLOWED" },
 };
 
+const ASK_AGAIN_AFTER_MS = 10_000;
+
+const pathOf = (/** @type {string} */ id) => `/v1/me/passkeys/${encodeURIComponent(id)}`;
+
 /** @returns {any} TypeScript's DOM does not know all of its methods yet. */
 const webAuthn = () => globalThis.PublicKeyCredential;
 
@@ -30,8 +35,10 @@ export class Passkeys {
   #ceremony = new AbortController();
   /** @type {Offer | undefined} */
   #latestOffer;
-  /** @type {{proof: string, offer: Offer, made?: Answer} | undefined} */
+  /** @type {{proof: string, offer: Offer, request?: {credential: Answer, name?: string}} | undefined} */
   #adding;
+  /** @type {Listed[]} */
+  #listed = [];
 
   /**
    * @param {Transport} transport
@@ -61,8 +68,12 @@ export class Passkeys {
     const ended = AbortSignal.any([this.#begin().signal, ...(until ? [until] : [])]);
     if (!(await webAuthn().isConditionalMediationAvailable())) return null;
     while (!ended.aborted) {
-      const offer = await this.#offer().catch(() => null);
-      if (!offer) break;
+      const offer = await this.#offer().catch((/** @type {OnetimeError} */ error) => error);
+      if ("problem" in offer) {
+        if (offer.code === "NOT_FOUND") break;
+        await new Promise((resume) => setTimeout(resume, ASK_AGAIN_AFTER_MS));
+        continue;
+      }
       // The browser waits for ever, and a challenge does not.
       const stale = AbortSignal.timeout(offer.expires_in * 500);
       const signal = AbortSignal.any([ended, stale]);
@@ -72,32 +83,59 @@ export class Passkeys {
     return null;
   }
 
+  /** @returns {Promise<Passkey[]>} */
+  async list() {
+    const account = this.#sessions.current()?.account_id;
+    const { items } = await this.#sessions.call("/v1/me/passkeys", undefined, { about: "passkeys" });
+    this.#listed = items.map((/** @type {Passkey} */ passkey) => ({ ...passkey, account }));
+    return items;
+  }
+
   /**
-   * @param {{name?: string}} request Also the owner's proof.
+   * @param {{name?: string, code?: string}} request Also the owner's proof.
    * @returns {Promise<Passkey>}
    */
-  async add({ name, ...proof }) {
+  async add({ name, code, ...proof }) {
     const { signal } = this.#begin();
     // The offer has spent the proof, so after a cancel it is used again. After a lost answer, so is
-    // the passkey: a second one would replace the first on the device.
+    // the whole request: a second passkey would replace the first on the device.
     if (this.#adding?.proof !== JSON.stringify(proof)) {
-      const offer = await this.#sessions.call("/v1/me/passkeys/options", proof, { about: ["passkeys", "app"] });
+      const offer = await this.#sessions.call("/v1/me/passkeys/options", { ...proof, code }, { about: ["passkeys", "app"] });
       this.#adding = { proof: JSON.stringify(proof), offer };
     }
     const adding = this.#adding;
-    const credential = (adding.made ??= await this.#ask("create", adding.offer.options, { signal }));
-    try {
-      const added = await this.#sessions.call("/v1/me/passkeys", { credential, name: name || undefined });
-      this.#adding = undefined;
-      return added;
-    } catch (caught) {
-      const { code, problem } = /** @type {OnetimeError} */ (caught);
-      if (code === "INVALID_REQUEST" && problem.reason) {
+    const request = (adding.request ??= { credential: await this.#ask("create", adding.offer.options, { signal }), name: name || undefined });
+    const added = await this.#sessions.call("/v1/me/passkeys", request).catch(async (/** @type {OnetimeError} */ error) => {
+      if (error.code === "INVALID_REQUEST" && error.problem.reason) {
         this.#adding = undefined;
-        await forget(adding.offer.options.rp.id, credential);
-      }
-      throw caught;
-    }
+        await forget(adding.offer.options.rp.id, request.credential.id);
+      } else if (error.code === "INVALID_REQUEST") request.name = undefined; // The name is all that a person types.
+      throw error;
+    });
+    this.#adding = undefined;
+    return name && name !== request.name ? this.rename(added.id, name) : added;
+  }
+
+  /** @type {(id: string, name: string) => Promise<Passkey>} */
+  rename = (id, name) => this.#sessions.call(pathOf(id), { name }, { method: "PATCH", about: "passkey" });
+
+  /**
+   * @param {string} id
+   * @param {object} proof
+   */
+  async remove(id, proof) {
+    await this.#sessions.call(`${pathOf(id)}/remove`, proof, { about: "passkey" });
+    await this.forgetListed((passkey) => passkey.id === id);
+  }
+
+  /**
+   * Have the device stop offering passkeys that have just been removed.
+   * @param {(passkey: Listed) => boolean} isRemoved
+   */
+  async forgetListed(isRemoved) {
+    const removed = canUsePasskeys() ? this.#listed.filter(isRemoved) : [];
+    const offer = removed.length ? await this.#offer().catch(() => null) : null;
+    if (offer) await Promise.all(removed.map(({ credential_id }) => forget(offer.options.rpId, credential_id)));
   }
 
   /**
@@ -109,7 +147,7 @@ export class Passkeys {
     const offer = this.#latestOffer;
     // Another system on the same domain, such as a staging stack, may have made it.
     const isOurs = offer && answer.response.userHandle?.startsWith(offer.user_handle_prefix);
-    if (problem.reason === "passkey_unknown" && isOurs) await forget(offer.options.rpId, answer);
+    if (problem.reason === "passkey_unknown" && isOurs) await forget(offer.options.rpId, answer.id);
   }
 
   /** A browser runs one ceremony at a time, so a waiting autofill has to make way. */
@@ -143,5 +181,5 @@ export class Passkeys {
   }
 }
 
-/** @type {(rpId: string, answer: Answer) => Promise<void>} Not every browser has this. */
-const forget = (rpId, { id }) => webAuthn().signalUnknownCredential?.({ rpId, credentialId: id }).catch(() => {});
+/** @type {(rpId: string, credentialId: string) => Promise<void>} Not every browser has this. */
+const forget = (rpId, credentialId) => webAuthn().signalUnknownCredential?.({ rpId, credentialId }).catch(() => {});

@@ -125,7 +125,7 @@ export class Sessions {
   /** @param {object} proof */
   async deleteAccount(proof) {
     const account = this.#kept()?.account_id ?? "";
-    await this.call("/v1/me/delete", proof, { about: "app" });
+    await this.call("/v1/me/delete", proof, { about: ["deletion", "app"] });
     this.#devices.forget(account);
     if (this.#kept()?.account_id === account) this.#shelf.write("session", null);
   }

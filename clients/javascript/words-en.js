@@ -86,6 +86,7 @@ export const english = {
     "RATE_LIMITED range": "Too many messages have gone to this number or to similar ones. Try again in {wait}.",
     "RATE_LIMITED source": "There have been too many requests from your network. Try again in {wait}, or on another network.",
     "SUPERSEDED last_try": LAST_TRY,
+    "UNAUTHORIZED deletion": "Your session has ended. If an earlier try deleted your account, you are done. Otherwise log in again.",
     // A new password ends the session, so a retry after a lost answer is refused like this.
     "UNAUTHORIZED new_password": "Your session has ended. Log in again, with the new password if an earlier try saved it.",
     "WEAK_PASSWORD common": `This password is too common. ${PASSWORD_ADVICE}`,

@@ -87,6 +87,7 @@ export const korean = {
     "RATE_LIMITED range": "이 번호나 비슷한 번호로 보낸 메시지가 너무 많습니다. {wait} 후에 다시 시도해 주세요.",
     "RATE_LIMITED source": "사용 중인 네트워크에서 요청이 너무 많았습니다. {wait} 후에 다시 시도하거나 다른 네트워크를 사용해 주세요.",
     "SUPERSEDED last_try": LAST_TRY,
+    "UNAUTHORIZED deletion": "로그인이 만료되었습니다. 앞선 시도로 계정이 삭제되었다면 더 하실 일은 없습니다. 그렇지 않다면 다시 로그인해 주세요.",
     "UNAUTHORIZED new_password": "로그인이 만료되었습니다. 다시 로그인해 주세요. 앞선 시도가 처리되었다면 새 비밀번호를 사용해야 합니다.",
     "WEAK_PASSWORD common": `너무 흔한 비밀번호입니다. ${PASSWORD_ADVICE}`,
     "WEAK_PASSWORD login": `아이디로 만든 비밀번호입니다. ${PASSWORD_ADVICE}`,

@@ -6,8 +6,8 @@ import pytest
 
 from onetime.core.clock import DAY
 from tests.support.app import EMAIL, PASSWORD, PHONE
-from tests.support.calls import ERASE_LANE
-from tests.support.faults import fault, outage
+from tests.support.calls import ERASE_LANE, Named
+from tests.support.faults import Crash, crash, fault, outage
 
 OTHERS = "lee@example.com"
 
@@ -90,6 +90,35 @@ def test_an_address_that_was_only_asked_for_or_typed_in_is_left_as_it_was(app):
     assert [held_about(app, to)[0]["sends"] for to in (OTHERS, PHONE)] == before
     assert [app.check(sent).status for sent in codes] == [200, 200]
     assert app.confirm(link).status == 200
+
+
+@pytest.mark.parametrize("taken_back", [False, True])
+def test_a_proved_number_is_erased_though_a_session_has_replaced_it(app, taken_back):
+    _, session, device = with_a_proved_number(app)
+    proof = app.fresh_proof("+821099990000", "change_phone")
+    app.me(session, "/phone", password=PASSWORD, proof=proof)
+    if taken_back:
+        app.post("/v1/recovery/email", {"login": EMAIL})
+        app.confirm(app.token(), password=PASSWORD)
+
+    app.me(app.log_in_by_passkey(device), "/delete", passkey=app.passkey_answer(device))
+
+    assert PHONE[3:] not in json.dumps(app.stack.items())
+    assert held_about(app, PHONE)[0]["sends"] == []
+
+
+def test_the_retry_of_a_deletion_removes_the_sessions_that_it_had_not_reached(app):
+    _, session, device = with_a_proved_number(app)
+    body = {"passkey": app.passkey_answer(device)}
+
+    def leave_under_a_key():
+        return app.post("/v1/me/delete", body, bearer=session["token"], key="k").status
+
+    with fault(app, Named("dynamodb:Query", b"list#sessions"), crash), pytest.raises(Crash):
+        leave_under_a_key()
+
+    assert leave_under_a_key() == 204
+    assert "Kim's phone" not in json.dumps(app.stack.items())
 
 
 def test_a_number_that_another_account_has_is_left_as_it_was(app):

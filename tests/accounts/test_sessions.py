@@ -12,6 +12,8 @@ from tests.support.app import (
     claims_in,
     with_code_login,
 )
+from tests.support.calls import COUNT_ENDING
+from tests.support.faults import after, fault
 
 
 @pytest.fixture
@@ -109,6 +111,61 @@ def test_a_spared_session_ends_when_another_ends_the_rest(app, path):
     end(app, second)
 
     assert (works(app, first), works(app, second)) == (False, True)
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_a_stolen_session_cannot_keep_ending_the_owners_logins(app, path, one_by_one):
+    stolen, answers = app.log_in(), []
+    for _ in range(4):
+        owners = on(app, "Owner")
+        answers.append(end(app, stolen, owners if one_by_one else None))
+
+    assert [answer.outcome for answer in answers] == [204, 204, 204, "RATE_LIMITED"]
+    assert answers[-1]["retry_after"] == HOUR - 3
+    assert end(app, owners).status == 204
+    assert not works(app, stolen)
+
+
+def test_an_owner_who_clears_out_old_sessions_meets_no_limit(app, path):
+    old = [app.log_in() for _ in range(5)]
+    app.advance(HOUR)
+    own = app.log_in()
+
+    assert [end(app, own, each).status for each in old] == [204] * 5
+    assert [end(app, own).status for _ in range(4)] == [204, 204, 204, 429]
+    app.advance(HOUR)
+    assert end(app, app.refresh(own)).status == 204
+
+
+def test_an_ending_that_is_overtaken_is_judged_again(app, path):
+    own, rival, *others = (app.log_in() for _ in range(6))
+    end(app, own, others[0]), end(app, own, others[1])
+
+    with fault(app, COUNT_ENDING, after(lambda: end(app, own, others[2])), once=True):
+        assert end(app, own, others[3]).status == 429
+    with fault(app, COUNT_ENDING, after(lambda: end(app, others[3], rival)), once=True):
+        assert end(app, rival, others[3]).status == 401
+
+
+def test_ending_a_pending_accounts_sessions_leaves_its_invitation(app):
+    path = app.account(email_verified=False)
+    link = app.token()
+
+    assert app.admin("DELETE", f"{path}/sessions").status == 204
+    assert app.confirm(link).status == 200
+
+
+@pytest.mark.slow
+def test_the_lookup_finds_a_session_behind_hundreds_that_have_ended(app, path):
+    kept = on(app, "Kept")
+    device = app.add_passkey(kept)
+    for _ in range(205):
+        app.log_in_by_passkey(device)
+    end(app, kept)
+
+    assert [s["device"] for s in app.admin("POST", "/lookup", {"login": "kim"})["sessions"]] == [
+        "Kept"
+    ]
 
 
 def test_the_backend_ends_one_or_all_and_the_password_still_logs_in(app, path):

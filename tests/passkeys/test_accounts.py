@@ -146,6 +146,20 @@ def test_a_passkey_that_is_removed_meanwhile_stays_removed(app, session, device,
     assert not [item for item in app.stack.items() if item["pk"].startswith("passkey#")]
 
 
+def test_a_removed_passkey_cannot_add_its_successor(app, session, device):
+    thiefs, proof = app.log_in_by_passkey(device), {"passkey": app.passkey_answer(device)}
+
+    def offer():
+        return app.post("/v1/me/passkeys/options", proof, bearer=thiefs["token"], key="k")
+
+    first = offer()
+    remove(app, session, device)
+
+    for options in (first, offer()):
+        added = app.me(thiefs, "/passkeys", credential=Device().make(options))
+        assert added["reason"] == "challenge_ended"
+
+
 def test_a_full_account_is_refused_before_its_proof_is_spent(app, session, device):
     for _ in range(MOST_PASSKEYS - 1):
         offer = app.me(session, "/passkeys/options", passkey=app.passkey_answer(device))

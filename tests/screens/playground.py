@@ -35,10 +35,10 @@ def follow_the_link(page, password=None):
     popup.value.close()
 
 
-def log_in(served, page, password=PASSWORD, url=None):
+def log_in(served, page, password=PASSWORD, url=None, login=EMAIL):
     page.goto(f"{url or served.stack.url}/#accounts")
     press(page, "I have an account")
-    type_in(page, "E-mail or username", EMAIL)
+    type_in(page, "E-mail or username", login)
     type_in(page, "Password", password)
     press(page, "Log in")
     heading(page, "Your account")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.screens.client import LOGIN, Client, requests_to
 from tests.screens.playground import enter_the_code, log_in, phone_screen, press, type_in
-from tests.support.app import EMAIL, NEW_PASSWORD
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD
 from tests.support.browser import alert, heading, lose_answers
 
 pytestmark = pytest.mark.slow
@@ -122,7 +122,9 @@ def test_a_removed_passkey_says_so_and_is_no_longer_offered(
     assert authenticator.passkeys == []
 
 
-def test_a_passkey_is_renamed_refuses_a_twin_and_vouches_for_its_removal(page, account_id):
+def test_a_passkey_is_renamed_refuses_a_twin_and_vouches_for_its_removal(
+    page, authenticator, account_id
+):
     press(page, "Create the passkey", "Rename")
     type_in(page, "Name", "Desk")
     press(page, "Save", "Add a passkey", "Use a passkey", "Create the passkey")
@@ -134,17 +136,80 @@ def test_a_passkey_is_renamed_refuses_a_twin_and_vouches_for_its_removal(page, a
     heading(page, "Remove this passkey")
     press(page, "Remove")
     expect(phone_screen(page)).to_contain_text("You have none.")
+    assert authenticator.passkeys == []
 
 
 def test_a_lost_answer_adds_the_passkey_that_the_device_has(page, authenticator, account_id):
     lose_answers(page, "/v1/me/passkeys", times=2)
+    type_in(page, "Name", "Another name")
     press(page, "Create the passkey")
     alert(page, "No answer came.")
+    type_in(page, "Name", "<b>Laptop</b>")
 
     add_and_log_out(page)
 
     press(page, "Log in with a passkey")
     heading(page, "Your account")
+
+
+def test_a_cancel_costs_no_proof_though_the_apps_code_has_changed(served, page, authenticator):
+    served.account()
+    page.add_init_script(AUTOFILL_ON_DEMAND)
+    log_in(served, page, url=at_localhost(served.stack.url))
+    token = page.evaluate(
+        "import('/_local/playground/clients.js').then((m) => m.app.accessToken())"
+    )
+    enrolment, _ = served.add_authenticator({"token": token})
+    served.drain()
+    page.reload()
+    press(page, "Passkeys", "Add a passkey")
+    enter_the_code(served, page, EMAIL)
+
+    authenticator.unlocks(False)
+    type_in(page, "Your app’s code", served.totp(enrolment))
+    press(page, "Create the passkey")
+    alert(page, "No passkey was added.")
+
+    authenticator.unlocks(True)
+    type_in(page, "Your app’s code", served.totp(enrolment, steps=1))
+    press(page, "Create the passkey")
+
+    heading(page, "Your passkeys")
+
+
+def test_a_deletion_whose_answer_is_lost_is_told_as_done(page, authenticator, account_id):
+    press(page, "Create the passkey")
+    heading(page, "Your passkeys")
+    lose_answers(page, "/v1/me/delete", times=2)
+    press(page, "Back", "Delete account", "Use a passkey", "Delete it for good")
+    alert(page, "No answer came.")
+
+    press(page, "Delete it for good")
+
+    heading(page, "Your account is deleted")
+    assert authenticator.passkeys == []
+
+
+def test_an_owner_with_no_settled_address_on_show_is_told_what_will_work(served, page):
+    served.account(phone=None)
+    served.me(served.log_in(), "/email", email="new@example.com", password=PASSWORD)
+    served.confirm(served.token("new@example.com"))
+    served.drain()
+    served.account(username="lee", email=None, phone=None)
+    log_in(served, page, login="lee")
+    press(page, "Delete account")
+    expect(phone_screen(page)).to_contain_text("Add an address first.")
+    press(page, "Back", "Log out")
+    type_in(page, "E-mail or username", "kim")
+    type_in(page, "Password", PASSWORD)
+
+    press(page, "Log in", "Delete account")
+    type_in(page, "Your earlier address", EMAIL)
+    press(page, "Send code")
+    enter_the_code(served, page, EMAIL)
+    press(page, "Delete it for good")
+
+    heading(page, "Your account is deleted")
 
 
 def test_at_an_ip_address_the_playground_leads_to_localhost(served, page):

@@ -57,7 +57,9 @@ def test_the_doctor_names_what_is_wrong_with_each_file(served):
 
     for changes, problem in [
         ({RELATED: httpx.Response(404)}, "webauthn answers 404"),
-        ({RELATED: httpx.Response(200, text="<!doctype html>")}, "is not JSON"),
+        ({RELATED: httpx.Response(200, html="<!doctype html>")}, "is a web page"),
+        ({APPLE: httpx.Response(200, text="{,}")}, "association is not JSON"),
+        ({APPLE: {"applinks": {}}}, "lets no iOS app"),
         ({RELATED: httpx.Response(200, text=json.dumps(good[RELATED]))}, "application/json"),
         ({RELATED: {"origins": ["https://example.com"]}}, "lacks https://shop.example.net."),
         ({ANDROID: links_only}, f"lacks {FINGERPRINT}"),
@@ -70,11 +72,12 @@ def test_the_doctor_names_what_is_wrong_with_each_file(served):
 
 @pytest.mark.stack(PasskeyOrigins="https://www.example.com")
 def test_a_site_with_pages_alone_needs_no_file_until_it_has_an_app(served):
-    assert problems(served, {APPLE: httpx.Response(200, text="<!doctype html>")}) == ""
+    assert problems(served, {APPLE: httpx.Response(200, html="<!doctype html>")}) == ""
     assert "iOS app" in problems(served, {APPLE: {"webcredentials": {"apps": ["A.b"]}}})
     assert files(served, *APPS, "--fingerprint", FINGERPRINT).output.endswith(
         f"PasskeyOrigins=https://www.example.com,{APP},https://example.com"
     )
+    assert "For an app, add --ios." in files(served).output
     assert "--fingerprint" in files(served, *APPS[:2]).output
 
 

@@ -220,7 +220,7 @@ class Doctor:
 
     def passkeys(self) -> Findings:
         site = Site(self._status["passkey_domain"], self._status["passkey_origins"])
-        remedy = f"Serve what `onetime passkeys files {self.stack.option}` prints."
+        remedy = f"See `onetime passkeys files {self.stack.option}`, with --android and --ios."
         yield from site.examine(self.stack.http, remedy)
 
     def test_recipients(self) -> Findings:

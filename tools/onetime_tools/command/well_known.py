@@ -12,6 +12,7 @@ from onetime.core.keys import base64url
 from onetime_tools.command.findings import Finding, Findings
 
 RELATED, ANDROID, APPLE = "webauthn", "assetlinks.json", "apple-app-site-association"
+_NOT_JSON = "is not JSON"
 _APP_ORIGIN = "android:apk-key-hash:"
 _RELATIONS = [f"delegate_permission/common.{n}" for n in ("handle_all_urls", "get_login_creds")]
 
@@ -55,39 +56,50 @@ class Site:
         }
 
     def examine(self, http: httpx.Client, remedy: str) -> Findings:
-        """Check each file that the origins need. An iOS app shows only in its file."""
+        """Check each file that the origins need."""
         hosts = {page: f".{urlsplit(page).hostname}" for page in self.pages}
         elsewhere = [page for page, host in hosts.items() if not host.endswith(f".{self.domain}")]
-        for name, needed in (RELATED, elsewhere), (ANDROID, self.fingerprints), (APPLE, None):
-            if needed == [] or (name == APPLE and self.domain == "localhost"):
-                continue
-            content, fault = _fetch(http, self.url_of(name))
-            listed = _listed_in(name, content)
-            if needed is None and not listed:
-                continue
-            lacking = [each for each in needed or [] if each not in listed]
-            if fault := fault or (lacking and f"lacks {', '.join(lacking)}"):
+        for name, needed in (RELATED, elsewhere), (ANDROID, self.fingerprints):
+            content, fault = _fetch(http, self.url_of(name)) if needed else (None, "")
+            lacking = [each for each in needed if each not in _listed_in(name, content)]
+            if fault or lacking:
+                fault = fault or f"lacks {', '.join(lacking)}"
                 yield Finding("error", f"{self.url_of(name)} {fault}.", remedy)
-            if name == APPLE and self.own_origin not in self.origins:
-                problem = "The site names an iOS app, whose passkeys the stack refuses."
-                yield Finding("error", problem, f"Add {self.own_origin} to PasskeyOrigins.")
+        if self.domain != "localhost":
+            yield from self._examine_for_ios(http, remedy)
+
+    def _examine_for_ios(self, http: httpx.Client, remedy: str) -> Findings:
+        """No origin names an iOS app, so only the file itself shows that the team has one."""
+        url = self.url_of(APPLE)
+        content, fault = _fetch(http, url)
+        if content is None and fault != _NOT_JSON:
+            return
+        if fault:
+            yield Finding("error", f"{url} {fault}.", remedy)
+        elif not _listed_in(APPLE, content):
+            yield Finding("warning", f"{url} lets no iOS app use passkeys.", remedy)
+        elif self.own_origin not in self.origins:
+            problem = "The site names an iOS app, whose passkeys the stack refuses."
+            yield Finding("error", problem, f"Add {self.own_origin} to PasskeyOrigins.")
 
 
 def _fetch(http: httpx.Client, url: str) -> tuple[Any, str]:
     """Return the file's content, and what is wrong with how it is served."""
     try:
-        response = http.get(url, follow_redirects=True)
-        content = response.raise_for_status().json()
+        response = http.get(url, follow_redirects=True).raise_for_status()
     except httpx.HTTPStatusError as error:
         return None, f"answers {error.response.status_code}"
     except httpx.HTTPError:
         return None, "does not answer"
+    kind = response.headers.get("content-type", "").partition(";")[0]
+    try:
+        content = response.json()
     except ValueError:
-        return None, "is not JSON"
+        return None, "is a web page" if kind == "text/html" else _NOT_JSON
     if response.history and not url.endswith(RELATED):
         return content, "redirects, which phones do not follow"
-    is_json = response.headers.get("content-type", "").startswith("application/json")
-    return content, "" if is_json or url.endswith(APPLE) else "is not served as application/json"
+    is_right_kind = kind == "application/json" or url.endswith(APPLE)
+    return content, "" if is_right_kind else "is not served as application/json"
 
 
 def _listed_in(name: str, content: Any) -> list[str]:

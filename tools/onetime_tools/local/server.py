@@ -39,12 +39,17 @@ def serving(app: Any, listener: socket.socket, threads: int = 64) -> Iterator[No
     )
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
+    pulling = threading.Lock()
+
+    def close() -> None:
+        # The server may wake by itself, and must not close the trigger while it is being pulled.
+        with pulling:
+            close_all(channels)
+
     try:
         yield
     finally:
         server.task_dispatcher.shutdown()
-        # The server may wake by itself, and must not close the trigger while it is being pulled.
-        pulled = threading.Event()
-        server.trigger.pull_trigger(lambda: pulled.wait() and close_all(channels))
-        pulled.set()
+        with pulling:
+            server.trigger.pull_trigger(close)
         thread.join()

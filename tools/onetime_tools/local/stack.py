@@ -156,10 +156,12 @@ def local_stack(
         given = {
             **_PARAMETERS,
             "PublicUrl": url,
-            "PasskeyOrigins": f"http://localhost:{urlsplit(url).port}",
             "ProviderFunctionArns": arns,
             **(parameters or {}),
         }
+        if given["PasskeyDomain"] == "localhost":
+            origins = f"http://localhost:{urlsplit(url).port},{given.get('PasskeyOrigins', '')}"
+            given["PasskeyOrigins"] = origins.rstrip(",")
         # The playground turns webhooks on, and the API's page offers every operation.
         template = Template(name, given, also=["DeliverWebhooks", "ReportDelivery"])
         cleanup.enter_context(mock.patch.dict(os.environ))

@@ -56,6 +56,7 @@ class Replaced(Model):
     address: str | None = None
     country: str = ""
     used_at: int | None = None
+    proved_at: int | None = None
 
 
 class PasswordChange(Model):
@@ -225,9 +226,11 @@ class Account(Document):
 
     @property
     def proved_addresses(self) -> list[Address]:
-        """An active account's inboxes are all confirmed or vouched for. Its number may not be."""
-        proved = self.mobile if self.phone_proved_at else None
-        return [address for address in self.addresses if not address.is_phone or address == proved]
+        """An active account's inboxes are all confirmed or vouched for. Its numbers may not be."""
+        proved = [self.mobile] if self.phone_proved_at else []
+        if self.replaced_phone and self.replaced_phone.proved_at:
+            proved.append(self.settled_mobile)
+        return [address for address in self.addresses if not address.is_phone or address in proved]
 
     def settles_at(self, address: Address | None) -> int | None:
         """Say when a provisional address of this account settles. None for any other address."""
@@ -287,12 +290,14 @@ class Account(Document):
         return account.but(password_hash=password_hash, password_in_doubt=False)
 
     def taken_back(self, password_hash: str | None) -> Self:
-        """Put the settled addresses back, and leave no other way in than this password."""
+        """Put the settled addresses back, and end all that the earlier password could reach."""
         email = self.settled_mailbox
         account = self.with_email(email.value if email else None)
         if replaced := self._in_force(self.replaced_phone):
             account = account.with_phone(self.settled_mobile)
-            account = account.but(phone_used_at=replaced.used_at, phone_proved_at=None)
+            account = account.but(
+                phone_used_at=replaced.used_at, phone_proved_at=replaced.proved_at
+            )
         if not account.logins:  # Stored format 6 did not keep the replaced address.
             account = self
         return account.ending(Ends.EVERYTHING).but(
@@ -384,7 +389,11 @@ class Account(Document):
         if settled:
             return account._with_its_number_settled()
         before = self._in_force(self.replaced_phone) or Replaced(
-            until=0, address=self.phone, country=self.phone_country, used_at=self.phone_used_at
+            until=0,
+            address=self.phone,
+            country=self.phone_country,
+            used_at=self.phone_used_at,
+            proved_at=self.phone_proved_at,
         )
         until = self.now + PROVISIONAL_FOR if phone != self.mobile else before.until
         return account.but(replaced_phone=before.but(until=until))
@@ -397,7 +406,7 @@ class Account(Document):
         if self.mobile in addresses:
             account = account.but(phone_used_at=self.now, phone_proved_at=self.now)
         elif self.settled_mobile in addresses and self.replaced_phone:
-            used = self.replaced_phone.but(used_at=self.now)
+            used = self.replaced_phone.but(used_at=self.now, proved_at=self.now)
             account = account.but(replaced_phone=used)
         return account
 

@@ -52,7 +52,7 @@ def changes(old: Account, new: Account) -> list[str]:
 
 
 def announcing(old: Account, new: Account, now: int, cause: Cause) -> Iterator[Write]:
-    """Yield the events for the team and the notices for the owner."""
+    """Yield the team's events, the owner's notices, and the deletion of removed passkeys."""
     if old.version is None:
         yield account_event("created", new, now, cause).recording()
     for change in [*changes(old, new), *(["secured"] if cause.secured else [])]:

@@ -177,8 +177,9 @@ class RelyingParty:
             **flags,
         )
         key = passkey_key(passkey.id)
-        if any(stored := list(self.table.get_all([challenge.key, key]).values())):
-            why = "challenge_ended" if stored[0] else "passkey_taken"
+        is_spent, is_taken = self.table.get_all([challenge.key, key]).values()
+        if is_spent or is_taken:
+            why = "challenge_ended" if is_spent else "passkey_taken"
             raise PasskeyRefusedError(why, code=Refusal.INVALID_REQUEST)
         adding = Put(key, passkey.model_dump(exclude_none=True), when=[ABSENT])
         return passkey, [adding, challenge.spending(passkey.id, passkey.created_at)]
@@ -243,7 +244,8 @@ class RelyingParty:
         self, signed: "CollectedClientData", binding: str
     ) -> tuple[Challenge, dict[str, str]]:
         """Return the live challenge that was answered, and the state that fido2 checks against."""
-        nonce, until, *_ = *signed.challenge.decode(errors="replace").split("."), ""
+        nonce, _, rest = signed.challenge.decode(errors="replace").partition(".")
+        until = rest.partition(".")[0]
         challenge = Challenge(nonce, int(until) if until.isdecimal() else 0)
         is_ours = hmac.compare_digest(signed.challenge, self._signed(challenge, binding))
         if not is_ours or challenge.until <= self.clock.now():

@@ -1,7 +1,7 @@
 """Erases what is held about an address, except its rate limits and accounts, which it lists.
 
 Each step can be repeated, and an item is deleted before whatever points to it. So an erasure that
-breaks off is finished by the next.
+breaks off is finished by the next. An owner who deletes their account has its addresses erased too.
 """
 
 from collections import Counter
@@ -11,9 +11,8 @@ from typing import Protocol
 from pydantic import Field
 
 from onetime.accounts.announcements import Cause
-from onetime.accounts.login.sessions import SignedIn
+from onetime.accounts.login.sessions import Sessions
 from onetime.accounts.management.admin import AccountAdmin
-from onetime.accounts.management.open_sessions import OpenSessions
 from onetime.accounts.management.owner_check import OwnerCheck, OwnersProofAndCode
 from onetime.accounts.support import AccountDirectory, AccountsSupport
 from onetime.addresses.address import Address
@@ -23,6 +22,7 @@ from onetime.core import telemetry
 from onetime.core.caller import AccountHolder, Caller
 from onetime.core.keys import RootKey
 from onetime.core.models import Country, Model, Request, TypedAddress
+from onetime.core.tokens import Audience
 from onetime.delivery.support import DeliverySupport
 from onetime.links.support import LinksSupport
 from onetime.storage.replays import Replay, Replays
@@ -102,13 +102,17 @@ class Leaving:
     """An owner deletes their own account, and erases the addresses that are theirs alone."""
 
     owner: OwnerCheck
-    open_sessions: OpenSessions
+    sessions: Sessions
     admin: AccountAdmin
     directory: AccountDirectory
     eraser: Eraser
+    replays: Replays
 
     def delete(self, request: OwnersProofAndCode, caller: Caller[AccountHolder]) -> None:
-        def delete(who: SignedIn, replay: Replay) -> None:
+        """This ends the caller's session, so a retry is recognised before it is authenticated."""
+
+        def delete(replay: Replay) -> None:
+            who = self.sessions.authenticate(caller.session_token, Audience.SESSION)
             account, proved, spending = self.owner.prove(who.account, request, caller, "delete")
             # Erasing comes first: if it breaks off, the owner still has a session to retry with.
             for address in dict.fromkeys([*account.proved_addresses, *proved]):
@@ -117,4 +121,11 @@ class Leaving:
                     self.eraser.erase_now(address, accounts=0)
             self.admin.delete_now(account, [*spending, *replay.recording(account.id)], Cause())
 
-        self.open_sessions.as_the_owner(caller, "delete_me", request, delete)
+        self.replays.run(
+            caller,
+            "delete_me",
+            caller.principal.account_id,
+            request,
+            first=delete,
+            again=self.admin.finish_deleting,
+        )

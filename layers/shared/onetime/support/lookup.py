@@ -101,7 +101,7 @@ class Lookup:
         )
 
     def _sessions(self, account: Account) -> list[SessionView]:
-        return self.open_sessions.page(account, ListRequest(limit=_MOST_SESSIONS)).items
+        return self.open_sessions.page(account, ListRequest()).items[:_MOST_SESSIONS]
 
     def _recipient(self, to: Address) -> RecipientReport:
         return RecipientReport(

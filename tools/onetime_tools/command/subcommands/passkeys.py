@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from onetime_tools.command.connection import StackOption, UrlOption, connect
-from onetime_tools.command.well_known import Site, origin_of
+from onetime_tools.command.well_known import ANDROID, APPLE, Site, origin_of
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, errors, print_json
 
@@ -61,6 +61,8 @@ def files(
     for name, content in contents.items():
         console.print(site.url_of(name), style="bold")
         print_json(content)
+        if unset := {ANDROID: not android and "--android", APPLE: not ios and "--ios"}.get(name):
+            console.print(f"This names no app, so do not serve it. For an app, add {unset}.")
         console.print()
     errors.print(
         "Serve each as application/json, with no redirect. Merge any that the site has.",

@@ -9,9 +9,9 @@ import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { dateOf, facts, row } from "./dom.js";
 import { addScreens } from "./flows.js";
-import { askForTheOwnersProof, beginChange, byTheOwner, go, ownersProof, passwordUnlessProven, showLoaded, showToOwner } from "./owner.js";
+import { askForTheOwnersProof, beginChange, byTheOwner, go, keepingTheProof, passwordUnlessProven, showLoaded, showToOwner } from "./owner.js";
 import { hasPasskeys } from "./passkeys.js";
-import { codeField, emailField, link, password, phoneField, show } from "./screen.js";
+import { appCodeField, emailField, link, password, phoneField, show } from "./screen.js";
 
 async function logOut() {
   await app.logOut();
@@ -62,7 +62,7 @@ function sessions() {
   const end = (/** @type {string} */ id) => app.endSession(id).then(() => go("sessions"));
   showLoaded(app.listSessions, (all) => ({
     title: "Where you are logged in",
-    body: all.map(({ id, current, device, last_used_at }) => row(
+    body: all.toSorted((one, other) => Number(other.current) - Number(one.current)).map(({ id, current, device, last_used_at }) => row(
       current ? "This device" : device ?? "A device with no name",
       `Last active ${dateOf(last_used_at)}`,
       !current && link("Log it out", () => end(id)),
@@ -74,13 +74,14 @@ function sessions() {
 
 /** @param {Change} change */
 function deleteAccount(change) {
+  const proof = keepingTheProof(change);
   showToOwner({
     title: "Delete your account",
     lead: "Your logins, passkeys and sessions go with it. This cannot be undone.",
-    body: [change.me.has_authenticator && codeField("app")],
+    body: [change.me.has_authenticator && appCodeField()],
     button: "Delete it for good",
     async submit({ code }) {
-      await app.deleteAccount({ ...(await ownersProof(change)), code });
+      await app.deleteAccount({ ...(await proof()), code });
       go("accountDeleted");
     },
   });

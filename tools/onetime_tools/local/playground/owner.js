@@ -1,13 +1,14 @@
 // What the screens of a logged-in owner have in common.
 
-/** @import { Account, OnetimeError } from "onetime-client" */
+/** @import { Account, OnetimeError, OwnersProof } from "onetime-client" */
 /** @import { Place } from "./flows.js" */
 /** @import { Screen } from "./screen.js" */
 
 import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
+import { dateOf } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
-import { link, password, show } from "./screen.js";
+import { field, link, password, show } from "./screen.js";
 
 /** @typedef {{me: Account, login_proof?: string, owner_proof?: string, proof?: string, by_passkey?: boolean}} Change */
 
@@ -25,7 +26,7 @@ export function showToOwner(screen) {
   /** @param {OnetimeError} error */
   const refused = ({ code, message, problem }) => {
     if (code === "UNAUTHORIZED") go("logIn", { alert: message });
-    if (["PROOF_INVALID", "NOT_FOUND", "LOGIN_TAKEN"].includes(code) || problem.reason === "challenge_ended") {
+    if (["PROOF_INVALID", "NOT_FOUND", "LOGIN_TAKEN"].includes(code) || /^(challenge|passkey)_/.test(problem.reason ?? "")) {
       go("account", { alert: message });
     }
   };
@@ -57,16 +58,33 @@ export function showLoaded(load, screenOf, wayOut = link("Back", () => go("accou
  * @param {Account} me
  * @param {keyof PROOF_FIELDS} purpose
  * @param {Place} next
+ * @param {string} [typed] An address that the account no longer shows.
  */
-export function proveAddress(me, purpose, [screen, state]) {
+export function proveAddress(me, purpose, [screen, state], typed) {
   const login = me.phone_login ? me.phone : me.email;
   const settled = [!me.email_settles_at && me.email, !me.phone_settles_at && me.phone].filter(Boolean);
-  const to = (purpose === "log_in" || settled.includes(login) ? login : settled[0]) || me.email || me.phone || "";
+  if (purpose === "owner" && !settled.length && !typed) return go("needsAnOlderAddress", { me, next: [screen, state] });
+  const to = typed || (purpose === "log_in" || settled.includes(login) ? login : settled[0]) || me.email || me.phone || "";
   return sendCode({
     request: { channel: to.includes("@") ? "email" : "sms", to, purpose },
     next: [screen, { ...state, me }],
     as: PROOF_FIELDS[purpose],
     back: ["account"],
+  });
+}
+
+/** @param {{me: Account, next: Place}} state */
+function needsAnOlderAddress({ me, next }) {
+  const [settlesAt] = [me.email_settles_at, me.phone_settles_at].filter(Boolean).sort();
+  const why = "This takes a code to an address that your account has had for a week.";
+  showToOwner({
+    title: "A password is not enough",
+    lead: `${why} ${settlesAt ? `Your new one counts from ${dateOf(settlesAt)}. If it replaced another, that one still does.` : "Add an address first."}`,
+    ...settlesAt && {
+      body: [field("Your earlier address", "earlier")],
+      button: "Send code",
+      submit: ({ earlier }) => proveAddress(me, "owner", next, earlier),
+    },
   });
 }
 
@@ -95,8 +113,15 @@ function chooseProof({ me, next }) {
   });
 }
 
-/** @param {Change} change */
-export const ownersProof = async ({ owner_proof }) => (owner_proof ? { owner_proof } : app.proveWithPasskey());
+/**
+ * Make a function that gives the owner's proof. It stays the same, so that a second press is a retry.
+ * @param {Change} change
+ */
+export function keepingTheProof({ owner_proof }) {
+  /** @type {OwnersProof | undefined} */
+  let proof = owner_proof ? { owner_proof } : undefined;
+  return async () => (proof ??= await app.proveWithPasskey());
+}
 
 /** @param {Change} change */
 export const passwordUnlessProven = ({ login_proof }) => !login_proof && password("Password", "password");
@@ -107,4 +132,4 @@ export const passwordUnlessProven = ({ login_proof }) => !login_proof && passwor
  */
 export const byTheOwner = ({ login_proof }, password) => (login_proof ? { login_proof } : { password });
 
-addScreens({ chooseProof });
+addScreens({ chooseProof, needsAnOlderAddress });

@@ -6,8 +6,8 @@
 import { app } from "./clients.js";
 import { dateOf, h, row } from "./dom.js";
 import { addScreens } from "./flows.js";
-import { askForTheOwnersProof, go, ownersProof, showLoaded, showToOwner } from "./owner.js";
-import { codeField, field, link, setTyped, show } from "./screen.js";
+import { askForTheOwnersProof, go, keepingTheProof, showLoaded, showToOwner } from "./owner.js";
+import { appCodeField, field, link, setTyped, show } from "./screen.js";
 import { config } from "./stack.js";
 
 export const hasPasskeys = Boolean(config.parameters.PasskeyDomain);
@@ -47,15 +47,14 @@ function passkeys({ me, alert }) {
 
 /** @param {Change} change */
 function addPasskey(change) {
-  /** @type {Awaited<ReturnType<typeof ownersProof>> | undefined} The client takes it again after a cancel. */
-  let proof;
+  const proof = keepingTheProof(change);
   showToOwner({
     title: "Add a passkey",
     lead: change.by_passkey ? "First use a passkey that you have, and then make the new one." : "Your device will ask you to unlock it.",
-    body: [field("Name", "passkey_name", { required: false, maxlength: 100 }), change.me.has_authenticator && codeField("app")],
+    body: [field("Name", "passkey_name", { required: false, maxlength: 100 }), change.me.has_authenticator && appCodeField()],
     button: "Create the passkey",
     async submit({ passkey_name, code }) {
-      await app.addPasskey({ ...(proof ??= await ownersProof(change)), code, name: passkey_name.trim() });
+      await app.addPasskey({ ...(await proof()), code, name: passkey_name.trim() });
       setTyped("passkey_name", "");
       go("passkeys", { me: change.me });
     },
@@ -80,12 +79,13 @@ function renamePasskey({ me, passkey }) {
 
 /** @param {Change & {passkey: Passkey}} change */
 function removePasskey(change) {
+  const proof = keepingTheProof(change);
   showToOwner({
     title: "Remove this passkey",
     lead: `${change.passkey.name ?? "It"} will no longer log in. To log its device out too, end that session.`,
     button: "Remove",
     async submit() {
-      await app.removePasskey(change.passkey.id, await ownersProof(change));
+      await app.removePasskey(change.passkey.id, await proof());
       go("passkeys", { me: change.me });
     },
   });

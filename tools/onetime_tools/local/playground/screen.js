@@ -20,7 +20,7 @@ import { config, watch } from "./stack.js";
  * @property {boolean} [submitsItself] Then the button is for trying again.
  * @property {Child[]} [links]
  * @property {() => unknown} [tick] Runs whenever the stack's time has been read.
- * @property {(until: AbortSignal) => unknown} [meanwhile] Runs while the screen is shown, and again after a refusal of its buttons.
+ * @property {(until: AbortSignal) => unknown} [meanwhile] Runs while the screen is shown, and again after each refusal.
  * @property {(error: OnetimeError) => unknown} [refused] May lead to another screen.
  */
 
@@ -63,6 +63,7 @@ async function runMeanwhile(form) {
   } catch (error) {
     if (!(error instanceof OnetimeError)) throw error;
     /** @type {Element} */ (form.querySelector("[role=alert]")).textContent = error.message;
+    runMeanwhile(form);
   }
 }
 
@@ -136,6 +137,9 @@ export const password = (label, name, attributes) => input(label, name, { type: 
  */
 export const codeField = (source, attributes) =>
   input("Code", "code", { class: "code", autocomplete: "one-time-code", "data-from": source, ...attributes });
+
+/** For a screen that follows a message, whose code must not be typed here. */
+export const appCodeField = () => input("Your app’s code", "code", { class: "code", "data-from": "app" });
 
 export const emailField = (label = "E-mail address", name = "email") => field(label, name, { inputmode: "email" });
 export const phoneField = (label = "Mobile number") => field(label, "phone", { type: "tel" });

@@ -60,6 +60,8 @@ class Chain(Model):
     """Stored format 6 lacks it. Such a chain gets it, and its entry, when it next refreshes."""
     listed_until: int = 0
     """When its entry expires. That is put off only now and then, so most refreshes skip it."""
+    ended_logins_at: list[int] = []
+    """When this session has lately ended others in a way that could keep the owner out."""
 
     def entries(self, session_id: str) -> list[Key]:
         """Return its entry, if it has one. The latest login sorts first."""

@@ -138,10 +138,12 @@ class AccountAdmin:
         self._change("remove_passkeys", account_id, request, caller, changed, cause)
 
     def end_sessions(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
+        def changed(old: Account) -> Account:
+            # A pending account has no sessions, and a new epoch would end its invitation.
+            return old if old.never_activated else old.ending(Ends.SESSIONS)
+
         cause = Cause(key_name=caller.principal.key_name, logged_out=True)
-        self._change(
-            "end_sessions", account_id, request, caller, lambda a: a.ending(Ends.SESSIONS), cause
-        )
+        self._change("end_sessions", account_id, request, caller, changed, cause)
 
     def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
         def delete(replay: Replay) -> None:
@@ -149,7 +151,7 @@ class AccountAdmin:
             self.delete_now(account, replay.recording(account.id), cause)
 
         self.replays.run(
-            caller, "delete_account", account_id, request, first=delete, again=lambda _: None
+            caller, "delete_account", account_id, request, first=delete, again=self.finish_deleting
         )
 
     def delete_now(self, account: Account, also: Sequence[Write], cause: Cause) -> None:
@@ -160,6 +162,11 @@ class AccountAdmin:
         self.accounts.delete(account, *sign_ups, *also, cause=cause)
         self.open_sessions.forget(account.id)
         telemetry.record("account_deleted")
+
+    def finish_deleting(self, account_id: str) -> None:
+        """For a retry: the first try may have broken off once the account had gone."""
+        if self.accounts.get(account_id) is None:
+            self.open_sessions.forget(account_id)
 
     def _change(
         self,

@@ -1,6 +1,5 @@
 """An owner or the backend sees an account's sessions, and ends one or all of them."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,16 +13,17 @@ from onetime.accounts.login.sessions import Sessions, SignedIn
 from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.caller import AccountHolder, Backend, Caller
-from onetime.core.clock import moment
-from onetime.core.errors import Refusal, RefusedError, UnavailableError
+from onetime.core.clock import HOUR, moment
+from onetime.core.errors import RateLimitedError, Refusal, RefusedError, UnavailableError
 from onetime.core.models import ListRequest, Model, Request
 from onetime.core.tokens import Audience
 from onetime.storage.lists import Lists
 from onetime.storage.replays import Replay, Replays
 from onetime.storage.table import Table
-from onetime.storage.writes import Key, key_of
+from onetime.storage.writes import PRESENT, Key, Update, Write, key_of
 
 _MOST_READS = 10
+_ENDINGS_PER_HOUR = 3
 _LONGEST_ID = 64
 
 
@@ -72,10 +72,23 @@ class OpenSessions:
         return SessionList(items=views, next_cursor=cursor)
 
     def end_mine(self, session_id: str, caller: Caller[AccountHolder]) -> None:
-        def end(who: SignedIn, replay: Replay) -> None:
-            self._end(who.account, session_id, Cause(), replay)
+        """The caller may be ending itself, so a retry is recognised before it is authenticated."""
 
-        self.as_the_owner(caller, f"end_my_session {session_id}", Request(), end)
+        def end(replay: Replay) -> None:
+            who = self.sessions.authenticate(caller.session_token, Audience.SESSION)
+            chain = self._open(session_id, who.account)
+            is_a_new_login = chain.login and who.account.now < chain.login.at + HOUR
+            counting = (
+                [self._counting(who)] if is_a_new_login and session_id != who.session_id else []
+            )
+            self._end(
+                chain, session_id, who.account, Cause(), *counting, *replay.recording("ended")
+            )
+
+        target = f"{session_id} {caller.principal.account_id}"
+        self.replays.run(
+            caller, "end_my_session", target, Request(), first=end, again=lambda _: None
+        )
 
     def end_my_others(self, caller: Caller[SignedIn]) -> None:
         """Raise the epoch, which also reaches the sessions that are not listed."""
@@ -84,37 +97,28 @@ class OpenSessions:
         def end(replay: Replay) -> None:
             old = self.sessions.account_now(who)
             new = old.ending(Ends.SESSIONS).but(spared_session=who.session_id)
-            self.accounts.save(old, new, *replay.recording(old.id), cause=Cause(logged_out=True))
+            also = self._counting(who), *replay.recording(old.id)
+            self.accounts.save(old, new, *also, cause=Cause(logged_out=True))
             telemetry.record("sessions_ended")
 
+        target = who.account_id
         self.replays.run(
-            caller, "end_my_sessions", who.account_id, Request(), first=end, again=lambda _: None
+            caller, "end_my_sessions", target, Request(), first=end, again=lambda _: None
         )
 
     def end_for_the_backend(
         self, account_id: str, session_id: str, caller: Caller[Backend]
     ) -> None:
         def end(replay: Replay) -> None:
-            cause = Cause(key_name=caller.principal.key_name)
-            self._end(self.accounts.existing(account_id), session_id, cause, replay)
+            account, cause = (
+                self.accounts.existing(account_id),
+                Cause(key_name=caller.principal.key_name),
+            )
+            chain = self._open(session_id, account)
+            self._end(chain, session_id, account, cause, *replay.recording("ended"))
 
         target = f"{session_id} {account_id}"
         self.replays.run(caller, "end_session", target, Request(), first=end, again=lambda _: None)
-
-    def as_the_owner(
-        self,
-        caller: Caller[AccountHolder],
-        operation: str,
-        request: Request,
-        change: Callable[[SignedIn, Replay], None],
-    ) -> None:
-        """Make a change that may end the caller's own session, and still answer its retry."""
-
-        def first(replay: Replay) -> None:
-            change(self.sessions.authenticate(caller.session_token, Audience.SESSION), replay)
-
-        target = caller.principal.account_id
-        self.replays.run(caller, operation, target, request, first=first, again=lambda _: None)
 
     def forget(self, account_id: str) -> None:
         """Delete a deleted account's sessions. Any that this misses are dead, and will expire."""
@@ -122,11 +126,31 @@ class OpenSessions:
             entries, _ = self.table.page(sessions_of(account_id))
             self.table.delete_all(key for e in entries for key in (Key(*e["item"]), key_of(e)))
 
-    def _end(self, account: Account, session_id: str, cause: Cause, replay: Replay) -> None:
+    def _open(self, session_id: str, account: Account) -> Chain:
         chain = self.table.find(Chain, chain_key(session_id[:_LONGEST_ID]))
         if not (chain and self.sessions.is_open(chain, session_id, account)):
             detail = "The account has no such session. It may have ended already."
             raise RefusedError(Refusal.NOT_FOUND, detail)
+        return chain
+
+    def _counting(self, who: SignedIn) -> Update:
+        """Limit the session's endings, or a stolen one could end each of the owner's logins."""
+        key, now = chain_key(who.session_id or ""), who.account.now
+        own = self.table.find(Chain, key)
+        seen = own.ended_logins_at if own else []
+        recent = [at for at in seen if now < at + HOUR]
+        if len(recent) >= _ENDINGS_PER_HOUR:
+            raise RateLimitedError("session_endings", wait=recent[0] + HOUR - now)
+        return Update(
+            key,
+            "SET #ended_logins_at = :times",
+            when=[PRESENT, "attribute_not_exists(#ended_logins_at) OR #ended_logins_at = :seen"],
+            values={"times": [*recent, now], "seen": seen},
+        )
+
+    def _end(
+        self, chain: Chain, session_id: str, account: Account, cause: Cause, *also: Write
+    ) -> None:
         event = sessions_event(account, account.now, cause, session_id).recording()
-        self.table.transact(*chain.ending(session_id), event, *replay.recording(account.id))
+        self.table.transact(*chain.ending(session_id), event, *also)
         telemetry.record("session_ended")

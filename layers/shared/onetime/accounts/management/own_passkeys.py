@@ -39,24 +39,21 @@ class OwnPasskeys:
         """Trade the owner's proof for a challenge, with which this session can add one passkey."""
         who = caller.principal
 
-        def offer(replay: Replay) -> Challenge:
+        def offer(replay: Replay) -> tuple[Challenge, str]:
             old, challenge = self.sessions.account_now(who), self.party.new_challenge()
             require_room(old.passkeys)
             new, _, spending = self.owner.prove(old, request, caller, f"passkey {challenge.nonce}")
-            self.accounts.save(old, new, *spending, *replay.recording(json.dumps(challenge)))
+            binding = self._holder(old, who).binding
+            receipt = replay.recording(json.dumps([challenge, binding]))
+            self.accounts.save(old, new, *spending, *receipt)
             telemetry.record("passkey_offered")
-            return challenge
+            return challenge, binding
 
-        challenge = self.replays.run(
-            caller,
-            "offer_my_passkey",
-            who.session_id or "",
-            request,
-            first=offer,
-            again=lambda stored: Challenge(*json.loads(stored)),
+        challenge, binding = self.replays.run(
+            caller, "offer_my_passkey", who.session_id or "", request, first=offer, again=json.loads
         )
-        holder = self._holder(who.account, who)
-        return self.party.options_to_make(holder, who.account.label, challenge)
+        holder = self._holder(who.account, who)._replace(binding=binding)
+        return self.party.options_to_make(holder, who.account.label, Challenge(*challenge))
 
     def add(self, request: AddMyPasskey, caller: Caller[SignedIn]) -> PasskeyView:
         who = caller.principal
@@ -76,7 +73,9 @@ class OwnPasskeys:
             who.account_id,
             request,
             first=add,
-            again=lambda passkey_id: self._view(passkey_id, who),
+            again=lambda added: PasskeyView.held_as(
+                added, self.sessions.account_now(who).passkeys, self.table
+            ),
         )
 
     def rename(
@@ -120,10 +119,11 @@ class OwnPasskeys:
         )
 
     def _view(self, passkey_id: str, who: SignedIn) -> PasskeyView:
-        return PasskeyView.held_as(passkey_id, self.sessions.account_now(who).passkeys, self.table)
+        return PasskeyView.held_as(passkey_id, who.account.passkeys, self.table)
 
     def _holder(self, account: Account, who: SignedIn) -> Holder:
         # `first_epoch` tells the account from a deleted one that had the same id.
         handle = self.party.user_handle("account", account.id, str(account.first_epoch))
-        binding = f"session {who.session_id} {account.epoch}"
+        # An offer ends when the passkeys change, or a removed one could still add its successor.
+        binding = " ".join(["session", who.session_id or "", *sorted(account.passkeys)])
         return Holder({"account_id": account.id}, handle, account.passkeys, binding)
