@@ -5,7 +5,7 @@ from onetime.accounts.management.owner_check import OwnersProofAndCode
 from onetime.authenticators.judge import CODE_REFUSALS
 from onetime.core.caller import AccountHolder, Caller
 from onetime.core.errors import Refusal
-from onetime.support.erasure import Leaving
+from onetime.support.leaving import Leaving
 from onetime.web.endpoint import endpoint
 
 

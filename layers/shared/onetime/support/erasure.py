@@ -1,7 +1,7 @@
 """Erases what is held about an address, except its rate limits and accounts, which it lists.
 
 Each step can be repeated, and an item is deleted before whatever points to it. So an erasure that
-breaks off is finished by the next. An owner who deletes their account has its addresses erased too.
+breaks off is finished by the next.
 """
 
 from collections import Counter
@@ -10,19 +10,14 @@ from typing import Protocol
 
 from pydantic import Field
 
-from onetime.accounts.announcements import Cause
-from onetime.accounts.login.sessions import Sessions
-from onetime.accounts.management.admin import AccountAdmin
-from onetime.accounts.management.owner_check import OwnerCheck, OwnersProofAndCode
 from onetime.accounts.support import AccountDirectory, AccountsSupport
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.codes.support import CodesSupport
 from onetime.core import telemetry
-from onetime.core.caller import AccountHolder, Caller
+from onetime.core.caller import Caller
 from onetime.core.keys import RootKey
 from onetime.core.models import Country, Model, Request, TypedAddress
-from onetime.core.tokens import Audience
 from onetime.delivery.support import DeliverySupport
 from onetime.links.support import LinksSupport
 from onetime.storage.replays import Replay, Replays
@@ -95,37 +90,3 @@ class Eraser:
         removed = sum((feature.erase(to) for feature in self._features), Counter[str]())
         telemetry.record("erased", to=to.id(self.root), accounts=accounts, removed=removed.total())
         return Removed(**removed)
-
-
-@dataclass(frozen=True)
-class Leaving:
-    """An owner deletes their own account, and erases the addresses that are theirs alone."""
-
-    owner: OwnerCheck
-    sessions: Sessions
-    admin: AccountAdmin
-    directory: AccountDirectory
-    eraser: Eraser
-    replays: Replays
-
-    def delete(self, request: OwnersProofAndCode, caller: Caller[AccountHolder]) -> None:
-        """This ends the caller's session, so a retry is recognised before it is authenticated."""
-
-        def delete(replay: Replay) -> None:
-            who = self.sessions.authenticate(caller.session_token, Audience.SESSION)
-            account, proved, spending = self.owner.prove(who.account, request, caller, "delete")
-            # Erasing comes first: if it breaks off, the owner still has a session to retry with.
-            for address in dict.fromkeys([*account.proved_addresses, *proved]):
-                holders = self.directory.all_holding(address)
-                if not any(a.id != account.id and address in a.addresses for a in holders):
-                    self.eraser.erase_now(address, accounts=0)
-            self.admin.delete_now(account, [*spending, *replay.recording(account.id)], Cause())
-
-        self.replays.run(
-            caller,
-            "delete_me",
-            caller.principal.account_id,
-            request,
-            first=delete,
-            again=self.admin.finish_deleting,
-        )

@@ -1,0 +1,45 @@
+"""An owner deletes their own account, and erases the addresses that are theirs alone."""
+
+from dataclasses import dataclass
+
+from onetime.accounts.announcements import Cause
+from onetime.accounts.login.sessions import Sessions
+from onetime.accounts.management.admin import AccountAdmin
+from onetime.accounts.management.owner_check import OwnerCheck, OwnersProofAndCode
+from onetime.accounts.support import AccountDirectory
+from onetime.core.caller import AccountHolder, Caller
+from onetime.core.tokens import Audience
+from onetime.storage.replays import Replay, Replays
+from onetime.support.erasure import Eraser
+
+
+@dataclass(frozen=True)
+class Leaving:
+    owner: OwnerCheck
+    sessions: Sessions
+    admin: AccountAdmin
+    directory: AccountDirectory
+    eraser: Eraser
+    replays: Replays
+
+    def delete(self, request: OwnersProofAndCode, caller: Caller[AccountHolder]) -> None:
+        """This ends the caller's session, so a retry is recognised before it is authenticated."""
+
+        def delete(replay: Replay) -> None:
+            who = self.sessions.authenticate(caller.session_token, Audience.SESSION)
+            account, proved, spending = self.owner.prove(who.account, request, caller, "delete")
+            # Erasing comes first: if it breaks off, the owner still has a session to retry with.
+            for address in dict.fromkeys([*account.proved_addresses, *proved]):
+                holders = self.directory.all_holding(address)
+                if not any(a.id != account.id and address in a.addresses for a in holders):
+                    self.eraser.erase_now(address, accounts=0)
+            self.admin.delete_now(account, [*spending, *replay.recording(account.id)], Cause())
+
+        self.replays.run(
+            caller,
+            "delete_me",
+            caller.principal.account_id,
+            request,
+            first=delete,
+            again=self.admin.finish_deleting,
+        )
