@@ -55,6 +55,7 @@ def test_each_offered_algorithm_logs_in_with_nothing_typed(app, session, algorit
 
     assert app.me(opened).json == app.me(session).json
     assert claims_in(opened)["amr"] == ["passkey", "mfa"]
+    assert len(opened.table_calls) <= 4
 
 
 def test_the_options_ask_for_a_discoverable_passkey_that_verifies_its_user(app, session, device):
