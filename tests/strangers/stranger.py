@@ -269,4 +269,5 @@ class Stranger:
             return f"<{len(found[0])}:{self._opaque.setdefault(found[0], len(self._opaque))}>"
 
         text = re.sub(r"<svg.*</svg>", "<a QR code>", text)
+        text = re.sub(r'(?<="user_handle_prefix":")[\w-]{8}', "<from the root key>", text)
         return re.sub(r"[\w.~-]{22,}|\b\w{4}(-\w{4}){3}\b", name, text, flags=re.ASCII)

@@ -181,6 +181,8 @@ class Sessions:
         token, now = request.refresh_token, self.clock.now()
         chain = self.table.find(Chain, self._key_of(token))
         if chain is None:
+            # Work as for an ended session, or an old token would show its account's deletion.
+            self.accounts.get(self._chain_id(token))
             raise _unauthorized("refresh:unknown")
         account = self._active(chain.account_id)
         if not _is_in_its_epoch(account, chain.epoch, self._chain_id(token), "login"):
@@ -209,8 +211,9 @@ class Sessions:
 
     def revoke(self, request: UseRefreshToken) -> None:
         session_id = self._chain_id(request.refresh_token)
-        if chain := self.table.find(Chain, chain_key(session_id)):
-            self.table.transact(*chain.ending(session_id))
+        chain = self.table.find(Chain, key := chain_key(session_id))
+        # A session that has gone takes the same work, as in `refresh`.
+        self.table.transact(*(chain.ending(session_id) if chain else [Delete(key)]))
 
     def _rotate(self, token: str, asked: Refresh, login: LoggedIn, listed_until: int) -> Refresh:
         """Return the refresh that used the token: this one, or an earlier one that it repeats."""
