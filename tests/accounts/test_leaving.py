@@ -121,6 +121,13 @@ def test_the_retry_of_a_deletion_removes_the_sessions_that_it_had_not_reached(ap
     assert "Kim's phone" not in json.dumps(app.stack.items())
 
 
+def test_a_number_that_is_first_proved_for_the_deletion_is_erased(app):
+    app.account()
+
+    assert leave(app, app.log_in(), PHONE).status == 204
+    assert held_about(app, PHONE)[0]["sends"] == []
+
+
 def test_a_number_that_another_account_has_is_left_as_it_was(app):
     _, session, _ = with_a_proved_number(app)
     app.account(username="lee", email=OTHERS)

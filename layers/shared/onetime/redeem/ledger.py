@@ -19,7 +19,7 @@ from onetime.outbox.jobs import Job, Work, job_key
 from onetime.outbox.relay import Change
 from onetime.redeem.state import Campaign, Grant, IssuedCode, RedemptionStatus, StoredRedemption
 from onetime.redeem.store import SAME_ISSUE, code_key, totals_key
-from onetime.storage.lists import Listing, entering
+from onetime.storage.lists import Listing, entering, newest_first
 from onetime.storage.replays import Idempotency
 from onetime.storage.table import Table
 from onetime.storage.totals import Tally
@@ -27,7 +27,6 @@ from onetime.storage.writes import ABSENT, Delete, Item, Key, Put, Update, Write
 
 GRANTED, RELEASED = "redemption.granted", "redemption.released"
 HELD_PREFIX = "held#"
-_END_OF_TIME = 10**11  # List entries count down from this, so that the newest sorts first.
 _TOTAL_OF_EVENT = {GRANTED: "redeemed", RELEASED: "released"}
 
 
@@ -259,7 +258,7 @@ def _counting_holds(held: StoredRedemption, change: int, now: int) -> Put:
 
 
 def _entry(code_id: str, at: int, name: str) -> Key:
-    return Key(uses_of(code_id), f"{_END_OF_TIME - at}#{name}")
+    return newest_first(uses_of(code_id), at, name)
 
 
 def _redemption_key(redemption_id: str) -> Key:

@@ -18,6 +18,7 @@ from onetime.storage.writes import Item, Key, Put, Write, key_of
 
 # Stored format 6 wrote the entries in a background pass. This item says whether that finished.
 _BACKFILL_KEY = Key("backfill")
+_END_OF_TIME = 10**11
 
 
 class Listing(NamedTuple):
@@ -43,6 +44,11 @@ class Listing(NamedTuple):
 class Page(NamedTuple):
     items: list[Item]
     next_cursor: str | None
+
+
+def newest_first(name: str, at: int, item_id: str) -> Key:
+    """Make the key of an entry in a list whose times count down, so the newest sorts first."""
+    return Key(name, f"{_END_OF_TIME - at}#{item_id}")
 
 
 def entering(entry: Key, item: Key, keep_until: int | None = None) -> Put:

@@ -27,9 +27,9 @@ class Leaving:
 
         def delete(replay: Replay) -> None:
             who = self.sessions.authenticate(caller.session_token, Audience.SESSION)
-            account, proved, spending = self.owner.prove(who.account, request, caller, "delete")
+            account, spending = self.owner.prove(who.account, request, caller, "delete")
             # Erasing comes first: if it breaks off, the owner still has a session to retry with.
-            for address in dict.fromkeys([*account.proved_addresses, *proved]):
+            for address in account.proved_addresses:
                 holders = self.directory.all_holding(address)
                 if not any(a.id != account.id and address in a.addresses for a in holders):
                     self.eraser.erase_now(address, accounts=0)

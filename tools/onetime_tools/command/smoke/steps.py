@@ -116,7 +116,7 @@ def permissions(trial: Trial) -> None:
     if trial.stack.has("Links") or trial.stack.has("Accounts"):
         trial.ask("POST", "/v1/links/confirm", {"token": name}, expect=["LINK_INVALID"])
     status = trial.ask("GET", "/v1/admin/status", expect=[200]).body
-    if status.get("passkey_domain"):
+    if status["passkey_domain"]:
         trial.ask("POST", "/v1/passkeys/options", expect=[200])
         trial.ask("POST", "/v1/admin/passkeys/options", whose | {"label": name}, expect=[200])
         trial.ask("GET", f"/v1/admin/passkeys?subject={name}", expect=[200])

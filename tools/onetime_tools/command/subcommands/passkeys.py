@@ -39,7 +39,7 @@ def files(
             raise CommandError(f"{option} takes {kind}, not {wrong[0]}.")
     with connect(stack, url) as connection:
         status = connection.admin("GET", "/status")
-    if not status.get("passkey_domain"):
+    if not status["passkey_domain"]:
         raise CommandError("Passkeys are off. Deploy with PasskeyDomain first.")
     site = Site(status["passkey_domain"], status["passkey_origins"])
 

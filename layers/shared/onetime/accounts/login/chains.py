@@ -5,12 +5,11 @@ from typing import Self
 from onetime.accounts.account import Account
 from onetime.core.caller import Caller
 from onetime.core.models import Model
-from onetime.storage.lists import Listing, entering
+from onetime.storage.lists import Listing, entering, newest_first
 from onetime.storage.replays import Idempotency
 from onetime.storage.writes import Delete, Item, Key, Put
 
 _PREFIX = "chain#"
-_END_OF_TIME = 10**11 - 1
 
 
 class LoggedIn(Model):
@@ -67,8 +66,7 @@ class Chain(Model):
         """Return its entry, if it has one. The latest login sorts first."""
         if self.login is None:
             return []
-        place = f"{_END_OF_TIME - self.login.at:011}#{session_id}"
-        return [Key(sessions_of(self.account_id), place)]
+        return [newest_first(sessions_of(self.account_id), self.login.at, session_id)]
 
     def listing(self, session_id: str) -> Put:
         (entry,) = self.entries(session_id)

@@ -110,10 +110,8 @@ class OpenSessions:
         self, account_id: str, session_id: str, caller: Caller[Backend]
     ) -> None:
         def end(replay: Replay) -> None:
-            account, cause = (
-                self.accounts.existing(account_id),
-                Cause(key_name=caller.principal.key_name),
-            )
+            account = self.accounts.existing(account_id)
+            cause = Cause(key_name=caller.principal.key_name)
             chain = self._open(session_id, account)
             self._end(chain, session_id, account, cause, *replay.recording("ended"))
 

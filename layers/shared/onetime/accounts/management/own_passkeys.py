@@ -42,7 +42,7 @@ class OwnPasskeys:
         def offer(replay: Replay) -> tuple[Challenge, str]:
             old, challenge = self.sessions.account_now(who), self.party.new_challenge()
             require_room(old.passkeys)
-            new, _, spending = self.owner.prove(old, request, caller, f"passkey {challenge.nonce}")
+            new, spending = self.owner.prove(old, request, caller, f"passkey {challenge.nonce}")
             binding = self._holder(old, who).binding
             receipt = replay.recording(json.dumps([challenge, binding]))
             self.accounts.save(old, new, *spending, *receipt)
@@ -109,7 +109,7 @@ class OwnPasskeys:
         def remove(replay: Replay) -> None:
             old = self.sessions.account_now(who)
             left = without(old.passkeys, passkey_id)
-            new, _, spending = self.owner.prove(old, request, caller, f"remove {passkey_id}")
+            new, spending = self.owner.prove(old, request, caller, f"remove {passkey_id}")
             self.accounts.save(old, new.but(passkeys=left), *spending, *replay.recording(old.id))
             telemetry.record("passkey_removed", passkey=passkey_id)
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -97,13 +97,6 @@ def _unsettled(why: str, detail: str, **fields: object) -> RefusedError:
     return refusal.showing(why)
 
 
-class Proved(NamedTuple):
-    account: Account
-    """With the proof noted and the code used up. Save it along with `spending`."""
-    addresses: list[Address]
-    spending: list[Put]
-
-
 @dataclass(frozen=True)
 class OwnerCheck:
     password_check: PasswordCheck
@@ -126,8 +119,13 @@ class OwnerCheck:
             refuse_credentials(who.account)
         return []
 
-    def prove(self, account: Account, request: OwnersProof, caller: Caller, use: str) -> Proved:
-        """Require a settled address or a passkey, and the app's code if the request takes one."""
+    def prove(
+        self, account: Account, request: OwnersProof, caller: Caller, use: str
+    ) -> tuple[Account, list[Put]]:
+        """Require a settled address or a passkey, and the app's code if the request takes one.
+
+        Returns the account with the proof noted and the code used up, and the proof's spending.
+        """
         shown = self._in_place_of_the_password(account, request)
         shown = shown or [self.proofs.read(request.owner_proof or "", "owner")]
         for address in addresses_in(shown):
@@ -136,7 +134,7 @@ class OwnerCheck:
         spending = self.proofs.spending(shown, account, caller, use)
         if isinstance(request, OwnersProofAndCode):
             account = self.second_factor.passed(account, request.code, caller, use)
-        return Proved(account.having_proved(*addresses_in(shown)), addresses_in(shown), spending)
+        return account.having_proved(*addresses_in(shown)), spending
 
     def _in_place_of_the_password(
         self, account: Account, request: WithoutAPassword
