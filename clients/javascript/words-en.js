@@ -84,6 +84,7 @@ export const english = {
     "RATE_LIMITED country": "We cannot send more messages to this country for now. Try again in {wait}.",
     "RATE_LIMITED inbox": "There have been too many requests for this address. Try again in {wait}.",
     "RATE_LIMITED range": "Too many messages have gone to this number or to similar ones. Try again in {wait}.",
+    "RATE_LIMITED session_endings": "This device has logged others out too often. Log in again to go on now, or try in {wait}.",
     "RATE_LIMITED source": "There have been too many requests from your network. Try again in {wait}, or on another network.",
     "SUPERSEDED last_try": LAST_TRY,
     "UNAUTHORIZED deletion": "Your session has ended. If an earlier try deleted your account, you are done. Otherwise log in again.",

@@ -85,6 +85,7 @@ export const korean = {
     "RATE_LIMITED country": "지금은 이 국가로 메시지를 더 보낼 수 없습니다. {wait} 후에 다시 시도해 주세요.",
     "RATE_LIMITED inbox": "이 연락처에 대한 요청이 너무 많았습니다. {wait} 후에 다시 시도해 주세요.",
     "RATE_LIMITED range": "이 번호나 비슷한 번호로 보낸 메시지가 너무 많습니다. {wait} 후에 다시 시도해 주세요.",
+    "RATE_LIMITED session_endings": "이 기기에서 다른 기기를 너무 자주 로그아웃했습니다. 다시 로그인하면 바로 계속할 수 있고, 아니면 {wait} 후에 시도해 주세요.",
     "RATE_LIMITED source": "사용 중인 네트워크에서 요청이 너무 많았습니다. {wait} 후에 다시 시도하거나 다른 네트워크를 사용해 주세요.",
     "SUPERSEDED last_try": LAST_TRY,
     "UNAUTHORIZED deletion": "로그인이 만료되었습니다. 앞선 시도로 계정이 삭제되었다면 더 하실 일은 없습니다. 그렇지 않다면 다시 로그인해 주세요.",

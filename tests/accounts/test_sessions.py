@@ -122,6 +122,7 @@ def test_a_stolen_session_cannot_keep_ending_the_owners_logins(app, path, one_by
 
     assert [answer.outcome for answer in answers] == [204, 204, 204, "RATE_LIMITED"]
     assert answers[-1]["retry_after"] == HOUR - 3
+    assert (answers[-1]["reason"], "Log in" in answers[-1]["detail"]) == ("session_endings", True)
     assert end(app, owners).status == 204
     assert not works(app, stolen)
 

@@ -301,6 +301,27 @@ def test_a_passkey_stands_in_for_the_password_from_another_origin(page, own_site
     assert page.evaluate("[onetime.session(), ends]") == [None, 1]
 
 
+def test_an_owner_at_the_limit_of_endings_is_told_what_works(own_site):
+    own_site.logInWithPasskey()
+
+    *_, refused = (own_site.endOtherSessions() for _ in range(4))
+
+    assert "Log in again to go on now" in refused["message"]
+    own_site.logInWithPasskey()
+    assert own_site.endOtherSessions() is None
+
+
+def test_an_autofill_outlasts_a_lost_connection(page, own_site):
+    page.evaluate("""() => {
+        const later = setTimeout;
+        window.setTimeout = (action, ms) => later(action, ms === 10_000 ? 0 : ms);
+    }""")
+    lost = lose_answers(page, "/v1/passkeys/options", times=2)
+
+    assert "account_id" in own_site.autofillPasskey()
+    assert len(lost) == 2
+
+
 def test_a_browser_without_passkeys_says_so(page, own_site):
     page.evaluate("delete window.PublicKeyCredential")
 

@@ -14,7 +14,7 @@ from onetime.accounts.store import AccountStore
 from onetime.core import telemetry
 from onetime.core.caller import AccountHolder, Backend, Caller
 from onetime.core.clock import HOUR, moment
-from onetime.core.errors import RateLimitedError, Refusal, RefusedError, UnavailableError
+from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.core.models import ListRequest, Model, Request
 from onetime.core.tokens import Audience
 from onetime.storage.lists import Lists
@@ -138,7 +138,11 @@ class OpenSessions:
         seen = own.ended_logins_at if own else []
         recent = [at for at in seen if now < at + HOUR]
         if len(recent) >= _ENDINGS_PER_HOUR:
-            raise RateLimitedError("session_endings", wait=recent[0] + HOUR - now)
+            why, wait = "session_endings", recent[0] + HOUR - now
+            detail = f"This session has ended too many others. Log in anew, or wait {wait} seconds."
+            raise RefusedError(Refusal.RATE_LIMITED, detail, reason=why, retry_after=wait).showing(
+                why
+            )
         return Update(
             key,
             "SET #ended_logins_at = :times",
