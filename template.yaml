@@ -43,6 +43,11 @@ Parameters:
     Default: ""
     AllowedPattern: "([A-Za-z0-9._+-]+@[A-Za-z0-9.-]+)?"
     Description: The From address, verified in SES in this region. Empty turns e-mail off.
+  BrandSenders:
+    Type: String
+    Default: ""
+    AllowedPattern: "([A-Za-z0-9._+-]+@[A-Za-z0-9.-]+(,|$))*"
+    Description: The From addresses of the policy's brands, with commas between. `onetime deploy` sets it.
   SmsCountries:
     Type: String
     Default: ""
@@ -2480,9 +2485,11 @@ Resources:
             - { Effect: Allow, Action: "lambda:InvokeFunction", Resource: !Split [",", !Ref ProviderFunctionArns] }
             - !Ref AWS::NoValue
           - Effect: Allow
-            Action: ses:SendEmail
+            Action: ["ses:SendEmail", "ses:SendRawEmail"] # SES may count a mail with a logo as raw.
             Resource: "*" # The identity may be the address or its domain; the condition narrows it.
-            Condition: { StringEqualsIfExists: { "ses:FromAddress": !Ref EmailSender } }
+            Condition:
+              StringEqualsIfExists:
+                ses:FromAddress: !Split [",", !Sub "${EmailSender},${BrandSenders}"]
 
 Outputs:
   Url:

@@ -26,7 +26,7 @@ function show(pageUrl, { title, cancel }) {
   const dialog = Object.assign(document.createElement("dialog"), { className: "onetime-captcha", ariaLabel: title });
   const heading = Object.assign(document.createElement("strong"), { textContent: title });
   const frame = Object.assign(document.createElement("iframe"), { title, src: pageUrl });
-  Object.assign(frame.style, { display: "block", width: "304px", maxWidth: "100%", height: "220px", border: "0" });
+  Object.assign(frame.style, { display: "block", width: "304px", maxWidth: "100%", height: "260px", border: "0" });
   // The frame follows the system's colours, and the widget in it needs 300 pixels of a small phone.
   Object.assign(dialog.style, { colorScheme: "light dark", maxWidth: "100vw", paddingInline: "6px" });
   // Keys that are pressed in the frame do not reach this page, so the focus starts outside it.

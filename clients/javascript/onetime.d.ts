@@ -10,6 +10,8 @@ export interface Options {
   url: string;
   /** The language of errors and messages. Default: the browser's. Errors are in English or Korean. */
   locale?: string;
+  /** This app's brand in the stack's policy, for its messages and its captcha page. Default: `default`. */
+  brand?: string;
   /** Keeps the session and the device's tokens. Every tab has to share it. Default: `localStorage`. */
   storage?: KeyValueStore;
   /** Resolves with a solved captcha, or with null if the person gave up. Default: a dialog. */
@@ -146,6 +148,8 @@ export interface SendCode {
   to: string;
   purpose?: string;
   country?: string;
+  /** Default: the client's. */
+  brand?: string;
 }
 
 export interface Sent {
@@ -170,6 +174,7 @@ export interface Verified {
   channel: Channel;
   to: string;
   purpose: string;
+  brand: string;
   reference: string;
 }
 
@@ -193,6 +198,7 @@ export interface Account {
   pending_email: string | null;
   phone: string | null;
   phone_login: boolean;
+  brand: string;
   has_password: boolean;
   has_authenticator: boolean;
   has_passkey: boolean;

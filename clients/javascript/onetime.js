@@ -23,6 +23,7 @@ export function createClient(options) {
   const devices = new Devices(shelf);
   const sessions = new Sessions(transport, shelf, devices, options.onSessionEnd);
   const passkeys = new Passkeys(transport, sessions);
+  const { brand } = options; // Recovery and notices go in the account's own.
 
   /** @param {import("./passkeys.js").Answer} passkey */
   async function logInWith(passkey) {
@@ -36,7 +37,7 @@ export function createClient(options) {
 
   return {
     async sendCode(request) {
-      const body = { ...request, recipient_token: recipients.tokenFor(request.to) };
+      const body = { brand, ...request, recipient_token: recipients.tokenFor(request.to) };
       const earlier = recipients.awaitedCode(request);
       try {
         const sent = await transport.call("/v1/codes", body, { about: earlier && "resend", keyLifeMs: SEND_KEY_LIFE_MS });
@@ -55,8 +56,8 @@ export function createClient(options) {
       return verified;
     },
 
-    signUp: (email) => transport.call("/v1/accounts", { email }),
-    resendLink: (email) => transport.call("/v1/links/resend", { email }),
+    signUp: (email) => transport.call("/v1/accounts", { email, brand }),
+    resendLink: (email) => transport.call("/v1/links/resend", { email, brand }),
     async confirmLink(request) {
       // With the session, a link for another account's new address is refused.
       const bearer = await sessions.accessToken().catch((error) => {
@@ -90,7 +91,7 @@ export function createClient(options) {
 
     me: () => sessions.call("/v1/me"),
     changePassword: (request) => sessions.changePassword(request),
-    changeEmail: (request) => sessions.call("/v1/me/email", request, { about: "owner" }),
+    changeEmail: (request) => sessions.call("/v1/me/email", { ...request, brand }, { about: "owner" }),
     changePhone: (request) => sessions.call("/v1/me/phone", request, { about: "owner" }),
     addAuthenticator: (request) => sessions.call("/v1/me/authenticator", request, { about: ["owner", "app"] }),
     async confirmAuthenticator(code) {

@@ -97,6 +97,7 @@ export class Transport {
   /** @param {Problem} problem */
   #solve({ action = "", site_key = "" }) {
     const query = new URLSearchParams({ action, locale: this.#locale });
+    if (this.#options.brand) query.set("brand", this.#options.brand);
     if (globalThis.origin) query.set("origin", globalThis.origin);
     const challenge = { action, site_key, pageUrl: `${this.#options.url}/captcha?${query}` };
     return this.#options.captcha?.(challenge) ?? captchaDialog(challenge, this.#locale);

@@ -1,5 +1,5 @@
-# `sam build` runs this to assemble the layer: the locked dependencies, the code, the handlers and
-# the policy.
+# `sam build` runs this to assemble the layer: the locked dependencies, the code, the handlers,
+# the policy and the brands' files.
 # POLICY_OVERLAY names a TOML file of settings to lay over the policy, from the project's root.
 
 PROJECT := $(shell cd "$$(dirname "$(strip $(MAKEFILE_LIST))")/../.." && pwd)
@@ -11,8 +11,7 @@ PYTHON_WITH_ONETIME ?= "$(UV)" run --project "$(PROJECT)" --frozen --quiet pytho
 
 build-SharedLayer:
 	mkdir -p "$(TARGET)"
-	cd "$(PROJECT)" && cp "$${POLICY_OVERLAY:-/dev/null}" "$(TARGET)/overlay.toml"
-	POLICY_PATH="policy.toml:$(TARGET)/overlay.toml" $(PYTHON_WITH_ONETIME) -m onetime_tools.preflight
+	cd "$(PROJECT)" && $(PYTHON_WITH_ONETIME) -m onetime_tools.preflight "$${POLICY_OVERLAY:-/dev/null}" "$(TARGET)"
 	"$(UV)" export --project "$(PROJECT)" --frozen --quiet --only-group layer --output-file requirements.txt
 	"$(UV)" pip install --quiet --requirements requirements.txt --target "$(TARGET)" --only-binary :all: \
 		--python-version 3.13 --python-platform $(LAYER_ARCHITECTURE:arm64=aarch64)-manylinux_2_34 --link-mode copy

@@ -54,6 +54,7 @@ def test_each_verification_has_its_own_proof(app):
             "channel": "sms",
             "to": PHONE,
             "purpose": "verify",
+            "brand": "default",
             "reference": reference,
             "about": None,
         }

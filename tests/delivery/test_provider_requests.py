@@ -25,7 +25,7 @@ from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stand_ins import CREDENTIALS
 from tests.support import permissions
 from tests.support.app import EMAIL, PHONE, ROUTES, US_PHONE, routed, with_routes
-from tests.support.faults import fault
+from tests.support.faults import fault, requests_of
 
 INDIAN = "+918123456789"
 SERVICE = "MG" + "a" * 32
@@ -209,13 +209,6 @@ def test_a_name_lookup_that_hangs_ends_at_the_deadline_as_certainly_not_sent(mon
     assert (receipt.outcome, receipt.retryable) == ("refused", True)
 
 
-def requests_of(app, action, send):
-    made = []
-    with fault(app, action, lambda call, proceed: made.append(call) or proceed()):
-        assert send().status == 201
-    return made[0]
-
-
 def assert_fits_the_model(service, call, parameters):
     operation = (
         botocore.session.get_session()
@@ -332,7 +325,7 @@ def test_the_teams_function_gets_what_any_channel_needs(app):
 
     assert event(PHONE, "whatsapp") == set()
     assert event(US_PHONE, "voice") == {"ssml"}
-    assert event(EMAIL, "email") == {"subject", "html"}
+    assert event(EMAIL, "email") == {"subject", "html", "sender", "sender_name"}
 
 
 @routed(email="own")

@@ -16,7 +16,8 @@ from onetime_tools import project
 from onetime_tools.contributors.bench import programs
 from tests.deployment.world import PATIENCE, DeployedWorld
 from tests.journeys.person import Person
-from tests.support.app import NEW_PASSWORD, PASSWORD, PHONE, US_PHONE, codes_in
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE, codes_in
+from tests.support.brands import logo_in, write_files
 
 RELEASE = "1c2ef66"
 SETTINGS = """
@@ -35,6 +36,7 @@ policy.codes.test_recipients = [{ to = "+12025550143", code = "40713958", until 
 [env.production]
 stack = "onetime"
 policy.codes.sms.digits = 8
+policy.brands.oak = { sender = "oak@example.com", logo = "wide.png", mail_layout = "mail.html" }
 """
 NO_SUCH_ROUTE = (403, 404)  # ministack ignores the gateway response that makes each a 404.
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("team")]
@@ -100,6 +102,7 @@ def team(tmp_path_factory):
         team = Team(tmp_path_factory.mktemp("team"), endpoint)
         team.onetime("init")
         (team.folder / "onetime.toml").write_text(SETTINGS)
+        write_files(team.folder)
         yield team
 
 
@@ -190,6 +193,9 @@ def test_production_is_upgraded_in_place_and_loses_nothing_while_features_are_of
         )
         person.post("/v1/codes", {"channel": "sms", "to": PHONE}, expect=201)
         assert re.fullmatch(r"Kim's \"Shop\" code: \d{8}", world.messages(PHONE)[0]["text"])
+        person.post("/v1/codes", {"channel": "email", "to": EMAIL, "brand": "oak"}, expect=201)
+        page = http.get(f"{world.url}/verify-email?brand=oak&locale=ja").text
+        assert (logo_in(page).size, "続行する" in page) == ((400, 100), True)
     assert smoke(team, "production")["failed"] == []
 
 

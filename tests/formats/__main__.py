@@ -64,7 +64,7 @@ def fill(app):
     held["since_format_6"] = fill_commits_and_replacing_links(app)
     held["since_format_7"] = fill_devices_and_sources(app) | fill_a_stolen_account(app)
     held["since_format_7"] |= fill_what_moved_in(app) | fill_a_failed_call(app)
-    held["since_format_7"] |= fill_passkeys(app)
+    held["since_format_7"] |= fill_passkeys(app) | fill_a_brand(app)
     held["since_format_3"] = fill_blocks_allowances_and_counts(app)
     app.post("/v1/accounts", {"email": "queued@example.com"})  # Its job is still to run.
     return held
@@ -187,6 +187,13 @@ def fill_passkeys(app):
         "open_challenge": app.post("/v1/passkeys/options").json,
         "passkeys_session": session.json,
     }
+
+
+def fill_a_brand(app):
+    email, brand = "partners@example.com", {"brand": "partner"}
+    app.post("/v1/accounts", {"email": email} | brand, ip="192.0.2.90")
+    link, sent = app.token(email), app.send(email, ip="192.0.2.90", **brand)
+    return {"brands": {"link": link, "sent": sent.json, "code": app.code(email)}}
 
 
 def fill_a_failed_call(app):

@@ -139,6 +139,16 @@ def test_ending_all_sessions_ends_a_saved_one(app, held, by_the_owner):
 
 
 @formats(7)
+def test_a_brands_code_and_sign_up(app, held):
+    held = held["since_format_7"]["brands"]
+
+    made = app.confirm(held["link"], password=PASSWORD)
+
+    assert app.admin("GET", f"/accounts/{made['account_id']}")["brand"] == "partner"
+    assert app.check(held["sent"], held["code"])["brand"] == "partner"
+
+
+@formats(7)
 def test_passkeys_and_claims(app, held):
     held = held["since_format_7"]
     accounts, subjects = (Device.restored(*saved) for saved in held["passkeys"])

@@ -39,6 +39,20 @@ def test_a_healthy_stack_has_no_findings_and_is_told_how_to_call_it(healthy):
     )
 
 
+@pytest.mark.stack('[brands.partner]\nsender = "hello@oak.example"')
+def test_a_brands_sender_has_to_be_allowed_and_verified(healthy):
+    def remedies():
+        return [finding["remedy"] for finding in examine(healthy, "--json").json["findings"]]
+
+    assert remedies() == []
+    healthy.stack.template.parameters.update(BrandSenders="other@oak.example")
+
+    assert remedies() == [
+        "Verify it or its domain in SES, in the stack's region.",
+        "Add hello@oak.example to BrandSenders.",
+    ]
+
+
 def turn_ttl_off(app):
     off = {"Enabled": False, "AttributeName": "ttl"}
     table = app.stack.environment["TABLE_NAME"]

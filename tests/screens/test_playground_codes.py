@@ -43,7 +43,7 @@ def test_what_was_typed_is_kept_and_its_faults_are_told_in_plain_words(served, p
 
     expect(page.get_by_label("Mobile number")).to_have_value("+1 202 555 0143")
     type_in(page, "Mobile number", "0" * 400)
-    press(page, "한국어 messages and errors", "Send code")
+    press(page, "한국어", "Send code")
     alert(page, "입력한 내용을 읽을 수 없습니다")
 
 

@@ -185,6 +185,7 @@ class Stranger:
         return {
             "about": nothing,
             "action": ["log_in"],
+            "brand": [None, "partner"],
             "campaign": nothing,
             "captcha_token": nothing,
             "channel": [channel],

@@ -130,3 +130,11 @@ def overlapping(milliseconds=5):
 def _key_of(write):
     item = write.get("Key") or write["Item"]
     return item["pk"]["S"], item["sk"]["S"]
+
+
+def requests_of(app, action, send):
+    """Return the first such call that a successful send makes."""
+    made = []
+    with fault(app, action, lambda call, proceed: made.append(call) or proceed()):
+        assert send().status == 201
+    return made[0]

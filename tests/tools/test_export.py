@@ -21,7 +21,7 @@ ACCOUNTS = [
         "password": PASSWORD,
     },
     {"username": "001234", "password": PASSWORD, "locale": "ko", "claims": {"role": "=관리자,\n"}},
-    {"username": "null", "phone": PHONE},
+    {"username": "null", "phone": PHONE, "brand": "partner"},
     {"username": "김민수", "email": "+cmd@example.com", "status": "PENDING_EMAIL_VERIFICATION"},
     {"username": US_PHONE, "email": "gone@example.com", "status": "SUSPENDED"},
     {"phone": US_PHONE, "phone_login": True},
@@ -34,6 +34,7 @@ def portable(accounts):
     return sorted(kept, key=repr)
 
 
+@pytest.mark.stack("[brands.partner]")
 def test_an_export_imports_again_and_marks_what_stayed_behind(served, tmp_path):
     path, url = tmp_path / "accounts.csv", ["--url", served.stack.url, "--json"]
     for account in ACCOUNTS:
@@ -69,7 +70,9 @@ def test_an_export_imports_again_and_marks_what_stayed_behind(served, tmp_path):
 
 
 def accounts(count):
-    row = dict.fromkeys(["username", "email", "phone", "status", "locale", "created_at"], "a")
+    row = dict.fromkeys(
+        ["username", "email", "phone", "status", "locale", "created_at", "brand"], "a"
+    )
     flags = dict.fromkeys(
         ["email_verified", "phone_login", "has_password", "has_authenticator", "has_passkey"], True
     )

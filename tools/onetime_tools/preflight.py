@@ -1,33 +1,87 @@
 """Checks the policy when the layer is built, so that a bad value never fails a request."""
 
+import hashlib
+import os
 import re
 import sys
-from itertools import chain
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import phonenumbers
+import tomli_w
 from pydantic import ValidationError
 
-from onetime.accounts.temporary_password import LONG_DIGITS
-from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
-from onetime.core import aws
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.errors import ConfigurationError, RefusedError
-from onetime.core.policy import Limit, Policy, load_policy
+from onetime.core.policy import Limit, Policy, laid_over, policy_of, read_toml
 from onetime.delivery.destinations import DEFAULT, route_named
 from onetime.providers.port import provider_of_kind
-from onetime.wording.composer import Composer
-from onetime.wording.texts import SMS_TOPICS, Texts
+from onetime_tools import brand_checks, brand_files, project
+
+_FILES = {"logo": (brand_files.read_logo, "png"), "mail_layout": (brand_files.read_layout, "html")}
 
 
-def check(policy: Policy) -> None:
-    """Raise ConfigurationError for what a policy of the right shape can still get wrong."""
+@dataclass(frozen=True)
+class Prepared:
+    """A team's settings and its brands' files, checked, and as the functions read them."""
+
+    policy: Policy
+    overlay: dict[str, Any]
+    files: dict[str, bytes]
+
+    @property
+    def senders(self) -> list[str]:
+        return sorted({brand.sender for brand in self.policy.brands.values() if brand.sender})
+
+    def write(self, folder: Path) -> dict[str, str]:
+        """Lay them out as in the layer. Returns the variables that find them in another folder."""
+        overlay, files = folder / "overlay.toml", folder / "brands"
+        overlay.write_text(tomli_w.dumps(self.overlay), encoding="utf-8")
+        files.mkdir(exist_ok=True)
+        for name, content in self.files.items():
+            (files / name).write_bytes(content)
+        return {"POLICY_PATH": f"{project.POLICY}{os.pathsep}{overlay}", "BRAND_FILES": str(files)}
+
+
+def prepare(overlay: Mapping[str, Any]) -> Prepared:
+    """Lay settings over the defaults, or raise ConfigurationError with the one at fault."""
+    defaults, packed, files = read_toml(project.POLICY), deepcopy(dict(overlay)), {}
+    for brand_id, brand in policy_of(laid_over(defaults, overlay)).brands.items():
+        for setting, (read, suffix) in _FILES.items():
+            if path := getattr(brand, setting):
+                try:
+                    content = read(Path(path))
+                except ValueError as error:
+                    where = f"brands.{brand_id}.{setting}"
+                    raise ConfigurationError(f"{where}: {path}: {error}") from None
+                # Named by its source, so that the policy's digest changes when the file does.
+                name = f"{hashlib.sha256(Path(path).read_bytes()).hexdigest()[:16]}.{suffix}"
+                packed["brands"][brand_id][setting], files[name] = name, content
+    policy = policy_of(laid_over(defaults, packed))
     _check_limits(policy)
     _check_routes(policy)
-    _check_texts(policy)
-    _check_voices(policy)
+    brand_checks.check(policy)
     _check_test_recipients(policy)
+    return Prepared(policy, packed, files)
+
+
+def read_overlay(path: Path) -> dict[str, Any]:
+    return anchored(read_toml(path), path.parent)
+
+
+def anchored(overlay: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Make the names of brands' files absolute. They are relative to the file that has them."""
+    settings = deepcopy(dict(overlay))
+    brands = settings.get("brands")
+    for brand in brands.values() if isinstance(brands, dict) else []:
+        for setting in _FILES if isinstance(brand, dict) else []:
+            if brand.get(setting) and isinstance(brand[setting], str):
+                brand[setting] = str(folder.absolute() / brand[setting])
+    return settings
 
 
 def _check_limits(policy: Policy) -> None:
@@ -96,32 +150,6 @@ def _require_country(where: str, country: str) -> None:
         raise ConfigurationError(f"{where}: a country is its ISO code in capitals, such as GB")
 
 
-def _check_texts(policy: Policy) -> None:
-    texts = Texts.build(policy)
-    texts.validate()
-
-    composer = Composer(texts, policy.messages, app_name="")
-    phone, codes, recovery = Address.phone(""), policy.codes.sms, policy.recovery
-    for locale in texts.locales:
-        composer.code(Channel.SMS, phone, [locale], "0" * (codes.digits + 4), life=codes.life)
-        composer.temporary_password(phone, [locale], "0" * LONG_DIGITS, life=recovery.life)
-        for topic in SMS_TOPICS:
-            composer.notice(phone, [locale], topic)
-
-
-def _check_voices(policy: Policy) -> None:
-    """A team's own function may have other voices, so only End User Messaging's are known."""
-    callers = chain.from_iterable(policy.routes.get(Channel.VOICE, {}).values())
-    if not any(route_named(name, policy).kind == "end_user_messaging" for name in callers):
-        return
-    voices = aws.session().get_service_model("pinpoint-sms-voice-v2").shape_for("VoiceId")
-    known = voices.metadata["enum"]
-    for locale, texts in policy.texts.items():
-        if texts.get("code_call", {}).get("voice", known[0]).upper() not in known:
-            where = f"texts.{locale}.code_call.voice"
-            raise ConfigurationError(f"{where}: it is one of {', '.join(known)}")
-
-
 def _check_test_recipients(policy: Policy) -> None:
     for listed in policy.codes.test_recipients:
         try:
@@ -133,7 +161,8 @@ def _check_test_recipients(policy: Policy) -> None:
 
 
 if __name__ == "__main__":
+    source, layer = map(Path, sys.argv[1:])
     try:
-        check(load_policy())
+        prepare(read_overlay(source)).write(layer)
     except ConfigurationError as fault:
-        sys.exit(f"The policy is refused: {fault}")
+        sys.exit(f"The policy in {source} is refused: {fault}")

@@ -6,9 +6,11 @@ from onetime.pages.hosted import ShowCaptcha, captcha_page
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
-from onetime.wording.texts import Texts
+from onetime.wording.brands import Brands
 
 
 @endpoint(ShowCaptcha, access=ANYONE)
-def handler(request: ShowCaptcha, caller: Caller, *, texts: Texts, stack: Settings) -> HttpResponse:
-    return captcha_page(request, caller, stack, texts)
+def handler(
+    request: ShowCaptcha, caller: Caller, *, brands: Brands, stack: Settings
+) -> HttpResponse:
+    return captcha_page(request, caller, stack, brands)

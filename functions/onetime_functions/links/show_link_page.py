@@ -2,28 +2,25 @@
 
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import PageRequest
-from onetime.core.policy import Policy
-from onetime.core.settings import Settings
-from onetime.pages.hosted import link_page
+from onetime.core.policy import AccountPolicy
+from onetime.pages.hosted import ShowLinkPage, link_page
 from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
-from onetime.wording.texts import Texts
+from onetime.wording.brands import Brands
 
 
-@endpoint(PageRequest, access=ANYONE)
+@endpoint(ShowLinkPage, access=ANYONE)
 def handler(
-    request: PageRequest,
+    request: ShowLinkPage,
     caller: Caller,
     page: str = "verify-email",
     *,
-    texts: Texts,
-    policy: Policy,
-    stack: Settings,
+    brands: Brands,
+    policy: AccountPolicy,
 ) -> HttpResponse:
     # A mail program that escapes the link's # turns the token into part of the path.
     if not page.startswith("verify-email"):
         detail = "There is no such operation. Check the method and the path."
         raise RefusedError(Refusal.NOT_FOUND, detail)
-    return link_page(caller, texts, stack.app_name, policy.accounts)
+    return link_page(request, caller, brands, policy)

@@ -19,6 +19,7 @@ from onetime_tools.command.subcommands import (
     migrate,
     passkeys,
     plan,
+    preview,
     redeem,
     report,
     smoke,
@@ -38,6 +39,7 @@ app.callback()(version.options)
 app.command()(init.init)
 app.command()(plan.plan)
 app.command()(dev.dev)
+app.command()(preview.preview)
 app.command()(demo.demo)
 app.command()(invoke.invoke)
 app.command()(deploy.deploy)

@@ -22,6 +22,7 @@ from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID
 from onetime_tools.command.team_file import countries_in
 from onetime_tools.command.well_known import Site
 from onetime_tools.errors import CommandError
+from onetime_tools.local.template import senders_in
 
 _ITEMS_TO_SCAN = 50_000
 _RECENT_DAYS = 7
@@ -174,6 +175,10 @@ class Doctor:
 
     def sender_identity(self) -> Findings:
         yield from self._route_checks.mail_sender(region=None)
+        for brand, sender in self._status["brands"].items():
+            if sender not in senders_in(self.stack.parameters):
+                problem = f"The stack may not send the mail of the brand {brand} from {sender}."
+                yield Finding("error", problem, f"Add {sender} to BrandSenders.")
 
     def migration(self) -> Findings:
         if not self._status["migrated"]:

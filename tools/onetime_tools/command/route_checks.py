@@ -21,6 +21,7 @@ from onetime_tools.command.sms_senders import (
     NEED_A_SENDER_ID,
     Senders,
 )
+from onetime_tools.local.template import senders_in
 
 _TWILIO, _SOLAPI = "https://api.twilio.com", "https://api.solapi.com"
 _LIMITED_KEY = (
@@ -95,13 +96,13 @@ class RouteChecks:
             yield Finding("warning", problem, f"Set {alarm}={0.8 * limit:g}.")
 
     def mail_sender(self, region: str | None) -> Findings:
-        sender = self.stack.parameters["EmailSender"]
-        labels = sender.partition("@")[2].split(".")
-        domains = [".".join(labels[start:]) for start in range(len(labels) - 1)]
-        if not any(self._is_verified(identity, region) for identity in [sender, *domains]):
-            where = region or "the stack's region"
-            remedy = f"Verify it or its domain in SES, in {where}."
-            yield Finding("error", f"SES will not send from {sender}.", remedy)
+        for sender in senders_in(self.stack.parameters):
+            labels = sender.partition("@")[2].split(".")
+            domains = [".".join(labels[start:]) for start in range(len(labels) - 1)]
+            if not any(self._is_verified(identity, region) for identity in [sender, *domains]):
+                where = region or "the stack's region"
+                remedy = f"Verify it or its domain in SES, in {where}."
+                yield Finding("error", f"SES will not send from {sender}.", remedy)
 
     def _ses(self, use: _Use) -> Findings:
         if region := use.options.get("region"):  # The stack's own has a check to itself.

@@ -49,7 +49,7 @@ class Sam:
                 package, self.folder / place, ignore=shutil.ignore_patterns("__pycache__")
             )
         overlay = self.folder / "overlay.toml"
-        overlay.write_text(tomli_w.dumps(self.target.settings.policy), encoding="utf-8")
+        overlay.write_text(tomli_w.dumps(self.target.overlay), encoding="utf-8")
         variables = {
             "PATH": f"{os.environ['PATH']}{os.pathsep}{_lambdas_python()}",
             "POLICY_OVERLAY": str(overlay),

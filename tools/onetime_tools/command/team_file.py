@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,8 +12,8 @@ import typer
 from pydantic import Field, ValidationError
 
 from onetime.core.errors import ConfigurationError
-from onetime.core.policy import Policy, Section, faults_in, laid_over, policy_of, read_toml
-from onetime_tools import preflight, project
+from onetime.core.policy import Policy, Section, faults_in, laid_over, read_toml
+from onetime_tools import preflight
 from onetime_tools.errors import CommandError
 from onetime_tools.local.parameters import require_allowed
 from onetime_tools.local.template import Template
@@ -54,6 +55,8 @@ class Target:
                 raise self.fault(
                     f"{name} is a secret. Remove it, and set {SECRET_VARIABLES[name]}."
                 )
+            if name == "BrandSenders":
+                raise self.fault("BrandSenders follows from each brand's `sender`. Remove it.")
             given[name] = _as_text(value)
             try:
                 require_allowed(name, given[name])
@@ -67,17 +70,24 @@ class Target:
 
     def all_parameters(self) -> dict[str, str]:
         """Add the defaults, so that a setting that has left the file also leaves the stack."""
-        every = Template(self.stack, self.parameters()).parameters
+        given = {"BrandSenders": ",".join(self.prepared.senders), **self.parameters()}
+        every = Template(self.stack, given).parameters
         return {name: value for name, value in every.items() if name not in SECRET_VARIABLES}
+
+    @property
+    def overlay(self) -> dict[str, Any]:
+        return preflight.anchored(self.settings.policy, Path())
+
+    @cached_property
+    def prepared(self) -> preflight.Prepared:
+        try:
+            return preflight.prepare(self.settings.policy)
+        except ConfigurationError as error:
+            raise self.fault(f"policy.{error}") from None
 
     def policy(self) -> Policy:
         """Return the whole policy, or raise CommandError."""
-        try:
-            policy = policy_of(laid_over(read_toml(project.POLICY), self.settings.policy))
-            preflight.check(policy)
-        except ConfigurationError as error:
-            raise self.fault(f"policy.{error}") from None
-        return policy
+        return self.prepared.policy
 
     def fault(self, problem: str) -> CommandError:
         return CommandError(f"{NAME}{f' ({self.env})' if self.env else ''}: {problem}")

@@ -11,6 +11,7 @@ from onetime.core.building import built
 from onetime.core.errors import RefusedError
 from onetime.core.settings import Settings
 from onetime.outbox.webhooks import WebhookSender, receivers_secret
+from onetime.wording.brands import Brands
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.switches import feature_settings, features
 from onetime_tools.local.template import REGION
@@ -31,7 +32,7 @@ def inspection(stack: LocalStack, webhooks: Posted) -> Blueprint:
             "region": REGION,
             "parameters": stack.template.parameters,
             "outputs": stack.template.outputs(),
-            "app_name": built(Settings).app_name,
+            "brands": {brand.id: brand.name() for brand in built(Brands).all.values()},
             "countries": built(Settings).sms_countries,
             "captcha": bool(built(Settings).turnstile_site_key),
             "run": run,

@@ -14,6 +14,7 @@ from onetime_tools.local.emulators import Emulator
 from onetime_tools.local.stand_ins import Sent, StandIn, provider_named_in
 
 Fault = Literal["ok", "refuse", "timeout", "drop", "opt_out", "throttle", "no_app"]
+_ONLY_IN_SOME = dict.fromkeys(["from", "subject", "html"])
 _NUMBER = re.compile(r"(?<![A-Za-z0-9+/])[0-9]{4,14}(?![A-Za-z0-9+/])")
 
 
@@ -57,7 +58,7 @@ class Providers:
         if arrived := stand_in.arriving(request, sent, fault):
             found = secrets_in(sent["text"], spoken=sent["channel"] == "voice")
             self.inbox.append(
-                {"subject": None, "html": None, **arrived, **found, "provider": provider, "at": now}
+                {**_ONLY_IN_SOME, **arrived, **found, "provider": provider, "at": now}
             )
         if report := stand_in.report(request, sent, response, now, fault):
             self.reports.append(report)

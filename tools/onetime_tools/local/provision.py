@@ -7,7 +7,7 @@ from onetime.core.policy import Policy
 from onetime.providers.port import secret_name
 from onetime_tools.local import wire
 from onetime_tools.local.stand_ins import CREDENTIALS
-from onetime_tools.local.template import REGION, Template
+from onetime_tools.local.template import REGION, Template, senders_in
 
 ADMIN_KEY = "local-admin-key"
 """Fixed, so that the files in events/ work. The local stack tells it to anyone who asks."""
@@ -25,10 +25,10 @@ def provision(template: Template, policy: Policy) -> None:
     for resource, spec in template.resources("AWS::SES::ConfigurationSet").items():
         wire.client("sesv2").create_configuration_set(ConfigurationSetName=spec["Name"])
         template.physical[resource] = spec["Name"]
-    if sender := template.parameters["EmailSender"]:
+    if senders := set(senders_in(template.parameters)):
         ses = wire.client("sesv2")
         known = ses.list_email_identities()["EmailIdentities"]
-        if sender not in (identity["IdentityName"] for identity in known):
+        for sender in senders - {identity["IdentityName"] for identity in known}:
             ses.create_email_identity(EmailIdentity=sender)
 
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
@@ -23,12 +24,11 @@ from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import ConfigurationError
 from onetime.core.keys import RootKey
-from onetime.core.policy import Policy, load_policy
 from onetime.core.tokens import Tokens
 from onetime.storage.migration import Migration
 from onetime.storage.writes import Item, from_wire
 from onetime.web.access import warm_up_keys
-from onetime_tools import preflight, project
+from onetime_tools import preflight
 from onetime_tools.errors import CommandError
 from onetime_tools.local.account import Account, LogGroup
 from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
@@ -150,13 +150,14 @@ def local_stack(
     with ExitStack() as cleanup:
         # An emulator outlives this process, so each run there gets resources of its own.
         name = f"{STACK_NAME}-{secrets.token_hex(3)}" if aws_endpoint else STACK_NAME
-        policy_path = os.pathsep.join(map(str, [project.POLICY, *([policy] if policy else [])]))
-        rules = _checked_policy(policy_path)
+        prepared = _prepared(policy)
+        rules, folder = prepared.policy, cleanup.enter_context(TemporaryDirectory())
         arns = ",".join(p["arn"] for p in rules.providers.values() if p["kind"] == "function")
         given = {
             **_PARAMETERS,
             "PublicUrl": url,
             "ProviderFunctionArns": arns,
+            "BrandSenders": ",".join(prepared.senders),
             **(parameters or {}),
         }
         if given["PasskeyDomain"] == "localhost":
@@ -207,7 +208,7 @@ def local_stack(
         stack = LocalStack(
             url, template, environment, movable, account, providers, queue_timing, turnstile, wire
         )
-        os.environ.update(stack.environment, POLICY_PATH=policy_path)
+        os.environ.update(stack.environment, **prepared.write(Path(folder)))
         cleanup.enter_context(_logging_to(account.logs))
         stack.cold_start()
         cleanup.callback(stack.cold_start)
@@ -216,13 +217,11 @@ def local_stack(
         yield stack
 
 
-def _checked_policy(path: str) -> Policy:
+def _prepared(policy: Path | None) -> preflight.Prepared:
     try:
-        policy = load_policy({"POLICY_PATH": path})
-        preflight.check(policy)
+        return preflight.prepare(preflight.read_overlay(policy) if policy else {})
     except ConfigurationError as error:
-        raise CommandError(f"The policy is refused: {error}") from None
-    return policy
+        raise CommandError(f"The policy in {policy} is refused: {error}") from None
 
 
 @contextmanager

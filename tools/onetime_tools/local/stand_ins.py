@@ -8,6 +8,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass, field
+from email.header import decode_header, make_header
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl, unquote, urlencode
 from xml.etree import ElementTree
@@ -103,7 +104,20 @@ class Sns(StandIn):
         form = _form(request)
         if form.get("Action") != "Publish" or "PhoneNumber" not in form:
             return None
-        return {"channel": "sms", "to": form["PhoneNumber"], "text": form["Message"]}
+        attributes = {
+            name: form[field.replace(".Name", ".Value.StringValue")]
+            for field, name in form.items()
+            if field.endswith(".Name")
+        }
+        sender = attributes.get(
+            "AWS.MM.SMS.OriginationNumber", attributes.get("AWS.SNS.SMS.SenderID")
+        )
+        return {
+            "channel": "sms",
+            "to": form["PhoneNumber"],
+            "from": sender,
+            "text": form["Message"],
+        }
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
         return emulator(request)
@@ -130,12 +144,18 @@ class Ses(StandIn):
             return None
         mail = request.get_json(force=True)
         content = mail["Content"]["Simple"]
+        images = {
+            attached["ContentId"]: attached["RawContent"]
+            for attached in content.get("Attachments", [])
+            if attached.get("ContentTransferEncoding") == "BASE64"  # The default ruins an image.
+        }
         return {
             "channel": "email",
             "to": mail["Destination"]["ToAddresses"][0],
             "text": content["Body"]["Text"]["Data"],
             "subject": content["Subject"]["Data"],
-            "html": content["Body"]["Html"]["Data"],
+            "from": str(make_header(decode_header(mail["FromEmailAddress"]))),
+            "html": _with_images(content["Body"]["Html"]["Data"], images),
         }
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
@@ -168,12 +188,14 @@ class EndUserMessaging(StandIn):
             return None
         asked = request.get_json(force=True)
         to, body = asked["DestinationPhoneNumber"], asked["MessageBody"]
+        sender = asked.get("OriginationIdentity")
         if target.endswith("SendTextMessage"):
-            return {"channel": "sms", "to": to, "text": body}
+            return {"channel": "sms", "to": to, "from": sender, "text": body}
         speech = ElementTree.fromstring(body)  # noqa: S314 - It comes from our own functions.
         return {
             "channel": "voice",
             "to": to,
+            "from": sender,
             "text": " ".join(" ".join(speech.itertext()).split()),
             "ssml": body,
         }
@@ -270,9 +292,12 @@ class Function(StandIn):
         if not re.fullmatch(r"/[\d-]+/functions/.+/invocations", unquote(request.path)):
             return None
         asked = request.get_json(force=True)
-        return {
-            part: asked.get(part) for part in ("channel", "to", "text", "subject", "html", "ssml")
-        }
+        sent = {part: asked.get(part) for part in ("channel", "to", "text", "subject", "ssml")}
+        if "html" in asked:
+            sent["html"] = _with_images(asked["html"], {"logo": asked.get("logo", "")})
+        if "sender" in asked:
+            sent["from"] = f"{asked['sender_name']} <{asked['sender']}>"
+        return sent
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
         return json_response({"outcome": "accepted", "id": str(uuid.uuid4())})
@@ -302,7 +327,7 @@ class Twilio(StandIn):
         if not re.fullmatch(r"/2010-04-01/Accounts/\w+/Messages\.json", request.path):
             return None
         form = _form(request)
-        return {"channel": "sms", "to": form["To"], "text": form["Body"]}
+        return {"channel": "sms", "to": form["To"], "from": form.get("From"), "text": form["Body"]}
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
         if not is_twilio_user(request):
@@ -357,7 +382,7 @@ class Solapi(StandIn):
         if kakao := message.get("kakaoOptions"):
             text = f"인증번호는 {kakao['variables'].get('#{code}')}입니다."
             return {"channel": "alimtalk", "to": to, "text": text}
-        return {"channel": "sms", "to": to, "text": message["text"]}
+        return {"channel": "sms", "to": to, "from": message["from"], "text": message["text"]}
 
     def accept(self, request: Request, emulator: Emulator) -> Response:
         if refusal := self._refusal_of_the_key(request):
@@ -459,6 +484,13 @@ def is_solapi_user(request: Request) -> bool:
     key, secret = CREDENTIALS["solapi"].values()
     signature = hmac.digest(secret.encode(), (given["Date"] + given["salt"]).encode(), "sha256")
     return (given["ApiKey"], given["signature"]) == (key, signature.hex())
+
+
+def _with_images(html: str, images: dict[str, str]) -> str:
+    """Put a mail's attached images into its HTML, as a mail program does to show it."""
+    for content_id, encoded in images.items():
+        html = re.sub(rf"(?<=[\"'=(])cid:{content_id}\b", f"data:image/png;base64,{encoded}", html)
+    return html
 
 
 def _form(request: Request) -> dict[str, str]:

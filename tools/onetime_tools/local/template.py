@@ -49,6 +49,12 @@ def document() -> dict[str, Any]:
     return loaded
 
 
+def senders_in(parameters: Mapping[str, str]) -> list[str]:
+    """List the From addresses that a stack's functions may use."""
+    listed = f"{parameters['EmailSender']},{parameters.get('BrandSenders', '')}"
+    return list(dict.fromkeys(filter(None, listed.split(","))))
+
+
 @dataclass(frozen=True)
 class Route:
     method: str

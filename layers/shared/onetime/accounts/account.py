@@ -16,7 +16,7 @@ from onetime.addresses.address import Address
 from onetime.authenticators.state import Authenticator
 from onetime.codes.state import Misses, tallied
 from onetime.core.clock import DAY
-from onetime.core.models import Model
+from onetime.core.models import DEFAULT_BRAND, Model, StoredBrand
 from onetime.core.policy import LengtheningPolicy
 from onetime.links.state import Kind
 from onetime.passkeys.state import Held
@@ -94,6 +94,8 @@ class Account(Document):
     phone_contested_at: int = 0
     """When another account last proved the same number."""
     locales: list[str] = []
+    brand: StoredBrand = DEFAULT_BRAND
+    """For recovery and notices. Only the backend changes it, since a session may be a thief's."""
     password_hash: str | None = None
     password_in_doubt: bool = False
     """The owner may not know the password: a sign-up or reset came while it was pending."""

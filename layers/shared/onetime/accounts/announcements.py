@@ -164,5 +164,6 @@ def _notice(topic: str, to: Address, old: Account, new: Account, now: int) -> Jo
         created_at=now,
         expires_at=now + (PROVISIONAL_FOR if can_take_back else DAY),
         locales=new.locales,
+        brand=old.brand,
         anonymous=True,
     )

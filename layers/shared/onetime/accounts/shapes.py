@@ -11,7 +11,7 @@ from onetime.accounts.account import Account, Status
 from onetime.addresses.parsing import parse_email
 from onetime.core.clock import moment
 from onetime.core.errors import RefusedError
-from onetime.core.models import Country, Model, is_none
+from onetime.core.models import DEFAULT_BRAND, Country, Model, is_none
 from onetime.core.typed_text import fold, fold_keeping_blanks
 
 _MOST_CLAIM_BYTES = 1024
@@ -79,6 +79,7 @@ class AccountView(Model):
     pending_email: str | None
     phone: str | None
     phone_login: bool
+    brand: str = DEFAULT_BRAND
     has_password: bool
     has_authenticator: bool
     has_passkey: bool

@@ -2,6 +2,7 @@
 
 import io
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyotp
@@ -9,12 +10,11 @@ from pydantic import Field
 
 from onetime.authenticators.judge import secret_of
 from onetime.authenticators.state import Authenticator, Offered
-from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
-from onetime.core.settings import Settings
 from onetime.storage.replays import Idempotency
+from onetime.wording.brands import Brands
 
 _RELOADS_KEPT = 3  # Each secret that can confirm adds to a guesser's chance.
 
@@ -27,16 +27,9 @@ class Enrolment(Model):
 
 @dataclass(frozen=True)
 class Enroller:
-    stack: Settings
+    brands: Brands
     root: RootKey
     clock: Clock
-
-    def offer(
-        self, kept: Authenticator, label: str, caller: Caller, session_id: str | None = None
-    ) -> tuple[Authenticator, Enrolment]:
-        """Offer a new secret. The current app keeps working until the new one is confirmed."""
-        offered = self.next_offer(kept, Idempotency.of(caller, self.root), session_id)
-        return kept.but(offered=offered), self.enrolment(offered.nonce, label)
 
     def next_offer(
         self, kept: Authenticator, retry: Idempotency, session_id: str | None = None
@@ -55,10 +48,10 @@ class Enroller:
         nonce = secrets.token_urlsafe(24)
         return Offered(nonce=nonce, at=now, earlier=earlier, key=retry.key, session_id=session_id)
 
-    def enrolment(self, nonce: str, label: str) -> Enrolment:
-        secret = secret_of(nonce, self.root)
+    def enrolment(self, nonce: str, label: str, brand: str, locales: Sequence[str]) -> Enrolment:
+        secret, app = secret_of(nonce, self.root), self.brands[brand].name(*locales)
         # In the link, a colon separates the issuer from the label.
-        issuer, name = (text.replace(":", " ").strip() for text in (self.stack.app_name, label))
+        issuer, name = (text.replace(":", " ").strip() for text in (app, label))
         uri = pyotp.TOTP(secret).provisioning_uri(name=name or "-", issuer_name=issuer)
         return Enrolment(secret=secret, uri=uri, qr_svg=_qr_code(uri))
 

@@ -26,13 +26,13 @@ from onetime.core.caller import Caller
 from onetime.core.clock import DAY, Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.models import Model, Request, Subject, not_blank
+from onetime.core.models import BrandedRequest, Model, Request, Subject, not_blank
 from onetime.storage.replays import Idempotency, Replay, Replays
 from onetime.storage.table import Table
 from onetime.storage.writes import Put, Write
 
 
-class AddAuthenticator(Request):
+class AddAuthenticator(BrandedRequest):
     subject: Subject
     label: Annotated[str, Field(min_length=1, max_length=100), AfterValidator(not_blank)] = Field(
         description="What the app calls it, such as the user's login. It is not stored."
@@ -80,7 +80,7 @@ class SubjectAuthenticators:
             caller, "add_authenticator", request.subject, request, first=offer, again=str
         )
         telemetry.record("authenticator_offered")
-        return self.enroller.enrolment(nonce, request.label)
+        return self.enroller.enrolment(nonce, request.label, caller.brand, caller.locales)
 
     def check(self, request: CheckAuthenticator, caller: Caller) -> CodeAccepted:
         def judge(replay: Replay) -> _Passed:

@@ -212,6 +212,7 @@ class Verified(Model):
     channel: Channel
     to: str
     purpose: str
+    brand: str
     reference: str
     recipient_token: str = Field(
         description="Keep it on the device, and send it with the next request for a code."
@@ -241,6 +242,7 @@ class CodeChecker:
             channel=code.channel,
             to=to.value,
             purpose=code.purpose,
+            brand=code.send.brand,
             reference=code.reference,
             recipient_token=recipient_token_for(code, recipient_id, self.root),
         )

@@ -13,7 +13,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import DAY
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.models import Model, Purpose, Request
+from onetime.core.models import DEFAULT_BRAND, Model, Purpose, Request
 from onetime.core.tokens import CLOCK_SKEW, Audience, TokenInvalidError, Tokens
 from onetime.storage.replays import Idempotency
 from onetime.storage.table import ConditionFailedError, Table, new_marker
@@ -26,6 +26,7 @@ class Proof(Model):
     exp: int
     channel: Channel
     purpose: str
+    brand: str = DEFAULT_BRAND
     reference: str | None = None
     about: str | None = None
     generation: str | None = None
@@ -59,6 +60,7 @@ def proof_claims(
         "jti": used.nonce,
         "channel": used.channel,
         "purpose": used.purpose,
+        "brand": used.send.brand,
         "reference": used.reference,
         **({"bound": True} if action.reference else {}),
         **({"generation": used.send.generation} if used.send.generation else {}),
@@ -99,6 +101,7 @@ class Proven(Model):
     channel: Channel
     to: str
     purpose: str
+    brand: str
     reference: str | None
     about: str | None
 
@@ -122,6 +125,7 @@ class ProofConsumer:
             channel=proof.channel,
             to=proof.sub,
             purpose=proof.purpose,
+            brand=proof.brand,
             reference=proof.reference,
             about=proof.about,
         )

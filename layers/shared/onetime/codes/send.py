@@ -67,6 +67,7 @@ from onetime.storage.counters import Items
 from onetime.storage.replays import Idempotency
 from onetime.storage.table import new_marker
 from onetime.storage.writes import Write
+from onetime.wording.brands import Brands
 from onetime.wording.composer import Composer
 
 
@@ -135,7 +136,7 @@ class CodeSender:
     admission: Admission
     store: CodeStore
     addresses: AddressParser
-    composer: Composer
+    brands: Brands
     captchas: CaptchaVerifier
     policy: CodePolicy
     root: RootKey
@@ -209,6 +210,7 @@ class _OutgoingCode:
             body=retry.body,
             token=token,
             action=action.sealed(flow.root),
+            brand=caller.brand,
         )
         # A send whose recipient token is used up or replaced falls back to the public lane.
         lanes: list[Lane] = ["token", "public"] if token else ["public"]
@@ -261,7 +263,7 @@ class _OutgoingCode:
         slot, flow, channel = self._slot, self._flow, self._request.channel
         memory = flow.policy.lengthening
         misses = slot.state.possible_misses(slot.location, self._policy, memory, slot.send.at)
-        message = flow.composer.code(
+        message = Composer(flow.brands[slot.send.brand]).code(
             channel,
             self._to,
             self._caller.locales,
@@ -386,9 +388,9 @@ class _OutgoingCode:
         return earlier if earlier and earlier.is_continued_by(send, self._request.purpose) else None
 
     def _has_a_live_code(self) -> bool:
-        """Say whether an earlier code for the same purpose and action can still be used."""
+        """Say whether an earlier code for the same purpose, action and brand still works."""
         code, send = self._slot.earlier_code, self._slot.send
-        if code is None or (code.purpose, code.send.action) != (self._request.purpose, send.action):
+        if code is None or not code.is_for(send, self._request.purpose):
             return False
         return code.condition(self._policy, send.at) == "live"
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, Self
 
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
-from onetime.core.models import Model
+from onetime.core.models import DEFAULT_BRAND, Model, StoredBrand
 from onetime.core.policy import CodeRules, LengtheningPolicy
 from onetime.storage.replays import Idempotency
 from onetime.storage.writes import Item, Key
@@ -115,6 +115,7 @@ class Send(Model):
     """For a login code: the version that the address's `generation_key` item had at the send."""
     action: str | None = None
     """The `Action` that the code is bound to, encrypted."""
+    brand: StoredBrand = DEFAULT_BRAND
 
     @property
     def idempotency(self) -> Idempotency:
@@ -176,17 +177,18 @@ class Code(Model):
     def is_answer(self, guess: str) -> bool:
         return guess in (self.answer, self.answer_by_address)
 
+    def is_for(self, send: Send, purpose: str) -> bool:
+        """The brand counts too, or a stranger's resend could choose the one in an owner's proof."""
+        own = self.purpose, self.send.action, self.send.brand
+        return own == (purpose, send.action, send.brand)
+
     def is_continued_by(self, send: Send, purpose: str) -> bool:
         """Say whether `send` is a resend within this code's verification.
 
         A different recipient token starts a new verification: the first token's holder knows the
         earlier verification id, and could use it to exhaust the new code's guesses.
         """
-        same = (self.purpose, self.send.token, self.send.action) == (
-            purpose,
-            send.token,
-            send.action,
-        )
+        same = self.is_for(send, purpose) and self.send.token == send.token
         return same and not self.used and self.expires_at > send.at
 
     @property

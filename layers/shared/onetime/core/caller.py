@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 from typing_extensions import TypeVar
 
+from onetime.core.models import DEFAULT_BRAND
+
 current_public_url = ContextVar("public_url", default="")
 """Where the request that is being answered reached the stack. The worker cannot work that out."""
 
@@ -50,6 +52,8 @@ class Caller(Generic[PrincipalT]):
     """The token as presented. A public endpoint has not verified it."""
     locales: tuple[str, ...] = ()
     """The languages that the caller reads, best first."""
+    brand: str = DEFAULT_BRAND
+    """The brand that the request names. Anyone can name any, so it grants nothing."""
     idempotency_key: str | None = None
     user_agent: str | None = None
 

@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from onetime.core.typed_text import visible
 
+DEFAULT_BRAND = "default"
+
 
 def not_blank(text: str) -> str:
     if not any(c.isprintable() and not c.isspace() for c in visible(text)):
@@ -24,6 +26,7 @@ Purpose = Annotated[
     Field(description="What the secret is for: a short lower-case slug."),
 ]
 Country = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$"), AfterValidator(str.upper)]
+StoredBrand = Annotated[str, Field(exclude_if=lambda brand: brand == DEFAULT_BRAND)]
 TypedAddress = Annotated[str, StringConstraints(max_length=320)]
 Subject = Annotated[
     str,
@@ -78,10 +81,20 @@ class PublicRequest(Request):
     )
 
 
-class MessageRequest(Request):
+class LocalizedRequest(Request):
     locale: str | None = Field(
-        None, max_length=255, description="The message's language. Default: `Accept-Language`."
+        None, max_length=255, description="The language to use. Default: `Accept-Language`."
     )
+
+
+class BrandedRequest(Request):
+    brand: str | None = Field(
+        None, max_length=32, exclude_if=is_none, description="One of the policy's `brands`."
+    )
+
+
+class MessageRequest(LocalizedRequest, BrandedRequest):
+    """A request that causes a message."""
 
 
 class ListRequest(Request):

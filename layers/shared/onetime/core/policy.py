@@ -23,6 +23,10 @@ MOST_FAILED_LOGIN_MS = 5000  # A login may wait this for each of 3 Unicode forms
 
 Positive = Annotated[int, Field(ge=1)]
 Seconds = Annotated[int, Field(ge=1, le=365 * DAY)]
+_AutofillHost = Annotated[str, Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")]
+_AndroidAppHash = Annotated[str, Field(pattern=r"^([A-Za-z0-9+/]{11})?$")]
+Wordings = dict[str, dict[str, dict[str, str]]]
+"""Texts by locale, then message, then part."""
 
 
 class Limit(StrEnum):
@@ -161,8 +165,23 @@ class RedeemPolicy(Section):
 
 class MessagePolicy(Section):
     default_locale: str
-    autofill_host: str = Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")
-    android_app_hash: str = Field(pattern=r"^([A-Za-z0-9+/]{11})?$")
+    autofill_host: _AutofillHost
+    android_app_hash: _AndroidAppHash
+
+
+class BrandPolicy(Section):
+    """The build checks these, and puts the files where `wording.brands` reads them."""
+
+    name: str | dict[str, str] = {}
+    sender: str = ""
+    logo: str = ""
+    color: str = "#4f46e5"
+    mail_layout: str = ""
+    link_url: str = ""
+    autofill_host: _AutofillHost = ""
+    android_app_hash: _AndroidAppHash = ""
+    twilio_services: list[str] = []
+    texts: Wordings = {}
 
 
 class AllowanceRule(Section):
@@ -208,8 +227,9 @@ class Policy(Model):
     routes: dict[str, dict[str, list[str]]]
     """The providers' names, by channel and then by country or `default`."""
     messages: MessagePolicy
-    texts: dict[str, dict[str, dict[str, str]]]
-    """By locale, then message, then part."""
+    texts: Wordings
+    """Only the team's own. Those that ship are in wording/languages."""
+    brands: dict[str, BrandPolicy]
 
     @classmethod
     def build(cls) -> "Policy":
@@ -217,7 +237,7 @@ class Policy(Model):
 
     def digest(self) -> str:
         """Return a fingerprint of the settings, which does not depend on their files' layout."""
-        settings = json.dumps(self.model_dump(mode="json"), sort_keys=True)
+        settings = json.dumps(self.model_dump(mode="json", exclude_unset=True), sort_keys=True)
         return hashlib.sha256(settings.encode()).hexdigest()[:12]
 
 

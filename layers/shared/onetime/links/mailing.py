@@ -6,14 +6,15 @@ or is withdrawn if the provider refused the mail.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import HOUR, Clock
 from onetime.core.keys import RootKey
+from onetime.core.models import DEFAULT_BRAND
 from onetime.core.policy import LinkPolicy
-from onetime.core.settings import Settings
 from onetime.delivery.courier import Courier
 from onetime.delivery.history import addressed_listing
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
@@ -31,6 +32,7 @@ from onetime.outbox.worker import Jobs
 from onetime.providers.port import Outcome
 from onetime.storage.table import ConditionFailedError, Table, until_settled
 from onetime.storage.writes import Write
+from onetime.wording.brands import Brands
 from onetime.wording.composer import Composer
 
 
@@ -63,6 +65,7 @@ class LinkIssuer:
             purpose=purpose,
             recipient_id=to.id(self.root),
             to=to.value if kind == "team" else None,
+            brand=job.brand if kind == "sign_up" else DEFAULT_BRAND,
             epoch=epoch,
             issued_at=job.due_at,
             expires_at=job.deadline,
@@ -98,10 +101,9 @@ class LinkMailer:
     issuer: LinkIssuer
     store: LinkStore
     table: Table
-    composer: Composer
+    brands: Brands
     courier: Courier
     policy: LinkPolicy
-    stack: Settings
     clock: Clock
 
     @property
@@ -131,12 +133,12 @@ class LinkMailer:
         link = self.store.find(draft.id) or self._list(job, draft, to)
         self._require_worth_mailing(job, link, draft)
 
-        page = self.stack.link_url or f"{job.public_url}/verify-email"
-        url, life = f"{page}#token={self.store.token_of(job)}", _life_left(link, job)
+        brand, life = self.brands[job.brand], _life_left(link, job)
+        url = partial(brand.link, job.public_url, self.store.token_of(job), job.locales)
         if also_in is None:
-            mail = self.composer.link(to, job.locales, message, url, life=life, **(values or {}))
+            mail = Composer(brand).link(to, job.locales, message, url, life=life, **(values or {}))
         else:
-            mail = self.composer.notice(to, job.locales, message, also_in=also_in, url=url)
+            mail = Composer(brand).notice(to, job.locales, message, also_in=also_in, url=url)
         dispatch = self.courier.send(job, mail, kind="link", about=link.about)
         receipt = dispatch.receipt
 

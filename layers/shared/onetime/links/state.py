@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
-from onetime.core.models import Model
+from onetime.core.models import DEFAULT_BRAND, Model, StoredBrand
 from onetime.storage.table import Document
 
 Kind = Literal[
@@ -40,6 +40,8 @@ class Link(Model):
     to: str | None = None
     """The address. Only a team's link keeps it, because its status shows it."""
     return_url: str | None = None
+    brand: StoredBrand = DEFAULT_BRAND
+    """For a sign-up: the brand that its account will have."""
     epoch: int = 0
     """The account's link epoch when the link was made. The link ends when that changes."""
     issued_at: int
@@ -83,6 +85,7 @@ class Place(Model):
     to: str = ""
     """The recipient's id."""
     epoch: int = 0
+    brand: StoredBrand = DEFAULT_BRAND
     issued_at: int = 0
     mailed: bool = False
     """The provider has, or may have, taken the link's mail."""
@@ -106,8 +109,11 @@ class Place(Model):
         """Say when an earlier link ends, as far as this one is concerned.
 
         A bounce revives the earlier link. But after a transient bounce this mail may still have
-        arrived, so a link to another address stays ended.
+        arrived, so a link to another address stays ended. A sign-up for another brand ends nothing,
+        or a stranger could leave the owner only a link that makes an account of that brand.
         """
+        if self.brand != earlier.brand:
+            return earlier.until
         undone = self.bounce == "permanent" or (self.bounce and self.to == earlier.to)
         return earlier.until if undone or self.displaces_from is None else self.displaces_from
 
@@ -145,7 +151,7 @@ class Series(Document):
         return any(
             place.mailed and not place.bounce and place.epoch == link.epoch
             for place in self.places
-            if endings[place.link] > at
+            if endings[place.link] > at and place.brand == link.brand
         )
 
     def adding(self, link: Link, address: str | None) -> Self:
@@ -154,6 +160,7 @@ class Series(Document):
             until=link.expires_at,
             to=link.recipient_id,
             epoch=link.epoch,
+            brand=link.brand,
             issued_at=link.issued_at,
         )
         places = sorted([*self._tidied(link.issued_at), new], key=lambda p: (p.epoch, p.issued_at))

@@ -14,7 +14,7 @@ from onetime.core.caller import Caller, current_public_url
 from onetime.core.clock import DAY
 from onetime.core.errors import UnavailableError
 from onetime.core.keys import RootKey
-from onetime.core.models import Model
+from onetime.core.models import DEFAULT_BRAND, Model, StoredBrand
 from onetime.storage.table import ConditionFailedError, Table, new_marker
 from onetime.storage.writes import PRESENT, Delete, Item, Key, Put, Update, Write
 
@@ -93,6 +93,7 @@ class Job(Model, Generic[WorkT]):
     """With the root key, this yields the same secret on every attempt."""
     public_url: str = Field(default_factory=lambda: current_public_url.get())
     locales: list[str] = []
+    brand: StoredBrand = DEFAULT_BRAND
     anonymous: bool = False
     """True if the request had no API key."""
     standing: CaptchaStatus = CaptchaStatus.NO_CAPTCHA
@@ -119,6 +120,7 @@ class Job(Model, Generic[WorkT]):
             created_at=now,
             expires_at=now + life,
             locales=list(caller.locales),
+            brand=caller.brand,
             anonymous=not caller.is_backend,
             standing=captcha.status if captcha else CaptchaStatus.NO_CAPTCHA,
             place_at_source=place_at_source,

@@ -1,33 +1,30 @@
 """The pages that people see: the one behind every link, and the one that hosts the captcha."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from functools import cache
-from html import escape
 from pathlib import Path
-from string import Template
 
 from pydantic import Field
 
 from onetime.core.caller import Caller, is_allowed, own_origin
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import PageRequest
+from onetime.core.models import MessageRequest, PageRequest
 from onetime.core.policy import AccountPolicy
 from onetime.core.settings import Settings
 from onetime.web.http import HttpResponse
-from onetime.wording.texts import Texts
+from onetime.wording.brands import Brand, Brands
+from onetime.wording.layouts import fill
 
 
 def page(
-    name: str, *, texts: Mapping[str, str], data: Mapping[str, object], allow: Mapping[str, str]
+    name: str, brand: Brand, texts: Mapping[str, str], data: object, allow: Mapping[str, str]
 ) -> HttpResponse:
-    """Fill `$name` slots with escaped texts. `data` reaches name.js as JSON in `data-page`."""
-    nonce = secrets.token_urlsafe(16)
-    slots = {slot: escape(text) for slot, text in {**texts, "data": json.dumps(data)}.items()}
-    body = Template(_read(f"{name}.html")).substitute(
-        slots, nonce=nonce, style=_read("page.css"), script=_read(f"{name}.js")
-    )
+    """Fill name.html's slots with texts. `data` reaches name.js as JSON in `data-page`."""
+    nonce, logo = secrets.token_urlsafe(16), brand.logo.data_url if brand.logo else ""
+    body = fill(_layout(name), {**texts, "logo": logo, "nonce": nonce, "data": json.dumps(data)})
     return html_response(body, nonce, allow)
 
 
@@ -54,38 +51,54 @@ def html_response(body: str, nonce: str, allow: Mapping[str, str]) -> HttpRespon
 
 
 @cache
-def _read(name: str) -> str:
-    return Path(__file__).with_name(name).read_text("utf-8")
+def _layout(name: str) -> str:
+    """Join a page to the style sheet and to its script, since it loads nothing else."""
+    html, style, script = (
+        Path(__file__).with_name(file).read_text("utf-8")
+        for file in (f"{name}.html", "page.css", f"{name}.js")
+    )
+    return html.replace("{{style}}", style).replace("{{script}}", script)
 
 
-def link_page(caller: Caller, wording: Texts, app_name: str, policy: AccountPolicy) -> HttpResponse:
-    locale = wording.choose(caller.locales, "link_page")
-    texts = wording.render("link_page", locale, app=app_name, count=policy.min_password_length)
+class ShowLinkPage(PageRequest):
+    """Mail programs mangle links, so nothing here is refused. The link works in any look."""
+
+    locale: str = Field("", description="The mail's language. Default: `Accept-Language`.")
+    brand: str = Field("", description="The mail's brand.")
+
+
+def link_page(
+    request: ShowLinkPage, caller: Caller, brands: Brands, policy: AccountPolicy
+) -> HttpResponse:
+    # Where the link's # was escaped, its token trails the last parameter.
+    wanted, named = (re.split(r"[^\w-]", text[:64])[0] for text in (request.locale, request.brand))
+    brand = brands[named]
+    locale = brand.texts.choose(filter(None, [wanted, *caller.locales]), "link_page")
+    texts = brand.render("link_page", locale, count=policy.min_password_length)
     reasons = ("too_short", "too_long", "common", "repetitive", "login")
     weak = {reason: texts[f"password_{reason}"] for reason in reasons}
     said = ("working", "trouble", "too_often", "used_before", "earlier_password")
-    return page(
-        "link",
-        texts={**texts, "locale": locale, "app_name": app_name},
-        data={"weak": weak, **{part: texts[part] for part in said}},
-        allow={"connect-src": "'self'"},
-    )
+    data = {
+        "weak": weak,
+        "query": brand.query(wanted and locale),
+        **{part: texts[part] for part in said},
+    }
+    return page("link", brand, texts | brand.look(locale), data, {"connect-src": "'self'"})
 
 
-class ShowCaptcha(PageRequest):
+class ShowCaptcha(MessageRequest, PageRequest):
+    model_config = PageRequest.model_config
+
     action: str = Field(pattern=r"^[A-Za-z0-9_-]{1,32}$", description="From `CAPTCHA_REQUIRED`.")
     origin: str | None = Field(
         None,
         pattern=r"^[a-z-]+://[a-z0-9.-]+(:[0-9]+)?$",
         description="The origin of the page that opens or frames this one, if a * allows it.",
     )
-    locale: str | None = Field(
-        None, max_length=255, description="The page's language. Default: `Accept-Language`."
-    )
 
 
 def captcha_page(
-    request: ShowCaptcha, caller: Caller, settings: Settings, wording: Texts
+    request: ShowCaptcha, caller: Caller, settings: Settings, brands: Brands
 ) -> HttpResponse:
     if not settings.turnstile_site_key:
         raise RefusedError(Refusal.NOT_FOUND, "This stack has no captcha, and never asks for one.")
@@ -99,12 +112,13 @@ def captcha_page(
             detail = "`origin` is not among the stack's AllowedOrigins."
             raise RefusedError(Refusal.ORIGIN_NOT_ALLOWED, detail)
         origins = [request.origin]
-    locale = wording.choose(filter(None, [request.locale, *caller.locales]), "captcha_page")
-    texts = wording.render("captcha_page", locale, app=settings.app_name)
+    brand = brands[caller.brand]
+    locale = brand.texts.choose(caller.locales, "captcha_page")
     script = f"{settings.turnstile_url}/turnstile/v0/api.js?render=explicit&onload=showWidget"
     return page(
         "captcha",
-        texts={**texts, "locale": locale, "app_name": settings.app_name},
+        brand,
+        brand.render("captcha_page", locale) | brand.look(locale),
         data={
             "siteKey": settings.turnstile_site_key,
             "action": request.action,

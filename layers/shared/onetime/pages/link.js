@@ -78,9 +78,9 @@ function show() {
 function takeToken() {
   const token = tokenIn(location.href);
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  const isNewLink = location.href.split("/verify-email").at(-1)?.includes("token");
+  const isNewLink = location.href.split("/verify-email").at(-1)?.replace(texts.query, "").includes("token");
   const state = token && { token, progress: { id: token.slice(0, 12), key, step: "ask" } };
-  history.replaceState(isNewLink ? state : history.state, "", `${base}verify-email`);
+  history.replaceState(isNewLink ? state : history.state, "", `${base}verify-email${texts.query}`);
   show();
 }
 

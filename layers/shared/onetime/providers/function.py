@@ -1,5 +1,6 @@
 """Any channel through the team's own Lambda function; examples/sms_gateway is one."""
 
+import base64
 import json
 
 from pydantic import Field
@@ -18,7 +19,7 @@ from onetime.providers.port import (
 )
 from onetime.wording.message import Message
 
-_PARTS = "kind brand channel locale text subject html ssml code link about"
+_PARTS = "kind brand channel locale text subject html sender sender_name ssml code link about"
 
 
 class Options(ProviderOptions):
@@ -36,6 +37,7 @@ class Sender:
     def send(self, message: Message) -> Receipt:
         request = {"to": message.to.value, "country": message.to.country}
         request |= {part: value for part in _PARTS.split() if (value := getattr(message, part))}
+        request |= {"logo": base64.b64encode(message.logo).decode()} if message.logo else {}
         try:
             answer = self._client.invoke(FunctionName=self._arn, Payload=json.dumps(request))
             payload = answer["Payload"].read()

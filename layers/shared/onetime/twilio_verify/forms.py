@@ -14,7 +14,7 @@ from onetime.codes.verification import LONGEST_ABOUT, About, Action
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
 from onetime.core.keys import RootKey
-from onetime.core.models import MessageRequest, Model, Request, TypedAddress
+from onetime.core.models import LocalizedRequest, Model, Request, TypedAddress
 from onetime.delivery.history import SendAttempt, unpack
 from onetime.providers.port import Outcome
 from onetime.twilio_verify.sids import sid_of
@@ -52,7 +52,7 @@ class PaymentForm(Form):
         return self
 
 
-class StartVerification(MessageRequest, PaymentForm):
+class StartVerification(LocalizedRequest, PaymentForm):
     model_config = Form.model_config
 
     to: TypedAddress

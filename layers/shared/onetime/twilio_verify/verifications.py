@@ -14,8 +14,7 @@ from onetime.core.caller import Caller, source_named
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.policy import CodePolicy, MessagePolicy
-from onetime.core.settings import Settings
+from onetime.core.policy import CodePolicy
 from onetime.core.typed_text import without_separators
 from onetime.twilio_verify.forms import (
     CHANNELS,
@@ -27,6 +26,7 @@ from onetime.twilio_verify.forms import (
     VerificationResource,
 )
 from onetime.twilio_verify.sids import E164_ONLY, Sids, not_found, purpose_of
+from onetime.wording.brands import Brands
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ class VerificationStarter:
     sender: CodeSender
     sids: Sids
     describer: Describer
-    stack: Settings
-    messages: MessagePolicy
+    brands: Brands
 
     @cached_property
     def _sender(self) -> CodeSender:
@@ -53,13 +52,15 @@ class VerificationStarter:
     def start(
         self, service_sid: str, form: StartVerification, caller: Caller
     ) -> VerificationResource:
-        purpose = purpose_of(service_sid)
-        _require_as_configured(
-            "CustomFriendlyName", form.custom_friendly_name, self.stack.app_name, "AppName"
-        )
-        _require_as_configured(
-            "AppHash", form.app_hash, self.messages.android_app_hash, "messages.android_app_hash"
-        )
+        purpose, brand = purpose_of(service_sid), self.brands.of_twilio_service(service_sid)
+        for parameter, given, setting, configured in (
+            ("CustomFriendlyName", form.custom_friendly_name, "name", brand.names.values()),
+            ("AppHash", form.app_hash, "android_app_hash", [brand.settings.android_app_hash]),
+        ):
+            if given not in (None, *configured):
+                detail = f"`{parameter}` is not brands.{brand.id}.{setting}. Set that, or omit it."
+                raise RefusedError(Refusal.INVALID_REQUEST, detail)
+        caller = replace(caller, brand=brand.id)
         request = SendCode(
             channel=CHANNELS[form.channel], to=form.to, trusted=form.risk_check == "disable"
         ).but(purpose=purpose)
@@ -68,14 +69,6 @@ class VerificationStarter:
         verification, code, state, _ = self._sender.issue(request, form.action, caller)
         self.sids.remember(verification, code)
         return self.describer.in_full(verification.to, code, state, "pending", caller.public_url)
-
-
-def _require_as_configured(
-    parameter: str, given: str | None, configured: str, setting: str
-) -> None:
-    if given not in (None, configured):
-        detail = f"`{parameter}` differs from the stack's {setting}. Set that, or leave it out."
-        raise RefusedError(Refusal.INVALID_REQUEST, detail)
 
 
 @dataclass(frozen=True)

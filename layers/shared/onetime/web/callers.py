@@ -8,7 +8,8 @@ from onetime.core import telemetry
 from onetime.core.building import built
 from onetime.core.caller import Backend, Caller, Principal, ip_named, source_named
 from onetime.core.errors import Refusal, RefusedError
-from onetime.core.models import MessageRequest, Request
+from onetime.core.models import DEFAULT_BRAND, BrandedRequest, LocalizedRequest, Request
+from onetime.core.policy import Policy
 from onetime.core.settings import Settings
 from onetime.web.http import HttpRequest
 
@@ -30,7 +31,7 @@ def identify(
     http: HttpRequest, request: Request, principal: Principal, credential: str, key: str | None
 ) -> Caller:
     settings, backend = built(Settings), isinstance(principal, Backend)
-    chosen = [request.locale] if isinstance(request, MessageRequest) and request.locale else []
+    chosen = [request.locale] if isinstance(request, LocalizedRequest) and request.locale else []
     agent = "".join(filter(str.isprintable, http.headers.get("user-agent", "")[:200]))
     return Caller(
         principal=principal,
@@ -38,9 +39,19 @@ def identify(
         source=source_of(http, settings, backend=backend),
         session_token="" if backend else credential,
         locales=(*chosen, *_accepted_languages(http)[:4]),
+        brand=_brand_of(request),
         idempotency_key=key,
         user_agent=agent.strip() or None,
     )
+
+
+def _brand_of(request: Request) -> str:
+    if not isinstance(request, BrandedRequest) or request.brand is None:
+        return DEFAULT_BRAND
+    if request.brand not in built(Policy).brands:
+        detail = "`brand` is not among the policy's `brands`. Check its spelling, or leave it out."
+        raise RefusedError(Refusal.INVALID_REQUEST, detail)
+    return request.brand
 
 
 def _accepted_languages(http: HttpRequest) -> list[str]:

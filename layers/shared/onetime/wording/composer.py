@@ -1,19 +1,16 @@
-"""Builds messages from the team's texts, and makes each SMS fit its length limit."""
+"""Builds messages from a brand's texts, and makes each SMS fit its length limit."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel, Wording
 from onetime.core.clock import HOUR, MINUTE
 from onetime.core.errors import ConfigurationError
-from onetime.core.policy import MessagePolicy
-from onetime.core.settings import Settings
 from onetime.wording import layouts
+from onetime.wording.brands import Brand
 from onetime.wording.message import Message
-from onetime.wording.texts import Texts
 
 # 3GPP TS 23.038: the default alphabet, and the characters that take an escape as well.
 _GSM = frozenset(
@@ -23,18 +20,15 @@ _GSM = frozenset(
 _GSM_ESCAPED = frozenset("\f^{}\\[~]|€")
 _SMS_RETRIEVER_BYTES = 140
 
+Url = Callable[[str], str]
+"""Gives a link's address, for the language that its mail turns out to be in."""
+
 
 @dataclass(frozen=True)
 class Composer:
     """Each method takes the languages that the reader wants, best first."""
 
-    texts: Texts
-    policy: MessagePolicy
-    app_name: str
-
-    @classmethod
-    def build(cls, texts: Texts, policy: MessagePolicy, stack: Settings) -> Self:
-        return cls(texts, policy, stack.app_name)
+    brand: Brand
 
     def code(
         self,
@@ -47,7 +41,7 @@ class Composer:
         about: str = "",
     ) -> Message:
         """Compose a code's message. `about` goes above the code, away from the autofill line."""
-        minutes = life // MINUTE
+        brand, minutes = self.brand, life // MINUTE
         match channel.wording:
             case Wording.SMS:
                 # Phones autofill a code only from a real SMS, not from a chat app.
@@ -56,26 +50,26 @@ class Composer:
                     to, locales, "code_sms", last_line, about, code=code, minutes=minutes
                 )
             case Wording.CALL:
-                locale = self.texts.choose(locales, "code_call")
-                parts = self.texts.render("code_call", locale, app=self.app_name)
+                locale = brand.texts.choose(locales, "code_call")
+                parts = brand.render("code_call", locale)
                 message = layouts.call(to, parts, locale=locale, code=code, about=about)
             case Wording.MAIL:
-                locale = self.texts.choose(locales, "code_mail")
-                parts = self.texts.render("code_mail", locale, app=self.app_name, minutes=minutes)
+                locale = brand.texts.choose(locales, "code_mail")
+                parts = brand.render("code_mail", locale, minutes=minutes)
                 parts["intro"] += f"\n\n{about}" if about else ""
-                message = layouts.mail(to, parts, locale=locale, app_name=self.app_name, code=code)
-        return replace(message, channel=channel, code=code, life=life, about=about)
+                message = layouts.mail(to, parts, brand, locale, code=code)
+        return replace(message, channel=channel, code=code, life=life, about=about, brand=brand.id)
 
     def link(
-        self, to: Address, locales: Sequence[str], message: str, url: str, *, life: int, **more: str
+        self, to: Address, locales: Sequence[str], message: str, url: Url, *, life: int, **more: str
     ) -> Message:
-        locale = self.texts.choose(locales, message)
-        values = {"app": self.app_name, "life": self._duration(life, locale), **more}
-        parts = self.texts.render(message, locale, **values)
-        parts |= self.texts.render("link_mail", locale, **values)
+        locale = self.brand.texts.choose(locales, message)
+        values = {"life": self._duration(life, locale), **more}
+        parts = self.brand.render(message, locale, **values)
+        parts |= self.brand.render("link_mail", locale, **values)
         if "account" in parts:
             parts["intro"] += "\n\n" + parts["account"]
-        return layouts.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
+        return layouts.mail(to, parts, self.brand, locale, link=url(locale))
 
     def notice(
         self,
@@ -84,25 +78,21 @@ class Composer:
         topic: str,
         *,
         also_in: Sequence[str] = (),
-        url: str = "",
+        url: Url | None = None,
     ) -> Message:
         """Compose a notice. A mail adds a second language from `also_in`; an SMS has no room.
 
-        `url` is a link with which the owner can take the account back.
+        `url` gives a link with which the owner can take the account back.
         """
         if to.is_phone:
             return self._sms(to, locales, f"{topic}_sms")
-        message = f"{topic}_mail"
-        locale, second = (
-            self.texts.choose(locales, message),
-            self.texts.choose(also_in or locales, message),
-        )
+        message, choose = f"{topic}_mail", self.brand.texts.choose
+        locale, second = choose(locales, message), choose(also_in or locales, message)
 
         def parts_in(language: str) -> dict[str, str]:
-            parts = self.texts.render(message, language, app=self.app_name)
+            parts = self.brand.render(message, language)
             if url:
-                language = self.texts.choose([language], "take_back_mail")
-                offer = self.texts.render("take_back_mail", language, app=self.app_name)
+                offer = self.brand.render("take_back_mail", choose([language], "take_back_mail"))
                 parts |= offer | {"intro": f"{parts['intro']} {offer['intro']}"}
             return parts
 
@@ -113,7 +103,7 @@ class Composer:
                 part: text + (" / " if part in ("subject", "button") else "\n") + other[part]
                 for part, text in parts.items()
             }
-        return layouts.mail(to, parts, locale=locale, app_name=self.app_name, url=url)
+        return layouts.mail(to, parts, self.brand, locale, link=url(locale) if url else "")
 
     def temporary_password(
         self, to: Address, locales: Sequence[str], code: str, *, life: int
@@ -125,13 +115,14 @@ class Composer:
         unit, count = (
             ("minutes", seconds // MINUTE) if seconds % HOUR else ("hours", seconds // HOUR)
         )
-        texts = self.texts.render("duration", locale, app=self.app_name, count=count)
+        texts = self.brand.render("duration", locale, count=count)
         return texts["hour" if seconds == HOUR else unit]
 
     def _autofill_line(self, code: str) -> str:
         """Make an SMS's last line: `@host #code` for iOS and WebOTP, then Android's app hash."""
-        bound = f"@{self.policy.autofill_host} #{code}" if self.policy.autofill_host else ""
-        return f"{bound} {self.policy.android_app_hash}".strip()
+        settings = self.brand.settings
+        bound = f"@{settings.autofill_host} #{code}" if settings.autofill_host else ""
+        return f"{bound} {settings.android_app_hash}".strip()
 
     def _sms(
         self,
@@ -144,22 +135,25 @@ class Composer:
         life: int = 0,
         **values: object,
     ) -> Message:
-        locale = self.texts.choose(locales, message)
+        brand = self.brand
+        locale = brand.texts.choose(locales, message)
 
         def worded(locale: str, app: str, about: str = about) -> str:
             duration = self._duration(life, locale) if life else ""
-            body = self.texts.render(message, locale, app=app, life=duration, **values)["text"]
+            body = brand.render(message, locale, app=app, life=duration, **values)["text"]
             return f"{about}\n{body.strip()}\n{last_line}".strip()
 
         def wordings() -> Iterator[list[str]]:
-            names, line = list(_ever_shorter(_unaccented(self.app_name))), _unaccented(about)
-            for wanted in (locale, *locales, self.policy.default_locale, "en"):
-                language = self.texts.choose([wanted], message)
-                yield [worded(language, app, line) for app in names]
+            for wanted in (locale, *locales, brand.texts.default, "en"):
+                language = brand.texts.choose([wanted], message)
+                names = _ever_shorter(_unaccented(brand.name(language)))
+                yield [worded(language, app, _unaccented(about)) for app in names]
 
         # With `about`, ignore the 140-byte limit of Android's SMS Retriever: `about` matters more.
-        for_retriever = bool(self.policy.android_app_hash) and not about
-        for app in _ever_shorter(self.app_name):
+        for_retriever = bool(last_line and brand.settings.android_app_hash) and not about
+        name = brand.name(locale)
+        # One accent outside the GSM alphabet takes over half of the room.
+        for app in (name, _unaccented(name), *_ever_shorter(name)):
             text = worded(locale, app)
             if fits(text, segments=2 if about else 1, for_sms_retriever=for_retriever):
                 break
@@ -167,9 +161,18 @@ class Composer:
             if not about:  # The build cannot check `about`, and a third segment beats no code.
                 raise ConfigurationError(
                     f"texts.{locale}.{message}.text: with the longest code it does not fit one "
-                    "SMS. Shorten the text or messages.autofill_host"
+                    "SMS. Shorten the text or autofill_host"
                 )
-        return Message(Channel.SMS, to, text, locale, locales=locales, wordings=wordings)
+        return Message(
+            Channel.SMS, to, text, locale, brand=brand.id, locales=locales, wordings=wordings
+        )
+
+
+def sms_length(text: str) -> tuple[int, bool]:
+    """Count a text as a carrier does, and say whether it is in the GSM alphabet or in UTF-16."""
+    if set(text) <= _GSM | _GSM_ESCAPED:
+        return len(text) + sum(character in _GSM_ESCAPED for character in text), True
+    return len(text) + sum(ord(character) > 0xFFFF for character in text), False
 
 
 def fits(text: str, *, segments: int = 1, for_sms_retriever: bool = False) -> bool:
@@ -178,13 +181,12 @@ def fits(text: str, *, segments: int = 1, for_sms_retriever: bool = False) -> bo
         return False
     # In an SMS of several segments, each segment loses some room to a header.
     in_gsm, in_utf16 = (160, 70) if segments == 1 else (153 * segments, 67 * segments)
-    if set(text) <= _GSM | _GSM_ESCAPED:
-        return len(text) + sum(character in _GSM_ESCAPED for character in text) <= in_gsm
-    return len(text) + sum(ord(character) > 0xFFFF for character in text) <= in_utf16
+    length, is_gsm = sms_length(text)
+    return length <= (in_gsm if is_gsm else in_utf16)
 
 
 def _ever_shorter(app_name: str) -> Iterator[str]:
-    """Yield ever shorter app names. The name is a stack parameter, which the build cannot check."""
+    """Yield ever shorter app names. The build cannot check AppName, which is a stack parameter."""
     yield app_name
     for length in range(len(app_name) - 1, 0, -1):
         yield app_name[:length].rstrip() + ".."

@@ -1,56 +1,17 @@
 """Lays a message's texts out as a mail, or as a call that reads a code slowly and twice."""
 
+import re
 from collections.abc import Mapping
 from html import escape
 
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel
+from onetime.wording.brands import Brand
 from onetime.wording.message import Message
 
-_RIGHT_TO_LEFT = ("ar", "fa", "he", "ur")
-
-# Some mail clients drop style sheets, so all styles are inline except the dark colours.
-_PAGE = """\
-<!doctype html>
-<html lang="{locale}" dir="{direction}">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<title>{subject}</title>
-<style>@media (prefers-color-scheme:dark){{
-body,.inset{{background:#09090b!important;color:#fafafa!important}}
-.card{{background:#1f1f23!important}}
-.quiet{{color:#b4b4bd!important}}
-}}</style>
-</head>
-<body style="margin:0;padding:24px 16px;background:#f4f4f5;color:#18181b;\
-font:16px/1.55 -apple-system,'Segoe UI',Roboto,'Noto Sans KR',sans-serif;word-break:{word_break};\
-overflow-wrap:anywhere">
-<div class="card" dir="{direction}" style="max-width:440px;margin:0 auto;padding:32px 28px;\
-background:#fff;border-radius:12px">
-<p class="quiet" style="margin:0 0 20px;font-weight:600;color:#52525b">{app_name}</p>
-<h1 style="margin:0 0 12px;font-size:22px;line-height:1.3">{subject}</h1>
-<p style="margin:0">{intro}</p>
-{secret}
-<p class="quiet" style="margin:24px 0 0;font-size:14px;color:#52525b">{outro}</p>
-</div>
-</body>
-</html>
-"""
-_CODE = """\
-<p class="inset" style="margin:24px 0 0;padding:16px;background:#f4f4f5;border-radius:8px;\
-text-align:center;font:600 30px/1.2 ui-monospace,Menlo,Consolas,monospace;letter-spacing:4px">\
-{code}</p>"""
-# `ses:no-track` keeps the link's token away from SES's click tracker, which skips plain-text URLs.
-_BUTTON = """\
-<p style="margin:24px 0 0"><a ses:no-track href="{url}" style="display:block;padding:14px 20px;\
-background:#4f46e5;border-radius:10px;color:#fff;font-weight:600;text-align:center;\
-text-decoration:none">{button}</a></p>
-<p class="quiet" style="margin:24px 0 0;font-size:14px;color:#52525b">{copy}</p>
-<p class="inset" dir="ltr" style="margin:8px 0 0;padding:10px 12px;background:#f4f4f5;\
-border-radius:8px;font:13px/1.5 ui-monospace,Menlo,Consolas,monospace;word-break:break-all">\
-{url}</p>"""
+LOGO_ID = "logo"
+"""A logo travels inside its mail. Gmail drops a data: URL, and Outlook blocks a remote image."""
+_SECTION_OR_SLOT = re.compile(r"\{\{([#^])(\w+)\}\}(.*?)\{\{/\2\}\}|\{\{(\w+)\}\}", re.DOTALL)
 
 # People take a moment to bring the phone to their ear.
 _SPEECH = '<speak><break time="1s"/>{intro} {digits}<break time="1s"/>{again} {digits}</speak>'
@@ -59,35 +20,40 @@ _DIGIT = (
 )
 
 
+def fill(layout: str, slots: Mapping[str, str]) -> str:
+    """Put escaped texts into a layout, in one pass, so that no text is taken for a slot.
+
+    `{{#slot}}…{{/slot}}` stays only if that slot has a text, and `{{^slot}}…{{/slot}}` if not.
+    """
+
+    def filled(found: re.Match[str]) -> str:
+        sign, section, inner, slot = found.groups()
+        if slot:
+            return escape(slots.get(slot, "")).replace("\n", "<br>")
+        return fill(inner, slots) if bool(slots.get(section)) == (sign == "#") else ""
+
+    return _SECTION_OR_SLOT.sub(filled, layout)
+
+
 def mail(
-    to: Address,
-    parts: Mapping[str, str],
-    *,
-    locale: str,
-    app_name: str,
-    code: str = "",
-    url: str = "",
+    to: Address, parts: Mapping[str, str], brand: Brand, locale: str, code: str = "", link: str = ""
 ) -> Message:
     subject = " ".join(parts["subject"].split())  # A line break would start another header.
-    language = locale.partition("-")[0]
-    texts = {**parts, "subject": subject, "locale": locale, "app_name": app_name}
-    texts["direction"] = "rtl" if language in _RIGHT_TO_LEFT else "ltr"
-    # Korean breaks between words. Chinese and Japanese have no spaces, and must break anywhere.
-    texts["word_break"] = "normal" if language in ("ja", "zh") else "keep-all"
-    escaped = {
-        name: escape(text).replace("\n", "<br>")
-        for name, text in {**texts, "code": code, "url": url}.items()
-    }
-    secret = _CODE if code else _BUTTON if url else ""
+    logo = f"cid:{LOGO_ID}" if brand.logo else ""
+    slots = {**parts, **brand.look(locale), "subject": subject, "logo": logo}
     return Message(
         Channel.EMAIL,
         to,
-        text="\n\n".join(filter(None, [parts["intro"], code, url, parts["outro"]])),
+        text="\n\n".join(filter(None, [parts["intro"], code, link, parts["outro"]])),
         locale=locale,
         code=code,
-        link=url,
+        link=link,
         subject=subject,
-        html=_PAGE.format(secret=secret.format_map(escaped), **escaped),
+        html=fill(brand.mail_layout, {**slots, "code": code, "link": link}),
+        brand=brand.id,
+        sender=brand.settings.sender,
+        sender_name=slots["name"],
+        logo=brand.logo.png if brand.logo and "{{logo}}" in brand.mail_layout else b"",
     )
 
 

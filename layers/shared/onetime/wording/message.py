@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from onetime.addresses.address import Address
 from onetime.core.channels import Channel
+from onetime.core.models import DEFAULT_BRAND
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,10 @@ class Message:
     locale: str
     subject: str = ""
     html: str = ""
+    sender: str = ""
+    sender_name: str = ""
+    logo: bytes = b""
+    """For a mail: its From address and name, and the PNG that its HTML shows."""
     ssml: str = ""
     voice: str = ""
     """For a call: the text as speech markup, and the Amazon Polly voice of its language."""
@@ -25,7 +30,7 @@ class Message:
     life: int | None = None
     """The seconds after which the message is no longer worth delivering."""
     kind: str = "code"
-    brand: str = "default"
+    brand: str = DEFAULT_BRAND
     locales: Sequence[str] = ()
     """The languages that the reader of a text to a phone wants, best first."""
     wordings: Callable[[], Iterable[list[str]]] = list

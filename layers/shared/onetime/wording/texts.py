@@ -1,13 +1,12 @@
 """The team's wording: which texts exist, what each may mention, and which language to use."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from string import Formatter
-from typing import Self
+from functools import cache
+from pathlib import Path
 
-from onetime.core.errors import ConfigurationError
-from onetime.core.policy import Policy
+from onetime.core.policy import Wordings, laid_over, read_toml
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,7 @@ class Slots:
     optional: frozenset[str] = frozenset()
 
 
+_LANGUAGES = Path(__file__).with_name("languages")
 _MOST_DISTANT = 10  # The langcodes distance. With a larger one, Ukrainians would get Russian.
 _PLAIN = Slots()
 _MINUTES = Slots(optional=frozenset({"minutes"}))
@@ -48,7 +48,7 @@ _BOTH_TOPICS = (
 )
 SMS_TOPICS = (*_BOTH_TOPICS, "phone_replaced")
 _PHONE_TOPICS = ("phone_added", "phone_removed", "phone_not_kept", "phone_moved")
-_MAIL_TOPICS = (*_BOTH_TOPICS, "already_signed_up", "email_removed", *_PHONE_TOPICS)
+MAIL_TOPICS = (*_BOTH_TOPICS, "already_signed_up", "email_removed", *_PHONE_TOPICS)
 # A team need not translate these rarer messages, which fall back on English.
 _OPTIONAL = (
     "code_call",
@@ -76,7 +76,7 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
     "change_email_mail": {**_LINK_MAIL, "account": Slots(frozenset({"account"}))},
     "reset_mail": _LINK_MAIL,
     "take_back_mail": dict.fromkeys(("intro", "button", "copy", "outro"), _PLAIN),
-    **{f"{topic}_mail": _NOTICE_MAIL for topic in _MAIL_TOPICS},
+    **{f"{topic}_mail": _NOTICE_MAIL for topic in MAIL_TOPICS},
     **{f"{topic}_sms": {"text": _PLAIN} for topic in SMS_TOPICS},
     "temporary_password_sms": {"text": Slots(frozenset({"code"}), frozenset({"life"}))},
     "link_page": {
@@ -89,48 +89,52 @@ CATALOGUE: dict[str, dict[str, Slots]] = {
 
 
 class Texts:
-    def __init__(self, texts: Mapping[str, Mapping[str, Mapping[str, str]]], default: str) -> None:
-        self._texts: dict[str, dict[str, Mapping[str, str]]] = {}
-        for locale, messages in texts.items():  # `pt-BR` and `pt_br` are one language.
-            self._texts.setdefault(_tag(locale), {}).update(messages)
-        self._default = _tag(default)
+    """The texts that ship, under the team's own. A language's file is read when it is needed."""
 
-    @classmethod
-    def build(cls, policy: Policy) -> Self:
-        return cls(policy.texts, policy.messages.default_locale)
+    def __init__(self, default: str, *own: Wordings) -> None:
+        self.default = _tag(default)
+        # `pt-BR` and `pt_br` are one language.
+        self._own = laid_over(*({_tag(locale): each[locale]} for each in own for locale in each))
+        self.of = cache(self._merged)
 
     @property
     def locales(self) -> list[str]:
-        return list(self._texts)
+        """The team's own come first, and so win over an equally near one that ships."""
+        return list(self._own | _files())
 
     def choose(self, wanted: Iterable[str], message: str) -> str:
         """Pick the first wanted language, or a near relative of it, that has this message."""
-        offered = [locale for locale, messages in self._texts.items() if message in messages]
-        return best_of(offered, wanted) or self._fallback(message)
+        for locale in wanted:
+            offered = self.locales
+            while nearest := _nearest(_tag(locale), offered):
+                if message in self.of(nearest):
+                    return nearest
+                offered.remove(nearest)
+        return self.fallback(message)
 
     def render(self, message: str, locale: str, **values: object) -> dict[str, str]:
         """Fill in each part of a message. A part that the locale lacks comes from the default."""
-        defaults = self._texts[self._fallback(message)][message]
-        parts = {**defaults, **self._texts[locale].get(message, {})}
+        parts = self.of(locale).get(message, {})
+        if len(parts) < len(CATALOGUE[message]):
+            parts = self.of(self.fallback(message))[message] | parts
         return {part: text.format_map(values) for part, text in parts.items()}
 
-    def _fallback(self, message: str) -> str:
-        is_worded = message in self._texts.get(self._default, {})
-        return "en" if message.startswith(_OPTIONAL) and not is_worded else self._default
+    def fallback(self, message: str) -> str:
+        is_worded = message in self.of(self.default)
+        return "en" if message.startswith(_OPTIONAL) and not is_worded else self.default
 
-    def validate(self) -> None:
-        """Raise ConfigurationError for a text that is missing, unknown or cannot be filled in."""
-        for message, parts in CATALOGUE.items():
-            locale = self._fallback(message)
-            if missing := parts.keys() - self._texts.get(locale, {}).get(message, {}).keys():
-                raise ConfigurationError(
-                    f"texts.{locale}.{message}.{min(missing)}: the default locale needs every text"
-                )
-        for locale, messages in self._texts.items():
-            for message, texts in messages.items():
-                for part, text in texts.items():
-                    if fault := _fault(text, CATALOGUE.get(message, {}).get(part)):
-                        raise ConfigurationError(f"texts.{locale}.{message}.{part}: {fault}")
+    def _merged(self, locale: str) -> dict[str, dict[str, str]]:
+        return laid_over(_shipped(locale), self._own.get(locale, {}))
+
+
+@cache
+def _files() -> dict[str, Path]:
+    return {_tag(file.stem): file for file in sorted(_LANGUAGES.glob("*.toml"))}
+
+
+@cache
+def _shipped(locale: str) -> dict[str, dict[str, str]]:
+    return read_toml(_files()[locale]) if locale in _files() else {}
 
 
 def best_of(offered: Iterable[str], wanted: Iterable[str]) -> str | None:
@@ -154,21 +158,6 @@ def _nearest(locale: str, offered: list[str]) -> str | None:
     except ValueError:  # It is no language tag, though it may start like one.
         nearest = None
     return nearest or (language if language in offered else None)
-
-
-def _fault(text: str, slots: Slots | None) -> str | None:
-    if slots is None:
-        return "there is no such text"
-    try:
-        fields = [field for field in Formatter().parse(text) if field[1] is not None]
-    except ValueError:
-        return "a brace is unmatched; write {{ or }} for a literal one"
-    allowed = slots.required | slots.optional | {"app"}
-    if any(name not in allowed or spec or conversion for _, name, spec, conversion in fields):
-        return "the only placeholders here are " + ", ".join(f"{{{n}}}" for n in sorted(allowed))
-    if missing := slots.required - {name for _, name, _, _ in fields}:
-        return f"it must contain {{{min(missing)}}}"
-    return None
 
 
 def _tag(locale: str) -> str:

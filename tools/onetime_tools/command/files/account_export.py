@@ -13,7 +13,7 @@ from onetime_tools.command.files.private import for_its_owner_only
 from onetime_tools.command.files.spreadsheets import NO_VALUE, as_text
 
 _COLUMNS = """account_id username email email_verified phone phone_login status locale created_at
-    had_password had_authenticator had_passkey token_claims"""
+    had_password had_authenticator had_passkey token_claims message_brand"""
 _LEFT_BEHIND = "password", "authenticator", "passkey"
 
 
@@ -25,8 +25,10 @@ def export_accounts(accounts: Iterable[Mapping[str, Any]], out: Path) -> Counter
         writer.writerow(_COLUMNS.split())
         for account in accounts:
             had = {f"had_{what}": account[f"has_{what}"] for what in _LEFT_BEHIND}
-            claims = {"token_claims": account.get("claims") and json.dumps(account["claims"])}
-            cells = [_cell(name, {**account, **had, **claims}[name]) for name in _COLUMNS.split()]
+            # Under their own names, an import would mistake a staff list's columns for these two.
+            claims = account.get("claims") and json.dumps(account["claims"])
+            row = {**account, **had, "token_claims": claims, "message_brand": account["brand"]}
+            cells = [_cell(name, row[name]) for name in _COLUMNS.split()]
             writer.writerow(cells)
             counts.update(had, accounts=1)
             is_ascii &= "".join(cells).isascii()

@@ -25,6 +25,7 @@ _SPELLINGS = {
     "international_phone": "",
     "phone_login": "phonelogin",
     "locale": "locale",
+    "brand": "messagebrand",
     "had_password": "hadpassword",
     "had_passkey": "hadpasskey",
     "claims": "tokenclaims",

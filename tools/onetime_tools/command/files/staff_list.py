@@ -148,8 +148,9 @@ class StaffList:
         for column in (c for c in sheet.of("claims") if row[c].strip() not in NO_VALUE):
             with _naming(column, row):
                 person.details["claims"] = _claims_in(row[column])
-        for column in (c for c in sheet.of("locale") if row[c].strip() not in NO_VALUE):
-            person.details["locale"] = row[column].strip()
+        for name in ("locale", "brand"):
+            for column in (c for c in sheet.of(name) if row[c].strip() not in NO_VALUE):
+                person.details[name] = as_meant(row[column]).strip()
         try:
             self._read_logins(person, row)
         except ValueError:

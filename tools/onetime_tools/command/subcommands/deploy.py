@@ -12,6 +12,7 @@ from typing import Annotated
 import boto3
 import typer
 
+from onetime.core.channels import Channel
 from onetime.core.settings import VERSION
 from onetime_tools.command.aws_account import (
     AWS_CONFIG,
@@ -175,3 +176,6 @@ def _require_usable_routes(target: Target, parameters: Mapping[str, str]) -> Non
     for name in sorted(routed):
         if lack := lack_in_the_parameters(policy.providers[name], parameters):
             raise target.fault(f"Provider {name}: {lack[0]} {lack[1]}")
+    has_mail = parameters["EmailSender"] or any(policy.routes.get(Channel.EMAIL, {}).values())
+    if target.prepared.senders and not has_mail:
+        raise target.fault("A brand has a `sender`, but e-mail is off. Set EmailSender too.")

@@ -14,11 +14,12 @@ import tomli_w
 import typer
 
 from onetime.core.errors import ConfigurationError
-from onetime.core.policy import laid_over, read_toml
+from onetime.core.policy import laid_over
 from onetime_tools.command.team_file import EnvOption, Target, TeamFile
 from onetime_tools.errors import CommandError
 from onetime_tools.local.parameters import read_parameters
 from onetime_tools.output import AsJson, console, errors
+from onetime_tools.preflight import read_overlay
 
 _ONLY_WHEN_DEPLOYED = (
     "PublicUrl",
@@ -109,7 +110,7 @@ def _overlay(target: Target | None, more: Path | None) -> Iterator[Path | None]:
         return
     target.policy()
     try:
-        settings = laid_over(target.settings.policy, read_toml(more) if more else {})
+        settings = laid_over(target.overlay, read_overlay(more) if more else {})
     except ConfigurationError as error:
         raise CommandError(str(error)) from None
     with tempfile.TemporaryDirectory() as folder:

@@ -35,8 +35,9 @@ AppName = "My App"  # The name in messages.
 # Accounts = "off"                     # Likewise Links, RedeemCodes and TwilioVerify.
 SIZE
 
-[policy]  # Limits, routes and texts. For example:
+[policy]  # Limits, routes, texts and brands. For example:
 # codes.sms.digits = 8
+# brands.default = { logo = "logo.png", color = "#0f766e" }  # See it with `onetime preview`.
 
 # Each environment is a stack. It has its own `parameters` and `policy`, over those above.
 [env.staging]

@@ -39,6 +39,8 @@ _VALUES: dict[str, Any] = {
     "provider": "sns",
     "proof": _TOKEN,
     "purpose": "sign_up",
+    "brand": "default",
+    "brands": {"default": "verify@shop.example"},
     "qr_svg": "<svg …></svg>",
     "recipient_token": "1772461200000.Zk3vYq8nT1wLc5Rr0XaB7g",
     "redemption_id": "9d1b6c0e4f7a42d3b58e0c6a1f2d7e93",

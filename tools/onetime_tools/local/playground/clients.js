@@ -11,14 +11,21 @@ export let app;
 /** @type {import("onetime-client").Client} */
 export let backend;
 
-/** @returns {"en" | "ko"} */
+/** @returns {string} */
 export const language = () => onDevice.get("language") ?? "en";
+/** @returns {string} */
+export const brand = () => onDevice.get("brand") ?? "default";
 
-/** @param {"en" | "ko"} locale */
-export function speak(locale) {
-  onDevice.set("language", locale);
-  app = createClient({ url: origin, locale, fetch: noting({}) });
-  backend = createClient({ url: origin, locale, fetch: noting({ Authorization: `Bearer ${config.admin_key}` }) });
+/** @param {"language" | "brand"} setting */
+export const choosing = (setting) => (/** @type {string} */ value) => {
+  onDevice.set(setting, value);
+  connect();
+};
+
+function connect() {
+  const options = { url: origin, locale: language(), brand: brand() };
+  app = createClient({ ...options, fetch: noting({}) });
+  backend = createClient({ ...options, fetch: noting({ Authorization: `Bearer ${config.admin_key}` }) });
 }
 
 /**
@@ -37,4 +44,4 @@ const noting = (headers) => async (url, init) => {
   }
 };
 
-speak(language());
+connect();

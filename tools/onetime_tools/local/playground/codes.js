@@ -2,6 +2,7 @@
 
 /** @import { Place } from "./flows.js" */
 
+import { brand } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { choices, facts } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
@@ -23,7 +24,7 @@ function askForAddress({ channel = "sms" }) {
     : go("askForAddress", { channel: chosen });
   show({
     title: "Let’s make sure it’s you",
-    lead: `${config.app_name} will send you a code that works once.`,
+    lead: `${config.brands[brand()]} will send you a code that works once.`,
     body: [
       choices("Channel", CHANNELS, channel, choose),
       channel === "email" ? emailField() : phoneField(channel === "voice" ? "Phone number" : undefined),

@@ -1,6 +1,6 @@
 // The panel that bends the stack. It follows the stack, since other tabs and scripts can do so too.
 
-import { language, speak } from "./clients.js";
+import { brand, choosing, language } from "./clients.js";
 import { byId, choices, h } from "./dom.js";
 import { change, config, watch } from "./stack.js";
 
@@ -9,6 +9,7 @@ const FAULTS = { ...CAPTCHA_FAULTS, drop: "Drops", opt_out: "Opted out" };
 const APP_FAULTS = { ...CAPTCHA_FAULTS, drop: "Drops", no_app: "Has no app" };
 /** @type {Record<string, Record<string, string>>} */
 const OWN_FAULTS = { captcha: CAPTCHA_FAULTS, alimtalk: APP_FAULTS, whatsapp: APP_FAULTS };
+const LANGUAGES = { en: "English", ko: "한국어", ja: "日本語", es: "Español", "zh-Hans": "简体中文" };
 const JUMPS = { 60: "+1 min", 600: "+10 min", 3600: "+1 hour", 86400: "+1 day" };
 
 /**
@@ -53,7 +54,8 @@ export function showConditions() {
     faultRow("E-mail", "email"),
     faultRow("Captcha", "captcha", () => config.captcha),
     row("Clock", JUMPS, (seconds) => change("clock", { advance: Number(seconds) })),
-    row("Language", { en: "English", ko: "한국어 messages and errors" }, speak, language),
+    row("Language", LANGUAGES, choosing("language"), language),
+    row("Brand", config.brands, choosing("brand"), brand, () => Object.keys(config.brands).length > 1),
     others,
   );
 }

@@ -23,13 +23,36 @@ function fillIn(source, text, code) {
   return h("button", { class: `link fills-from-${source}`, onclick }, text);
 }
 
-/** @param {{channel: string, to: string, at: number, text: string, subject?: string, code?: string, link?: string}} message */
-function messageItem({ channel, to, at, subject, text, code, link }) {
+/**
+ * Show a mail as a mail program would: at its full height, with no script, and its links in a new tab.
+ * @param {string} subject
+ * @param {string} html
+ */
+function mailFrame(subject, html) {
+  const sandbox = "allow-same-origin allow-popups allow-popups-to-escape-sandbox";
+  const frame = h("iframe", { title: subject, sandbox, srcdoc: html });
+  frame.onload = () => {
+    const { head, body, documentElement } = /** @type {Document} */ (frame.contentDocument);
+    head.append(h("base", { target: "_blank" }));
+    new ResizeObserver(() => (frame.style.height = `${documentElement.offsetHeight}px`)).observe(body);
+  };
+  return frame;
+}
+
+/**
+ * @param {{channel: string, to: string, from?: string, at: number, text: string, subject?: string,
+ *   html?: string, code?: string, link?: string}} message
+ */
+function messageItem({ channel, to, from, at, subject = "", text, html, code, link }) {
+  const bubble = h("div", { class: "bubble" }, text);
   return h("li", {},
     h("div", { class: "from" }, h("span", {}, `${CHANNELS[channel]} to ${to}`), h("time", {}, timeOf(at))),
-    h("div", { class: "bubble" }, subject && h("strong", {}, subject), text),
+    from && h("div", { class: "from" }, `From ${from}`),
+    html ? h("strong", {}, subject) : bubble,
     code && fillIn("message", "Fill in this code", () => code),
-    link && h("a", { class: "link", href: link, target: "_blank" }, "Open this link"));
+    link && h("a", { class: "link", href: link, target: "_blank" }, "Open this link"),
+    html && mailFrame(subject, html),
+    html && h("details", {}, h("summary", {}, "As plain text"), bubble));
 }
 
 /** @param {{secret: string, uri: string}} enrolment */

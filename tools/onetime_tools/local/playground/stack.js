@@ -6,7 +6,7 @@
  * @property {string} run Changes when the stack is started again, which empties it.
  * @property {number} now
  * @property {string} admin_key
- * @property {string} app_name
+ * @property {Record<string, string>} brands Each one's name.
  * @property {string[]} countries
  * @property {boolean} captcha
  * @property {Record<Feature, boolean>} features

@@ -38,24 +38,28 @@ class WeakPasswordError(RefusedError):
         self.showing(weakness)  # The caller typed the password, so this reveals nothing.
 
 
-def require_strong(password: str, logins: Collection[str], app_name: str, min_length: int) -> None:
+def require_strong(
+    password: str, logins: Collection[str], apps: list[str], min_length: int
+) -> None:
     if not min_length <= len(password) <= MAX_LENGTH:
         detail = f"A password has {min_length} to {MAX_LENGTH} characters, of any kind."
         too_short = len(password) < min_length
         raise WeakPasswordError("too_short" if too_short else "too_long", detail, min_length)
     # A policy that allows eight characters must still accept eight random ones.
     least = min(_LEAST_GUESSES, 10**min_length)
-    if weakness := _weakness(fold(password), logins, app_name, least):
+    if weakness := _weakness(fold(password), logins, apps, least):
         detail = f"{_ADVICE[weakness]} Choose another, such as a few unrelated words."
         raise WeakPasswordError(weakness, detail, min_length)
 
 
 def warm_up_password_rules() -> None:
     """Load the word lists, in the functions that take a new password."""
-    require_strong("some words to judge", [], "", min_length=0)
+    require_strong("some words to judge", [], [], min_length=0)
 
 
-def _weakness(password: str, logins: Collection[str], app_name: str, least: int) -> Weakness | None:
+def _weakness(
+    password: str, logins: Collection[str], apps: list[str], least: int
+) -> Weakness | None:
     if _SPACED_OUT.fullmatch(password):  # Such as "p a s s w o r d".
         password = password[::2]
     rest, login_words = password, _words_in(logins)
@@ -65,10 +69,10 @@ def _weakness(password: str, logins: Collection[str], app_name: str, least: int)
     for word in login_words:
         rest = re.sub(re.escape(word), "", rest, flags=re.IGNORECASE)
     # The login is no secret, so what is around it has to be strong by itself.
-    if rest != password and _estimate(rest, [app_name])[0] < least:
+    if rest != password and _estimate(rest, apps)[0] < least:
         return "login"
 
-    guesses, longest_part = _estimate(password, [*login_words, app_name])
+    guesses, longest_part = _estimate(password, [*login_words, *apps])
     if guesses >= least:
         return None
     if longest_part.get("matched_word") in login_words:  # Backwards, or with digits for letters.

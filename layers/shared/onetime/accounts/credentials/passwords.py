@@ -22,6 +22,7 @@ from onetime.core.keys import RootKey, seal, unseal
 from onetime.core.policy import MOST_FAILED_LOGIN_MS, AccountPolicy, Limit
 from onetime.core.settings import Settings
 from onetime.core.telemetry import Metric
+from onetime.wording.brands import Brands
 
 # One of OWASP's settings for Argon2id. A function has one core, so lanes would gain nothing.
 _MEMORY_KIB, _PASSES = 19 * 1024, 2
@@ -50,13 +51,14 @@ def is_imported(password_hash: str) -> bool:
 class Passwords:
     root: RootKey
     policy: AccountPolicy
+    brands: Brands
     stack: Settings
 
     def hash(self, password: str, logins: Collection[str]) -> str:
         """Hash a new password for an account with these logins, or refuse it as WEAK_PASSWORD."""
         # Keyboards differ in whether é, or a Hangul syllable, is one character or several.
         password = unicodedata.normalize("NFC", password)
-        require_strong(password, logins, self.stack.app_name, self.policy.min_password_length)
+        require_strong(password, logins, self.brands.names, self.policy.min_password_length)
         return keyed_hash(password, self.root)
 
     def take_over(self, foreign_hash: str) -> str:

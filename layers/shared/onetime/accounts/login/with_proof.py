@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.credentials.devices import Devices
 from onetime.accounts.credentials.moved_numbers import MovedNumbers, telling_other_holders
-from onetime.accounts.credentials.proofs import AccountProofs
+from onetime.accounts.credentials.proofs import AccountProofs, ProvenAddress
 from onetime.accounts.login.ending import LoginEnding, Opened
 from onetime.accounts.login.sessions import Session
 from onetime.accounts.store import AccountStore
@@ -37,9 +37,7 @@ class ProofLogin:
         telemetry.bind(kind="login", login=login_id)
 
         def opening() -> Opened:
-            old = self._account_of(proven.address, login_id) or self._new_account(
-                proven.address, caller
-            )
+            old = self._account_of(proven.address, login_id) or self._new_account(proven, caller)
             new = _opened_by(proven.address, old).having_proved(proven.address)
             # Checked before the second factor, so that a spent proof buys no guesses at the code.
             spending: list[Write] = [*self.proofs.spending([proven], new, caller, LOG_IN)]
@@ -66,7 +64,7 @@ class ProofLogin:
             raise RefusedError(Refusal.INVALID_CREDENTIALS, detail, reason="number_moved")
         return None
 
-    def _new_account(self, address: Address, caller: Caller) -> Account:
+    def _new_account(self, proven: ProvenAddress, caller: Caller) -> Account:
         if not self.stack.public_sign_up:
             detail = "No account logs in with this address, and sign-up is closed. Ask for one."
             raise RefusedError(Refusal.SIGN_UP_CLOSED, detail)
@@ -74,11 +72,12 @@ class ProofLogin:
             now=self.clock.now(),
             status="PENDING_EMAIL_VERIFICATION",
             locales=list(caller.locales),
+            brand=proven.proof.brand,
             created_at=self.clock.now(),
         )
-        if address.is_phone:
-            return account.with_phone(address).but(phone_login=True)
-        return account.but(email=address.value)
+        if proven.address.is_phone:
+            return account.with_phone(proven.address).but(phone_login=True)
+        return account.but(email=proven.address.value)
 
 
 def _opened_by(address: Address, account: Account) -> Account:

@@ -22,7 +22,7 @@ from onetime.core.channels import Channel
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
-from onetime.core.models import Country, Request, Subject, TypedAddress, is_none
+from onetime.core.models import BrandedRequest, Country, Request, Subject, TypedAddress, is_none
 from onetime.core.policy import LinkPolicy
 from onetime.core.settings import Settings
 from onetime.delivery.destinations import Destinations
@@ -34,7 +34,7 @@ from onetime.storage.replays import Replay, Replays
 from onetime.storage.writes import Write
 
 
-class UpdateAccount(Request):
+class UpdateAccount(BrandedRequest):
     status: Literal["ACTIVE", "SUSPENDED"] | None = None
     email: TypedAddress | None = Field(None, description="Takes effect at once. Null removes it.")
     phone: TypedAddress | None = Field(None, description="Null removes it.")
@@ -97,6 +97,7 @@ class AccountAdmin:
             # Putting a replaced address back means that a thief has had the password, so drop it.
             if {new.mailbox, new.mobile} & (set(old.addresses) - {old.mailbox, old.mobile}):
                 new = self._updated(old.secured(), request)
+            new = new.but(brand=caller.brand) if "brand" in request.model_fields_set else new
             has_had_a_number = old.phone or old.phone_changes
             if not request.notify and (
                 (has_had_a_number and new.phone != old.phone) or new.email != old.email

@@ -165,6 +165,7 @@ class AccountCreator:
             phone_login=request.phone_login,
             claims=claims_text(request.claims),
             locales=list(caller.locales),
+            brand=caller.brand,
             created_at=self.clock.now(),
         ).with_phone(self.admin.phone(request.phone, request.country, is_login=request.phone_login))
         if request.account_id:

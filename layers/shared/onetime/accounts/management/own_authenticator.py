@@ -27,6 +27,7 @@ from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import PublicRequest
+from onetime.storage.replays import Idempotency
 from onetime.storage.table import until_settled
 
 _MISSES = {"misses", "wait_until"}
@@ -84,12 +85,12 @@ class OwnAuthenticator:
                 require_settled(old, address)
             spending = self.proofs.spending(proofs, old, caller, f"authenticator {who.session_id}")
             new = self.second_factor.passed(old, request.code, caller, "replace")
-            offered, enrolment = self.enroller.offer(
-                new.authenticator, old.label, caller, who.session_id
-            )
-            new = new.having_proved(*proved).but(authenticator=offered)
+            # The current app keeps working until the new one is confirmed.
+            kept, retry = new.authenticator, Idempotency.of(caller, self.accounts.root)
+            offered = self.enroller.next_offer(kept, retry, who.session_id)
+            new = new.having_proved(*proved).but(authenticator=kept.but(offered=offered))
             self.accounts.save(old, new, *spending)
-            return enrolment
+            return self.enroller.enrolment(offered.nonce, old.label, old.brand, old.locales)
 
         enrolment = until_settled(attempt)
         telemetry.record("authenticator_offered")

@@ -124,6 +124,7 @@ class SelfService:
         proofs = self.owner.confirm(who, request.password, request, captcha)
         work = ChangeEmailWork(account_id=who.account_id, email=to.value)
         job = Job.asked_by(caller, work, now=now, life=self.links.life, captcha=captcha)
+        job = job.but(brand=request.brand or who.account.brand)
 
         def ask_for_it(replay: Replay) -> None:
             old, use = self.sessions.account_now(who), f"change_email {to.value}"

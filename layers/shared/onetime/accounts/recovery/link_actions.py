@@ -85,6 +85,7 @@ class LinkActions:
             status="PENDING_EMAIL_VERIFICATION",
             email=click.series.address,
             locales=list(click.caller.locales),
+            brand=click.link.brand,
             created_at=click.now,
         )
         return self._let_in(account, account.taken_back(self._chosen_hash(account, click)), click)

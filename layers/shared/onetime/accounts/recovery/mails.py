@@ -33,13 +33,14 @@ from onetime.outbox.jobs import (
 )
 from onetime.providers.port import Outcome
 from onetime.storage.table import Table, until_settled
+from onetime.wording.brands import Brands
 from onetime.wording.composer import Composer
 
 
 @dataclass(frozen=True)
 class NoticeSender:
     pace: Pace
-    composer: Composer
+    brands: Brands
     courier: Courier
     policy: LinkPolicy
     root: RootKey
@@ -73,7 +74,7 @@ class NoticeSender:
                 raise JobDroppedError("inbox_has_the_notice") from None
             raise WaitForTurnError(error.free_at, about) from None
 
-        message = self.composer.notice(to, locales, topic, also_in=also_in)
+        message = Composer(self.brands[job.brand]).notice(to, locales, topic, also_in=also_in)
         only_once: dict[str, int] | None = {} if to.is_phone else None
         try:
             receipt = self.courier.send(
@@ -116,6 +117,7 @@ class AccountMails:
                 raise JobDroppedError("not_active")
             self._link(job, account, to, "reset", "reset_mail")
         elif account.active:
+            job = job.but(brand=account.brand)
             self.notices.send(job, to, ALREADY_SIGNED_UP, account.id, account.locales)
         else:
             self._choose_a_password(job, account, "sign_up_mail")
@@ -132,7 +134,7 @@ class AccountMails:
     def invite(self, job: Job[InviteWork]) -> None:
         account = _existing(self.accounts.get(job.data.account_id))
         if account.active and account.pending_email:  # The account logs in by phone meanwhile.
-            self._new_address_link(job, account, account.pending_email)
+            self._new_address_link(job.but(brand=account.brand), account, account.pending_email)
         else:
             self._activation_link(job, account)
 
@@ -223,7 +225,7 @@ class AccountMails:
         self._link(job, account, account.mailbox, "activation", message)
 
     def _link(self, job: Job, account: Account, to: Address, kind: Kind, message: str) -> None:
-        job = job.but(locales=account.languages(job.locales))
+        job = job.but(locales=account.languages(job.locales), brand=account.brand)
         self.mailer.mail(job, self._draft(job, account, to, kind), to, message)
 
     def _draft(self, job: Job, account: Account, to: Address, kind: Kind) -> Link:

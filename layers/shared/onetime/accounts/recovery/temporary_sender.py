@@ -36,6 +36,7 @@ from onetime.outbox.jobs import (
 )
 from onetime.providers.port import Outcome
 from onetime.storage.table import Table, until_settled
+from onetime.wording.brands import Brands
 from onetime.wording.composer import Composer
 
 
@@ -45,7 +46,7 @@ class TemporaryPasswordSender:
     moved: MovedNumbers
     pace: Pace
     table: Table
-    composer: Composer
+    brands: Brands
     courier: Courier
     policy: RecoveryPolicy
     codes: CodePolicy
@@ -128,13 +129,13 @@ class TemporaryPasswordSender:
     def _text(
         self, job: Job[RecoverBySmsWork], account: Account, to: Address, sent: dict[str, int]
     ) -> Dispatch:
-        locales = account.languages(job.locales)
+        composer, locales = Composer(self.brands[account.brand]), account.languages(job.locales)
         digits = self._digits(job, sent["length"])
         # Try the provider of an unused password last. Only a use shows that its SMS arrived.
         earlier = account.temporary_for(to)
         return self.courier.send(
             job,
-            self.composer.temporary_password(to, locales, digits, life=self.policy.life),
+            composer.temporary_password(to, locales, digits, life=self.policy.life),
             kind="temporary_password",
             about=_about(account),
             only_once=sent,
