@@ -7,7 +7,7 @@ from PIL import Image
 
 from onetime.core.errors import ConfigurationError
 from onetime.wording.brands import DEFAULT_LAYOUT, Logo
-from onetime_tools import brand_files, preflight
+from onetime_tools import brand_files, preflight, project
 from tests.support.app import EMAIL, PASSWORD
 from tests.support.brands import LAYOUT, PARTNER_SERVICE, image
 from tests.support.faults import requests_of
@@ -181,3 +181,12 @@ def test_a_changed_file_changes_the_policys_digest_and_a_moved_one_does_not(tmp_
     )
 
     assert first == moved != changed
+
+
+def test_the_layout_in_the_docs_is_accepted(tmp_path):
+    page = (project.ROOT / "docs/brands.md").read_text("utf-8")
+    layout = page.split("```html\n")[1].partition("```")[0]
+
+    (packed,) = prepared(tmp_path, mail_layout=layout.encode()).files.values()
+
+    assert packed.decode() == layout.replace("<a href", "<a ses:no-track href")

@@ -8,7 +8,7 @@ from werkzeug import Response
 
 from onetime.core.building import built
 from onetime.delivery.sender import LATEST_START
-from onetime.wording.texts import Texts
+from onetime.wording.brands import Brands
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import EMAIL, NO_ALLOWANCES, PHONE, START, routed
 from tests.support.faults import aws_error, fault, raises
@@ -211,7 +211,9 @@ class TestSolapisCharacters:
         return app.messages()[-1]["text"].replace(app.code(), "123456")
 
     def test_every_language_goes_by_solapi_as_one_sms(self, app):
-        texts = {locale: self.text_in(app, locale) for locale in built(Texts).locales}
+        texts = {
+            locale: self.text_in(app, locale) for locale in built(Brands)["default"].texts.locales
+        }
 
         assert set(providers(app)) == {"solapi"}
         assert max(len(text.encode("euc_kr")) for text in texts.values()) <= 90

@@ -39,7 +39,7 @@ def test_a_healthy_stack_has_no_findings_and_is_told_how_to_call_it(healthy):
     )
 
 
-@pytest.mark.stack('[brands.partner]\nsender = "hello@oak.example"')
+@pytest.mark.stack('[brands.partner]\nsender = "hello@example.com"')
 def test_a_brands_sender_has_to_be_allowed_and_verified(healthy):
     def remedies():
         return [finding["remedy"] for finding in examine(healthy, "--json").json["findings"]]
@@ -49,7 +49,7 @@ def test_a_brands_sender_has_to_be_allowed_and_verified(healthy):
 
     assert remedies() == [
         "Verify it or its domain in SES, in the stack's region.",
-        "Add hello@oak.example to BrandSenders.",
+        "Add hello@example.com to BrandSenders.",
     ]
 
 

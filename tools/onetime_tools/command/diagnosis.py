@@ -176,7 +176,7 @@ class Doctor:
     def sender_identity(self) -> Findings:
         yield from self._route_checks.mail_sender(region=None)
         for brand, sender in self._status["brands"].items():
-            if sender not in senders_in(self.stack.parameters):
+            if sender and sender not in senders_in(self.stack.parameters):
                 problem = f"The stack may not send the mail of the brand {brand} from {sender}."
                 yield Finding("error", problem, f"Add {sender} to BrandSenders.")
 

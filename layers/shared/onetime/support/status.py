@@ -48,7 +48,7 @@ class Status(Model):
     passkey_domain: str | None = Field(description="Null while passkeys are off.")
     passkey_origins: list[str]
     sms_recovery: bool
-    brands: dict[str, str] = Field(description="The address that each one's mail is from.")
+    brands: dict[str, str | None] = Field(description="Each one's own `sender`, if it has one.")
     test_recipients_until: list[date] = Field(description="The last day of each one that is live.")
     routes: list[RouteView] = Field(description="Those in use, from the policy or the parameters.")
     unlisted_countries: list[str] = Field(description="In the policy, and not in SmsCountries.")
@@ -88,7 +88,7 @@ def status(
         passkey_domain=stack.passkey_domain or None,
         passkey_origins=list(stack.origins_of_passkeys) if stack.passkey_domain else [],
         sms_recovery=stack.accounts and policy.recovery.sms,
-        brands={name: brand.sender or stack.email_sender for name, brand in policy.brands.items()},
+        brands={name: brand.sender or None for name, brand in policy.brands.items()},
         test_recipients_until=[listed.until for listed in policy.codes.live_test_recipients(now)],
         routes=[
             RouteView(

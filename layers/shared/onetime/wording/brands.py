@@ -56,8 +56,8 @@ class Brand:
 
     def name(self, *locales: str) -> str:
         """Where a language has no name, more people can read the English one than any other."""
-        nearest = best_of(self.names, [*locales, "en", self.texts.default])
-        return self.names[nearest or min(self.names)]
+        named = (_name_in(locale, self.names) for locale in (*locales, "en", self.texts.default))
+        return next(filter(None, named), self.names[min(self.names)])
 
     def render(self, message: str, locale: str, **values: object) -> dict[str, str]:
         return self.texts.render(message, locale, **{"app": self.name(locale), **values})
@@ -107,7 +107,7 @@ class Brands:
         for brand_id, own in policy.brands.items():
             texts = Texts(default_locale, policy.texts, own.texts)
             names = {texts.default: own.name} if isinstance(own.name, str) else own.name
-            if not names or (brand_id == DEFAULT_BRAND and not best_of(names, [default_locale])):
+            if not names or (brand_id == DEFAULT_BRAND and not _name_in(default_locale, names)):
                 names = {**names, texts.default: app_name}
             lacking = {name: stacks[name] for name in stacks.keys() - own.model_fields_set}
             self.all[brand_id] = Brand(brand_id, names, own.but(**lacking), texts, folder)
@@ -130,6 +130,13 @@ class Brands:
             if sid.lower() in map(str.lower, brand.settings.twilio_services):
                 return brand
         return self[DEFAULT_BRAND]
+
+
+def _name_in(locale: str, names: dict[str, str]) -> str | None:
+    # Most brands lack a name in most languages, which is plain without loading langcodes.
+    kindred = [tag for tag in names if tag[:2].lower() == locale[:2].lower()]
+    nearest = best_of(kindred, [locale]) if kindred else None
+    return nearest and names[nearest]
 
 
 def contrast(one: str, other: str) -> float:

@@ -37,7 +37,7 @@ SIZE
 
 [policy]  # Limits, routes, texts and brands. For example:
 # codes.sms.digits = 8
-# brands.default = { logo = "logo.png", color = "#0f766e" }  # See it with `onetime preview`.
+# brands.default.color = "#0f766e"  # With a `logo` too. See them with `onetime preview`.
 
 # Each environment is a stack. It has its own `parameters` and `policy`, over those above.
 [env.staging]
