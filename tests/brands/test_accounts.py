@@ -1,6 +1,7 @@
 """An account remembers its brand, and nobody but the backend chooses another."""
 
 import os
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -21,8 +22,11 @@ STRANGERS_REQUESTS = [
 def brands_heard(app):
     """Name the brand of each message so far."""
     app.drain()
-    texts = (f"{message['from']} {message['text']}" for message in app.messages())
-    return ["partner" if "Oak Pro" in text else "default" for text in texts]
+    traces = {"partner": "Oak Pro|oak.example|=partner|#fee500", "default": "Acorn|#0f766e"}
+    return [
+        " and ".join(brand for brand, trace in traces.items() if re.search(trace, str(message)))
+        for message in app.messages()
+    ]
 
 
 def sign_up(app, brand):
@@ -108,6 +112,34 @@ def test_a_strangers_earlier_sign_up_does_not_stand_in_for_the_owners(app):
     assert brands_heard(app) == ["default", "partner"]
 
 
+def test_a_strangers_sign_ups_do_not_use_up_the_owners_turn_nor_double_the_pace(app):
+    for brand in ["default"] * 5 + ["partner", "partner", "default", "partner"]:
+        sign_up(app, brand)
+        app.advance(60)
+
+    assert brands_heard(app) == ["default"] * 5 + ["partner"]
+
+
+@pytest.mark.parametrize("asked", [None, "default", "partner"])
+def test_a_resend_repeats_the_brand_of_the_sign_up(app, asked):
+    sign_up(app, "partner")
+    app.advance(60)
+
+    app.post("/v1/links/resend", {"email": EMAIL, "brand": asked})
+
+    assert brands_heard(app) == ["partner", "partner"]
+
+
+def test_a_resend_from_the_owners_app_is_not_turned_by_a_strangers_sign_up(app):
+    for brand in ("partner", "default"):
+        sign_up(app, brand)
+        app.advance(60)
+
+    app.post("/v1/links/resend", {"email": EMAIL, "brand": "partner"})
+
+    assert brands_heard(app)[-1] == "partner"
+
+
 def test_within_a_brand_only_the_newest_sign_up_works(app):
     older = sign_up(app, "partner")
     app.advance(60)
@@ -142,6 +174,8 @@ def test_the_backend_changes_the_brand_and_null_takes_it_back(app):
     app.post("/v1/recovery/email", {"login": EMAIL})
 
     assert brands_heard(app) == ["partner"]
+    assert app.admin("PATCH", path, {}, key="k")["brand"] == "partner"
+    assert app.admin("PATCH", path, {"brand": None}, key="k").outcome == "IDEMPOTENCY_CONFLICT"
     assert app.admin("PATCH", path, {"brand": None})["brand"] == "default"
 
 

@@ -37,6 +37,24 @@ def test_preview_lists_each_sms_and_writes_one_page(folder):
     assert (folder / "all.html").read_text("utf-8").count("<iframe ") == 33
 
 
+def test_preview_says_where_the_name_does_not_fit(folder):
+    (folder / "long.toml").write_text(f'brands.default.name = "{"가" * 30}"', "utf-8")
+
+    items = onetime("preview", "--policy", "long.toml", "--locale", "ko", "--json").json["items"]
+
+    notes = {item["name"]: item["note"] for item in items}
+    assert (notes["temporary_password_sms"], notes["phone_replaced_sms"]) == (
+        None,
+        "The name is changed to fit.",
+    )
+
+
+def test_a_brand_outside_the_policy_is_told_where_it_belongs(folder):
+    (folder / "onetime.toml").write_text('[brands.default]\ncolor = "#000"')
+
+    assert onetime("preview").output.endswith("It belongs under [policy.brands].")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -59,7 +77,7 @@ def test_a_policy_files_logo_is_found_beside_it(folder):
 
     items = onetime("preview", "--policy", "more/policy.toml", "--json").json["items"]
 
-    assert logo_in(items[-1]["html"]).size == (400, 100)
+    assert logo_in(items[0]["html"]).size == (400, 100)
 
 
 def test_a_bad_file_stops_the_deploy_before_aws_is_asked(folder):

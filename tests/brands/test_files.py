@@ -74,6 +74,11 @@ def test_a_layout_without_the_logo_gets_no_stray_attachment(app):
         ("<footer>", "<script>'{{intro}}'</script>", "{{intro}} is in <script>"),
         ("margin:0", "content:'{{name}}'", "{{name}} is in <style>"),
         ("<footer>", "<!--[if mso]><td id={{name}}><![endif]-->", "{{name}} is in id"),
+        ("<footer>", "<style/>{{name}}</style>", "{{name}} is in <style>"),
+        ("<footer>", '<meta http-equiv="refresh" content="{{link}}">', "attribute content"),
+        ('href="{{link}}"', 'href="{{link}}?utm_source=mail"', "has to be the whole href"),
+        ("<footer>", '<a href="{{link}}">', "empty link. Put it inside {{#link}}"),
+        ("<footer>", '<img src="images/banner.png">', "images/banner.png would not load"),
         ("<footer>", "x" * 90_000, "larger than 90 kB"),
     ],
     ids=lambda text: text[:24],
@@ -86,6 +91,31 @@ def test_a_bad_layout_is_refused_with_its_file_and_the_cause(tmp_path, old, new,
     assert cause in str(refused.value)
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        '<!--[if mso]><v:rect href="{{link}}">{{button}}</v:rect><![endif]-->',
+        "<!--[if !mso]><!--><p>{{name}}</p><!--<![endif]-->",
+        '<meta property="og:title" content="{{subject}}"/>',
+        "<a HREF = '\n  {{link}} '>{{link}}</a>",
+        "<!-- see <![notes] -->",
+        "<style>@media screen{p{color:{{color}}}}</style>",
+    ],
+)
+def test_html_as_mail_designers_write_it_is_accepted_and_never_tracked(tmp_path, more):
+    (packed,) = prepared(
+        tmp_path, mail_layout=LAYOUT.replace("{{/link}}", more + "{{/link}}").encode()
+    ).files.values()
+
+    assert packed.lower().count(b"href") == packed.count(b'ses:no-track href="{{link}}"')
+
+
+def test_a_logo_with_16_bits_of_grey_keeps_its_shade(tmp_path):
+    (png,) = prepared(tmp_path, logo=image((9, 9), 0x4000, mode="I;16")).files.values()
+
+    assert Image.open(io.BytesIO(png)).getpixel((0, 0)) == (64, 64, 64)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_copy_of_the_default_layout_works_however_it_was_saved(tmp_path, encoding):
     layout = DEFAULT_LAYOUT.read_text("utf-8").replace("</body>", "가게</body>")
@@ -94,9 +124,9 @@ def test_a_copy_of_the_default_layout_works_however_it_was_saved(tmp_path, encod
     assert brand_files.read_layout(tmp_path / "copy.html").decode() == layout
 
 
-def white_on_nothing():
-    logo = Image.new("RGBA", (80, 20))
-    logo.paste("white", (5, 5, 70, 15))
+def on_a_clear_canvas(color):
+    logo = Image.new("RGBA", (800, 800))
+    logo.paste(color, (100, 350, 700, 450))
     logo.save(saved := io.BytesIO(), "PNG")
     return saved.getvalue()
 
@@ -112,7 +142,7 @@ def white_on_nothing():
         ({"logo": image((300, 300))[:-200]}, "damaged"),
         ({"logo": image((6000, 5000), 0, mode="1")}, "pixels"),
         ({"logo": b"0" * 5_000_001}, "larger than 5,000 kB"),
-        ({"logo": white_on_nothing()}, "cannot be seen on white"),
+        ({"logo": on_a_clear_canvas("white")}, "cannot be seen on white"),
         ({"mail_layout": "가게".encode("cp949")}, "not UTF-8"),
         ({"color": "teal"}, "color: 'teal' cannot be read: it is written like #0f766e"),
         ({"color": "#fff;background:url(x)"}, "cannot be read"),
@@ -124,7 +154,8 @@ def white_on_nothing():
         ({"name": "Shop\r\nBcc: a@example.com"}, "one line"),
         ({"name": {"en": " "}}, "one line"),
         ({"name": {"jp": "ショップ"}}, "name.jp: that is no language"),
-        ({"android_app_hash": "short"}, "android_app_hash"),
+        ({"android_app_hash": "short"}, "android_app_hash: .* 11 characters"),
+        ({"texts": {"en": {"code_sms": "{code}"}}}, "code_sms: it is a table"),
         ({"twilio_services": ["VA1"]}, "no service sid"),
         ({"texts": {"en": {"code_sms": {"text": "Hi"}}}}, "shop.texts.en.code_sms.text: it must"),
         ({"autofill_host": "a" * 50 + ".example"}, "brands.shop: texts.*does not fit one SMS"),
@@ -162,8 +193,9 @@ def turned_sideways():
         (image((32, 32), kind="GIF"), (32, 32)),
         (image((500, 100), kind="WEBP"), (220, 44)),
         (turned_sideways(), (80, 20)),
+        (on_a_clear_canvas("navy"), (220, 37)),
     ],
-    ids=["large", "cmyk", "small", "webp", "sideways"],
+    ids=["large", "cmyk", "small", "webp", "sideways", "margins"],
 )
 def test_a_logo_as_designers_save_it_becomes_a_small_png(tmp_path, source, shown):
     (png,) = prepared(tmp_path, logo=source).files.values()

@@ -64,12 +64,24 @@ def test_a_teams_texts_lie_over_a_language_that_ships(app):
     assert "進む" in japanese["html"]
     assert japanese["subject"] == read_toml(FILES["ja"])["confirm_mail"]["subject"]
     assert chinese["subject"] == "我们自己的"
+    assert read_toml(FILES["zh-Hans"])["link_mail"]["copy"] in chinese["html"]
+    assert read_toml(FILES["zh-Hans"])["confirm_mail"]["button"] in chinese["html"]
 
 
 @pytest.mark.parametrize(
     ("locale", "start"),
     [
-        pytest.param("es", "Movil Facil: ", marks=pytest.mark.stack(AppName="Móvil Fácil")),
+        pytest.param(
+            "es", "Movil Facil y Mas: ", marks=pytest.mark.stack(AppName="Móvil Fácil y Más")
+        ),
+        pytest.param("es", "どんぐりペイ: ", marks=pytest.mark.stack(AppName="どんぐりペイ")),
+        pytest.param(
+            "es",
+            "Acorn: ",
+            marks=pytest.mark.stack(
+                f'brands.default.name = {{ en = "Acorn", es = "{"가" * 20}" }}'
+            ),
+        ),
         pytest.param(
             "ja",
             "【Onetime】",

@@ -53,8 +53,8 @@ def test_brands_share_a_numbers_window(app):
 
     ours, theirs = app.send(), app.send(brand="partner")
 
-    assert (ours.outcome, ours["code_is_live"]) == ("SEND_LIMIT_EXCEEDED", True)
-    assert (theirs.outcome, theirs["code_is_live"]) == ("SEND_LIMIT_EXCEEDED", False)
+    assert ours.outcome == "SEND_LIMIT_EXCEEDED"
+    assert theirs.everything == ours.everything  # So nobody learns which app a number uses.
 
 
 @with_brands(SmsPerHour="5")

@@ -193,6 +193,7 @@ def test_production_is_upgraded_in_place_and_loses_nothing_while_features_are_of
         )
         person.post("/v1/codes", {"channel": "sms", "to": PHONE}, expect=201)
         assert re.fullmatch(r"Kim's \"Shop\" code: \d{8}", world.messages(PHONE)[0]["text"])
+        world.aws("sesv2").create_email_identity(EmailIdentity="oak@example.com")
         person.post("/v1/codes", {"channel": "email", "to": EMAIL, "brand": "oak"}, expect=201)
         page = http.get(f"{world.url}/verify-email?brand=oak&locale=ja").text
         assert (logo_in(page).size, "続行する" in page) == ((400, 100), True)

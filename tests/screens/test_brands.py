@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.screens.playground import press
-from tests.support.app import EMAIL
+from tests.support.app import EMAIL, PASSWORD
 from tests.support.brands import PARTNER, with_brands, write_files
 from tests.support.browser import contrast, heading
 from tests.support.command import onetime
@@ -43,6 +43,19 @@ def test_a_links_page_keeps_its_look_over_a_reload_and_loads_nothing_else(served
     assert all(url.startswith(f"{served.stack.url}/v") for url in requests)
 
 
+def test_a_sign_up_in_one_language_makes_an_account_of_it_in_any_browser(served, page):
+    served.post("/v1/accounts", {"email": EMAIL, "locale": "ja"})
+    served.drain()
+
+    page.goto(served.messages()[0]["link"])
+    page.get_by_role("button").click()
+    page.get_by_label("新しいパスワード").fill(PASSWORD)
+    page.keyboard.press("Enter")
+
+    heading(page, "完了しました")
+    assert [account["locale"] for account in served.listed("/accounts")] == ["ja"]
+
+
 @pytest.mark.parametrize("mangle", [lambda link: link, lambda link: link.replace("#", "%23")])
 def test_the_brand_in_a_link_is_not_taken_for_its_token(served, page, mangle):
     page.goto(mangle(mailed(served, brand="tokenshop", locale="es")["link"]))
@@ -72,10 +85,12 @@ def test_every_brands_button_can_be_read_in_light_and_dark_on_a_small_phone(serv
 
 def test_a_mail_without_its_styles_and_images_still_names_its_sender_and_has_its_link(served, page):
     mail = mailed(served)
+    page.set_viewport_size({"width": 320, "height": 600})
 
     page.set_content(re.sub(r'(?s)<style>.*?</style>| (style|src)="[^"]*"', "", mail["html"]))
 
     expect(page.get_by_role("img", name="Acorn")).to_be_visible()
+    assert page.locator("h1").bounding_box()["width"] <= 320
     expect(page.get_by_role("link", name="Confirm my address")).to_have_attribute(
         "href", mail["link"]
     )
@@ -100,7 +115,7 @@ def test_the_playground_sends_as_a_brand_and_shows_the_mail_as_it_looks(served, 
 def test_the_preview_shows_each_state_and_switches_to_dark(page, tmp_path):
     onetime("preview", "--out", tmp_path / "all.html")
     page.goto((tmp_path / "all.html").as_uri())
-    choosing = page.frame_locator('[title="link_page: choose"]')
+    choosing = page.frame_locator('[title="link_page:choose"]')
 
     expect(choosing.get_by_role("heading")).to_have_text("Choose a password")
     for is_dark in (True, False):

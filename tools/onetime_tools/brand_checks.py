@@ -14,7 +14,7 @@ from onetime.core import aws
 from onetime.core.channels import Channel
 from onetime.core.errors import ConfigurationError
 from onetime.core.models import DEFAULT_BRAND
-from onetime.core.policy import BrandPolicy, Policy, Wordings
+from onetime.core.policy import BrandPolicy, Policy, Section, Wordings
 from onetime.core.typed_text import visible
 from onetime.wording.brands import Brand, Brands, contrast
 from onetime.wording.texts import CATALOGUE, Slots
@@ -25,6 +25,8 @@ _FORMS = {
         r"[A-Za-z0-9._+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+",
         "it is a bare address, such as verify@shop.example. The name beside it is `name`",
     ),
+    "autofill_host": (r"([a-z0-9-]+(\.[a-z0-9-]+)*)?", "it is a bare host, such as shop.example"),
+    "android_app_hash": (r"([A-Za-z0-9+/]{11})?", "it has 11 characters, such as FA+9qCX9VSu"),
     "color": (r"#([0-9A-Fa-f]{3}){1,2}", "it is written like #0f766e"),
     "link_url": (r"(https://[^#\s/][^#\s]*)?", "it starts with https://, and has no # or space"),
 }
@@ -40,6 +42,7 @@ def check(policy: Policy) -> None:
 
 
 def _faults(policy: Policy) -> Iterator[str]:
+    yield from (f"messages.{fault}" for fault in _faults_in_forms(policy.messages))
     yield from _faults_in_texts(policy.texts)
     for brand_id, settings in policy.brands.items():
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,32}", brand_id):
@@ -55,11 +58,15 @@ def _faults(policy: Policy) -> Iterator[str]:
         yield from (where + fault for fault in _faults_in_messages(brand, policy))
 
 
-def _faults_in_settings(settings: BrandPolicy) -> Iterator[str]:
-    for setting, (form, advice) in _FORMS.items():
-        given = getattr(settings, setting)
-        if setting in settings.model_fields_set and not re.fullmatch(form, given):
+def _faults_in_forms(settings: Section) -> Iterator[str]:
+    for setting, given in settings.model_dump(include=set(_FORMS), exclude_unset=True).items():
+        form, advice = _FORMS[setting]
+        if not re.fullmatch(form, given):
             yield f"{setting}: {given!r} cannot be read: {advice}"
+
+
+def _faults_in_settings(settings: BrandPolicy) -> Iterator[str]:
+    yield from _faults_in_forms(settings)
     if contrast(settings.color, "#ffffff") < _LEAST_CONTRAST_TO_WHITE:
         yield f"color: {settings.color} is too pale to be seen on white. Choose a darker shade"
     if re.search("[{}]", settings.link_url.replace("{locale}", "")):

@@ -44,7 +44,10 @@ def read_logo(path: Path) -> bytes:
             image = Image.open(source, formats=["PNG", "JPEG", "GIF", "WEBP"])
         if image.width * image.height > _MOST_LOGO_PIXELS:
             raise ValueError(too_large)
-        logo = ImageOps.exif_transpose(image).convert("RGBA")
+        upright = ImageOps.exif_transpose(image)
+        # Pillow would clip 16 bits of grey to white, where it scales other depths.
+        upright = upright.point(lambda grey: grey / 256) if image.mode == "I;16" else upright
+        logo = upright.convert("RGBA")
     except Image.DecompressionBombError:
         raise ValueError(too_large) from None
     except UnidentifiedImageError:
@@ -53,12 +56,15 @@ def read_logo(path: Path) -> bytes:
         ) from None
     except (OSError, SyntaxError) as error:
         raise ValueError(f"the image is damaged ({error}). Save it again") from None
-    logo.thumbnail((LOGO_BOX[0] * _SHARPNESS, LOGO_BOX[1] * _SHARPNESS), Image.Resampling.LANCZOS)
-    on_white = Image.alpha_composite(Image.new("RGBA", logo.size, "white"), logo).convert("L")
-    if min(on_white.tobytes()) > _FAINTEST and len(set(logo.getchannel("A").tobytes())) > 1:
+    # A mail program may drop the style that gives a logo its white ground, so build that in.
+    flat = Image.new("RGB", logo.size, "white")
+    flat.paste(logo, mask=logo)
+    drawn = flat.convert("L").point(lambda grey: grey <= _FAINTEST).getbbox()
+    if drawn is None and flat.size != (1, 1):  # A single pixel is a placeholder.
         raise ValueError("it cannot be seen on white, where it is shown. Use its dark version")
-    logo.info.clear()
-    logo.save(png := io.BytesIO(), "PNG", optimize=True)
+    flat = flat.crop(drawn)  # Wide margins would leave only a speck of it.
+    flat.thumbnail((LOGO_BOX[0] * _SHARPNESS, LOGO_BOX[1] * _SHARPNESS), Image.Resampling.LANCZOS)
+    flat.save(png := io.BytesIO(), "PNG", optimize=True)
     return png.getvalue()
 
 
@@ -73,11 +79,11 @@ def read_layout(path: Path) -> bytes:
     for (kind, own), without in product(_KINDS.items(), ["logo", "caption", ""]):
         others = set().union(*_KINDS.values()) - own
         slots = {s: _MARK.format(s) for s in (*_TEXTS, *_SECRETS) if s not in others}
-        slots |= dict.fromkeys(_STYLING.split(), "1") | {without: ""}
+        slots |= dict.fromkeys(_STYLING.split(), "1") | {"logo": "cid:logo"} | {without: ""}
         _Reader(fill(layout, slots)).require(kind, own)
     # SES's click tracker would send the link's token through its own server.
-    layout = re.sub(r"\s+ses:no-track(?=\s+href=.\{\{link)", "", layout)
-    return re.sub(r"(?i)(?=href\s*=\s*.\{\{link\}\})", "ses:no-track ", layout).encode()
+    link = r"(?i)(?:ses:no-track\s+)?href\s*=\s*([\"'])\s*\{\{link\}\}\s*\1"
+    return re.sub(link, 'ses:no-track href="{{link}}"', layout).encode()
 
 
 def _read(path: Path, most: int) -> bytes:
@@ -97,7 +103,11 @@ def _require_well_formed(layout: str) -> None:
     for found in re.finditer(r"\{\{(?:([#^/]?)(\w+)\}\})?", layout):
         (sign, name), line = found.groups(), layout.count("\n", 0, found.start()) + 1
         if name not in _SLOTS:
-            what = f"{found[0]} is no slot" if name else "{{ starts no slot"
+            what = (
+                f"{found[0]} is no slot"
+                if name
+                else "{{ starts no slot like {{code}}, nor a section like {{#code}}"
+            )
             raise ValueError(f"line {line}: {what}. The slots are {', '.join(_SLOTS)}")
         if sign == "/" and sections[-1:] != [name]:
             raise ValueError(f"line {line}: {found[0]} does not end the section that is open")
@@ -118,8 +128,11 @@ class _Reader(HTMLParser):
         super().__init__()
         self._shown: set[str] = set()
         self._inside = ""
-        self.feed(html)
-        self.close()
+        try:
+            self.feed(html)
+            self.close()
+        except AssertionError as error:  # How Python's parser reports a <![ that it cannot read.
+            raise ValueError(f"its HTML cannot be read: {error}") from None
 
     def require(self, kind: str, own: set[str]) -> None:
         # `intro` says what a code is for, and `outro` what to do if it was not the reader.
@@ -134,10 +147,27 @@ class _Reader(HTMLParser):
             _refuse_any(name, "is in a tag, outside any attribute")
             if value.count("\ue000") != value.count("\ue001"):
                 _refuse_any(value, f"is in {name}, which needs quotes around its value")
-            if (name, value) == ("href", _MARK.format("link")) and tag in ("a", "v:roundrect"):
+            # Outlook's buttons are shapes, such as <v:roundrect>.
+            is_a_link = name == "href" and (tag == "a" or tag.startswith("v:"))
+            is_a_summary = name == "content" and "http-equiv" not in dict(attrs)
+            if is_a_link and value.strip() == _MARK.format("link"):
                 self._shown |= {"link"} if tag == "a" else set()
-            elif name not in _READ_AS_TEXT:
+            elif is_a_link and _MARK.format("link") in value:
+                raise ValueError("{{link}} has to be the whole href, with nothing added to it")
+            elif is_a_link and not value.strip():
+                raise ValueError(
+                    "some mails would have an empty link. Put it inside {{#link}}…{{/link}}"
+                )
+            elif name not in _READ_AS_TEXT and not is_a_summary:
                 _refuse_any(value, f"is in the attribute {name} of <{tag}>, where it is not text")
+        source = (dict(attrs).get("src") or "").strip()
+        if tag == "img" and source and not re.match(r"(?i)(https?|cid|data):", source):
+            raise ValueError(f"the image {source} would not load in a mail. Give its https:// URL")
+
+    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.handle_starttag(tag, attrs)
+        if tag in ("script", "style"):  # In HTML, <style/> opens the element and does not end it.
+            self.set_cdata_mode(tag)
 
     def handle_endtag(self, tag: str) -> None:
         self._inside = ""
@@ -145,11 +175,12 @@ class _Reader(HTMLParser):
     def handle_data(self, data: str) -> None:
         if self._inside in ("script", "style"):
             _refuse_any(data, f"is in <{self._inside}>, where it is not text")
-        elif self._inside != "title":
+        elif self._inside not in ("title", "template"):
             self._shown.update(_MARKED.findall(data))
 
     def handle_comment(self, data: str) -> None:
-        _Reader(data)  # Outlook reads the HTML in a conditional comment.
+        if data.startswith("[if"):  # Outlook reads the HTML in a conditional comment.
+            _Reader(data)
 
 
 def _refuse_any(html: str, fault: str) -> None:

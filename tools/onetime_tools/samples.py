@@ -36,7 +36,7 @@ def to_a_phone(brand: Brand, policy: Policy, locale: str, *, longest: bool = Fal
 
 def to_an_inbox(brand: Brand, policy: Policy, locale: str, public_url: str) -> Samples:
     composer, codes = Composer(brand), policy.codes.email
-    code, url = _DIGITS[: codes.digits], partial(brand.link, public_url, _TOKEN, [locale])
+    code, url = _DIGITS[: codes.digits], partial(brand.link, public_url, _TOKEN, is_asked_for=True)
     yield "code_mail", composer.code(Channel.EMAIL, _INBOX, [locale], code, life=codes.life)
     for name in (name for name, parts in CATALOGUE.items() if {"subject", "button"} <= set(parts)):
         life = policy.links.reset_life if name == "reset_mail" else policy.links.life

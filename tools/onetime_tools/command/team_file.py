@@ -106,7 +106,11 @@ class TeamFile(Environment):
         except ConfigurationError as error:
             raise CommandError(str(error)) from None
         except ValidationError as error:
-            raise CommandError(f"{NAME}: {faults_in(error)}") from None
+            misplaced = [
+                f["loc"][-1] for f in error.errors() if f["loc"][-1] in Policy.model_fields
+            ]
+            advice = f". It belongs under [policy.{misplaced[0]}]." if misplaced else ""
+            raise CommandError(f"{NAME}: {faults_in(error)}{advice}") from None
 
     @classmethod
     def read(cls) -> Self:

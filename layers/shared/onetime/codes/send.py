@@ -388,9 +388,9 @@ class _OutgoingCode:
         return earlier if earlier and earlier.is_continued_by(send, self._request.purpose) else None
 
     def _has_a_live_code(self) -> bool:
-        """Say whether an earlier code for the same purpose, action and brand still works."""
+        """Say whether an earlier code for the same purpose and action can still be used."""
         code, send = self._slot.earlier_code, self._slot.send
-        if code is None or not code.is_for(send, self._request.purpose):
+        if code is None or (code.purpose, code.send.action) != (self._request.purpose, send.action):
             return False
         return code.condition(self._policy, send.at) == "live"
 

@@ -177,18 +177,15 @@ class Code(Model):
     def is_answer(self, guess: str) -> bool:
         return guess in (self.answer, self.answer_by_address)
 
-    def is_for(self, send: Send, purpose: str) -> bool:
-        """The brand counts too, or a stranger's resend could choose the one in an owner's proof."""
-        own = self.purpose, self.send.action, self.send.brand
-        return own == (purpose, send.action, send.brand)
-
     def is_continued_by(self, send: Send, purpose: str) -> bool:
         """Say whether `send` is a resend within this code's verification.
 
         A different recipient token starts a new verification: the first token's holder knows the
-        earlier verification id, and could use it to exhaust the new code's guesses.
+        earlier verification id, and could use it to exhaust the new code's guesses. So does a
+        different brand, or a stranger's resend could choose the one in the owner's proof.
         """
-        same = self.is_for(send, purpose) and self.send.token == send.token
+        own = self.purpose, self.send.token, self.send.action, self.send.brand
+        same = own == (purpose, send.token, send.action, send.brand)
         return same and not self.used and self.expires_at > send.at
 
     @property

@@ -20,11 +20,13 @@ from onetime.core.models import Model
 _SHIPPED = Path(__file__).parents[2] / "policy.toml"
 _OVERLAY = _SHIPPED.with_name("overlay.toml")  # A team's own settings, which the build puts there.
 MOST_FAILED_LOGIN_MS = 5000  # A login may wait this for each of 3 Unicode forms, and not time out.
+_PLAINER = {
+    "extra_forbidden": "there is no such setting",
+    **dict.fromkeys(("dict_type", "model_type"), "it is a table, so name a setting inside it"),
+}
 
 Positive = Annotated[int, Field(ge=1)]
 Seconds = Annotated[int, Field(ge=1, le=365 * DAY)]
-_AutofillHost = Annotated[str, Field(pattern=r"^([a-z0-9-]+(\.[a-z0-9-]+)*)?$")]
-_AndroidAppHash = Annotated[str, Field(pattern=r"^([A-Za-z0-9+/]{11})?$")]
 Wordings = dict[str, dict[str, dict[str, str]]]
 """Texts by locale, then message, then part."""
 
@@ -165,8 +167,8 @@ class RedeemPolicy(Section):
 
 class MessagePolicy(Section):
     default_locale: str
-    autofill_host: _AutofillHost
-    android_app_hash: _AndroidAppHash
+    autofill_host: str
+    android_app_hash: str
 
 
 class BrandPolicy(Section):
@@ -178,8 +180,8 @@ class BrandPolicy(Section):
     color: str = "#4f46e5"
     mail_layout: str = ""
     link_url: str = ""
-    autofill_host: _AutofillHost = ""
-    android_app_hash: _AndroidAppHash = ""
+    autofill_host: str = ""
+    android_app_hash: str = ""
     twilio_services: list[str] = []
     texts: Wordings = {}
 
@@ -270,9 +272,7 @@ def policy_of(document: Mapping[str, Any]) -> Policy:
 
 def faults_in(error: ValidationError) -> str:
     return "; ".join(
-        ".".join(map(str, fault["loc"]))
-        + ": "
-        + ("there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+        ".".join(map(str, fault["loc"])) + ": " + _PLAINER.get(fault["type"], fault["msg"])
         for fault in error.errors()
     )
 

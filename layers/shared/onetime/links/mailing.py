@@ -4,8 +4,9 @@ The link is added to its series before the mail leaves. Afterwards it displaces 
 or is withdrawn if the provider refused the mail.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from onetime.addresses.address import Address
@@ -75,11 +76,13 @@ class LinkIssuer:
 
     def listing(self, job: Job, link: Link, to: Address) -> list[Write]:
         """Make the writes after which the link works, or raise TooSoonError."""
-        turn = self.pace.taking(self._turn(job, link))
-        address = to.value if link.kind == "sign_up" else None
-        series = self.store.series_of(link).adding(link, address)
+        turn, series = self._turn(job, link), self.store.series_of(link)
+        if (brands := series.live_brands(link.issued_at)) and link.brand not in brands:
+            # A stranger's sign-ups for other brands must not use up the hour's mails before this.
+            turn = replace(turn, rate=replace(turn.rate, most=sys.maxsize))
+        series = series.adding(link, to.value if link.kind == "sign_up" else None)
         listed = addressed_listing(self.root).with_entries(self.store.saving(link))
-        return [turn, self.store.saving_series(link, series), *listed]
+        return [self.pace.taking(turn), self.store.saving_series(link, series), *listed]
 
     def refunding(self, job: Job, link: Link) -> Write:
         return self.pace.refunding(self._turn(job, link))
@@ -134,7 +137,8 @@ class LinkMailer:
         self._require_worth_mailing(job, link, draft)
 
         brand, life = self.brands[job.brand], _life_left(link, job)
-        url = partial(brand.link, job.public_url, self.store.token_of(job), job.locales)
+        token = self.store.token_of(job)
+        url = partial(brand.link, job.public_url, token, is_asked_for=any(job.locales))
         if also_in is None:
             mail = Composer(brand).link(to, job.locales, message, url, life=life, **(values or {}))
         else:

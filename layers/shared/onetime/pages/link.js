@@ -90,7 +90,12 @@ async function send({ key, step }) {
   setTimeout(() => patience.abort(), PATIENCE_MS);
   const response = await fetch(`${base}v1/links/confirm`, {
     method: "POST",
-    headers: { "Content-Type": "application/json", "Idempotency-Key": key },
+    headers: {
+      "Content-Type": "application/json",
+      "Idempotency-Key": key,
+      // A new account keeps the language in which its owner has just read the mail and this page.
+      ...(texts.query.includes("locale=") && { "Accept-Language": document.documentElement.lang }),
+    },
     body: JSON.stringify({ token: history.state.token, password: step === "choose" ? password.value : undefined }),
     signal: patience.signal,
     referrer: "",

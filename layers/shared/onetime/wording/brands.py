@@ -3,7 +3,6 @@
 import base64
 import os
 import struct
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -80,11 +79,11 @@ class Brand:
             "word_break": "normal" if language in ("ja", "zh") else "keep-all",
         }
 
-    def link(self, public_url: str, token: str, wanted: Sequence[str], locale: str) -> str:
-        """Make the link for a mail in `locale`, to a reader of the languages `wanted`."""
+    def link(self, public_url: str, token: str, locale: str, *, is_asked_for: bool) -> str:
+        """Make the link for a mail in `locale`. `is_asked_for`: its reader named a language."""
         own_page = self.settings.link_url.replace("{locale}", locale)
         # English that nobody asked for is only a guess, and the browser knows better.
-        query = self.query(locale if any(wanted) or locale != "en" else "")
+        query = self.query(locale if is_asked_for or locale != "en" else "")
         return f"{own_page or f'{public_url}/verify-email{query}'}#token={token}"
 
     def query(self, locale: str) -> str:
@@ -102,15 +101,17 @@ class Brands:
     ) -> None:
         default_locale = policy.messages.default_locale
         autofill = policy.messages.model_dump(exclude={"default_locale"})
-        stacks = {"sender": sender, "link_url": link_url, **autofill}
+        of_the_stack = {"sender": sender, "link_url": link_url, **autofill}
         self.all: dict[str, Brand] = {}
         for brand_id, own in policy.brands.items():
             texts = Texts(default_locale, policy.texts, own.texts)
             names = {texts.default: own.name} if isinstance(own.name, str) else own.name
             if not names or (brand_id == DEFAULT_BRAND and not _name_in(default_locale, names)):
                 names = {**names, texts.default: app_name}
-            lacking = {name: stacks[name] for name in stacks.keys() - own.model_fields_set}
-            self.all[brand_id] = Brand(brand_id, names, own.but(**lacking), texts, folder)
+            inherited = {
+                n: value for n, value in of_the_stack.items() if n not in own.model_fields_set
+            }
+            self.all[brand_id] = Brand(brand_id, names, own.but(**inherited), texts, folder)
 
     @classmethod
     def build(cls, policy: Policy, stack: Settings) -> Self:

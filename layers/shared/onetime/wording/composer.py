@@ -152,8 +152,8 @@ class Composer:
         # With `about`, ignore the 140-byte limit of Android's SMS Retriever: `about` matters more.
         for_retriever = bool(last_line and brand.settings.android_app_hash) and not about
         name = brand.name(locale)
-        # One accent outside the GSM alphabet takes over half of the room.
-        for app in (name, _unaccented(name), *_ever_shorter(name)):
+        # One letter outside the GSM alphabet takes over half of the room.
+        for app in (name, _unaccented(name), brand.name("en"), *_ever_shorter(name)):
             text = worded(locale, app)
             if fits(text, segments=2 if about else 1, for_sms_retriever=for_retriever):
                 break

@@ -102,10 +102,10 @@ class Texts:
         """The team's own come first, and so win over an equally near one that ships."""
         return list(self._own | _files())
 
-    def choose(self, wanted: Iterable[str], message: str) -> str:
+    def choose(self, wanted: Iterable[str], message: str, *, besides: str = "") -> str:
         """Pick the first wanted language, or a near relative of it, that has this message."""
         for locale in wanted:
-            offered = self.locales
+            offered = [known for known in self.locales if known != besides]
             while nearest := _nearest(_tag(locale), offered):
                 if message in self.of(nearest):
                     return nearest
@@ -113,10 +113,11 @@ class Texts:
         return self.fallback(message)
 
     def render(self, message: str, locale: str, **values: object) -> dict[str, str]:
-        """Fill in each part of a message. A part that the locale lacks comes from the default."""
+        """Fill in a message. What the locale lacks comes from a near relative, or the default."""
         parts = self.of(locale).get(message, {})
         if len(parts) < len(CATALOGUE[message]):
-            parts = self.of(self.fallback(message))[message] | parts
+            relative = self.choose([locale], message, besides=locale)
+            parts = self.of(self.fallback(message))[message] | self.of(relative)[message] | parts
         return {part: text.format_map(values) for part, text in parts.items()}
 
     def fallback(self, message: str) -> str:

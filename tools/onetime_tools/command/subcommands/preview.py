@@ -30,6 +30,7 @@ from onetime_tools.local.template import Template
 from onetime_tools.output import AsJson, console, errors, print_json, print_table
 
 _SHEET = Path(__file__).with_name("preview.html")
+_ANY_VALUES = dict.fromkeys(("code", "minutes", "life"), "")
 _LINK_PAGE_STATES = ("ask", "choose", "done", "invalid", "unsaved", "cut")
 
 
@@ -46,6 +47,7 @@ class Shown:
     length: int | None = None
     encoding: str | None = None
     segments: int | None = None
+    note: str | None = None
 
 
 def preview(
@@ -79,14 +81,15 @@ def preview(
             samples.to_an_inbox(own, rules, locale, url),
             samples.to_a_phone(own, rules, locale),
         )
-        shown = [_of(own, *sample) for sample in (*texts, *mails)]
+        shown = [_of(own, *sample) for sample in mails]
         shown += _pages(brands, brand, rules, locale)
+        shown += (_of(own, *sample) for sample in texts)
     if out or not as_json:
         out = _write(out, f"{own.name(locale)} · {brand} · {locale}", shown)
     if as_json:
         print_json({"brand": brand, "locale": locale, "items": list(map(asdict, shown))})
         return
-    columns = ("name", "locale", "length", "encoding", "segments")
+    columns = ("name", "locale", "length", "encoding", "segments", "note")
     print_table([{c: getattr(sms, c) for c in columns} for sms in shown if sms.segments])
     if len(languages := sorted({each.locale for each in shown})) > 1:
         errors.print(f"Some texts are lacking in {locale}, so these are in {', '.join(languages)}.")
@@ -117,7 +120,13 @@ def _of(brand: Brand, name: str, message: Message) -> Shown:
         next(n for n in count(1) if fits(text, segments=n)),
     )
     encoding = "GSM-7" if is_gsm else "UCS-2"
-    return Shown(name, "sms", locale, text, length=length, encoding=encoding, segments=segments)
+    has_the_name = "{app}" in brand.render(name, locale, app="{app}", **_ANY_VALUES)["text"]
+    note = (
+        "The name is changed to fit." if has_the_name and brand.name(locale) not in text else None
+    )
+    return Shown(
+        name, "sms", locale, text, length=length, encoding=encoding, segments=segments, note=note
+    )
 
 
 def _pages(brands: Brands, brand_id: str, policy: Policy, wanted: str) -> Iterator[Shown]:
@@ -127,14 +136,14 @@ def _pages(brands: Brands, brand_id: str, policy: Policy, wanted: str) -> Iterat
     for state in _LINK_PAGE_STATES:
         html = _revealing(state, link.replace('id="ask"', 'id="ask" hidden'))
         yield Shown(
-            f"link_page: {state}", "page", brand.texts.choose([wanted], "link_page"), html=html
+            f"link_page:{state}", "page", brand.texts.choose([wanted], "link_page"), html=html
         )
     locale = brand.texts.choose([wanted], "captcha_page")
     captcha = page(
         "captcha", brand, brand.render("captcha_page", locale) | brand.look(locale), {}, {}
     )
     for state in ("loading", "failed"):
-        yield Shown(f"captcha_page: {state}", "page", locale, html=_revealing(state, captcha.body))
+        yield Shown(f"captcha_page:{state}", "page", locale, html=_revealing(state, captcha.body))
 
 
 def _revealing(part: str, html: str) -> str:

@@ -48,7 +48,7 @@ function messageItem({ channel, to, from, at, subject = "", text, html, code, li
   return h("li", {},
     h("div", { class: "from" }, h("span", {}, `${CHANNELS[channel]} to ${to}`), h("time", {}, timeOf(at))),
     from && h("div", { class: "from" }, `From ${from}`),
-    html ? h("strong", {}, subject) : bubble,
+    html ? h("strong", {}, subject, code && ` · ${code}`) : bubble,
     code && fillIn("message", "Fill in this code", () => code),
     link && h("a", { class: "link", href: link, target: "_blank" }, "Open this link"),
     html && mailFrame(subject, html),

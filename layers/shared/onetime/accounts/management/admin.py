@@ -44,6 +44,7 @@ class UpdateAccount(BrandedRequest):
         None, exclude_if=is_none, description="`null` withdraws the owner's change of address."
     )
     claims: Claims | None = Field(None, description="Replaces all of them. Null removes them.")
+    brand: str | None = Field(None, description="For recovery and notices. Null is the default.")
     notify: bool = Field(True, description="False adds a first `phone` without telling the owner.")
 
 

@@ -126,8 +126,10 @@ class AccountMails:
         to, account = self._by_address(job.data.email)
         if account:
             self._activation_link(job, account)
-        elif self.links.series("sign_up", to.id(self.root)).address:
-            self._sign_up_link(job, to)
+        elif (series := self.links.series("sign_up", to.id(self.root))).address:
+            # Repeat a sign-up that was made, rather than start one for another brand.
+            brands = [place.brand for place in series.places] or [job.brand]
+            self._sign_up_link(job if job.brand in brands else job.but(brand=brands[-1]), to)
         else:
             raise JobDroppedError("no_account")
 
