@@ -2,12 +2,10 @@
 
 /** @import { Place } from "./flows.js" */
 
-import { brand } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { choices, facts } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
 import { emailField, phoneField, show } from "./screen.js";
-import { config } from "./stack.js";
 
 const go = mover("codes");
 
@@ -24,7 +22,7 @@ function askForAddress({ channel = "sms" }) {
     : go("askForAddress", { channel: chosen });
   show({
     title: "Let’s make sure it’s you",
-    lead: `${config.brands[brand()]} will send you a code that works once.`,
+    lead: "We will send you a code that works once.",
     body: [
       choices("Channel", CHANNELS, channel, choose),
       channel === "email" ? emailField() : phoneField(channel === "voice" ? "Phone number" : undefined),
