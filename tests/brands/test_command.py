@@ -80,6 +80,15 @@ def test_a_policy_files_logo_is_found_beside_it(folder):
     assert logo_in(items[0]["html"]).size == (400, 100)
 
 
+@pytest.mark.parametrize("command", ["preview", "dev"])
+def test_a_fault_in_a_file_of_more_settings_names_that_file(folder, command):
+    (folder / "more.toml").write_text('brands.partner.color = "yellow"')
+
+    result = onetime(command, "--policy", "more.toml")
+
+    assert result.output.startswith("The policy in more.toml is refused: brands.partner.color")
+
+
 def test_a_bad_file_stops_the_deploy_before_aws_is_asked(folder):
     (folder / "square.png").write_text("no image")
 

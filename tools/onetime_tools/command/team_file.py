@@ -149,6 +149,21 @@ class TeamFile(Environment):
         return target
 
 
+def overlay_with(target: Target | None, more: Path | None) -> dict[str, Any]:
+    """Lay a file of more settings over a target's policy. An error names the file at fault."""
+    if target:
+        target.policy()
+    try:
+        overlay = laid_over(
+            target.overlay if target else {}, preflight.read_overlay(more) if more else {}
+        )
+        if more:
+            preflight.prepare(overlay)
+    except ConfigurationError as error:
+        raise CommandError(f"The policy in {more} is refused: {error}") from None
+    return overlay
+
+
 def target_meant(env: str | None, named_otherwise: str | None) -> Target | None:
     """With no option at all, a command is about the one stack of the folder's file."""
     if env is None and (named_otherwise or not Path(NAME).exists()):

@@ -7,19 +7,16 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import phonenumbers
 import tomli_w
 import typer
 
-from onetime.core.errors import ConfigurationError
-from onetime.core.policy import laid_over
-from onetime_tools.command.team_file import EnvOption, Target, TeamFile
+from onetime_tools.command.team_file import EnvOption, TeamFile, overlay_with
 from onetime_tools.errors import CommandError
 from onetime_tools.local.parameters import read_parameters
 from onetime_tools.output import AsJson, console, errors
-from onetime_tools.preflight import read_overlay
 
 _ONLY_WHEN_DEPLOYED = (
     "PublicUrl",
@@ -65,7 +62,7 @@ def dev(
     team = TeamFile.read() if env else TeamFile.find()
     target = team.target(env) if team else None
     from_file = target.parameters() if target else {}
-    overlay = _overlay(target, policy)
+    overlay = overlay_with(target, policy)
     captcha = captcha or bool(from_file.get("TurnstileSiteKey"))
     given = _for_this_machine(from_file)
     if countries is not None:
@@ -80,7 +77,7 @@ def dev(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        overlay as path,
+        _as_a_file(overlay) as path,
         served_stack(port, parameters=parameters, policy=path, aws_endpoint=aws_endpoint) as stack,
     ):
         if as_json:
@@ -104,17 +101,9 @@ def _for_this_machine(parameters: Mapping[str, str]) -> dict[str, str]:
 
 
 @contextmanager
-def _overlay(target: Target | None, more: Path | None) -> Iterator[Path | None]:
-    if target is None:
-        yield more
-        return
-    target.policy()
-    try:
-        settings = laid_over(target.overlay, read_overlay(more) if more else {})
-    except ConfigurationError as error:
-        raise CommandError(str(error)) from None
+def _as_a_file(overlay: dict[str, Any]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "overlay.toml")).write_text(tomli_w.dumps(settings), encoding="utf-8")
+        (path := Path(folder, "overlay.toml")).write_text(tomli_w.dumps(overlay), encoding="utf-8")
         yield path
 
 

@@ -15,16 +15,15 @@ import typer
 
 from onetime.core.caller import Anonymous, Caller
 from onetime.core.channels import Channel
-from onetime.core.errors import ConfigurationError
 from onetime.core.models import DEFAULT_BRAND
-from onetime.core.policy import Policy, laid_over
+from onetime.core.policy import Policy
 from onetime.pages.hosted import ShowLinkPage, link_page, page
 from onetime.wording.brands import Brand, Brands
 from onetime.wording.composer import fits, sms_length
 from onetime.wording.layouts import LOGO_ID, fill
 from onetime.wording.message import Message
 from onetime_tools import preflight, samples
-from onetime_tools.command.team_file import EnvOption, TeamFile
+from onetime_tools.command.team_file import EnvOption, TeamFile, overlay_with
 from onetime_tools.errors import CommandError
 from onetime_tools.local.template import Template
 from onetime_tools.output import AsJson, console, errors, print_json, print_table
@@ -65,7 +64,10 @@ def preview(
     as_json: AsJson = False,
 ) -> None:
     """Show every message and page in a browser, with each SMS's length. Nothing is sent."""
-    prepared, parameters = _settings(env, policy)
+    team = TeamFile.read() if env else TeamFile.find()
+    target = team.target(env) if team else None
+    parameters = target.all_parameters() if target else Template("", {}).parameters
+    prepared = preflight.prepare(overlay_with(target, policy))
     rules, locale = prepared.policy, locale or prepared.policy.messages.default_locale
     if brand not in rules.brands:
         raise CommandError(f"The policy has no brand {brand}. It has {', '.join(rules.brands)}.")
@@ -94,17 +96,6 @@ def preview(
     if len(languages := sorted({each.locale for each in shown})) > 1:
         errors.print(f"Some texts are lacking in {locale}, so these are in {', '.join(languages)}.")
     console.print(f"\nEvery message and page is in {out}")
-
-
-def _settings(env: str | None, more: Path | None) -> tuple[preflight.Prepared, dict[str, str]]:
-    team = TeamFile.read() if env else TeamFile.find()
-    target = team.target(env) if team else None
-    parameters = target.all_parameters() if target else Template("", {}).parameters
-    try:
-        own = preflight.read_overlay(more) if more else {}
-        return preflight.prepare(laid_over(target.overlay if target else {}, own)), parameters
-    except ConfigurationError as error:
-        raise CommandError(f"The policy in {more} is refused: {error}") from None
 
 
 def _of(brand: Brand, name: str, message: Message) -> Shown:

@@ -80,6 +80,7 @@ function accountCard(title, account) {
     "E-mail": account.email,
     "Changing to": account.pending_email,
     Phone: account.phone,
+    Brand: account.brand === "default" ? null : account.brand,
     Password: account.has_password ? "Set" : "None",
     Authenticator: account.has_authenticator ? "In use" : "None",
     Passkeys: account.passkeys.length ? number(account.passkeys.length) : "None",

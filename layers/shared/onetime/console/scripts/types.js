@@ -22,6 +22,7 @@
  * @property {string} account_id
  * @property {"ACTIVE" | "SUSPENDED" | "PENDING_EMAIL_VERIFICATION"} status
  * @property {string | null} username
+ * @property {string} brand
  * @property {string | null} email
  * @property {string | null} pending_email
  * @property {string | null} phone
