@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from string import Formatter
+from typing import Annotated
 
 import langcodes
+from pydantic import AfterValidator, StringConstraints, TypeAdapter, ValidationError
 
-from onetime.codes.verification import NOT_IN_A_LINE
+from onetime.codes.verification import one_line
 from onetime.core import aws
 from onetime.core.channels import Channel
 from onetime.core.errors import ConfigurationError
 from onetime.core.models import DEFAULT_BRAND
 from onetime.core.policy import BrandPolicy, Policy, Section, Wordings
-from onetime.core.typed_text import visible
+from onetime.twilio_verify.sids import SERVICE_SID
 from onetime.wording.brands import Brand, Brands, contrast
 from onetime.wording.texts import CATALOGUE, Slots
 from onetime_tools import samples
@@ -33,10 +35,13 @@ _FORMS = {
 # A button's label is black or white to suit any colour, but the button must show on its card.
 _LEAST_CONTRAST_TO_WHITE = 1.2
 _LONGEST_NAME = 60
+_NAME: TypeAdapter[str] = TypeAdapter(
+    Annotated[str, StringConstraints(max_length=_LONGEST_NAME), AfterValidator(one_line)]
+)
 
 
 def check(policy: Policy) -> None:
-    """Raise ConfigurationError for the first fault."""
+    """Raise ConfigurationError for the first fault. Later checks rely on the earlier ones."""
     for fault in _faults(policy):
         raise ConfigurationError(fault)
 
@@ -72,13 +77,15 @@ def _faults_in_settings(settings: BrandPolicy) -> Iterator[str]:
     if re.search("[{}]", settings.link_url.replace("{locale}", "")):
         yield "link_url: its only placeholder is {locale}. The token is added as #token=…"
     for sid in settings.twilio_services:
-        if not re.fullmatch(r"VA[0-9a-fA-F]{32}", sid):
+        if not SERVICE_SID.fullmatch(sid):
             yield f"twilio_services: {sid!r} is no service sid, which is VA and 32 hex digits"
     names = {"en": settings.name} if isinstance(settings.name, str) else settings.name
     for locale, name in names.items():
         if not langcodes.tag_is_valid(locale):
             yield f"name.{locale}: that is no language's tag, as ja and pt-BR are"
-        if not visible(name).strip() or len(name) > _LONGEST_NAME or NOT_IN_A_LINE.search(name):
+        try:
+            _NAME.validate_python(name)
+        except ValidationError:
             yield f"name: it is one line of 1 to {_LONGEST_NAME} characters"
 
 
@@ -113,11 +120,12 @@ def _faults_in_messages(brand: Brand, policy: Policy) -> Iterator[str]:
     voices = _known_voices(policy)
     for locale in brand.texts.locales:
         try:
-            call = dict(samples.to_a_phone(brand, policy, locale, longest=True))["code_call"]
+            list(samples.to_a_phone(brand, policy, locale, longest=True))
         except ConfigurationError as too_long:
             yield str(too_long)
-        if voices and call.voice.upper() not in voices:
-            yield f"texts.{call.locale}.code_call.voice: it is one of {', '.join(voices)}"
+        voice = brand.texts.of(locale).get("code_call", {}).get("voice")
+        if voices and voice is not None and voice.upper() not in voices:
+            yield f"texts.{locale}.code_call.voice: it is one of {', '.join(voices)}"
 
 
 def _known_voices(policy: Policy) -> list[str]:

@@ -21,6 +21,7 @@ from onetime.core.policy import Limit, Policy, laid_over, policy_of, read_toml
 from onetime.delivery.destinations import DEFAULT, route_named
 from onetime.providers.port import provider_of_kind
 from onetime_tools import brand_checks, brand_files, project
+from onetime_tools.errors import CommandError
 
 _FILES = {"logo": (brand_files.read_logo, "png"), "mail_layout": (brand_files.read_layout, "html")}
 
@@ -69,8 +70,12 @@ def prepare(overlay: Mapping[str, Any]) -> Prepared:
     return Prepared(policy, packed, files)
 
 
-def read_overlay(path: Path) -> dict[str, Any]:
-    return anchored(read_toml(path), path.parent)
+def prepare_file(path: Path | None, *under: Mapping[str, Any]) -> Prepared:
+    """Prepare a file's settings, laid over those `under` it, or raise CommandError."""
+    try:
+        return prepare(laid_over(*under, anchored(read_toml(path), path.parent) if path else {}))
+    except ConfigurationError as error:
+        raise CommandError(f"The policy in {path} is refused: {error}") from None
 
 
 def anchored(overlay: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -163,6 +168,6 @@ def _check_test_recipients(policy: Policy) -> None:
 if __name__ == "__main__":
     source, layer = map(Path, sys.argv[1:])
     try:
-        prepare(read_overlay(source)).write(layer)
-    except ConfigurationError as fault:
-        sys.exit(f"The policy in {source} is refused: {fault}")
+        prepare_file(source).write(layer)
+    except CommandError as fault:
+        sys.exit(str(fault))

@@ -149,19 +149,12 @@ class TeamFile(Environment):
         return target
 
 
-def overlay_with(target: Target | None, more: Path | None) -> dict[str, Any]:
+def prepared_with(target: Target | None, more: Path | None) -> preflight.Prepared:
     """Lay a file of more settings over a target's policy. An error names the file at fault."""
-    if target:
-        target.policy()
-    try:
-        overlay = laid_over(
-            target.overlay if target else {}, preflight.read_overlay(more) if more else {}
-        )
-        if more:
-            preflight.prepare(overlay)
-    except ConfigurationError as error:
-        raise CommandError(f"The policy in {more} is refused: {error}") from None
-    return overlay
+    if target is None:
+        return preflight.prepare_file(more)
+    own = target.prepared
+    return preflight.prepare_file(more, target.overlay) if more else own
 
 
 def target_meant(env: str | None, named_otherwise: str | None) -> Target | None:

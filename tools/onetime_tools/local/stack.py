@@ -22,13 +22,11 @@ from onetime.core.api_keys import ApiKeys
 from onetime.core.building import built, start_afresh
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
-from onetime.core.errors import ConfigurationError
 from onetime.core.keys import RootKey
 from onetime.core.tokens import Tokens
 from onetime.storage.migration import Migration
 from onetime.storage.writes import Item, from_wire
 from onetime.web.access import warm_up_keys
-from onetime_tools import preflight
 from onetime_tools.errors import CommandError
 from onetime_tools.local.account import Account, LogGroup
 from onetime_tools.local.emulators import EmbeddedMoto, Emulator, RemoteEmulator
@@ -41,6 +39,7 @@ from onetime_tools.local.stand_ins import CREDENTIALS, STAND_INS
 from onetime_tools.local.template import REGION, WITH_EVERY_REPORT, Template
 from onetime_tools.local.turnstile import TurnstileStandIn
 from onetime_tools.local.wire import Invocation, Wire, client, connected, current_invocation
+from onetime_tools.preflight import Prepared, prepare_file
 
 STACK_NAME = "onetime-local"
 LOCAL_ORIGINS = "http://localhost,http://localhost:*,http://127.0.0.1,http://127.0.0.1:*"
@@ -141,7 +140,7 @@ def local_stack(
     url: str = "http://127.0.0.1:8080",
     *,
     parameters: Mapping[str, str] | None = None,
-    policy: Path | None = None,
+    policy: Path | Prepared | None = None,
     aws_endpoint: str | None = None,
     clock: Clock | None = None,
     may_gain_providers: bool = False,
@@ -150,7 +149,7 @@ def local_stack(
     with ExitStack() as cleanup:
         # An emulator outlives this process, so each run there gets resources of its own.
         name = f"{STACK_NAME}-{secrets.token_hex(3)}" if aws_endpoint else STACK_NAME
-        prepared = _prepared(policy)
+        prepared = policy if isinstance(policy, Prepared) else prepare_file(policy)
         rules, folder = prepared.policy, cleanup.enter_context(TemporaryDirectory())
         arns = ",".join(p["arn"] for p in rules.providers.values() if p["kind"] == "function")
         given = {
@@ -215,13 +214,6 @@ def local_stack(
         stack.warm_up()
         built(Migration).run([], seconds=1)  # As a deploy would. A new table needs no step.
         yield stack
-
-
-def _prepared(policy: Path | None) -> preflight.Prepared:
-    try:
-        return preflight.prepare(preflight.read_overlay(policy) if policy else {})
-    except ConfigurationError as error:
-        raise CommandError(f"The policy in {policy} is refused: {error}") from None
 
 
 @contextmanager

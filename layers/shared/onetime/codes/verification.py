@@ -19,18 +19,18 @@ from onetime.core.models import not_blank
 from onetime.core.policy import RecipientTokenPolicy
 
 # Control characters and line breaks, and the two characters that speech markup cannot hold.
-NOT_IN_A_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_NOT_IN_A_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 LONGEST_ABOUT = 40
 
 
-def _one_line(text: str) -> str:
-    if NOT_IN_A_LINE.search(text):
+def one_line(text: str) -> str:
+    if _NOT_IN_A_LINE.search(text):
         raise ValueError("it has a line break or a control character")
     return not_blank(text)
 
 
-Reference = Annotated[str, StringConstraints(max_length=128), AfterValidator(_one_line)]
-About = Annotated[str, StringConstraints(max_length=LONGEST_ABOUT), AfterValidator(_one_line)]
+Reference = Annotated[str, StringConstraints(max_length=128), AfterValidator(one_line)]
+About = Annotated[str, StringConstraints(max_length=LONGEST_ABOUT), AfterValidator(one_line)]
 
 
 @dataclass(frozen=True)

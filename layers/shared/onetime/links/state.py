@@ -154,9 +154,8 @@ class Series(Document):
             if endings[place.link] > at and place.brand == link.brand
         )
 
-    def live_brands(self, now: int) -> list[str]:
-        """List the brands of the unexpired links, oldest first."""
-        return [place.brand for place in self.places if place.until > now]
+    def live_brands(self, now: int) -> set[str]:
+        return {place.brand for place in self.places if place.until > now}
 
     def adding(self, link: Link, address: str | None) -> Self:
         new = Place(

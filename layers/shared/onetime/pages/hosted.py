@@ -20,12 +20,17 @@ from onetime.wording.layouts import fill
 
 
 def page(
-    name: str, brand: Brand, texts: Mapping[str, str], data: object, allow: Mapping[str, str]
+    name: str,
+    brand: Brand,
+    locale: str,
+    texts: Mapping[str, str],
+    data: object,
+    allow: Mapping[str, str],
 ) -> HttpResponse:
     """Fill name.html's slots with texts. `data` reaches name.js as JSON in `data-page`."""
     nonce, logo = secrets.token_urlsafe(16), brand.logo.data_url if brand.logo else ""
-    body = fill(_layout(name), {**texts, "logo": logo, "nonce": nonce, "data": json.dumps(data)})
-    return html_response(body, nonce, allow)
+    slots = {**texts, **brand.look(locale), "logo": logo, "nonce": nonce, "data": json.dumps(data)}
+    return html_response(fill(_layout(name), slots), nonce, allow)
 
 
 def html_response(body: str, nonce: str, allow: Mapping[str, str]) -> HttpResponse:
@@ -83,7 +88,7 @@ def link_page(
         "query": brand.query(wanted and locale),
         **{part: texts[part] for part in said},
     }
-    return page("link", brand, texts | brand.look(locale), data, {"connect-src": "'self'"})
+    return page("link", brand, locale, texts, data, {"connect-src": "'self'"})
 
 
 class ShowCaptcha(MessageRequest, PageRequest):
@@ -118,7 +123,8 @@ def captcha_page(
     return page(
         "captcha",
         brand,
-        brand.render("captcha_page", locale) | brand.look(locale),
+        locale,
+        brand.render("captcha_page", locale),
         data={
             "siteKey": settings.turnstile_site_key,
             "action": request.action,

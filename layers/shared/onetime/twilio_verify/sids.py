@@ -18,6 +18,7 @@ from onetime.core.keys import RootKey
 from onetime.storage.table import Table
 from onetime.storage.writes import Key, Put, key_of
 
+SERVICE_SID = re.compile(r"VA[0-9a-fA-F]{32}")
 _SID_PREFIX = "sid#"
 # Twilio takes E.164. In a form, a + that was not escaped is lost, and what is left of the number
 # must not be read as a national one.
@@ -30,7 +31,7 @@ def sid_of(nonce: str) -> str:
 
 def purpose_of(service_sid: str) -> str:
     """Use a service sid as a purpose. Onetime's own purposes have no capitals, so none clash."""
-    if not re.fullmatch(r"VA[0-9a-fA-F]{32}", service_sid):
+    if not SERVICE_SID.fullmatch(service_sid):
         detail = "A service sid is VA and 32 hex digits. Any such sid will do."
         raise RefusedError(Refusal.INVALID_REQUEST, detail)
     return service_sid

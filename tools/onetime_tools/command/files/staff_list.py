@@ -150,7 +150,8 @@ class StaffList:
                 person.details["claims"] = _claims_in(row[column])
         for name in ("locale", "brand"):
             for column in (c for c in sheet.of(name) if row[c].strip() not in NO_VALUE):
-                person.details[name] = as_meant(row[column]).strip()
+                with _naming(column, row):
+                    person.details[name] = as_meant(row[column])
         try:
             self._read_logins(person, row)
         except ValueError:

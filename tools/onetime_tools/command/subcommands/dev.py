@@ -2,18 +2,16 @@
 
 import json
 import signal
-import tempfile
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import phonenumbers
-import tomli_w
 import typer
 
-from onetime_tools.command.team_file import EnvOption, TeamFile, overlay_with
+from onetime_tools.command.team_file import EnvOption, TeamFile, prepared_with
 from onetime_tools.errors import CommandError
 from onetime_tools.local.parameters import read_parameters
 from onetime_tools.output import AsJson, console, errors
@@ -62,7 +60,7 @@ def dev(
     team = TeamFile.read() if env else TeamFile.find()
     target = team.target(env) if team else None
     from_file = target.parameters() if target else {}
-    overlay = overlay_with(target, policy)
+    rules = prepared_with(target, policy)
     captcha = captcha or bool(from_file.get("TurnstileSiteKey"))
     given = _for_this_machine(from_file)
     if countries is not None:
@@ -77,8 +75,7 @@ def dev(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        _as_a_file(overlay) as path,
-        served_stack(port, parameters=parameters, policy=path, aws_endpoint=aws_endpoint) as stack,
+        served_stack(port, parameters=parameters, policy=rules, aws_endpoint=aws_endpoint) as stack,
     ):
         if as_json:
             print(json.dumps({"url": stack.url, "admin_key": ADMIN_KEY}), flush=True)
@@ -98,13 +95,6 @@ def _for_this_machine(parameters: Mapping[str, str]) -> dict[str, str]:
         kept["AllowedOrigins"] += f",{LOCAL_ORIGINS}"
     kept.pop("TurnstileSiteKey", None)  # The stand-in has its own.
     return kept
-
-
-@contextmanager
-def _as_a_file(overlay: dict[str, Any]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "overlay.toml")).write_text(tomli_w.dumps(overlay), encoding="utf-8")
-        yield path
 
 
 def _welcome(url: str, region: str, admin_key: str) -> None:

@@ -22,8 +22,8 @@ from onetime.wording.brands import Brand, Brands
 from onetime.wording.composer import fits, sms_length
 from onetime.wording.layouts import LOGO_ID, fill
 from onetime.wording.message import Message
-from onetime_tools import preflight, samples
-from onetime_tools.command.team_file import EnvOption, TeamFile, overlay_with
+from onetime_tools import samples
+from onetime_tools.command.team_file import EnvOption, TeamFile, prepared_with
 from onetime_tools.errors import CommandError
 from onetime_tools.local.template import Template
 from onetime_tools.output import AsJson, console, errors, print_json, print_table
@@ -67,7 +67,7 @@ def preview(
     team = TeamFile.read() if env else TeamFile.find()
     target = team.target(env) if team else None
     parameters = target.all_parameters() if target else Template("", {}).parameters
-    prepared = preflight.prepare(overlay_with(target, policy))
+    prepared = prepared_with(target, policy)
     rules, locale = prepared.policy, locale or prepared.policy.messages.default_locale
     if brand not in rules.brands:
         raise CommandError(f"The policy has no brand {brand}. It has {', '.join(rules.brands)}.")
@@ -130,9 +130,7 @@ def _pages(brands: Brands, brand_id: str, policy: Policy, wanted: str) -> Iterat
             f"link_page:{state}", "page", brand.texts.choose([wanted], "link_page"), html=html
         )
     locale = brand.texts.choose([wanted], "captcha_page")
-    captcha = page(
-        "captcha", brand, brand.render("captcha_page", locale) | brand.look(locale), {}, {}
-    )
+    captcha = page("captcha", brand, locale, brand.render("captcha_page", locale), {}, {})
     for state in ("loading", "failed"):
         yield Shown(f"captcha_page:{state}", "page", locale, html=_revealing(state, captcha.body))
 
