@@ -85,6 +85,14 @@ def test_the_link_for_a_new_address_opens_in_the_app_that_asked(app, asked, send
     assert app.messages("new@example.com")[0]["from"] == sender
 
 
+def test_an_invitation_to_a_phone_logins_address_is_its_accounts(app):
+    path = app.account(email_verified=False, phone_login=True)
+
+    app.admin("PATCH", path, {"brand": "partner"})  # While the invitation waits in its queue.
+
+    assert brands_heard(app) == ["partner"]
+
+
 def test_a_sign_up_gives_its_account_its_brand(app):
     app.confirm(sign_up(app, "partner"), password=PASSWORD)
 

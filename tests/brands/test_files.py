@@ -153,6 +153,7 @@ def on_a_clear_canvas(color):
         ({"link_url": "https://shop.example/{token}"}, "only placeholder is {locale}"),
         ({"name": "Shop\r\nBcc: a@example.com"}, "one line"),
         ({"name": {"en": " "}}, "one line"),
+        ({"name": "x" * 61}, "1 to 60 characters"),
         ({"name": {"jp": "ショップ"}}, "name.jp: that is no language"),
         ({"android_app_hash": "short"}, "android_app_hash: .* 11 characters"),
         ({"texts": {"en": {"code_sms": "{code}"}}}, "code_sms: it is a table"),

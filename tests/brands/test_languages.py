@@ -4,7 +4,7 @@ from onetime.core.policy import read_toml
 from onetime.wording.brands import DEFAULT_LAYOUT
 from onetime.wording.texts import CATALOGUE
 from onetime_tools import preflight
-from tests.support.app import EMAIL, NEW_PASSWORD, PHONE
+from tests.support.app import EMAIL, NEW_PASSWORD, PHONE, US_PHONE
 
 FILES = {file.stem: file for file in DEFAULT_LAYOUT.with_name("languages").glob("*.toml")}
 
@@ -28,6 +28,31 @@ def test_the_texts_that_ship_meet_the_rules_for_a_teams_own():
     }
 
     assert preflight.prepare(settings).policy.texts == texts
+
+
+@pytest.mark.stack(AppName="My Shop")
+def test_a_stack_with_no_brands_sends_its_plain_texts(app):
+    app.send()
+    app.send(US_PHONE, locale="ko")
+    app.send(EMAIL)
+    app.link("lee@example.com")
+    app.drain()
+
+    english, korean, code, link = app.messages()
+    assert english["text"] == f"My Shop code: {english['code']}"
+    assert korean["text"] == f"[My Shop] 인증번호 {korean['code']}"
+    assert code["subject"] == "Your My Shop verification code"
+    assert code["text"].split("\n\n") == [
+        "Enter this code to continue. It works once, within 10 minutes.",
+        code["code"],
+        "If you did not ask for it, ignore this mail. Never share the code with anyone.",
+    ]
+    assert link["text"].split("\n\n")[:2] == [
+        "Confirm that this address is yours to continue with My Shop.",
+        f"{app.stack.url}/verify-email#token={app.token('lee@example.com')}",
+    ]
+    assert {code["from"], link["from"]} == {"My Shop <verify@example.com>"}
+    assert "<img" not in code["html"] + link["html"]
 
 
 def test_machine_translations_say_so():

@@ -65,8 +65,9 @@ def test_an_address_has_a_timeline_in_the_viewers_zone_and_a_next_step(console, 
     expect(console.region("Blocks in force")).to_contain_text("South Korea (KR)")
 
 
+@pytest.mark.stack("[brands.partner]")
 def test_a_login_and_a_redeem_code_are_looked_up(console, served):
-    served.account()
+    served.account(brand="partner")
     served.log_in("a wrong guess")
     (code,) = served.coupons()
     served.redeem(code, "user-7", order_id="order-1042")
@@ -75,6 +76,7 @@ def test_a_login_and_a_redeem_code_are_looked_up(console, served):
     console.look_up("KIM", "Login")
     expect(console.region("Conclusions")).to_contain_text("the password was wrong")
     expect(console.region("Account")).to_contain_text(EMAIL)
+    expect(console.region("Account")).to_contain_text("partner")
 
     console.look_up(code.lower(), "Redeem code")
     expect(console.region("Conclusions")).to_contain_text("This code has no use left.")

@@ -6,7 +6,7 @@ from botocore import exceptions
 from werkzeug import Response
 
 from tests.support.app import EMAIL, PHONE
-from tests.support.faults import aws_error, fault, raises
+from tests.support.faults import aws_error, fault, raises, requests_of
 
 FUNCTION = "arn:aws:lambda:ap-northeast-2:123456789012:function:sms"
 
@@ -42,10 +42,7 @@ def test_only_certain_failure_is_a_refusal_and_neither_is_retried(app, to, actio
 
 
 def request_made(app, action, to):
-    requests = []
-    with fault(app, action, lambda call, proceed: requests.append(call.request) or proceed()):
-        assert app.send(to).status == 201
-    return requests[0]
+    return requests_of(app, action, lambda: app.send(to)).request
 
 
 @pytest.mark.stack(SmsRegion="ap-northeast-1", SmsSenderId="Shop")
@@ -56,6 +53,7 @@ def test_sms_is_transactional_and_leaves_from_the_configured_region(app):
     assert {"Transactional", "Shop"} <= set(
         dict(parse_qsl(request.get_data(as_text=True))).values()
     )
+    assert app.messages()[0]["from"] == "Shop"
 
 
 @pytest.mark.stack(AppName="가게, Inc.")

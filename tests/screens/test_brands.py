@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.screens.playground import press
-from tests.support.app import EMAIL, PASSWORD
+from tests.support.app import EMAIL, PASSWORD, with_captcha
 from tests.support.brands import PARTNER, with_brands, write_files
 from tests.support.browser import contrast, heading
 from tests.support.command import onetime
@@ -110,6 +110,23 @@ def test_the_playground_sends_as_a_brand_and_shows_the_mail_as_it_looks(served, 
     with page.expect_popup() as popup:
         mail.get_by_role("link").click()
     expect(popup.value).to_have_title("Oak Pro")
+
+
+@with_captcha
+def test_the_client_names_its_brand_in_its_messages_and_its_captcha(served, client):
+    client.reload(brand="partner")
+    served.account(email="lee@example.com")
+
+    sent = client.sendCode({"channel": "email", "to": EMAIL})
+    client.signUp("new@example.com")
+    client.logIn({"login": "lee@example.com", "password": PASSWORD})
+    client.changeEmail({"email": "moved@example.com", "password": PASSWORD})
+    served.drain()
+    assert [mail["from"] for mail in served.messages()] == [PARTNER] * 3
+
+    served.guess_wrong(sent, times=3)
+    client.page.evaluate("(sent) => { onetime.checkCode(sent, '000000') }", sent)
+    expect(client.page.frame_locator("iframe").locator(".app")).to_have_text("Oak Pro")
 
 
 def test_the_preview_shows_each_state_and_switches_to_dark(page, tmp_path):

@@ -113,6 +113,8 @@ def test_the_version_and_the_digest_are_those_of_the_status(app, write):
         ),
         ("polcy.codes.sms.digits = 8", "staging", "env.production.polcy: there is no such setting"),
         ("[env.copy]\nstack = 'shop'", "production", "[env.copy] means the stack shop too"),
+        ("parameters.BrandSenders = 'a@b.example'", "production", "follows from each brand's"),
+        ("policy.brands.'my shop' = {}", "production", "brands.my shop: it is named with"),
         ("stack = ", "production", "onetime.toml cannot be read"),
         ("", "prodution", "has no environment prodution. Did you mean production?"),
         ("", "live", "It has staging, production."),
@@ -198,6 +200,12 @@ class TestSecrets:
             return onetime("deploy", "--env", "production")
 
         return run
+
+    def test_a_brands_sender_needs_mail_to_be_on(self, deploying):
+        brand = "policy.brands.oak.sender = 'a@oak.example'\nparameters.EmailSender = "
+
+        assert "Set EmailSender too" in deploying(f"{brand}''").output
+        assert deploying(f"{brand}'a@example.com'").json["BrandSenders"] == "a@oak.example"
 
     def test_a_new_captcha_needs_its_secret_and_a_known_one_keeps_it(self, deploying, monkeypatch):
         captcha = "parameters.TurnstileSiteKey = 'site'"
