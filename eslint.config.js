@@ -18,4 +18,5 @@ export default [
       ],
     },
   },
+  { files: ["tests/clients/react-native.js"], languageOptions: { globals: globals.node } },
 ];

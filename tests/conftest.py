@@ -5,10 +5,13 @@ from types import SimpleNamespace
 
 import botocore.endpoint
 import pytest
+from flask import Flask
 
 from onetime.storage import table
-from onetime_tools.command import connection
+from onetime_client import client
+from onetime_tools import project
 from onetime_tools.local.app import served_stack
+from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stack import STACK_NAME, local_stack
 from tests.support.app import StoppedClock
 from tests.support.browser import launched_browser, open_page
@@ -60,7 +63,7 @@ def _cheap_hashing(request, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_waiting_between_retries(monkeypatch):
-    for module in (botocore.endpoint, table, connection):
+    for module in (botocore.endpoint, table, client):
         monkeypatch.setattr(module, "time", SimpleNamespace(sleep=lambda _: None, time=time.time))
 
 
@@ -101,6 +104,16 @@ def page(browser):
     """A page in headless Chromium."""
     with open_page(browser) as page:
         yield page
+
+
+@pytest.fixture(scope="module")
+def site():
+    """A team's own site, which serves its copy of the JavaScript client."""
+    files = Flask("site", static_folder=project.CLIENT, static_url_path="")
+    files.add_url_rule("/", "page", lambda: "<!doctype html><title>Shop</title>")
+    listener, url = listen()
+    with serving(files, listener, threads=4):
+        yield url
 
 
 @pytest.fixture

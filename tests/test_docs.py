@@ -8,7 +8,9 @@ from onetime_tools import project
 from onetime_tools.local.template import document
 
 PAGES = [
-    page for place in ("", "docs/", "examples/*/") for page in project.ROOT.glob(f"{place}*.md")
+    page
+    for place in ("", "docs/", "examples/*/", "clients/*/")
+    for page in project.ROOT.glob(f"{place}*.md")
 ]
 
 

@@ -1,5 +1,6 @@
 """examples/shop, started and used as its README says."""
 
+import ast
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ import pytest
 from playwright.sync_api import expect
 
 from examples.shop import app as shop
+from onetime_client import Onetime
 from onetime_tools import project
 from onetime_tools.local.app import served_stack
 from onetime_tools.local.server import listen, serving
@@ -49,10 +51,9 @@ def running(tmp_path, monkeypatch):
             for line in shell("".join(exports) + "env | grep ^ONETIME_").splitlines():
                 patch.setenv(*line.split("=", 1))
             patch.setenv("SHOP_DATABASE", str(tmp_path / "shop.db"))
-            with serving(shop.app, listener, threads=4):
+            patch.setattr(shop, "onetime", Onetime())
+            with shop.onetime, serving(shop.app, listener, threads=4):
                 yield app, url, shell
-        shop.onetime().http.close()
-        shop.onetime.cache_clear()
 
 
 def test_the_readmes_customer_signs_up_pays_and_confirms_an_address(running, page):
@@ -83,7 +84,7 @@ def test_a_benefit_is_granted_once_and_only_on_onetimes_word(running):
         app.drain()
         forged = customer.post("/webhooks", json={"type": "redemption.granted"})
 
-        assert wrong.json() == {"error": "WRONG_CODE"}
+        assert wrong.json()["message"] == "That is not the right code. Tries left: 4."
         assert (len(app.events("redemption.granted")), forged.status_code) == (2, 401)
         assert customer.get("/me").json()["credit"] == 5
 
@@ -94,11 +95,11 @@ def test_the_readmes_coupon_survives_a_declined_card_and_a_refund(running):
 
     output = shell(SHOPPING + making + CHECKING_OUT)
 
-    assert output.split()[-6:] == [
+    assert output.splitlines()[-6:] == [
         '{"won":36000}',
         '{"status":"declined"}',
         '{"status":"paid"}',
-        '{"error":"ALREADY_REDEEMED"}',
+        '{"error":"ALREADY_REDEEMED","message":"You have already used this code."}',
         '{"status":"refunded"}',
         '{"won":36000}',
     ]
@@ -116,7 +117,7 @@ def test_a_second_checkout_cannot_free_the_coupon_that_the_first_is_paying_with(
 
         second = customer.post("/orders", data={"coupon": code})
 
-    assert second.json() == {"error": "ALREADY_REDEEMED"}
+    assert second.json()["error"] == "ALREADY_REDEEMED"
     assert app.checkout_totals() == {"held": 0, "redeemed": 1, "released": 0}
 
 
@@ -133,5 +134,16 @@ def test_a_released_credit_is_gone_whichever_event_comes_first(tmp_path, monkeyp
         assert [row["amount"] for row in shop.g.db.execute("SELECT * FROM credits")] == [0]
 
 
-def test_its_code_for_onetime_is_under_50_lines():
-    assert len((FOLDER / "verification.py").read_text().splitlines()) < 50
+def test_its_code_for_onetime_is_under_25_lines():
+    """Count each simple statement that names the client, and the whole of its error handler."""
+    statements = ast.walk(ast.parse((FOLDER / "app.py").read_text()))
+    spans = [
+        range(node.lineno - len(getattr(node, "decorator_list", [])), node.end_lineno + 1)
+        for node in statements
+        if isinstance(node, ast.stmt)
+        and re.search(
+            "OnetimeError" if hasattr(node, "body") else r"\bonetime[._ ]", ast.unparse(node)
+        )
+    ]
+
+    assert 15 < sum(map(len, spans)) < 25

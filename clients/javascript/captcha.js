@@ -12,17 +12,17 @@ let latestDialog = Promise.resolve();
  * @param {string} locale
  */
 export function captchaDialog({ pageUrl }, locale) {
-  const token = latestDialog.then(() => show(pageUrl, wordsIn(locale).dialog));
+  const token = latestDialog.then(() => show(pageUrl, wordsIn(locale)));
   latestDialog = token.catch(() => {});
   return token;
 }
 
 /**
  * @param {string} pageUrl
- * @param {{title: string, cancel: string}} words
+ * @param {Record<string, string>} words
  * @returns {Promise<string | null>}
  */
-function show(pageUrl, { title, cancel }) {
+function show(pageUrl, { captcha_title: title, captcha_cancel: cancel }) {
   const dialog = Object.assign(document.createElement("dialog"), { className: "onetime-captcha", ariaLabel: title });
   const heading = Object.assign(document.createElement("strong"), { textContent: title });
   const frame = Object.assign(document.createElement("iframe"), { title, src: pageUrl });

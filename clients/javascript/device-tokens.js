@@ -4,10 +4,12 @@
 /** @import { SendCode, Sent } from "./onetime.js" */
 /** @import { Shelf } from "./shelf.js" */
 
+import { digestOf } from "./digest.js";
+
 const MOST_KEPT = 20;
 
 /**
- * Give the usual spellings of an address or a login one name. Only the stack can read a phone
+ * Give the usual spellings of an address one name. Only the stack can read a phone
  * number in full, but its last digits are the same with or without the country's code.
  * @param {string} typed
  */
@@ -18,6 +20,13 @@ function nameOf(typed) {
   return (mailbox ?? number?.replace(/\D/g, "").slice(-7) ?? text).trim().toLowerCase();
 }
 
+/**
+ * Addresses are stored as digests, so that the next person at the device cannot read them.
+ * Version 0.2.0 stored the name itself.
+ * @type {(to: string) => (entry: {name: string}) => boolean}
+ */
+const isFor = (to) => ({ name }) => name === digestOf(nameOf(to)) || name === nameOf(to);
+
 /** Each address's newest recipient token, and the code that this device is waiting for. */
 export class Recipients {
   #shelf;
@@ -27,19 +36,21 @@ export class Recipients {
     this.#shelf = shelf;
   }
 
-  /** @param {string} to */
-  tokenFor(to) {
-    return this.#all().find(({ name }) => name === nameOf(to))?.token;
+  /**
+   * @param {string} to
+   * @returns {Promise<string | undefined>}
+   */
+  async tokenFor(to) {
+    return (await this.#shelf.read("recipients"))?.find(isFor(to))?.token;
   }
 
   /**
    * @param {string} to
    * @param {string} token
    */
-  keepToken(to, token) {
-    const others = this.#all().filter(({ name }) => name !== nameOf(to));
-    this.#shelf.write("recipients", [{ name: nameOf(to), token }, ...others].slice(0, MOST_KEPT));
-    this.#shelf.write("awaited", null);
+  async keepToken(to, token) {
+    await this.#shelf.update("recipients", putFirst({ name: digestOf(nameOf(to)), token }, isFor(to)));
+    await this.awaitNoCode();
   }
 
   /**
@@ -47,22 +58,21 @@ export class Recipients {
    * @param {Sent} sent
    */
   awaitCode({ purpose = "verify" }, sent) {
-    this.#shelf.write("awaited", { purpose, sent, until: Date.now() + sent.expires_in * 1000 });
+    return this.#shelf.update("awaited", () => ({ purpose, sent, until: Date.now() + sent.expires_in * 1000 }));
+  }
+
+  awaitNoCode() {
+    return this.#shelf.update("awaited", () => null);
   }
 
   /**
    * @param {SendCode} request
-   * @returns {Sent | undefined}
+   * @returns {Promise<Sent | undefined>}
    */
-  awaitedCode({ to, purpose = "verify" }) {
-    const awaited = this.#shelf.read("awaited");
+  async awaitedCode({ to, purpose = "verify" }) {
+    const awaited = await this.#shelf.read("awaited");
     if (!awaited || Date.now() >= awaited.until) return undefined;
     return awaited.purpose === purpose && nameOf(awaited.sent.to) === nameOf(to) ? awaited.sent : undefined;
-  }
-
-  /** @returns {{name: string, token: string}[]} */
-  #all() {
-    return this.#shelf.read("recipients") ?? [];
   }
 }
 
@@ -75,38 +85,21 @@ export class Devices {
     this.#shelf = shelf;
   }
 
-  /**
-   * An account can have several logins, and a link's answer names none. So a login that is new here
-   * gets the newest token that came from a link, or else the newest of all.
-   * @param {string} login
-   * @returns {string | undefined}
-   */
-  tokenFor(login) {
-    const all = this.#all();
-    const known = all.find(({ logins }) => logins.includes(nameOf(login)));
-    return (known ?? all.find(({ fromLink }) => fromLink) ?? all[0])?.token;
+  /** Only the stack knows whose login has been typed, so it gets them all and uses the one that fits. */
+  async tokens() {
+    /** @type {{token: string}[]} */
+    const all = (await this.#shelf.read("devices")) ?? [];
+    return all.map(({ token }) => token);
   }
 
-  /**
-   * @param {string} account
-   * @param {string} token
-   * @param {{login?: string, fromLink?: boolean}} [source] `login` is what was typed to log in.
-   */
-  keep(account, token, { login, fromLink = false } = {}) {
-    const all = this.#all();
-    const logins = new Set(all.find((device) => device.account === account)?.logins);
-    if (login !== undefined) logins.add(nameOf(login));
-    const others = all.filter((device) => device.account !== account);
-    this.#shelf.write("devices", [{ account, logins: [...logins], token, fromLink }, ...others].slice(0, MOST_KEPT));
-  }
+  /** @type {(account: string, token: string) => Promise<void>} */
+  keep = (account, token) => this.#shelf.update("devices", putFirst({ account, token }, (each) => each.account === account));
 
   /** @param {string} account */
   forget(account) {
-    this.#shelf.write("devices", this.#all().filter((device) => device.account !== account));
-  }
-
-  /** @returns {{account: string, logins: string[], token: string, fromLink: boolean}[]} */
-  #all() {
-    return this.#shelf.read("devices") ?? [];
+    return this.#shelf.update("devices", (/** @type {{account: string}[] | null} */ all) => all && all.filter((each) => each.account !== account));
   }
 }
+
+/** @type {<Entry>(entry: Entry, isReplaced: (other: Entry) => boolean) => (all: Entry[] | null) => Entry[]} */
+const putFirst = (entry, isReplaced) => (all) => [entry, ...(all ?? []).filter((other) => !isReplaced(other))].slice(0, MOST_KEPT);

@@ -1,22 +1,13 @@
 // Turns a refusal into a sentence that is true, and names a next step that can work.
 
-/** @import { PersonalErrorCode, Problem } from "./onetime.js" */
+/** @import { Problem } from "./onetime.js" */
 
-import { english } from "./words-en.js";
-import { korean } from "./words-ko.js";
+import { words as languages } from "./words.js";
 
 /**
  * @typedef {"app" | "code" | "deletion" | "link_password" | "new_app" | "new_passkey" | "new_password" | "owner" | "passkey" | "passkeys"
  *   | "proof" | "recovery" | "resend" | "session"} Topic
  * @typedef {Topic | undefined | (Topic | false)[]} About What the call was, where that changes the sentence.
- *
- * @typedef {object} Words One language. A sentence may have {wait}, {left} and {min}.
- * @property {string} locale
- * @property {Record<PersonalErrorCode, string>} sentences
- * @property {typeof english.cases} cases By a code and a case of it. These come before `sentences`.
- * @property {typeof english.endings} endings
- * @property {string} fault For a code that only a mistake in the app can cause.
- * @property {{title: string, cancel: string}} dialog
  */
 
 export class OnetimeError extends Error {
@@ -37,9 +28,9 @@ export class OnetimeError extends Error {
 
 /**
  * @param {string} locale
- * @returns {Words}
+ * @returns {Record<string, string>}
  */
-export const wordsIn = (locale) => (/^ko\b/i.test(locale) ? korean : english);
+export const wordsIn = (locale) => (/^ko([-_]|$)/i.test(locale) ? languages.ko : languages.en);
 
 /**
  * @param {Problem} problem
@@ -57,17 +48,15 @@ export function sentenceFor(problem, locale, about) {
     ...topics,
     wait === 0 && "no_wait",
   ];
-  /** @type {Record<string, string | undefined>} */
-  const known = { ...words.sentences, ...words.cases };
-  const sentence = cases.map((name) => known[`${problem.code} ${name}`]).find(Boolean) ?? known[problem.code];
+  const sentence = cases.map((name) => words[`${problem.code} ${name}`]).find(Boolean) ?? words[problem.code];
   const endings = [
-    problem.reason === "backup_code_works" && words.endings.backupCode,
-    problem.other_channels?.length && words.endings.otherChannel,
+    problem.reason === "backup_code_works" && words.backup_code,
+    problem.other_channels?.length && words.other_channel,
     // Without the earlier send's id, a code that still works could not be entered anywhere.
-    problem.code_is_live && topics.includes("resend") && words.endings.earlierCode,
+    problem.code_is_live && topics.includes("resend") && words.earlier_code,
   ];
   return [sentence ?? words.fault, ...endings].filter(Boolean).join(" ")
-    .replace("{wait}", duration(wait ?? 0, words.locale))
+    .replace("{wait}", duration(wait ?? 0, words))
     .replace("{left}", String(problem.attempts_left))
     .replace("{min}", String(problem.min_length));
 }
@@ -75,10 +64,11 @@ export function sentenceFor(problem, locale, about) {
 /**
  * Rounded up, so that whoever waits this long is not refused again.
  * @param {number} seconds
- * @param {string} locale
+ * @param {Record<string, string>} words
  */
-function duration(seconds, locale) {
+function duration(seconds, words) {
   const units = /** @type {const} */ ([["day", 86400, 2], ["hour", 3600, 2], ["minute", 60, 1]]);
   const [unit, size] = units.find(([, size, fewest]) => seconds >= size * fewest) ?? ["second", 1];
-  return new Intl.NumberFormat(locale, { style: "unit", unit, unitDisplay: "long" }).format(Math.ceil(seconds / size));
+  const count = Math.ceil(seconds / size);
+  return words[count === 1 ? unit : `${unit}s`].replace("{n}", String(count));
 }

@@ -8,6 +8,7 @@
 /** @import { Shelf } from "./shelf.js" */
 /** @import { Outcome } from "./transport.js" */
 
+import { digestOf } from "./digest.js";
 import { newIdempotencyKey } from "./tokens.js";
 
 /**
@@ -28,12 +29,6 @@ const NAMING_FIELDS = [
   "verification_id",
 ];
 
-/** @param {string} text */
-async function digestOf(text) {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
-  return new Uint32Array(digest, 0, 4).join("-");
-}
-
 export class Keys {
   #shelf;
 
@@ -48,18 +43,17 @@ export class Keys {
    * @param {(key: string) => Promise<Outcome>} send
    */
   async use({ path, body, account, lifeMs = Infinity }, send) {
-    if (!crypto.subtle) return send(newIdempotencyKey()); // A page on plain HTTP has no digests.
-    const name = await digestOf(JSON.stringify([path, account, body], NAMING_FIELDS));
-    const { seed, grants } = this.#begin(name, lifeMs);
-    let key = await digestOf(JSON.stringify([seed, path, account, body]));
+    const name = digestOf(JSON.stringify([path, account, body], NAMING_FIELDS));
+    const { seed, grants } = await this.#begin(name, lifeMs);
+    let key = digestOf(JSON.stringify([seed, path, account, body]));
     let outcome = await send(key);
     // A redemption that the page has had is finished, so asking for it again is a new request.
     for (const grant of grants) {
       if (outcome.answer?.redemption_id !== grant) continue;
-      key = await digestOf(key);
+      key = digestOf(key);
       outcome = await send(key);
     }
-    this.#end(name, seed, outcome);
+    await this.#end(name, seed, outcome);
     return outcome;
   }
 
@@ -67,12 +61,13 @@ export class Keys {
    * The press is counted before it leaves, because the page may be gone before its answer comes.
    * @param {string} name
    * @param {number} lifeMs
+   * @returns {Promise<Unfinished>}
    */
-  #begin(name, lifeMs) {
+  async #begin(name, lifeMs) {
     const at = Date.now();
-    const kept = this.#all().find((entry) => entry.name === name && at - entry.at <= lifeMs);
-    const entry = kept ? { ...kept, at, open: kept.open + 1 } : { name, seed: newIdempotencyKey(), at, open: 1, grants: [] };
-    this.#replace(name, entry);
+    const [entry] = await this.#change(name, (kept) => (kept && at - kept.at <= lifeMs
+      ? { ...kept, at, open: kept.open + 1 }
+      : { name, seed: newIdempotencyKey(), at, open: 1, grants: [] }));
     return entry;
   }
 
@@ -82,29 +77,29 @@ export class Keys {
    * @param {Outcome} outcome
    */
   #end(name, seed, { answer, problem, inDoubt }) {
-    const kept = this.#all().find((entry) => entry.seed === seed);
-    if (!kept) return;
-    if (problem && inDoubt) return this.#replace(name, { ...kept, at: Date.now() });
-    // One success ends the requests that share a seed, such as the guesses at one code. Redemptions
-    // are the exception: only the secret tells them apart, and each can succeed.
-    const grant = answer?.redemption_id;
-    const grants = grant ? [...kept.grants, grant] : kept.grants;
-    const isNeeded = (problem || grant) && kept.open > 1 && grants.length <= MOST_KEPT;
-    this.#replace(name, isNeeded ? { ...kept, open: kept.open - 1, grants } : null);
+    return this.#change(name, (kept) => {
+      if (kept?.seed !== seed) return kept;
+      if (problem && inDoubt) return { ...kept, at: Date.now() };
+      // One success ends the requests that share a seed, such as the guesses at one code. Redemptions
+      // are the exception: only the secret tells them apart, and each can succeed.
+      const grant = answer?.redemption_id;
+      const grants = grant ? [...kept.grants, grant] : kept.grants;
+      const isNeeded = (problem || grant) && kept.open > 1 && grants.length <= MOST_KEPT;
+      return isNeeded ? { ...kept, open: kept.open - 1, grants } : undefined;
+    });
   }
 
   /**
+   * Change or remove one entry, and put it first.
    * @param {string} name
-   * @param {Unfinished | null} entry
+   * @param {(kept?: Unfinished) => Unfinished | undefined} change
    */
-  #replace(name, entry) {
-    const others = this.#all().filter((other) => other.name !== name);
-    const all = entry ? [entry, ...others].slice(0, MOST_KEPT) : others;
-    this.#shelf.write("unfinished", all.length ? all : null);
-  }
-
-  /** @returns {Unfinished[]} */
-  #all() {
-    return this.#shelf.read("unfinished") ?? [];
+  #change(name, change) {
+    return this.#shelf.update("unfinished", (/** @type {Unfinished[] | null} */ before) => {
+      const entry = change(before?.find((each) => each.name === name));
+      const others = before?.filter((each) => each.name !== name) ?? [];
+      const all = entry ? [entry, ...others].slice(0, MOST_KEPT) : others;
+      return all.length ? all : null;
+    });
   }
 }

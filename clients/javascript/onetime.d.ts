@@ -1,27 +1,52 @@
 // The client's interface. Fields keep the names that they have in the API.
 
 export function createClient(options: Options): Client;
+export function createClient(options: Options<AsyncKeyValueStore>): Client<Promise<Session | null>>;
 
 /** Whether this browser can. If not, leave out the buttons for passkeys. */
 export function canUsePasskeys(): boolean;
 
-export interface Options {
+export interface Options<Storage = KeyValueStore> {
   /** The stack's `Url` output. */
   url: string;
-  /** The language of errors and messages. Default: the browser's. Errors are in English or Korean. */
+  /** The language of errors and messages. Default: the device's. Errors are in English or Korean. */
   locale?: string;
   /** This app's brand in the stack's policy, for its messages and its captcha page. Default: `default`. */
   brand?: string;
-  /** Keeps the session and the device's tokens. Every tab has to share it. Default: `localStorage`. */
-  storage?: KeyValueStore;
-  /** Resolves with a solved captcha, or with null if the person gave up. Default: a dialog. */
+  /** Keeps the session and the device's tokens. Every tab has to share it. Default: `localStorage`, which React Native lacks. */
+  storage?: Storage;
+  /** Resolves with a solved captcha, or with null if the person gave up. Default: a dialog, in a browser. */
   captcha?: (challenge: Challenge) => Promise<string | null>;
-  /** Called when the stack has ended the session. Show the login screen. */
+  /** In an app, the library that reaches the system's passkeys. Default: the browser's WebAuthn. */
+  passkeys?: NativePasskeys;
+  /** Called when the stack or another tab has ended the session. `watchSession` tells of logins too. */
   onSessionEnd?: () => void;
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+  fetch?: (url: string, init: FetchInit) => Promise<{ ok: boolean; status: number; json(): Promise<unknown> }>;
 }
 
-export type KeyValueStore = Pick<Storage, "getItem" | "setItem" | "removeItem">;
+// These name no type of the DOM, which an app's project does not have.
+type Signal = typeof globalThis extends { AbortSignal: { prototype: infer Own } } ? Own : unknown;
+
+export interface FetchInit {
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+  signal: Signal;
+}
+
+interface Store<Read> {
+  getItem(key: string): Read;
+  setItem(key: string, value: string): unknown;
+  removeItem(key: string): unknown;
+}
+export type KeyValueStore = Store<string | null | undefined>;
+export type AsyncKeyValueStore = Store<Promise<string | null | undefined>>;
+
+/** Each takes WebAuthn's JSON options, and resolves with its JSON credential, or null after a cancel. */
+export interface NativePasskeys {
+  create(options: any): Promise<object | null>;
+  get(options: any): Promise<object | null>;
+}
 
 export interface Challenge {
   action: string;
@@ -31,7 +56,7 @@ export interface Challenge {
 }
 
 /** Each call resolves with the API's answer, or rejects with a `OnetimeError`. */
-export interface Client {
+export interface Client<Held = Session | null> {
   /** Also resends. The address's recipient token goes along, if this device has one. */
   sendCode(request: SendCode): Promise<Sent>;
   /** Whether that send's message has failed. Ask a few times while the person waits for it. */
@@ -56,12 +81,14 @@ export interface Client {
    * Offers passkeys in a field with `autocomplete="username webauthn"`, until one is chosen or the
    * signal aborts. Resolves with null if none was, and rejects only if the stack refused one.
    */
-  autofillPasskey(signal?: AbortSignal): Promise<Session | null>;
-  /** The session that this device holds. The stack may have ended it since. */
-  session(): Session | null;
+  autofillPasskey(signal?: Signal): Promise<Session | null>;
+  /** The session that this device holds, which the stack may have ended since. With an asynchronous store, await it. */
+  session(): Held;
+  /** Calls the listener with the session, and again at each login and logout, in any tab. Returns a function that stops it. */
+  watchSession(listener: (session: Session | null) => void): () => void;
   /** A token for your own backend, refreshed if it is about to expire. */
   accessToken(): Promise<string>;
-  /** Always forgets the session. Resolves with false if the stack could not be told. */
+  /** Always forgets the session. Resolves with false if the stack could not be told yet; it is told once it can be. */
   logOut(): Promise<boolean>;
 
   me(): Promise<Account>;

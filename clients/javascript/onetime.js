@@ -1,4 +1,4 @@
-// A client for web pages. onetime.d.ts describes what it offers.
+// A client for web pages and React Native. onetime.d.ts describes what it offers.
 
 import { Devices, Recipients } from "./device-tokens.js";
 import { OnetimeError } from "./errors.js";
@@ -6,7 +6,6 @@ import { Keys } from "./keys.js";
 import { canUsePasskeys, Passkeys } from "./passkeys.js";
 import { Sessions } from "./sessions.js";
 import { Shelf } from "./shelf.js";
-import { claimsOf } from "./tokens.js";
 import { Transport } from "./transport.js";
 
 export { canUsePasskeys, OnetimeError };
@@ -14,7 +13,7 @@ export { canUsePasskeys, OnetimeError };
 // A repeated send's durations count from its first answer, so a much later press is a new send.
 const SEND_KEY_LIFE_MS = 60_000;
 
-/** @type {typeof import("./onetime.js").createClient} */
+/** @type {(options: import("./onetime.js").Options<any>) => import("./onetime.js").Client<any>} */
 export function createClient(options) {
   const url = options.url.replace(/\/+$/, "");
   const shelf = new Shelf(url, options.storage);
@@ -22,13 +21,13 @@ export function createClient(options) {
   const recipients = new Recipients(shelf);
   const devices = new Devices(shelf);
   const sessions = new Sessions(transport, shelf, devices, options.onSessionEnd);
-  const passkeys = new Passkeys(transport, sessions);
+  const passkeys = new Passkeys(transport, sessions, options.passkeys);
   const { brand } = options; // Recovery and notices go in the account's own.
 
   /** @param {import("./passkeys.js").Answer} passkey */
   async function logInWith(passkey) {
     try {
-      return sessions.start(await transport.call("/v1/sessions", { passkey, device_token: devices.tokenFor("") }));
+      return await sessions.start(await transport.call("/v1/sessions", { passkey, device_tokens: await devices.tokens() }));
     } catch (error) {
       if (error instanceof OnetimeError) await passkeys.refused(error, passkey);
       throw error;
@@ -37,11 +36,11 @@ export function createClient(options) {
 
   return {
     async sendCode(request) {
-      const body = { brand, ...request, recipient_token: recipients.tokenFor(request.to) };
-      const earlier = recipients.awaitedCode(request);
+      const body = { brand, ...request, recipient_token: await recipients.tokenFor(request.to) };
+      const earlier = await recipients.awaitedCode(request);
       try {
         const sent = await transport.call("/v1/codes", body, { about: earlier && "resend", keyLifeMs: SEND_KEY_LIFE_MS });
-        recipients.awaitCode(request, sent);
+        await recipients.awaitCode(request, sent);
         return sent;
       } catch (error) {
         if (error instanceof OnetimeError && error.problem.code_is_live) error.earlier = earlier;
@@ -52,7 +51,7 @@ export function createClient(options) {
     codeStatus: ({ status_token }) => transport.call("/v1/codes/status", { status_token }, { key: "status" }),
     async checkCode({ verification_id }, code) {
       const verified = await transport.call("/v1/codes/check", { verification_id, code }, { about: "code" });
-      recipients.keepToken(verified.to, verified.recipient_token);
+      await recipients.keepToken(verified.to, verified.recipient_token);
       return verified;
     },
 
@@ -65,20 +64,19 @@ export function createClient(options) {
         throw error;
       });
       const confirmation = await transport.call("/v1/links/confirm", request, { bearer, about: [Boolean(request.password) && "link_password"] });
-      if (confirmation.device_token) devices.keep(confirmation.account_id, confirmation.device_token, { fromLink: true });
-      if (request.password && confirmation.account_id) sessions.lose(confirmation.account_id);
+      if (confirmation.device_token) await devices.keep(confirmation.account_id, confirmation.device_token);
+      if (request.password && confirmation.account_id) await sessions.lose(confirmation.account_id);
       return confirmation;
     },
     recoverByEmail: (login, country) => transport.call("/v1/recovery/email", { login, country }),
     recoverBySms: (request) => transport.call("/v1/recovery/sms", request, { about: "recovery" }),
 
     async logIn(request) {
-      const login = "login" in request ? request.login : claimsOf(request.proof).sub ?? "";
-      const body = { ...request, device_token: devices.tokenFor(login) };
+      const body = { ...request, device_tokens: await devices.tokens() };
       const started = await transport.call("/v1/sessions", body, {
         about: ["proof" in request && "proof", request.code !== undefined && "app"],
       });
-      return sessions.start(started, login);
+      return sessions.start(started);
     },
     logInWithPasskey: async () => logInWith(await passkeys.answer()),
     async autofillPasskey(signal) {
@@ -86,8 +84,12 @@ export function createClient(options) {
       return answer && logInWith(answer);
     },
     session: () => sessions.current(),
+    watchSession: (listener) => sessions.watch(listener),
     accessToken: () => sessions.accessToken(),
-    logOut: () => sessions.end(),
+    async logOut() {
+      const [isTold] = await Promise.all([sessions.end(), recipients.awaitNoCode()]);
+      return isTold;
+    },
 
     me: () => sessions.call("/v1/me"),
     changePassword: (request) => sessions.changePassword(request),
@@ -96,13 +98,12 @@ export function createClient(options) {
     addAuthenticator: (request) => sessions.call("/v1/me/authenticator", request, { about: ["owner", "app"] }),
     async confirmAuthenticator(code) {
       const confirmed = await sessions.call("/v1/me/authenticator/confirm", { code }, { about: ["new_app", "app"] });
-      const session = sessions.current();
-      if (session) devices.keep(session.account_id, confirmed.device_token);
+      if (sessions.account) await devices.keep(sessions.account, confirmed.device_token);
       return confirmed;
     },
     removeAuthenticator: (code) => sessions.call("/v1/me/authenticator/remove", { code }, { about: "app" }),
     async deleteAccount(proof) {
-      const account = sessions.current()?.account_id;
+      const { account } = sessions;
       await sessions.deleteAccount(proof);
       await passkeys.forgetListed((passkey) => passkey.account === account);
     },

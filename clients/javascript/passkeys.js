@@ -1,6 +1,6 @@
-// WebAuthn's two ceremonies, between the browser and the stack.
+// WebAuthn's two ceremonies, between the stack and the browser or the app's own library.
 
-/** @import { OnetimeError, Passkey, Problem } from "./onetime.js" */
+/** @import { NativePasskeys, OnetimeError, Passkey, Problem } from "./onetime.js" */
 /** @import { Sessions } from "./sessions.js" */
 /** @import { Transport } from "./transport.js" */
 
@@ -32,6 +32,7 @@ export const canUsePasskeys = () => Boolean(webAuthn()?.parseRequestOptionsFromJ
 export class Passkeys {
   #transport;
   #sessions;
+  #native;
   #ceremony = new AbortController();
   /** @type {Offer | undefined} */
   #latestOffer;
@@ -43,10 +44,12 @@ export class Passkeys {
   /**
    * @param {Transport} transport
    * @param {Sessions} sessions
+   * @param {NativePasskeys} [native]
    */
-  constructor(transport, sessions) {
+  constructor(transport, sessions, native) {
     this.#transport = transport;
     this.#sessions = sessions;
+    this.#native = native;
   }
 
   /**
@@ -85,9 +88,8 @@ export class Passkeys {
 
   /** @returns {Promise<Passkey[]>} */
   async list() {
-    const account = this.#sessions.current()?.account_id;
     const { items } = await this.#sessions.call("/v1/me/passkeys", undefined, { about: "passkeys" });
-    this.#listed = items.map((/** @type {Passkey} */ passkey) => ({ ...passkey, account }));
+    this.#listed = items.map((/** @type {Passkey} */ passkey) => ({ ...passkey, account: this.#sessions.account }));
     return items;
   }
 
@@ -152,7 +154,7 @@ export class Passkeys {
 
   /** A browser runs one ceremony at a time, so a waiting autofill has to make way. */
   #begin() {
-    if (!canUsePasskeys()) throw this.#transport.error(PROBLEMS.NotSupportedError);
+    if (!this.#native && !canUsePasskeys()) throw this.#transport.error(PROBLEMS.NotSupportedError);
     this.#ceremony.abort();
     return (this.#ceremony = new AbortController());
   }
@@ -170,16 +172,24 @@ export class Passkeys {
    * @returns {Promise<Answer>}
    */
   async #ask(ceremony, options, how) {
-    const parse = ceremony === "get" ? "parseRequestOptionsFromJSON" : "parseCreationOptionsFromJSON";
+    /** @type {Problem} */
+    let problem = { code: "PASSKEY_CANCELLED" };
     try {
-      const credential = await navigator.credentials[ceremony]({ ...how, publicKey: webAuthn()[parse](options) });
-      return /** @type {any} */ (credential).toJSON();
+      const answer = await (this.#native ? this.#native[ceremony](options) : askTheBrowser(ceremony, options, how));
+      if (answer) return answer;
     } catch (error) {
-      const problem = PROBLEMS[/** @type {Error} */ (error).name] ?? { code: "PASSKEY_FAILED" };
-      throw this.#transport.error({ ...problem, detail: String(error) }, [ceremony === "create" && "new_passkey"]);
+      problem = { ...(PROBLEMS[/** @type {Error} */ (error).name] ?? { code: "PASSKEY_FAILED" }), detail: String(error) };
     }
+    throw this.#transport.error(problem, [ceremony === "create" && "new_passkey"]);
   }
 }
 
+/** @type {(ceremony: "get" | "create", options: object, how: CredentialRequestOptions) => Promise<any>} */
+async function askTheBrowser(ceremony, options, how) {
+  const parse = ceremony === "get" ? "parseRequestOptionsFromJSON" : "parseCreationOptionsFromJSON";
+  const credential = await navigator.credentials[ceremony]({ ...how, publicKey: webAuthn()[parse](options) });
+  return /** @type {any} */ (credential).toJSON();
+}
+
 /** @type {(rpId: string, credentialId: string) => Promise<void>} Not every browser has this. */
-const forget = (rpId, credentialId) => webAuthn().signalUnknownCredential?.({ rpId, credentialId }).catch(() => {});
+const forget = (rpId, credentialId) => webAuthn()?.signalUnknownCredential?.({ rpId, credentialId }).catch(() => {});

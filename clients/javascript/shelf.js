@@ -1,45 +1,90 @@
-// Keeps JSON values across reloads, apart for each stack.
+// Keeps JSON values across restarts, apart for each stack.
+//
+// It answers as its store does: at once from localStorage, and with a promise from an app's
+// asynchronous store. So a web page can ask who is logged in while it renders.
+
+/** @import { AsyncKeyValueStore, KeyValueStore } from "./onetime.js" */
+
+const isPromise = (/** @type {any} */ value) => typeof value?.then === "function";
+const nothing = () => {};
+
+/** @type {(value: any, next: (value: any) => any) => any} Like `then`, but a plain value is not put off. */
+export const after = (value, next) => (isPromise(value) ? value.then(next) : next(value));
 
 export class Shelf {
   #url;
   #store;
-  /** @type {Map<string, unknown>} What the browser would not store. It lasts as long as the page. */
+  /** @type {Map<string, unknown>} What the store would not take. It lasts as long as the page. */
   #unsaved = new Map();
+  /** @type {Promise<void> | undefined} */
+  #latestTurn;
 
   /**
    * @param {string} url
-   * @param {import("./onetime.js").KeyValueStore} [store]
+   * @param {KeyValueStore | AsyncKeyValueStore} [store]
    */
   constructor(url, store) {
+    if (!store && globalThis.navigator?.product === "ReactNative") {
+      throw new TypeError("React Native has no localStorage. Give createClient a `storage`, such as AsyncStorage.");
+    }
     this.#url = url;
     this.#store = () => store ?? localStorage; // Even naming it throws where storage is blocked.
   }
 
+  /** @type {(name: string) => any} */
+  read = (name) => this.update(name, (value) => value);
+
   /**
+   * Change a value, with no other change by this client in between. Answers with the new value.
    * @param {string} name
+   * @param {(value: any) => unknown} change Null stands for no value.
    * @returns {any}
    */
-  read(name) {
-    if (this.#unsaved.has(name)) return this.#unsaved.get(name);
+  update(name, change) {
+    const key = `onetime:${name}:${this.#url}`;
+    const result = after(this.#latestTurn, () => after(this.#get(key), (old) => {
+      const value = change(old);
+      return value === old ? old : after(this.#set(key, value), () => value);
+    }));
+    if (isPromise(result)) this.#latestTurn = result.then(nothing, nothing);
+    return result;
+  }
+
+  /**
+   * A rejection is passed on. A keychain that is locked for a moment must not look empty.
+   * @param {string} key
+   */
+  #get(key) {
+    if (this.#unsaved.has(key)) return this.#unsaved.get(key);
     try {
-      return JSON.parse(this.#store().getItem(`onetime:${name}:${this.#url}`) ?? "null");
+      return after(this.#store().getItem(key), parsed);
     } catch {
       return null;
     }
   }
 
   /**
-   * @param {string} name
-   * @param {unknown} value Null removes it.
+   * @param {string} key
+   * @param {unknown} value
    */
-  write(name, value) {
-    const key = `onetime:${name}:${this.#url}`;
+  #set(key, value) {
+    const keepInMemory = () => this.#unsaved.set(key, value);
+    this.#unsaved.delete(key);
     try {
-      if (value === null) this.#store().removeItem(key);
-      else this.#store().setItem(key, JSON.stringify(value));
-      this.#unsaved.delete(name);
+      /** @type {any} */
+      const saving = value === null ? this.#store().removeItem(key) : this.#store().setItem(key, JSON.stringify(value));
+      return isPromise(saving) && saving.then(nothing, keepInMemory);
     } catch {
-      this.#unsaved.set(name, value);
+      return keepInMemory();
     }
+  }
+}
+
+/** @param {string | null | undefined} text */
+function parsed(text) {
+  try {
+    return JSON.parse(text ?? "null");
+  } catch {
+    return null;
   }
 }

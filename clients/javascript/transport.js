@@ -29,6 +29,8 @@ export class Transport {
   #locale;
   /** @type {Map<string, Promise<Outcome>>} */
   #running = new Map();
+  /** @type {() => void} Called whenever the stack turns out to be within reach. */
+  onAnswer = () => {};
 
   /**
    * @param {Options} options
@@ -37,7 +39,7 @@ export class Transport {
   constructor(options, keys) {
     this.#options = options;
     this.#keys = keys;
-    this.#locale = options.locale ?? globalThis.navigator?.language ?? "en";
+    this.#locale = options.locale ?? globalThis.navigator?.language ?? Intl.DateTimeFormat().resolvedOptions().locale;
   }
 
   /**
@@ -86,6 +88,10 @@ export class Transport {
   async #withCaptcha(path, body, extras) {
     let outcome = await this.#withRetries(path, body, extras);
     for (let shown = 0; outcome.problem?.code === "CAPTCHA_REQUIRED" && shown < MOST_CAPTCHAS; shown++) {
+      if (!this.#options.captcha && !globalThis.document) {
+        const detail = "The stack asks for a captcha, and there is no page to show it on. Give createClient a `captcha`.";
+        return { ...outcome, problem: { ...outcome.problem, reason: "cannot_show", detail } };
+      }
       const captcha_token = await this.#solve(outcome.problem);
       if (!captcha_token) return { ...outcome, problem: { code: "CAPTCHA_CANCELLED" } };
       const repeated = await this.#withRetries(path, { ...body, captcha_token }, extras);
@@ -96,9 +102,8 @@ export class Transport {
 
   /** @param {Problem} problem */
   #solve({ action = "", site_key = "" }) {
-    const query = new URLSearchParams({ action, locale: this.#locale });
-    if (this.#options.brand) query.set("brand", this.#options.brand);
-    if (globalThis.origin) query.set("origin", globalThis.origin);
+    const fields = Object.entries({ action, locale: this.#locale, brand: this.#options.brand, origin: globalThis.origin });
+    const query = fields.flatMap(([name, value]) => (value ? [`${name}=${encodeURIComponent(value)}`] : [])).join("&");
     const challenge = { action, site_key, pageUrl: `${this.#options.url}/captcha?${query}` };
     return this.#options.captcha?.(challenge) ?? captchaDialog(challenge, this.#locale);
   }
@@ -134,19 +139,23 @@ export class Transport {
       ...(body && { "Content-Type": "application/json" }),
       ...(key && { "Idempotency-Key": key }),
       ...(bearer && { Authorization: `Bearer ${bearer}` }),
-      ...(this.#options.locale && { "Accept-Language": this.#options.locale }),
+      // A browser sends all of its languages by itself, and an app sends none.
+      ...((this.#options.locale || !globalThis.document) && { "Accept-Language": this.#locale }),
     };
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
     try {
       const init = { method: method ?? (body ? "POST" : "GET"), headers, body: JSON.stringify(body), signal: patience.signal };
       const response = await (this.#options.fetch ?? fetch)(this.#options.url + path, init);
+      /** @type {any} */
       const answer = response.status === 204 ? undefined : await response.json();
+      this.onAnswer();
       if (response.ok) return { answer };
       // Without a code, it is from something in between, such as a proxy.
       return { problem: typeof answer.code === "string" ? answer : { code: "NO_ANSWER" } };
     } catch (error) {
-      return { problem: { code: "NO_ANSWER", detail: `${error}. Is this page's origin in AllowedOrigins?` } };
+      const hint = globalThis.document ? " Is this page's origin in AllowedOrigins?" : "";
+      return { problem: { code: "NO_ANSWER", detail: `${error}.${hint}` } };
     } finally {
       clearTimeout(timer);
     }

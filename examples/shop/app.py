@@ -4,15 +4,11 @@ import os
 import secrets
 import sqlite3
 import uuid
-from functools import cache
 from typing import Any
 
-import httpx
 from flask import Flask, abort, g, request, session, url_for
-from standardwebhooks import WebhookVerificationError
 
-from examples.shop.coupons import Coupons
-from examples.shop.verification import Onetime
+from onetime_client import Onetime, OnetimeError
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS users (id TEXT PRIMARY KEY, phone TEXT UNIQUE, email TEXT);
@@ -24,18 +20,11 @@ CREATE TABLE IF NOT EXISTS handled_events (id TEXT PRIMARY KEY);
 """
 
 BASKET_WON = 40_000
+HOLD_SECONDS = 15 * 60  # A basket that is left for longer gives its coupon back by itself.
 
 app = Flask(__name__)
 app.secret_key = secrets.token_hex()  # A restart logs everyone out, which will do for an example.
-
-
-@cache
-def onetime() -> Onetime:
-    return Onetime(*(os.environ[f"ONETIME_{name}"] for name in ("URL", "KEY", "WEBHOOK_SECRET")))
-
-
-def coupons() -> Coupons:
-    return Coupons(onetime().http)
+onetime = Onetime()  # It reads ONETIME_URL, ONETIME_KEY and ONETIME_WEBHOOK_SECRET.
 
 
 @app.before_request
@@ -50,21 +39,22 @@ def close_database(_: BaseException | None) -> None:
     g.db.close()
 
 
-@app.errorhandler(httpx.HTTPStatusError)
-def pass_on_the_refusal(error: httpx.HTTPStatusError) -> tuple[dict[str, str], int]:
-    app.logger.warning("Onetime refused: %s", error.response.json()["detail"])
-    return {"error": error.response.json()["code"]}, error.response.status_code
+@app.errorhandler(OnetimeError)
+def pass_on_the_refusal(error: OnetimeError) -> tuple[dict[str, str], int]:
+    return {"error": error.code, "message": error.sentence()}, error.status
 
 
 @app.post("/sign-up")
 def sign_up() -> dict[str, str]:
-    onetime().text_code(request.form["phone"], request.remote_addr)
+    phone, visitor = request.form["phone"], request.remote_addr
+    onetime.send_code(channel="sms", to=phone, purpose="sign_up", end_user_ip=visitor)
     return {"next": "Enter the code that we have texted you."}
 
 
 @app.post("/sign-up/code")
 def finish_signing_up() -> dict[str, Any]:
-    phone = onetime().proven_phone(request.form["phone"], request.form["code"])
+    typed, code = request.form["phone"], request.form["code"]
+    phone = onetime.check_code(channel="sms", to=typed, purpose="sign_up", code=code)["to"]
     with g.db:
         row = [str(uuid.uuid4()), phone]
         g.db.execute("INSERT INTO users VALUES (?, ?, NULL) ON CONFLICT DO NOTHING", row)
@@ -81,9 +71,10 @@ def me() -> dict[str, Any]:
 
 @app.post("/email")
 def add_email() -> dict[str, str]:
-    link = onetime().mail_link(request.form["email"], me()["id"], url_for("me", _external=True))
+    email, home = request.form["email"], url_for("me", _external=True)
+    link = onetime.create_link(to=email, subject=me()["id"], return_url=home)
     with g.db:
-        g.db.execute("INSERT INTO links VALUES (?, ?)", link)
+        g.db.execute("INSERT INTO links VALUES (?, ?)", [link["link_id"], link["to"]])
     return {"next": "Open the link that we have mailed you."}
 
 
@@ -91,11 +82,12 @@ def add_email() -> dict[str, str]:
 def start_payment() -> dict[str, str]:
     user, payment = me(), str(uuid.uuid4())
     about = f"Pay {request.form.get('won', type=int) or abort(400):,} won to the shop"
-    verification = onetime().text_payment_code(user["phone"], payment, about)
+    sent = onetime.send_code(
+        channel="sms", to=user["phone"], purpose="payment", reference=payment, about=about
+    )
     with g.db:
-        g.db.execute(
-            "INSERT INTO payments VALUES (?, ?, ?, 0)", [payment, user["id"], verification]
-        )
+        row = [payment, user["id"], sent["verification_id"]]
+        g.db.execute("INSERT INTO payments VALUES (?, ?, ?, 0)", row)
     return {"payment": payment}
 
 
@@ -103,7 +95,8 @@ def start_payment() -> dict[str, str]:
 def finish_payment(payment: str) -> dict[str, bool]:
     query = "SELECT verification FROM payments WHERE id = ? AND user = ?"
     (verification,) = g.db.execute(query, [payment, me()["id"]]).fetchone() or abort(404)
-    onetime().confirm_payment(verification, request.form["code"], payment)
+    proof = onetime.check_code(verification_id=verification, code=request.form["code"])["proof"]
+    onetime.consume_proof(proof=proof, purpose="payment", reference=payment)
     with g.db:
         g.db.execute("UPDATE payments SET paid = 1 WHERE id = ?", [payment])
     return {"paid": True}
@@ -112,33 +105,37 @@ def finish_payment(payment: str) -> dict[str, bool]:
 @app.post("/basket")
 def show_the_discount() -> dict[str, int]:
     cancel_open_orders()
-    return {"won": price_with(coupons().preview(request.form["coupon"], me()["id"]))}
+    offer = onetime.preview_code(code=request.form["coupon"], subject=me()["id"])
+    return {"won": price_with(offer["benefit"])}
 
 
 @app.post("/orders")
 def start_checkout() -> dict[str, Any]:
     cancel_open_orders()
-    order = str(uuid.uuid4())
-    redemption, benefit = coupons().hold(request.form["coupon"], me()["id"], order)
+    order, user, coupon = str(uuid.uuid4()), me()["id"], request.form["coupon"]
+    held = onetime.redeem_code(code=coupon, subject=user, order_id=order, hold_for=HOLD_SECONDS)
     with g.db:
-        g.db.execute("INSERT INTO orders VALUES (?, ?, ?, 'open')", [order, me()["id"], redemption])
-    return {"order": order, "won": price_with(benefit)}
+        g.db.execute(
+            "INSERT INTO orders VALUES (?, ?, ?, 'open')", [order, user, held["redemption_id"]]
+        )
+    return {"order": order, "won": price_with(held["benefit"])}
 
 
 @app.post("/orders/<order>/pay")
 def pay(order: str) -> dict[str, str]:
     redemption = redemption_of(order, "open")
     if request.form["card"] == "declined":  # A real shop would authorise the card here.
-        coupons().cancel(redemption)
+        onetime.cancel_redemption(redemption)
         return set_status(order, "declined")
     # A hold that has lapsed is refused, so capture the money only after this.
-    coupons().commit(redemption)
+    onetime.commit_redemption(redemption)
     return set_status(order, "paid")
 
 
 @app.post("/orders/<order>/refund")
 def refund(order: str) -> dict[str, str]:
-    coupons().release(redemption_of(order, "paid"))
+    # Only a refund releases, because that frees the coupon even after it was paid with.
+    onetime.release_redemption(redemption_of(order, "paid"))
     return set_status(order, "refunded")
 
 
@@ -146,7 +143,7 @@ def cancel_open_orders() -> None:
     """A customer who comes back to the basket should not have to wait for the hold to lapse."""
     query = "SELECT id, redemption FROM orders WHERE user = ? AND status = 'open'"
     for order, redemption in g.db.execute(query, [me()["id"]]).fetchall():
-        coupons().cancel(redemption)  # Refused if another tab has just paid for it.
+        onetime.cancel_redemption(redemption)  # Refused if another tab has just paid for it.
         set_status(order, "cancelled")
 
 
@@ -167,10 +164,7 @@ def set_status(order: str, status: str) -> dict[str, str]:
 
 @app.post("/webhooks")
 def hear_event() -> tuple[str, int]:
-    try:
-        event = onetime().event_in(request.get_data(), dict(request.headers))
-    except WebhookVerificationError:
-        abort(401)
+    event = onetime.verify_webhook(request.get_data(), request.headers)
     # An event can come twice. In one transaction, its id is noted if and only if it takes effect.
     with g.db:
         noting = "INSERT INTO handled_events VALUES (?) ON CONFLICT DO NOTHING"

@@ -268,3 +268,18 @@ class TestRefreshToken:
             assert refresh(app, session).status == 503
 
         assert refresh(app, session).status == 200
+
+
+@limits(failed_logins_per_login=(2, 2), failed_logins_per_device=(2, 2))
+def test_of_a_shared_devices_tokens_only_the_accounts_own_counts_and_only_once(app):
+    app.account()
+    app.account(username="lee", email="lee@example.com", phone=None)
+    lees, kims = (app.log_in(login=login)["device_token"] for login in ("lee", EMAIL))
+    for _ in range(2):
+        app.log_in("a stranger's guess")
+
+    assert app.log_in(device_tokens=[lees, "made.up"]).status == 429
+    assert app.log_in(device_tokens=[lees, "made.up", kims]).status == 200
+    guesses = [app.log_in("a guess", device_tokens=[kims] * 20).status for _ in range(3)]
+    assert guesses == [401, 401, 429]
+    assert app.log_in(device_tokens=[kims] * 21).outcome == "INVALID_REQUEST"

@@ -244,3 +244,14 @@ def test_claims_are_a_small_json_object(app, path):
     assert "1025 bytes" in refusal(f'{{"a": "{"한" * 339}"}}')
     for text in ('["admin"]', '"admin"', '{"a": NaN}', '{"a": 1e999}'):
         assert "`claims`" in refusal(text)
+
+
+def test_the_start_of_a_refresh_token_ends_its_session_and_does_nothing_else(app):
+    app.account()
+    sessions = app.log_in(), app.log_in()
+    ending, trying = ({"refresh_token": each["refresh_token"].split(".")[0]} for each in sessions)
+
+    assert app.post("/v1/sessions/revoke", ending).status == 204
+
+    assert [app.me(each).status for each in sessions] == [401, 200]
+    assert app.post("/v1/sessions/refresh", trying).outcome == "UNAUTHORIZED"

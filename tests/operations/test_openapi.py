@@ -31,7 +31,7 @@ with Client(base_url=sys.argv[1]) as api:
 
 
 def test_the_file_is_current():
-    assert project.OPENAPI.read_text(encoding="utf-8") == render(), "Run `make openapi`."
+    assert project.OPENAPI.read_text(encoding="utf-8") == render(), "Run `make generate`."
 
 
 def test_every_error_code_belongs_to_an_operation_and_is_on_the_client_page():

@@ -207,3 +207,15 @@ def test_a_teams_own_policy_on_the_table_outlasts_a_pause(app):
 
     policy = settings.dynamodb.get_resource_policy(ResourceArn=arn)["Policy"]
     assert json.loads(policy)["Statement"] == [own]
+
+
+def test_a_restored_local_stack_can_be_reset(app):
+    first_table = table_of(app)
+    app.account()
+    restored(app, mark(app))
+
+    app.post("/_local/reset")
+
+    assert (table_of(app), app.log_in().outcome) == (first_table, "INVALID_CREDENTIALS")
+    app.account()
+    assert (app.log_in().status, len(app.events("account.created"))) == (200, 1)

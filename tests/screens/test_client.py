@@ -10,7 +10,6 @@ from onetime_tools import project
 from onetime_tools.contributors.openapi.problems import example
 from tests.screens.client import LOGIN, requests_to
 from tests.support.app import EMAIL, PASSWORD, PHONE, US_PHONE, limits, with_captcha, with_routes
-from tests.support.browser import lose_answers
 
 pytestmark = pytest.mark.slow
 
@@ -18,9 +17,11 @@ SMS = {"channel": "sms", "to": "010-2345-6789"}
 
 
 def test_the_guides_example_verifies_a_number(served, page, site):
-    guide = (project.ROOT / "docs/clients.md").read_text(encoding="utf-8")
-    (script,) = re.findall(r"```js\n(.*?)```", guide, re.DOTALL)
-    script = script.replace("./onetime/", "/").replace("https://id.example.com", served.stack.url)
+    guide = (project.ROOT / "clients/javascript/README.md").read_text(encoding="utf-8")
+    script, *_ = re.findall(r"```js\n(.*?)```", guide, re.DOTALL)
+    script = script.replace("onetime-client", "/onetime.js").replace(
+        "https://id.example.com", served.stack.url
+    )
     page.expose_function("askForCode", lambda _: served.code())
     page.goto(site)
     page.evaluate("window.useProof = window.showError = (text) => document.title = text; null")
@@ -28,38 +29,6 @@ def test_the_guides_example_verifies_a_number(served, page, site):
     page.add_script_tag(content=script, type="module")
 
     expect(page).to_have_title(re.compile("^ey"))
-
-
-def test_a_lost_answer_is_retried_under_one_key_and_sends_one_message(served, client):
-    lose_answers(client.page, "/v1/codes")
-
-    sent = client.sendCode(SMS)
-
-    assert (sent["to"], sent["sends_left"], len(served.messages())) == (PHONE, 2, 1)
-
-
-def test_pressing_again_after_every_retry_was_lost_gets_the_missed_success(served, client):
-    sent = client.sendCode(SMS)
-    lose_answers(client.page, "/v1/codes/check", times=2)
-
-    first = client.checkCode(sent, served.code())
-    client.reload()
-    second = client.checkCode(sent, served.code())
-
-    assert first["message"] == "No answer came. Check your connection, and try again."
-    assert second["to"] == PHONE
-    assert client.checkCode(sent, served.code())["code"] == "ALREADY_USED"
-
-
-def test_a_send_whose_answers_were_lost_is_a_new_one_a_minute_later(served, client):
-    client.page.clock.install()
-    lose_answers(client.page, "/v1/codes", times=2)
-    assert client.sendCode(SMS)["code"] == "NO_ANSWER"
-
-    client.page.clock.fast_forward(61_000)
-    served.advance(61)
-
-    assert (client.sendCode(SMS)["sends_left"], len(served.messages())) == (1, 2)
 
 
 def test_an_expired_code_is_not_offered_because_a_strangers_is_live(served, client):

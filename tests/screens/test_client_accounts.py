@@ -2,65 +2,11 @@
 
 import pytest
 
-from tests.screens.client import LOGIN, Client, requests_to
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE, limits
-from tests.support.browser import BLOCKED_STORAGE, lose_answers
+from tests.screens.client import LOGIN, Client
+from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE
+from tests.support.browser import BLOCKED_STORAGE
 
 pytestmark = pytest.mark.slow
-
-
-@limits(failed_logins_per_login=(2, 2))
-def test_each_account_on_a_device_keeps_its_token_after_logging_out(served, client):
-    served.account()
-    served.account(username="lee", email="lee@example.com")
-    for login in (EMAIL, "lee"):
-        client.logIn(LOGIN | {"login": login})
-        assert client.logOut() is True
-    for login in (EMAIL, "lee") * 2:
-        served.log_in("a stranger's guess", login)
-    assert served.log_in().status == 429
-    client.reload()
-
-    for login in ("Kim@example.com", "lee"):
-        assert client.logIn(LOGIN | {"login": login})["must_change_password"] is False
-
-
-@limits(failed_logins_per_login=(2, 2))
-@pytest.mark.parametrize("by", ["mail", "sms"])
-def test_a_recoverys_device_token_outlasts_another_accounts_login(served, client, by):
-    served.account()
-    served.account(username="lee", email="lee@example.com", phone=None)
-    if by == "mail":
-        client.recoverByEmail(EMAIL)
-        client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
-    else:
-        client.recoverBySms({"login": EMAIL, "phone": PHONE})
-        served.drain()
-        client.logIn(LOGIN | {"password": served.code()})
-        client.changePassword({"new_password": NEW_PASSWORD})
-    client.logIn(LOGIN | {"login": "lee"})
-    served.advance(86_400)  # The source's own fresh counter is over.
-    for _ in range(2):
-        served.log_in("a stranger's guess")
-
-    assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
-
-
-@limits(failed_logins_per_login=(2, 2))
-def test_a_login_that_is_new_here_gets_the_newest_token_from_a_link(served, client):
-    served.account()
-    client.logIn(LOGIN | {"login": "kim"})
-    client.logOut()
-    client.signUp("lee@example.com")
-    lee = client.confirmLink({"token": served.token("lee@example.com"), "password": PASSWORD})
-    assert lee["device_token"]
-    client.recoverByEmail(EMAIL)
-    client.confirmLink({"token": served.token(), "password": NEW_PASSWORD})
-    served.advance(86_400)  # The source's own fresh counter is over.
-    for _ in range(2):
-        served.log_in("a stranger's guess")
-
-    assert "account_id" in client.logIn(LOGIN | {"password": NEW_PASSWORD})
 
 
 @pytest.mark.parametrize(("locale", "allowing"), [("en", "already saved"), ("ko", "이미 저장")])
@@ -89,15 +35,6 @@ class TestSessions:
         self.account = served.account()
         client.logIn(LOGIN)
 
-    def test_calls_that_meet_an_expired_token_share_one_refresh(self, served, client):
-        refreshes = requests_to(client.page, "/v1/sessions/refresh")
-        served.advance(3601)
-        client.reload()
-
-        accounts = client.page.evaluate("Promise.all([onetime.me(), onetime.me()])")
-
-        assert ([account["email"] for account in accounts], len(refreshes)) == ([EMAIL] * 2, 1)
-
     def test_a_token_for_the_backend_is_refreshed_before_it_expires(self, served, client):
         first = client.accessToken()
         assert client.accessToken() == first
@@ -106,16 +43,6 @@ class TestSessions:
         served.advance(3550)
 
         assert client.accessToken() not in (first, None)
-
-    def test_a_refresh_whose_answer_was_lost_is_no_theft_after_a_reload(self, served, client):
-        served.advance(3601)
-        lose_answers(client.page, "/v1/sessions/refresh", times=2)
-        assert client.me()["code"] == "NO_ANSWER"
-
-        served.advance(600)
-        client.reload()
-
-        assert client.me()["email"] == EMAIL
 
     def test_an_ended_session_is_forgotten_and_announced_once(self, served, client):
         served.admin("PATCH", self.account, {"status": "SUSPENDED"})

@@ -11,22 +11,6 @@ pytestmark = pytest.mark.slow
 SMS = {"channel": "sms", "to": PHONE}
 
 
-def test_a_missed_grant_outlasts_another_codes_and_each_is_given_once(served, client):
-    served.account()
-    client.logIn(LOGIN)
-    missed, other = ({"code": code} for code in served.coupons(2))
-    lose_answers(client.page, "/v1/redemptions", times=2)
-    assert client.redeem(missed)["code"] == "NO_ANSWER"
-    client.reload()
-
-    assert "redemption_id" in client.redeem(other)
-    client.reload()
-
-    assert client.redeem(other)["code"] == "ALREADY_REDEEMED"
-    assert "redemption_id" in client.redeem(missed)
-    assert client.redeem(missed)["code"] == "ALREADY_REDEEMED"
-
-
 def test_a_missed_proof_outlasts_the_check_of_another_address(served, client):
     by_sms, by_mail = client.sendCode(SMS), client.sendCode({"channel": "email", "to": EMAIL})
     lose_answers(client.page, "/v1/codes/check", times=2)

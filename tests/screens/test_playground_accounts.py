@@ -147,3 +147,20 @@ def test_an_authenticator_is_added_asked_for_and_removed(served, page):
     press(page, "Remove")
 
     expect(phone_screen(page)).to_contain_text("authenticatoroff")
+
+
+def test_a_second_tab_follows_a_logout_and_the_next_persons_login(served, page):
+    served.account()
+    served.account(username="lee", email="lee@example.com", phone=None)
+    log_in(served, page)
+    other = page.context.new_page()
+    other.goto(f"{served.stack.url}/#accounts")
+    press(other, "Change password")
+
+    press(page, "Log out")
+    heading(other, "Welcome back")
+    type_in(page, "E-mail or username", "lee")
+    type_in(page, "Password", PASSWORD)
+    press(page, "Log in")
+
+    expect(phone_screen(other)).to_contain_text("lee@example.com")

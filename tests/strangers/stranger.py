@@ -196,6 +196,7 @@ class Stranger:
             "current_password": [OWN_PASSWORD, OWN_PASSWORD, STOLEN_PASSWORD],
             "device_id": [None, "the owner's phone"],
             "device_token": [None, self.stolen["device_token"], *self._newest("device_token")],
+            "device_tokens": [None, None, [self.stolen["device_token"], "made.up.token"]],
             "email": [email],
             "explain": nothing,
             "hold_for": nothing,

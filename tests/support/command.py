@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from onetime_tools import project
 from onetime_tools.command import cli
-from onetime_tools.errors import CommandError
+from onetime_tools.errors import EXPLAINED_ERRORS
 
 ONETIME = str(Path(sys.executable).with_name("onetime"))
 
@@ -38,7 +38,7 @@ class Result:
 
 def onetime(*arguments):
     result = CliRunner().invoke(cli.app, list(map(str, arguments)))
-    if isinstance(result.exception, CommandError):
+    if isinstance(result.exception, EXPLAINED_ERRORS):
         return Result(1, str(result.exception))
     if not isinstance(result.exception, SystemExit | None):
         raise result.exception

@@ -7,7 +7,7 @@ import pytest
 from onetime_tools.errors import CommandError
 from onetime_tools.local.server import listen
 from onetime_tools.local.stack import local_stack
-from tests.support.app import EMAIL, PHONE
+from tests.support.app import EMAIL, PHONE, START
 
 
 @pytest.mark.parametrize("query", ["%2B821023456789", "+821023456789", "010-2345-6789"])
@@ -82,3 +82,34 @@ def test_an_emulator_that_is_not_running_is_one_clear_error():
 
     with pytest.raises(CommandError, match="Is it running"), local_stack(aws_endpoint=url):
         pass
+
+
+def test_a_reset_leaves_an_empty_stack_that_works(app):
+    def what_shows():
+        app.drain()
+        config = app.get("/_local/config").json
+        lists = [app.get(f"/_local/{name}").json for name in ("messages", "events", "webhooks")]
+        return config.pop("run"), [config, lists, app.stack.items(), app.stack.sources.idle]
+
+    first_run, at_first = what_shows()
+    app.post("/_local/features", {"feature": "alimtalk"})
+    app.post("/_local/features", {"feature": "webhooks"})
+    app.account()
+    app.hold(app.coupons()[0])
+    app.block("US")
+    app.post("/_local/faults", {"email": "refuse", "providers": {"sns": "drop"}})
+    app.post("/_local/clock", {"advance": 3600})
+    app.link()
+    app.drain()
+    app.send()
+
+    assert app.post("/_local/reset").json == {"now": START}
+
+    second_run, now = what_shows()
+    assert (second_run != first_run, now) == (True, at_first)
+    assert app.audit() == []
+    app.advance(7200)
+    app.link(subject="user-2")
+    assert app.confirm(app.token())["status"] == "VERIFIED"
+    assert (app.event_types(), len(app.messages())) == ({"link.confirmed"}, 1)
+    assert app.post("/_local/features", {"feature": "alimtalk"})["alimtalk"] is True

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import pytest
 
-from onetime_tools.command.connection import Connection
+from onetime_client import Onetime
 from onetime_tools.command.files import code_export
 from onetime_tools.command.files.spreadsheets import as_text
 from tests.support.command import onetime
@@ -63,19 +63,19 @@ def test_an_interrupted_run_resumes_without_a_lost_or_extra_code(
     served, redeem, tmp_path, monkeypatch, batches_before
 ):
     served.campaign(size=25)
-    out, admin, answered = tmp_path / "codes.csv", Connection.admin, []
+    out, take, answered = tmp_path / "codes.csv", Onetime._take, []
     monkeypatch.setattr(code_export, "BATCH_LIMIT", 10)
 
-    def interrupt_once(self, method, *arguments, **options):
-        answer = admin(self, method, *arguments, **options)
-        answered.extend([answer] if method == "POST" else [])
+    def interrupt_once(self, request):
+        answer, method = take(self, request), request["method"]
+        answered.extend([answer.json()] if method == "POST" else [])
         if method == "POST" and len(answered) == batches_before + 1:
             with out.open("a") as file:
                 file.write("HALF-A-LI")
             raise KeyboardInterrupt
         return answer
 
-    monkeypatch.setattr(Connection, "admin", interrupt_once)
+    monkeypatch.setattr(Onetime, "_take", interrupt_once)
     assert redeem("issue", "spring", "--count", 25, "--out", out).status != 0
     assert "another order" in redeem("issue", "spring", "--count", 20, "--out", out).output
 

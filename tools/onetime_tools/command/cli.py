@@ -29,7 +29,7 @@ from onetime_tools.command.subcommands import (
     version,
     webhooks,
 )
-from onetime_tools.errors import CommandError
+from onetime_tools.errors import EXPLAINED_ERRORS
 from onetime_tools.output import errors
 
 app = typer.Typer(
@@ -67,6 +67,6 @@ app.add_typer(webhooks.app, name="webhooks")
 def main() -> None:
     try:
         app()
-    except CommandError as error:
+    except EXPLAINED_ERRORS as error:
         errors.print(str(error), style="red")
         sys.exit(1)

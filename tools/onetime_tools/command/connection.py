@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import boto3
 import botocore.session
@@ -19,6 +19,7 @@ import typer
 from onetime.core.api_keys import NAMED_KEY_PREFIX
 from onetime.core.aws import Client
 from onetime.core.keys import read_secret
+from onetime_client import Onetime
 from onetime_tools.command.aws_account import (
     AWS_CONFIG,
     PATIENT_AWS_CONFIG,
@@ -44,15 +45,6 @@ UrlOption = Annotated[
 LocalUrlOption = Annotated[str | None, typer.Option("--url", help="A running `onetime dev`.")]
 
 _LOOPBACK = ("127.0.0.1", "localhost")
-_TRIES = 6
-_LONGEST_WAIT = 60
-_FEATURE_OF = {"/accounts": "Accounts", "/campaigns": "RedeemCodes", "/redeem": "RedeemCodes"}
-
-
-class ApiError(CommandError):
-    def __init__(self, problem: dict[str, Any]) -> None:
-        super().__init__(f"{problem['code']}: {problem['detail']}")
-        self.problem = problem
 
 
 @dataclass
@@ -151,48 +143,25 @@ class Connection:
                 secret += f" --{option} {shlex.quote(value)}"
         return f"{secret} --query SecretString --output text | jq -r .key"
 
-    def admin(self, method: str, path: str, body: object = None, *, key: str = "") -> Any:
-        """Call an admin operation that is safe to repeat, waiting out throttling and outages.
+    @property
+    def api(self) -> Onetime:
+        """An operator can wait, so this waits out longer outages and limits than by default."""
+        return Onetime(
+            self.url, self.admin_key, http=self.http, timeout=35, retries=4, longest_wait=60
+        )
 
-        Raises:
-            ApiError: It was refused.
-        """
-        for prefix, feature in _FEATURE_OF.items():
-            if path.startswith(prefix) and not self.has(feature):
-                raise CommandError(f"The stack has {feature} off. Deploy it with {feature}=on.")
-        headers = {"Authorization": f"Bearer {self.admin_key}"}
-        headers |= {"Idempotency-Key": key} if key else {}
-        for attempt in range(_TRIES):
-            try:
-                response = self.http.request(
-                    method, f"{self.url}/v1/admin{path}", json=body, headers=headers
-                )
-                answer: Any = None if response.status_code == 204 else response.json()
-            except (httpx.TransportError, ValueError):
-                failure, wait = CommandError(f"Onetime does not answer at {self.url}."), 0
-            else:
-                if response.is_success:
-                    return answer
-                failure, wait = self._refusal(answer), answer.get("retry_after", 0)
-                if response.status_code not in (429, 503) or wait > _LONGEST_WAIT:
-                    break
-            time.sleep(wait or 0.1 * 2**attempt)
-        raise failure
+    def _api_for(self, feature: str) -> Onetime:
+        if not self.has(feature):
+            raise CommandError(f"The stack has {feature} off. Deploy it with {feature}=on.")
+        return self.api
 
-    def admin_list(self, path: str, **query: object) -> Iterator[Any]:
-        """Yield the items of every page."""
-        cursor: str | None = ""
-        while cursor is not None:
-            page = self.admin(
-                "GET", f"{path}?{urlencode({**query, 'cursor': cursor, 'limit': 1000})}"
-            )
-            yield from page["items"]
-            cursor = page["next_cursor"]
+    @property
+    def accounts(self) -> Onetime:
+        return self._api_for("Accounts")
 
-    def _refusal(self, answer: dict[str, Any]) -> CommandError:
-        if answer.keys() >= {"code", "detail"}:
-            return ApiError(answer)
-        return CommandError(f"What answers at {self.url} is not Onetime.")
+    @property
+    def redeem_codes(self) -> Onetime:
+        return self._api_for("RedeemCodes")
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID
 from onetime_tools.command.table_settings import TableSettings
 from onetime_tools.command.team_file import countries_in
 from onetime_tools.command.well_known import Site
-from onetime_tools.errors import CommandError
+from onetime_tools.errors import EXPLAINED_ERRORS, CommandError
 from onetime_tools.local.template import senders_in
 
 _ITEMS_TO_SCAN = 50_000
@@ -91,7 +91,7 @@ class Doctor:
     def api(self) -> Findings:
         try:
             self._status  # noqa: B018
-        except CommandError as error:
+        except EXPLAINED_ERRORS as error:
             remedy = "Look for `fault` lines in the stack's logs."
             yield Finding("error", f"The API does not work. {error}", remedy)
 
@@ -105,16 +105,18 @@ class Doctor:
 
     def capacity(self) -> Findings:
         given = self.stack.parameters
-        yield from spent_budgets_and_surge(self.stack.admin_list("/blocks"), self.stack.option)
+        yield from spent_budgets_and_surge(
+            self.stack.api.list_blocks(limit=1000), self.stack.option
+        )
         served = capacity(given, countries_in(given), self._country_budgets)
-        yield from busy_days(self.stack.admin_list("/stats", days=_RECENT_DAYS), served)
+        yield from busy_days(self.stack.api.get_stats(limit=1000, days=_RECENT_DAYS), served)
 
     def routes(self) -> Findings:
         for country in self._status["unlisted_countries"]:
             problem = f"The policy names {country}, which gets nothing: it is not in SmsCountries."
             yield Finding("warning", problem, "List it there, or take it out of the policy.")
         yield from self._route_checks.examine(self._status["routes"], self._status["refusing"])
-        yield from _providers_that_mostly_refuse(self.stack.admin_list("/stats", days=1))
+        yield from _providers_that_mostly_refuse(self.stack.api.get_stats(limit=1000, days=1))
 
     def concurrency(self) -> Findings:
         limits = self.stack.aws("lambda").get_account_settings()["AccountLimit"]
@@ -296,7 +298,7 @@ class Doctor:
         """Name where a kind sends from its default region. For mail that is one empty name."""
         try:
             routes = self._status["routes"]
-        except CommandError:  # The `api` check says so.
+        except EXPLAINED_ERRORS:  # The `api` check says so.
             return set()
         return {
             route["country"] or ""
@@ -307,7 +309,7 @@ class Doctor:
 
     @cached_property
     def _status(self) -> Any:
-        return self.stack.admin("GET", "/status?probe=true")
+        return self.stack.api.get_status(probe=True)
 
     @cached_property
     def _table(self) -> TableSettings:
@@ -321,7 +323,7 @@ class Doctor:
     def _country_budgets(self) -> dict[str, CountryBudget]:
         try:
             budgets = self._status["budgets"]["by_country"]
-        except CommandError:  # The `api` check says so.
+        except EXPLAINED_ERRORS:  # The `api` check says so.
             return {}
         return {country: CountryBudget(**own) for country, own in budgets.items()}
 
@@ -358,7 +360,7 @@ def _providers_that_mostly_refuse(counts: Iterable[Mapping[str, Any]]) -> Findin
 def _run(check: Callable[[], Findings]) -> list[Finding]:
     try:
         return list(check())
-    except (*AWS_ERRORS, CommandError) as error:
+    except (*AWS_ERRORS, *EXPLAINED_ERRORS) as error:
         cause = "the API does not work" if isinstance(error, CommandError) else error_name(error)
         return [
             Finding("error", f"This could not be checked: {cause}.", "Mend that, and run it again.")

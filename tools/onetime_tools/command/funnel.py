@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,7 +56,7 @@ def journeys(lines: Iterable[tuple[int, dict[str, Any]]]) -> list[Journey]:
     return found
 
 
-def rows(counts: Iterable[dict[str, Any]], found: list[Journey]) -> list[dict[str, Any]]:
+def rows(counts: Iterable[Mapping[str, Any]], found: list[Journey]) -> list[dict[str, Any]]:
     """The volumes come from the daily counts. Only the logs can tell one person from another."""
     blank = {"sent": 0, "confirmed": 0, "refused": 0, "undelivered": 0, "people": 0, "expired": 0}
     groups: dict[tuple[str, str, str], dict[str, Any]] = defaultdict(blank.copy)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from math import ceil
 
 from onetime.abuse.budgets import before_reserve
+from onetime_client import OnetimeError
 from onetime_tools.command.capacity import MOST_FACTOR
 from onetime_tools.command.connection import Connection
-from onetime_tools.errors import CommandError
 
 _HOURS_KEPT = 7 * 24  # An invitation that has waited so long is given up.
 _MOST_PER_HOUR = 28_000  # About what the two workers of their queue can send, in any surge.
@@ -44,6 +44,6 @@ def _mails_per_hour(stack: Connection) -> int | None:
     if deployed := stack.parameters.get("MailsPerHour"):
         return int(deployed)
     try:
-        return int(stack.admin("GET", "/status")["budgets"]["mails_per_hour"])
-    except CommandError:  # The key lacks the scope `support`.
+        return stack.api.get_status()["budgets"]["mails_per_hour"]
+    except OnetimeError:  # The key lacks the scope `support`.
         return None

@@ -126,6 +126,11 @@ class Account:
                     {"PoolId": origination, "PoolArn": origination, "Status": "ACTIVE"}
                 )
 
+    def clear(self) -> None:
+        """Empty the logs."""
+        for lines in (self.logs.events, self.logs.unread, self.audit_log):
+            lines.clear()
+
     def __call__(self, request: Request) -> Response:
         for service in (self._solapi, self._whatsapp, self._others, self._logging):
             if answer := service(request):

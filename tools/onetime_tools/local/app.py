@@ -13,6 +13,7 @@ from onetime_tools.local.controls import controls
 from onetime_tools.local.gateway import Gateway
 from onetime_tools.local.inspection import inspection
 from onetime_tools.local.pages import pages
+from onetime_tools.local.resetting import Resetter
 from onetime_tools.local.server import listen, serving
 from onetime_tools.local.stack import LocalStack, local_stack
 from onetime_tools.local.webhook_log import Posted, noting_webhooks
@@ -26,7 +27,8 @@ _OWN_PAGES = r"http://(localhost|127\.0\.0\.1)(:\d+)?$"
 def create_app(stack: LocalStack, webhooks: Posted | None = None) -> Flask:
     app = Flask(__name__, static_folder=None)
     posted = [] if webhooks is None else webhooks
-    for routes in (inspection(stack, posted), controls(stack), *pages(stack)):
+    resetter = Resetter(stack, posted)
+    for routes in (inspection(stack, posted, resetter), controls(stack, resetter), *pages(stack)):
         app.register_blueprint(routes)
     CORS(app, resources={"/_local/*": {"origins": [_OWN_PAGES]}})
     gateway = Gateway(stack)

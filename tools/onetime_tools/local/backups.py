@@ -47,6 +47,8 @@ class _Backups:
             policy = asked.get("Policy", "")
             denies = '"Deny"' in policy and "dynamodb:PutItem" in policy
             (self.read_only.add if denies else self.read_only.discard)(table)
+        if asked and operation == "DeleteTable":
+            self.read_only.discard(asked["TableName"])
         return self.moto(request)
 
     def _restore(self, request: Request, asked: dict[str, Any]) -> Response:

@@ -14,6 +14,7 @@ from onetime.delivery.destinations import Routes
 from onetime.web.problems import problem
 from onetime_tools.local.inspection import faults_of
 from onetime_tools.local.providers import Fault
+from onetime_tools.local.resetting import Resetter
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.switches import Feature, features, turn_on
 
@@ -50,8 +51,13 @@ class Scanned(Request):
     secret: str = Field(pattern=r"^([A-Z2-7]{8})+$")
 
 
-def controls(stack: LocalStack) -> Blueprint:
+def controls(stack: LocalStack, resetter: Resetter) -> Blueprint:
     routes = Blueprint("controls", __name__, url_prefix="/_local")
+
+    @routes.post("/reset")
+    def reset() -> dict[str, int]:
+        resetter.reset()
+        return {"now": stack.clock.now()}
 
     @routes.post("/features")
     def feature() -> Response:

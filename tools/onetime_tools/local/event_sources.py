@@ -184,6 +184,12 @@ class EventSources:
             while self.webhooks.poll():
                 pass
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Wait for the workers that are running, and start no others."""
+        with self._webhook_lock, self._lock:
+            yield
+
     @property
     def idle(self) -> bool:
         """Nothing is waiting for a retry or for its turn."""

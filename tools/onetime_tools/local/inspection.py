@@ -1,6 +1,5 @@
 """The routes under /_local with which a developer looks inside the stack."""
 
-import secrets
 from typing import Any
 
 from flask import Blueprint, request
@@ -12,6 +11,7 @@ from onetime.core.keys import read_secret
 from onetime.core.settings import Settings
 from onetime.outbox.webhooks import WebhookSender, receivers_secret
 from onetime.wording.brands import Brands
+from onetime_tools.local.resetting import Resetter
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.switches import feature_settings, features
 from onetime_tools.local.template import REGION
@@ -19,9 +19,8 @@ from onetime_tools.local.webhook_log import Posted
 from onetime_tools.local.wire import client
 
 
-def inspection(stack: LocalStack, webhooks: Posted) -> Blueprint:
+def inspection(stack: LocalStack, webhooks: Posted, resetter: Resetter) -> Blueprint:
     routes = Blueprint("inspection", __name__, url_prefix="/_local")
-    run = secrets.token_hex(4)
 
     @routes.get("/config")
     def config() -> dict[str, Any]:
@@ -36,7 +35,7 @@ def inspection(stack: LocalStack, webhooks: Posted) -> Blueprint:
             "brands": {brand.id: brand.name() for brand in built(Brands).all.values()},
             "countries": built(Settings).sms_countries,
             "captcha": bool(built(Settings).turnstile_site_key),
-            "run": run,
+            "run": resetter.run,
             "features": features(),
             "feature_settings": feature_settings(),
             "now": stack.clock.now(),

@@ -43,6 +43,14 @@ class Providers:
                 return response
         return self._pass_on(request)
 
+    def clear(self) -> None:
+        """Forget every message, event and fault."""
+        self.faults.update(dict.fromkeys(self.faults, "ok"))
+        for kept in (self.faults_by_name, self.inbox, self.events, self.reports):
+            kept.clear()
+        for stand_in in self.stand_ins:
+            stand_in.clear()
+
     def _take(self, request: Request, stand_in: StandIn, sent: Sent) -> Response:
         provider = provider_named_in(request) or stand_in.kind
         fault = self.faults_by_name.get(provider, "ok")

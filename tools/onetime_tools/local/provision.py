@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from contextlib import suppress
 
 from onetime.core.api_keys import digest_of_key, publish_admin_digests
 from onetime.core.policy import Policy
@@ -34,11 +35,26 @@ def provision(template: Template, policy: Policy) -> None:
             ses.create_email_identity(EmailIdentity=sender)
 
 
+def empty_the_table_and_queues(template: Template) -> None:
+    """Make them anew, which takes no longer for a full table than for an empty one."""
+    dynamodb = wire.client("dynamodb")
+    for name in dynamodb.list_tables()["TableNames"]:
+        if name.startswith(f"{template.stack_name}-"):  # A restore's copies go too.
+            dynamodb.update_table(TableName=name, DeletionProtectionEnabled=False)
+            dynamodb.delete_table(TableName=name)
+    for resource in template.resources("AWS::SQS::Queue"):
+        wire.client("sqs").delete_queue(QueueUrl=template.physical[resource])
+    _create_table(template)
+    _create_queues(template)
+
+
 def store_credentials(template: Template, name: str, kind: str) -> None:
+    manager = wire.client("secretsmanager")
     if credentials := CREDENTIALS.get(kind):
-        wire.client("secretsmanager").create_secret(
-            Name=secret_name(template.stack_name, name), SecretString=json.dumps(credentials)
-        )
+        with suppress(manager.exceptions.ResourceExistsException):  # Secrets outlast a reset.
+            manager.create_secret(
+                Name=secret_name(template.stack_name, name), SecretString=json.dumps(credentials)
+            )
 
 
 def _create_table(template: Template) -> None:

@@ -56,6 +56,11 @@ class QueueTiming:
         self.waiting.append((self.clock.now() + delay, message))
         return Response(json.dumps({"MessageId": str(uuid.uuid4())}), content_type=_JSON)
 
+    def clear(self) -> None:
+        self.waiting.clear()
+        for hidden in self.hidden_until.values():
+            hidden.clear()
+
     def count_waiting(self) -> int:
         return len(self.waiting) + sum(map(len, list(self.hidden_until.values())))
 

@@ -56,6 +56,10 @@ class StandIn(ABC):
         self.sent: dict[str, Any] = {}
         """What the provider says of each message when it is asked, by id."""
 
+    def clear(self) -> None:
+        self._times.clear()
+        self.sent.clear()
+
     @abstractmethod
     def read(self, request: Request) -> Sent | None:
         """Return the message, if this is a request to send one through this kind of provider."""

@@ -12,6 +12,7 @@
 const PATIENCE_MS = 10_000;
 const STORAGE_NAME = "onetime:links";
 const LINKS_REMEMBERED = 10;
+const DEVICES_REMEMBERED = 20;
 
 const texts = JSON.parse(document.body.dataset.page ?? "");
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -84,6 +85,22 @@ function takeToken() {
   show();
 }
 
+/**
+ * Leave the token where the JavaScript client of an app on this origin looks for it.
+ * @param {{account_id: string, device_token: string}} answer
+ */
+function keepDeviceToken({ account_id: account, device_token: token }) {
+  const name = `onetime:devices:${origin}${base.slice(0, -1)}`;
+  try {
+    /** @type {{account: string}[]} */
+    const all = JSON.parse(localStorage.getItem(name) ?? "[]");
+    const others = all.filter((device) => device.account !== account);
+    localStorage.setItem(name, JSON.stringify([{ account, token }, ...others].slice(0, DEVICES_REMEMBERED)));
+  } catch {
+    // Storage is blocked, so that client keeps nothing either.
+  }
+}
+
 /** @param {Progress} progress */
 async function send({ key, step }) {
   const patience = new AbortController();
@@ -123,6 +140,7 @@ async function confirmLink() {
   if (progress.step === "done" || byId(progress.step).hidden) return show(); // Another tab has gone on.
   remember(progress);
   const answer = await send(progress).catch(() => ({}));
+  if (answer.device_token) keepDeviceToken(answer);
   if (history.state?.progress.id !== progress.id) return; // The tab has opened another link meanwhile.
   const next = nextStep(answer, progress);
   if (next) {

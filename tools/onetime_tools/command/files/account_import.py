@@ -1,15 +1,17 @@
 """Creates the accounts of a list, and counts what became of each row."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from onetime.accounts.management.creating import CreateAccount
-from onetime_tools.command.connection import ApiError, Connection
+from onetime_client import RefusedError
+from onetime_client.api import AccountView
+from onetime_tools.command.connection import Connection
 from onetime_tools.command.files.losses import PREVIEW_ROWS, Losses
 from onetime_tools.command.files.staff_credentials import SECOND_FACTOR
 from onetime_tools.command.files.staff_list import LeftOutError, Person, StaffList
@@ -57,37 +59,39 @@ class AccountImport:
             return number, person, "valid"
         try:
             return number, person, self._create(self.connection, person, "once")
-        except ApiError as error:
-            if error.problem["code"] not in _ROW_FAULTS:
+        except RefusedError as error:
+            if error.code not in _ROW_FAULTS:
                 raise
             return number, ValueError(error.problem["detail"]), ""
         except ValueError as error:
             return number, ValueError(str(error)), ""
 
-    def _create(self, stack: Connection, person: Person, imported: str) -> str:
+    def _create(self, stack: Connection, person: Person, imported: Literal["once", "again"]) -> str:
         try:
-            stack.admin("POST", "/accounts", self.request_for(person) | {"imported": imported})
-        except ApiError as error:
-            if error.problem["code"] != "ALREADY_IMPORTED":
+            # An import can be repeated as it is, so a key would only cost each row another write.
+            stack.accounts.create_account(
+                **self.request_for(person), imported=imported, idempotency_key=None
+            )
+        except RefusedError as error:
+            if error.code != "ALREADY_IMPORTED":
                 raise
             earlier: dict[str, str] = error.problem["imported"]
         else:
             return "created"
         # The logins say more surely than an id who this is, since two lists can number alike.
         account_id = next((earlier[n] for n in _SUREST_FIRST if n in earlier), "")
-        path = f"/accounts/{quote(account_id, safe='')}"
         try:
-            account = stack.admin("GET", path)
-        except ApiError as error:
-            if error.problem["code"] != "NOT_FOUND":
+            account = stack.accounts.get_account(account_id)
+        except RefusedError as error:
+            if error.code != "NOT_FOUND":
                 raise
             return self._create(stack, person, "again") if self.recreate else "deleted_since"
         _require_the_same_person(account, person, earlier)
-        return _complete(stack, path, account, person)
+        return _complete(stack, account, person)
 
 
 def _require_the_same_person(
-    account: dict[str, Any], person: Person, earlier: dict[str, str]
+    account: Mapping[str, Any], person: Person, earlier: dict[str, str]
 ) -> None:
     """A login that was imported for this account may have changed since. No other may differ."""
     known = {name for name in person.logins if earlier.get(name) == account["account_id"]}
@@ -104,12 +108,11 @@ def _require_the_same_person(
         )
 
 
-def _complete(stack: Connection, path: str, account: dict[str, Any], person: Person) -> str:
+def _complete(stack: Connection, account: AccountView, person: Person) -> str:
     """Give an existing account its first number. Anything else may have changed on purpose."""
     if person.suspended and account["status"] != "SUSPENDED":
-        raise ValueError(
-            f"The account exists and is not suspended. To suspend it, PATCH /v1/admin{path}."
-        )
+        path = f"/v1/admin/accounts/{quote(account['account_id'], safe='')}"
+        raise ValueError(f"The account exists and is not suspended. To suspend it, PATCH {path}.")
     if "totp_secret" in person.details and not account["has_authenticator"]:
         person.lost.append("an authenticator, to an account that was already there")
     phone = person.details.get("phone")
@@ -121,10 +124,10 @@ def _complete(stack: Connection, path: str, account: dict[str, Any], person: Per
     if account["phone"]:
         raise ValueError("The account exists with another phone number, and was not changed.")
     try:
-        stack.admin(
-            "PATCH", path, {"phone": phone, "phone_login": person.phone_login, "notify": False}
+        stack.accounts.update_account(
+            account["account_id"], phone=phone, phone_login=person.phone_login, notify=False
         )
-    except ApiError as error:
+    except RefusedError as error:
         if error.problem.get("reason") != "not_a_first_number":
             raise
         person.lost.append("a phone number, to an account whose number has been removed")

@@ -3,17 +3,12 @@
 import json
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
-from urllib.parse import quote
 
 from onetime.redeem.issuing import BATCH_LIMIT
 
 _BATCH_BYTES = 200_000  # Within the API's limit for a body.
 
 T = TypeVar("T")
-
-
-def campaign_path(campaign: str) -> str:
-    return f"/campaigns/{quote(campaign, safe='')}"
 
 
 def in_batches(rows: Iterable[T]) -> Iterator[list[T]]:

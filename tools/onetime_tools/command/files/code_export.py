@@ -10,7 +10,7 @@ import io
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ from typing import Any
 from onetime.core.clock import DAY, MINUTE
 from onetime.redeem.issuing import BATCH_LIMIT
 from onetime_tools.command.connection import Connection
-from onetime_tools.command.files.batches import campaign_path, in_batches
+from onetime_tools.command.files.batches import in_batches
 from onetime_tools.command.files.bindings import read_bindings
 from onetime_tools.command.files.private import for_its_owner_only
 from onetime_tools.command.files.sheet import Sheet
@@ -45,7 +45,7 @@ class CodeExport:
         self, connection: Connection, campaign: str, out: Path, wanted: int | Sheet
     ) -> None:
         self._connection = connection
-        self._path = campaign_path(campaign)
+        self._campaign = campaign
         self._out = out
         self._note_path = out.with_name(out.name + ".unfinished")
         self._wanted = wanted
@@ -63,15 +63,13 @@ class CodeExport:
 
     def run(self) -> Iterator[None]:
         """Issue and write the batches, yielding once for each, the ones already done included."""
-        note = self._note
+        note, api = self._note, self._connection.redeem_codes
         yield from [None] * note.batches
         # The codes are worth money, so only their owner may read the file.
         with open(self._out, "ab", opener=for_its_owner_only) as file:
             for body in islice(self._requests(), note.batches, None):
                 key = f"{note.run}-{note.batches}"
-                codes = self._connection.admin("POST", f"{self._path}/codes", body, key=key)[
-                    "codes"
-                ]
+                codes = api.issue_codes(self._campaign, **body, idempotency_key=key)["codes"]
                 file.truncate(note.size)
                 note.size += file.write(self._lines(codes, first=not note.batches))
                 file.flush()
@@ -111,7 +109,7 @@ class CodeExport:
                 f"{self._out} exists, and codes cannot be read again. Choose another --out."
             )
         require_room(
-            self._connection, self._path, self.total, bound=isinstance(self._wanted, Sheet)
+            self._connection, self._campaign, self.total, bound=isinstance(self._wanted, Sheet)
         )
         note = _Note(order, self._connection.now())
         self._save(note)
@@ -131,7 +129,7 @@ class CodeExport:
         for batch in in_batches(read_bindings(self._wanted)):
             yield {"bindings": batch}
 
-    def _lines(self, codes: list[dict[str, Any]], *, first: bool) -> bytes:
+    def _lines(self, codes: Iterable[Mapping[str, Any]], *, first: bool) -> bytes:
         columns = list(self._wanted.headings) if isinstance(self._wanted, Sheet) else []
         text = io.StringIO()
         writer = csv.writer(text)
@@ -143,8 +141,8 @@ class CodeExport:
         return text.getvalue().encode("utf-8-sig" if first and not self._is_ascii else "utf-8")
 
 
-def require_room(connection: Connection, path: str, total: int, *, bound: bool) -> None:
-    campaign = connection.admin("GET", path)
+def require_room(connection: Connection, name: str, total: int, *, bound: bool) -> None:
+    campaign = connection.redeem_codes.get_campaign(name)
     if campaign["method"] == "chosen":
         raise CommandError("The campaign takes your own codes: use --code or --codes.")
     if campaign["bound"] != bound:

@@ -4,14 +4,15 @@ import hashlib
 import json
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from onetime.redeem.issuing import GUESSABLE_LIST
 from onetime.redeem.odds import Pattern, with_codes
-from onetime_tools.command.connection import ApiError, Connection
-from onetime_tools.command.files.batches import campaign_path, in_batches
+from onetime_client import OnetimeError, RefusedError
+from onetime_tools.command.connection import Connection
+from onetime_tools.command.files.batches import in_batches
 from onetime_tools.command.files.code_list import CodeList, ListedCode, one_code
 from onetime_tools.command.files.losses import PREVIEW_ROWS, Losses
 from onetime_tools.errors import CommandError
@@ -28,7 +29,7 @@ def typed_codes(typed: Iterable[str]) -> Codes:
 def check_codes(connection: Connection | None, campaign: str, codes: Codes) -> dict[str, Any]:
     """Judge the codes as a whole, and return what a dry run reports."""
     lost, left_out = codes.lost if isinstance(codes, CodeList) else Losses(), Losses()
-    terms = connection.admin("GET", campaign_path(campaign)) if connection else None
+    terms = connection.redeem_codes.get_campaign(campaign) if connection else None
     counts: Counter[bool] = Counter()
     for row, listed in codes:
         counts[bool(listed.closed)] += 1
@@ -52,16 +53,16 @@ def check_codes(connection: Connection | None, campaign: str, codes: Codes) -> d
 
 def import_codes(connection: Connection, campaign: str, codes: Codes) -> dict[str, object]:
     """Revoke what the file has closed since an earlier run, and issue what the campaign lacks."""
-    report, path = check_codes(connection, campaign, codes), campaign_path(campaign)
+    report = check_codes(connection, campaign, codes)
     revoked = sum(
-        connection.admin("POST", f"{path}/codes", {"closed": batch})["revoked"]
+        connection.redeem_codes.issue_codes(campaign, closed=batch)["revoked"] or 0
         for batch in in_batches(listed.code for _, listed in codes if listed.closed and listed.code)
     )
     total, done, issued = report.pop("valid"), 0, 0
     for batch in in_batches(progress(_live(codes), "Issuing", total)):
         try:
-            issued += _issue(connection, path, batch, is_file=isinstance(codes, CodeList))
-        except ApiError as error:
+            issued += _issue(connection, campaign, batch, is_file=isinstance(codes, CodeList))
+        except OnetimeError as error:
             raise CommandError(_stopped(error, done)) from None
         done += len(batch)
     first = next((row["code"] for row in report.pop("preview")), None)
@@ -73,24 +74,26 @@ def _live(codes: Codes) -> Iterator[ListedCode]:
     return (listed for _, listed in codes if not listed.closed)
 
 
-def _issue(connection: Connection, path: str, batch: list[ListedCode], *, is_file: bool) -> int:
+def _issue(connection: Connection, campaign: str, batch: list[ListedCode], *, is_file: bool) -> int:
     """A file's batch has its digest for a key, so one that was interrupted resumes.
 
     Running a file again never undoes a revocation. A code that is typed again is meant anew.
     """
-    body: dict[str, object] = {"codes": [listed.code for listed in batch]}
+    body: dict[str, Any] = {"codes": [listed.code for listed in batch]}
     if batch[0].binding:
         body["bindings"] = [listed.binding for listed in batch]
     if any(listed.limits for listed in batch):
         body["limits"] = [listed.limits for listed in batch]
     key = hashlib.sha256(json.dumps(body).encode()).hexdigest() if is_file else uuid.uuid4().hex
     try:
-        connection.admin("POST", f"{path}/codes", body | {"keep_revoked": is_file}, key=key)
-    except ApiError as error:
+        connection.redeem_codes.issue_codes(
+            campaign, **body, keep_revoked=is_file, idempotency_key=key
+        )
+    except RefusedError as error:
         if not (own := set(error.problem.get("in_this_campaign", []))):
             raise
         rest = [listed for listed in batch if listed.code not in own]
-        return _issue(connection, path, rest, is_file=is_file) if rest else 0
+        return _issue(connection, campaign, rest, is_file=is_file) if rest else 0
     return len(batch)
 
 
@@ -101,7 +104,7 @@ def _given(typed: str) -> ListedCode:
         raise CommandError(f"--code {typed!r}: {error}. No code was issued.") from None
 
 
-def _require_fit(codes: Codes, live: int, closed: int, campaign: dict[str, Any]) -> None:
+def _require_fit(codes: Codes, live: int, closed: int, campaign: Mapping[str, Any]) -> None:
     if campaign["method"] != "chosen":
         raise CommandError("The campaign makes its own codes. Create one with --method chosen.")
     if live > campaign["size"] or not live + closed:
@@ -135,7 +138,7 @@ def _require_hard_to_guess(codes: Codes, min_guess_odds: int) -> None:
             )
 
 
-def _stopped(error: ApiError, issued: int) -> str:
+def _stopped(error: OnetimeError, issued: int) -> str:
     taken = error.problem.get("codes", [])
     named = f" Taken: {', '.join(taken[:20])}{' and more' * (len(taken) > 20)}." if taken else ""
     earlier = f" That is of one batch; the first {issued:,} codes were issued." if issued else ""

@@ -1,15 +1,15 @@
 """`onetime block`, `unblock` and `blocks`: stop messages now, with no deploy."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 
 from onetime.core.channels import AddressKind, Channel
 from onetime.core.clock import DAY
 from onetime.support.blocking import normal_target
+from onetime_client import RefusedError
 from onetime_tools.command.capacity_checks import spent_budgets_and_surge
-from onetime_tools.command.connection import ApiError, Connection, StackOption, UrlOption, connect
+from onetime_tools.command.connection import Connection, StackOption, UrlOption, connect
 from onetime_tools.command.moments import read_duration
 from onetime_tools.errors import CommandError
 from onetime_tools.output import AsJson, console, print_json, print_table
@@ -35,12 +35,9 @@ def block(
     as_json: AsJson = False,
 ) -> None:
     """Stop every message to a target at once, queued ones too."""
-    request = {
-        "target": _normal(target),
-        "seconds": None if duration is None else read_duration(duration, 365 * DAY, "a year"),
-    }
+    seconds = None if duration is None else read_duration(duration, 365 * DAY, "a year")
     with connect(stack, url) as connection:
-        made = connection.admin("POST", "/blocks", request)
+        made = connection.api.create_block(target=_normal(target), seconds=seconds)
         others = [] if as_json else _other_phone_channels(connection, made["target"])
     if as_json:
         print_json(made)
@@ -62,14 +59,16 @@ def unblock(
     """Lift a target's block, and refill its allowances if they are empty."""
     target = _normal(target)
     with connect(stack, url) as connection:
-        entries = [e for e in connection.admin_list("/blocks") if e["target"] in (target, "all")]
+        entries = [
+            e for e in connection.api.list_blocks(limit=1000) if e["target"] in (target, "all")
+        ]
         found = [entry for entry in entries if entry["kind"] in _LIFTABLE]
         notes = _about_budgets(entries, connection)
         if not found:
             nothing = f"{target} has no block and no empty allowance."
             raise CommandError(" ".join([nothing, *(notes or ["See `onetime blocks`."])]))
         for entry in found:
-            connection.admin("DELETE", f"/blocks/{quote(entry['id'])}")
+            connection.api.lift_block(entry["id"])
     if as_json:
         print_json(found)
         return
@@ -87,7 +86,7 @@ def unblock(
 def blocks(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
     """List the blocks, the allowances that are empty, the budgets that are spent, and a surge."""
     with connect(stack, url) as connection:
-        entries = list(connection.admin_list("/blocks"))
+        entries: list[Any] = list(connection.api.list_blocks(limit=1000))
     if as_json:
         print_json(entries)
         return
@@ -110,11 +109,13 @@ def _other_phone_channels(connection: Connection, target: str) -> list[str]:
     if target not in [c for c in Channel if c.address_kind is AddressKind.PHONE]:
         return []
     try:
-        routes = connection.admin("GET", "/status")["routes"]
-    except ApiError:  # The block stands. A key with only the `blocks` scope cannot see the routes.
+        routes = connection.api.get_status()["routes"]
+    except (
+        RefusedError
+    ):  # The block stands. A key with only the `blocks` scope cannot see the routes.
         return []
     routed = {route["channel"] for route in routes if route["country"]}
-    blocked = {e["target"] for e in connection.admin_list("/blocks") if e["kind"] == "block"}
+    blocked = {e["target"] for e in connection.api.list_blocks(limit=1000) if e["kind"] == "block"}
     return sorted(routed - blocked)
 
 

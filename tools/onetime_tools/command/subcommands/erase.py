@@ -16,7 +16,7 @@ def erase(
 ) -> None:
     """Erase an address's codes, links and history, for good. `onetime lookup` shows them first."""
     with connect(stack, url) as connection:
-        erased = connection.admin("POST", "/erasures", {"to": address})
+        erased = connection.api.erase_address(to=address)
     if as_json:
         print_json(erased)
         return

@@ -34,7 +34,7 @@ def lookup(
     if sum(value is not None for value in question.values()) != 1:
         raise CommandError("Give an address, --login, --redeem-code or --subject.")
     with connect(stack, url) as connection:
-        findings = connection.admin("POST", "/lookup", question | {"explain": True})
+        findings: Any = connection.api.look_up(**question, explain=True)
     if as_json:
         print_json(findings)
     else:

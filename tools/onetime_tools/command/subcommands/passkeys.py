@@ -38,7 +38,7 @@ def files(
         if wrong := [value for value in given if not re.fullmatch(pattern, value, re.ASCII)]:
             raise CommandError(f"{option} takes {kind}, not {wrong[0]}.")
     with connect(stack, url) as connection:
-        status = connection.admin("GET", "/status")
+        status = connection.api.get_status()
     if not status["passkey_domain"]:
         raise CommandError("Passkeys are off. Deploy with PasskeyDomain first.")
     site = Site(status["passkey_domain"], status["passkey_origins"])

@@ -1,6 +1,7 @@
 """`onetime redeem`: create campaigns, and run them."""
 
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -11,7 +12,6 @@ from onetime.redeem import odds
 from onetime.redeem.alphabets import DEFAULT_ALPHABET, Alphabet
 from onetime.redeem.state import Method
 from onetime_tools.command.connection import StackOption, UrlOption, connect
-from onetime_tools.command.files.batches import campaign_path
 from onetime_tools.command.moments import in_zone, read_expiry, read_moment, zone_named
 from onetime_tools.command.subcommands.redeem_issue import issue
 from onetime_tools.command.subcommands.redeem_plan import Length, MinGuessOdds, Size, plan
@@ -73,7 +73,7 @@ def create(
         "min_guess_odds": min_guess_odds,
     }
     with connect(stack, url) as connection:
-        _print(connection.admin("POST", "/campaigns", body), timezone, as_json)
+        _print(connection.redeem_codes.create_campaign(**body), timezone, as_json)
 
 
 app.command()(issue)
@@ -88,7 +88,8 @@ def list_campaigns(
 ) -> None:
     """List the campaigns."""
     with connect(stack, url) as connection:
-        campaigns = sorted(connection.admin_list("/campaigns"), key=lambda view: view["id"])
+        listed = connection.redeem_codes.list_campaigns(limit=1000)
+        campaigns: list[Any] = sorted(listed, key=lambda view: view["id"])
         now = connection.now()
     if as_json:
         print_json(campaigns)
@@ -116,7 +117,7 @@ def show(
 ) -> None:
     """Show a campaign's terms and totals."""
     with connect(stack, url) as connection:
-        _print(connection.admin("GET", campaign_path(campaign)), timezone, as_json)
+        _print(connection.redeem_codes.get_campaign(campaign), timezone, as_json)
 
 
 @app.command()
@@ -173,13 +174,13 @@ def revoke(
 ) -> None:
     """Stop one code from working, for good. Its earlier uses stand."""
     with connect(stack, url) as connection:
-        revoked = connection.admin("POST", "/redeem-codes/revoke", {"code": code})
+        revoked = connection.redeem_codes.revoke_code(code=code)
     (print_json if as_json else print_facts)(revoked)
 
 
 def _change(
     campaign: str,
-    changes: object,
+    changes: Mapping[str, Any],
     stack: str | None,
     url: str | None,
     timezone: str | None,
@@ -187,19 +188,19 @@ def _change(
 ) -> None:
     zone_named(timezone)  # So that a mistake in it changes nothing.
     with connect(stack, url) as connection:
-        _print(connection.admin("PATCH", campaign_path(campaign), changes), timezone, as_json)
+        _print(connection.redeem_codes.update_campaign(campaign, **changes), timezone, as_json)
 
 
-def _print(view: dict[str, Any], timezone: str | None, as_json: bool) -> None:
+def _print(view: Mapping[str, Any], timezone: str | None, as_json: bool) -> None:
     if as_json:
         print_json(view)
         return
     moments = {n: in_zone(view[n], timezone) for n in ("starts_at", "expires_at") if view[n]}
-    print_facts(view | moments)
+    print_facts({**view, **moments})
     console.print(f"\nCodes stop working at {moments['expires_at']}.", style="bold")
 
 
-def _state(view: dict[str, Any], now: int) -> str:
+def _state(view: Mapping[str, Any], now: int) -> str:
     if datetime.fromisoformat(view["expires_at"]) <= moment(now):
         return "expired"
     if view["paused"]:

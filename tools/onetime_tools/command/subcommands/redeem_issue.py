@@ -13,7 +13,6 @@ from onetime_tools.command.connection import (
     connect_if_needed,
     now_at,
 )
-from onetime_tools.command.files.batches import campaign_path
 from onetime_tools.command.files.bindings import BINDINGS, read_bindings
 from onetime_tools.command.files.code_export import CodeExport, require_room
 from onetime_tools.command.files.code_import import check_codes, import_codes, typed_codes
@@ -94,7 +93,7 @@ def _check_order(
 ) -> dict[str, Any]:
     total = sum(1 for _ in read_bindings(bindings)) if bindings else count
     if connection:
-        require_room(connection, campaign_path(campaign), total, bound=bindings is not None)
+        require_room(connection, campaign, total, bound=bindings is not None)
     first = list(islice(read_bindings(bindings), PREVIEW_ROWS)) if bindings else []
     return {"valid": total, "preview": first}
 

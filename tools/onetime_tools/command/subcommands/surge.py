@@ -27,7 +27,7 @@ def surge(
     """Multiply the budgets and allowances for a while. A new surge replaces the last."""
     if end and factor is None and duration is None:
         with connect(stack, url) as connection:
-            connection.admin("DELETE", "/surge")
+            connection.api.end_surge()
         if as_json:
             print_json({"ended": True})
         else:
@@ -39,9 +39,9 @@ def surge(
         )
     if not 2 <= factor <= MOST_FACTOR:
         raise CommandError(f"A surge's factor is from 2 to {MOST_FACTOR}, not {factor}.")
-    request = {"factor": factor, "seconds": read_duration(duration, DAY, "a day")}
+    seconds = read_duration(duration, DAY, "a day")
     with connect(stack, url) as connection:
-        made = connection.admin("POST", "/surge", request)
+        made = connection.api.start_surge(factor=factor, seconds=seconds)
     if as_json:
         print_json(made)
         return

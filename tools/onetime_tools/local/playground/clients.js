@@ -3,13 +3,15 @@
 import { createClient } from "onetime-client";
 
 import { noteRequest } from "./activity.js";
-import { onDevice } from "./memory.js";
+import { mover } from "./flows.js";
+import { inTab, onDevice } from "./memory.js";
 import { config } from "./stack.js";
 
 /** @type {import("onetime-client").Client} */
 export let app;
 /** @type {import("onetime-client").Client} */
 export let backend;
+let stopWatching = () => {};
 
 /** @returns {string} */
 export const language = () => onDevice.get("language") ?? "en";
@@ -26,6 +28,19 @@ function connect() {
   const options = { url: origin, locale: language(), brand: brand() };
   app = createClient({ ...options, fetch: noting({}) });
   backend = createClient({ ...options, fetch: noting({ Authorization: `Bearer ${config.admin_key}` }) });
+  stopWatching();
+  stopWatching = app.watchSession(follow);
+}
+
+/**
+ * The screen that the tab remembers is one person's, so it goes when someone logs in or out.
+ * @param {import("onetime-client").Session | null} session
+ */
+function follow(session) {
+  const account = session?.account_id ?? null;
+  if (account === inTab.get("account")) return;
+  inTab.set("account", account);
+  mover("accounts")(account ? "account" : "logIn");
 }
 
 /**

@@ -1,6 +1,7 @@
 """Recognises the owner's devices and networks, whose failed logins get their own rate limit."""
 
 import hmac
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from onetime.accounts.account import Account, Recovered
@@ -28,10 +29,10 @@ class Devices:
     def token(self, account: Account, name: str) -> str:
         return self._token(account.id, name, str(account.epoch))
 
-    def current_name(self, token: str, account: Account) -> str | None:
+    def current_name(self, tokens: Iterable[str], account: Account) -> str | None:
         """Name the device, if it has got in since the last password change or suspension."""
-        name = token.partition(".")[0]
-        return name if _same(token, self.token(account, name)) else None
+        names = ((token.partition(".")[0], token) for token in tokens)
+        return next((n for n, token in names if _same(token, self.token(account, n))), None)
 
     def once_had_access(self, token: str, login: str, account: Account | None) -> bool:
         """Say whether the device has ever got in under this login.

@@ -1,7 +1,7 @@
 """Log in with a password, temporary password, proof or passkey. Password failures look alike."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -112,6 +112,9 @@ class _RetryError(Exception):
         self.answer = answer
 
 
+_DeviceToken = Annotated[str, Field(max_length=256)]
+
+
 class LogIn(PublicRequest):
     login: Login | None = None
     country: LoginCountry = None
@@ -126,7 +129,16 @@ class LogIn(PublicRequest):
         None, repr=False, description="In place of `login` and `password`: a passkey's answer."
     )
     code: AuthenticatorCode | None = Field(None, repr=False, description="After `CODE_REQUIRED`.")
-    device_token: str | None = Field(None, max_length=256)
+    device_token: _DeviceToken | None = None
+    device_tokens: list[_DeviceToken] = Field(
+        [],
+        max_length=20,
+        description="Every token that a shared device holds. Only this account's is used.",
+    )
+
+    @property
+    def tokens(self) -> list[str]:
+        return [*filter(None, [self.device_token]), *self.device_tokens]
 
     @model_validator(mode="after")
     def _has_one_first_factor(self) -> Self:
@@ -159,11 +171,10 @@ class LoginFlow:
 
     def log_in(self, request: LogIn, caller: Caller) -> Session:
         self.sessions.require_signing_key()
-        token = request.device_token or ""
         if request.passkey is not None:
-            return self.by_passkey.log_in(request.passkey, token, caller)
+            return self.by_passkey.log_in(request.passkey, request.tokens, caller)
         if request.proof is not None:
-            return self.by_proof.log_in(request.proof, request.code, token, caller)
+            return self.by_proof.log_in(request.proof, request.code, request.tokens, caller)
         login = request.login or ""
         # Naming a country must not bring a fresh counter for a username that is all digits.
         plain, readings = (self.accounts.readings(login, c) for c in (None, request.country))
@@ -185,10 +196,9 @@ class LoginFlow:
         # An unknown login makes the same table calls, on an item that does not exist.
         account_id = named.id if named else counted[-1]
 
-        token = request.device_token or ""
         with self.attempts.begin(captcha) as attempt:
             try:
-                device = self._count(attempt, readings, counted, account, token, caller)
+                device = self._count(attempt, readings, counted, account, request.tokens, caller)
             except RefusedError as error:
                 if _is_outage(error):
                     raise
@@ -232,11 +242,11 @@ class LoginFlow:
         readings: list[str],
         login_ids: list[str],
         account: Account | None,
-        token: str,
+        tokens: list[str],
         caller: Caller,
     ) -> str | None:
         """Count on the rate limit that strangers can least reach. Return a known device's name."""
-        if account and (device := self.devices.current_name(token, account)):
+        if account and (device := self.devices.current_name(tokens, account)):
             _count_for(attempt, f"{account.id} {device}")
             return device
         if account and self.devices.has_just_recovered(account, caller):
@@ -246,7 +256,7 @@ class LoginFlow:
             )
             attempt.count(limit, f"{account.id} recovered {account.epoch} {caller.source}")
             return None
-        if any(self.devices.once_had_access(token, login, account) for login in readings):
+        if any(self.devices.once_had_access(t, r, account) for t in tokens for r in readings):
             # Whoever knew an earlier password could have made any number of device tokens. So old
             # tokens share one counter, and are ignored once it is used up.
             try:

@@ -23,11 +23,11 @@ class PasskeyLogin:
     table: Table
     root: RootKey
 
-    def log_in(self, credential: Credential, device_token: str, caller: Caller) -> Session:
+    def log_in(self, credential: Credential, device_tokens: list[str], caller: Caller) -> Session:
         telemetry.bind(kind="login")
-        return until_settled(lambda: self._attempt(credential, device_token, caller))
+        return until_settled(lambda: self._attempt(credential, device_tokens, caller))
 
-    def _attempt(self, credential: Credential, device_token: str, caller: Caller) -> Session:
+    def _attempt(self, credential: Credential, device_tokens: list[str], caller: Caller) -> Session:
         assertion = self.party.used(credential)
         passkey, challenge = assertion.passkey, assertion.challenge
         if passkey.account_id is None:
@@ -44,7 +44,7 @@ class PasskeyLogin:
         seed = f"{challenge.nonce} {passkey.id} {account.epoch} {key}"
         spender = self.root.digest("passkey-use", seed)
         spent_at = self.party.spent_at(assertion, spender)
-        now, device = spent_at or account.now, self.devices.current_name(device_token, account)
+        now, device = spent_at or account.now, self.devices.current_name(device_tokens, account)
         login = LoggedIn.by("passkey", account, caller, now)
         session, start = self.sessions.starting(
             account, caller, login, now=now, device=device, seed=seed

@@ -31,7 +31,9 @@ class ProofLogin:
     stack: Settings
     clock: Clock
 
-    def log_in(self, token: str, code: str | None, device_token: str, caller: Caller) -> Session:
+    def log_in(
+        self, token: str, code: str | None, device_tokens: list[str], caller: Caller
+    ) -> Session:
         proven = self.proofs.of_a_login(token)
         login_id = self.accounts.login_id(login_of(proven.address))
         telemetry.bind(kind="login", login=login_id)
@@ -45,7 +47,7 @@ class ProofLogin:
                 spending.append(
                     telling_other_holders(proven.address.id(self.accounts.root), new.now)
                 )
-            device = self.devices.current_name(device_token, new)
+            device = self.devices.current_name(device_tokens, new)
             return Opened(old, new, proven.proof.channel, proven.proof.jti, spending, device)
 
         with self.refusals.noting("log_in", login_id):
