@@ -12,8 +12,9 @@ from onetime_tools import project
 
 HERE = Path(__file__).parent
 _START_PLAYER = """async ([source, options]) => {
-    const { playerOf } = await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
-    window.player = playerOf({ ...await import("/onetime.js"), ...await import("/errors.js") }, options);
+    const { playerOf } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
+    const client = { ...await import("/onetime.js"), ...await import("/errors.js") };
+    window.player = playerOf(client, options);
 }"""
 
 

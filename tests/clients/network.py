@@ -26,7 +26,7 @@ class Network:
     def __init__(self, app):
         self.app, self.url, self.is_down = app, "", False
         self.person = {}
-        """What the person does when the device shows a `captcha`, or a passkey's `create` or `get`."""
+        """What the person does with a `captcha`, and with a passkey's `create` or `get`."""
         self._seen, self._to_lose, self._to_hold, self._held = [], Counter(), {}, []
         self._changed = threading.Condition()
 

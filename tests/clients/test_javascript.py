@@ -55,7 +55,7 @@ def test_a_tab_that_still_shows_one_person_cannot_act_for_the_next(app, tabs):
 
     refused = [other.redeem({"code": code}), other.accessToken(), other.endOtherSessions()]
     assert [each["code"] for each in refused] == ["UNAUTHORIZED"] * 3
-    assert other.session()["account_id"] == other.me()["account_id"] == lee
+    assert other.page.evaluate("onetime.session()")["account_id"] == other.me()["account_id"] == lee
 
 
 def test_a_refresh_in_one_tab_is_no_news_to_the_other(app, tabs):
@@ -135,8 +135,11 @@ def test_what_version_0_2_0_stored_still_works(app, network):
         "recipients": [{"name": PHONE[-7:], "token": first["recipient_token"]}],
     }
     script = """
-        const all = new Map(Object.entries(stored).map(([name, value]) => [`onetime:${name}:${url}`, JSON.stringify(value)]));
-        const storage = { getItem: (key) => all.get(key), setItem: all.set.bind(all), removeItem: all.delete.bind(all) };
+        const all = new Map();
+        const methods = [all.get, all.set, all.delete];
+        const [getItem, setItem, removeItem] = methods.map((f) => f.bind(all));
+        for (const name in stored) setItem(`onetime:${name}:${url}`, JSON.stringify(stored[name]));
+        const storage = { getItem, setItem, removeItem };
         const onetime = createClient({ url, storage });
         const devices = all.get(`onetime:devices:${url}`);
         const { email } = await onetime.me();
@@ -154,11 +157,12 @@ def test_what_version_0_2_0_stored_still_works(app, network):
 def test_a_locked_keychain_fails_the_call_and_a_full_one_loses_nothing(app, network):
     app.account()
     script = """
+        const fail = (why) => Promise.reject(new Error(why));
         let [isLocked, isFull] = [false, false];
         const all = new Map();
         const storage = {
-            getItem: async (key) => (isLocked ? Promise.reject(new Error("Locked")) : all.get(key)),
-            setItem: async (key, value) => (isFull ? Promise.reject(new Error("Full")) : all.set(key, value)),
+            getItem: async (key) => (isLocked ? fail("Locked") : all.get(key)),
+            setItem: async (key, value) => (isFull ? fail("Full") : all.set(key, value)),
             removeItem: async (key) => all.delete(key),
         };
         const onetime = createClient({ url, storage });

@@ -239,7 +239,8 @@ def test_a_webhook_verifies_only_as_it_was_signed(receiver):
         app.proof()
         app.drain()
         secret = app.get("/_local/config")["webhook_secret"]
-    ((headers, body),) = receiver.taken
+    (request,) = receiver.taken
+    headers, body = request.headers, request.get_data()
 
     with Onetime(webhook_secret=secret) as onetime:
         assert onetime.verify_webhook(body, headers)["type"] == "code.verified"
