@@ -4,13 +4,10 @@ import json
 import platform
 import subprocess
 
-import httpx
 import pytest
 
 from onetime_tools import project
 from onetime_tools.contributors.bench import programs
-from tests.deployment.world import PATIENCE
-from tests.support.app import PASSWORD
 from tests.support.command import run
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("deployed")]
@@ -69,14 +66,26 @@ def test_a_cognito_user_logs_in_with_a_texted_code(deployed, tmp_path):
     assert answer(after_a_typo, sms["code"])["AuthenticationResult"]["AccessToken"]
 
 
-def test_the_authorizer_guards_an_http_api(deployed, served, tmp_path):
-    """It trusts a local stack here, since ministack's stacks name a URL on AWS as their issuer."""
-    api = deploy_example(deployed, "authorizer", tmp_path, OnetimeUrl=served.stack.url)["ApiId"]
+def test_the_authorizers_package_verifies_a_session(deployed, served, tmp_path):
+    """ministack makes no routes for SAM's HTTP API, so this calls the functions as one would.
+
+    They trust a local stack, since a stack on ministack names a URL on AWS as its issuer.
+    """
+    deploy_example(deployed, "authorizer", tmp_path, OnetimeUrl=served.stack.url)
     account = served.account().rpartition("/")[2]
 
-    def hello(token):
-        url = f"{deployed.endpoint}/_aws/execute-api/{api}/$default/hello"
-        return httpx.get(url, headers={"Authorization": f"Bearer {token}"}, timeout=PATIENCE)
+    def invoke(resource, event):
+        found = deployed.aws("cloudformation").describe_stack_resource(
+            StackName="authorizer", LogicalResourceId=resource
+        )
+        name = found["StackResourceDetail"]["PhysicalResourceId"]
+        answer = deployed.aws("lambda").invoke(FunctionName=name, Payload=json.dumps(event))
+        return json.load(answer["Payload"])
 
-    assert hello(served.log_in(PASSWORD)["token"]).json() == {"hello": account}
-    assert hello(served.proof()).status_code == 403
+    admitted, refused = (
+        invoke("Authorizer", {"headers": {"authorization": f"Bearer {token}"}})
+        for token in (served.log_in()["token"], served.proof())
+    )
+
+    routed = {"requestContext": {"authorizer": {"lambda": admitted["context"]}}}
+    assert (invoke("Hello", routed), refused) == ({"hello": account}, {"isAuthorized": False})
