@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import boto3
 import httpx
@@ -113,3 +114,22 @@ def test_a_reset_leaves_an_empty_stack_that_works(app):
     assert app.confirm(app.token())["status"] == "VERIFIED"
     assert (app.event_types(), len(app.messages())) == ({"link.confirmed"}, 1)
     assert app.post("/_local/features", {"feature": "alimtalk"})["alimtalk"] is True
+
+
+def test_a_reset_does_not_wait_for_a_backlog(app):
+    for number in range(9):
+        app.link(f"kim{number}@example.com", subject=str(number))
+    resets = []
+
+    def reset_at_the_first_mail(call, proceed):
+        if call.action == "ses:SendEmail":
+            resets.append(pool.submit(app.post, "/_local/reset"))
+            while not app.stack.sources._is_pausing:
+                pass
+        return proceed()
+
+    app.stack.wire.interceptors.append(reset_at_the_first_mail)
+    with ThreadPoolExecutor(1) as pool:
+        app.stack.sources.run_workers()
+
+    assert ([reset.result().status for reset in resets], app.messages()) == ([200], [])

@@ -147,6 +147,7 @@ class EventSources:
     ) -> None:
         # As on AWS, webhooks run beside the rest, so a receiver that hangs delays no mail.
         self._lock, self._webhook_lock = threading.Lock(), threading.Lock()
+        self._is_pausing = False
         self._invoke = invoke
         self._reports = reports
         self._timing = timing
@@ -169,7 +170,7 @@ class EventSources:
 
     def run_workers(self) -> None:
         with self._lock:
-            while (
+            while not self._is_pausing and (
                 self._timing.release()
                 or self.queue.poll()
                 or self.lapses.poll()
@@ -181,13 +182,15 @@ class EventSources:
 
     def post_webhooks(self) -> None:
         with self._webhook_lock:
-            while self.webhooks.poll():
+            while not self._is_pausing and self.webhooks.poll():
                 pass
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Wait for the workers that are running, and start no others."""
+        """Wait for the batches that are running, but not for a backlog, and start no others."""
+        self._is_pausing = True
         with self._webhook_lock, self._lock:
+            self._is_pausing = False
             yield
 
     @property
@@ -224,9 +227,7 @@ class EventSources:
 
         def post() -> None:
             while not stopping.wait(0.25):
-                with self._webhook_lock:
-                    while not stopping.is_set() and self.webhooks.poll():
-                        pass
+                self.post_webhooks()
 
         threads = [threading.Thread(target=target, daemon=True) for target in (work, post)]
         for thread in threads:
@@ -236,8 +237,10 @@ class EventSources:
         finally:
             stopping.set()
             woken.set()
+            self._is_pausing = True
             for thread in threads:
                 thread.join()
+            self._is_pausing = False
 
 
 def matches(pattern: Any, value: Any) -> bool:
