@@ -54,7 +54,7 @@ class Caller:
     @property
     def _stack_url(self) -> str:
         url = self._setting("url").rstrip("/")
-        if not url.startswith(("https://", "http://")):
+        if not url.lower().startswith(("https://", "http://")):
             raise ValueError(f"Onetime's URL must start with https:// or http://, not be {url!r}.")
         return url
 
