@@ -20,12 +20,23 @@ function nameOf(typed) {
   return (mailbox ?? number?.replace(/\D/g, "").slice(-7) ?? text).trim().toLowerCase();
 }
 
+/** Addresses are stored as digests, so that the next person at the device cannot read them. */
+const isFor = (/** @type {string} */ to) => (/** @type {{name: string}} */ { name }) => name === digestOf(nameOf(to));
+
 /**
- * Addresses are stored as digests, so that the next person at the device cannot read them.
- * Version 0.2.0 stored the name itself.
- * @type {(to: string) => (entry: {name: string}) => boolean}
+ * Version 0.2.0 stored addresses and logins in the clear. Keep its tokens, and drop those.
+ * @param {Shelf} shelf
  */
-const isFor = (to) => ({ name }) => name === digestOf(nameOf(to)) || name === nameOf(to);
+export async function hideStoredAddresses(shelf) {
+  /** @type {(name: string, isPlain: (entry: any) => boolean, hidden: (entry: any) => object) => unknown} */
+  const hide = (name, isPlain, hidden) => shelf.update(name, (/** @type {object[] | null} */ all) => (
+    all?.some(isPlain) ? all.map((entry) => (isPlain(entry) ? { ...entry, ...hidden(entry) } : entry)) : all
+  ));
+  await Promise.all([
+    hide("recipients", ({ name }) => !/^\d+(-\d+){3}$/.test(name), ({ name }) => ({ name: digestOf(name) })),
+    hide("devices", ({ logins }) => logins.length > 0, () => ({ logins: [] })),
+  ]);
+}
 
 /** Each address's newest recipient token, and the code that this device is waiting for. */
 export class Recipients {
@@ -92,8 +103,14 @@ export class Devices {
     return all.map(({ token }) => token);
   }
 
-  /** @type {(account: string, token: string) => Promise<void>} */
-  keep = (account, token) => this.#shelf.update("devices", putFirst({ account, token }, (each) => each.account === account));
+  /**
+   * @param {string} account
+   * @param {string} token
+   */
+  keep(account, token) {
+    const entry = { account, token, logins: [] }; // A tab that still runs version 0.2.0 needs `logins`.
+    return this.#shelf.update("devices", putFirst(entry, (each) => each.account === account));
+  }
 
   /** @param {string} account */
   forget(account) {

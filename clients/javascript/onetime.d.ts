@@ -1,7 +1,7 @@
 // The client's interface. Fields keep the names that they have in the API.
 
+export function createClient(options: Options<AsyncKeyValueStore> & { storage: AsyncKeyValueStore }): Client<Promise<Session | null>>;
 export function createClient(options: Options): Client;
-export function createClient(options: Options<AsyncKeyValueStore>): Client<Promise<Session | null>>;
 
 /** Whether this browser can. If not, leave out the buttons for passkeys. */
 export function canUsePasskeys(): boolean;
@@ -82,19 +82,19 @@ export interface Client<Held = Session | null> {
    * signal aborts. Resolves with null if none was, and rejects only if the stack refused one.
    */
   autofillPasskey(signal?: Signal): Promise<Session | null>;
-  /** The session that this device holds, which the stack may have ended since. With an asynchronous store, await it. */
+  /** The session that this device holds, which the stack may have ended since. If `getItem` is asynchronous, await it. */
   session(): Held;
   /** Calls the listener with the session, and again at each login and logout, in any tab. Returns a function that stops it. */
   watchSession(listener: (session: Session | null) => void): () => void;
   /** A token for your own backend, refreshed if it is about to expire. */
   accessToken(): Promise<string>;
-  /** Always forgets the session. Resolves with false if the stack could not be told yet; it is told once it can be. */
+  /** Forgets the session, unless the store cannot be read. Resolves with false if the stack could not be told yet; it is told once it can be. */
   logOut(): Promise<boolean>;
 
   me(): Promise<Account>;
   changePassword(request: { new_password: string; current_password?: string; login_proof?: string; passkey?: object }): Promise<Session>;
-  changeEmail(request: ByTheOwner & { email: string }): Promise<void>;
-  changePhone(request: ByTheOwner & { proof: string }): Promise<Account>;
+  changeEmail(request: ByTheOwner & Settling & { email: string }): Promise<void>;
+  changePhone(request: ByTheOwner & Settling & { proof: string }): Promise<Account>;
   addAuthenticator(request: ByTheOwner & { proof?: string; code?: string }): Promise<Enrolment>;
   confirmAuthenticator(code: string): Promise<{ backup_codes: string[] }>;
   removeAuthenticator(code: string): Promise<void>;
@@ -151,14 +151,14 @@ export interface Problem {
 
 export type MessageLimit = "source" | "inbox" | "range" | "country" | "budget";
 
-/** The codes that a person can meet. The last four are the client's own. */
+/** The codes that a person can meet. The last five are the client's own. */
 export type PersonalErrorCode =
   | "ALREADY_REDEEMED" | "ALREADY_USED" | "ATTEMPTS_EXCEEDED" | "CAPTCHA_REQUIRED" | "CODE_INVALID"
   | "CODE_REQUIRED" | "DELIVERY_FAILED" | "DESTINATION_NOT_ALLOWED" | "EXPIRED" | "IDEMPOTENCY_CONFLICT"
   | "INTERNAL_ERROR" | "INVALID_CREDENTIALS" | "INVALID_RECIPIENT" | "INVALID_REQUEST" | "LINK_INVALID"
   | "LOGIN_TAKEN" | "PASSWORD_REQUIRED" | "PROOF_INVALID" | "RATE_LIMITED" | "SEND_LIMIT_EXCEEDED"
   | "SIGN_UP_CLOSED" | "SUPERSEDED" | "UNAUTHORIZED" | "UNAVAILABLE" | "WEAK_PASSWORD" | "WRONG_CODE"
-  | "NO_ANSWER" | "CAPTCHA_CANCELLED" | "PASSKEY_CANCELLED" | "PASSKEY_FAILED";
+  | "NO_ANSWER" | "CAPTCHA_CANCELLED" | "PASSKEY_CANCELLED" | "PASSKEY_FAILED" | "STORAGE_FAILED";
 
 export type ErrorCode =
   | PersonalErrorCode
@@ -167,6 +167,8 @@ export type ErrorCode =
 
 export type Channel = "sms" | "voice" | "whatsapp" | "alimtalk" | "email";
 export type ByTheOwner = { password: string } | { login_proof: string } | { passkey: object };
+/** With either of these, a new address is settled at once. `code` is the authenticator's. */
+export type Settling = { owner_proof?: string; code?: string };
 /** `owner_proof` is of a settled address of the account, with the purpose `owner`. */
 export type OwnersProof = { owner_proof: string } | { login_proof: string } | { passkey: object };
 

@@ -1,6 +1,6 @@
 // A client for web pages and React Native. onetime.d.ts describes what it offers.
 
-import { Devices, Recipients } from "./device-tokens.js";
+import { Devices, hideStoredAddresses, Recipients } from "./device-tokens.js";
 import { OnetimeError } from "./errors.js";
 import { Keys } from "./keys.js";
 import { canUsePasskeys, Passkeys } from "./passkeys.js";
@@ -16,18 +16,20 @@ const SEND_KEY_LIFE_MS = 60_000;
 /** @type {(options: import("./onetime.js").Options<any>) => import("./onetime.js").Client<any>} */
 export function createClient(options) {
   const url = options.url.replace(/\/+$/, "");
-  const shelf = new Shelf(url, options.storage);
+  /** @type {Shelf} */
+  const shelf = new Shelf(url, options.storage, (cause) => transport.error({ code: "STORAGE_FAILED", detail: String(cause) }));
   const transport = new Transport({ ...options, url }, new Keys(shelf));
+  hideStoredAddresses(shelf).catch(() => {}); // If the store is locked, the next start does it.
   const recipients = new Recipients(shelf);
   const devices = new Devices(shelf);
-  const sessions = new Sessions(transport, shelf, devices, options.onSessionEnd);
+  const sessions = new Sessions(transport, shelf, devices, recipients, options.onSessionEnd);
   const passkeys = new Passkeys(transport, sessions, options.passkeys);
   const { brand } = options; // Recovery and notices go in the account's own.
 
   /** @param {import("./passkeys.js").Answer} passkey */
   async function logInWith(passkey) {
     try {
-      return await sessions.start(await transport.call("/v1/sessions", { passkey, device_tokens: await devices.tokens() }));
+      return await sessions.logIn({ passkey });
     } catch (error) {
       if (error instanceof OnetimeError) await passkeys.refused(error, passkey);
       throw error;
@@ -37,10 +39,10 @@ export function createClient(options) {
   return {
     async sendCode(request) {
       const body = { brand, ...request, recipient_token: await recipients.tokenFor(request.to) };
-      const earlier = await recipients.awaitedCode(request);
+      const [earlier, turn] = await Promise.all([recipients.awaitedCode(request), sessions.turn()]);
       try {
         const sent = await transport.call("/v1/codes", body, { about: earlier && "resend", keyLifeMs: SEND_KEY_LIFE_MS });
-        await recipients.awaitCode(request, sent);
+        if (turn === await sessions.turn()) await recipients.awaitCode(request, sent); // It has the address in it.
         return sent;
       } catch (error) {
         if (error instanceof OnetimeError && error.problem.code_is_live) error.earlier = earlier;
@@ -71,13 +73,7 @@ export function createClient(options) {
     recoverByEmail: (login, country) => transport.call("/v1/recovery/email", { login, country }),
     recoverBySms: (request) => transport.call("/v1/recovery/sms", request, { about: "recovery" }),
 
-    async logIn(request) {
-      const body = { ...request, device_tokens: await devices.tokens() };
-      const started = await transport.call("/v1/sessions", body, {
-        about: ["proof" in request && "proof", request.code !== undefined && "app"],
-      });
-      return sessions.start(started);
-    },
+    logIn: (request) => sessions.logIn(request, ["proof" in request && "proof", request.code !== undefined && "app"]),
     logInWithPasskey: async () => logInWith(await passkeys.answer()),
     async autofillPasskey(signal) {
       const answer = await passkeys.answerByAutofill(signal);
@@ -86,10 +82,7 @@ export function createClient(options) {
     session: () => sessions.current(),
     watchSession: (listener) => sessions.watch(listener),
     accessToken: () => sessions.accessToken(),
-    async logOut() {
-      const [isTold] = await Promise.all([sessions.end(), recipients.awaitNoCode()]);
-      return isTold;
-    },
+    logOut: () => sessions.logOut(),
 
     me: () => sessions.call("/v1/me"),
     changePassword: (request) => sessions.changePassword(request),

@@ -45,6 +45,5 @@ export class SessionWatch {
       this.#listeners.set(listener, JSON.stringify(session));
       if (told !== JSON.stringify(session)) soon(() => this.#listeners.has(listener) && listener(session));
     }
-    return session;
   }
 }

@@ -1,6 +1,6 @@
 // Keeps the session, refreshes it, and makes calls as its owner.
 
-/** @import { Devices } from "./device-tokens.js" */
+/** @import { Devices, Recipients } from "./device-tokens.js" */
 /** @import { About } from "./errors.js" */
 /** @import { Session } from "./onetime.js" */
 /** @import { Listener } from "./session-watch.js" */
@@ -25,6 +25,7 @@ import { claimsOf, newIdempotencyKey } from "./tokens.js";
  */
 
 const REFRESH_EARLY_SECONDS = 60;
+const LOOK_AGAIN_AFTER_MS = 1000;
 
 const isUnauthorized = (/** @type {unknown} */ error) => error instanceof OnetimeError && error.code === "UNAUTHORIZED";
 
@@ -32,21 +33,28 @@ export class Sessions {
   #transport;
   #shelf;
   #devices;
+  #recipients;
   #logouts;
   #watch;
   /** @type {Map<string, Promise<void>>} By the token that is being replaced. */
   #refreshes = new Map();
+  /** @type {Promise<unknown> | undefined} */
+  #passwordChange;
+  /** @type {any} */
+  #lookAgain;
 
   /**
    * @param {Transport} transport
    * @param {Shelf} shelf
    * @param {Devices} devices
+   * @param {Recipients} recipients
    * @param {() => void} [onEnd]
    */
-  constructor(transport, shelf, devices, onEnd) {
+  constructor(transport, shelf, devices, recipients, onEnd) {
     this.#transport = transport;
     this.#shelf = shelf;
     this.#devices = devices;
+    this.#recipients = recipients;
     this.#logouts = new Logouts(transport, shelf);
     this.#watch = new SessionWatch(onEnd);
     // A page that comes back from the browser's cache has missed the other tabs' changes.
@@ -59,11 +67,11 @@ export class Sessions {
     return this.#watch.shown;
   }
 
-  /** Answer as the shelf does. The page then knows who is logged in, and may act for them. */
+  /** Say who is logged in. The page then knows that person, and may make calls for them. */
   current() {
-    return after(this.#shelf.read("session"), (kept) => {
-      this.#watch.shown = undefined;
-      return this.#watch.see(kept);
+    return after(this.#read(), (kept) => {
+      this.#watch.shown = kept?.account_id;
+      return kept && { account_id: kept.account_id, must_change_password: kept.must_change_password };
     });
   }
 
@@ -75,16 +83,23 @@ export class Sessions {
   }
 
   /**
-   * @param {Started} started
-   * @returns {Promise<Session>}
+   * Return a mark that changes at each login and logout, in any tab. It shows that an answer is late.
+   * @returns {Promise<string | null>}
    */
-  async start(started) {
-    const session = await this.#replace(await this.#toKeep(started));
-    this.#logouts.send();
-    return session;
+  async turn() {
+    return this.#shelf.read("turn");
   }
 
-  async end() {
+  /**
+   * @param {object} request
+   * @param {About} [about]
+   */
+  async logIn(request, about) {
+    const [turn, device_tokens] = await Promise.all([this.turn(), this.#devices.tokens()]);
+    return this.#start(await this.#transport.call("/v1/sessions", { ...request, device_tokens }, { about, turn }), turn);
+  }
+
+  async logOut() {
     await this.#replace(null);
     return this.#logouts.send();
   }
@@ -101,7 +116,7 @@ export class Sessions {
    */
   async call(path, body, extras = {}) {
     const kept = await this.#fullSession(extras.about);
-    const answer = await this.#callAs(kept, path, body, extras);
+    const answer = await this.#withToken(kept, extras.about, (bearer) => this.#transport.call(path, body, { ...extras, bearer }));
     await this.#sessionOf(kept.account_id, extras.about); // A late answer must not reach the next person.
     return answer;
   }
@@ -134,21 +149,18 @@ export class Sessions {
   /** @param {object} proof */
   async deleteAccount(proof) {
     const kept = await this.#fullSession("deletion");
-    await this.#callAs(kept, "/v1/me/delete", proof, { about: ["deletion", "app"] });
+    await this.#withToken(kept, "deletion", (bearer) => this.#transport.call("/v1/me/delete", proof, { bearer, about: ["deletion", "app"] }));
     await this.#devices.forget(kept.account_id);
     await this.#swap((now) => now.account_id === kept.account_id, null, { isOwnChange: true });
   }
 
   /** @param {object} request */
   async changePassword(request) {
-    const before = await this.#sessionOf(this.account, "new_password");
-    const next = await this.#toKeep(await this.#callAs(before, "/v1/me/password", request, { about: ["new_password", "owner"] }));
-    const session = await this.#swap((now) => now.account_id === next.account_id, next, { isOwnChange: true });
-    if (session?.account_id === next.account_id) return session;
-    // The person has logged out meanwhile, and that stands.
-    await this.#logouts.add(next.refresh_token ?? "");
-    await this.#logouts.send();
-    throw this.#transport.error({ code: "UNAUTHORIZED" }, "new_password");
+    const [turn, kept] = await Promise.all([this.turn(), this.#sessionOf(this.account, "new_password")]);
+    const change = async (/** @type {string} */ bearer) => (
+      this.#start(await this.#transport.call("/v1/me/password", request, { bearer, about: ["new_password", "owner"] }), turn)
+    );
+    return this.#withToken(kept, "new_password", (bearer) => (this.#passwordChange = change(bearer)));
   }
 
   /** @param {string} [account] Whose sessions the stack has ended. */
@@ -156,11 +168,22 @@ export class Sessions {
     return this.#swap((now) => now.account_id === account, null);
   }
 
+  /** Any read may be the first to find that another tab has changed the session. */
+  #read() {
+    return this.#shelf.update("session", (kept) => {
+      this.#watch.see(kept);
+      return kept;
+    });
+  }
+
   async #look() {
     try {
-      await after(this.#shelf.read("session"), (kept) => this.#watch.see(kept));
+      await this.#read();
     } catch {
-      // The store cannot be read just now. The next call says so.
+      // The store is locked, and the page may be waiting to hear who is logged in.
+      clearTimeout(this.#lookAgain);
+      this.#lookAgain = setTimeout(() => this.#look(), LOOK_AGAIN_AFTER_MS);
+      this.#lookAgain.unref?.(); // In Node.js, waiting must not keep the process alive.
     }
   }
 
@@ -171,8 +194,7 @@ export class Sessions {
    * @returns {Promise<Kept>}
    */
   async #sessionOf(account, about) {
-    const kept = await this.#shelf.read("session");
-    this.#watch.see(kept);
+    const kept = await this.#read();
     if (!kept || (account && account !== kept.account_id)) throw this.#transport.error({ code: "UNAUTHORIZED" }, about);
     return kept;
   }
@@ -187,14 +209,14 @@ export class Sessions {
     return kept;
   }
 
-  /** @type {(kept: Kept, path: string, body: object | undefined, extras: Extras) => Promise<any>} */
-  async #callAs(kept, path, body, extras) {
-    const fresh = await this.#fresh(kept, extras.about);
+  /** @type {(kept: Kept, about: About, call: (bearer: string) => Promise<any>) => Promise<any>} */
+  async #withToken(kept, about, call) {
+    const fresh = await this.#fresh(kept, about);
     try {
-      return await this.#transport.call(path, body, { ...extras, bearer: fresh.token });
+      return await call(fresh.token);
     } catch (error) {
       if (!isUnauthorized(error)) throw error;
-      return this.#transport.call(path, body, { ...extras, bearer: (await this.#renewed(fresh, extras.about)).token });
+      return call((await this.#renewed(fresh, about)).token);
     }
   }
 
@@ -216,6 +238,7 @@ export class Sessions {
    * @param {string} stale
    */
   async #refresh(stale) {
+    await this.#passwordChange?.catch(() => {}); // It ends this session, and brings the next.
     /** @type {Kept | null} */
     const kept = await this.#shelf.read("session");
     if (kept?.token !== stale) return;
@@ -242,24 +265,60 @@ export class Sessions {
   }
 
   /**
-   * Log in or out. Whichever session the device held before is logged out.
-   * @param {Kept | null} next
+   * Take a new session, unless someone has logged out, or another person in, since it was asked for.
+   * @param {Started} started
+   * @param {string | null} turn
+   * @returns {Promise<Session>}
    */
-  #replace(next) {
-    const noteLogout = (/** @type {Kept | null} */ old) => old?.refresh_token && old.refresh_token !== next?.refresh_token
-      && this.#logouts.add(old.refresh_token);
-    const replace = () => after(this.#shelf.update("session", () => next), (kept) => this.#watch.see(kept, { isOwnChange: true }));
-    return after(after(this.#shelf.read("session"), noteLogout), replace);
+  async #start(started, turn) {
+    const next = await this.#toKeep(started);
+    const isTaken = await this.#replace(next, turn);
+    this.#logouts.send();
+    if (!isTaken) throw this.#transport.error({ code: "UNAUTHORIZED" });
+    return { account_id: next.account_id, must_change_password: next.must_change_password };
   }
 
   /**
-   * Put another session, or none, in the place of the one that the shelf holds, if that is meant.
-   * @param {(now: Kept) => boolean} isMeant
+   * Log in or out, and resolve with whether that was done. The session that loses its place is logged out.
+   * @param {Kept | null} next
+   * @param {string | null} [turn] For a login: the turn in which it was asked for.
+   */
+  async #replace(next, turn) {
+    let [isLate, isTaken] = [false, false];
+    /** @type {unknown[]} */
+    const following = [];
+    // Both changes are asked for together, so that no other comes between them.
+    await Promise.all([
+      this.#shelf.update("turn", (now) => {
+        isLate = Boolean(next) && now !== turn;
+        return isLate ? now : newIdempotencyKey();
+      }),
+      this.#shelf.update("session", (/** @type {Kept | null} */ now) => {
+        isTaken = !isLate || now?.account_id === next?.account_id;
+        const [kept, dropped] = isTaken ? [next, now] : [now, next];
+        if (dropped?.refresh_token && dropped.refresh_token !== kept?.refresh_token) following.push(this.#logouts.add(dropped.refresh_token));
+        if (isTaken && (now || !next)) following.push(this.#recipients.awaitNoCode());
+        this.#watch.see(kept, { isOwnChange: isTaken });
+        return kept;
+      }),
+    ]);
+    await Promise.all(following);
+    return isTaken;
+  }
+
+  /**
+   * Replace or remove the stored session, if it is still the one that the caller expects.
+   * @param {(now: Kept) => boolean} isExpected
    * @param {Kept | null} next
    * @param {{isOwnChange?: boolean}} [how]
    */
-  async #swap(isMeant, next, how) {
-    const kept = await this.#shelf.update("session", (now) => (now && isMeant(now) ? next : now));
-    return this.#watch.see(kept, kept === next ? how : {});
+  async #swap(isExpected, next, how) {
+    let isSwapped = false;
+    await this.#shelf.update("session", (now) => {
+      isSwapped = Boolean(now) && isExpected(now);
+      this.#watch.see(isSwapped ? next : now, isSwapped ? how : {});
+      return isSwapped ? next : now;
+    });
+    if (isSwapped && !next) await this.#recipients.awaitNoCode();
   }
 }

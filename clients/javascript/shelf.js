@@ -1,82 +1,101 @@
 // Keeps JSON values across restarts, apart for each stack.
 //
-// It answers as its store does: at once from localStorage, and with a promise from an app's
-// asynchronous store. So a web page can ask who is logged in while it renders.
+// A read answers as the store's `getItem` does: at once from localStorage, and with a promise from an
+// app's asynchronous store. So a web page can ask who is logged in while it renders.
 
 /** @import { AsyncKeyValueStore, KeyValueStore } from "./onetime.js" */
 
 const isPromise = (/** @type {any} */ value) => typeof value?.then === "function";
 const nothing = () => {};
 
-/** @type {(value: any, next: (value: any) => any) => any} Like `then`, but a plain value is not put off. */
+/** @type {(value: any, next: (value: any) => any) => any} Like `then`, but for a plain value `next` runs at once. */
 export const after = (value, next) => (isPromise(value) ? value.then(next) : next(value));
 
 export class Shelf {
   #url;
   #store;
-  /** @type {Map<string, unknown>} What the store would not take. It lasts as long as the page. */
+  #errorFor;
+  /** @type {Map<string, {value: unknown}>} Values that are still being saved, or that the store would not take. */
   #unsaved = new Map();
   /** @type {Promise<void> | undefined} */
-  #latestTurn;
+  #latestChange;
+  /** @type {Promise<void> | undefined} */
+  #latestSave;
 
   /**
    * @param {string} url
-   * @param {KeyValueStore | AsyncKeyValueStore} [store]
+   * @param {KeyValueStore | AsyncKeyValueStore | undefined} store
+   * @param {(cause: unknown) => Error} errorFor Makes the error for a store that cannot be read.
    */
-  constructor(url, store) {
+  constructor(url, store, errorFor) {
     if (!store && globalThis.navigator?.product === "ReactNative") {
       throw new TypeError("React Native has no localStorage. Give createClient a `storage`, such as AsyncStorage.");
     }
     this.#url = url;
-    this.#store = () => store ?? localStorage; // Even naming it throws where storage is blocked.
+    this.#store = store;
+    this.#errorFor = errorFor;
   }
 
   /** @type {(name: string) => any} */
   read = (name) => this.update(name, (value) => value);
 
   /**
-   * Change a value, with no other change by this client in between. Answers with the new value.
+   * Change a value, and answer with the new one once it is saved. Changes run in the order of their calls.
    * @param {string} name
    * @param {(value: any) => unknown} change Null stands for no value.
    * @returns {any}
    */
   update(name, change) {
     const key = `onetime:${name}:${this.#url}`;
-    const result = after(this.#latestTurn, () => after(this.#get(key), (old) => {
+    /** @type {unknown} */
+    let saving;
+    const changed = after(this.#latestChange, () => after(this.#get(key), (old) => {
       const value = change(old);
-      return value === old ? old : after(this.#set(key, value), () => value);
+      if (value !== old) saving = this.#set(key, value);
+      return value;
     }));
-    if (isPromise(result)) this.#latestTurn = result.then(nothing, nothing);
-    return result;
+    if (isPromise(changed)) this.#latestChange = changed.then(nothing, nothing);
+    return after(changed, (value) => after(saving, () => value));
   }
 
   /**
-   * A rejection is passed on. A keychain that is locked for a moment must not look empty.
+   * An app's store that fails is an error, since a keychain that is locked must not look empty.
    * @param {string} key
    */
   #get(key) {
-    if (this.#unsaved.has(key)) return this.#unsaved.get(key);
+    if (this.#unsaved.has(key)) return this.#unsaved.get(key)?.value;
+    const fail = (/** @type {unknown} */ cause) => {
+      throw this.#errorFor(cause);
+    };
     try {
-      return after(this.#store().getItem(key), parsed);
-    } catch {
-      return null;
+      /** @type {any} */
+      const text = (this.#store ?? localStorage).getItem(key);
+      return isPromise(text) ? text.then(parsed, fail) : parsed(text);
+    } catch (cause) {
+      return this.#store ? fail(cause) : null; // The browser blocks localStorage for this page.
     }
   }
 
   /**
+   * What the store refuses stays in memory, for as long as the page or the app is open.
    * @param {string} key
    * @param {unknown} value
    */
   #set(key, value) {
-    const keepInMemory = () => this.#unsaved.set(key, value);
-    this.#unsaved.delete(key);
-    try {
-      /** @type {any} */
-      const saving = value === null ? this.#store().removeItem(key) : this.#store().setItem(key, JSON.stringify(value));
-      return isPromise(saving) && saving.then(nothing, keepInMemory);
-    } catch {
-      return keepInMemory();
-    }
+    const waiting = { value };
+    this.#unsaved.set(key, waiting);
+    const saved = () => void (this.#unsaved.get(key) === waiting && this.#unsaved.delete(key));
+    this.#latestSave = after(this.#latestSave, () => {
+      try {
+        const store = this.#store ?? localStorage;
+        /** @type {any} */
+        const saving = value === null ? store.removeItem(key) : store.setItem(key, JSON.stringify(value));
+        return isPromise(saving) ? saving.then(saved, nothing) : saved();
+      } catch {
+        return undefined;
+      }
+    });
+    return this.#latestSave;
   }
 }
 

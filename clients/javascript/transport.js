@@ -9,7 +9,7 @@ import { OnetimeError, sentenceFor } from "./errors.js";
 import { claimsOf, newIdempotencyKey } from "./tokens.js";
 
 /**
- * @typedef {{method?: "PATCH" | "DELETE", bearer?: string, key?: string, keyLifeMs?: number, about?: About}} Extras
+ * @typedef {{method?: "PATCH" | "DELETE", bearer?: string, key?: string, keyLifeMs?: number, about?: About, turn?: string | null}} Extras
  *
  * @typedef {object} Outcome
  * @property {any} [answer]
@@ -20,6 +20,7 @@ import { claimsOf, newIdempotencyKey } from "./tokens.js";
 const PATIENCE_MS = 25_000; // A function runs for up to 20 seconds.
 const RETRY_AFTER_MS = [500, 2000];
 const MOST_CAPTCHAS = 3;
+const GUESSED_FIELDS = ["code", "password", "current_password"];
 // DELIVERY_FAILED is a 503 too, but it is a verdict. A conflict means that the first try is still running.
 const UNDECIDED = ["NO_ANSWER", "UNAVAILABLE", "INTERNAL_ERROR", "IDEMPOTENCY_CONFLICT"];
 
@@ -49,7 +50,7 @@ export class Transport {
    * @param {Extras} [extras]
    */
   async call(path, body, extras = {}) {
-    const request = JSON.stringify([extras.method, path, body, extras.bearer && claimsOf(extras.bearer).sub]);
+    const request = JSON.stringify([extras.method, extras.turn, path, body, extras.bearer && claimsOf(extras.bearer).sub]);
     const running = this.#running.get(request)
       ?? this.#withKey(path, body, extras).finally(() => this.#running.delete(request));
     this.#running.set(request, running);
@@ -117,11 +118,12 @@ export class Transport {
   async #withRetries(path, body, extras) {
     let outcome = await this.#once(path, body, extras);
     const inDoubt = UNDECIDED.includes(outcome.problem?.code ?? "");
-    let silences = 0;
+    const isGuess = GUESSED_FIELDS.some((name) => Object(body)[name]);
+    let lost = 0;
     for (const wait of RETRY_AFTER_MS) {
       const code = outcome.problem?.code ?? "";
-      // A wrong guess whose answer is lost has counted, so one press must not go on spending them.
-      if (!UNDECIDED.includes(code) || (code === "NO_ANSWER" && ++silences > 1)) break;
+      // A wrong guess can count without getting its verdict, so one press must not go on spending them.
+      if (!UNDECIDED.includes(code) || ((isGuess || code === "NO_ANSWER") && ++lost > 1)) break;
       await new Promise((resume) => setTimeout(resume, wait));
       outcome = await this.#once(path, body, extras);
     }

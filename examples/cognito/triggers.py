@@ -17,7 +17,7 @@ from onetime_client import Onetime, OnetimeError, RefusedError
 
 PURPOSE = "cognito_login"
 MOST_GUESSES = 5
-# These are faults in the set-up, and fail the trigger. Other refusals depend on the user.
+# These are faults in the set-up, and not verdicts on a user.
 OUR_FAULTS = ("UNAUTHORIZED", "FORBIDDEN", "NOT_FOUND")
 
 Event = dict[str, Any]
@@ -75,8 +75,9 @@ def text_code(phone: str, locale: str, login_id: str) -> None:
         onetime().send_code(
             channel="sms", to=phone, purpose=PURPOSE, locale=locale[:35], idempotency_key=login_id
         )
-    except RefusedError as error:
-        pass_over(error)
+    except OnetimeError as error:
+        if error.code != "IDEMPOTENCY_CONFLICT":  # That means an earlier attempt is still sending.
+            pass_over(error)
 
 
 def check_code(phone: str, code: str, challenge_id: str) -> bool:
@@ -92,7 +93,8 @@ def check_code(phone: str, code: str, challenge_id: str) -> bool:
 
 
 def pass_over(error: OnetimeError) -> None:
-    """The app is not told of a refusal, since only a user who exists can get one."""
-    if error.code in OUR_FAULTS:
+    """Keep a refusal from the app, since it shows that the user exists. Raise anything else."""
+    is_throttled = error.code == "RATE_LIMITED" and "reason" not in error.problem
+    if not isinstance(error, RefusedError) or error.code in OUR_FAULTS or is_throttled:
         raise error
     logging.warning("Onetime refused: %s", error.code)

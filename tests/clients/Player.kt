@@ -2,9 +2,12 @@
 
 package onetime
 
+import kotlinx.coroutines.CoroutineStart
 import kotlinx.coroutines.Deferred
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.async
+import kotlinx.coroutines.cancelAndJoin
+import kotlinx.coroutines.coroutineScope
 import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.first
 import kotlinx.coroutines.flow.update
@@ -31,14 +34,29 @@ private class MovableClock(start: Long) : Clock() {
     }
 }
 
+/** Can be locked, and can run an action in the middle of a write. */
+private class FaultyStorage(private val files: Storage) : Storage {
+    @Volatile var isLocked = false
+
+    @Volatile var beforeRemoving: () -> Unit = {}
+
+    override suspend fun read(key: String) = if (isLocked) throw IllegalStateException("Locked") else files.read(key)
+
+    override suspend fun write(key: String, value: String?) {
+        if (value == null) beforeRemoving()
+        files.write(key, value)
+    }
+}
+
 private class Player(folder: String, private val options: JSONObject) {
+    private val storage = FaultyStorage(FileStorage(File(folder)))
     private val http = OkHttpClient()
     private val clock = MovableClock(options.getLong("offset"))
     private val locale = { options.text("locale")?.let(Locale::forLanguageTag) ?: Locale.getDefault() }
     private val captcha = Captcha { person("captcha", json("action" to it.action, "pageUrl" to it.pageUrl).toString())?.trim('"') }
     private val get = PasskeyPrompt { person("get", it) }
     private val solver = captcha.takeIf { options.getBoolean("canSolve") }
-    val client = Onetime(options.getString("url"), FileStorage(File(folder)), http, locale, options.text("brand"), "Pixel", solver, clock)
+    val client = Onetime(options.getString("url"), storage, http, locale, options.text("brand"), "Pixel", solver, clock)
     val seen = MutableStateFlow(emptyList<String?>())
 
     private fun person(what: String, shown: String): String? {
@@ -56,10 +74,20 @@ private class Player(folder: String, private val options: JSONObject) {
         fun the(field: String) = given.getString(field)
         val text = args.optString(0)
         val code = given.text("code")
-        val strong = given.text("owner_proof")?.let(::OwnerProof) ?: given.text("login_proof")?.let(::LoginProof)
-        val by = (given.text("password") ?: given.text("current_password"))?.let(::Password) ?: strong
+        val strong: StrongCredential? = given.text("owner_proof")?.let(::OwnerProof) ?: given.text("login_proof")?.let(::LoginProof)
+        val by = (given.text("password") ?: given.text("current_password"))?.let(::Password)
         return when (name) {
             "advance" -> clock.offset.update { it + args.getLong(0) }
+
+            "lock" -> storage.isLocked = args.getBoolean(0)
+
+            "checkAndCancelOnItsAnswer" -> coroutineScope {
+                var verified: Verified? = null
+                val check = launch(Dispatchers.Default, CoroutineStart.LAZY) { verified = client.checkCode(Sent(given), args.getString(1)) }
+                storage.beforeRemoving = check::cancel
+                check.join()
+                verified
+            }
 
             "watched" -> seen.first { it.size >= args.getInt(0) }
 
@@ -161,7 +189,7 @@ fun main(arguments: Array<String>) = runBlocking {
         val id = line.getInt(0)
         when (line.optString(1)) {
             "" -> println(JSONArray().put(running.getValue(id).await()).toString().removeSurrounding("[", "]"))
-            "cancel" -> running.getValue(id).cancel()
+            "cancel" -> running.getValue(id).cancelAndJoin()
             else -> running[id] = async(Dispatchers.IO) { player.play(line.getString(1), line.getJSONArray(2)) }
         }
     }

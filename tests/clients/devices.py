@@ -3,12 +3,14 @@
 import fcntl
 import json
 import os
+import select
 import subprocess
 from functools import cache
 from itertools import count
 from pathlib import Path
 
 from onetime_tools import project
+from tests.clients.network import PATIENCE
 
 HERE = Path(__file__).parent
 _START_PLAYER = """async ([source, options]) => {
@@ -88,11 +90,13 @@ class Process(Device):
 
     def finish(self, call):
         self._start(call)
+        assert select.select([self._process.stdout], [], [], PATIENCE)[0], "The call never ended."
         return json.loads(self._process.stdout.readline())
 
     def cancel(self, call):
         """Cancel the call's coroutine."""
         self._start(call, "cancel")
+        self.session()  # Commands are taken in order, so the coroutine has now ended.
 
     def stored(self):
         return "".join(file.read_text() for file in self._folder.iterdir())

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 PATIENCE = 120
+_TIMED_OUT = {"status": 503, "code": "UNAVAILABLE", "detail": "Try again in a moment."}
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Network:
         self.person = {}
         """What the person does with a `captcha`, and with a passkey's `create` or `get`."""
         self._seen, self._to_lose, self._to_hold, self._held = [], Counter(), {}, []
+        self._to_fail = set()
         self._changed = threading.Condition()
 
     def lose_answers(self, path, times=1):
@@ -42,9 +44,20 @@ class Network:
         """Return those that the stack has answered."""
         return [request for request in self._seen if request.path == path]
 
-    def wait_for(self, path):
-        with self._changed:
-            assert self._changed.wait_for(lambda: self.requests(path), PATIENCE)
+    def forget_requests(self):
+        self._seen.clear()
+
+    def wait_for(self, path, meanwhile=lambda: None):
+        for _ in range(PATIENCE * 10):
+            meanwhile()
+            with self._changed:
+                if self._changed.wait_for(lambda: self.requests(path), 0.1):
+                    return
+        raise AssertionError(f"No request came for {path}.")
+
+    def fail_answers(self, path):
+        """Answer as the gateway does when a function has run out of time."""
+        self._to_fail.add(path)
 
     def carry(self, method, path, headers, body):
         """Return the status, headers and text of the answer, or None for no answer."""
@@ -62,6 +75,8 @@ class Network:
                 self._to_lose[path] -= 1
                 if self._to_lose[path] >= 0:
                     return None
+            if path in self._to_fail:
+                return 503, {"Access-Control-Allow-Origin": "*"}, json.dumps(_TIMED_OUT)
             if held := self._to_hold.pop(path, None):
                 held.arrived.set()
                 held.released.wait(PATIENCE)

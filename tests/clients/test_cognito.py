@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from examples.cognito import triggers
-from onetime_client import Onetime, RefusedError
+from onetime_client import Onetime, RefusedError, UnavailableError
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import PHONE
 
@@ -117,3 +117,12 @@ def test_a_revoked_key_fails_the_trigger(app, onetime):
 
     with pytest.raises(RefusedError, match="UNAUTHORIZED"):
         Login(app).answer("send")
+
+
+def test_an_outage_is_not_taken_for_a_wrong_code(app, network):
+    login = Login(app)
+    login.answer("send")
+    network.is_down = True
+
+    with pytest.raises(UnavailableError):
+        login.answer(app.code())

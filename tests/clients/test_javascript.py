@@ -112,7 +112,10 @@ def test_the_hosted_page_leaves_a_resets_device_token_for_the_client(served, pag
         const { createClient } = await import("/_local/client/onetime.js");
         return createClient({ url: origin }).logIn(login);
     }"""
+    stored = f"JSON.parse(localStorage['onetime:devices:{served.stack.url}'])[0].logins"
+    assert page.evaluate(stored) == []  # The client of version 0.2.0 cannot log in without it.
     assert "account_id" in page.evaluate(log_in, KIM | {"password": NEW_PASSWORD})
+    assert page.evaluate(stored) == []
 
 
 def test_what_version_0_2_0_stored_still_works(app, network):
@@ -142,6 +145,9 @@ def test_what_version_0_2_0_stored_still_works(app, network):
         const storage = { getItem, setItem, removeItem };
         const onetime = createClient({ url, storage });
         const devices = all.get(`onetime:devices:${url}`);
+        if (devices.includes("@") || all.get(`onetime:recipients:${url}`).includes('"3456789"')) {
+            throw new Error("An address is still stored.");
+        }
         const { email } = await onetime.me();
         storage.setItem(`onetime:devices:${url}`, devices);
         return [email, (await onetime.sendCode(sms)).to, (await onetime.logIn(login)).account_id];
@@ -168,7 +174,7 @@ def test_a_locked_keychain_fails_the_call_and_a_full_one_loses_nothing(app, netw
         const onetime = createClient({ url, storage });
         await onetime.logIn(login);
         isLocked = true;
-        const locked = await onetime.me().catch((error) => error.message);
+        const locked = await onetime.me().catch((error) => error.code);
         isLocked = false;
         const unlocked = (await onetime.me()).email;
         await onetime.logOut();
@@ -177,7 +183,38 @@ def test_a_locked_keychain_fails_the_call_and_a_full_one_loses_nothing(app, netw
         return [locked, unlocked, (await onetime.me()).email];
     """
 
-    assert in_node(script, url=network.url, login=KIM) == ["Locked", EMAIL, EMAIL]
+    assert in_node(script, url=network.url, login=KIM) == ["STORAGE_FAILED", EMAIL, EMAIL]
+
+
+def test_a_watcher_hears_of_the_session_once_a_locked_store_opens():
+    script = """
+        let isLocked = true;
+        setTimeout = (action) => ((isLocked = false), setImmediate(action).ref().hasRef());
+        const getItem = () => (isLocked ? JSON.parse("Locked") : null);
+        return new Promise(createClient({ url, storage: { getItem } }).watchSession);
+    """
+
+    assert in_node(script, url="http://127.0.0.1:1") is None
+
+
+@pytest.mark.parametrize("reading", ["", "async"])
+def test_a_logout_counts_at_once_however_slowly_the_store_writes(app, network, reading):
+    app.account()
+    script = f"""
+        const all = new Map();
+        const slowly = (write) => (...args) => new Promise(setImmediate).then(() => write(...args));
+        const onetime = createClient({{ url, storage: {{
+            getItem: {reading} (key) => all.get(key),
+            setItem: slowly(all.set.bind(all)),
+            removeItem: slowly(all.delete.bind(all)),
+        }} }});
+        await onetime.logIn(login);
+        const [leaving, session] = [onetime.logOut(), onetime.session()];
+        return [session instanceof Promise, await session, await leaving, !!onetime.session()];
+    """
+
+    is_async = bool(reading)
+    assert in_node(script, url=network.url, login=KIM) == [is_async, None, True, is_async]
 
 
 def test_react_native_without_a_store_is_told_at_once():

@@ -52,6 +52,32 @@ def test_a_cancelled_check_can_be_made_again(app, network, device):
     held = network.hold_answer("/v1/codes/check")
     first = device.start("checkCode", sent, app.code())
     held.wait()
+
+    device.cancel(first)
+
+    assert device.checkCode(sent, app.code())["to"] == PHONE
+
+
+def test_a_check_that_is_cancelled_once_its_answer_has_come_still_returns_it(app, device):
+    assert device.checkAndCancelOnItsAnswer(device.sendCode(SMS), app.code())["to"] == PHONE
+
+
+def test_locked_storage_is_an_error_of_its_own_and_loses_nothing(app, device):
+    app.account()
+    device.logIn(KIM)
+
+    device.lock(True)
+    assert [device.me()["kind"], device.logOut()["kind"]] == ["StorageFailed"] * 2
+    device.lock(False)
+
+    assert device.me()["phone"] == PHONE
+
+
+def test_a_second_tap_takes_over_from_one_that_is_cancelled(app, network, device):
+    sent = device.sendCode(SMS)
+    held = network.hold_answer("/v1/codes/check")
+    first = device.start("checkCode", sent, app.code())
+    held.wait()
     joining = device.start("checkCode", sent, app.code())
 
     device.cancel(first)
@@ -59,22 +85,19 @@ def test_a_cancelled_check_can_be_made_again(app, network, device):
     assert device.finish(joining)["to"] == PHONE
 
 
-def test_a_logout_whose_screen_closes_still_ends_the_session(app, network, device):
+def test_a_logout_whose_screen_closes_before_its_answer_is_sent_again(app, network, device):
     app.account()
     device.logIn(KIM)
     token = device.accessToken()
-    network.is_down = True
+    held = network.hold_answer("/v1/sessions/revoke")
     leaving = device.start("logOut")
-    while device.session():
-        pass
+    held.wait()
 
     device.cancel(leaving)
-    network.is_down = False
-    for _ in range(9):
-        device.let_pass(30)
+    network.forget_requests()
 
-    network.wait_for("/v1/sessions/revoke")
-    assert not is_open(app, token)
+    network.wait_for("/v1/sessions/revoke", lambda: device.let_pass(30))
+    assert (device.session(), is_open(app, token)) == (None, False)
 
 
 @with_captcha

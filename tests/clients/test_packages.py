@@ -54,6 +54,7 @@ import { createClient, type Client, type Options } from "onetime-client";
 const noting = (url: string, init: RequestInit) => fetch(url, init);
 const options: Options = { url: "", storage: sessionStorage, fetch: noting };
 export const client: Client = createClient(options);
+export const named: ReturnType<typeof createClient> = client;
 createClient({ url: "", fetch }).autofillPasskey(new AbortController().signal);
 """
 AROUND_THE_KOTLIN = """
@@ -127,11 +128,11 @@ def test_javascript(served, run, tmp_path, source):
     (stand_in / "package.json").write_text('{"type": "module", "exports": "./index.js"}')
     (stand_in / "index.js").write_text(ASYNC_STORAGE)
     first, _, native = examples_in("javascript", "js", served.stack.url)
-    typed_in = f"const [login, password] = {json.dumps([EMAIL, PASSWORD])};"
+    asking = f"(await headersForYourBackend(...{json.dumps([EMAIL, PASSWORD])})).Authorization"
 
     node = ["node", "--input-type=module"]
     assert run(*node, input=AROUND_THE_JAVASCRIPT % served.stack.url + first).startswith("ey")
-    printed = run(*node, input=f"{typed_in}\n{native}console.log(headers.Authorization);")
+    printed = run(*node, input=f"{native}console.log({asking});")
     assert printed.startswith("Bearer ey")
     for text, libraries in [(TYPED_APP, "es2022"), (TYPED_PAGE, "es2022,dom")]:
         (tmp_path / "use.ts").write_text(text)

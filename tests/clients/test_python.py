@@ -1,16 +1,21 @@
 """The Python client, plain and async, against the real handlers."""
 
 import asyncio
+import gc
 import inspect
+import itertools
 import pickle
 import tomllib
 from types import SimpleNamespace
+from unittest import mock
 
+import httpx
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from examples.authorizer import authorizer
+from onetime.core.errors import Refusal
 from onetime_client import (
     AsyncOnetime,
     Onetime,
@@ -20,6 +25,7 @@ from onetime_client import (
     verifying,
 )
 from onetime_tools.contributors.clients import CLIENTS, generated
+from onetime_tools.contributors.openapi.problems import example
 from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stack import local_stack
 from tests.support.app import PHONE, limits
@@ -87,13 +93,62 @@ def test_lost_answers_are_retried_and_nothing_happens_twice(app, network, onetim
     assert (again.code, again.status) == ("ALREADY_USED", 409)
 
 
-def test_lost_answers_cost_a_wrong_guess_only_one_more_try(app, network, onetime):
+def test_answers_with_no_verdict_cost_a_wrong_guess_only_one_more_try(app, network, onetime):
     sent = onetime.send_code(**SMS)
-    network.lose_answers("/v1/codes/check", times=9)
+    network.lose_answers("/v1/codes/check")
+    network.fail_answers("/v1/codes/check")
 
-    error = refusal(UnavailableError, onetime.check_code, **SMS, code="00000")
+    refusal(UnavailableError, onetime.check_code, **SMS, code="00000")
 
-    assert (error.code, app.guess_wrong(sent)["attempts_left"]) == ("NO_ANSWER", 2)
+    assert app.guess_wrong(sent)["attempts_left"] == 2
+
+
+@pytest.mark.parametrize("key", [None, "", 7, 0])
+def test_a_missing_key_is_made_up_and_any_other_is_used(app, network, onetime, key):
+    app.campaign()
+    network.lose_answers("/v1/admin/campaigns/spring/codes", times=2)
+
+    onetime.issue_codes("spring", count=5, idempotency_key=key)
+
+    assert app.totals() == (5, 0)
+
+
+def answering(*replies):
+    """Make a client whose server gives these answers in turn, and then the last for ever."""
+    turns = itertools.chain(replies, itertools.repeat(replies[-1]))
+    http = httpx.Client(transport=httpx.MockTransport(lambda _: next(turns)))
+    return Onetime("http://127.0.0.1:1", "key", http=http)
+
+
+def test_a_call_that_may_still_be_running_is_not_called_refused():
+    conflict = httpx.Response(409, json=example(Refusal.IDEMPOTENCY_CONFLICT))
+
+    refusal(UnavailableError, answering(httpx.Response(504), conflict).send_code, **SMS)
+    refusal(RefusedError, answering(conflict).send_code, **SMS)
+
+
+@pytest.mark.parametrize(("status", "body"), [(200, {"message": "hello"}), (200, []), (204, None)])
+def test_another_servers_success_verifies_nobody(status, body):
+    onetime = answering(httpx.Response(status, json=body))
+
+    assert "is not Onetime" in str(refusal(UnavailableError, onetime.check_code, **SMS, code="1"))
+
+
+def test_the_async_client_outlasts_its_event_loops_and_leaves_no_socket(served):
+    onetime = AsyncOnetime(served.stack.url, ADMIN_KEY)
+
+    names = [asyncio.run(onetime.get_key())["name"] for _ in range(3)]
+
+    gc.collect()  # An open socket would now warn, which fails the test.
+    assert (names, onetime._pools) == (["admin"] * 3, {})
+
+
+def test_a_backends_own_tests_can_mock_it():
+    mocked = mock.create_autospec(Onetime, instance=True)
+
+    mocked.get_account("5f0c1e7a")
+
+    mocked.get_account.assert_called_once_with("5f0c1e7a")
 
 
 def test_a_verdict_is_not_retried_and_has_a_sentence(app, network, onetime):
@@ -121,7 +176,9 @@ def test_a_list_goes_through_every_page(app, onetime):
         app.campaign(name)
     app.drain()
 
-    assert sorted(view["id"] for view in onetime.list_campaigns(limit=2)) == list("abcde")
+    assert sorted(view["id"] for view in onetime.list_campaigns(limit=2, cursor="")) == list(
+        "abcde"
+    )
     assert list(onetime.list_passkeys(subject="nobody")) == []
 
 
@@ -217,6 +274,9 @@ def test_keys_are_fetched_seldom_and_an_outage_admits_nobody(app, network, oneti
     assert onetime.verify_session(token)
     app.advance(1)
     refusal(UnavailableError, onetime.verify_session, token)
+    network.is_down = False
+    app.advance(4)
+    assert onetime.verify_session(token)
 
 
 def test_a_new_signing_key_is_found_and_a_clock_that_is_behind_does_no_harm(served, monkeypatch):
@@ -253,6 +313,7 @@ def test_a_mistake_in_the_set_up_is_named_and_no_key_is_shown(network, site, mon
     for options, kind, named in [
         ({"url": network.url}, ValueError, "set ONETIME_KEY"),
         ({"url": "id.example.com", "key": "hidden"}, ValueError, "must start with https://"),
+        ({"url": network.url, "key": "hidden\u200b"}, ValueError, "Copy it again"),
         ({"url": site, "key": "hidden"}, UnavailableError, "is not Onetime"),
         ({"url": network.url, "key": "hidden"}, RefusedError, "UNAUTHORIZED"),
     ]:
@@ -274,6 +335,7 @@ def test_the_authorizer_admits_a_session_and_remembers_no_outage(app, network, m
         network.is_down = True
         refusal(UnavailableError, authorizer.authorize, events[0], None)
         network.is_down = False
+        app.advance(5)
 
         admitted, *refused = (authorizer.authorize(event, None) for event in events)
 

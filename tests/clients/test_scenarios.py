@@ -61,11 +61,14 @@ class TestALostAnswer:
 
     def test_costs_a_wrong_guess_only_one_more_try(self, app, network, device):
         sent = device.sendCode(SMS)
-        network.lose_answers("/v1/codes/check", times=9)
-
+        network.lose_answers("/v1/codes/check", times=2)
         device.checkCode(sent, "00000")
+        network.fail_answers("/v1/codes/check")
 
-        assert app.guess_wrong(sent)["attempts_left"] == 2
+        assert device.checkCode(sent, "00000")["code"] == "UNAVAILABLE"
+
+        assert app.check(sent).status == 200
+        assert len(network.requests("/v1/codes/check")) == 4
 
     def test_to_a_send_is_forgotten_after_a_minute(self, app, network, device):
         network.lose_answers("/v1/codes", times=2)
@@ -132,6 +135,28 @@ class TestTwoAtOnce:
 
         assert (me["email"], len(sessions), passkeys) == (EMAIL, 1, [])
         assert len(network.requests(REFRESH)) == 1
+
+    def test_logins_both_succeed(self, app, device):
+        kim, _ = two_accounts(app)
+
+        logins = [device.start("logIn", KIM | {"login": login}) for login in (EMAIL, EMAIL, "kim")]
+
+        assert [device.finish(login)["account_id"] for login in logins] == [kim] * 3
+        assert device.me()["account_id"] == kim
+
+    def test_a_call_during_a_change_of_password_logs_nobody_out(self, app, network, device):
+        kim, _ = two_accounts(app)
+        device.logIn(KIM)
+        held = network.hold_answer("/v1/me/password")
+        change = {"current_password": PASSWORD, "new_password": NEW_PASSWORD}
+        changing = device.start("changePassword", change)
+        held.wait()
+        asking = device.start("me")
+        network.wait_for("/v1/me")
+
+        held.released.set()
+
+        assert [device.finish(call)["account_id"] for call in (changing, asking)] == [kim] * 2
 
     def test_presses_send_one_message(self, app, network, device):
         held = network.hold_answer("/v1/codes")
@@ -239,6 +264,22 @@ class TestTwoPeopleOnOneDevice:
         assert device.me()["account_id"] == lee
         assert device.watched(4) == [None, kim, None, lee]
 
+    def test_a_late_login_and_a_late_send_of_the_first_leave_nothing(self, app, network, device):
+        _, lee = two_accounts(app)
+        held = [network.hold_answer(path) for path in ("/v1/sessions", "/v1/codes")]
+        login, send = device.start("logIn", KIM), device.start("sendCode", SMS)
+        for each in held:
+            each.wait()
+
+        device.logOut()
+        device.logIn(LEE)
+        network.release_all()
+
+        assert (device.finish(login)["code"], device.finish(send)["to"]) == ("UNAUTHORIZED", PHONE)
+        network.wait_for(REVOKE)
+        assert not is_open(app, network.requests("/v1/sessions")[0].reply["token"])
+        assert (device.me()["account_id"], PHONE[-7:] in device.stored()) == (lee, False)
+
     def test_a_login_ends_the_session_that_it_replaces(self, app, network, device):
         two_accounts(app)
         device.logIn(KIM)
@@ -279,14 +320,11 @@ def test_a_logout_while_offline_ends_the_session_once_the_network_is_back(
     assert (device.logOut(), device.session(), is_open(app, token)) == (False, None, True)
 
     network.is_down = False
-    if then == "a_wait":
-        for _ in range(3):
-            device.let_pass(30)
-    elif then == "a_call":
+    if then == "a_call":
         device.sendCode(SMS)
-    else:
+    elif then == "a_restart":
         device.restart()
-    network.wait_for(REVOKE)
+    network.wait_for(REVOKE, lambda: then == "a_wait" and device.let_pass(30))
 
     assert not is_open(app, token)
 

@@ -231,6 +231,16 @@ def test_a_domain_without_its_cname_is_named_and_the_rest_is_still_checked(healt
     )
 
 
+def test_checks_that_need_the_api_say_when_it_refuses(healthy):
+    with connect(None, healthy.stack.url) as stack:
+        stack.admin_key = "revoked"
+
+        results = Doctor(stack).examine()
+
+    assert "UNAUTHORIZED" in results["api"][0].problem
+    assert results["routes"][0].problem == "This could not be checked: the API does not work."
+
+
 def test_a_profile_that_aws_login_has_made_gets_as_far_as_its_cached_token(tmp_path, monkeypatch):
     (tmp_path / "config").write_text("[profile team]\nlogin_session = arn:aws:iam::1:user/a\n")
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))

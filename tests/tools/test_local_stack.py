@@ -1,4 +1,5 @@
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import boto3
@@ -56,6 +57,14 @@ def test_a_foreign_page_cannot_read_the_inbox(app):
 
     assert rebound.status == 421
     assert "Access-Control-Allow-Origin" not in foreign.headers
+
+
+def test_only_pages_on_this_machine_can_work_the_controls(app):
+    origins = ["https://evil.example", "null", "http://localhost:5173"]
+
+    resets = [app.post("/_local/reset", headers={"Origin": origin}) for origin in origins]
+
+    assert [reset.status for reset in resets] == [403, 403, 200]
 
 
 def test_another_process_can_use_the_stack_as_its_aws_endpoint(served):
@@ -124,7 +133,8 @@ def test_a_reset_does_not_wait_for_a_backlog(app):
     def reset_at_the_first_mail(call, proceed):
         if call.action == "ses:SendEmail":
             resets.append(pool.submit(app.post, "/_local/reset"))
-            while not app.stack.sources._is_pausing:
+            deadline = time.monotonic() + 60
+            while not app.stack.sources._is_pausing and time.monotonic() < deadline:
                 pass
         return proceed()
 

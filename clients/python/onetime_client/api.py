@@ -12,22 +12,22 @@ class Operations(Caller):
     @Operation
     def send_code(self, **fields: Unpack[SendCodeFields]) -> Steps[CodeSent]:
         """Send a one-time code by SMS, call, WhatsApp, KakaoTalk or e-mail."""
-        return self._call("POST", "/v1/codes", fields)
+        return self._call("POST", "/v1/codes", fields, "verification_id")
 
     @Operation
     def check_code(self, **fields: Unpack[CheckCodeFields]) -> Steps[Verified]:
         """Check a code and get a signed proof."""
-        return self._call("POST", "/v1/codes/check", fields, "code")
+        return self._call("POST", "/v1/codes/check", fields, "proof", about="code")
 
     @Operation
     def consume_proof(self, **fields: Unpack[ConsumeProofFields]) -> Steps[Proven]:
         """Verify a proof and spend it, so that it cannot be used again."""
-        return self._call("POST", "/v1/admin/proofs/consume", fields)
+        return self._call("POST", "/v1/admin/proofs/consume", fields, "channel")
 
     @Operation
     def confirm_link(self, **fields: Unpack[ConfirmLinkFields]) -> Steps[Confirmation]:
         """Confirm a link, with a password if it sets one."""
-        return self._call("POST", "/v1/links/confirm", fields)
+        return self._call("POST", "/v1/links/confirm", fields, "status")
 
     @Operation
     def resend_link(self, **fields: Unpack[ResendLinkFields]) -> Steps[Accepted]:
@@ -37,12 +37,12 @@ class Operations(Caller):
     @Operation
     def create_link(self, **fields: Unpack[CreateLinkFields]) -> Steps[LinkCreated]:
         """Mail a link for one of your own users."""
-        return self._call("POST", "/v1/admin/links", fields)
+        return self._call("POST", "/v1/admin/links", fields, "link_id")
 
     @Operation
     def get_link(self, link_id: str, **fields: Unpack[CallOptions]) -> Steps[LinkStatus]:
         """See how a link for one of your own users stands."""
-        return self._call("GET", f"/v1/admin/links/{segment(link_id)}", fields)
+        return self._call("GET", f"/v1/admin/links/{segment(link_id)}", fields, "link_id")
 
     @Operation
     def sign_up(self, **fields: Unpack[SignUpFields]) -> Steps[Accepted]:
@@ -52,7 +52,7 @@ class Operations(Caller):
     @Operation
     def create_account(self, **fields: Unpack[CreateAccountFields]) -> Steps[AccountView]:
         """Create an account, or invite its owner."""
-        return self._call("POST", "/v1/admin/accounts", fields)
+        return self._call("POST", "/v1/admin/accounts", fields, "account_id")
 
     @Listing
     def list_accounts(self, **fields: Unpack[ListAccountsFields]) -> Pages[ListedAccount]:
@@ -62,14 +62,16 @@ class Operations(Caller):
     @Operation
     def get_account(self, account_id: str, **fields: Unpack[CallOptions]) -> Steps[AccountView]:
         """Get an account."""
-        return self._call("GET", f"/v1/admin/accounts/{segment(account_id)}", fields)
+        return self._call("GET", f"/v1/admin/accounts/{segment(account_id)}", fields, "account_id")
 
     @Operation
     def update_account(
         self, account_id: str, **fields: Unpack[UpdateAccountFields]
     ) -> Steps[AccountView]:
         """Suspend or reinstate an account, or set its addresses and its phone login."""
-        return self._call("PATCH", f"/v1/admin/accounts/{segment(account_id)}", fields)
+        return self._call(
+            "PATCH", f"/v1/admin/accounts/{segment(account_id)}", fields, "account_id"
+        )
 
     @Operation
     def delete_account(self, account_id: str, **fields: Unpack[CallOptions]) -> Steps[None]:
@@ -81,17 +83,19 @@ class Operations(Caller):
         self, account_id: str, **fields: Unpack[SecureAccountFields]
     ) -> Steps[AccountView]:
         """End an account's password, sessions and links, and put its settled addresses back."""
-        return self._call("POST", f"/v1/admin/accounts/{segment(account_id)}/secure", fields)
+        return self._call(
+            "POST", f"/v1/admin/accounts/{segment(account_id)}/secure", fields, "account_id"
+        )
 
     @Operation
     def log_in(self, **fields: Unpack[LogInFields]) -> Steps[Session]:
         """Log in with a password, a temporary password, a proof or a passkey."""
-        return self._call("POST", "/v1/sessions", fields)
+        return self._call("POST", "/v1/sessions", fields, "token")
 
     @Operation
     def recover_by_sms(self, **fields: Unpack[RecoverBySmsFields]) -> Steps[Accepted]:
         """Text a temporary password, if the login and the phone number match."""
-        return self._call("POST", "/v1/recovery/sms", fields, "recovery")
+        return self._call("POST", "/v1/recovery/sms", fields, about="recovery")
 
     @Operation
     def recover_by_email(self, **fields: Unpack[RecoverByEmailFields]) -> Steps[Accepted]:
@@ -124,14 +128,16 @@ class Operations(Caller):
     @Operation
     def add_authenticator(self, **fields: Unpack[AddAuthenticatorFields]) -> Steps[Enrolment]:
         """Get a new secret for a subject's app. It counts from its first right code."""
-        return self._call("POST", "/v1/admin/authenticators", fields)
+        return self._call("POST", "/v1/admin/authenticators", fields, "secret")
 
     @Operation
     def check_authenticator(
         self, **fields: Unpack[CheckAuthenticatorFields]
     ) -> Steps[CodeAccepted]:
         """Check a code from a subject's app, or a backup code."""
-        return self._call("POST", "/v1/admin/authenticators/check", fields, "app")
+        return self._call(
+            "POST", "/v1/admin/authenticators/check", fields, "backup_codes_left", about="app"
+        )
 
     @Operation
     def remove_authenticator(self, **fields: Unpack[RemoveAuthenticatorFields]) -> Steps[None]:
@@ -141,12 +147,12 @@ class Operations(Caller):
     @Operation
     def offer_passkey(self, **fields: Unpack[OfferPasskeyFields]) -> Steps[Options]:
         """Get the options for making a subject's passkey."""
-        return self._call("POST", "/v1/admin/passkeys/options", fields)
+        return self._call("POST", "/v1/admin/passkeys/options", fields, "options")
 
     @Operation
     def add_passkey(self, **fields: Unpack[AddPasskeyFields]) -> Steps[PasskeyView]:
         """Add the passkey that was made for a subject."""
-        return self._call("POST", "/v1/admin/passkeys", fields)
+        return self._call("POST", "/v1/admin/passkeys", fields, "id")
 
     @Listing
     def list_passkeys(self, **fields: Unpack[ListPasskeysFields]) -> Pages[PasskeyView]:
@@ -156,7 +162,7 @@ class Operations(Caller):
     @Operation
     def check_passkey(self, **fields: Unpack[CheckPasskeyFields]) -> Steps[PasskeyAccepted]:
         """Check a passkey's answer, and learn its subject."""
-        return self._call("POST", "/v1/admin/passkeys/check", fields)
+        return self._call("POST", "/v1/admin/passkeys/check", fields, "subject")
 
     @Operation
     def remove_passkeys(self, **fields: Unpack[RemovePasskeysFields]) -> Steps[None]:
@@ -166,7 +172,7 @@ class Operations(Caller):
     @Operation
     def create_campaign(self, **fields: Unpack[CreateCampaignFields]) -> Steps[CampaignView]:
         """Create a campaign, with codes long enough for its size."""
-        return self._call("POST", "/v1/admin/campaigns", fields)
+        return self._call("POST", "/v1/admin/campaigns", fields, "id")
 
     @Listing
     def list_campaigns(self, **fields: Unpack[ListCampaignsFields]) -> Pages[CampaignView]:
@@ -176,65 +182,73 @@ class Operations(Caller):
     @Operation
     def get_campaign(self, campaign_id: str, **fields: Unpack[CallOptions]) -> Steps[CampaignView]:
         """Get a campaign and its totals."""
-        return self._call("GET", f"/v1/admin/campaigns/{segment(campaign_id)}", fields)
+        return self._call("GET", f"/v1/admin/campaigns/{segment(campaign_id)}", fields, "id")
 
     @Operation
     def update_campaign(
         self, campaign_id: str, **fields: Unpack[UpdateCampaignFields]
     ) -> Steps[CampaignView]:
         """Pause, resume, schedule or extend a campaign."""
-        return self._call("PATCH", f"/v1/admin/campaigns/{segment(campaign_id)}", fields)
+        return self._call("PATCH", f"/v1/admin/campaigns/{segment(campaign_id)}", fields, "id")
 
     @Operation
     def issue_codes(self, campaign_id: str, **fields: Unpack[IssueCodesFields]) -> Steps[NewCodes]:
         """Issue up to 1,000 codes. Send an Idempotency-Key, so that a retry gets the same ones."""
-        return self._call("POST", f"/v1/admin/campaigns/{segment(campaign_id)}/codes", fields)
+        return self._call(
+            "POST", f"/v1/admin/campaigns/{segment(campaign_id)}/codes", fields, "codes"
+        )
 
     @Operation
     def revoke_code(self, **fields: Unpack[RevokeCodeFields]) -> Steps[Revoked]:
         """Stop a redeem code from being used again."""
-        return self._call("POST", "/v1/admin/redeem-codes/revoke", fields)
+        return self._call("POST", "/v1/admin/redeem-codes/revoke", fields, "campaign")
 
     @Operation
     def preview_code(self, **fields: Unpack[PreviewCodeFields]) -> Steps[Offer]:
         """Get the verdict that redeeming a code would get, and spend nothing."""
-        return self._call("POST", "/v1/redemptions/preview", fields)
+        return self._call("POST", "/v1/redemptions/preview", fields, "campaign")
 
     @Operation
     def redeem_code(self, **fields: Unpack[RedeemCodeFields]) -> Steps[Redemption]:
         """Redeem or hold a code, for a session's account or, with an API key, for a subject."""
-        return self._call("POST", "/v1/redemptions", fields)
+        return self._call("POST", "/v1/redemptions", fields, "campaign")
 
     @Operation
     def commit_redemption(
         self, redemption_id: str, **fields: Unpack[CommitRedemptionFields]
     ) -> Steps[Redemption]:
         """Grant a held redemption. A repeat grants nothing more."""
-        return self._call("POST", f"/v1/admin/redemptions/{segment(redemption_id)}/commit", fields)
+        return self._call(
+            "POST", f"/v1/admin/redemptions/{segment(redemption_id)}/commit", fields, "campaign"
+        )
 
     @Operation
     def cancel_redemption(
         self, redemption_id: str, **fields: Unpack[CallOptions]
     ) -> Steps[Redemption]:
         """End a hold, and give its use back. A redemption that has been granted stands."""
-        return self._call("POST", f"/v1/admin/redemptions/{segment(redemption_id)}/cancel", fields)
+        return self._call(
+            "POST", f"/v1/admin/redemptions/{segment(redemption_id)}/cancel", fields, "campaign"
+        )
 
     @Operation
     def release_redemption(
         self, redemption_id: str, **fields: Unpack[ReleaseRedemptionFields]
     ) -> Steps[Redemption]:
         """Give back a redemption's use, even if it was granted. To give up a hold, cancel it."""
-        return self._call("POST", f"/v1/admin/redemptions/{segment(redemption_id)}/release", fields)
+        return self._call(
+            "POST", f"/v1/admin/redemptions/{segment(redemption_id)}/release", fields, "campaign"
+        )
 
     @Operation
     def look_up(self, **fields: Unpack[LookUpFields]) -> Steps[Findings]:
         """Look up an address, a login or a redeem code, for support."""
-        return self._call("POST", "/v1/admin/lookup", fields)
+        return self._call("POST", "/v1/admin/lookup", fields, "correlation_id")
 
     @Operation
     def get_status(self, **fields: Unpack[GetStatusFields]) -> Steps[Status]:
         """Check that the stack answers, and see its version and what its policy leaves open."""
-        return self._call("GET", "/v1/admin/status", fields)
+        return self._call("GET", "/v1/admin/status", fields, "version")
 
     @Listing
     def get_stats(self, **fields: Unpack[GetStatsFields]) -> Pages[DayCounts]:
@@ -244,17 +258,17 @@ class Operations(Caller):
     @Operation
     def get_key(self, **fields: Unpack[CallOptions]) -> Steps[OwnKey]:
         """Get the name and the scopes of the key that asks."""
-        return self._call("GET", "/v1/admin/key", fields)
+        return self._call("GET", "/v1/admin/key", fields, "name")
 
     @Operation
     def erase_address(self, **fields: Unpack[EraseAddressFields]) -> Steps[Erased]:
         """Erase what is held about an address, and name the accounts that still have it."""
-        return self._call("POST", "/v1/admin/erasures", fields)
+        return self._call("POST", "/v1/admin/erasures", fields, "to")
 
     @Operation
     def create_block(self, **fields: Unpack[CreateBlockFields]) -> Steps[BlockView]:
         """Stop messages on a channel, or to a country, a number prefix or a mail domain."""
-        return self._call("POST", "/v1/admin/blocks", fields)
+        return self._call("POST", "/v1/admin/blocks", fields, "id")
 
     @Listing
     def list_blocks(self, **fields: Unpack[ListBlocksFields]) -> Pages[BlockView]:
@@ -269,7 +283,7 @@ class Operations(Caller):
     @Operation
     def start_surge(self, **fields: Unpack[StartSurgeFields]) -> Steps[BlockView]:
         """Multiply the budgets and the allowances for some hours."""
-        return self._call("POST", "/v1/admin/surge", fields)
+        return self._call("POST", "/v1/admin/surge", fields, "id")
 
     @Operation
     def end_surge(self, **fields: Unpack[CallOptions]) -> Steps[None]:
@@ -692,7 +706,7 @@ class LogInFields(CallOptions):
     passkey: NotRequired[dict[str, Any] | None]
     code: NotRequired[str | None]
     device_token: NotRequired[str | None]
-    device_tokens: NotRequired[list[str]]
+    device_tokens: NotRequired[list[str] | None]
 
 
 class LookUpFields(CallOptions):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 from urllib.parse import quote
 
 import httpx
@@ -22,10 +22,11 @@ _WORTH_REPEATING = (*_UNDECIDED, "IDEMPOTENCY_CONFLICT", "RATE_LIMITED")
 
 
 class CallOptions(TypedDict, total=False):
-    idempotency_key: str | None
+    idempotency_key: str | int | Literal[False] | None
     """Give your own, such as an order's id, so that a repeat by your own code is harmless too.
 
-    The default is a new one for each call, which its retries share. None sends no key.
+    Without one, each call gets a new key, which its retries share. False sends no key at all, which
+    is safe only where the operation itself recognises a repeat.
     """
     end_user_ip: str | None
     """The address of the person for whom you call, so that limits count for each visitor."""
@@ -49,6 +50,8 @@ class Caller:
         value = getattr(self, name) or os.environ.get(variable, "")
         if not value.strip():
             raise ValueError(f"Give the Onetime client its `{name}`, or set {variable}.")
+        if name != "url" and not (value.isascii() and value.strip().isprintable()):
+            raise ValueError(f"The `{name}` has a character that is no part of it. Copy it again.")
         return value.strip()
 
     @property
@@ -59,23 +62,25 @@ class Caller:
         return url
 
     def _call(
-        self, method: str, path: str, given: Mapping[str, Any], about: str = "key"
+        self, method: str, path: str, given: Mapping[str, Any], member: str = "", about: str = "key"
     ) -> Steps[Any]:
         fields = dict(given)
-        key = fields.pop("idempotency_key", None if method == "GET" else str(uuid.uuid4()))
-        optional = {"Idempotency-Key": key, "X-End-User-IP": fields.pop("end_user_ip", None)}
-        headers = {name: quote(value, safe=":") for name, value in optional.items() if value}
-        headers["Authorization"] = f"Bearer {self._setting('key')}"
+        key, visitor = fields.pop("idempotency_key", None), fields.pop("end_user_ip", None)
+        headers = {"Authorization": f"Bearer {self._setting('key')}"}
+        if method != "GET" and key is not False:
+            headers["Idempotency-Key"] = quote(str(uuid.uuid4() if key in (None, "") else key))
+        if visitor:
+            headers["X-End-User-IP"] = quote(visitor, safe=":")
         if method in ("GET", "DELETE"):
-            return self._ask(method, path, about, headers=headers, params=fields)
-        is_guess = "code" in fields or "password" in fields
-        return self._ask(method, path, about, is_guess=is_guess, headers=headers, json=fields)
+            query = {name: value for name, value in fields.items() if value is not None}
+            return self._ask(method, path, member, about, headers=headers, params=query)
+        return self._ask(method, path, member, about, headers=headers, json=fields)
 
     def _pages(self, path: str, query: Mapping[str, Any]) -> Pages[Any]:
         position: dict[str, str | None] = {}
 
         def page() -> Steps[list[Any]]:
-            answer = yield from self._call("GET", path, {**query, **position})
+            answer = yield from self._call("GET", path, {**query, **position}, "items")
             position["cursor"] = answer.get("next_cursor")
             return list(answer["items"])
 
@@ -83,38 +88,43 @@ class Caller:
             yield page()
 
     def _ask(
-        self, method: str, path: str, about: str = "", *, is_guess: bool = False, **parts: Any
+        self, method: str, path: str, member: str, about: str = "", **parts: Any
     ) -> Steps[Any]:
-        request = {
-            "method": method,
-            "url": self._stack_url + path,
-            "timeout": self.timeout,
-            **parts,
-        }
-        silences = 0
+        """The answer must have `member`, so that no other server's 200 counts as a yes."""
+        request = {"method": method, "url": self._stack_url + path, "timeout": self.timeout} | parts
+        # A wrong guess can count without its verdict, so retries must not go on spending them.
+        is_guess = not {"code", "password"}.isdisjoint(parts.get("json", ()))
+        undecided = 0
         for retried in count():
             try:
-                return self._answer_in((yield request), about)
+                return self._answer_in((yield request), member, about)
             except OnetimeError as error:
-                wait = error.problem.get("retry_after", 0)
-                silences += error.code == "NO_ANSWER"
-                # A wrong guess whose answer is lost has counted, so retries must not spend more.
-                is_spent = retried >= self.retries or (is_guess and silences > 1)
-                if is_spent or error.code not in _WORTH_REPEATING or wait > self.longest_wait:
+                if error.code not in _WORTH_REPEATING:
                     raise
+                wait = error.problem.get("retry_after", 0)
+                undecided += error.code in _UNDECIDED
+                if (
+                    retried >= self.retries
+                    or wait > self.longest_wait
+                    or (is_guess and undecided > 1)
+                ):
+                    # After a try with no verdict, a later conflict or limit is no verdict either.
+                    raise (UnavailableError(error.problem) if undecided else error) from None
             yield wait or 2**retried * random.uniform(0.25, 0.5)  # noqa: S311
 
-    def _answer_in(self, reply: httpx.Response | httpx.RequestError, about: str) -> Any:
+    def _answer_in(
+        self, reply: httpx.Response | httpx.RequestError, member: str, about: str
+    ) -> Any:
         if isinstance(reply, httpx.RequestError):
             detail = f"Onetime does not answer at {self._stack_url} ({type(reply).__name__})."
             raise _no_answer(detail)
-        if reply.status_code == 204:
+        if reply.status_code == 204 and not member:
             return None
-        with suppress(ValueError):
-            document = reply.json()
-            if reply.is_success:
+        with suppress(ValueError, AttributeError):  # It is not JSON, or not an object.
+            members = (document := reply.json()).keys()
+            if reply.is_success and (member in members or not member):
                 return document
-            if isinstance(document, dict) and document.keys() >= {"code", "detail", "status"}:
+            if reply.is_error and members >= {"code", "detail", "status"}:
                 kind = UnavailableError if document["code"] in _UNDECIDED else RefusedError
                 raise kind(document, about)
         raise _no_answer(f"What answers at {self._stack_url} is not Onetime ({reply.status_code}).")

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 import httpx
@@ -14,6 +15,7 @@ from onetime_client.verifying import Verifier
 
 # A proxy that is set in the environment could not reach a local stack.
 _DIRECT = {"all://127.0.0.1": None, "all://localhost": None}
+_certificates = cache(httpx.create_ssl_context)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -59,10 +61,16 @@ class AsyncOnetime(Verifier, Operations):
     """For asyncio. Await each call, and go through a list with `async for`."""
 
     http: httpx.AsyncClient | None = field(default=None, repr=False)
-    _own: tuple[object, httpx.AsyncClient] | None = field(default=None, init=False, repr=False)
+    _pools: dict[object, tuple[httpx.AsyncClient, AsyncGenerator[object, None]]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     async def close(self) -> None:
-        await self._connections().aclose()
+        """The end of the event loop does this too."""
+        if self.http:
+            await self.http.aclose()
+        elif pool := self._pools.get(asyncio.get_running_loop()):
+            await pool[1].aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -70,13 +78,21 @@ class AsyncOnetime(Verifier, Operations):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _connections(self) -> httpx.AsyncClient:
+    async def _connections(self) -> httpx.AsyncClient:
         """A connection belongs to one event loop, and tests often start a loop for each request."""
-        if self.http:
-            return self.http
-        if not self._own or self._own[0] is not asyncio.get_running_loop():
-            self._own = asyncio.get_running_loop(), httpx.AsyncClient(mounts=_DIRECT)
-        return self._own[1]
+        loop = asyncio.get_running_loop()
+        if not self.http and loop not in self._pools:
+            keeper = self._keep_a_pool(loop)
+            self._pools[loop] = await anext(keeper), keeper
+        return self.http or self._pools[loop][0]
+
+    async def _keep_a_pool(self, loop: object) -> AsyncGenerator[httpx.AsyncClient, None]:
+        """It is a generator because a loop closes those before it ends."""
+        try:
+            async with httpx.AsyncClient(mounts=_DIRECT, verify=_certificates()) as http:
+                yield http
+        finally:
+            del self._pools[loop]
 
     async def _run(self, steps: Steps[T]) -> T:
         try:
@@ -92,7 +108,7 @@ class AsyncOnetime(Verifier, Operations):
             await asyncio.sleep(step)
             return None
         try:
-            return await self._connections().request(**step)
+            return await (await self._connections()).request(**step)
         except httpx.RequestError as error:
             return error
 

@@ -37,7 +37,7 @@ class Operation(Generic[P, T]):
     @overload
     def __get__(self, client: Async, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
     def __get__(self, client: Any, owner: type) -> Any:
-        steps = self._steps.__get__(client, owner)
+        steps = self._steps.__get__(client or owner)  # `help` and mocks ask the class.
         return wraps(steps)(lambda *ids, **fields: client._run(steps(*ids, **fields)))
 
 
@@ -52,5 +52,5 @@ class Listing(Generic[P, T]):
     @overload
     def __get__(self, client: Async, owner: type) -> Callable[P, AsyncIterator[T]]: ...
     def __get__(self, client: Any, owner: type) -> Any:
-        pages = self._pages.__get__(client, owner)
+        pages = self._pages.__get__(client or owner)
         return wraps(pages)(lambda *ids, **query: client._items(pages(*ids, **query)))

@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from onetime_client import Onetime, verifying
+from onetime_client import Onetime, RefusedError, verifying
 
 _PASSWORD = "a phrase for local tests"  # noqa: S105
 
@@ -25,7 +25,7 @@ class LocalStack:
     url: str
     client: Onetime
     """Has the admin key."""
-    _patch: pytest.MonkeyPatch
+    _seconds_ahead: float = 0
 
     def messages(self, to: str = "") -> list[dict[str, Any]]:
         """Return what has been sent, oldest first, to one address in any spelling or to all."""
@@ -53,20 +53,25 @@ class LocalStack:
         return right["proof"]
 
     def session(self, email: str = "user@example.com", **account: Any) -> str:
-        """Make an account, with any `claims` or `account_id`, and return a session's token."""
+        """Return a new session's token. The first call for an address makes its account."""
         password = account.setdefault("password", _PASSWORD)
-        self.client.create_account(email=email, email_verified=True, **account)
+        try:
+            self.client.create_account(email=email, email_verified=True, **account)
+        except RefusedError as error:
+            if error.code != "LOGIN_TAKEN":
+                raise
         return self.client.log_in(login=email, password=password)["token"]
 
     def advance(self, seconds: int) -> None:
         """Move the stack's clock, and the one by which this process judges tokens."""
         self.control("clock", advance=seconds)
-        earlier = verifying.now
-        self._patch.setattr(verifying, "now", lambda: earlier() + seconds)
 
     def control(self, name: str, /, **body: object) -> Any:
         """Post to any of the local stack's controls, as in `control("faults", sms="refuse")`."""
-        return self._ask("POST", name, json=body)
+        answer = self._ask("POST", name, json=body)
+        if name in ("clock", "reset"):
+            self._seconds_ahead = answer["now"] - time.time()
+        return answer
 
     def _newest(self, secret: str, to: str) -> str:
         found = [message[secret] for message in self.messages(to) if message[secret]]
@@ -116,7 +121,8 @@ def _announced_url(dev: subprocess.Popen[bytes], log: Path) -> str:
 def onetime_stack(onetime_url: str, monkeypatch: pytest.MonkeyPatch) -> Iterator[LocalStack]:
     """An empty stack on the real clock. Every client that reads the environment now calls it."""
     with Onetime() as client:
-        stack = LocalStack(onetime_url, client, monkeypatch)
+        stack = LocalStack(onetime_url, client)
+        monkeypatch.setattr(verifying, "now", lambda: time.time() + stack._seconds_ahead)
         stack.control("reset")
         config = stack._ask("GET", "config")
         client.url, client.key = config["issuer"], config["admin_key"]

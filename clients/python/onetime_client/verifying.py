@@ -10,11 +10,12 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from onetime_client.api import Proven
 from onetime_client.calling import Caller
-from onetime_client.errors import RefusedError, UnverifiedError
+from onetime_client.errors import OnetimeError, RefusedError, UnavailableError, UnverifiedError
 from onetime_client.steps import Operation, Steps
 
 _KEYS_LAST = 300
-# Forged tokens can name any number of unknown keys, and each must not cost a request.
+_RENEW_KEYS_AFTER = 240  # Early, so that one call fetches them while the others go on.
+# Neither forged tokens that name unknown keys, nor an outage, may cost a request each.
 _LOOK_AGAIN_AFTER = 5
 _PROOF, _SESSION = "onetime:proof", "onetime:session"
 
@@ -48,7 +49,10 @@ class Verifier(Caller):
     issuer: str | None = None
     """The stack's `Url` output, if this backend reaches the stack by another `url`."""
     _keys: Mapping[str | None, jwt.PyJWK] = field(default_factory=dict, init=False, repr=False)
-    _keys_fetched_at: float = field(default=0, init=False, repr=False)
+    _fetched_at: float = field(default=0, init=False, repr=False)
+    _asked_at: float = field(default=0, init=False, repr=False)
+    _trouble: dict[str, Any] | None = field(default=None, init=False, repr=False)
+    """Why the keys could not be fetched, if the last try failed."""
 
     @Operation
     def verify_proof(
@@ -82,7 +86,9 @@ class Verifier(Caller):
         claims = yield from self._claims_of(token, _SESSION)
         try:
             if still_open:
-                yield from self._ask("GET", "/v1/me", headers={"Authorization": f"Bearer {token}"})
+                yield from self._ask(
+                    "GET", "/v1/me", "account_id", headers={"Authorization": f"Bearer {token}"}
+                )
         except RefusedError as error:
             if error.code != "UNAUTHORIZED":
                 raise
@@ -116,14 +122,26 @@ class Verifier(Caller):
         return claims
 
     def _key_named(self, key_id: str | None) -> Steps[jwt.PyJWK]:
-        age = abs(now() - self._keys_fetched_at)
-        if age >= (_KEYS_LAST if key_id in self._keys else _LOOK_AGAIN_AFTER):
-            published = yield from self._ask("GET", "/.well-known/jwks.json")
-            self._keys = {key.key_id: key for key in jwt.PyJWKSet.from_dict(published).keys}
-            self._keys_fetched_at = now()
-        if key := self._keys.get(key_id):
+        age = abs(now() - self._fetched_at)  # A clock can go back, too.
+        key = self._keys.get(key_id) if age < _KEYS_LAST else None
+        may_ask = abs(now() - self._asked_at) >= _LOOK_AGAIN_AFTER
+        has_no_keys_yet = age >= _KEYS_LAST and not self._trouble
+        if has_no_keys_yet or (may_ask and (not key or age >= _RENEW_KEYS_AFTER)):
+            yield from self._fetch_keys()
+            key = key if self._trouble else self._keys.get(key_id)
+        if key:
             return key
-        raise jwt.InvalidSignatureError
+        raise UnavailableError(self._trouble) if self._trouble else jwt.InvalidSignatureError
+
+    def _fetch_keys(self) -> Steps[None]:
+        self._asked_at, patience = now(), min(self.timeout, 5)
+        try:
+            found = yield from self._ask("GET", "/.well-known/jwks.json", "keys", timeout=patience)
+        except OnetimeError as error:
+            self._trouble = error.problem
+        else:
+            self._keys = {key.key_id: key for key in jwt.PyJWKSet.from_dict(found).keys}
+            self._fetched_at, self._trouble = now(), None
 
 
 def _unverified(detail: str, audience: str = "") -> UnverifiedError:

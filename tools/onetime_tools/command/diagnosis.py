@@ -24,7 +24,7 @@ from onetime_tools.command.sms_senders import NEED_A_NUMBER, NEED_A_SENDER_ID
 from onetime_tools.command.table_settings import TableSettings
 from onetime_tools.command.team_file import countries_in
 from onetime_tools.command.well_known import Site
-from onetime_tools.errors import EXPLAINED_ERRORS, CommandError
+from onetime_tools.errors import EXPLAINED_ERRORS
 from onetime_tools.local.template import senders_in
 
 _ITEMS_TO_SCAN = 50_000
@@ -361,7 +361,9 @@ def _run(check: Callable[[], Findings]) -> list[Finding]:
     try:
         return list(check())
     except (*AWS_ERRORS, *EXPLAINED_ERRORS) as error:
-        cause = "the API does not work" if isinstance(error, CommandError) else error_name(error)
+        cause = (
+            "the API does not work" if isinstance(error, EXPLAINED_ERRORS) else error_name(error)
+        )
         return [
             Finding("error", f"This could not be checked: {cause}.", "Mend that, and run it again.")
         ]

@@ -86,8 +86,10 @@ class _PythonApi:
             call = f"_pages({route}, fields)"
         else:
             kind, result = "Operation", f"Steps[{self._type(answer) if answer else None}]"
-            about = f", {_ABOUT[name]!r}" if name in _ABOUT else ""
-            call = f"_call({verb!r}, {route}, fields{about})"
+            required = self._resolved(answer).get("required") if answer else None
+            more = f", {required[0]!r}" if required else ""
+            more += f", about={_ABOUT[name]!r}" if name in _ABOUT else ""
+            call = f"_call({verb!r}, {route}, fields{more})"
         summary = textwrap.fill(operation["summary"], 86, subsequent_indent="    ")
         return (
             f"@{kind}\ndef {name}(self, {ids}**fields: Unpack[{self._fields(operation)}])"

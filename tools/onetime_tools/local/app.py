@@ -38,6 +38,10 @@ def create_app(stack: LocalStack, webhooks: Posted | None = None) -> Flask:
         # A page that rebinds its own name to 127.0.0.1 could otherwise read the inbox.
         if urlsplit(request.host_url).hostname not in _OWN_HOSTS:
             return Response("Reach the local stack as 127.0.0.1 or localhost.\n", 421)
+        # CORS keeps a foreign page from reading a control's answer, but not from working it.
+        origin = request.origin if request.path.startswith("/_local/") else None
+        if request.method == "POST" and origin and urlsplit(origin).hostname not in _OWN_HOSTS:
+            return Response("Only pages on this machine may use the controls.\n", 403)
         if request.headers.get("Authorization", "").startswith("AWS4-HMAC-SHA256"):
             if request.headers.get("X-Amz-Target", "").endswith(".FilterLogEvents"):
                 stack.deliver_logs()  # Only a reader of the audit log can tell when they arrive.

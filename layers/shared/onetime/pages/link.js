@@ -95,7 +95,8 @@ function keepDeviceToken({ account_id: account, device_token: token }) {
     /** @type {{account: string}[]} */
     const all = JSON.parse(localStorage.getItem(name) ?? "[]");
     const others = all.filter((device) => device.account !== account);
-    localStorage.setItem(name, JSON.stringify([{ account, token }, ...others].slice(0, DEVICES_REMEMBERED)));
+    const entry = { account, token, logins: [], fromLink: true }; // An app may still have the client of 0.2.0.
+    localStorage.setItem(name, JSON.stringify([entry, ...others].slice(0, DEVICES_REMEMBERED)));
   } catch {
     // Storage is blocked, so that client keeps nothing either.
   }

@@ -70,7 +70,7 @@ class AccountImport:
         try:
             # An import can be repeated as it is, so a key would only cost each row another write.
             stack.accounts.create_account(
-                **self.request_for(person), imported=imported, idempotency_key=None
+                **self.request_for(person), imported=imported, idempotency_key=False
             )
         except RefusedError as error:
             if error.code != "ALREADY_IMPORTED":

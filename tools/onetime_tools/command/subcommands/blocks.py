@@ -110,9 +110,8 @@ def _other_phone_channels(connection: Connection, target: str) -> list[str]:
         return []
     try:
         routes = connection.api.get_status()["routes"]
-    except (
-        RefusedError
-    ):  # The block stands. A key with only the `blocks` scope cannot see the routes.
+    except RefusedError:
+        # The block stands. A key with only the `blocks` scope cannot see the routes.
         return []
     routed = {route["channel"] for route in routes if route["country"]}
     blocked = {e["target"] for e in connection.api.list_blocks(limit=1000) if e["kind"] == "block"}

@@ -130,15 +130,15 @@ class LogIn(PublicRequest):
     )
     code: AuthenticatorCode | None = Field(None, repr=False, description="After `CODE_REQUIRED`.")
     device_token: _DeviceToken | None = None
-    device_tokens: list[_DeviceToken] = Field(
-        [],
+    device_tokens: list[_DeviceToken] | None = Field(
+        None,
         max_length=20,
         description="Every token that a shared device holds. Only this account's is used.",
     )
 
     @property
     def tokens(self) -> list[str]:
-        return [*filter(None, [self.device_token]), *self.device_tokens]
+        return [*filter(None, [self.device_token]), *(self.device_tokens or [])]
 
     @model_validator(mode="after")
     def _has_one_first_factor(self) -> Self:

@@ -132,19 +132,24 @@ public data class Offer(val campaign: String, val benefit: Any, val redemptionId
     internal constructor(answer: JSONObject) : this(answer.getString("campaign"), answer.get("benefit"), answer.text("redemption_id"))
 }
 
-/** What shows that a change is the owner's. */
-public sealed class Credential(internal val field: Pair<String, Any>)
+/** What shows that a change is the owner's: a [Password], a [LoginProof] or a [PasskeyProof]. */
+public sealed interface Credential
 
-public class Password(text: String) : Credential("password" to text)
+/** For the changes that a password is not enough for: an [OwnerProof], a [LoginProof] or a [PasskeyProof]. */
+public sealed interface StrongCredential
 
-/** For the changes that a password is not enough for. */
-public sealed class StrongCredential(field: Pair<String, Any>) : Credential(field)
+public sealed class Evidence(internal val part: Pair<String, Any>)
+
+internal val Credential.field get() = (this as Evidence).part
+internal val StrongCredential.field get() = (this as Evidence).part
+
+public class Password(text: String) : Evidence("password" to text), Credential
 
 /** A proof with the purpose `log_in`, where the stack has code login. */
-public class LoginProof(proof: String) : StrongCredential("login_proof" to proof)
+public class LoginProof(proof: String) : Evidence("login_proof" to proof), Credential, StrongCredential
 
 /** A proof of a settled address of the account, with the purpose `owner`. */
-public class OwnerProof(proof: String) : StrongCredential("owner_proof" to proof)
+public class OwnerProof(proof: String) : Evidence("owner_proof" to proof), StrongCredential
 
 /** From [Onetime.proveWithPasskey]. It works once. */
-public class PasskeyProof internal constructor(answer: JSONObject) : StrongCredential("passkey" to answer)
+public class PasskeyProof internal constructor(answer: JSONObject) : Evidence("passkey" to answer), Credential, StrongCredential

@@ -46,7 +46,7 @@ public class Onetime internal constructor(
     ) : this(url.trimEnd('/'), storage, http, locale, brand, deviceName, captcha, Clock())
 
     private val scope = CoroutineScope(SupervisorJob() + Dispatchers.IO)
-    private val shelf = Shelf(url, storage)
+    private val shelf = Shelf(url, storage, locale)
     private val transport = Transport(url, http, locale, brand, deviceName, captcha, Keys(shelf, clock), clock)
     private val tokens = DeviceTokens(shelf, clock)
     private val sessions = Sessions(transport, shelf, tokens, Logouts(transport, shelf, clock, scope), clock)
@@ -60,8 +60,10 @@ public class Onetime internal constructor(
         val body = fields.with("brand" to brand, "recipient_token" to tokens.recipientToken(to))
         val earlier = tokens.awaitedCode(to, purpose)
         try {
-            val about = listOfNotNull(earlier?.let { "resend" })
-            return Sent(transport.call(Call("/v1/codes", body, about, keyLifeMs = SEND_KEY_LIFE_MS)).also { tokens.awaitCode(it, purpose) })
+            val turn = sessions.turn
+            val sent = transport.call(Call("/v1/codes", body, listOfNotNull(earlier?.let { "resend" }), keyLifeMs = SEND_KEY_LIFE_MS))
+            if (turn == sessions.turn) tokens.awaitCode(sent, purpose)
+            return Sent(sent)
         } catch (refusal: OnetimeException) {
             if (refusal.problem.optBoolean("code_is_live")) refusal.earlier = earlier
             throw refusal
@@ -136,8 +138,8 @@ public class Onetime internal constructor(
     /** A token for your own backend, refreshed if it is about to expire. */
     public suspend fun accessToken(): String = sessions.fresh(sessions.full()).token
 
-    /** Always forgets the session. Returns false if the stack could not be told yet; it is told once it can be. */
-    public suspend fun logOut(): Boolean = sessions.end()
+    /** Forgets the session. Returns false if the stack could not be told yet; it is told once it can be. */
+    public suspend fun logOut(): Boolean = sessions.logOut()
 
     // The account
 
@@ -239,7 +241,7 @@ public class Onetime internal constructor(
 
     private suspend fun logIn(firstFactor: JSONObject, code: String?): Session {
         val about = listOfNotNull("proof".takeIf(firstFactor::has), code?.let { "app" })
-        return sessions.start(transport.call(Call("/v1/sessions", firstFactor.with("code" to code, tokens.deviceTokens()), about)))
+        return sessions.logIn(firstFactor.with("code" to code), about)
     }
 
     private suspend fun post(path: String, body: JSONObject, vararg about: String) = transport.call(Call(path, body, about.toList()))
@@ -247,7 +249,7 @@ public class Onetime internal constructor(
     private suspend fun postAsOwner(path: String, body: JSONObject, vararg about: String) = sessions.call(Call(path, body, about.toList()))
 
     private fun changeBy(by: Credential, settledBy: OwnerProof?, code: String?) =
-        json(by.field, "owner_proof" to settledBy?.field?.second, "code" to code)
+        json(by.field, "owner_proof" to settledBy?.part?.second, "code" to code)
 
     private fun escaped(text: String) = URLEncoder.encode(text, "UTF-8")
 }

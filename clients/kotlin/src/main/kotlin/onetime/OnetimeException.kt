@@ -56,11 +56,17 @@ public sealed class OnetimeException(
     /** No verdict came. Making the same call again is safe, and gets a success that was missed. */
     public class Unreachable(problem: JSONObject, message: String) : OnetimeException(problem, message)
 
+    /** The [Storage] could not be read, as while the device is locked. */
+    public class StorageFailed(problem: JSONObject, message: String) : OnetimeException(problem, message)
+
     /** Show [message], or go by [code]. */
     public class Other(problem: JSONObject, message: String) : OnetimeException(problem, message)
 }
 
-internal fun exceptionFor(problem: JSONObject, sentence: String): OnetimeException = when (problem.getString("code")) {
+internal fun exceptionFor(problem: JSONObject, locale: Locale, about: List<String> = emptyList()): OnetimeException =
+    ofItsKind(problem, sentenceFor(problem, locale, about))
+
+private fun ofItsKind(problem: JSONObject, sentence: String): OnetimeException = when (problem.getString("code")) {
     "WRONG_CODE", "SUPERSEDED" -> OnetimeException.WrongCode(problem, sentence)
     "EXPIRED", "ALREADY_USED", "ATTEMPTS_EXCEEDED" -> OnetimeException.CodeEnded(problem, sentence)
     "SEND_LIMIT_EXCEEDED", "RATE_LIMITED" -> OnetimeException.MustWait(problem, sentence)
@@ -72,6 +78,7 @@ internal fun exceptionFor(problem: JSONObject, sentence: String): OnetimeExcepti
     "UNAUTHORIZED" -> OnetimeException.SessionEnded(problem, sentence)
     "CODE_INVALID", "ALREADY_REDEEMED" -> OnetimeException.NotRedeemed(problem, sentence)
     "CAPTCHA_CANCELLED", "PASSKEY_CANCELLED" -> OnetimeException.Cancelled(problem, sentence)
+    "STORAGE_FAILED" -> OnetimeException.StorageFailed(problem, sentence)
     in UNDECIDED -> OnetimeException.Unreachable(problem, sentence)
     else -> OnetimeException.Other(problem, sentence)
 }

@@ -5,6 +5,7 @@ import kotlinx.coroutines.flow.Flow
 import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.distinctUntilChanged
 import kotlinx.coroutines.flow.map
+import kotlinx.coroutines.flow.retry
 import kotlinx.coroutines.flow.update
 import kotlinx.coroutines.sync.Mutex
 import kotlinx.coroutines.sync.withLock
@@ -13,6 +14,7 @@ import org.json.JSONObject
 import java.util.UUID
 
 private const val REFRESH_EARLY_SECONDS = 60
+private const val LOOK_AGAIN_AFTER_MS = 1000L
 
 /** A session as it is stored. */
 internal class Kept(val stored: JSONObject) {
@@ -31,24 +33,27 @@ internal class Sessions(
     private val clock: Clock,
 ) {
     private val refreshing = Mutex()
+    private val replacing = Mutex()
     private val changes = MutableStateFlow(0)
 
-    val flow: Flow<Session?> = changes.map { kept()?.session }.distinctUntilChanged()
+    val flow: Flow<Session?> = changes.map { kept()?.session }.retry { failure ->
+        clock.pause(LOOK_AGAIN_AFTER_MS)
+        failure is OnetimeException.StorageFailed
+    }.distinctUntilChanged()
+
+    /** Changes at each login and logout, which shows that an answer is late. */
+    @Volatile var turn = 0
+        private set
 
     suspend fun kept(): Kept? = shelf.read("session")?.let(::Kept)
 
-    suspend fun start(started: JSONObject): Session {
-        val next = toKeep(started)
-        replace(next)
-        logouts.sendSoon()
-        return next.session
+    suspend fun logIn(request: JSONObject, about: List<String>): Session {
+        val asked = turn
+        return start(transport.call(Call("/v1/sessions", request.with(tokens.deviceTokens()), about, turn = asked)), asked)
     }
 
-    suspend fun end(): Boolean {
-        withContext(NonCancellable) {
-            replace(null)
-            tokens.awaitCode(null)
-        }
+    suspend fun logOut(): Boolean {
+        replace(null)
         return logouts.send()
     }
 
@@ -65,23 +70,14 @@ internal class Sessions(
         return callAs(kept, call).also { sessionOf(kept.account, call.about) } // A late answer must not reach the next person.
     }
 
-    suspend fun callAs(kept: Kept, call: Call): JSONObject {
-        val fresh = fresh(kept, call.about)
-        return try {
-            transport.call(call.copy(bearer = fresh.token))
-        } catch (_: OnetimeException.SessionEnded) {
-            transport.call(call.copy(bearer = renewed(fresh, call.about).token))
-        }
-    }
+    suspend fun callAs(kept: Kept, call: Call): JSONObject = withToken(kept, call.about) { transport.call(call.copy(bearer = it)) }
 
     suspend fun changePassword(request: JSONObject): Session {
-        val about = listOf("new_password", "owner")
-        val next = toKeep(callAs(sessionOf(null, about), Call("/v1/me/password", request, about)))
-        if (swap(next) { it.account == next.account }) return next.session
-        // The person has logged out meanwhile, and that stands.
-        logouts.add(next)
-        logouts.sendSoon()
-        throw transport.error(json("code" to "UNAUTHORIZED"), about)
+        val (asked, about) = turn to listOf("new_password", "owner")
+        return withToken(sessionOf(null, about), about) { bearer ->
+            // A refresh meanwhile would be refused, and that would look like the session's end.
+            refreshing.withLock { start(transport.call(Call("/v1/me/password", request, about, bearer = bearer)), asked) }
+        }
     }
 
     /** Ending the other sessions has ended the device tokens too, and a refresh brings a new one. */
@@ -96,6 +92,15 @@ internal class Sessions(
 
     /** Forgets the session if it is this account's, whose sessions the stack has ended. */
     suspend fun lose(account: String?) = swap(null) { it.account == account }
+
+    private suspend fun <T> withToken(kept: Kept, about: List<String>, call: suspend (bearer: String) -> T): T {
+        val fresh = fresh(kept, about)
+        return try {
+            call(fresh.token)
+        } catch (_: OnetimeException.SessionEnded) {
+            call(renewed(fresh, about).token)
+        }
+    }
 
     private suspend fun sessionOf(account: String?, about: List<String>): Kept =
         kept()?.takeIf { account == null || it.account == account } ?: throw transport.error(json("code" to "UNAUTHORIZED"), about)
@@ -124,16 +129,37 @@ internal class Sessions(
         return kept
     }
 
-    /** Logs in or out. Whichever session the device held before is logged out. */
-    private suspend fun replace(next: Kept?) = withContext(NonCancellable) {
-        kept()?.takeIf { it.refreshToken != next?.refreshToken }?.let { logouts.add(it) }
-        shelf.update("session") { next?.stored }
-        changes.update { it + 1 }
+    /** Takes a new session, unless someone has logged out, or another person in, since it was asked for. */
+    private suspend fun start(started: JSONObject, asked: Int): Session {
+        val next = toKeep(started)
+        val isTaken = replace(next) { now -> asked == turn || now?.account == next.account }
+        logouts.sendSoon()
+        return if (isTaken) next.session else throw transport.error(json("code" to "UNAUTHORIZED"))
     }
 
-    private suspend fun swap(next: Kept?, isMeant: (Kept) -> Boolean): Boolean = withContext(NonCancellable) {
-        val now = shelf.update("session") { if (it != null && isMeant(Kept(it))) next?.stored else it }
+    /** Logs in or out, and returns whether that was done. The session that loses its place is logged out. */
+    private suspend fun replace(next: Kept?, isInTime: (Kept?) -> Boolean = { true }): Boolean = withContext(NonCancellable) {
+        replacing.withLock {
+            val now = kept()
+            val isTaken = isInTime(now)
+            val (kept, dropped) = if (isTaken) next to now else now to next
+            if (dropped != null && dropped.refreshToken != kept?.refreshToken) logouts.add(dropped)
+            if (isTaken) {
+                turn++
+                store(next, hasLeft = now != null || next == null)
+            }
+            isTaken
+        }
+    }
+
+    /** Replaces or removes the stored session, if it is still the one that the caller expects. */
+    private suspend fun swap(next: Kept?, isExpected: (Kept) -> Boolean) = withContext(NonCancellable) {
+        replacing.withLock { if (kept()?.let(isExpected) == true) store(next, hasLeft = next == null) }
+    }
+
+    private suspend fun store(next: Kept?, hasLeft: Boolean) {
+        shelf.update("session") { next?.stored }
         changes.update { it + 1 }
-        now === next?.stored
+        if (hasLeft) tokens.awaitCode(null) // It has that person's address in it.
     }
 }

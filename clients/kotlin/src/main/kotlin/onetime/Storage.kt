@@ -10,10 +10,11 @@ import org.json.JSONObject
 import java.io.File
 import java.io.FileOutputStream
 import java.io.IOException
+import java.util.Locale
 
 /** Keeps the session and the device's tokens across restarts. It is never called on the main thread. */
 public interface Storage {
-    /** Returns null only if there is no such value. If it cannot be read just now, throw. */
+    /** Returns null only if there is no such value. If it cannot be read just now, throw anything. */
     public suspend fun read(key: String): String?
 
     /** Null removes the value. A key has only letters, digits and hyphens. */
@@ -41,21 +42,26 @@ public class FileStorage(private val folder: File) : Storage {
 }
 
 /** Keeps JSON values, apart for each stack. */
-internal class Shelf(url: String, private val storage: Storage) {
+internal class Shelf(url: String, private val storage: Storage, private val locale: () -> Locale) {
     private val stack = digestOf(url).take(16)
     private val lock = Mutex()
 
-    /** What a full disk would not take. It lasts as long as the process. */
+    /** What the storage would not take, as on a full disk. It lasts as long as the process. */
     private val unsaved = mutableMapOf<String, JSONObject?>()
 
     suspend fun read(name: String): JSONObject? = update(name) { it }
 
-    /** Changes a value with no other change in between, and returns the new one. */
-    suspend fun update(name: String, change: (JSONObject?) -> JSONObject?): JSONObject? = withContext(Dispatchers.IO + NonCancellable) {
-        lock.withLock {
-            val key = "onetime-$name-$stack"
-            val old = if (key in unsaved) unsaved[key] else storage.read(key)?.let(::parsed)
-            change(old).also { if (it !== old) save(key, it) }
+    /**
+     * Changes a value with no other change in between, and returns the new one. It returns even to a
+     * caller who has been cancelled, so that an answer which has arrived is never half stored.
+     */
+    suspend fun update(name: String, change: (JSONObject?) -> JSONObject?): JSONObject? = withContext(NonCancellable) {
+        withContext(Dispatchers.IO) {
+            lock.withLock {
+                val key = "onetime-$name-$stack"
+                val old = if (key in unsaved) unsaved[key] else load(key)
+                change(old).also { if (it !== old) save(key, it) }
+            }
         }
     }
 
@@ -72,11 +78,17 @@ internal class Shelf(url: String, private val storage: Storage) {
         (listOfNotNull(change(own.firstOrNull())?.with("id" to id)) + others).take(20)
     }.find { it.text("id") == id }
 
+    private suspend fun load(key: String): JSONObject? = try {
+        storage.read(key)?.let(::parsed)
+    } catch (cause: Exception) {
+        throw exceptionFor(json("code" to "STORAGE_FAILED", "detail" to cause.toString()), locale())
+    }
+
     private suspend fun save(key: String, value: JSONObject?) {
         try {
             storage.write(key, value?.toString())
             unsaved.remove(key)
-        } catch (_: IOException) {
+        } catch (_: Exception) {
             unsaved[key] = value
         }
     }

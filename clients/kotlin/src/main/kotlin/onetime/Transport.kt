@@ -20,6 +20,7 @@ import kotlin.coroutines.resume
 
 private const val PATIENCE_SECONDS = 25L // A function runs for up to 20.
 private const val MOST_CAPTCHAS = 3
+private val GUESSED_FIELDS = listOf("code", "password", "current_password")
 private val RETRY_AFTER_MS = listOf(500L, 2000L)
 
 /** DELIVERY_FAILED is a 503 too, but it is a verdict. A conflict means that the first try is still running. */
@@ -41,6 +42,8 @@ internal data class Call(
     /** Without one, a POST gets the key that is kept for it. */
     val key: String? = null,
     val keyLifeMs: Long = Long.MAX_VALUE,
+    /** A login joins no login from before a logout. */
+    val turn: Int = 0,
 ) {
     val account: String? get() = bearer?.let { claimsOf(it).text("sub") }
 }
@@ -73,14 +76,14 @@ internal class Transport(
         return if (outcome.isRefusal) throw error(outcome.body, call.about) else outcome.body
     }
 
-    fun error(problem: JSONObject, about: List<String> = emptyList()) = exceptionFor(problem, sentenceFor(problem, locale(), about))
+    fun error(problem: JSONObject, about: List<String> = emptyList()) = exceptionFor(problem, locale(), about)
 
     /**
      * A second tap while the first is running joins it. The request runs in its caller's coroutine,
      * so that a cancelled one keeps its key, as after a restart. Whoever had joined it then takes over.
      */
     private suspend fun joined(call: Call): Outcome {
-        val name = listOf(call.method, call.path, call.body, call.account).toString()
+        val name = listOf(call.method, call.turn, call.path, call.body, call.account).toString()
         val own = CompletableDeferred<Outcome?>()
         running.putIfAbsent(name, own)?.let { return it.await() ?: joined(call) }
         var outcome: Outcome? = null
@@ -124,10 +127,11 @@ internal class Transport(
     private suspend fun withRetries(call: Call): Outcome {
         var outcome = once(call)
         val inDoubt = outcome.code in UNDECIDED
-        var silences = 0
+        val isGuess = GUESSED_FIELDS.any { call.body?.has(it) == true }
+        var lost = 0
         for (wait in RETRY_AFTER_MS) {
-            // A wrong guess whose answer is lost has counted, so one tap must not go on spending them.
-            if (outcome.code !in UNDECIDED || (outcome.code == "NO_ANSWER" && ++silences > 1)) break
+            // A wrong guess can count without getting its verdict, so one tap must not go on spending them.
+            if (outcome.code !in UNDECIDED || ((isGuess || outcome.code == "NO_ANSWER") && ++lost > 1)) break
             clock.pause(wait)
             outcome = once(call)
         }
