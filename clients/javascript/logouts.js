@@ -26,10 +26,12 @@ export class Logouts {
   /**
    * Only the part before the dot is kept. That can end the session but not use it, so the next
    * person at the device finds nothing of value.
-   * @param {string} refreshToken
+   * @param {string} [refreshToken]
+   * @param {string} [spared] The refresh token that stays in use, which may be of the same session.
    */
-  add(refreshToken) {
-    return this.#shelf.update("logouts", (all) => [...(all ?? []), refreshToken.split(".")[0]]);
+  add(refreshToken, spared) {
+    const [name, sparedName] = [refreshToken, spared].map((token) => token?.split(".")[0]);
+    return name && name !== sparedName && this.#shelf.update("logouts", (all) => [...(all ?? []), name]);
   }
 
   /** Resolve with whether the stack now knows of every logout. */

@@ -7,6 +7,9 @@
 // A page's callback runs by itself, so that neither its errors nor its own calls get in between.
 const soon = (/** @type {() => void} */ callback) => void Promise.resolve().then(callback);
 
+/** @type {(kept: Session) => Session} What the page sees of a stored session, which has its tokens too. */
+export const sessionIn = ({ account_id, must_change_password }) => ({ account_id, must_change_password });
+
 export class SessionWatch {
   /** @type {string | undefined} The account whose screens the page may be showing. */
   shown;
@@ -36,7 +39,7 @@ export class SessionWatch {
    * @param {{isOwnChange?: boolean}} [how] The page has itself logged in or out.
    */
   see(kept, { isOwnChange = false } = {}) {
-    const session = kept && { account_id: kept.account_id, must_change_password: kept.must_change_password };
+    const session = kept && sessionIn(kept);
     const hasEnded = this.#seen && this.#seen.account_id !== session?.account_id;
     if (hasEnded && !isOwnChange && this.#onEnd) soon(this.#onEnd);
     if (isOwnChange || this.#listeners.size || !this.shown) this.shown = session?.account_id;

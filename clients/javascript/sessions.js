@@ -9,7 +9,7 @@
 
 import { OnetimeError } from "./errors.js";
 import { Logouts } from "./logouts.js";
-import { SessionWatch } from "./session-watch.js";
+import { sessionIn, SessionWatch } from "./session-watch.js";
 import { after } from "./shelf.js";
 import { claimsOf, newIdempotencyKey } from "./tokens.js";
 
@@ -71,7 +71,7 @@ export class Sessions {
   current() {
     return after(this.#read(), (kept) => {
       this.#watch.shown = kept?.account_id;
-      return kept && { account_id: kept.account_id, must_change_password: kept.must_change_password };
+      return kept && sessionIn(kept);
     });
   }
 
@@ -265,45 +265,45 @@ export class Sessions {
   }
 
   /**
-   * Take a new session, unless someone has logged out, or another person in, since it was asked for.
+   * Take a new session, unless there has been a login or a logout since it was asked for.
    * @param {Started} started
    * @param {string | null} turn
    * @returns {Promise<Session>}
    */
   async #start(started, turn) {
     const next = await this.#toKeep(started);
-    const isTaken = await this.#replace(next, turn);
+    const kept = await this.#replace(next, turn);
     this.#logouts.send();
-    if (!isTaken) throw this.#transport.error({ code: "UNAUTHORIZED" });
-    return { account_id: next.account_id, must_change_password: next.must_change_password };
+    if (kept?.account_id !== next.account_id) throw this.#transport.error({ code: "UNAUTHORIZED" });
+    return sessionIn(kept);
   }
 
   /**
-   * Log in or out, and resolve with whether that was done. The session that loses its place is logged out.
+   * Log in or out, and resolve with what the device then holds. The other session is logged out.
    * @param {Kept | null} next
    * @param {string | null} [turn] For a login: the turn in which it was asked for.
+   * @returns {Promise<Kept | null>}
    */
   async #replace(next, turn) {
-    let [isLate, isTaken] = [false, false];
+    let isInTime = false;
     /** @type {unknown[]} */
     const following = [];
     // Both changes are asked for together, so that no other comes between them.
-    await Promise.all([
+    const [, held] = await Promise.all([
       this.#shelf.update("turn", (now) => {
-        isLate = Boolean(next) && now !== turn;
-        return isLate ? now : newIdempotencyKey();
+        isInTime = !next || now === turn;
+        return isInTime ? newIdempotencyKey() : now;
       }),
       this.#shelf.update("session", (/** @type {Kept | null} */ now) => {
-        isTaken = !isLate || now?.account_id === next?.account_id;
-        const [kept, dropped] = isTaken ? [next, now] : [now, next];
-        if (dropped?.refresh_token && dropped.refresh_token !== kept?.refresh_token) following.push(this.#logouts.add(dropped.refresh_token));
-        if (isTaken && (now || !next)) following.push(this.#recipients.awaitNoCode());
-        this.#watch.see(kept, { isOwnChange: isTaken });
+        const [kept, dropped] = isInTime ? [next, now] : [now, next];
+        following.push(this.#logouts.add(dropped?.refresh_token, kept?.refresh_token));
+        if (isInTime && (now || !next)) following.push(this.#recipients.awaitNoCode());
+        this.#watch.see(kept, { isOwnChange: isInTime || kept?.account_id === next?.account_id });
         return kept;
       }),
     ]);
     await Promise.all(following);
-    return isTaken;
+    return held;
   }
 
   /**

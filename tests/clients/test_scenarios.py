@@ -144,6 +144,20 @@ class TestTwoAtOnce:
         assert [device.finish(login)["account_id"] for login in logins] == [kim] * 3
         assert device.me()["account_id"] == kim
 
+    def test_a_late_login_of_the_same_person_leaves_the_newer_session(self, app, network, device):
+        kim, _ = two_accounts(app)
+        held = network.hold_answer("/v1/sessions")
+        late = device.start("logIn", KIM)
+        held.wait()
+        device.logIn(KIM | {"login": "kim"})
+        newer = device.accessToken()
+
+        held.released.set()
+
+        assert (device.finish(late)["account_id"], device.accessToken()) == (kim, newer)
+        network.wait_for(REVOKE)
+        assert [each["current"] for each in device.listSessions()] == [True]
+
     def test_a_call_during_a_change_of_password_logs_nobody_out(self, app, network, device):
         kim, _ = two_accounts(app)
         device.logIn(KIM)

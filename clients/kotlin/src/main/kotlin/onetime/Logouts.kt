@@ -27,12 +27,8 @@ internal class Logouts(private val transport: Transport, private val shelf: Shel
         sendSoon()
     }
 
-    /**
-     * Only the part before the dot is kept. That can end the session but not use it, so the next
-     * person at the device finds nothing of value.
-     */
-    suspend fun add(kept: Kept) {
-        val name = kept.refreshToken?.substringBefore(".") ?: return
+    /** Only the session's name is kept, so the next person at the device finds nothing of value. */
+    suspend fun add(name: String) {
         shelf.updateList("logouts") { it + json("refresh_token" to name) }
     }
 

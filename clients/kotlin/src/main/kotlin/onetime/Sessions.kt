@@ -20,6 +20,9 @@ private const val LOOK_AGAIN_AFTER_MS = 1000L
 internal class Kept(val stored: JSONObject) {
     val token: String = stored.getString("token")
     val refreshToken: String? = stored.text("refresh_token")
+
+    /** The same across refreshes. It can end the session, but not use it. */
+    val name: String? = refreshToken?.substringBefore(".")
     val session = Session(claimsOf(token).getString("sub"), stored.optBoolean("must_change_password"))
     val account: String get() = session.accountId
 }
@@ -129,26 +132,25 @@ internal class Sessions(
         return kept
     }
 
-    /** Takes a new session, unless someone has logged out, or another person in, since it was asked for. */
+    /** Takes a new session, unless there has been a login or a logout since it was asked for. */
     private suspend fun start(started: JSONObject, asked: Int): Session {
         val next = toKeep(started)
-        val isTaken = replace(next) { now -> asked == turn || now?.account == next.account }
+        val kept = replace(next, asked)
         logouts.sendSoon()
-        return if (isTaken) next.session else throw transport.error(json("code" to "UNAUTHORIZED"))
+        return kept?.session?.takeIf { it.accountId == next.account } ?: throw transport.error(json("code" to "UNAUTHORIZED"))
     }
 
-    /** Logs in or out, and returns whether that was done. The session that loses its place is logged out. */
-    private suspend fun replace(next: Kept?, isInTime: (Kept?) -> Boolean = { true }): Boolean = withContext(NonCancellable) {
+    /** Logs in or out, and returns what the device then holds. The other session is logged out. */
+    private suspend fun replace(next: Kept?, asked: Int? = null): Kept? = withContext(NonCancellable) {
         replacing.withLock {
-            val now = kept()
-            val isTaken = isInTime(now)
-            val (kept, dropped) = if (isTaken) next to now else now to next
-            if (dropped != null && dropped.refreshToken != kept?.refreshToken) logouts.add(dropped)
-            if (isTaken) {
+            val (now, isInTime) = kept() to (asked == null || asked == turn)
+            val (kept, dropped) = if (isInTime) next to now else now to next
+            dropped?.name?.takeIf { it != kept?.name }?.let { logouts.add(it) }
+            if (isInTime) {
                 turn++
                 store(next, hasLeft = now != null || next == null)
             }
-            isTaken
+            kept
         }
     }
 
