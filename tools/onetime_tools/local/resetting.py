@@ -3,14 +3,11 @@
 import os
 import secrets
 
-from onetime.core.building import built
-from onetime.storage.migration import Migration
 from onetime_tools.local.provision import empty_the_table_and_queues
 from onetime_tools.local.stack import LocalStack
 from onetime_tools.local.webhook_log import Posted
 
-# What a restore or a feature's switch changes.
-_VARIABLES = ("POLICY_PATH", "WEBHOOK_QUEUE", "TABLE_NAME", "TAKEN_OVER_AT")
+_VARIABLES = ("POLICY_PATH", "WEBHOOK_QUEUE")  # A feature's switch changes these.
 
 
 class Resetter:
@@ -29,14 +26,10 @@ class Resetter:
             stack.clock.offset = 0
             stack.template.parameters.update(self._parameters)
             os.environ.update(self._variables)
-            stack.environment.update({n: os.environ[n] for n in ("TABLE_NAME", "TAKEN_OVER_AT")})
-            empty_the_table_and_queues(stack.template)
-            del stack.template.functions  # Their triggers name the old table's stream.
-            stack.sources.read_the_stream_of(stack.template)
             stack.sources.webhooks.enabled = bool(self._parameters["WebhookUrl"])
+            empty_the_table_and_queues(stack.template)
+            stack.switch_table(name="", stream="")  # To the stack's own, which is new.
+            stack.warm_up()
             for keeper in (stack.providers, stack.queue_timing, stack.account, self._webhooks):
                 keeper.clear()
-            stack.cold_start()
-            stack.warm_up()
-            built(Migration).run([], seconds=1)
         self.run = secrets.token_hex(4)
