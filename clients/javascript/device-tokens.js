@@ -21,7 +21,7 @@ function nameOf(typed) {
 }
 
 /** Addresses are stored as digests, so that the next person at the device cannot read them. */
-const isFor = (/** @type {string} */ to) => (/** @type {{name: string}} */ { name }) => name === digestOf(nameOf(to));
+const storedNameOf = (/** @type {string} */ to) => digestOf(nameOf(to));
 
 /**
  * Version 0.2.0 stored addresses and logins in the clear. Keep its tokens, and drop those.
@@ -52,7 +52,8 @@ export class Recipients {
    * @returns {Promise<string | undefined>}
    */
   async tokenFor(to) {
-    return (await this.#shelf.read("recipients"))?.find(isFor(to))?.token;
+    const name = storedNameOf(to);
+    return (await this.#shelf.read("recipients"))?.find((/** @type {{name: string}} */ each) => each.name === name)?.token;
   }
 
   /**
@@ -60,7 +61,8 @@ export class Recipients {
    * @param {string} token
    */
   async keepToken(to, token) {
-    await this.#shelf.update("recipients", putFirst({ name: digestOf(nameOf(to)), token }, isFor(to)));
+    const name = storedNameOf(to);
+    await this.#shelf.update("recipients", putFirst({ name, token }, (each) => each.name === name));
     await this.awaitNoCode();
   }
 

@@ -18,7 +18,10 @@ private fun nameOf(typed: String): String {
 
 /** The two kinds of token that stay after logging out. With them, a stranger cannot hold their owner up. */
 internal class DeviceTokens(private val shelf: Shelf, private val clock: Clock) {
-    suspend fun recipientToken(to: String): String? = shelf.list("recipients").find { it.text("id") == nameOf(to) }?.text("token")
+    suspend fun recipientToken(to: String): String? {
+        val name = nameOf(to)
+        return shelf.list("recipients").find { it.text("id") == name }?.text("token")
+    }
 
     suspend fun keepRecipientToken(to: String, token: String) {
         shelf.updateEntry("recipients", nameOf(to)) { json("token" to token) }
