@@ -2,10 +2,13 @@
 
 import copy
 
+import httpx
 import pytest
 
 from examples.cognito import triggers
+from onetime.core.errors import Refusal
 from onetime_client import Onetime, RefusedError, UnavailableError
+from onetime_tools.contributors.openapi.problems import example
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.support.app import PHONE
 
@@ -125,4 +128,26 @@ def test_an_outage_is_not_taken_for_a_wrong_code(app, network):
     network.is_down = True
 
     with pytest.raises(UnavailableError):
+        login.answer(app.code())
+
+
+def answer_with(onetime, refusal):
+    problem = example(refusal)
+    reply = httpx.Response(problem["status"], json=problem)
+    onetime.http.close()
+    onetime.http = httpx.Client(transport=httpx.MockTransport(lambda _: reply))
+
+
+def test_a_send_that_an_earlier_attempt_is_still_making_leads_on_to_the_code(app, onetime):
+    answer_with(onetime, Refusal.IDEMPOTENCY_CONFLICT)
+
+    assert Login(app).answer("send") == "code"
+
+
+def test_a_throttled_check_is_not_taken_for_a_wrong_code(app, onetime):
+    login = Login(app)
+    login.answer("send")
+    answer_with(onetime, Refusal.RATE_LIMITED)
+
+    with pytest.raises(RefusedError, match="RATE_LIMITED"):
         login.answer(app.code())
