@@ -28,7 +28,7 @@ from onetime_tools.contributors.clients import CLIENTS, generated
 from onetime_tools.contributors.openapi.problems import example
 from onetime_tools.local.provision import ADMIN_KEY
 from onetime_tools.local.stack import local_stack
-from tests.support.app import PHONE, limits
+from tests.support.app import PASSWORD, PHONE, limits
 from tests.support.command import onetime as command
 from tests.support.invariants import watched
 
@@ -101,6 +101,12 @@ def test_answers_with_no_verdict_cost_a_wrong_guess_only_one_more_try(app, netwo
     refusal(UnavailableError, onetime.check_code, **SMS, code="00000")
 
     assert app.guess_wrong(sent)["attempts_left"] == 2
+
+
+def test_a_password_that_is_only_being_set_gets_every_retry(network, onetime):
+    network.lose_answers("/v1/admin/accounts", times=2)
+
+    assert onetime.create_account(username="kim", password=PASSWORD)["has_password"]
 
 
 @pytest.mark.parametrize("key", [None, "", 7, 0])
@@ -276,6 +282,19 @@ def test_keys_are_fetched_seldom_and_an_outage_admits_nobody(app, network, oneti
     refusal(UnavailableError, onetime.verify_session, token)
     network.is_down = False
     app.advance(4)
+    assert onetime.verify_session(token)
+
+
+def test_keys_are_renewed_early_so_that_a_short_outage_turns_nobody_away(app, network, onetime):
+    app.account()
+    token = app.log_in()["token"]
+    onetime.verify_session(token)
+    app.advance(240)
+    onetime.verify_session(token)
+
+    network.is_down = True
+    app.advance(200)
+
     assert onetime.verify_session(token)
 
 

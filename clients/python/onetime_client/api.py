@@ -17,7 +17,7 @@ class Operations(Caller):
     @Operation
     def check_code(self, **fields: Unpack[CheckCodeFields]) -> Steps[Verified]:
         """Check a code and get a signed proof."""
-        return self._call("POST", "/v1/codes/check", fields, "proof", about="code")
+        return self._call("POST", "/v1/codes/check", fields, "proof", about="code", is_guess=True)
 
     @Operation
     def consume_proof(self, **fields: Unpack[ConsumeProofFields]) -> Steps[Proven]:
@@ -57,7 +57,7 @@ class Operations(Caller):
     @Listing
     def list_accounts(self, **fields: Unpack[ListAccountsFields]) -> Pages[ListedAccount]:
         """List the accounts."""
-        return self._pages("/v1/admin/accounts", fields)
+        return self._pages("/v1/admin/accounts", {"limit": 1000, **fields})
 
     @Operation
     def get_account(self, account_id: str, **fields: Unpack[CallOptions]) -> Steps[AccountView]:
@@ -90,7 +90,7 @@ class Operations(Caller):
     @Operation
     def log_in(self, **fields: Unpack[LogInFields]) -> Steps[Session]:
         """Log in with a password, a temporary password, a proof or a passkey."""
-        return self._call("POST", "/v1/sessions", fields, "token")
+        return self._call("POST", "/v1/sessions", fields, "token", is_guess=True)
 
     @Operation
     def recover_by_sms(self, **fields: Unpack[RecoverBySmsFields]) -> Steps[Accepted]:
@@ -107,7 +107,9 @@ class Operations(Caller):
         self, account_id: str, **fields: Unpack[ListSessionsFields]
     ) -> Pages[SessionView]:
         """List an account's open sessions, latest login first."""
-        return self._pages(f"/v1/admin/accounts/{segment(account_id)}/sessions", fields)
+        return self._pages(
+            f"/v1/admin/accounts/{segment(account_id)}/sessions", {"limit": 1000, **fields}
+        )
 
     @Operation
     def end_sessions(self, account_id: str, **fields: Unpack[CallOptions]) -> Steps[None]:
@@ -136,7 +138,12 @@ class Operations(Caller):
     ) -> Steps[CodeAccepted]:
         """Check a code from a subject's app, or a backup code."""
         return self._call(
-            "POST", "/v1/admin/authenticators/check", fields, "backup_codes_left", about="app"
+            "POST",
+            "/v1/admin/authenticators/check",
+            fields,
+            "backup_codes_left",
+            about="app",
+            is_guess=True,
         )
 
     @Operation
@@ -162,7 +169,7 @@ class Operations(Caller):
     @Operation
     def check_passkey(self, **fields: Unpack[CheckPasskeyFields]) -> Steps[PasskeyAccepted]:
         """Check a passkey's answer, and learn its subject."""
-        return self._call("POST", "/v1/admin/passkeys/check", fields, "subject")
+        return self._call("POST", "/v1/admin/passkeys/check", fields, "subject", is_guess=True)
 
     @Operation
     def remove_passkeys(self, **fields: Unpack[RemovePasskeysFields]) -> Steps[None]:
@@ -177,7 +184,7 @@ class Operations(Caller):
     @Listing
     def list_campaigns(self, **fields: Unpack[ListCampaignsFields]) -> Pages[CampaignView]:
         """List the campaigns, with their totals."""
-        return self._pages("/v1/admin/campaigns", fields)
+        return self._pages("/v1/admin/campaigns", {"limit": 1000, **fields})
 
     @Operation
     def get_campaign(self, campaign_id: str, **fields: Unpack[CallOptions]) -> Steps[CampaignView]:
@@ -206,12 +213,12 @@ class Operations(Caller):
     @Operation
     def preview_code(self, **fields: Unpack[PreviewCodeFields]) -> Steps[Offer]:
         """Get the verdict that redeeming a code would get, and spend nothing."""
-        return self._call("POST", "/v1/redemptions/preview", fields, "campaign")
+        return self._call("POST", "/v1/redemptions/preview", fields, "campaign", is_guess=True)
 
     @Operation
     def redeem_code(self, **fields: Unpack[RedeemCodeFields]) -> Steps[Redemption]:
         """Redeem or hold a code, for a session's account or, with an API key, for a subject."""
-        return self._call("POST", "/v1/redemptions", fields, "campaign")
+        return self._call("POST", "/v1/redemptions", fields, "campaign", is_guess=True)
 
     @Operation
     def commit_redemption(
@@ -253,7 +260,7 @@ class Operations(Caller):
     @Listing
     def get_stats(self, **fields: Unpack[GetStatsFields]) -> Pages[DayCounts]:
         """Get the counts of messages by day, channel, country and provider."""
-        return self._pages("/v1/admin/stats", fields)
+        return self._pages("/v1/admin/stats", {"limit": 1000, **fields})
 
     @Operation
     def get_key(self, **fields: Unpack[CallOptions]) -> Steps[OwnKey]:
@@ -273,7 +280,7 @@ class Operations(Caller):
     @Listing
     def list_blocks(self, **fields: Unpack[ListBlocksFields]) -> Pages[BlockView]:
         """List the blocks, the empty allowances, the spent budgets and any surge."""
-        return self._pages("/v1/admin/blocks", fields)
+        return self._pages("/v1/admin/blocks", {"limit": 1000, **fields})
 
     @Operation
     def lift_block(self, block_id: str, **fields: Unpack[CallOptions]) -> Steps[None]:

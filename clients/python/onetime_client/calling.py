@@ -62,7 +62,13 @@ class Caller:
         return url
 
     def _call(
-        self, method: str, path: str, given: Mapping[str, Any], member: str = "", about: str = "key"
+        self,
+        method: str,
+        path: str,
+        given: Mapping[str, Any],
+        member: str = "",
+        about: str = "key",
+        is_guess: bool = False,
     ) -> Steps[Any]:
         fields = dict(given)
         key, visitor = fields.pop("idempotency_key", None), fields.pop("end_user_ip", None)
@@ -74,7 +80,7 @@ class Caller:
         if method in ("GET", "DELETE"):
             query = {name: value for name, value in fields.items() if value is not None}
             return self._ask(method, path, member, about, headers=headers, params=query)
-        return self._ask(method, path, member, about, headers=headers, json=fields)
+        return self._ask(method, path, member, about, is_guess, headers=headers, json=fields)
 
     def _pages(self, path: str, query: Mapping[str, Any]) -> Pages[Any]:
         position: dict[str, str | None] = {}
@@ -88,12 +94,19 @@ class Caller:
             yield page()
 
     def _ask(
-        self, method: str, path: str, member: str, about: str = "", **parts: Any
+        self,
+        method: str,
+        path: str,
+        member: str,
+        about: str = "",
+        is_guess: bool = False,
+        **parts: Any,
     ) -> Steps[Any]:
-        """The answer must have `member`, so that no other server's 200 counts as a yes."""
+        """The answer must have `member`, so that no other server's 200 counts as a yes.
+
+        A wrong guess can count without getting its verdict, so it is repeated only once.
+        """
         request = {"method": method, "url": self._stack_url + path, "timeout": self.timeout} | parts
-        # A wrong guess can count without its verdict, so retries must not go on spending them.
-        is_guess = not {"code", "password"}.isdisjoint(parts.get("json", ()))
         undecided = 0
         for retried in count():
             try:

@@ -105,18 +105,16 @@ class Doctor:
 
     def capacity(self) -> Findings:
         given = self.stack.parameters
-        yield from spent_budgets_and_surge(
-            self.stack.api.list_blocks(limit=1000), self.stack.option
-        )
+        yield from spent_budgets_and_surge(self.stack.api.list_blocks(), self.stack.option)
         served = capacity(given, countries_in(given), self._country_budgets)
-        yield from busy_days(self.stack.api.get_stats(limit=1000, days=_RECENT_DAYS), served)
+        yield from busy_days(self.stack.api.get_stats(days=_RECENT_DAYS), served)
 
     def routes(self) -> Findings:
         for country in self._status["unlisted_countries"]:
             problem = f"The policy names {country}, which gets nothing: it is not in SmsCountries."
             yield Finding("warning", problem, "List it there, or take it out of the policy.")
         yield from self._route_checks.examine(self._status["routes"], self._status["refusing"])
-        yield from _providers_that_mostly_refuse(self.stack.api.get_stats(limit=1000, days=1))
+        yield from _providers_that_mostly_refuse(self.stack.api.get_stats(days=1))
 
     def concurrency(self) -> Findings:
         limits = self.stack.aws("lambda").get_account_settings()["AccountLimit"]

@@ -25,6 +25,8 @@ from onetime_client.steps import Listing, Operation, Pages, Steps
 
 class Operations(Caller):
 '''
+_LARGEST_PAGE = 1000
+_WRONG_GUESSES = ("WRONG_CODE", "INVALID_CREDENTIALS", "CODE_INVALID")
 # What an operation is about, where that changes its errors' sentences.
 _ABOUT = {"check_code": "code", "check_authenticator": "app", "recover_by_sms": "recovery"}
 
@@ -83,12 +85,15 @@ class _PythonApi:
         members = self._resolved(answer).get("properties", {}) if answer else {}
         if "next_cursor" in members:
             kind, result = "Listing", f"Pages[{self._type(members['items']['items'])}]"
-            call = f"_pages({route}, fields)"
+            has_limit = any(each["name"] == "limit" for each in operation["parameters"])
+            query = f"{{'limit': {_LARGEST_PAGE}, **fields}}" if has_limit else "fields"
+            call = f"_pages({route}, {query})"
         else:
             kind, result = "Operation", f"Steps[{self._type(answer) if answer else None}]"
             required = self._resolved(answer).get("required") if answer else None
             more = f", {required[0]!r}" if required else ""
             more += f", about={_ABOUT[name]!r}" if name in _ABOUT else ""
+            more += ", is_guess=True" if _judges_a_guess(operation) else ""
             call = f"_call({verb!r}, {route}, fields{more})"
         summary = textwrap.fill(operation["summary"], 86, subsequent_indent="    ")
         return (
@@ -135,6 +140,11 @@ class _PythonApi:
     def _resolved(self, schema: dict[str, Any]) -> dict[str, Any]:
         name = schema.get("$ref", "").rpartition("/")[2]
         return dict(self._api["components"]["schemas"].get(name, schema))
+
+
+def _judges_a_guess(operation: dict[str, Any]) -> bool:
+    refusals = " ".join(reply["description"] for reply in operation["responses"].values())
+    return any(f"`{code}`" in refusals for code in _WRONG_GUESSES)
 
 
 def _json_in(message: dict[str, Any]) -> Any:

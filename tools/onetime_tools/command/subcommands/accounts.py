@@ -118,9 +118,7 @@ def export(
         raise CommandError(f"{out} exists. Choose another --out.")
     with connect(stack, url) as connection:
         try:
-            counts = export_accounts(
-                counting(connection.accounts.list_accounts(limit=1000), "Exported"), out
-            )
+            counts = export_accounts(counting(connection.accounts.list_accounts(), "Exported"), out)
         except OSError as error:
             raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
     (print_json if as_json else print_facts)({"file": str(out), **counts})

@@ -59,9 +59,7 @@ def unblock(
     """Lift a target's block, and refill its allowances if they are empty."""
     target = _normal(target)
     with connect(stack, url) as connection:
-        entries = [
-            e for e in connection.api.list_blocks(limit=1000) if e["target"] in (target, "all")
-        ]
+        entries = [e for e in connection.api.list_blocks() if e["target"] in (target, "all")]
         found = [entry for entry in entries if entry["kind"] in _LIFTABLE]
         notes = _about_budgets(entries, connection)
         if not found:
@@ -86,7 +84,7 @@ def unblock(
 def blocks(stack: StackOption = None, url: UrlOption = None, as_json: AsJson = False) -> None:
     """List the blocks, the allowances that are empty, the budgets that are spent, and a surge."""
     with connect(stack, url) as connection:
-        entries: list[Any] = list(connection.api.list_blocks(limit=1000))
+        entries: list[Any] = list(connection.api.list_blocks())
     if as_json:
         print_json(entries)
         return
@@ -114,7 +112,7 @@ def _other_phone_channels(connection: Connection, target: str) -> list[str]:
         # The block stands. A key with only the `blocks` scope cannot see the routes.
         return []
     routed = {route["channel"] for route in routes if route["country"]}
-    blocked = {e["target"] for e in connection.api.list_blocks(limit=1000) if e["kind"] == "block"}
+    blocked = {e["target"] for e in connection.api.list_blocks() if e["kind"] == "block"}
     return sorted(routed - blocked)
 
 

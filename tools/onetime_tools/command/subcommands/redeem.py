@@ -88,7 +88,7 @@ def list_campaigns(
 ) -> None:
     """List the campaigns."""
     with connect(stack, url) as connection:
-        listed = connection.redeem_codes.list_campaigns(limit=1000)
+        listed = connection.redeem_codes.list_campaigns()
         campaigns: list[Any] = sorted(listed, key=lambda view: view["id"])
         now = connection.now()
     if as_json:

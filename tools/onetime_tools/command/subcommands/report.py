@@ -37,7 +37,7 @@ def report(
                 "The logs do not reach that far. Keep --days within LogRetentionDays."
             )
         now = connection.now()
-        counts = list(connection.api.get_stats(days=days, limit=1000))
+        counts = list(connection.api.get_stats(days=days))
         first_day = now - now % DAY - (days - 1) * DAY
         journeys = funnel.journeys(_log_lines(connection, since=first_day))
     rates = funnel.rates(journeys, now)
