@@ -29,7 +29,7 @@ function show(pageUrl, { captcha_title: title, captcha_cancel: cancel }) {
   Object.assign(frame.style, { display: "block", width: "304px", maxWidth: "100%", height: "260px", border: "0" });
   // The frame follows the system's colours, and the widget in it needs 300 pixels of a small phone.
   Object.assign(dialog.style, { colorScheme: "light dark", maxWidth: "100vw", paddingInline: "6px" });
-  // Keys that are pressed in the frame do not reach this page, so the focus starts outside it.
+  // Keys that are pressed in the widget do not reach this page, so the focus starts outside it.
   const button = Object.assign(document.createElement("button"), { textContent: cancel, autofocus: true });
   button.onclick = () => dialog.close();
   dialog.append(heading, frame, button);
@@ -37,6 +37,7 @@ function show(pageUrl, { captcha_title: title, captcha_cancel: cancel }) {
   const onMessage = (/** @type {MessageEvent} */ { source, origin, data }) => {
     const isOurs = source === frame.contentWindow && origin === new URL(frame.src).origin;
     if (isOurs && data?.type === "onetime:captcha") dialog.close(data.token);
+    if (isOurs && data?.type === "onetime:captcha-closed") dialog.close();
   };
   addEventListener("message", onMessage);
   document.body.append(dialog);

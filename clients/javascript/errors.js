@@ -14,15 +14,25 @@ export class OnetimeError extends Error {
   name = "OnetimeError";
   /** @type {import("./onetime.js").Sent | undefined} */
   earlier;
+  #say;
 
   /**
    * @param {Problem} problem
    * @param {string} message
+   * @param {(problem: Problem) => string} [say] Makes the message anew, for a shorter wait.
    */
-  constructor(problem, message) {
+  constructor(problem, message, say = () => message) {
     super(message);
     this.code = problem.code;
     this.problem = problem;
+    this.#say = say;
+  }
+
+  /** @param {number} seconds */
+  messageAfter(seconds) {
+    const wait = this.problem.retry_after ?? this.problem.resend_in;
+    if (!wait) return this.message;
+    return seconds < wait ? this.#say({ ...this.problem, retry_after: wait - seconds }) : "";
   }
 }
 

@@ -93,7 +93,8 @@ export interface Client<Held = Session | null> {
 
   me(): Promise<Account>;
   changePassword(request: { new_password: string; current_password?: string; login_proof?: string; passkey?: object }): Promise<Session>;
-  changeEmail(request: ByTheOwner & Settling & { email: string }): Promise<void>;
+  /** With `email: null`, it withdraws a change that is pending. */
+  changeEmail(request: ByTheOwner & Settling & { email: string | null }): Promise<void>;
   changePhone(request: ByTheOwner & Settling & { proof: string }): Promise<Account>;
   addAuthenticator(request: ByTheOwner & { proof?: string; code?: string }): Promise<Enrolment>;
   confirmAuthenticator(code: string): Promise<{ backup_codes: string[] }>;
@@ -128,6 +129,8 @@ export class OnetimeError extends Error {
   problem: Problem;
   /** After a refused send: the earlier one, if its code still works. Let the person enter that. */
   earlier?: Sent;
+  /** For a countdown: `message` as it reads so many seconds later. It is empty once a wait is over. */
+  messageAfter(seconds: number): string;
 }
 
 export interface Problem {
@@ -217,6 +220,8 @@ export interface Session {
   account_id: string;
   /** After a temporary password. Until `changePassword`, the session is good for nothing else. */
   must_change_password: boolean;
+  /** Only from `logIn`, if its proof has made the account. Say so: they may have meant another. */
+  new_account?: true;
 }
 
 export interface Account {
@@ -235,6 +240,9 @@ export interface Account {
   /** Until then the address is provisional, and gives no `owner_proof`. */
   email_settles_at?: string;
   phone_settles_at?: string;
+  /** The settled addresses that those have replaced. Send the code for an `owner_proof` there. */
+  earlier_email?: string;
+  earlier_phone?: string;
 }
 
 export interface Passkey {

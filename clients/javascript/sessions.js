@@ -15,6 +15,7 @@ import { claimsOf, newIdempotencyKey } from "./tokens.js";
 
 /**
  * @typedef {object} Started The answer to a login, a refresh or a new password.
+ * @property {boolean} [new_account]
  * @property {string} token
  * @property {number} expires_in
  * @property {boolean} [must_change_password]
@@ -275,7 +276,7 @@ export class Sessions {
     const kept = await this.#replace(next, turn);
     this.#logouts.send();
     if (kept?.account_id !== next.account_id) throw this.#transport.error({ code: "UNAUTHORIZED" });
-    return sessionIn(kept);
+    return { ...sessionIn(kept), ...started.new_account && { new_account: true } };
   }
 
   /**

@@ -64,7 +64,8 @@ export class Transport {
    * @param {About} [about]
    */
   error(problem, about) {
-    return new OnetimeError(problem, sentenceFor(problem, this.#locale, about));
+    const say = (/** @type {Problem} */ latest) => sentenceFor(latest, this.#locale, about);
+    return new OnetimeError(problem, say(problem), say);
   }
 
   /**

@@ -285,3 +285,13 @@ def test_naming_a_country_brings_no_more_guesses(app, account, guesses):
     outcomes = [app.log_in("a wrong one", login, country=c).outcome for login, c in guesses]
 
     assert outcomes == ["INVALID_CREDENTIALS", "INVALID_CREDENTIALS", "RATE_LIMITED"]
+
+
+@with_code_login
+def test_the_login_that_makes_an_account_says_so_and_so_does_its_retry(app):
+    body = {"proof": app.fresh_proof()}
+
+    first, retry = (app.post("/v1/sessions", body, key="k") for _ in range(2))
+
+    assert (first["new_account"], retry["new_account"]) == (True, True)
+    assert "new_account" not in app.log_in_by_code().json

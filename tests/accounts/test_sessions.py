@@ -255,3 +255,12 @@ def test_the_start_of_a_refresh_token_ends_its_session_and_does_nothing_else(app
 
     assert [app.me(each).status for each in sessions] == [401, 200]
     assert app.post("/v1/sessions/refresh", trying).outcome == "UNAUTHORIZED"
+
+
+def test_ending_a_session_with_an_empty_id_does_not_end_them_all(app):
+    app.account()
+    mine, other = app.log_in(), app.log_in()
+
+    refused = app.request("DELETE", "/v1/me/sessions/", bearer=mine["token"])
+
+    assert (refused.outcome, app.me(other).status) == ("INVALID_REQUEST", 200)

@@ -337,3 +337,33 @@ def test_an_account_with_only_a_phone_adds_one_with_one_proof_and_is_told_by_sms
 
     assert app.log_in_by_code(PHONE).outcome == "CODE_REQUIRED"
     assert notices(app, PHONE) == ["Onetime: an authenticator app was added. Not you? Contact us."]
+
+
+@pytest.mark.parametrize(
+    ("since", "outcome"),
+    [
+        ("nothing", 200),
+        ("an hour", "NOT_FOUND"),
+        ("a backup code", "NOT_FOUND"),
+        ("a login", "NOT_FOUND"),
+    ],
+)
+def test_only_the_confirming_session_is_shown_the_backup_codes_again_and_not_for_long(
+    app, since, outcome
+):
+    app.account()
+    session = app.log_in()
+    enrolment, backup_codes = app.add_authenticator(session)
+    if since == "an hour":
+        app.advance(3540)
+        session = app.refresh(session)
+    elif since == "a backup code":
+        app.log_in(code=backup_codes[0])
+    elif since == "a login":
+        session = app.log_in(code=app.totp(enrolment))
+
+    wrong = app.me(session, "/authenticator/confirm", code="00000")
+    again = app.me(session, "/authenticator/confirm", code=app.totp(enrolment, steps=1))
+
+    assert (wrong.outcome, again.outcome) == ("WRONG_CODE" if outcome == 200 else outcome, outcome)
+    assert again.json.get("backup_codes") == (backup_codes if outcome == 200 else None)

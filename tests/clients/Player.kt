@@ -127,7 +127,7 @@ private class Player(folder: String, private val options: JSONObject) {
 
             "changePassword" -> client.changePassword(the("new_password"), by)
 
-            "changeEmail" -> client.changeEmail(the("email"), by!!, strong as? OwnerProof)
+            "changeEmail" -> given.text("email")?.let { client.changeEmail(it, by!!, strong as? OwnerProof) } ?: client.cancelEmailChange(by!!)
 
             "changePhone" -> client.changePhone(the("proof"), by!!)
 

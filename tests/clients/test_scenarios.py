@@ -444,3 +444,18 @@ def test_a_passkey_is_added_after_a_cancel_and_a_lost_answer_and_logs_in(app, ne
     assert device.logInWithPasskey()["account_id"] == kim
     assert device.renamePasskey(added["id"], "내 폰")["name"] == "내 폰"
     assert (device.removePasskey(added["id"]), device.listPasskeys()) == (None, [])
+
+
+@with_code_login
+def test_a_code_login_says_that_it_made_the_account_and_a_change_can_be_withdrawn(app, device):
+    def by_code():
+        return proof_of(app, device, PHONE, "log_in")
+
+    assert device.logIn({"proof": by_code()})["new_account"] is True
+    device.changeEmail({"email": EMAIL, "login_proof": by_code()})
+    assert device.me()["pending_email"] == EMAIL
+
+    device.changeEmail({"email": None, "login_proof": by_code()})
+
+    assert device.me()["pending_email"] is None
+    assert not device.logIn({"proof": by_code()}).get("new_account")

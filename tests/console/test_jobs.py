@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.console.console import empty_a_range
 from tests.support.app import EMAIL, PHONE, US_PHONE
+from tests.support.browser import click_again
 
 pytestmark = pytest.mark.slow
 
@@ -202,3 +203,58 @@ def test_campaigns_show_their_totals_and_one_is_paused_and_resumed(console, serv
     console.confirm("Resume")
     expect(console.region("spring")).to_contain_text("Running")
     assert served.preview(third).status == 200
+
+
+def test_a_lookup_shows_facts_that_are_filed_elsewhere_and_advice_that_fits(console, served):
+    served.account()
+    _, backup_codes = served.add_authenticator(served.log_in())
+    for _ in range(2):
+        served.log_in(login="kim", code=backup_codes[0])
+    served.post("/v1/accounts", {"email": "lee@example.com"})
+    served.send("02-2123-4567")
+    served.faults["sms"] = "refuse"
+    served.send(US_PHONE)
+    served.drain()
+    console.sign_in()
+
+    for question, kind, words in [
+        (EMAIL, "Address", "They also have 9 unused backup codes"),
+        ("lee@example.com", "Login", "They have signed up, but have no account until"),
+        ("02-2123-4567", "Address", "the number is a landline"),
+        ("02-2123-4567", "Address", "no country code, so it was read as +82221234567"),
+        (US_PHONE, "Address", "was not sent: the provider did not get it through."),
+    ]:
+        console.look_up(question, kind)
+        expect(console.region("Conclusions")).to_contain_text(words)
+    expect(console.region("Conclusions")).not_to_contain_text("InvalidParameter")
+    expect(console.region("Timeline")).to_contain_text("InvalidParameter")
+
+
+def test_a_channel_is_blocked_by_its_name_and_marked_where_it_stops_messages(console, served):
+    served.send()
+    served.send(EMAIL)
+    served.block("sms")
+    served.drain()
+    console.sign_in(view="Blocks")
+
+    console.page.get_by_label("What to block").fill("E-mail")
+    console.button("Block…").click()
+    click_again(console.dialog.get_by_role("button", name="Cancel"))
+    console.confirm("Block")
+    console.shows("Blocked E-mail")
+    console.open("Traffic")
+
+    rows = console.region("By country").get_by_role("row")
+    expect(rows.filter(has_text="South Korea").locator(".badge")).to_have_text(["SMS blocked"])
+    expect(rows.filter(has_text="any country").locator(".badge")).to_have_text(["E-mail blocked"])
+
+
+def test_campaigns_go_by_the_stacks_clock_and_not_the_browsers(console, served, page):
+    served.campaign()
+    served.campaign("later", starts_at="2098-01-01T00:00:00Z")
+    page.clock.set_fixed_time("2100-01-01T00:00:00Z")
+
+    console.sign_in(view="Campaigns")
+
+    expect(console.region("spring")).to_contain_text("Running")
+    expect(console.region("later")).to_contain_text("Scheduled")

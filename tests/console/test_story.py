@@ -72,7 +72,7 @@ def test_a_code_is_called_expired_only_from_its_deadline(app):
     ("to", "fault", "text", "step"),
     [
         (PHONE, "drop", "monthly spend limit was reached", "raise that limit"),
-        (PHONE, "refuse", "was not sent: the reason given was `", "onetime doctor"),
+        (PHONE, "refuse", "was not sent: the provider did not get it through.", "onetime doctor"),
         (EMAIL, "drop", "the mail bounced for good", "Read the address back"),
     ],
 )
@@ -117,7 +117,7 @@ def test_recovery_is_not_advised_for_an_account_that_has_no_address(app):
     app.account(email=None, phone=None)
     app.log_in("a wrong guess", "kim")
 
-    assert concluded(app, login="kim")[0][1].endswith("an address, which recovery needs.")
+    assert concluded(app, login="kim")[0][1].endswith("Then they can recover it.")
 
 
 def test_a_blocks_next_step_depends_on_the_key_and_on_whether_it_still_holds(app):
@@ -140,7 +140,7 @@ def test_a_blocks_next_step_depends_on_the_key_and_on_whether_it_still_holds(app
     ]
     assert concluded(app, "on-call")[0][1] == "Lift the block if it is no longer needed."
     app.advance(7200)
-    assert concluded(app)[0][1] == "That block has ended. Have them ask again."
+    assert concluded(app)[0][1] == ASK_AGAIN
 
 
 def test_an_empty_allowance_points_to_the_list_that_has_it(app):
@@ -148,7 +148,7 @@ def test_an_empty_allowance_points_to_the_list_that_has_it(app):
 
     (found,) = story(app, "on-call", to="+821055500010")["conclusions"]
 
-    assert (found["see"], found["next_step"][:20]) == ("blocks", "Refill the allowance")
+    assert (found["see"], "Refill the allowance" in found["next_step"]) == ("blocks", True)
     assert [entry["country"] for entry in app.listed("/blocks")] == ["KR"]
 
 
@@ -318,7 +318,7 @@ def test_a_second_sign_up_is_told_of_though_the_first_ones_link_was_confirmed(ap
 
     text, step = concluded(app, to=EMAIL)[0]
     assert "“You already have an account” in place of a link" in text
-    assert step == "Have them log in, or recover the account."
+    assert step == "Have them log in. If they cannot, have them recover the account by e-mail."
 
     sign_up(app)
     assert {step for _, step in concluded(app, to=EMAIL)[:2]} == {step}
@@ -365,7 +365,7 @@ def test_a_suspension_does_not_stop_the_backends_own_links(app):
     app.account(status="SUSPENDED")
     app.link()
 
-    assert concluded(app, to=EMAIL)[1][1].endswith("They can ask for a new link.")
+    assert concluded(app, to=EMAIL)[1][1].endswith("a new link in 60 seconds.")
 
 
 def test_a_new_sign_up_link_is_not_advised_once_the_address_has_an_account(app):
@@ -373,9 +373,8 @@ def test_a_new_sign_up_link_is_not_advised_once_the_address_has_an_account(app):
     app.account()
     app.advance(86_400)
 
-    assert concluded(app, to=EMAIL) == [
-        ("The newest link has expired.", "Have them log in, or recover the account.")
-    ]
+    ((text, step),) = concluded(app, to=EMAIL)
+    assert (text, step[:17]) == ("The newest link has expired.", "Have them log in.")
 
 
 def test_a_new_reset_link_is_not_advised_once_the_address_has_no_account(app):
@@ -409,3 +408,44 @@ def test_a_job_that_is_long_overdue_is_not_one_to_wait_for(app):
 
     assert found["text"].endswith("The oldest was due about 3 hours ago.")
     assert "`onetime doctor`" in found["next_step"]
+
+
+@pytest.mark.parametrize("to", [EMAIL, PHONE])
+def test_a_lookup_by_address_shows_a_lockout_under_the_username(app, to):
+    app.account()
+    for _ in range(6):
+        app.log_in("a wrong guess", "kim")
+
+    assert told(app, to=to)[0] == "A login was refused: too many logins had failed."
+
+
+def test_a_refusal_is_no_conclusion_once_they_have_logged_in(app):
+    app.account()
+    app.log_in("a wrong guess")
+    app.advance(1)
+
+    app.log_in()
+
+    assert told(app, login="kim")[0].startswith("The account is active")
+
+
+@pytest.mark.parametrize("field", ["to", "login"])
+def test_a_sign_up_that_is_not_confirmed_is_not_called_no_account(app, field):
+    sign_up(app)
+    app.log_in()
+
+    assert told(app, **{field: EMAIL})[0].startswith("They have signed up, but")
+
+
+@pytest.mark.parametrize(
+    ("question", "warns"),
+    [
+        ({"to": "010-2345-6789"}, True),
+        ({"to": "010-2345-6789", "country": "KR"}, False),
+        ({"to": "＋82 10 2345 6789"}, False),
+    ],
+)
+def test_a_number_without_a_country_says_how_it_was_read(app, question, warns):
+    warning = f"The number has no country code, so it was read as {PHONE}."
+
+    assert (warning in told(app, **question)) is warns

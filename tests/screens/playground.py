@@ -38,10 +38,15 @@ def follow_the_link(page, password=None):
 def log_in(served, page, password=PASSWORD, url=None, login=EMAIL):
     page.goto(f"{url or served.stack.url}/#accounts")
     press(page, "I have an account")
+    enter_the_password(page, password, login)
+    heading(page, "Your account")
+
+
+def enter_the_password(page, password=PASSWORD, login=EMAIL):
+    heading(page, "Welcome back")
     type_in(page, "E-mail or username", login)
     type_in(page, "Password", password)
     press(page, "Log in")
-    heading(page, "Your account")
 
 
 def phone_screen(page):

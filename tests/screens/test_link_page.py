@@ -9,6 +9,7 @@ from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD
 from tests.support.browser import (
     BLOCKED_STORAGE,
     alert,
+    click_again,
     contrast,
     heading,
     hold_requests,
@@ -224,14 +225,46 @@ def test_a_link_works_wherever_its_token_survives(served, page):
     heading(page, "All done")
 
 
-def test_a_link_that_has_lost_its_token_says_that_it_was_cut(served, page):
+def test_a_link_that_has_lost_its_token_leads_back_to_the_mail(served, page):
     served.link()
     link = newest_link(served)
 
     for cut in (link[:-1], link.partition("#")[0], link.replace("#", "%23")[:-20]):
         page.goto("about:blank")
         page.goto(cut)
-        heading(page, "This link was cut short")
+        heading(page, "This page needs the link from your mail")
+
+
+def test_a_confirmed_links_bare_address_is_not_called_broken(served, page):
+    served.link()
+    served.confirm(served.token())
+
+    page.goto(f"{served.stack.url}/verify-email")
+
+    expect(
+        page.get_by_text("If you have already confirmed that link, you are done")
+    ).to_be_visible()
+
+
+def test_a_link_works_with_a_final_slash_and_in_its_mails_language(served, page):
+    served.link(locale="ko")
+
+    page.goto(newest_link(served).replace("/verify-email", "/verify-email/"))
+    page.get_by_role("button").click()
+
+    heading(page, "완료")
+
+
+def test_a_double_click_does_not_press_the_next_steps_button(served, page):
+    served.post("/v1/accounts", {"email": EMAIL})
+    page.goto(newest_link(served))
+    page.get_by_role("button").click()
+    page.get_by_label("New password").fill(PASSWORD)
+    page.evaluate("addEventListener('submit', () => { throw new Error('Pressed') })")
+
+    click_again(page.get_by_role("button"))
+
+    heading(page, "Choose a password")
 
 
 @pytest.mark.parametrize("ending", [".", "?utm_source=mail", "\u200b\n"])
@@ -268,7 +301,7 @@ def test_a_password_for_a_link_that_ran_out_meanwhile_is_said_to_be_unsaved(serv
     page.keyboard.press("Enter")
 
     expect(page.get_by_text("This password was not saved.")).to_be_visible()
-    expect(page.get_by_text("you are done")).to_be_hidden()
+    expect(page.get_by_text("you are done").filter(visible=True)).to_have_count(0)
     expect(page.locator("#password")).to_have_value("")
 
 

@@ -204,7 +204,6 @@ def test_an_owner_with_no_settled_address_on_show_is_told_what_will_work(served,
     type_in(page, "Password", PASSWORD)
 
     press(page, "Log in", "Delete account")
-    type_in(page, "Your earlier address", EMAIL)
     press(page, "Send code")
     enter_the_code(served, page, EMAIL)
     press(page, "Delete it for good")

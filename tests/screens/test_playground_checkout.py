@@ -91,3 +91,16 @@ def test_another_checkout_that_was_paid_meanwhile_is_not_cancelled(served, page)
 
     alert(page, "You have already used this code.")
     assert served.checkout_totals() == {"held": 0, "redeemed": 1, "released": 0}
+
+
+def test_a_hold_whose_answer_was_lost_and_that_was_cancelled_is_taken_anew(served, page):
+    apply(served, page, served.coupons()[0])
+    lose_answers(page, "/v1/redemptions", times=2)
+    press(page, "Go to payment")
+    alert(page, "No answer came.")
+
+    press(page, "Back", "Apply", "Cancel the other checkout", "Apply", "Go to payment")
+
+    expect(phone_screen(page)).to_contain_text("The coupon is held for you for 5:00.")
+    press(page, "Pay")
+    heading(page, "Thank you")

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from onetime_tools.local import switches
 from tests.screens.playground import enter_the_code, follow_the_link, phone_screen, press, type_in
 from tests.support.app import EMAIL, PHONE, with_captcha
-from tests.support.browser import alert, heading, hold_requests
+from tests.support.browser import alert, click_again, heading, hold_requests
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +23,7 @@ def test_a_phone_number_is_verified_from_the_inbox_across_a_reload(served, page)
     heading(page, "Enter your code")
 
     page.reload()
-    expect(phone_screen(page)).to_contain_text("Expires in 10:00")
+    expect(phone_screen(page)).to_contain_text("Expires in 10:00 · Tries left: 4")
     press(page, "Fill in this code", "Verify")
 
     heading(page, "Verified")
@@ -209,7 +209,9 @@ def test_a_teams_link_is_corrected_resent_and_confirmed(served, page):
     page.goto(f"{served.stack.url}/#links")
     heading(page, "Confirm your e-mail")
     type_in(page, "E-mail address", "kim@exampel.com")
-    press(page, "Send link", "Correct the address")
+    press(page, "Send link", "Correct the address", "Back")
+    expect(phone_screen(page)).to_contain_text("kim@exampel.com")
+    press(page, "Correct the address")
     expect(page.get_by_label("E-mail address")).to_have_value("kim@exampel.com")
     type_in(page, "E-mail address", EMAIL)
     press(page, "Send link")
@@ -267,3 +269,113 @@ def test_an_answer_for_one_flow_does_not_replace_anothers_screen(served, page):
     heading(page, "Your cart")
     page.get_by_role("link", name="Codes").click()
     heading(page, "Enter your code")
+
+
+def send_three(served, page):
+    page.goto(served.stack.url)
+    press(page, "Send code")
+    for sent in (2, 3):
+        expect(page.get_by_role("button", name="Send again in 0:05")).to_be_visible()
+        served.advance(5)
+        press(page, "Send again")
+        expect(page.locator("#inbox li")).to_have_count(sent)
+    expect(page.get_by_role("button", name="Send again in")).to_be_visible()
+
+
+def test_a_new_tab_that_is_told_of_the_earlier_code_can_enter_it(served, page):
+    send_three(served, page)
+    other = page.context.new_page()
+    other.goto(served.stack.url)
+
+    press(other, "Send code")
+
+    alert(other, "The code that we sent earlier still works.")
+    enter_the_code(served, other, PHONE)
+    heading(other, "Verified")
+
+
+def test_an_older_code_says_that_it_cost_a_try_and_typing_clears_that(served, page):
+    send_three(served, page)
+
+    type_in(page, "Code", served.messages()[1]["code"])
+    press(page, "Verify")
+
+    alert(page, "That is an older code. Enter the one in the newest message. Tries left: 4.")
+    type_in(page, "Code", "1")
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+@with_captcha
+def test_a_captcha_that_is_down_is_named_and_holds_nobody_once_it_is_back(served, page):
+    def send_with_the_captcha():
+        press(page, "Send again")
+        page.frame_locator("dialog iframe").frame_locator("iframe").get_by_label("human").click()
+
+    send_three(served, page)
+    served.advance(5)
+    served.faults["captcha"] = "timeout"
+    send_with_the_captcha()
+    alert(page, "The security check is not working right now. Try again in 10 seconds.")
+
+    served.faults["captcha"] = "ok"
+    served.advance(10)
+    send_with_the_captcha()
+
+    expect(page.locator("#inbox li")).to_have_count(4)
+
+
+@with_captcha
+def test_escape_closes_the_captcha_from_inside_its_frame(served, page):
+    send_three(served, page)
+    served.advance(5)
+    press(page, "Send again")
+    frame = page.frame_locator("dialog iframe")
+    expect(frame.locator("#widget iframe")).to_be_visible()
+
+    frame.locator(".app").click()
+    page.keyboard.press("Escape")
+
+    alert(page, "The security check was closed.")
+
+
+@pytest.mark.stack((switches.OVERLAYS / "calls.toml").read_text("utf-8"))
+def test_a_call_that_the_provider_refuses_stays_on_offer(served, page):
+    served.faults["voice"] = "refuse"
+    page.goto(served.stack.url)
+    press(page, "Send code")
+    heading(page, "Enter your code")
+    served.advance(5)
+    press(page, "Call me instead")
+    alert(page, "We could not send it.")
+
+    served.faults["voice"] = "ok"
+    press(page, "Call me instead")
+
+    expect(phone_screen(page)).to_contain_text(f"We are calling {PHONE}")
+
+
+def test_a_double_click_acts_once(served, page):
+    page.goto(served.stack.url)
+    press(page, "Send code")
+    type_in(page, "Code", "00000")
+    press(page, "Verify")
+    alert(page, "Tries left: 4")
+
+    for button in ("Verify", "Back"):
+        click_again(page.get_by_role("button", name=button))
+
+    press(page, "Verify")
+    alert(page, "Tries left: 3")
+    assert len(served.logged("challenge_rejected")) == 2
+
+
+def test_a_message_that_arrives_out_of_sight_is_announced_until_it_is_seen(served, page):
+    page.set_viewport_size({"width": 360, "height": 420})
+    page.goto(served.stack.url)
+    notice = page.get_by_role("button", name="New message in the inbox")
+    served.send()
+
+    notice.click()
+
+    expect(page.locator("#inbox .bubble")).to_be_in_viewport()
+    expect(notice).to_be_hidden()

@@ -7,6 +7,7 @@ from onetime_tools.local.app import served_stack
 from tests.screens.playground import press, type_in
 from tests.support.app import with_captcha, with_routes
 from tests.support.browser import heading
+from tests.support.command import onetime
 
 pytestmark = pytest.mark.slow
 
@@ -89,6 +90,23 @@ def test_its_link_opens_the_console_signed_in_with_a_key_of_three_scopes(served,
 
     expect(opened.value.get_by_role("banner")).to_contain_text("blocks, campaigns, support")
     assert opened.value.url == f"{served.stack.url}/console"
+
+
+def test_the_consoles_key_and_the_commands_keys_leave_each_other_working(served, page):
+    def create(name):
+        options = ["--scope", "support", "--json", "--url", served.stack.url]
+        return onetime("keys", "create", name, *options).json["key"]
+
+    first = create("first")
+    page.goto(f"{served.stack.url}/_local/console")
+    expect(page.get_by_role("banner")).to_contain_text("local-console")
+    second = create("second")
+
+    page.get_by_role("textbox").fill("kim@example.com")
+    page.get_by_role("button", name="Look up").click()
+
+    expect(page.get_by_role("main")).to_contain_text("No message to this address")
+    assert [served.get("/v1/admin/key", bearer=key).status for key in (first, second)] == [200, 200]
 
 
 @pytest.mark.stack(Accounts="off", RedeemCodes="off")

@@ -51,6 +51,13 @@ def alert(page, text):
     expect(page.get_by_role("alert")).to_contain_text(text)
 
 
+def click_again(button):
+    """Make the second click of a double click, as if the first had changed the screen in time."""
+    button.hover()
+    button.page.mouse.down(click_count=2)
+    button.page.mouse.up(click_count=2)
+
+
 def lose_answers(page, path, times=1):
     """Let requests reach the stack, and drop their answers. Returns the requests, as they come."""
     lost = []

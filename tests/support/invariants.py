@@ -5,6 +5,9 @@ import re
 from contextlib import contextmanager
 from functools import cache
 
+from onetime.delivery.history import unpack
+from onetime.delivery.refusals import REFUSED_PREFIX, described
+from onetime.support.story import causes
 from onetime_tools.contributors.openapi.document import endpoints
 from onetime_tools.contributors.openapi.problems import ANYWHERE
 from onetime_tools.local.wire import current_invocation
@@ -43,13 +46,14 @@ def watched(stack):
     yield app
     assert [line for line in app.logged("fault") if line["reason"] == "bug"] == []
     assert denied == [], denied
-    assert_nothing_leaked(app)
+    items = stack.items()
+    assert_nothing_leaked(app, items)
     assert_refusals_are_documented(app)
+    assert_stored_reasons_have_sentences(items)
 
 
-def assert_nothing_leaked(app):
+def assert_nothing_leaked(app, items):
     logs = json.dumps([line | {"timestamp": None} for line in app.logs], ensure_ascii=False)
-    items = app.stack.items()
     table = json.dumps([items, app.stack.providers.events], ensure_ascii=False)
     keys = json.dumps([(item["pk"], item["sk"]) for item in items])
     words = set(re.findall(r"[\w-]+", logs + table))
@@ -68,3 +72,14 @@ def assert_refusals_are_documented(app):
     documented = {e.name: {*e.refusals, *ANYWHERE} for _, e in _endpoints()}
     given = {(line["operation"], line["code"]) for line in app.logs if "code" in line}
     assert [(name, code) for name, code in given if code not in documented[name]] == []
+
+
+def assert_stored_reasons_have_sentences(items):
+    """Whatever reason of our own a test has caused, the lookup must be able to explain."""
+    refused = (described(item) for item in items if item["pk"].startswith(REFUSED_PREFIX))
+    reasons = {r["reason"] for r in refused if r["code"] != "CAPTCHA_REQUIRED"}
+    attempts = (attempt for item in items for attempt in unpack(item.get("history", "")))
+    reasons |= {
+        a.reason for a in attempts if a.outcome == "refused" and a.channel and not a.provider
+    }
+    assert {r for r in reasons if not r.startswith("provider:")} - set(causes.OF_ONETIME) == set()

@@ -322,9 +322,12 @@ class AccountReport(TypedDict):
     claims: NotRequired[dict[str, Any] | None]
     email_settles_at: NotRequired[str | None]
     phone_settles_at: NotRequired[str | None]
+    earlier_email: NotRequired[str | None]
+    earlier_phone: NotRequired[str | None]
     authenticator: AuthenticatorReport | None
     passkeys: list[PasskeyView]
     temporary_password: TemporaryPasswordState | None
+    recovers_by: list[Literal["sms", "voice", "whatsapp", "alimtalk", "email"]]
 
 
 class AccountView(TypedDict):
@@ -342,6 +345,8 @@ class AccountView(TypedDict):
     claims: NotRequired[dict[str, Any] | None]
     email_settles_at: NotRequired[str | None]
     phone_settles_at: NotRequired[str | None]
+    earlier_email: NotRequired[str | None]
+    earlier_phone: NotRequired[str | None]
 
 
 class AddAuthenticatorFields(CallOptions):
@@ -410,6 +415,7 @@ class CampaignView(TypedDict):
     min_guess_odds: int
     guess_odds: int | None
     paused: bool
+    state: Literal["scheduled", "running", "paused", "ended"]
     remaining: int
     issued: int
     held: int
@@ -620,6 +626,11 @@ class Happening(TypedDict):
     facts: NotRequired[dict[str, str]]
 
 
+class HeldBack(TypedDict):
+    reason: str
+    wait: int
+
+
 class IssueCodesFields(CallOptions):
     count: NotRequired[int | None]
     bindings: NotRequired[list[Binding] | None]
@@ -699,6 +710,8 @@ class ListedAccount(TypedDict):
     claims: NotRequired[dict[str, Any] | None]
     email_settles_at: NotRequired[str | None]
     phone_settles_at: NotRequired[str | None]
+    earlier_email: NotRequired[str | None]
+    earlier_phone: NotRequired[str | None]
     email_verified: bool
     locale: str | None
     created_at: str
@@ -808,6 +821,7 @@ class RecipientReport(TypedDict):
     more_links: bool
     waiting: int
     next_due_at: str | None
+    open_channels: list[Literal["sms", "voice", "whatsapp", "alimtalk", "email"]]
     blocks: list[BlockInForce]
     sends: list[SentMessage]
     refused: list[RefusedRequests]
@@ -816,6 +830,7 @@ class RecipientReport(TypedDict):
     replaced_codes: list[CodeUse]
     earlier_confirmations: list[str]
     resend_in: int
+    held_back: HeldBack | None
     to: str
     channel: Literal["sms", "voice", "whatsapp", "alimtalk", "email"]
     correlation_id: str
@@ -884,6 +899,7 @@ class RefusedRequests(TypedDict):
     request: str
     code: str | None
     reason: str
+    channel: Literal["sms", "voice", "whatsapp", "alimtalk", "email"] | None
     count: int
 
 
@@ -974,6 +990,7 @@ class Session(TypedDict):
     token: str
     expires_in: int
     must_change_password: NotRequired[bool]
+    new_account: NotRequired[bool | None]
     refresh_token: NotRequired[str | None]
     device_token: NotRequired[str | None]
 
@@ -1025,6 +1042,7 @@ class TemporaryPasswordState(TypedDict):
     state: Literal["live", "used", "expired", "attempts_exceeded"]
     issued_at: str
     failures: int
+    resend_in: int
 
 
 class UpdateAccountFields(CallOptions):

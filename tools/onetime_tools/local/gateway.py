@@ -64,7 +64,8 @@ def _router(routes: tuple[tuple[str, Route], ...]) -> MapAdapter:
         )
         for operation, route in routes
     ]
-    return Map(rules, merge_slashes=False).bind("")
+    # A REST API ignores a final slash.
+    return Map(rules, merge_slashes=False, strict_slashes=False).bind("")
 
 
 def _event(request: Request, route: Route, parameters: Mapping[str, str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from onetime.addresses.parsing import AddressParser
 from onetime.core.building import built
 from onetime.core.errors import RefusedError
 from onetime.core.keys import read_secret
+from onetime.core.policy import Policy
 from onetime.core.settings import Settings
 from onetime.outbox.webhooks import WebhookSender, receivers_secret
 from onetime.wording.brands import Brands
@@ -35,6 +36,7 @@ def inspection(stack: LocalStack, webhooks: Posted, resetter: Resetter) -> Bluep
             "brands": {brand.id: brand.name() for brand in built(Brands).all.values()},
             "countries": built(Settings).sms_countries,
             "captcha": bool(built(Settings).turnstile_site_key),
+            "links": built(Policy).links.model_dump(),
             "run": resetter.run,
             "features": features(),
             "feature_settings": feature_settings(),

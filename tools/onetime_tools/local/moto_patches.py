@@ -1,6 +1,6 @@
 """Every change that the local stack makes to moto. They are written for the pinned 5.2.
 
-All but the first two are only for speed. Without them, `make test` takes over two minutes.
+All but the first three are only for speed. Without them, `make test` takes over two minutes.
 """
 
 from collections import deque
@@ -18,12 +18,14 @@ from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.table import Table
 from moto.dynamodb.parsing import ast_nodes, validators
 from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ignore[attr-defined]
+from moto.secretsmanager.models import SecretsManagerBackend
 
 
 @cache
 def patch_moto() -> None:
     _judge_transactions_before_applying()
     _let_a_stream_be_turned_on_again()
+    _follow_a_secrets_current_version()
     _handle_only_the_type_that_a_value_has()
     _read_each_expression_once()
     _copy_and_walk_updates_plainly()
@@ -54,6 +56,20 @@ def _judge_transactions_before_applying() -> None:
 
     _replace(DynamoDBBackend, "transact_write_items", transact)
     Table.__deepcopy__ = lambda self, memo: self  # type: ignore[attr-defined]
+
+
+def _follow_a_secrets_current_version() -> None:
+    """When AWSCURRENT is moved, moto's next write leaves that label on two versions."""
+    move = SecretsManagerBackend.update_secret_version_stage
+
+    def move_and_follow(self: SecretsManagerBackend, **request: Any) -> tuple[str, str]:
+        answer = move(self, **request)
+        if request["version_stage"] == "AWSCURRENT":
+            secret: Any = self.secrets[request["secret_id"]]
+            secret.default_version_id = request["move_to_version_id"]
+        return answer
+
+    _replace(SecretsManagerBackend, "update_secret_version_stage", move_and_follow)
 
 
 def _let_a_stream_be_turned_on_again() -> None:

@@ -8,6 +8,7 @@ from werkzeug import Response
 
 from onetime.core.api_keys import NAMED_KEY_PREFIX, Scope, digest_of_key
 from onetime.core.building import built
+from onetime.core.keys import read_secret
 from onetime.core.settings import Settings
 from onetime_tools import project
 from onetime_tools.local import wire
@@ -54,10 +55,10 @@ def _local_openapi() -> Response:
 def _store_console_key(now: int) -> None:
     """It is made on demand, so that a stack starts with no named keys, as a deployed one does."""
     manager, secret_id = wire.client("secretsmanager"), built(Settings).api_keys_secret
-    keys = json.loads(manager.get_secret_value(SecretId=secret_id)["SecretString"])["keys"]
-    keys["local-console"] = {
+    document = read_secret(manager, secret_id)
+    document["keys"]["local-console"] = {
         "digest": digest_of_key(_CONSOLE_KEY),
         "scopes": [Scope.SUPPORT, Scope.BLOCKS, Scope.SURGE, Scope.CAMPAIGNS],
         "created_at": now,
     }
-    manager.put_secret_value(SecretId=secret_id, SecretString=json.dumps({"keys": keys}))
+    manager.put_secret_value(SecretId=secret_id, SecretString=json.dumps(document))

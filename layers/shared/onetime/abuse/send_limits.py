@@ -251,9 +251,7 @@ class SendLimits:
         if ask.captcha.could_solve:
             raise ask.captcha.demand(reason)
         wait = allowance.refilled_to(leaving + 1, balance) - ask.at
-        raise RateLimitedError(
-            reason, wait=min(wait, self._short_wait(allowance, items, ask.at) or wait)
-        )
+        raise RateLimitedError(reason, wait=wait, soon=self._short_wait(allowance, items, ask.at))
 
     def _short_wait(self, allowance: Allowance, items: Items, now: int) -> int | None:
         """Suggest a short wait while a code is live, since confirming it refills the allowance."""
@@ -299,4 +297,5 @@ def _all_limits() -> Iterator[Callable[[Rule], list[Charge]]]:
     yield judging
     if refusals:
         worst = max(refusals, key=lambda refusal: refusal.wait)
+        worst.longest_wait = max(refusal.longest_wait for refusal in refusals)
         raise worst.showing(_SHOWN_AS[worst.reason]) if worst.wait else worst

@@ -43,24 +43,23 @@ class Window(NamedTuple):
         return self.factor * (self.limit.with_captcha if captcha.solved else self.limit.limit)
 
     def refusal(
-        self, count: int, captcha: CaptchaResult, now: int, longest_wait: int | None = None
+        self, count: int, captcha: CaptchaResult, now: int, soon: int | None = None
     ) -> RefusedError:
         if captcha.could_solve and count < self.factor * self.limit.with_captcha:
             return captcha.demand(self.name)
-        wait = max(1, self.ends_at - now)
-        return RateLimitedError(self.name, wait=min(wait, longest_wait or wait))
+        return RateLimitedError(self.name, wait=max(1, self.ends_at - now), soon=soon)
 
     def require_room(
-        self, items: Items, captcha: CaptchaResult, now: int, longest_wait: int | None = None
+        self, items: Items, captcha: CaptchaResult, now: int, soon: int | None = None
     ) -> None:
         if self.count(items) >= self.allowed(captcha):
-            raise self.refusal(self.count(items), captcha, now, longest_wait)
+            raise self.refusal(self.count(items), captcha, now, soon)
 
     def charge(
-        self, items: Items, captcha: CaptchaResult, now: int, longest_wait: int | None = None
+        self, items: Items, captcha: CaptchaResult, now: int, soon: int | None = None
     ) -> Charge:
         """Take a place in the window, or raise RATE_LIMITED or CAPTCHA_REQUIRED."""
-        self.require_room(items, captcha, now, longest_wait)
+        self.require_room(items, captcha, now, soon)
         limit, tidying = self.allowed(captcha), self.tidying(items, now)
         return Charge(self.key, self.counter, self.keep_until, limit, also_set=tidying)
 

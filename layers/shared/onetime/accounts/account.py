@@ -85,6 +85,8 @@ class Account(Document):
     """The phone number is a login, and not only for recovery."""
     pending_email_settles: bool = False
     """Whoever asked for `pending_email` proved more than the password, so it settles at once."""
+    pending_email_until: int | None = None
+    """When the link that the owner asked for expires. None if the backend set `pending_email`."""
     replaced_email: Replaced | None = None
     replaced_phone: Replaced | None = None
     phone_used_at: int | None = None
@@ -346,12 +348,16 @@ class Account(Document):
             replaced_phone=phone,
         )
 
-    def asking_for_email(self, email: str | None, *, settles: bool = False) -> Self:
+    def asking_for_email(
+        self, email: str | None, *, settles: bool = False, until: int | None = None
+    ) -> Self:
         pending = None if email == self.email else email
         if pending == self.pending_email:
-            return self.but(pending_email_settles=settles or self.pending_email_settles)
+            settles = settles or self.pending_email_settles
+            return self.but(pending_email_settles=settles, pending_email_until=until)
         return self.but(
             pending_email=pending,
+            pending_email_until=until,
             pending_email_settles=settles,
             email_requests=self.email_requests + 1,
         )

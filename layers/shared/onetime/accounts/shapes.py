@@ -1,6 +1,7 @@
 """An account in the API: a login as it is typed, and the account as it is shown."""
 
 import json
+import math
 import unicodedata
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -76,7 +77,7 @@ class AccountView(Model):
     status: Status
     username: str | None
     email: str | None
-    pending_email: str | None
+    pending_email: str | None = Field(description="Until its link is confirmed, or expires.")
     phone: str | None
     phone_login: bool
     brand: str = DEFAULT_BRAND
@@ -90,17 +91,28 @@ class AccountView(Model):
     phone_settles_at: datetime | None = Field(
         None, exclude_if=is_none, description="Until then, a recovery can undo the number."
     )
+    earlier_email: str | None = Field(
+        None, exclude_if=is_none, description="The settled address that `email` has replaced."
+    )
+    earlier_phone: str | None = Field(
+        None, exclude_if=is_none, description="The settled number that `phone` has replaced."
+    )
 
     @classmethod
     def of(cls, account: Account) -> Self:
         email_at, phone_at = map(account.settles_at, (account.mailbox, account.mobile))
+        mailbox, mobile = account.settled_mailbox, account.settled_mobile
+        link_has_expired = account.now >= (account.pending_email_until or math.inf)
         return cls(
             account_id=account.id,
+            pending_email=None if link_has_expired else account.pending_email,
+            earlier_email=mailbox.value if mailbox and email_at else None,
+            earlier_phone=mobile.value if mobile and phone_at else None,
             email_settles_at=moment(email_at) if email_at else None,
             phone_settles_at=moment(phone_at) if phone_at else None,
             has_password=account.password_hash is not None,
             has_authenticator=account.authenticator.app is not None,
             has_passkey=bool(account.passkeys),
             claims=json.loads(account.claims or "null"),
-            **account.model_dump(include=cls.model_fields.keys() - {"claims"}),
+            **account.model_dump(include=cls.model_fields.keys() - {"claims", "pending_email"}),
         )

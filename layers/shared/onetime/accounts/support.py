@@ -1,8 +1,11 @@
 """Lists accounts and finds them by address, and gives support their reports and erasure."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+
+from pydantic import Field
 
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.shapes import AccountView
@@ -12,6 +15,7 @@ from onetime.addresses.address import Address
 from onetime.authenticators.support import AuthenticatorReport
 from onetime.codes.state import Condition
 from onetime.core import telemetry
+from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest, Model
@@ -38,12 +42,14 @@ class TemporaryPasswordState(Model):
     state: Condition
     issued_at: datetime
     failures: int
+    resend_in: int = Field(description="While it works, a request before then sends nothing.")
 
 
 class AccountReport(AccountView):
     authenticator: AuthenticatorReport | None
     passkeys: list[PasskeyView]
     temporary_password: TemporaryPasswordState | None
+    recovers_by: list[Channel] = Field(description="Where a recovery's message could go now.")
 
 
 @dataclass(frozen=True)
@@ -85,19 +91,26 @@ class AccountsSupport:
     recovery: RecoveryPolicy
     clock: Clock
 
-    def report(self, account: Account) -> AccountReport:
+    def report(self, account: Account, reaches: Callable[[Address], bool]) -> AccountReport:
+        """`reaches` says whether an SMS or a mail can go to an address."""
+        by_sms = self.recovery.sms and account.active
+        addresses = [a for a in account.addresses if reaches(a) and (by_sms or not a.is_phone)]
+        ways = dict.fromkeys(Channel.default_for(address.kind) for address in addresses)
         temporary, both = None, filter(None, [account.temporary, account.provisional_temporary])
         if kept := max(both, key=lambda password: password.issued_at, default=None):
+            free_at = max(kept.issued_at + self.recovery.pause, kept.replaceable_at(self.recovery))
             temporary = TemporaryPasswordState(
                 state=self._condition(kept),
                 issued_at=moment(kept.issued_at),
                 failures=len(kept.failures),
+                resend_in=max(0, free_at - self.clock.now()),
             )
         return AccountReport(
             **AccountView.of(account).model_dump(),
             authenticator=AuthenticatorReport.of(account.authenticator, self.clock.now()),
             passkeys=PasskeyList.of(account.passkeys, self.accounts.table).items,
             temporary_password=temporary,
+            recovers_by=[] if account.status == "SUSPENDED" else list(ways),
         )
 
     def has_ended(self, link: Link) -> bool:

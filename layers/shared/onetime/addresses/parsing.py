@@ -29,6 +29,14 @@ _LOCAL_TEL = re.compile(r"(?P<number>[^;+]+);phone-context=(?P<prefix>\+[0-9-]+)
 _ANOTHER_ADDRESS = re.compile(r"@|(?:[0-9]\W*){6}")
 
 
+class InvalidRecipientError(RefusedError):
+    def __init__(self, detail: str, reason: str, landline: Address | None = None) -> None:
+        super().__init__(Refusal.INVALID_RECIPIENT, detail, reason=f"invalid_{reason}")
+        self.showing(reason)
+        self.landline = landline
+        """The number, if all that is wrong with it is that it takes only calls."""
+
+
 @dataclass(frozen=True)
 class AddressParser:
     """Each method raises INVALID_RECIPIENT for a text that is not an address of the right kind."""
@@ -70,7 +78,8 @@ def parse_email(text: str) -> Address:
             strict=True,  # At most 64 characters before the @.
         )
     except email_validator.EmailNotValidError as error:
-        raise _invalid(f"Mail cannot be delivered to this address. {error}", "email") from None
+        detail = f"Mail cannot be delivered to this address. {error}"
+        raise InvalidRecipientError(detail, "email") from None
     return Address.email(str(parsed.ascii_email).lower())
 
 
@@ -80,7 +89,7 @@ def parse_phone(text: str, country: str | None, *, landline_too: bool = False) -
     try:
         return phone_number(unwrapped(fold(text)), country, landline_too=landline_too)
     except UnusableNumberError as error:
-        raise _invalid(str(error), error.reason) from None
+        raise InvalidRecipientError(str(error), error.reason, error.landline) from None
 
 
 def warm_up_emails() -> None:
@@ -113,9 +122,3 @@ def _without_scheme(text: str) -> str:
         text = unquote(link["address"])
     local = _LOCAL_TEL.fullmatch(text)
     return local["prefix"] + local["number"] if local else text
-
-
-def _invalid(detail: str, reason: str) -> RefusedError:
-    return RefusedError(Refusal.INVALID_RECIPIENT, detail, reason=f"invalid_{reason}").showing(
-        reason
-    )

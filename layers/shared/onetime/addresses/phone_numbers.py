@@ -15,9 +15,9 @@ _USE_PLUS = "Write it with + and its country code."
 
 
 class UnusableNumberError(Exception):
-    def __init__(self, detail: str, reason: str) -> None:
+    def __init__(self, detail: str, reason: str, landline: Address | None = None) -> None:
         super().__init__(detail)
-        self.reason = reason
+        self.reason, self.landline = reason, landline
 
 
 def phone_number(text: str, country: str | None, *, landline_too: bool = False) -> Address:
@@ -37,19 +37,21 @@ def phone_number(text: str, country: str | None, *, landline_too: bool = False) 
     if not _exists(number):
         detail = "No such phone number exists. Check the country and look for a missing digit."
         raise UnusableNumberError(detail, "phone_unassigned")
-    # Premium, shared-cost and internet numbers are where toll fraud ends up, so none is called.
     kind = phonenumbers.number_type(number)
-    is_fixed = kind == PhoneNumberType.FIXED_LINE
-    if kind not in _TAKE_SMS and not (landline_too and is_fixed):
-        detail = (
-            "This is neither a mobile number nor a landline. Use one of those."
-            if landline_too
-            else "This number cannot take an SMS. Use a mobile number."
-        )
-        raise UnusableNumberError(detail, "phone_landline" if is_fixed else "phone_not_mobile")
     e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
     region = str(phonenumbers.region_code_for_number(number))
-    return Address(AddressKind.PHONE, e164, region, is_fixed)
+    address = Address(AddressKind.PHONE, e164, region, kind == PhoneNumberType.FIXED_LINE)
+    # Premium, shared-cost and internet numbers are where toll fraud ends up, so none is called.
+    if kind in _TAKE_SMS or (landline_too and address.is_landline):
+        return address
+    detail = (
+        "This is neither a mobile number nor a landline. Use one of those."
+        if landline_too
+        else "This number cannot take an SMS. Use a mobile number."
+    )
+    if address.is_landline:
+        raise UnusableNumberError(detail, "phone_landline", address)
+    raise UnusableNumberError(detail, "phone_not_mobile")
 
 
 def is_landline(e164: str) -> bool:

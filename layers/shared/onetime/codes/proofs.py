@@ -23,6 +23,7 @@ from onetime.storage.writes import ABSENT, Key, Put
 class Proof(Model):
     jti: str
     sub: str
+    iat: int
     exp: int
     channel: Channel
     purpose: str

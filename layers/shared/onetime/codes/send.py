@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from onetime.abuse.budgets import Spender
-from onetime.abuse.captcha import CaptchaVerifier
+from onetime.abuse.captcha import CaptchaStatus, CaptchaVerifier
 from onetime.abuse.send_limits import Ask
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser, warm_up_emails, warm_up_phones
@@ -69,6 +69,8 @@ from onetime.storage.table import new_marker
 from onetime.storage.writes import Write
 from onetime.wording.brands import Brands
 from onetime.wording.composer import Composer
+
+_CAPTCHA_BACK_IN = 10  # A guess. The wait for the window would outlast most outages.
 
 
 class SendCode(PublicRequest, MessageRequest):
@@ -153,7 +155,8 @@ class CodeSender:
             if getattr(request, name):
                 detail = f"`{name}` needs an API key. Leave it out, or send through your backend."
                 raise RefusedError(Refusal.INVALID_REQUEST, detail)
-        to = self.addresses.for_channel(request.channel, request.to, request.country)
+        with self.admission.noting_a_landline("send_code", caller):
+            to = self.addresses.for_channel(request.channel, request.to, request.country)
         telemetry.bind(**to.log_fields(self.root))
         outgoing = _OutgoingCode(self, request, action, to, caller)
         telemetry.record("challenge_requested")
@@ -366,6 +369,8 @@ class _OutgoingCode:
             wait = max(wait, busy_for)
         if not wait and captcha.could_solve:
             raise captcha.demand("send_window")
+        if captcha.status is CaptchaStatus.OUTAGE and not wait_for(channel, with_captcha=True):
+            raise self._captcha_is_down(min(max(1, wait), _CAPTCHA_BACK_IN))
         wait, live = max(1, wait), self._has_a_live_code()
         others = self._other_channels(self._to) if busy_for <= 0 else []
         raise RefusedError(
@@ -377,6 +382,12 @@ class _OutgoingCode:
             code_is_live=live,
             other_channels=[c for c in others if not wait_for(c, with_captcha=may_solve)],
         )
+
+    def _captcha_is_down(self, wait: int) -> RefusedError:
+        detail = f"This send needs a captcha, which gave no verdict. Ask again in {wait} seconds."
+        fields = {"retry_after": wait, "code_is_live": self._has_a_live_code()}
+        refusal = RefusedError(Refusal.SEND_LIMIT_EXCEEDED, detail, reason="captcha_down", **fields)
+        return refusal.showing("captcha_down")
 
     def _spender(self, lane: Lane) -> Spender:
         if lane == "backend":

@@ -58,6 +58,8 @@ class RefusedError(Exception):
         self.detail = detail
         self.reason = reason or code.lower()
         self.fields = fields
+        self.longest_wait = self.wait
+        """The wait that is enough even if nobody else makes room."""
 
     @property
     def wait(self) -> int:
@@ -80,9 +82,12 @@ class UnavailableError(RefusedError):
 
 
 class RateLimitedError(RefusedError):
-    def __init__(self, reason: str, *, wait: int) -> None:
-        detail = f"There have been too many requests like this one. Try again in {wait} seconds."
-        super().__init__(Refusal.RATE_LIMITED, detail, reason=reason, retry_after=wait)
+    def __init__(self, reason: str, *, wait: int, soon: int | None = None) -> None:
+        """`soon` is a shorter wait to tell the caller, if others' confirmations may make room."""
+        told = min(wait, soon or wait)
+        detail = f"There have been too many requests like this one. Try again in {told} seconds."
+        super().__init__(Refusal.RATE_LIMITED, detail, reason=reason, retry_after=told)
+        self.longest_wait = wait
 
 
 class IdempotencyConflictError(RefusedError):

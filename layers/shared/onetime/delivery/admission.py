@@ -1,12 +1,15 @@
 """Admits a request whose message the worker will send, and records any that is refused."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
+from onetime.abuse.budgets import Spender
 from onetime.abuse.send_limits import Ask, SendLimits
+from onetime.addresses.parsing import InvalidRecipientError
 from onetime.core import telemetry
 from onetime.core.caller import Caller
+from onetime.core.channels import Channel
 from onetime.core.errors import Refusal, RefusedError, UnavailableError
 from onetime.delivery.destinations import Controls, Destinations
 from onetime.delivery.refusals import Refusals
@@ -16,6 +19,11 @@ from onetime.storage.table import ConditionFailedError, Table, until_settled
 
 # How many of a source's refusals are stored per window: few once it is at its own limit.
 _STORED_AT_ITS_LIMIT, _STORED_OTHERWISE = 10, 100
+_COST_THE_SOURCE_NOTHING = (
+    Refusal.RATE_LIMITED,
+    Refusal.DESTINATION_NOT_ALLOWED,
+    Refusal.INVALID_RECIPIENT,
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,20 @@ class Admission:
                 self.table.transact(*charging(charges), tries=TRIES_ON_SHARED_ITEMS)
 
         until_settled(attempt)
+
+    @contextmanager
+    def noting_a_landline(self, request: str, caller: Caller) -> Iterator[None]:
+        """Record it if the block refuses a landline, whose owner may well ask support why."""
+        try:
+            yield
+        except InvalidRecipientError as refusal:
+            if to := refusal.landline:
+                now = self.destinations.clock.now()
+                ask = Ask(Channel.SMS, to, Spender.PUBLIC, now, source=caller.source)
+                with suppress(UnavailableError):  # The refusal is right without the table too.
+                    found = self.destinations.read(self.limits.keys(ask))
+                    self.turn_away(request, [to.id(self.limits.root)], refusal, ask, *found)
+            raise
 
     def turn_away(
         self,
@@ -78,7 +100,7 @@ class Admission:
             tidying = window.tidying(items, ask.at)
             charges.append(Charge(window.key, stored, window.keep_until, most, also_set=tidying))
         # People who try again when a limit tells them to must not fill their source's window.
-        if refusal.code not in (Refusal.RATE_LIMITED, Refusal.DESTINATION_NOT_ALLOWED):
+        if refusal.code not in _COST_THE_SOURCE_NOTHING:
             with suppress(RefusedError):
                 charges += self.limits.asking(ask, items)
         try:

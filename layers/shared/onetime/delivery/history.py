@@ -187,9 +187,13 @@ class History:
         return {str(t.attempt.provider_id): t for t in found if t.provider_kind == provider_kind}
 
     def latest_report(self, provider_id: str | None) -> Report | None:
-        items = self.table.query(f"report#{provider_id}") if provider_id else []
-        reports = map(Report.model_validate, items)
-        return max(reports, key=lambda report: FATES.index(report.fate), default=None)
+        return self.latest_reports([provider_id] if provider_id else []).get(provider_id)
+
+    def latest_reports(self, provider_ids: Iterable[str]) -> dict[str | None, Report]:
+        """Map each message that has any report to the one whose fate wins."""
+        keys = [report_key(provider_id, fate) for provider_id in provider_ids for fate in FATES]
+        reports = map(Report.model_validate, filter(None, self.table.get_all(keys).values()))
+        return {report.provider_id: report for report in reports}
 
 
 def addressed_to(recipient_id: str) -> str:

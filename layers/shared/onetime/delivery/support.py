@@ -12,11 +12,18 @@ from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
-from onetime.delivery.destinations import CONTROLS_KEY, Controls, Routes
-from onetime.delivery.history import OPT_OUT_SK, History, SendAttempt, keys_of_reports, unpack
+from onetime.delivery.destinations import Controls, Routes
+from onetime.delivery.history import (
+    OPT_OUT_SK,
+    History,
+    Report,
+    SendAttempt,
+    keys_of_reports,
+    unpack,
+)
 from onetime.delivery.refusals import Refusals
 from onetime.storage.table import Table
-from onetime.storage.writes import key_of
+from onetime.storage.writes import Item, key_of
 
 _MOST_SENDS = _MOST_REFUSALS = 50
 
@@ -40,6 +47,7 @@ class RefusedRequests(Model):
     request: str = Field(description="The operation, or the kind of job.")
     code: str | None = Field(description="Null if it got a 202, and the worker then sent nothing.")
     reason: str
+    channel: Channel | None = Field(description="Of a request for a code.")
     count: int = Field(description="Of equal ones, in that clock hour.")
 
 
@@ -49,6 +57,7 @@ class BlockInForce(Model):
 
 
 class DeliveryReport(Model):
+    open_channels: list[Channel] = Field(description="Those that reach it, and are not blocked.")
     blocks: list[BlockInForce] = Field(description="Those that cover it on a channel with a route.")
     sends: list[SentMessage] = Field(description="Of the last week, oldest first.")
     refused: list[RefusedRequests] = Field(description="Of the last week, without wrong codes.")
@@ -63,18 +72,24 @@ class DeliverySupport:
     root: RootKey
     clock: Clock
 
-    def report(self, to: Address) -> DeliveryReport:
+    def report(self, to: Address, controls: Controls) -> DeliveryReport:
         attempts = self.history.send_attempts(to.id(self.root), self.clock.now())
+        attempts = attempts[-_MOST_SENDS:]
+        reports = self.history.latest_reports(filter(None, (a.provider_id for a in attempts)))
         return DeliveryReport(
-            blocks=self._blocks(to),
-            sends=[self._sent(to, attempt) for attempt in attempts[-_MOST_SENDS:]],
+            open_channels=self.open_channels(to, controls),
+            blocks=self._blocks(to, controls),
+            sends=[_sent(to, attempt, reports.get(attempt.provider_id)) for attempt in attempts],
             refused=self.refused(to.id(self.root)),
         )
+
+    def open_channels(self, to: Address, controls: Controls) -> list[Channel]:
+        return [c for c in self._routed(to) if not controls.covering(c, to, self.clock.now())]
 
     def refused(self, *digests: str) -> list[RefusedRequests]:
         items = [item for digest in set(digests) for item in self.refusals.recent(digest)]
         newest = sorted(items, key=lambda item: item["at"])[-_MOST_REFUSALS:]
-        return [RefusedRequests.model_validate(i | {"code": i["code"] or None}) for i in newest]
+        return list(map(_refused, newest))
 
     def erase(self, to: Address) -> Counter[str]:
         """Erase sends, reports and refusals. Run this before erasing the lanes, which it reads."""
@@ -86,26 +101,32 @@ class DeliverySupport:
         self.table.delete_all(key_of(item) for item in items if item["sk"].startswith(records))
         return Counter(sends=len(attempts), refusals=self.refusals.erase(to.id(self.root)))
 
-    def _blocks(self, to: Address) -> list[BlockInForce]:
+    def _routed(self, to: Address) -> list[Channel]:
+        return [c for c in Channel if to.takes(c) and self.routes.to(c, to.country)]
+
+    def _blocks(self, to: Address, controls: Controls) -> list[BlockInForce]:
         """List the blocks on the address, except on channels with no route, where they are moot."""
-        routed = [c for c in Channel if to.takes(c) and self.routes.to(c, to.country)]
-        blocks = Controls.model_validate(self.table.get(CONTROLS_KEY)).in_force(self.clock.now())
         return [
             BlockInForce.model_validate(block.model_dump())
-            for block in blocks.values()
-            if any(block.covers(channel, to) for channel in routed)
+            for block in controls.in_force(self.clock.now()).values()
+            if any(block.covers(channel, to) for channel in self._routed(to))
         ]
 
-    def _sent(self, to: Address, attempt: SendAttempt) -> SentMessage:
-        report = self.history.latest_report(attempt.provider_id)
-        return SentMessage(
-            at=moment(attempt.at),
-            kind=attempt.kind,
-            channel=attempt.channel or Channel.default_for(to.kind),
-            provider=attempt.provider,
-            provider_id=attempt.provider_id,
-            outcome=report.fate if report else attempt.outcome.value,
-            reason=(report or attempt).reason,
-            link_id=(attempt.about or {}).get("link_id"),
-            topic=attempt.topic,
-        )
+
+def _refused(item: Item) -> RefusedRequests:
+    channel, _ = item.get("counted_as") or (None, None)
+    return RefusedRequests.model_validate(item | {"code": item["code"] or None, "channel": channel})
+
+
+def _sent(to: Address, attempt: SendAttempt, report: Report | None) -> SentMessage:
+    return SentMessage(
+        at=moment(attempt.at),
+        kind=attempt.kind,
+        channel=attempt.channel or Channel.default_for(to.kind),
+        provider=attempt.provider,
+        provider_id=attempt.provider_id,
+        outcome=report.fate if report else attempt.outcome.value,
+        reason=(report or attempt).reason,
+        link_id=(attempt.about or {}).get("link_id"),
+        topic=attempt.topic,
+    )

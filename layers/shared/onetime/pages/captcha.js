@@ -20,9 +20,12 @@ function handOver(token) {
     ?? globals.webkit?.messageHandlers?.onetimeCaptcha // iOS
     ?? globals.ReactNativeWebView;
   bridge?.postMessage(token);
-  for (const origin of new Set(origins)) {
-    (window.opener ?? window.parent).postMessage({ type: "onetime:captcha", action, token }, origin);
-  }
+  tellTheApp({ type: "onetime:captcha", action, token });
+}
+
+/** @param {object} message */
+function tellTheApp(message) {
+  for (const origin of new Set(origins)) (window.opener ?? window.parent).postMessage(message, origin);
 }
 
 function fail() {
@@ -46,4 +49,6 @@ globals.showWidget = () => {
 };
 const nonce = document.currentScript?.nonce;
 document.body.append(Object.assign(document.createElement("script"), { nonce, src: widgetScript, onerror: fail }));
+// A key that is pressed in this frame does not reach the dialog around it.
+addEventListener("keydown", ({ key }) => key === "Escape" && tellTheApp({ type: "onetime:captcha-closed" }));
 byId("failed").querySelector("button")?.addEventListener("click", () => location.reload());

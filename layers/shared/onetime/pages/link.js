@@ -165,5 +165,7 @@ for (const form of document.forms) {
   };
 }
 byId("show").onchange = () => (password.type = byId("show").matches(":checked") ? "text" : "password");
+// The second click of a double click would land on the next step's button.
+addEventListener("click", (event) => event.detail > 1 && Object(event.target).closest("button, a") && event.preventDefault());
 addEventListener("popstate", takeToken);
 takeToken();

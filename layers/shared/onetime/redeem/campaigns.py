@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, JsonValue, model_validator
 
@@ -82,6 +82,7 @@ class CampaignView(Model):
         description="One guess hit once in this many, when it was created. Null for chosen codes."
     )
     paused: bool
+    state: Literal["scheduled", "running", "paused", "ended"]
     remaining: int = Field(description="How many more codes can be issued.")
     issued: int
     held: int = Field(description="It lags by a moment, as do the next two.")
@@ -129,7 +130,7 @@ class Campaigns:
             expires_at=_expiry(request.expires_at, now),
         )
         _require_a_start_before_the_end(campaign)
-        return _view(self._add(campaign, now, replay), Totals())
+        return _view(self._add(campaign, now, replay), Totals(), now)
 
     def get(self, campaign_id: str) -> CampaignView:
         return self._views([self.store.campaign(campaign_id)])[0]
@@ -202,7 +203,7 @@ class Campaigns:
 
     def _views(self, campaigns: list[Campaign]) -> list[CampaignView]:
         totals = self.store.totals(campaign.id for campaign in campaigns)
-        return list(map(_view, campaigns, totals))
+        return list(map(partial(_view, now=self.clock.now()), campaigns, totals))
 
 
 def _start(starts_at: datetime | None) -> int | None:
@@ -224,13 +225,19 @@ def _require_a_start_before_the_end(campaign: Campaign) -> None:
         raise RefusedError(Refusal.INVALID_REQUEST, "`starts_at` must be before `expires_at`.")
 
 
-def _view(campaign: Campaign, totals: Totals) -> CampaignView:
+def _view(campaign: Campaign, totals: Totals, now: int) -> CampaignView:
+    states = {
+        "ended": campaign.expires_at <= now,
+        "paused": campaign.paused,
+        "scheduled": now < (campaign.starts_at or 0),
+    }
     return CampaignView(
         **campaign.model_dump(exclude={"benefit", "starts_at", "expires_at", "min_guess_odds"}),
         benefit=json.loads(campaign.benefit),
         starts_at=None if campaign.starts_at is None else moment(campaign.starts_at),
         expires_at=moment(campaign.expires_at),
         min_guess_odds=campaign.odds_to_keep,
+        state=next((state for state, holds in states.items() if holds), "running"),
         remaining=campaign.size - totals.reserved,
         issued=totals.issued,
         # The relay can count the end of a hold or a grant before its start, so stop at zero.

@@ -34,7 +34,13 @@ class LookUp(Request):
         return self
 
 
+class HeldBack(Model):
+    reason: str
+    wait: int = Field(description="Seconds after which it ends by itself, at the latest.")
+
+
 class RecipientReport(CodesReport, DeliveryReport, LinksReport):
+    held_back: HeldBack | None = Field(description="A limit that would refuse a code to it now.")
     to: str
     channel: Channel
     correlation_id: str
@@ -78,5 +84,5 @@ class Findings(Model):
     redeem_code: RedeemCodeReport | None = None
     authenticator: AuthenticatorReport | None = Field(None, description="Of `subject`.")
     passkeys: list[PasskeyView] = Field([], description="Of `subject`.")
-    sessions: list[SessionView] = Field([], description="The latest 20 that `account` has open.")
+    sessions: list[SessionView] = Field([], description="The latest 20 that the account has open.")
     story: Story | None = Field(None, description="With `explain`.")

@@ -1,27 +1,34 @@
 """For support: the exact state behind answers that are vague on purpose, and what was sent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from onetime.abuse.budgets import Spender
+from onetime.abuse.captcha import CaptchaResult, CaptchaStatus
+from onetime.abuse.send_limits import Ask, SendLimits
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.management.open_sessions import OpenSessions, SessionView
 from onetime.accounts.store import AccountStore
-from onetime.accounts.support import AccountDirectory, AccountsSupport
+from onetime.accounts.support import AccountDirectory, AccountReport, AccountsSupport
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
+from onetime.addresses.phone_numbers import is_landline
 from onetime.authenticators.support import AuthenticatorsSupport
-from onetime.codes.support import CodesSupport
+from onetime.codes.support import CodesReport, CodesSupport
 from onetime.core import telemetry
 from onetime.core.caller import Backend
 from onetime.core.channels import Channel
-from onetime.core.clock import Clock, moment
+from onetime.core.clock import DAY, Clock, moment
+from onetime.core.errors import RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest
+from onetime.core.policy import LinkPolicy
 from onetime.core.settings import Settings
-from onetime.delivery.support import DeliverySupport
+from onetime.delivery.destinations import Controls, Destinations
+from onetime.delivery.support import DeliverySupport, RefusedRequests
 from onetime.links.support import LinksSupport
 from onetime.passkeys.subjects import SubjectPasskeys
 from onetime.redeem.support import RedeemSupport
-from onetime.support.findings import Findings, LookUp, RecipientReport
+from onetime.support.findings import Findings, HeldBack, LookUp, RecipientReport
 from onetime.support.story.telling import tell
 from onetime.support.story.words import Reader
 
@@ -41,6 +48,9 @@ class Lookup:
     passkeys: SubjectPasskeys
     open_sessions: OpenSessions
     addresses: AddressParser
+    destinations: Destinations
+    limits: SendLimits
+    link_policy: LinkPolicy
     stack: Settings
     root: RootKey
     clock: Clock
@@ -65,51 +75,95 @@ class Lookup:
         if not request.explain:
             return findings
 
-        reader = Reader(asker.scopes, moment(self.clock.now()), self.stack.features)
+        now, features = moment(self.clock.now()), self.stack.features
+        reader = Reader(asker.scopes, now, features, self.link_policy)
         return findings.but(story=tell(request, findings, reader))
 
     def _address(self, typed: str, country: str | None) -> Findings:
-        to = self.addresses.either(typed, country)
+        to, (controls, _) = self.addresses.either(typed, country), self.destinations.read()
         holders, is_all = self.directory.some_holding(to, _MOST_ACCOUNTS)
+        reports = {account.id: self._account(account, controls) for account in holders}
         owner = next((account for account in holders if login_of(to) in account.logins), None)
+        # A recovery number is no login, but if only one account has it, that is the one meant.
+        meant = owner or (holders[0] if len(holders) == 1 else None)
         return Findings(
             correlation_id=to.id(self.root),
-            account=self.about_accounts.report(owner) if owner else None,
-            accounts=list(map(self.about_accounts.report, holders)),
+            account=reports[owner.id] if owner else None,
+            accounts=list(reports.values()),
             more_accounts=not is_all,
-            sessions=self._sessions(owner) if owner else [],
-            refused=self.about_delivery.refused(self.accounts.login_id(login_of(to))),
-            recipients=[self._recipient(to)],
+            sessions=self._sessions(meant),
+            refused=self._refused(meant, login_of(to)),
+            recipients=[self._recipient(to, controls)],
         )
 
     def _login(self, login: str) -> Findings:
-        login_id = self.accounts.stored_login_id(login)
+        login_id, (controls, _) = self.accounts.stored_login_id(login), self.destinations.read()
         account = self.accounts.find_recoverable(login_id)
-        logins = [self.accounts.readings(login)[-1], *(account.logins if account else [])]
-        refused = self.about_delivery.refused(login_id, *map(self.accounts.login_id, logins))
-        if account is None:
-            mailbox = [self._recipient(Address.email(login))] if "@" in login else []
-            return Findings(correlation_id=login_id, refused=refused, recipients=mailbox)
-        pending = Address.email(account.pending_email) if account.pending_email else None
-        in_use = filter(None, [account.mailbox, pending, account.mobile])
-        addresses = dict.fromkeys([*in_use, *account.addresses])  # Then those that were replaced.
+        addresses = [Address.email(login)] if "@" in login else []
+        if account:
+            pending = Address.email(account.pending_email) if account.pending_email else None
+            in_use = filter(None, [account.mailbox, pending, account.mobile])
+            addresses = [*in_use, *account.addresses]  # Then those that were replaced.
         return Findings(
             correlation_id=login_id,
-            account=self.about_accounts.report(account),
+            account=self._account(account, controls) if account else None,
             sessions=self._sessions(account),
-            refused=refused,
-            recipients=list(map(self._recipient, addresses)),
+            refused=self._refused(account, login, self.accounts.readings(login)[-1]),
+            recipients=[self._recipient(to, controls) for to in dict.fromkeys(addresses)],
         )
 
-    def _sessions(self, account: Account) -> list[SessionView]:
-        return self.open_sessions.page(account, ListRequest()).items[:_MOST_SESSIONS]
+    def _refused(self, account: Account | None, *typed: str) -> list[RefusedRequests]:
+        """List the refusals under any login of the account, since each has its own limits."""
+        logins = [*typed, *(account.logins if account else [])]
+        return self.about_delivery.refused(*map(self.accounts.login_id, logins))
 
-    def _recipient(self, to: Address) -> RecipientReport:
+    def _sessions(self, account: Account | None) -> list[SessionView]:
+        sessions = self.open_sessions.page(account, ListRequest()).items if account else []
+        return sessions[:_MOST_SESSIONS]
+
+    def _account(self, account: Account, controls: Controls) -> AccountReport:
+        def reaches(to: Address) -> bool:
+            channels = self.about_delivery.open_channels(self._in_full(to), controls)
+            return Channel.default_for(to.kind) in channels
+
+        return self.about_accounts.report(account, reaches)
+
+    def _recipient(self, to: Address, controls: Controls) -> RecipientReport:
+        codes = self.about_codes.report(to)
         return RecipientReport(
             to=to.value,
             channel=Channel.default_for(to.kind),
             correlation_id=to.id(self.root),
-            **dict(self.about_codes.report(to)),
-            **dict(self.about_delivery.report(to)),
+            held_back=self._held_back(to, codes, controls),
+            **dict(codes),
+            **dict(self.about_delivery.report(self._in_full(to), controls)),
             **dict(self.about_links.report(to, self.about_accounts.has_ended)),
         )
+
+    def _held_back(self, to: Address, codes: CodesReport, controls: Controls) -> HeldBack | None:
+        """Put a code that nobody has asked for to the real limits. Nothing is charged."""
+        now, has_captcha = self.clock.now(), bool(self.stack.turnstile_site_key)
+        unconfirmed = (code.sent_at for code in codes.codes if not code.confirmed_at)
+        public = Ask(
+            Channel.default_for(to.kind),
+            to,
+            Spender.PUBLIC,
+            now,
+            CaptchaResult(CaptchaStatus.SOLVED if has_captcha else CaptchaStatus.NO_CAPTCHA),
+            inbox=None if to.is_phone else to.inbox,
+            is_code=True,
+            is_repeat=any(at > moment(now - DAY) for at in unconfirmed),
+            surge=controls.factor(now),
+        )
+        items = self.accounts.table.get_all(self.limits.keys(public))
+        try:
+            for ask in (public, replace(public, spender=Spender.BACKEND)):
+                self.limits.spending(ask, items)
+            self.limits.asking(public, items)
+        except RefusedError as refusal:
+            return HeldBack(reason=refusal.reason, wait=refusal.longest_wait)
+        return None
+
+    def _in_full(self, to: Address) -> Address:
+        """An account does not store whether its number is a landline."""
+        return replace(to, is_landline=to.is_phone and is_landline(to.value))

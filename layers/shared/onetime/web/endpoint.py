@@ -69,6 +69,9 @@ class Endpoint(Function):
     def _answer(self, http: HttpRequest, credential: str, cors: dict[str, str]) -> HttpResponse:
         backend = self.access.key_holder(credential)  # First, so that the audit log names the key.
         refuse_foreign_pages(http, cors)
+        # The gateway ignores a final slash, so an empty id would delete the whole list.
+        if http.method == "DELETE" and http.event["path"].endswith("/"):
+            raise RefusedError(Refusal.INVALID_REQUEST, "The path ends in /. Is an id missing?")
         is_from_a_server = self.access.needs_key or self.dialect is CALLBACK
         most = _SERVER_BODY_KIB if is_from_a_server else _PUBLIC_BODY_KIB
         if len(http.body) > most * 1024:

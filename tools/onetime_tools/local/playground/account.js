@@ -13,30 +13,30 @@ import { askForTheOwnersProof, beginChange, byTheOwner, go, keepingTheProof, pas
 import { hasPasskeys } from "./passkeys.js";
 import { appCodeField, emailField, link, password, phoneField, show } from "./screen.js";
 
+const NEW_ACCOUNT = "This address had no account, so we have made one. If you meant another account, log out and use its address.";
+
 async function logOut() {
   await app.logOut();
   go("logIn");
 }
 
-/** @param {{alert?: string}} state */
-function account({ alert }) {
+/** @param {{alert?: string, isNew?: boolean}} state */
+function account({ alert, isNew }) {
   if (app.session()?.must_change_password) return go("changePassword");
-  showLoaded(app.me, (me) => accountScreen(me, alert), link("Log out", logOut));
+  showLoaded(app.me, (me) => ({ ...accountScreen(me), alert, lead: isNew ? NEW_ACCOUNT : "" }), link("Log out", logOut));
 }
 
 /**
  * @param {Account} me
- * @param {string} [alert]
  * @returns {Screen}
  */
-function accountScreen(me, alert) {
+function accountScreen(me) {
   const { email, pending_email, phone, username } = me;
   const held = { username, "e-mail": email, "to confirm": pending_email, phone };
   /** @type {(has: unknown, what: string, screen: string) => HTMLElement} */
   const change = (has, what, screen) => link(`${has ? "Change" : "Add"} ${what}`, () => beginChange(me, screen));
   return {
     title: "Your account",
-    alert,
     body: [facts({
       ...Object.fromEntries(Object.entries(held).filter(([, value]) => value)),
       password: me.has_password ? "set" : "none",
@@ -47,6 +47,7 @@ function accountScreen(me, alert) {
     submit: logOut,
     links: [
       change(email, "e-mail", "changeEmail"),
+      pending_email && link("Cancel the change of e-mail", () => beginChange(me, "cancelEmailChange")),
       change(phone, "phone", "changePhone"),
       change(me.has_password, "password", "changePassword"),
       me.has_authenticator && link("Remove authenticator", () => go("removeApp")),
@@ -123,6 +124,17 @@ function changeEmail(change) {
   });
 }
 
+/** @param {Change} change */
+function cancelEmailChange(change) {
+  showToOwner({
+    title: "Cancel the change",
+    lead: `The link that went to ${change.me.pending_email} will stop working.`,
+    body: [passwordUnlessProven(change)],
+    button: "Cancel the change",
+    submit: ({ password }) => app.changeEmail({ email: null, ...byTheOwner(change, password) }).then(() => go("account")),
+  });
+}
+
 /** @param {{email: string}} state */
 function awaitEmailChange({ email }) {
   showToOwner({
@@ -162,4 +174,4 @@ function savePhone(change) {
   });
 }
 
-addScreens({ account, sessions, deleteAccount, accountDeleted, changePassword, changeEmail, awaitEmailChange, changePhone, savePhone });
+addScreens({ account, sessions, deleteAccount, accountDeleted, changePassword, changeEmail, cancelEmailChange, awaitEmailChange, changePhone, savePhone });

@@ -8,7 +8,7 @@ import { h } from "./dom.js";
 import { addScreens } from "./flows.js";
 import { scan } from "./inbox.js";
 import { byTheOwner, go, passwordUnlessProven, proveAddress, showToOwner } from "./owner.js";
-import { codeField } from "./screen.js";
+import { codeField, link } from "./screen.js";
 
 /** @param {Account} me A password alone cannot add one, or its thief could shut the owner out. */
 export const beginAddingAnApp = (me) => proveAddress(me, me.has_password ? "add_authenticator" : "log_in", ["addApp"]);
@@ -28,6 +28,8 @@ function addApp(change) {
   });
 }
 
+const confirm = async (/** @type {Record<string, string>} */ { code }) => go("backupCodes", { codes: (await app.confirmAuthenticator(code)).backup_codes });
+
 /** @param {Enrolment} enrolment */
 function confirmApp({ qr_svg, secret }) {
   showToOwner({
@@ -39,7 +41,19 @@ function confirmApp({ qr_svg, secret }) {
       codeField("app", { inputmode: "numeric" }),
     ],
     button: "Turn on",
-    submit: async ({ code }) => go("backupCodes", { codes: (await app.confirmAuthenticator(code)).backup_codes }),
+    submit: confirm,
+    links: [link("Back", async () => go((await app.me()).has_authenticator ? "missedBackupCodes" : "account"))],
+  });
+}
+
+/** The answer that turned the app on was lost. */
+function missedBackupCodes() {
+  showToOwner({
+    title: "Your authenticator is on",
+    lead: "You have not seen your backup codes yet. Enter the app’s code to show them.",
+    body: [codeField("app", { inputmode: "numeric" })],
+    button: "Show my backup codes",
+    submit: confirm,
   });
 }
 
@@ -65,4 +79,4 @@ function removeApp() {
   });
 }
 
-addScreens({ addApp, confirmApp, backupCodes, removeApp });
+addScreens({ addApp, confirmApp, missedBackupCodes, backupCodes, removeApp });

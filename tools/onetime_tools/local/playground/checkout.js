@@ -93,9 +93,12 @@ function review(applied) {
     body: [bill(benefit)],
     button: "Go to payment",
     async submit() {
-      /** @type {Held & {status: string}} */
-      const held = await backend.request("/v1/redemptions", { code, subject, hold_for: HOLD_SECONDS });
-      go("pay", { ...applied, ...held });
+      /** @type {() => Promise<Held & {status: string}>} */
+      const hold = () => backend.request("/v1/redemptions", { code, subject, hold_for: HOLD_SECONDS });
+      let held = await hold();
+      // A press whose answer was lost is repeated, and gets its redemption as that stands now.
+      if (held.status === "released") held = await hold();
+      go(held.status === "granted" ? "paid" : "pay", { ...applied, ...held });
     },
     links: [link("Back", () => go("cart"))],
     refused: backToTheCart,

@@ -3,15 +3,15 @@
 import { createClient } from "onetime-client";
 
 import { noteRequest } from "./activity.js";
-import { mover } from "./flows.js";
-import { inTab, onDevice } from "./memory.js";
-import { config } from "./stack.js";
+import { handTabTo, inTab, onDevice } from "./memory.js";
+import { config, look } from "./stack.js";
 
 /** @type {import("onetime-client").Client} */
 export let app;
 /** @type {import("onetime-client").Client} */
 export let backend;
 let stopWatching = () => {};
+let onNewPerson = () => {};
 
 /** @returns {string} */
 export const language = () => onDevice.get("language") ?? "en";
@@ -28,19 +28,19 @@ function connect() {
   const options = { url: origin, locale: language(), brand: brand() };
   app = createClient({ ...options, fetch: noting({}) });
   backend = createClient({ ...options, fetch: noting({ Authorization: `Bearer ${config.admin_key}` }) });
+  follow(app.session()); // At once, so that no screen is drawn from the last person's memory.
   stopWatching();
   stopWatching = app.watchSession(follow);
 }
 
-/**
- * The screen that the tab remembers is one person's, so it goes when someone logs in or out.
- * @param {import("onetime-client").Session | null} session
- */
+/** @param {() => void} listener Runs when someone logs in or out, in any tab. */
+export const whenThePersonChanges = (listener) => (onNewPerson = listener);
+
+/** @param {import("onetime-client").Session | null} session */
 function follow(session) {
-  const account = session?.account_id ?? null;
-  if (account === inTab.get("account")) return;
-  inTab.set("account", account);
-  mover("accounts")(account ? "account" : "logIn");
+  if (!handTabTo(session?.account_id)) return;
+  inTab.set("flow:accounts", [session ? "account" : "logIn"]);
+  onNewPerson();
 }
 
 /**
@@ -52,6 +52,7 @@ const noting = (headers) => async (url, init) => {
   try {
     const response = await fetch(url, { ...init, headers: { ...init.headers, ...headers } });
     noteRequest(request, response, await response.clone().text());
+    if (!response.ok) await look(); // A refusal's wait counts from the stack's present time.
     return response;
   } catch (error) {
     noteRequest(request);

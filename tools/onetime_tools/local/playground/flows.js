@@ -15,11 +15,11 @@ export function addScreens(named) {
 
 /**
  * Make a function that moves one flow on. If the person has changed to another flow while a
- * request ran, that one stays on the phone.
+ * request ran, that one stays on the phone. An `alert` is shown, but not remembered.
  * @param {string} [owner]
  */
 export const mover = (owner = flow) => /** @type {(name: string, state?: object) => void} */ (name, state = {}) => {
-  inTab.set(`flow:${owner}`, [name, state]);
+  inTab.set(`flow:${owner}`, [name, { ...state, alert: undefined }]);
   if (owner === flow) screens.get(name)?.(state);
 };
 

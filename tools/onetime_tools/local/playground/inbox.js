@@ -1,9 +1,10 @@
 // Where codes come from: the messages that providers were given, and an authenticator app.
 
 import { following } from "./activity.js";
+import { app } from "./clients.js";
 import { byId, h, timeOf } from "./dom.js";
 import { onDevice } from "./memory.js";
-import { control, look, watch } from "./stack.js";
+import { config, control, look, watch } from "./stack.js";
 
 /** @type {Record<string, string>} */
 const CHANNELS = { sms: "SMS", voice: "Call", whatsapp: "WhatsApp", alimtalk: "KakaoTalk", email: "E-mail" };
@@ -58,21 +59,53 @@ function messageItem({ channel, to, from, at, subject = "", text, html, code, li
 
 /** @param {{secret: string, uri: string}} enrolment */
 export function scan({ secret, uri }) {
-  onDevice.set("authenticator", { secret, label: decodeURIComponent(uri.replace(/.*\/|\?.*/g, "")) });
+  onDevice.set(`authenticator:${app.session()?.account_id}`, { secret, label: decodeURIComponent(uri.replace(/.*\/|\?.*/g, "")) });
+  look();
+}
+
+/** @type {string | undefined} The account of the person whom the login has asked for a code. */
+let loggingIn;
+
+/**
+ * Each person has their own phone, so only that person's app is shown.
+ * @param {string} login
+ * @param {AbortSignal} until
+ */
+export async function openTheAppOf(login, until) {
+  const request = { method: "POST", headers: { Authorization: `Bearer ${config.admin_key}` }, body: JSON.stringify({ login }) };
+  const found = await fetch("/v1/admin/lookup", request).then((answer) => answer.json(), () => ({}));
+  if (until.aborted) return;
+  loggingIn = found.account?.account_id;
+  until.onabort = () => (loggingIn = undefined);
   look();
 }
 
 /** A real app would go wrong once the stack's clock has been moved. This one follows it. */
 async function showAuthenticator() {
-  const scanned = onDevice.get("authenticator");
-  if (!scanned) return;
-  byId("app-code").textContent = (await control("authenticator", { secret: scanned.secret })).code;
-  byId("app-label").textContent = scanned.label;
-  byId("authenticator").hidden = false;
+  const scanned = onDevice.get(`authenticator:${app.session()?.account_id ?? loggingIn}`);
+  byId("app-code").textContent = scanned && (await control("authenticator", { secret: scanned.secret })).code;
+  byId("app-label").textContent = scanned?.label;
+  byId("authenticator").hidden = !scanned;
+}
+
+/** On a phone the inbox is below the screen, so a notice stays until the newest message has been seen. */
+function announceNewMessages() {
+  const [inbox, notice] = [byId("inbox"), byId("new-message")];
+  const sight = new IntersectionObserver(([{ isIntersecting }]) => {
+    notice.hidden = isIntersecting;
+    if (isIntersecting) sight.disconnect();
+  });
+  new MutationObserver(() => {
+    inbox.scrollTop = 0;
+    sight.disconnect();
+    sight.observe(/** @type {Element} */ (inbox.querySelector(".bubble, strong")));
+  }).observe(inbox, { childList: true });
+  notice.onclick = () => inbox.parentElement?.scrollIntoView();
 }
 
 export function showInbox() {
   byId("authenticator").append(fillIn("app", "Fill in the app’s code", () => byId("app-code").textContent ?? ""));
+  announceNewMessages();
   watch(following("messages", byId("inbox"), messageItem));
   watch(showAuthenticator);
 }

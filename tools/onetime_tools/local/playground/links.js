@@ -22,13 +22,15 @@ async function send({ to, subject }, earlier = []) {
   go("linkStatus", { link_id: created.link_id, status: "pending", delivery: "queued", subject, to: created.to, earlier });
 }
 
-function askForLink() {
+/** @param {{waiting?: Status}} state The link whose address is being corrected. */
+function askForLink({ waiting }) {
   show({
     title: "Confirm your e-mail",
     lead: "For a user in your own table. Your backend makes this call.",
     body: [emailField(), field("Your id for the user", "subject")],
     button: "Send link",
     submit: ({ email, subject }) => send({ to: email, subject }),
+    links: [waiting && link("Back", () => go("linkStatus", waiting))],
   });
 }
 
@@ -78,7 +80,7 @@ function linkStatus(shown) {
     body: [details],
     button: isDone ? "Start again" : "Send it again",
     submit: () => (isDone ? go("askForLink") : send(shown, [shown.link_id, ...shown.earlier ?? []])),
-    links: [!isDone && link("Correct the address", () => go("askForLink"))],
+    links: [!isDone && link("Correct the address", () => go("askForLink", { waiting: shown }))],
     tick() {
       if (isDone || isPolling) return;
       isPolling = true;

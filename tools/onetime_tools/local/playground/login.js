@@ -1,50 +1,66 @@
 // Getting into an account: signing up, logging in with a password, a code or a passkey, and recovery.
 
 /** @import { Client } from "onetime-client" */
+/** @import { Alert } from "./screen.js" */
 
 import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { addScreens, mover } from "./flows.js";
+import { openTheAppOf } from "./inbox.js";
 import { hasPasskeys, passkeysWorkHere } from "./passkeys.js";
-import { codeField, emailField, field, link, password, phoneField, setTyped, show, typed } from "./screen.js";
+import { codeField, emailField, field, holdBack, link, password, phoneField, setTyped, show, typed } from "./screen.js";
+import { config, look } from "./stack.js";
+
+const HOUR = 3600;
 
 const go = mover("accounts");
 const loginField = () => field("E-mail or username", "login");
 const toLogin = (text = "Back") => link(text, () => go("logIn"));
 
-function signUp() {
+/** @typedef {{email: string, askedAt: number[]}} SignUp */
+
+/**
+ * @param {string} email
+ * @param {SignUp} [earlier]
+ */
+async function askForSignUpMail(email, earlier) {
+  await app.signUp(email);
+  await look();
+  setTyped("login", email);
+  go("awaitSignUpMail", { email, askedAt: [config.now, ...(earlier?.email === email ? earlier.askedAt : [])] });
+}
+
+/** @param {{waiting?: SignUp}} state The sign-up whose address is being corrected. */
+function signUp({ waiting }) {
   if (app.session()) return go("account");
   show({
     title: "Create your account",
     lead: "You choose a password after confirming the address.",
     body: [emailField()],
     button: "Sign up",
-    async submit({ email }) {
-      await app.signUp(email);
-      setTyped("login", email);
-      go("awaitSignUpMail", { email });
-    },
-    links: [toLogin("I have an account"), link("Use a code, with no password", askToLogInByCode)],
+    submit: ({ email }) => askForSignUpMail(email, waiting),
+    links: waiting
+      ? [link("Back", () => go("awaitSignUpMail", waiting))]
+      : [toLogin("I have an account"), link("Use a code, with no password", askToLogInByCode)],
   });
 }
 
-/** @param {{email: string, again?: boolean}} state */
-function awaitSignUpMail({ email, again }) {
+/** @param {SignUp} waiting The stack accepts a request that comes too soon, and sends nothing. So the button waits. */
+function awaitSignUpMail(waiting) {
+  const [{ email, askedAt }, { pause, mails_per_hour: most }] = [waiting, config.links];
+  const readyAt = Math.max(askedAt[0] + pause, (askedAt[most - 1] ?? 0) + HOUR);
+  const resend = link("Send it again", () => askForSignUpMail(email, waiting));
   show({
     title: "Check your inbox",
-    lead: again
-      ? `We have your request. A second mail to ${email} comes a minute after the first at the earliest, so check for that one too.`
-      : `Look for our mail to ${email}. Follow it, and come back to log in.`,
+    lead: `Look for our newest mail to ${email}. Follow it, and come back to log in.`,
     button: "Continue",
     submit: () => go("logIn"),
-    links: [
-      link("Send it again", () => app.signUp(email).then(() => go("awaitSignUpMail", { email, again: true }))),
-      link("Correct the address", () => go("signUp")),
-    ],
+    links: [resend, link("Correct the address", () => go("signUp", { waiting }))],
+    tick: () => holdBack(resend, "Send it again", readyAt - config.now),
   });
 }
 
-/** @param {{alert?: string, after?: "sms" | "email"}} state */
+/** @param {{alert?: Alert, after?: "sms" | "email"}} state */
 function logIn({ alert, after }) {
   if (app.session()) return go("account");
   const leads = {
@@ -73,8 +89,7 @@ const logInWithPasskey = () => (passkeysWorkHere ? app.logInWithPasskey().then((
 /** @param {Parameters<Client["logIn"]>[0]} firstFactor */
 async function enter(firstFactor) {
   try {
-    await app.logIn(firstFactor);
-    go("account");
+    go("account", { isNew: (await app.logIn(firstFactor)).new_account });
   } catch (error) {
     if (/** @type {any} */ (error).code !== "CODE_REQUIRED") throw error;
     // It is not a place that the flow remembers, since that would store the password.
@@ -91,6 +106,7 @@ function askForSecondFactor(firstFactor) {
     button: "Log in",
     submit: ({ code }) => enter({ ...firstFactor, code }),
     links: [toLogin()],
+    meanwhile: (until) => openTheAppOf(typed("login"), until),
     refused: ({ code, message }) => ["INVALID_CREDENTIALS", "PROOF_INVALID"].includes(code) && go("logIn", { alert: message }),
   });
 }
@@ -100,7 +116,7 @@ const askToLogInByCode = () => go("featureIsOff", { feature: "code_login", next:
 function logInByCode() {
   show({
     title: "Log in with a code",
-    lead: "No password is needed.",
+    lead: "No password is needed. If the address has no account, this makes one.",
     body: [field("E-mail or mobile number", "login")],
     button: "Send code",
     submit: ({ login }) => sendCode({

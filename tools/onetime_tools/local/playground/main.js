@@ -8,6 +8,7 @@ import "./links.js";
 import "./login.js";
 
 import { showEvents } from "./activity.js";
+import { whenThePersonChanges } from "./clients.js";
 import { showConditions } from "./conditions.js";
 import { byId, h, timeOf } from "./dom.js";
 import { openFlow } from "./flows.js";
@@ -29,6 +30,7 @@ function showFlow() {
 
 byId("flows").append(...FLOWS.map(({ name, title }) => h("a", { href: `#${name}` }, title)));
 addEventListener("hashchange", showFlow);
+whenThePersonChanges(showFlow);
 showFlow();
 showInbox();
 showEvents();

@@ -8,7 +8,7 @@ import { app } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { dateOf } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
-import { field, link, password, show } from "./screen.js";
+import { link, password, show } from "./screen.js";
 
 /** @typedef {{me: Account, login_proof?: string, owner_proof?: string, proof?: string, by_passkey?: boolean}} Change */
 
@@ -58,33 +58,37 @@ export function showLoaded(load, screenOf, wayOut = link("Back", () => go("accou
  * @param {Account} me
  * @param {keyof PROOF_FIELDS} purpose
  * @param {Place} next
- * @param {string} [typed] An address that the account no longer shows.
  */
-export function proveAddress(me, purpose, [screen, state], typed) {
+export function proveAddress(me, purpose, next) {
   const login = me.phone_login ? me.phone : me.email;
   const settled = [!me.email_settles_at && me.email, !me.phone_settles_at && me.phone].filter(Boolean);
-  if (purpose === "owner" && !settled.length && !typed) return go("needsAnOlderAddress", { me, next: [screen, state] });
-  const to = typed || (purpose === "log_in" || settled.includes(login) ? login : settled[0]) || me.email || me.phone || "";
-  return sendCode({
-    request: { channel: to.includes("@") ? "email" : "sms", to, purpose },
-    next: [screen, { ...state, me }],
-    as: PROOF_FIELDS[purpose],
-    back: ["account"],
-  });
+  const to = purpose === "log_in" || settled.includes(login) ? login : settled[0];
+  return to ? sendCodeTo(to, { me, purpose, next }) : go("needsAnOlderAddress", { me, purpose, next });
 }
 
-/** @param {{me: Account, next: Place}} state */
-function needsAnOlderAddress({ me, next }) {
-  const [settlesAt] = [me.email_settles_at, me.phone_settles_at].filter(Boolean).sort();
-  const why = "This takes a code to an address that your account has had for a week.";
+/** @typedef {{me: Account, purpose: keyof PROOF_FIELDS, next: Place}} Proving */
+
+/** @type {(to: string, proving: Proving) => Promise<void>} */
+const sendCodeTo = (to, { me, purpose, next: [screen, state] }) => sendCode({
+  request: { channel: to.includes("@") ? "email" : "sms", to, purpose },
+  next: [screen, { ...state, me }],
+  as: PROOF_FIELDS[purpose],
+  back: ["account"],
+});
+
+/** @param {Proving} proving */
+function needsAnOlderAddress(proving) {
+  const { email_settles_at, phone_settles_at, earlier_email, earlier_phone } = proving.me;
+  const [settlesAt] = [email_settles_at, phone_settles_at].filter(Boolean).sort();
+  const earlier = earlier_email ?? earlier_phone;
   showToOwner({
     title: "A password is not enough",
-    lead: `${why} ${settlesAt ? `Your new one counts from ${dateOf(settlesAt)}. If it replaced another, that one still does.` : "Add an address first."}`,
-    ...settlesAt && {
-      body: [field("Your earlier address", "earlier")],
-      button: "Send code",
-      submit: ({ earlier }) => proveAddress(me, "owner", next, earlier),
-    },
+    lead: [
+      "This takes a code to an address that your account has had for a week.",
+      settlesAt ? `Your new one counts from ${dateOf(settlesAt)}.` : "Add an address first.",
+      earlier && `Until then, we can send the code to ${earlier}.`,
+    ].filter(Boolean).join(" "),
+    ...earlier && { button: "Send code", submit: () => sendCodeTo(earlier, proving) },
   });
 }
 

@@ -1,10 +1,11 @@
 // The parts of a screen on the phone.
 
 /** @import { Child } from "./dom.js" */
+/** @typedef {string | OnetimeError} Alert */
 
 import { OnetimeError } from "onetime-client";
 
-import { byId, h } from "./dom.js";
+import { byId, countdown, h } from "./dom.js";
 import { inTab } from "./memory.js";
 import { config, watch } from "./stack.js";
 
@@ -12,7 +13,7 @@ import { config, watch } from "./stack.js";
  * @typedef {object} Screen
  * @property {string} title
  * @property {string} [lead]
- * @property {string} [alert] Why the person has been brought here.
+ * @property {Alert} [alert] Why the person has been brought here.
  * @property {boolean} [isSuccess]
  * @property {Child[]} [body]
  * @property {string} [button]
@@ -27,7 +28,45 @@ import { config, watch } from "./stack.js";
 /** @type {Screen} */
 let current;
 let shown = new AbortController();
-watch(() => current.tick?.());
+/** @type {{alert?: Alert, at: number}} */
+let latestAlert = { at: 0 };
+watch(() => {
+  countDown();
+  return current.tick?.();
+});
+
+// The second click of a double click would act again, or press the next screen's button.
+byId("screen").addEventListener("click", (event) => {
+  if (event.detail < 2 || !Object(event.target).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
+const alertLine = () => /** @type {Element} */ (document.querySelector("#screen [role=alert]"));
+
+/** @param {Alert} [alert] */
+function tell(alert) {
+  if (alert !== latestAlert.alert) latestAlert = { alert, at: config.now };
+  alertLine().ariaLive = null;
+  alertLine().textContent = alertNow();
+}
+
+function alertNow() {
+  const { alert = "", at } = latestAlert;
+  return typeof alert === "string" ? alert : alert.messageAfter(config.now - at);
+}
+
+function countDown() {
+  if (alertLine().textContent === alertNow()) return;
+  alertLine().ariaLive = "off"; // A screen reader would announce every second.
+  alertLine().textContent = alertNow();
+}
+
+/** Typing answers a complaint about what was typed. A wait still holds, and so does the screen's own alert. */
+function clearComplaint() {
+  const { alert } = latestAlert;
+  if (alert instanceof OnetimeError && !alert.problem.retry_after) tell();
+}
 
 /** @param {Screen} screen */
 export function show(screen) {
@@ -37,18 +76,19 @@ export function show(screen) {
     const fields = /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(form)));
     attempt(form, () => submit?.(fields));
   };
-  const form = h("form", { onsubmit, class: submitsItself && "submits-itself" },
+  const form = h("form", { onsubmit, oninput: clearComplaint, class: submitsItself && "submits-itself" },
     isSuccess && h("div", { class: "tick", "aria-hidden": "true" }, "✓"),
     h("h1", { tabindex: -1 }, title),
     h("p", {}, lead),
     ...body,
-    h("p", { role: "alert" }, alert),
+    h("p", { role: "alert" }),
     h("div", { class: "actions" }, button && h("button", { class: "primary" }, button), ...links));
   const hadFocus = document.activeElement === document.body || byId("screen").contains(document.activeElement);
   current = screen;
   shown.abort();
   shown = new AbortController();
   byId("screen").replaceChildren(form);
+  tell(alert);
   const inputs = [...form.querySelectorAll("input")];
   if (hadFocus) (inputs.find(({ value }) => !value) ?? inputs[0] ?? form.querySelector("h1")).focus({ preventScroll: true });
   screen.tick?.();
@@ -62,7 +102,7 @@ async function runMeanwhile(form) {
     if (form.isConnected) await current.meanwhile?.(shown.signal);
   } catch (error) {
     if (!(error instanceof OnetimeError)) throw error;
-    /** @type {Element} */ (form.querySelector("[role=alert]")).textContent = error.message;
+    if (form.isConnected) tell(error);
     runMeanwhile(form);
   }
 }
@@ -73,15 +113,15 @@ async function runMeanwhile(form) {
  * @param {() => unknown} action
  */
 async function attempt(form, action) {
-  const [alert, { refused }] = [/** @type {Element} */ (form.querySelector("[role=alert]")), current];
+  const { refused } = current;
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
-  alert.textContent = "";
+  tell();
   try {
     await action();
   } catch (error) {
     if (!(error instanceof OnetimeError)) throw error;
-    alert.textContent = error.message;
+    if (form.isConnected) tell(error);
     refused?.(error);
     runMeanwhile(form);
   } finally {
@@ -97,6 +137,17 @@ export function link(text, action) {
   const button = h("button", { type: "button", class: "link" }, text);
   button.onclick = () => button.form && attempt(button.form, action);
   return button;
+}
+
+/**
+ * Keep a button off while there is a wait, and show the wait on it.
+ * @param {HTMLButtonElement} button
+ * @param {string} text
+ * @param {number} wait
+ */
+export function holdBack(button, text, wait) {
+  button.disabled = wait > 0;
+  button.textContent = wait > 0 ? `${text} in ${countdown(wait)}` : text;
 }
 
 /** @type {Record<string, string>} */

@@ -9,6 +9,7 @@
  * @property {Record<string, string>} brands Each one's name.
  * @property {string[]} countries
  * @property {boolean} captcha
+ * @property {{pause: number, mails_per_hour: number}} links
  * @property {Record<Feature, boolean>} features
  * @property {Record<string, string>} parameters
  * @property {Record<string, string>} feature_settings What turns a feature on in onetime.toml.

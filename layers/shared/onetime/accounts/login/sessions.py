@@ -35,6 +35,9 @@ class Session(Model):
     token: str = Field(description="An ES256 JWT. Send it as `Authorization: Bearer`.")
     expires_in: int
     must_change_password: bool = False
+    new_account: bool | None = Field(
+        None, exclude_if=is_none, description="True if this login by a code has made the account."
+    )
     refresh_token: str | None = Field(None, exclude_if=is_none)
     device_token: str | None = Field(
         None,

@@ -16,6 +16,7 @@ from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.settings import Settings
+from onetime.core.tokens import CLOCK_SKEW
 from onetime.delivery.refusals import Refusals
 from onetime.storage.writes import Write
 
@@ -38,8 +39,13 @@ class ProofLogin:
         login_id = self.accounts.login_id(login_of(proven.address))
         telemetry.bind(kind="login", login=login_id)
 
+        is_new = False
+
         def opening() -> Opened:
+            nonlocal is_new
             old = self._account_of(proven.address, login_id) or self._new_account(proven, caller)
+            # A retry finds the account that its first try made after the code was checked.
+            is_new = old.version is None or old.created_at >= proven.proof.iat + CLOCK_SKEW
             new = _opened_by(proven.address, old).having_proved(proven.address)
             # Checked before the second factor, so that a spent proof buys no guesses at the code.
             spending: list[Write] = [*self.proofs.spending([proven], new, caller, LOG_IN)]
@@ -51,7 +57,8 @@ class ProofLogin:
             return Opened(old, new, proven.proof.channel, proven.proof.jti, spending, device)
 
         with self.refusals.noting("log_in", login_id):
-            return self.ending.finish(opening, code, caller)
+            session = self.ending.finish(opening, code, caller)
+        return session.but(new_account=is_new or None)
 
     def _account_of(self, address: Address, login_id: str) -> Account | None:
         account = self.accounts.find_recoverable(login_id)

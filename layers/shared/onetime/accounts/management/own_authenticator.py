@@ -24,13 +24,14 @@ from onetime.authenticators.judge import (
 from onetime.authenticators.state import Authenticator
 from onetime.core import telemetry
 from onetime.core.caller import Caller
-from onetime.core.clock import Clock
+from onetime.core.clock import HOUR, Clock
 from onetime.core.errors import Refusal, RefusedError
 from onetime.core.models import PublicRequest
 from onetime.storage.replays import Idempotency
 from onetime.storage.table import until_settled
 
 _MISSES = {"misses", "wait_until"}
+_SHOWN_AGAIN_FOR = HOUR
 
 
 class AddMyAuthenticator(ByTheOwner):
@@ -107,8 +108,7 @@ class OwnAuthenticator:
             if new is None or new.session_id != who.session_id:
                 if repeated := self.judge.repeated(kept, request.code, retry):
                     return old, repeated
-                detail = "No new app of this session's awaits a code. It is on, or has to be added."
-                raise RefusedError(Refusal.NOT_FOUND, detail)
+                return self._confirm_again(old, request.code, caller, retry.use)
             # Count the new app's misses apart, so that typos here do not lock the current app.
             apart = Authenticator(misses=new.misses, wait_until=new.wait_until)
             verdict = self.judge.judge(apart, request.code, retry, app=None, new=new)
@@ -123,6 +123,23 @@ class OwnAuthenticator:
         telemetry.record("authenticator_confirmed")
         token = self.devices.token(account, self.devices.new_name(account, who.session_id or ""))
         return AppConfirmed(**dict(CodeAccepted.of(verdict)), device_token=token)
+
+    def _confirm_again(
+        self, account: Account, code: str, caller: Caller[SignedIn], use: str
+    ) -> tuple[Account, Verdict]:
+        """Show the backup codes again for a later code, since the first answer may be lost.
+
+        Confirming ended every other session, so a session from before then is the one that did it.
+        """
+        app, logged_in_at = account.authenticator.app, caller.principal.logged_in_at or 0
+        is_recent = app and logged_in_at <= app.confirmed_at > account.now - _SHOWN_AGAIN_FOR
+        if not (app and is_recent) or app.used_backups:
+            detail = "No new app of this session's awaits a code. It is on, or has to be added."
+            raise RefusedError(Refusal.NOT_FOUND, detail)
+        kept = self.second_factor.passed(account, code, caller, use).authenticator
+        kept = kept.but(latest=kept.latest and kept.latest.but(confirmed=True))
+        self.accounts.save(account, account.but(authenticator=kept))
+        return account, Verdict(kept, backup_codes=self.judge.backup_codes_to_show(app.nonce))
 
     def remove(self, request: UseCode, caller: Caller[SignedIn]) -> None:
         def attempt() -> None:

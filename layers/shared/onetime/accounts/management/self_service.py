@@ -27,6 +27,7 @@ from onetime.accounts.management.owner_check import (
 from onetime.accounts.shapes import AccountView
 from onetime.accounts.store import AccountStore, LoginTakenError
 from onetime.accounts.work import ChangeEmailWork
+from onetime.addresses.address import Address
 from onetime.addresses.parsing import parse_email, parse_phone
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
@@ -50,7 +51,7 @@ class ChangePassword(WithoutAPassword, MessageRequest):
 
 
 class ChangeEmail(ChangeOfAddress, MessageRequest):
-    email: TypedAddress
+    email: TypedAddress | None = Field(description="Null withdraws a change that is pending.")
 
 
 class ChangePhone(ChangeOfAddress, MessageRequest):
@@ -113,31 +114,39 @@ class SelfService:
 
     def change_email(self, request: ChangeEmail, caller: Caller[SignedIn]) -> Accepted:
         """Ask for a new address. The answer does not show whether another account has it."""
-        who, to = caller.principal, parse_email(request.email)
+        who, to = caller.principal, None if request.email is None else parse_email(request.email)
         if self.replays.of(caller, "change_email", who.account_id, request).done:
             return Accepted()
         captcha = self.captchas.verify("change_email", request.captcha_token, caller)
-        # The inbox's limit is per account, so that a stranger cannot use up its owner's.
-        inbox, now = f"{who.account.id} {to.inbox}", self.clock.now()
-        ask = Ask(Channel.EMAIL, to, Spender.PUBLIC, now, captcha, caller.source, inbox)
-        self.admission.admit("change_email", [], ask, caller)
+        jobs = [self._admit_mail(to, request, captcha, caller)] if to else []
         proofs = self.owner.confirm(who, request.password, request, captcha)
-        work = ChangeEmailWork(account_id=who.account_id, email=to.value)
-        job = Job.asked_by(caller, work, now=now, life=self.links.life, captcha=captcha)
-        job = job.but(brand=request.brand or who.account.brand)
 
         def ask_for_it(replay: Replay) -> None:
-            old, use = self.sessions.account_now(who), f"change_email {to.value}"
+            old, email = self.sessions.account_now(who), to.value if to else None
+            use = f"change_email {email}"
             new, settles, spending = self._vouch(old, request, proofs, caller, use)
-            if to == old.mailbox and settles:
-                new = new.with_email(to.value)
-            new = new.asking_for_email(to.value, settles=settles)
-            self.accounts.save(old, new, job.recording(), *spending, *replay.recording(old.id))
+            if to and to == old.mailbox and settles:
+                new = new.with_email(email)
+            new = new.asking_for_email(email, settles=settles, until=old.now + self.links.life)
+            mailing = (job.recording() for job in jobs)
+            self.accounts.save(old, new, *mailing, *spending, *replay.recording(old.id))
 
         self.replays.run(
             caller, "change_email", who.account_id, request, first=ask_for_it, again=lambda _: None
         )
         return Accepted()
+
+    def _admit_mail(
+        self, to: Address, request: ChangeEmail, captcha: CaptchaResult, caller: Caller[SignedIn]
+    ) -> Job:
+        who = caller.principal
+        # The inbox's limit is per account, so that a stranger cannot use up its owner's.
+        inbox, now = f"{who.account.id} {to.inbox}", self.clock.now()
+        ask = Ask(Channel.EMAIL, to, Spender.PUBLIC, now, captcha, caller.source, inbox)
+        self.admission.admit("change_email", [], ask, caller)
+        work = ChangeEmailWork(account_id=who.account_id, email=to.value)
+        job = Job.asked_by(caller, work, now=now, life=self.links.life, captcha=captcha)
+        return job.but(brand=request.brand or who.account.brand)
 
     def change_phone(self, request: ChangePhone, caller: Caller[SignedIn]) -> AccountView:
         who = caller.principal

@@ -85,7 +85,8 @@ class AccountRequests:
         if not self.policy.recovery.sms:
             detail = "This service does not recover accounts by SMS. Ask for a link by e-mail."
             raise RefusedError(Refusal.NOT_FOUND, detail)
-        to = self.accounts.addresses.phone(request.phone, request.country)
+        with self.admission.noting_a_landline(RecoverBySmsWork.kind, caller):
+            to = self.accounts.addresses.phone(request.phone, request.country)
         login = self.accounts.stored_login_id(request.login, request.country)
         telemetry.bind(login=login)
         work = RecoverBySmsWork(login=login, phone=to.id(self.root))

@@ -13,11 +13,11 @@ import { badge, button, empty, facts, moment, pageHead, prose } from "./parts.js
 const LONGEST_BENEFIT_SHOWN = 160;
 const READ_ONLY = "This key can only read these. To pause or resume one, ask someone whose key has the `campaigns` scope.";
 
-/** @param {Campaign} campaign */
-const hasEnded = (campaign) => Date.parse(campaign.expires_at) <= Date.now();
+/** @type {Record<Campaign["state"], [Tone, string]>} */
+const STATES = { scheduled: ["neutral", "Scheduled"], running: ["good", "Running"], paused: ["warning", "Paused"], ended: ["neutral", "Ended"] };
 
 /** @param {Campaign} campaign */
-const isScheduled = (campaign) => campaign.starts_at !== null && Date.parse(campaign.starts_at) > Date.now();
+const hasEnded = (campaign) => campaign.state === "ended";
 
 /**
  * @param {Session} session
@@ -77,23 +77,16 @@ function pausing({ id }) {
 function resuming(campaign) {
   return {
     question: `Resume ${campaign.id}?`,
-    effects: [`Its codes can be redeemed ${isScheduled(campaign) ? "once it starts" : "again at once"}.`],
+    effects: [`Its codes can be redeemed again${campaign.starts_at ? ", if it has started" : " at once"}.`],
     verb: "Resume",
     done: `Resumed ${campaign.id}.`,
   };
 }
 
-/** @param {Campaign} campaign @returns {[Tone, string]} */
-function statusOf(campaign) {
-  if (hasEnded(campaign)) return ["neutral", "Ended"];
-  if (campaign.paused) return ["warning", "Paused"];
-  return isScheduled(campaign) ? ["neutral", "Scheduled"] : ["good", "Running"];
-}
-
 /** @param {Campaign} campaign @param {HTMLElement | null} action */
 function campaignCard(campaign, action) {
   return h("section", { class: "card campaign", "aria-label": campaign.id },
-    h("div", { class: "card-head" }, h("div", { class: "named" }, h("h2", {}, campaign.id), badge(...statusOf(campaign))), action),
+    h("div", { class: "card-head" }, h("div", { class: "named" }, h("h2", {}, campaign.id), badge(...STATES[campaign.state])), action),
     facts("totals", {
       Issued: number(campaign.issued),
       Redeemed: number(campaign.redeemed),

@@ -80,6 +80,8 @@ function accountCard(title, account) {
     "E-mail": account.email,
     "Changing to": account.pending_email,
     Phone: account.phone,
+    "Earlier e-mail": account.earlier_email,
+    "Earlier phone": account.earlier_phone,
     Brand: account.brand === "default" ? null : account.brand,
     Password: account.has_password ? "Set" : "None",
     Authenticator: account.has_authenticator ? "In use" : "None",

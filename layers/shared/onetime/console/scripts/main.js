@@ -40,6 +40,13 @@ function takeKeyFromAddress() {
   return true;
 }
 
+// The second click of a double click would press the button of the dialog that the first has opened.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !Object(event.target).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
 if (!takeKeyFromAddress()) askForKey();
 addEventListener("hashchange", takeKeyFromAddress);
 // The browser can keep a page that was left, memory and all, for the Back button.

@@ -10,7 +10,8 @@ import { channels } from "./stack.js";
 export function targetIn(typed) {
   const text = typed.normalize("NFKC").replace(/\p{Cf}/gu, "").trim().toLowerCase();
   const prefix = text.replace(/[\s\p{Pd}().]/gu, "");
-  if (channels.includes(text) || /^@[^\s@]+$/.test(text)) return text;
+  const channel = channels.find((each) => [each, channelName(each).toLowerCase()].includes(text));
+  if (channel || /^@[^\s@]+$/.test(text)) return channel ?? text;
   if (text === "uk") return "GB";
   if (/^[a-z]{2}$/.test(text)) return text.toUpperCase();
   return /^\+[0-9]+$/.test(prefix) ? prefix : null;

@@ -52,8 +52,7 @@ export function trafficView(session, open) {
         const what = byChannel || toCountry ? "such messages" : "messages";
         return [warning, empty(`No ${what} in the last ${days} days`, "A message is counted here a moment after it is sent or refused.")];
       }
-      // Allowances, and blocks on a country or a prefix, hold back only messages to phones.
-      const marks = byChannel === "email" ? [] : [...stops.blocks, ...stops.allowances].filter((stop) => !toCountry || concerns(stop, toCountry));
+      const marks = [...stops.blocks, ...stops.allowances].filter((stop) => concerns(stop, byChannel, toCountry));
       return [warning, headline(totalOf(rows)), daysCard(byDay(rows, counts.today, Number(days)), marks), countriesCard(rows, marks, stops.budgets)];
     });
   }
@@ -64,9 +63,11 @@ export function trafficView(session, open) {
   return { element: h("div", {}, head, panel.element), refresh };
 }
 
-/** @param {Stop} stop @param {string} country */
-function concerns(stop, country) {
-  return stop.country === country || country in stop.covers;
+/** @param {Stop} stop @param {string} channel @param {string} country Either may be empty, for all. */
+function concerns(stop, channel, country) {
+  if (channels.includes(stop.target)) return !channel || stop.target === channel;
+  if (stop.target.startsWith("@")) return !channel || channel === "email";
+  return channel !== "email" && (!country || stop.country === country || country in stop.covers);
 }
 
 /** @param {Stops} stops @param {() => void} seeThem */
@@ -133,11 +134,14 @@ function paysFor(budget, country) {
 
 /** @param {string | null} country @param {Stop[]} stops */
 function marksOf(country, stops) {
-  if (!country) return [];
+  const byChannel = stops.filter(({ target }) => channels.includes(target) && (target === "email") === !country)
+    .map(({ target }) => badge("bad", `${channelName(target)} blocked`));
+  if (!country) return [...byChannel, stops.some(({ target }) => target.startsWith("@")) && badge("bad", "Partly blocked")];
   const blocked = stops.filter((stop) => country in stop.covers);
   const emptied = stops.filter((stop) => stop.country === country).map((stop) => stop.target);
   const ranges = new Set(emptied.filter((target) => target !== country));
   return [
+    ...byChannel,
     blocked.length > 0 && badge("bad", blockedText(country, blocked)),
     emptied.includes(country) && badge("warning", "Allowance empty"),
     ranges.size > 0 && badge("warning", `Allowance empty in ${ranges.size} ${ranges.size === 1 ? "range" : "ranges"}`),

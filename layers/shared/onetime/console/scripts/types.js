@@ -25,6 +25,8 @@
  * @property {string} brand
  * @property {string | null} email
  * @property {string | null} pending_email
+ * @property {string} [earlier_email]
+ * @property {string} [earlier_phone]
  * @property {string | null} phone
  * @property {boolean} has_password
  * @property {boolean} has_authenticator
@@ -83,6 +85,7 @@
  * @property {string | null} starts_at
  * @property {string} expires_at
  * @property {boolean} paused
+ * @property {"scheduled" | "running" | "paused" | "ended"} state
  * @property {number} size
  * @property {number} issued
  * @property {number} held

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from onetime.accounts.support import AccountReport
 from onetime.authenticators.support import AuthenticatorReport
 from onetime.core.api_keys import Scope
-from onetime.delivery.support import RefusedRequests
 from onetime.passkeys.state import PasskeyView
 from onetime.support.findings import Conclusion, Findings, Happening
-from onetime.support.story import causes
+from onetime.support.story.next_steps import NextSteps
 from onetime.support.story.words import Reader, counted, duration
 
 NO_ACCOUNT = Conclusion(
@@ -21,14 +20,19 @@ ACTIVE = Conclusion(
     text="The account is active, and nothing on record keeps its owner out.",
     next_step="If they cannot log in, check which login they type.",
 )
-_GIVE_AN_ADDRESS = "give the account an address, which recovery needs"
+SIGNING_UP = Conclusion(
+    tone="warning",
+    text="They have signed up, but have no account until they confirm the mailed link.",
+    next_step="Have them open the newest mail, or sign up again if its link has expired.",
+)
 _TEMPORARY_PASSWORDS = {
     "expired": "The temporary password has expired.",
     "attempts_exceeded": "The temporary password stopped working after too many wrong ones.",
 }
 
 
-def conclusions(account: AccountReport, reader: Reader) -> Iterator[Conclusion]:
+def conclusions(account: AccountReport, steps: NextSteps) -> Iterator[Conclusion]:
+    reader = steps.reader
     if account.status == "SUSPENDED":
         yield Conclusion(
             tone="bad",
@@ -40,32 +44,21 @@ def conclusions(account: AccountReport, reader: Reader) -> Iterator[Conclusion]:
         yield Conclusion(
             tone="warning",
             text="The account cannot log in until its e-mail address is confirmed.",
-            next_step="Have them recover by e-mail, which sends a link to confirm it.",
+            next_step=f"{steps.recover} Its link confirms the address.",
         )
     elif not (account.has_password or account.passkeys):
-        step = "They can get one by recovery, or log in with a code if your app offers that."
-        if not (account.email or account.phone):
-            step = reader.step(Scope.ACCOUNTS, _GIVE_AN_ADDRESS)
+        step = f"{steps.recover} A login by code needs no password, if your app offers that."
         yield Conclusion(tone="neutral", text="The account has no password.", next_step=step)
     if account.authenticator and account.authenticator.wait:
-        yield of_authenticator(account.authenticator, Scope.ACCOUNTS, reader)
+        told = of_authenticator(account.authenticator, Scope.ACCOUNTS, reader)
+        yield told.but(next_step=steps.app_code)
     temporary = account.temporary_password
     if temporary and temporary.state in _TEMPORARY_PASSWORDS:
         yield Conclusion(
             tone="warning",
             text=_TEMPORARY_PASSWORDS[temporary.state],
-            next_step="If they still cannot log in, have them recover the account again.",
+            next_step=steps.log_in,
         )
-
-
-def of_refusal(
-    refused: RefusedRequests, account: AccountReport | None, reader: Reader
-) -> Conclusion:
-    told = causes.refusal_conclusion(refused, reader)
-    if told.next_step == causes.RECOVER and account and not (account.email or account.phone):
-        step = reader.step(Scope.ACCOUNTS, _GIVE_AN_ADDRESS)
-        return told.but(next_step=step)
-    return told
 
 
 def happenings(account: AccountReport) -> Iterator[Happening]:

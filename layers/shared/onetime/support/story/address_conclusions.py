@@ -1,7 +1,7 @@
 """Where one address stands now, and what to do next."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from onetime.accounts.support import AccountReport
@@ -15,6 +15,7 @@ from onetime.links.support import LinkReport
 from onetime.support.findings import Conclusion, RecipientReport, Tone
 from onetime.support.story import causes
 from onetime.support.story.address_timeline import TEST_RECIPIENT, kind_of, name_of, outcome_of
+from onetime.support.story.next_steps import NextSteps
 from onetime.support.story.words import Reader, blocked_messages, counted, duration
 
 _TOO_SOON = ("send_pause", "send_window")
@@ -35,7 +36,11 @@ class AddressConclusions:
     recipient: RecipientReport
     holders: Sequence[AccountReport]
     """The accounts that have the address."""
-    reader: Reader
+    steps: NextSteps
+
+    @property
+    def reader(self) -> Reader:
+        return self.steps.reader
 
     def all(self) -> list[Conclusion]:
         return [c.but(about=self.recipient.to) for c in self._in_order()]
@@ -45,6 +50,7 @@ class AddressConclusions:
         if self.recipient.next_due_at:
             yield self._of_queue(self.recipient.next_due_at)
         sent, refused = self._newest_message(), self._refusal_since_newest_message()
+        yield from self._of_a_limit(sent, refused)
         if refused and self._adds_something(refused):
             feature = _FEATURE_OF_REQUEST.get(refused.request)
             yield self.reader.unless_off(feature, self._of_refusal(refused))
@@ -62,6 +68,18 @@ class AddressConclusions:
                 next_step="If they asked for one and the timeline has no reason, check what they "
                 "typed. Erased records, and requests that the gateway stopped, are not shown.",
             )
+
+    def _of_a_limit(
+        self, sent: SentMessage | None, refused: RefusedRequests | None
+    ) -> Iterator[Conclusion]:
+        """Name a limit that would refuse the next code, unless a refusal has already shown it."""
+        held_back, code = self.recipient.held_back, sent and self._code_in(sent)
+        needs_no_code = sent and (sent.kind != "code" or (code and code.confirmed_at))
+        if held_back and not needs_no_code and held_back.reason != (refused and refused.reason):
+            cause = causes.OF_ONETIME[held_back.reason]
+            text = f"A new code would be refused now: {cause.text}."
+            step = cause.next_step(self.steps)
+            yield Conclusion(tone="warning", text=text, next_step=step, see=cause.see)
 
     def _newest_message(self) -> SentMessage | None:
         """Return the newest message. Nobody waits for a notice, so any other kind comes first."""
@@ -109,7 +127,7 @@ class AddressConclusions:
         if link.kind in (*RESETS, "activation") and not self.holders:
             return _with_step(told, _NO_ACCOUNT_NOW)
         if link.kind in ("sign_up", "activation") and self._has_an_active_owner():
-            return _with_step(told, causes.LOG_IN)
+            return _with_step(told, self.steps.log_in)
         return told
 
     def _feature_of(self, sent: SentMessage) -> str | None:
@@ -146,7 +164,7 @@ class AddressConclusions:
         if self._is_suspended():
             step = _REINSTATE_FIRST
         else:
-            step = causes.LOG_IN if self.holders else _NO_ACCOUNT_NOW
+            step = self.steps.log_in if self.holders else _NO_ACCOUNT_NOW
         return _conclusion("warning", text, step, notice.at)
 
     def _of_block(self, block: BlockInForce) -> Conclusion:
@@ -159,34 +177,32 @@ class AddressConclusions:
         )
 
     def _of_refusal(self, refused: RefusedRequests) -> Conclusion:
-        told = causes.refusal_conclusion(refused, self.reader)
+        told = causes.refusal_conclusion(refused, self.steps)
         if refused.request in _ACCOUNT_REQUESTS and self._is_suspended():
             return _with_step(told, _REINSTATE_FIRST)
-        if refused.reason in _TOO_SOON:
-            return _with_step(told, self._asking_again("code"))
         return told
 
     def _of_message(self, sent: SentMessage) -> Conclusion:
-        code, link = self._code_in(sent), self._link_in(sent)
+        code, link, steps = self._code_in(sent), self._link_in(sent), self._steps_after(sent)
         if (secret := code or link) and secret.confirmed_at:
             text = f"The newest {sent.kind} was confirmed."
             return _conclusion("good", text, _NOTHING_TO_DO, secret.confirmed_at)
         if sent.outcome in ("refused", "failed"):
-            return self._confirmation_since(sent) or self._of_failure(sent)
+            return self._confirmation_since(sent) or self._of_failure(sent, steps)
         if code and (code.state != "live" or code.wrong_guesses):
-            return self._of_code(code)
+            return self._of_code(code, steps.again)
         if link and link.expires_at <= self.reader.now:
             text = "The newest link has expired."
-            return _conclusion("warning", text, self._asking_again("link"), link.expires_at)
+            return _conclusion("warning", text, steps.again, link.expires_at)
         if link and not link.works:
             text = (
                 "The newest link here has been replaced, or has ended with a change to its account."
             )
-            return _conclusion("warning", text, self._asking_again("link"), sent.at)
+            return _conclusion("warning", text, steps.again, sent.at)
         if sent.kind == "temporary_password" and not self._has_a_live_temporary_password():
             text = "The newest temporary password has been used, or has ended."
-            return _conclusion("neutral", text, causes.RECOVER, sent.at)
-        return self._of_delivery(sent, code)
+            return _conclusion("neutral", text, steps.log_in, sent.at)
+        return self._of_delivery(sent, code, steps.again)
 
     def _has_a_live_temporary_password(self) -> bool:
         passwords = (holder.temporary_password for holder in self.holders)
@@ -214,7 +230,7 @@ class AddressConclusions:
                 step = "If they are on that screen, have them ask for a new code there."
                 yield _conclusion("warning", text, step, code.last_guess_at)
 
-    def _of_delivery(self, sent: SentMessage, code: CodeState | None) -> Conclusion:
+    def _of_delivery(self, sent: SentMessage, code: CodeState | None, again: str) -> Conclusion:
         tone, outcome = outcome_of(sent)
         text = f"The newest {name_of(sent)} {outcome}."
         if code:
@@ -224,20 +240,18 @@ class AddressConclusions:
         elif sent.kind == "notice":
             step = _ABOUT_NOTICES
         else:
-            step = f"{_where_to_look(sent.channel)} {self._asking_again(kind_of(sent))}"
+            step = f"{_where_to_look(sent.channel)} {again}"
         return _conclusion(tone, text, step, sent.at)
 
-    def _of_failure(self, sent: SentMessage) -> Conclusion:
+    def _of_failure(self, sent: SentMessage, steps: NextSteps) -> Conclusion:
         cause, (tone, outcome) = causes.of_failure(sent), outcome_of(sent)
-        step = cause.next_step(self.reader)
+        step = cause.next_step(steps)
         if sent.kind == "notice":
             step = "A notice holds no code or link, so they can go on without it."
-        elif causes.was_kept_back(sent) and sent.reason == "blocked":
-            step = self._asking_again(kind_of(sent))
         return _conclusion(tone, f"The newest {name_of(sent)} {outcome}.", step, sent.at)
 
-    def _of_code(self, code: CodeState) -> Conclusion:
-        wrong, again = counted(code.wrong_guesses, "wrong code"), self._asking_again("code")
+    def _of_code(self, code: CodeState, again: str) -> Conclusion:
+        wrong = counted(code.wrong_guesses, "wrong code")
         if code.state == "live":
             text = (
                 f"The newest code has {counted(code.attempts_left, 'attempt')} left after {wrong}, "
@@ -255,15 +269,17 @@ class AddressConclusions:
         when = f"after {wrong}" if code.wrong_guesses else "without being confirmed"
         return _conclusion("warning", f"The newest code expired {when}.", again, code.expires_at)
 
-    def _asking_again(self, thing: str) -> str:
-        sent = self._newest_message()
-        channel = sent.channel if sent else self.recipient.channel
-        other_channels = set(Channel) - {channel}
-        if any(block.target not in other_channels for block in self.recipient.blocks):
-            return f"They can ask for a new {thing} once the block has ended."
-        if self.recipient.resend_in and thing == "code":
-            return f"They can ask for a new {thing} in {duration(self.recipient.resend_in)}."
-        return f"They can ask for a new {thing}."
+    def _steps_after(self, sent: SentMessage) -> NextSteps:
+        code, link = self._code_in(sent), self._link_in(sent)
+        is_for_the_account = (
+            sent.kind == "temporary_password"
+            or (link is not None and link.kind in (*RESETS, "activation"))
+            or (code is not None and code.purpose == "log_in" and bool(self.holders))
+        )
+        thing, channel = kind_of(sent), sent.channel
+        return replace(
+            self.steps, thing=thing, channel=channel, is_for_the_account=is_for_the_account
+        )
 
     def _code_in(self, sent: SentMessage) -> CodeState | None:
         if sent.kind != "code" or sent.outcome == "refused":

@@ -1,17 +1,21 @@
 """Puts a lookup's findings into plain words, which the command and the console both show."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from onetime.accounts.support import AccountReport
 from onetime.core.api_keys import Scope
+from onetime.core.typed_text import fold
 from onetime.delivery.support import RefusedRequests
 from onetime.support.findings import Conclusion, Findings, Happening, LookUp, Story
 from onetime.support.story import account, address_timeline, causes, redeem_code
 from onetime.support.story.address_conclusions import AddressConclusions
+from onetime.support.story.next_steps import NextSteps
 from onetime.support.story.words import Reader
 
 _URGENCY = {"bad": 0, "warning": 1, "neutral": 2, "good": 2}
-_INACTIVE_ACCOUNT_REASONS = ("no_account", "no_active_account", "not_active")
+_INACTIVE_ACCOUNT_REASONS = ("no_account", "no_active_account", "not_active", "sign_up_closed")
 
 
 def tell(question: LookUp, findings: Findings, reader: Reader) -> Story:
@@ -33,27 +37,42 @@ def _conclusions(question: LookUp, findings: Findings, reader: Reader) -> Iterat
         if findings.authenticator or not findings.passkeys:
             yield account.of_authenticator(findings.authenticator, Scope.CODES, reader)
     else:
-        holders = findings.accounts or list(filter(None, [findings.account]))
-        of_addresses = [
-            conclusion
-            for recipient in findings.recipients
-            for conclusion in AddressConclusions(recipient, holders, reader).all()
-        ]
-        of_account = _of_account(findings, reader, by_login=question.login is not None)
-        # A recovery by SMS is noted under both its login and its number.
-        said = {(conclusion.at, conclusion.text) for conclusion in of_addresses}
-        yield from (c for c in of_account if (c.at, c.text) not in said)
-        yield from of_addresses
+        yield from _of_a_person(question, findings, reader)
 
 
-def _of_account(findings: Findings, reader: Reader, *, by_login: bool) -> list[Conclusion]:
-    if findings.account is None and by_login:
-        return [account.NO_ACCOUNT]
+def _of_a_person(question: LookUp, findings: Findings, reader: Reader) -> Iterator[Conclusion]:
+    holders = findings.accounts or list(filter(None, [findings.account]))
     # A recovery number is no login, but if only one account has it, that is the one meant.
-    meant = findings.account or (findings.accounts[0] if len(findings.accounts) == 1 else None)
-    found = list(account.conclusions(meant, reader)) if meant else []
-    if findings.refused and _still_matters(findings.refused[-1], meant):
-        found.append(account.of_refusal(findings.refused[-1], meant, reader))
+    meant = findings.account or (holders[0] if len(holders) == 1 else None)
+    steps = NextSteps(reader, meant, findings.recipients)
+    of_addresses = [
+        conclusion
+        for about in findings.recipients
+        for conclusion in AddressConclusions(about, holders, replace(steps, about=about)).all()
+    ]
+    of_account = _of_account(findings, steps, by_login=question.login is not None)
+    # A recovery by SMS is noted under both its login and its number.
+    said = {(conclusion.at, conclusion.text) for conclusion in of_addresses}
+    yield from (c for c in of_account if (c.at, c.text) not in said)
+    yield from of_addresses
+    if question.to and not (question.country or re.search(r"[+@]", fold(question.to))):
+        yield Conclusion(
+            tone="warning",
+            text=f"The number has no country code, so it was read as {findings.recipients[0].to}.",
+            next_step="If they are in another country, look it up with + and that country's code.",
+        )
+
+
+def _of_account(findings: Findings, steps: NextSteps, *, by_login: bool) -> list[Conclusion]:
+    meant, reader = steps.account, steps.reader
+    if meant is None and (by_login or findings.refused):
+        if any(recipient.signing_up for recipient in findings.recipients):
+            return [reader.unless_off("Accounts", account.SIGNING_UP)]
+        if by_login:
+            return [account.NO_ACCOUNT]
+    found = list(account.conclusions(meant, steps)) if meant else []
+    if findings.refused and _still_matters(findings.refused[-1], findings, meant):
+        found.append(causes.refusal_conclusion(findings.refused[-1], steps))
     if not reader.features["Accounts"]:
         return [reader.unless_off("Accounts", account.ACTIVE)] if meant or found else []
     found = found or ([account.ACTIVE] if by_login else [])
@@ -62,11 +81,13 @@ def _of_account(findings: Findings, reader: Reader, *, by_login: bool) -> list[C
     return found
 
 
-def _still_matters(refused: RefusedRequests, meant: AccountReport | None) -> bool:
-    """Hide refusals while an account is inactive, and those for inactivity once it is active."""
-    if meant is None:
-        return True
-    return meant.status == "ACTIVE" and refused.reason not in _INACTIVE_ACCOUNT_REASONS
+def _still_matters(refused: RefusedRequests, found: Findings, meant: AccountReport | None) -> bool:
+    """Hide a refusal that a later login has overtaken, or that the account's status explains."""
+    if any(session.created_at > refused.at for session in found.sessions):
+        return False
+    return meant is None or (
+        meant.status == "ACTIVE" and refused.reason not in _INACTIVE_ACCOUNT_REASONS
+    )
 
 
 def _happenings(findings: Findings, reader: Reader) -> Iterator[Happening]:

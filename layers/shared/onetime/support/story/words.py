@@ -1,5 +1,6 @@
 """The phrases that the parts of a story share."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 from onetime.core.api_keys import Scope
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY, HOUR, MINUTE
+from onetime.core.policy import LinkPolicy
 from onetime.support.findings import Conclusion
 
 _CHANNELS = {
@@ -25,6 +27,7 @@ class Reader:
     scopes: frozenset[str]
     now: datetime
     features: Mapping[str, bool]
+    links: LinkPolicy
 
     def unless_off(self, feature: str | None, told: Conclusion) -> Conclusion:
         """While a feature is off, no other advice about it can work."""
@@ -46,9 +49,10 @@ class Reader:
 
 
 def duration(seconds: int) -> str:
+    """Round up, so that whoever waits this long is not refused again."""
     for unit, length in (("day", DAY), ("hour", HOUR), ("minute", MINUTE)):
         if seconds >= 2 * length:
-            return f"about {counted(round(seconds / length), unit)}"
+            return f"about {counted(math.ceil(seconds / length), unit)}"
     return counted(seconds, "second")
 
 

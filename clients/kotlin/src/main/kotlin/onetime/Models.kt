@@ -70,10 +70,13 @@ public data class Verified(val proof: String, val to: String, val purpose: Strin
 /** [status] is `VERIFIED`, `ALREADY_VERIFIED` or `EXPIRED_REISSUE_AVAILABLE`. */
 public data class Confirmation(val status: String, val accountId: String?, val returnUrl: String?)
 
-/** After a temporary password, the session is good only for [Onetime.changePassword]. */
-public data class Session(val accountId: String, val mustChangePassword: Boolean)
+/**
+ * After a temporary password, the session is good only for [Onetime.changePassword]. [newAccount]
+ * is set only by [Onetime.logInWithProof], if it has made the account.
+ */
+public data class Session(val accountId: String, val mustChangePassword: Boolean, val newAccount: Boolean = false)
 
-/** Times are RFC 3339. Until an address has settled, it gives no [OwnerProof]. */
+/** Times are RFC 3339. Until an address has settled, it gives no [OwnerProof], and the earlier one still does. */
 public data class Account(
     val accountId: String,
     val username: String?,
@@ -87,6 +90,8 @@ public data class Account(
     val claims: JSONObject?,
     val emailSettlesAt: String?,
     val phoneSettlesAt: String?,
+    val earlierEmail: String?,
+    val earlierPhone: String?,
 ) {
     internal constructor(answer: JSONObject) : this(
         answer.getString("account_id"),
@@ -101,6 +106,8 @@ public data class Account(
         answer.optJSONObject("claims"),
         answer.text("email_settles_at"),
         answer.text("phone_settles_at"),
+        answer.text("earlier_email"),
+        answer.text("earlier_phone"),
     )
 }
 

@@ -156,6 +156,11 @@ public class Onetime internal constructor(
         postAsOwner("/v1/me/email", changeBy(by, settledBy, code).with("email" to email, "brand" to brand), "owner")
     }
 
+    /** Withdraws the change of address that is pending. */
+    public suspend fun cancelEmailChange(by: Credential) {
+        postAsOwner("/v1/me/email", json(by.field, "email" to JSONObject.NULL), "owner")
+    }
+
     /** [proof] is of the new number, with the purpose `change_phone`. */
     public suspend fun changePhone(proof: String, by: Credential, settledBy: OwnerProof? = null, code: String? = null): Account =
         Account(postAsOwner("/v1/me/phone", changeBy(by, settledBy, code).with("proof" to proof), "owner"))

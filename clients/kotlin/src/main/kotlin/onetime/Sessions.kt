@@ -137,7 +137,8 @@ internal class Sessions(
         val next = toKeep(started)
         val kept = replace(next, asked)
         logouts.sendSoon()
-        return kept?.session?.takeIf { it.accountId == next.account } ?: throw transport.error(json("code" to "UNAUTHORIZED"))
+        val session = kept?.session?.takeIf { it.accountId == next.account } ?: throw transport.error(json("code" to "UNAUTHORIZED"))
+        return session.copy(newAccount = started.optBoolean("new_account"))
     }
 
     /** Logs in or out, and returns what the device then holds. The other session is logged out. */
