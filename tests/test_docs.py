@@ -9,7 +9,7 @@ from onetime_tools.local.template import document
 
 PAGES = [
     page
-    for place in ("", "docs/", "examples/*/", "clients/*/")
+    for place in ("", "docs/", "docs/guides/", "examples/*/", "clients/*/")
     for page in project.ROOT.glob(f"{place}*.md")
 ]
 

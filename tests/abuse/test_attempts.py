@@ -6,7 +6,7 @@ import pytest
 
 from onetime.abuse import attempts
 from tests.support.app import NEW_PASSWORD, PASSWORD, PHONE, at_once, outcomes
-from tests.support.calls import FREE_PLACE, HOLD_PLACE, JUDGE_TEMPORARY_PASSWORD, KEEP_PLACE
+from tests.support.calls import FREE_PLACE, HOLD_PLACE, JUDGE_TEMPORARY_PASSWORD, KEEP_PLACE, Named
 from tests.support.faults import (
     Crash,
     conflict,
@@ -139,3 +139,24 @@ def test_asking_for_the_password_again_costs_nothing_if_it_is_right(app):
 
     assert outcomes(at_once(8, lambda _: change("short"))) == {"WEAK_PASSWORD": 8}
     assert change(NEW_PASSWORD).status == 200
+
+
+def test_a_login_takes_five_table_calls_and_an_owners_read_takes_one(app):
+    app.account()
+
+    session = app.log_in()
+
+    assert len(session.table_calls) <= 5
+    assert len(app.me(session).table_calls) == 1
+
+
+def test_logins_whose_transactions_collide_are_still_counted_exactly(app):
+    def collide(call, proceed):
+        is_on_counters = Named("dynamodb:TransactWriteItems", b"#hold").matches(call)
+        return conflict(call, proceed) if is_on_counters else proceed()
+
+    app.account()
+    app.stack.wire.interceptors.append(collide)
+
+    assert [app.log_in().status for _ in range(6)] == [200] * 6
+    assert [app.log_in("a wrong guess").status for _ in range(6)] == [401] * 5 + [429]

@@ -75,7 +75,7 @@ private class Player(folder: String, private val options: JSONObject) {
         val text = args.optString(0)
         val code = given.text("code")
         val strong: StrongCredential? = given.text("owner_proof")?.let(::OwnerProof) ?: given.text("login_proof")?.let(::LoginProof)
-        val by = (given.text("password") ?: given.text("current_password"))?.let(::Password)
+        val by: Credential? = (given.text("password") ?: given.text("current_password"))?.let(::Password) ?: strong as? LoginProof
         return when (name) {
             "advance" -> clock.offset.update { it + args.getLong(0) }
 
@@ -127,7 +127,9 @@ private class Player(folder: String, private val options: JSONObject) {
 
             "changePassword" -> client.changePassword(the("new_password"), by)
 
-            "changeEmail" -> given.text("email")?.let { client.changeEmail(it, by!!, strong as? OwnerProof) } ?: client.cancelEmailChange(by!!)
+            "changeEmail" if given.isNull("email") -> client.cancelEmailChange(by!!)
+
+            "changeEmail" -> client.changeEmail(the("email"), by!!, strong as? OwnerProof)
 
             "changePhone" -> client.changePhone(the("proof"), by!!)
 

@@ -18,6 +18,7 @@ from tests.deployment.world import PATIENCE, DeployedWorld
 from tests.journeys.person import Person
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE, codes_in
 from tests.support.brands import logo_in, write_files
+from tests.support.guides import blocks_of
 
 RELEASE = "1c2ef66"
 SETTINGS = """
@@ -219,3 +220,27 @@ def test_staging_has_only_codes_and_its_own_policy_and_a_missing_permission_fail
     template.write_text(whole)
 
     assert smoke(team, "staging", "stream", "queue", "events", status=1)["failed"] == ["codes"]
+
+
+def test_the_guide_to_production_can_be_followed(team):
+    folder, printed = team.home / "guide", ""
+    folder.mkdir()
+    for kind, text in blocks_of("go-to-production"):
+        if kind == "toml":
+            file = folder / "onetime.toml"
+            # ministack attaches no WAF, and the tests above have taken the stacks' usual names.
+            settings = re.sub(r"(?m)^AppName.*\n", rf"\g<0>{text}Waf = false\n", file.read_text())
+            file.write_text(settings.replace('stack = "onetime', 'stack = "guide'))
+        else:
+            # Nor does it have the gateway's own responses.
+            script = text.replace("onetime smoke", "onetime smoke --skip gateway")
+            printed += team.run("bash", "-eo", "pipefail", "-c", script, cwd=folder).stdout
+
+    (url,) = re.findall(r"(?m)^http\S+$", printed)
+    backend, desk = (
+        {"Authorization": f"Bearer {key}"} for key in re.findall(r"otk\w{64}", printed)
+    )
+    with httpx.Client(base_url=url, timeout=PATIENCE) as http:
+        sent = http.post("/v1/codes", json={"channel": "sms", "to": PHONE}, headers=backend)
+        found = http.post("/v1/admin/lookup", json={"to": PHONE}, headers=desk)
+    assert (sent.status_code, len(found.json()["recipients"][0]["sends"])) == (201, 1)

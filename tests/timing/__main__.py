@@ -4,6 +4,7 @@ It is among the tests because they know how to take each function down its succe
 """
 
 import logging
+import secrets
 import sys
 import tempfile
 import time
@@ -64,6 +65,7 @@ def time_once(operation):
         event["headers"]["Idempotency-Key"] = "as every client sends one"
         stack.start(operation)
         stack.warm_up()
+        app.listed("/campaigns")  # A process checks once that the lists are whole.
         with on_a_network(stack) as (_, emulator):
             started = time.perf_counter()
             result, invocation = stack.invoke(operation, event)
@@ -86,7 +88,7 @@ def bulk_jobs(folder, times):
     staff, chosen = folder / f"staff-{times}.csv", folder / f"chosen-{times}.csv"
     rows = (f"person{n}@example.com,+8210{20_000_000 + n * 37}" for n in range(people))
     staff.write_text("\n".join(["email,mobile", *rows]))
-    chosen.write_text("\n".join(["code", *(f"FAIR-{n * 7919:09}" for n in range(codes))]))
+    chosen.write_text("\n".join(["code", *(secrets.token_hex(8) for _ in range(codes))]))
     issue, out = ["redeem", "issue"], ["--out", folder / f"out-{times}.csv"]
     jobs = {
         "accounts import": (people, ["accounts", "import", staff]),

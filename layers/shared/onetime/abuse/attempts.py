@@ -18,7 +18,7 @@ from onetime.core import telemetry
 from onetime.core.clock import Clock
 from onetime.core.errors import UnavailableError
 from onetime.core.policy import Limit
-from onetime.storage.table import ConditionFailedError, Table, new_marker
+from onetime.storage.table import ConditionFailedError, ContentionError, Table, new_marker
 from onetime.storage.writes import Item, Key, Update
 
 HOLD_SECONDS = 30
@@ -70,11 +70,24 @@ class Attempt:
                 time.sleep(secrets.randbelow(min(25 << tries, _LONGEST_PAUSE_MS)) / 1000)
         raise CounterBusyError
 
+    def count_all(self, *counters: tuple[Limit, str | None]) -> None:
+        """Like `count` for each in turn, but in one call if they all have room."""
+        now = self.clock.now()
+        windows = [self.windows.of(name, subject, now) for name, subject in counters if subject]
+        held = self._held
+        self._held = [*held, *(window.key for window in windows)]
+        if not self._write_together(list(map(self._holding, windows))):
+            self._held = held
+            for name, subject in counters:
+                self.count(name, subject)
+
     def fail(self) -> None:
         """Count the attempt as a failure. Call this before revealing that the guess was wrong."""
         held, self._held = self._held, []
-        for key in held:
-            self.table.update(Update(key, "REMOVE #hold", names={"hold": self._hold}))
+        keeping = [Update(key, "REMOVE #hold", names={"hold": self._hold}) for key in held]
+        if not self._write_together(keeping):
+            for write in keeping:
+                self.table.update(write)
 
     def fail_unless_repeated(self, guess: str) -> bool:
         """Call `fail` and return True, unless the first counter has already seen this guess."""
@@ -96,13 +109,25 @@ class Attempt:
         return is_new
 
     def give_back(self) -> None:
+        if self._write_together([_freeing(key, self._hold) for key in self._held]):
+            self._held = []
         while self._held:
             self._free(self._held[-1], self._hold)
             self._held.pop()
 
-    def _take_place(self, window: Window) -> Item:
-        """Try to hold a place. The returned counter has this attempt's hold if there was room."""
-        write = Update(
+    def _write_together(self, writes: list[Update]) -> bool:
+        """Try several writes as one transaction. If this returns False, none has been made.
+
+        Transactions on a busy counter cancel one another, so the caller then writes one by one.
+        """
+        with suppress(ConditionFailedError, ContentionError):
+            if len(writes) > 1:
+                self.table.transact(*writes, tries=1)
+                return True
+        return False
+
+    def _holding(self, window: Window) -> Update:
+        return Update(
             window.key,
             "SET #ttl = :ttl, #hold = :now ADD #count :one",
             when=["attribute_not_exists(#count) OR #count < :limit", "attribute_not_exists(#hold)"],
@@ -114,24 +139,30 @@ class Attempt:
                 "limit": window.allowed(self.captcha),
             },
         )
+
+    def _take_place(self, window: Window) -> Item:
+        """Try to hold a place. The returned counter has this attempt's hold if there was room."""
         self._held.append(window.key)  # Noted first: a write whose answer is lost may still apply.
         try:
-            return self.table.update(write)
+            return self.table.update(self._holding(window))
         except ConditionFailedError as error:
             if self._hold not in error.item:
                 self._held.pop()
             return error.item
 
     def _free(self, key: Key, hold: str) -> None:
-        write = Update(
-            key,
-            "REMOVE #hold ADD #count :minus_one",
-            when=["attribute_exists(#hold)"],
-            names={"hold": hold},
-            values={"minus_one": -1},
-        )
         with suppress(ConditionFailedError):  # The hold has already been freed.
-            self.table.update(write)
+            self.table.update(_freeing(key, hold))
+
+
+def _freeing(key: Key, hold: str) -> Update:
+    return Update(
+        key,
+        "REMOVE #hold ADD #count :minus_one",
+        when=["attribute_exists(#hold)"],
+        names={"hold": hold},
+        values={"minus_one": -1},
+    )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ get theirs from the migration, and no list is read before that.
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from onetime.core.errors import Refusal, RefusedError
@@ -59,6 +59,8 @@ def entering(entry: Key, item: Key, keep_until: int | None = None) -> Put:
 class Lists:
     table: Table
     root: RootKey
+    _seen_complete: list[bool] = field(default_factory=list, init=False)
+    """A finished migration stays finished until the next deploy, which starts new processes."""
 
     def page(self, name: str, listing: Listing, request: ListRequest) -> Page:
         after = self._position(name, request.cursor)
@@ -85,9 +87,12 @@ class Lists:
         return Step(listing.prefixes, enter)
 
     def _require_entries(self) -> None:
+        if self._seen_complete:
+            return
         progress, backfill = self.table.get_all([PROGRESS_KEY, _BACKFILL_KEY]).values()
         if not (Progress.model_validate(progress).is_complete or backfill.get("finished")):
             raise NotMigratedError
+        self._seen_complete.append(True)
 
     def _items_of(self, entries: list[Item], listing: Listing) -> list[Item]:
         found = self.table.get_all(Key(*entry["item"]) for entry in entries)

@@ -269,12 +269,12 @@ class LoginFlow:
             else:
                 return None
 
-        source = caller.source
+        source, counters = caller.source, []
         for login_id in login_ids:
             from_there = source and f"{login_id} {source}"
-            attempt.count(Limit.FAILED_LOGINS_PER_LOGIN_AND_SOURCE, from_there)
-            attempt.count(Limit.FAILED_LOGINS_PER_LOGIN, login_id)
-        attempt.count(Limit.FAILED_LOGINS_PER_SOURCE, source)
+            counters += [(Limit.FAILED_LOGINS_PER_LOGIN_AND_SOURCE, from_there)]
+            counters += [(Limit.FAILED_LOGINS_PER_LOGIN, login_id)]
+        attempt.count_all(*counters, (Limit.FAILED_LOGINS_PER_SOURCE, source))
         return None
 
 

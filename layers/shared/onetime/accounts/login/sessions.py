@@ -2,7 +2,9 @@
 
 import json
 import secrets
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, Literal
 
 from pydantic import Field
@@ -10,7 +12,7 @@ from pydantic import Field
 from onetime.accounts.account import Account
 from onetime.accounts.credentials.devices import Devices
 from onetime.accounts.login.chains import Chain, LoggedIn, Refresh, chain_key
-from onetime.accounts.store import AccountStore
+from onetime.accounts.store import AccountStore, account_key
 from onetime.core import telemetry
 from onetime.core.api_keys import Scope
 from onetime.core.building import built
@@ -62,6 +64,7 @@ class SignedIn(AccountHolder):
     """The token's `amr` and `auth_time`, which a session of stored format 6 lacks."""
     has_ended: bool = False
     """Only a change of password admits an ended token, because the request may be its retry."""
+    changes_tried: Iterator[int] = field(default_factory=count, compare=False)
 
 
 @dataclass(frozen=True)
@@ -81,8 +84,8 @@ class Sessions:
         session_id = claims.get("sid")
         opener: Opener = "provisional_number" if claims.get("provisional") else "settled_number"
         opener = "login" if claims["aud"] == Audience.SESSION else opener
-        account = self._active(claims["sub"])
-        is_live = self._is_live(account, claims["epoch"], session_id, opener)
+        account, has_chain = self._active_with(claims["sub"], session_id)
+        is_live = has_chain and _is_in_its_epoch(account, claims["epoch"], session_id, opener)
         if not (is_live or (ended_too and account.password_change)):
             raise ended_session()
         login = claims.get("amr", []), claims.get("auth_time")
@@ -97,18 +100,17 @@ class Sessions:
 
     def account_now(self, who: SignedIn) -> Account:
         """Read the account again, and refuse as UNAUTHORIZED if the session has ended since."""
-        account, epoch = self._active(who.account_id), _epoch(who.account, who.opened_by)
-        if who.has_ended or not self._is_live(account, epoch, who.session_id, who.opened_by):
+        account, has_chain = self._active_with(who.account_id, who.session_id)
+        epoch = _epoch(who.account, who.opened_by)
+        is_live = has_chain and _is_in_its_epoch(account, epoch, who.session_id, who.opened_by)
+        if who.has_ended or not is_live:
             raise ended_session()
         return account
 
-    def _is_live(
-        self, account: Account, epoch: int, session_id: str | None, opener: Opener
-    ) -> bool:
-        # The epoch comes first, so that an ended token takes as long as a deleted account's.
-        if not _is_in_its_epoch(account, epoch, session_id, opener):
-            return False
-        return not session_id or bool(self.table.get(chain_key(session_id)))
+    def account_to_change(self, who: SignedIn) -> Account:
+        """Like `account_now`, but a first try needs no read: saving fails if it is out of date."""
+        is_first_try = next(who.changes_tried) == 0 and not who.has_ended
+        return who.account if is_first_try else self.account_now(who)
 
     def is_of_another_account(self, caller: Caller, account_id: str) -> bool:
         """Say whether the caller holds another account's token, even one that has ended."""
@@ -185,9 +187,9 @@ class Sessions:
         chain = self.table.find(Chain, self._key_of(token))
         if chain is None:
             # Work as for an ended session, or an old token would show its account's deletion.
-            self.accounts.get(self._chain_id(token))
+            self.table.get_all([account_key(self._chain_id(token))])
             raise _unauthorized("refresh:unknown")
-        account = self._active(chain.account_id)
+        account, _ = self._active_with(chain.account_id, None)
         if not _is_in_its_epoch(account, chain.epoch, self._chain_id(token), "login"):
             raise ended_session()
         login = chain.login or LoggedIn(at=now, user_agent=caller.user_agent)
@@ -253,12 +255,15 @@ class Sessions:
         secret = self.root.digest("refresh-successor", token, refresh.seed, size=32)
         return f"{token.partition('.')[0]}.{secret}"
 
-    def _active(self, account_id: str) -> Account:
-        account = self.accounts.get(account_id)
+    def _active_with(self, account_id: str, session_id: str | None) -> tuple[Account, bool]:
+        """Read an active account, and in the same call whether the session's chain is there."""
+        keys = [account_key(account_id), *([chain_key(session_id)] if session_id else [])]
+        item, *chain = self.table.get_all(keys).values()
+        account = Account.model_validate(item).as_of(self.clock.now()) if item else None
         telemetry.bind(account=account_id)
         if account is None or not account.active:
             raise ended_session()
-        return account
+        return account, all(chain)
 
     def _session(
         self,

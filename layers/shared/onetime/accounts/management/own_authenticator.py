@@ -80,7 +80,7 @@ class OwnAuthenticator:
             proofs.append(self.proofs.read(request.proof, "add_authenticator"))
 
         def attempt() -> Enrolment:
-            old = self.sessions.account_now(who)
+            old = self.sessions.account_to_change(who)
             proved = addresses_in(proofs[-1:])
             for address in proved:
                 require_settled(old, address)
@@ -103,7 +103,7 @@ class OwnAuthenticator:
         retry = Retry(caller.idempotency_key, f"confirm {who.session_id}")
 
         def attempt() -> tuple[Account, Verdict]:
-            old = self.sessions.account_now(who)
+            old = self.sessions.account_to_change(who)
             kept, new = old.authenticator, old.authenticator.on_offer(self.clock.now())
             if new is None or new.session_id != who.session_id:
                 if repeated := self.judge.repeated(kept, request.code, retry):
@@ -143,7 +143,7 @@ class OwnAuthenticator:
 
     def remove(self, request: UseCode, caller: Caller[SignedIn]) -> None:
         def attempt() -> None:
-            old = self.sessions.account_now(caller.principal)
+            old = self.sessions.account_to_change(caller.principal)
             if old.authenticator.app:
                 passed = self.second_factor.passed(old, request.code, caller, "remove")
                 removed = Authenticator(latest=passed.authenticator.latest)
