@@ -17,7 +17,7 @@ LIBRARIES := $(JARS):$(KOTLIN)/lib/kotlin-stdlib.jar:$(KOTLIN)/lib/kotlinx-corou
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: dev demo test screens clients check load bench lint generate kotlin kotlin-classpath format validate build setup
+.PHONY: dev demo test screens clients check load bench timings lint generate kotlin kotlin-classpath format validate build setup
 
 dev: setup ## Serve the API and the playground on 127.0.0.1
 	$(BIN)/onetime dev $(ARGS)
@@ -43,6 +43,9 @@ load: setup ## Run 10,000 journeys on ministack, and audit what they leave (need
 
 bench: setup ## Measure cost, cold starts, speed and scale (needs Python 3.13)
 	$(BIN)/python -m onetime_tools.contributors.bench $(ARGS)
+
+timings: setup ## Time every operation and bulk job, with 5 ms added to each AWS call
+	$(BIN)/python -m tests.timing $(ARGS)
 
 lint: setup node_modules ## Ruff, strict mypy, the import rules, ESLint and tsc (needs Node.js), and ktlint if it is installed
 	$(BIN)/ruff check

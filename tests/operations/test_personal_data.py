@@ -123,10 +123,8 @@ def test_after_an_erasure_nothing_but_counters_is_left(app, to):
     app.drain()
 
     after = look_up(app, to=to)
-    assert [part for part, found in after["recipients"][0].items() if found] in (
-        ["to", "channel", "correlation_id", "resend_in"],
-        ["to", "channel", "correlation_id"],
-    )
+    left = {part for part, found in after["recipients"][0].items() if found}
+    assert left - {"resend_in"} == {"to", "channel", "open_channels", "correlation_id"}
     assert (after["refused"], len(app.messages(to))) == ([], sent)
     table = json.dumps(app.stack.items())
     traces = [to, "order-1042", "sid#", *(send["provider_id"] for send in recipient["sends"])]
