@@ -141,12 +141,12 @@ def test_asking_for_the_password_again_costs_nothing_if_it_is_right(app):
     assert change(NEW_PASSWORD).status == 200
 
 
-def test_a_login_takes_five_table_calls_and_an_owners_read_takes_one(app):
+def test_a_login_takes_six_table_calls_and_an_owners_read_takes_one(app):
     app.account()
 
     session = app.log_in()
 
-    assert len(session.table_calls) <= 5
+    assert len(session.table_calls) <= 6
     assert len(app.me(session).table_calls) == 1
 
 
@@ -160,3 +160,13 @@ def test_logins_whose_transactions_collide_are_still_counted_exactly(app):
 
     assert [app.log_in().status for _ in range(6)] == [200] * 6
     assert [app.log_in("a wrong guess").status for _ in range(6)] == [401] * 5 + [429]
+
+
+def test_guesses_at_a_login_make_no_transactions_that_could_cancel_the_owners_writes(app):
+    app.account()
+    app.log_in("a wrong guess")
+
+    guesses = [app.log_in("a wrong guess", ip=f"198.51.100.{n % 2}") for n in range(14)]
+
+    later = [call for guess in guesses[2:] for call in guess.table_calls]
+    assert "dynamodb:TransactWriteItems" not in later

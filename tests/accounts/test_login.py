@@ -72,7 +72,9 @@ def test_every_failure_does_the_same_work_and_gets_the_same_answer(app, hashes):
     app.account(username="passwordless", email=None, password=None)
     others = ["pending", "suspended", "passwordless", "nobody", "nobody@example.com", "@@"]
 
-    replies = [app.log_in(WRONG), *(app.log_in(PASSWORD, login) for login in others)]
+    # Each comes from its own source, since a source's earlier failures change the calls.
+    replies = [app.log_in(WRONG)]
+    replies += [app.log_in(PASSWORD, login, ip=f"192.0.2.{n}") for n, login in enumerate(others)]
 
     assert replies[0].outcome == "INVALID_CREDENTIALS"
     assert all(reply.everything == replies[0].everything for reply in replies)

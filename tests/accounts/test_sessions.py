@@ -12,7 +12,7 @@ from tests.support.app import (
     claims_in,
     with_code_login,
 )
-from tests.support.calls import COUNT_ENDING
+from tests.support.calls import COUNT_ENDING, FREE_PLACE
 from tests.support.faults import after, fault
 
 
@@ -264,3 +264,15 @@ def test_ending_a_session_with_an_empty_id_does_not_end_them_all(app):
     refused = app.request("DELETE", "/v1/me/sessions/", bearer=mine["token"])
 
     assert (refused.outcome, app.me(other).status) == ("INVALID_REQUEST", 200)
+
+
+def test_a_session_that_is_ended_while_its_password_is_checked_changes_nothing(app):
+    account, session = app.account(), app.log_in()
+
+    def end_it():
+        app.admin("DELETE", f"{account}/sessions/{claims_in(session)['sid']}")
+
+    with fault(app, FREE_PLACE, after(end_it), once=True):
+        change = app.me(session, "/password", current_password=PASSWORD, new_password=NEW_PASSWORD)
+
+    assert (change.outcome, app.log_in().status) == ("UNAUTHORIZED", 200)

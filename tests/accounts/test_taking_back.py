@@ -468,3 +468,15 @@ class TestTheNewPasswordWorksAtOnce:
         reset(app)
 
         assert app.log_in("a guess", ip="192.0.2.66").status == 429
+
+
+def test_a_change_that_has_expired_lends_its_proof_to_no_later_one(app):
+    account, new = app.account(), {"email": "new@example.com", "password": PASSWORD}
+    app.me(app.log_in(), "/email", **new, owner_proof=app.fresh_proof(EMAIL, "owner"))
+    app.drain()
+    app.advance(DAY)
+
+    app.me(app.log_in(), "/email", **new)
+    app.confirm(app.token(new["email"]))
+
+    assert app.admin("GET", account)["earlier_email"] == EMAIL

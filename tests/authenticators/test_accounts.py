@@ -114,7 +114,8 @@ def test_without_the_first_factor_nobody_spends_its_guesses_or_learns_of_it(app,
     spent = app.fresh_proof()
     app.post("/v1/sessions", {"proof": spent, "code": owner.backups[0]})
 
-    with_one, without = (app.log_in("a guess", login, code=WRONG) for login in ("kim", "lee"))
+    with_one = app.log_in("a guess", "kim", code=WRONG, ip="192.0.2.1")
+    without = app.log_in("a guess", "lee", code=WRONG, ip="192.0.2.2")
     again = [app.post("/v1/sessions", {"proof": spent, "code": WRONG}) for _ in range(6)]
 
     assert with_one.everything == without.everything
@@ -361,6 +362,8 @@ def test_only_the_confirming_session_is_shown_the_backup_codes_again_and_not_for
         app.log_in(code=backup_codes[0])
     elif since == "a login":
         session = app.log_in(code=app.totp(enrolment))
+        app.request("DELETE", "/v1/me/sessions", bearer=session["token"])
+    assert app.me(session, "/authenticator/confirm", code=backup_codes[1]).outcome == "NOT_FOUND"
 
     wrong = app.me(session, "/authenticator/confirm", code="00000")
     again = app.me(session, "/authenticator/confirm", code=app.totp(enrolment, steps=1))

@@ -119,7 +119,7 @@ class Person:
 
 WAYS = {}
 REMARKS = (
-    r"It is listed once it has refused a code|That works despite the limit|They need no such link"
+    r"It is listed once it has refused a code|They need no such link"
     r"|Then they can recover it|Its link confirms the address|An SMS needs the account's number"
     r"|The account's address may be wrong|A login by code needs no password.*"
     r"|Have them (check|keep|look) .*|If it repeats, .*|If the app shows none.*"
@@ -159,8 +159,9 @@ def surge(person, said):
     person.app.admin("POST", "/surge", {"factor": 5, "seconds": 3600})
 
 
-@way(r"Have them ask by (?P<channel>SMS|phone call), if your app offers that")
+@way(rf"Have them ask by (?P<channel>SMS|phone call){WAIT}, if your app offers that")
 def other_channel(person, said):
+    ask_again(person, said)
     person.request["channel"] = CHANNELS[said["channel"]]
 
 
@@ -184,7 +185,7 @@ def through_the_backend(person, said):
     person.request["bearer"] = ADMIN_KEY
 
 
-@way(r"Have them (use the newest message that they were sent|open the newest mail, .*)")
+@way(r"Have them use the newest message that they were sent")
 def use_the_newest(person, said):
     person.wants = "use_the_newest_message"
 
@@ -194,22 +195,33 @@ def log_in(person, said):
     person.wants, person.password = "log_in", PASSWORD
 
 
-@way(r"(If they cannot, h|H)ave them recover the account by e-mail( or SMS)?")
+@way(r"(If they still cannot log in, h|H)ave them recover the account by e-mail( or SMS)?")
 def by_email(person, said):
     person.wants = "recover_by_email"
 
 
-@way(r"(If they cannot, h|H)ave them recover the account by (e-mail or )?SMS")
+@way(r"(If they still cannot log in, h|H)ave them recover the account by (e-mail or )?SMS")
 def by_sms(person, said):
     person.wants, person.to = "recover_by_sms", PHONE
 
 
-@way(r"If that was not them, have them recover it with the earlier address.*")
+@way(r"If they did not move it, have them recover it with the earlier address.*")
 def by_the_earlier_address(person, said):
     person.wants, person.login = "recover_by_email", EMAIL
 
 
-@way(r"Give the account an address that messages reach.*")
+@way(r"Have them log in with the new one")
+def by_the_new_address(person, said):
+    person.wants, person.login = "log_in", OTHER_EMAIL
+
+
+@way(r"If they still cannot log in, they can recover the account once the block has ended")
+def after_the_block(person, said):
+    lift(person, said)
+    person.wants = "recover_by_sms"
+
+
+@way(r"(If they still cannot log in, g|G)ive the account an address that messages reach.*")
 def new_address(person, said):
     person.app.admin("PATCH", person.account, {"email": OTHER_EMAIL})
     person.wants = "recover_by_email"
@@ -289,7 +301,7 @@ def asks_twice(person):
 @case("send_window", ask_again)
 @case("it needed a solved captcha", solve, marks=with_captcha)
 def fills_the_window(person):
-    unconfirmed_codes(person, 3, pause=25)
+    unconfirmed_codes(person, 3, pause=16)
     person.is_stuck()
 
 
@@ -409,7 +421,7 @@ def asks_for_too_many_links(person):
 
 
 @case("by e-mail was delivered", ask_again)
-@case("They have signed up", use_the_newest)
+@case("They have signed up", ask_again)
 def has_not_opened_the_sign_up_mail(person):
     person.to, person.login, person.wants = EMAIL, EMAIL, "sign_up"
     person.app.post("/v1/accounts", {"email": EMAIL})
@@ -612,13 +624,26 @@ def logs_in_by_a_code_to_another_address(person):
     person.is_stuck()
 
 
-@case("login_replaced", by_the_earlier_address, marks=with_code_login)
-def has_been_robbed(person):
+@case("login_replaced", by_the_earlier_address, by_the_new_address)
+def logs_in_with_a_replaced_address(person):
     person.app.account()
     person.app.me(person.app.log_in(), "/email", email=OTHER_EMAIL, password=PASSWORD)
     person.app.confirm(person.app.token(OTHER_EMAIL))
+    person.login, person.wants = EMAIL, "log_in"
+    person.is_stuck()
+
+
+@case("login_replaced", by_the_earlier_address, by_the_new_address, marks=with_code_login)
+def logs_in_by_a_code_to_a_replaced_address(person):
+    logs_in_with_a_replaced_address(person)
     person.to, person.wants = EMAIL, "log_in_by_code"
     person.is_stuck()
+
+
+@case("wrong_password", after_the_block)
+def forgets_it_while_their_only_address_is_blocked(person):
+    person.app.block("sms")
+    forgets(person, email=None)
 
 
 @case("number_moved", set_the_number, marks=with_code_login)
@@ -707,12 +732,18 @@ def reported(reason):
     def hears_nothing(person):
         person.app.send()
         person.app.drain()
-        now, (sent,) = person.app.stack.clock.now(), person.app.sends()
+        now, sent = person.app.stack.clock.now(), person.app.sends()[-1]
         report = Report(provider_id=sent["provider_id"], fate="failed", reason=reason, at=now)
         built(Table).put(report.recording("marker", now))
         person.app.advance(5)
 
     return hears_nothing
+
+
+@case("has opted out", other_channel, marks=with_calls)
+def has_opted_out_in_an_empty_range(person):
+    unconfirmed_codes(person, 6, pause=600)
+    reported("opted_out")(person)
 
 
 PROVIDER_WAYS = {"again": ask_again, "other_way": other_channel, "right_address": other_address}

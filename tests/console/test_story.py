@@ -318,7 +318,10 @@ def test_a_second_sign_up_is_told_of_though_the_first_ones_link_was_confirmed(ap
 
     text, step = concluded(app, to=EMAIL)[0]
     assert "“You already have an account” in place of a link" in text
-    assert step == "Have them log in. If they cannot, have them recover the account by e-mail."
+    assert (
+        step
+        == "Have them log in. If they still cannot log in, have them recover the account by e-mail."
+    )
 
     sign_up(app)
     assert {step for _, step in concluded(app, to=EMAIL)[:2]} == {step}
@@ -449,3 +452,26 @@ def test_a_number_without_a_country_says_how_it_was_read(app, question, warns):
     warning = f"The number has no country code, so it was read as {PHONE}."
 
     assert (warning in told(app, **question)) is warns
+
+
+def test_an_account_that_has_only_asked_for_an_address_is_not_taken_for_its_holder(app):
+    app.account()
+    app.me(app.log_in(), "/email", email="lee@example.com", password=PASSWORD)
+    app.advance(1)
+    app.log_in("a wrong guess")
+
+    found = story(app, to="lee@example.com")
+
+    texts = [each["text"] for each in (*found["conclusions"], *found["timeline"])]
+    assert [text for text in texts if "login" in text or "session" in text] == []
+
+
+def test_a_refusal_is_no_conclusion_once_they_have_reset_the_password(app):
+    app.account()
+    app.log_in("a wrong guess")
+    app.advance(1)
+
+    app.post("/v1/recovery/email", {"login": EMAIL})
+    app.confirm(app.token(), password=NEW_PASSWORD)
+
+    assert told(app, login="kim")[0].startswith("The account is active")

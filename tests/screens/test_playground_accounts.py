@@ -15,7 +15,7 @@ from tests.screens.playground import (
     type_in,
 )
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, limits
-from tests.support.browser import alert, heading, lose_answers
+from tests.support.browser import alert, heading, hold_requests, lose_answers
 
 pytestmark = pytest.mark.slow
 
@@ -211,6 +211,8 @@ def test_each_person_has_their_own_stand_in_app(served, page):
         press(page, "Add authenticator")
         scan_a_new_app(served, page, email)
         press(page, "Fill in the app’s code", "Turn on", "I have kept them", "Log out")
+        heading(page, "Welcome back")
+        expect(page.locator("#requests")).not_to_contain_text("backup_codes")
     served.advance(60)
 
     enter_the_password(page, login="KIM")
@@ -315,3 +317,23 @@ def test_a_wait_counts_down_and_then_clears(served, page):
     served.advance(30)
 
     expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_a_late_answer_for_one_person_is_not_shown_to_the_next(served, page):
+    served.account()
+    served.account(username="lee", email="lee@example.com", phone=None)
+    log_in(served, page)
+    hold_requests(page, "**/v1/codes")
+    with page.expect_request("**/v1/codes"):
+        press(page, "Delete account")
+    other = page.context.new_page()
+    other.goto(f"{served.stack.url}/#accounts")
+    press(other, "Log out")
+    enter_the_password(other, login="lee")
+    expect(phone_screen(page)).to_contain_text("lee@example.com")
+
+    page.unroute_all()
+
+    page.wait_for_function("Object.keys(localStorage).some((name) => name.includes(':code:'))")
+    assert EMAIL not in page.evaluate("JSON.stringify(sessionStorage)")
+    assert EMAIL not in page.locator("#requests").text_content()

@@ -292,6 +292,7 @@ def test_a_new_tab_that_is_told_of_the_earlier_code_can_enter_it(served, page):
     alert(other, "The code that we sent earlier still works.")
     enter_the_code(served, other, PHONE)
     heading(other, "Verified")
+    heading(page, "You need a new code")
 
 
 def test_an_older_code_says_that_it_cost_a_try_and_typing_clears_that(served, page):
@@ -361,6 +362,8 @@ def test_a_double_click_acts_once(served, page):
     press(page, "Verify")
     alert(page, "Tries left: 4")
 
+    page.get_by_label("Code", exact=True).press("Enter")
+    type_in(page, "Code", "00000")
     for button in ("Verify", "Back"):
         click_again(page.get_by_role("button", name=button))
 

@@ -44,6 +44,7 @@ class Attempt:
     captcha: CaptchaResult
     _hold: str = field(default_factory=lambda: _HOLD + new_marker(), init=False)
     _held: list[Key] = field(default_factory=list, init=False)
+    _held_together: list[Key] = field(default_factory=list, init=False)
 
     def count(self, name: Limit, subject: str | None) -> int:
         """Hold a place on the subject's counter, and return the failures that it already has.
@@ -71,23 +72,29 @@ class Attempt:
         raise CounterBusyError
 
     def count_all(self, *counters: tuple[Limit, str | None]) -> None:
-        """Like `count` for each in turn, but in one call if they all have room."""
-        now = self.clock.now()
-        windows = [self.windows.of(name, subject, now) for name, subject in counters if subject]
-        held = self._held
-        self._held = [*held, *(window.key for window in windows)]
-        if not self._write_together(list(map(self._holding, windows))):
-            self._held = held
-            for name, subject in counters:
-                self.count(name, subject)
+        """Like `count` for each, but the counters that stand at zero share one transaction.
+
+        A transaction makes other writes to its items fail. So a counter that is in use, as under
+        attack or behind a carrier's NAT, is written by itself.
+        """
+        now, named = self.clock.now(), [(name, who) for name, who in counters if who]
+        windows = {counter: self.windows.of(*counter, now) for counter in named}
+        items = self.table.get_all(window.key for window in windows.values())
+        quiet = {counter: w for counter, w in windows.items() if not items[w.key].get("count")}
+        for counter in (counter for counter in named if counter not in quiet):
+            self.count(*counter)
+        held, keys = self._held, [window.key for window in quiet.values()]
+        self._held, self._held_together = held + keys, keys
+        if not self._write_together(list(map(self._holding, quiet.values()))):
+            self._held, self._held_together = held, []
+            for counter in quiet:
+                self.count(*counter)
 
     def fail(self) -> None:
         """Count the attempt as a failure. Call this before revealing that the guess was wrong."""
         held, self._held = self._held, []
-        keeping = [Update(key, "REMOVE #hold", names={"hold": self._hold}) for key in held]
-        if not self._write_together(keeping):
-            for write in keeping:
-                self.table.update(write)
+        for key in held:
+            self.table.update(Update(key, "REMOVE #hold", names={"hold": self._hold}))
 
     def fail_unless_repeated(self, guess: str) -> bool:
         """Call `fail` and return True, unless the first counter has already seen this guess."""
@@ -109,17 +116,15 @@ class Attempt:
         return is_new
 
     def give_back(self) -> None:
-        if self._write_together([_freeing(key, self._hold) for key in self._held]):
-            self._held = []
+        together = [key for key in self._held if key in self._held_together]
+        if self._write_together([_freeing(key, self._hold) for key in together]):
+            self._held = [key for key in self._held if key not in together]
         while self._held:
             self._free(self._held[-1], self._hold)
             self._held.pop()
 
     def _write_together(self, writes: list[Update]) -> bool:
-        """Try several writes as one transaction. If this returns False, none has been made.
-
-        Transactions on a busy counter cancel one another, so the caller then writes one by one.
-        """
+        """Try several writes as one transaction. If this returns False, none has been made."""
         with suppress(ConditionFailedError, ContentionError):
             if len(writes) > 1:
                 self.table.transact(*writes, tries=1)

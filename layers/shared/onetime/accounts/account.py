@@ -5,6 +5,7 @@ password is provisional for a week, and the account remembers its settled addres
 Recovery through a settled address puts them back.
 """
 
+import math
 import secrets
 from enum import IntEnum, auto
 from typing import Literal, Self
@@ -202,6 +203,11 @@ class Account(Document):
         return {field: login for field, login in named.items() if login}
 
     @property
+    def awaited_email(self) -> str | None:
+        """The pending address, until its link expires. A mail that had to wait may work longer."""
+        return self.pending_email if self.now < (self.pending_email_until or math.inf) else None
+
+    @property
     def mailbox(self) -> Address | None:
         return Address.email(self.email) if self.email else None
 
@@ -352,7 +358,7 @@ class Account(Document):
         self, email: str | None, *, settles: bool = False, until: int | None = None
     ) -> Self:
         pending = None if email == self.email else email
-        if pending == self.pending_email:
+        if pending == self.pending_email == self.awaited_email:
             settles = settles or self.pending_email_settles
             return self.but(pending_email_settles=settles, pending_email_until=until)
         return self.but(

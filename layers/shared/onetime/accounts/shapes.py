@@ -1,7 +1,6 @@
 """An account in the API: a login as it is typed, and the account as it is shown."""
 
 import json
-import math
 import unicodedata
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -102,10 +101,9 @@ class AccountView(Model):
     def of(cls, account: Account) -> Self:
         email_at, phone_at = map(account.settles_at, (account.mailbox, account.mobile))
         mailbox, mobile = account.settled_mailbox, account.settled_mobile
-        link_has_expired = account.now >= (account.pending_email_until or math.inf)
         return cls(
             account_id=account.id,
-            pending_email=None if link_has_expired else account.pending_email,
+            pending_email=account.awaited_email,
             earlier_email=mailbox.value if mailbox and email_at else None,
             earlier_phone=mobile.value if mobile and phone_at else None,
             email_settles_at=moment(email_at) if email_at else None,

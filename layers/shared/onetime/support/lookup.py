@@ -85,7 +85,8 @@ class Lookup:
         reports = {account.id: self._account(account, controls) for account in holders}
         owner = next((account for account in holders if login_of(to) in account.logins), None)
         # A recovery number is no login, but if only one account has it, that is the one meant.
-        meant = owner or (holders[0] if len(holders) == 1 else None)
+        having = [account for account in holders if to in account.addresses]
+        meant = owner or (having[0] if len(having) == 1 else None)
         return Findings(
             correlation_id=to.id(self.root),
             account=reports[owner.id] if owner else None,
@@ -114,7 +115,7 @@ class Lookup:
 
     def _refused(self, account: Account | None, *typed: str) -> list[RefusedRequests]:
         """List the refusals under any login of the account, since each has its own limits."""
-        logins = [*typed, *(account.logins if account else [])]
+        logins = [*typed, *([*account.logins, *account.replaced_logins] if account else [])]
         return self.about_delivery.refused(*map(self.accounts.login_id, logins))
 
     def _sessions(self, account: Account | None) -> list[SessionView]:

@@ -96,5 +96,5 @@ def _show_recipient(recipient: dict[str, Any]) -> None:
 
 def _show_refused(refused: list[dict[str, Any]], title: str) -> None:
     if refused:
-        console.print(f"\n{title}. One without a code got a 202, and no message was due.")
+        console.print(f"\n{title}. One with no error code got a 202, and sent no message.")
         print_table(refused)

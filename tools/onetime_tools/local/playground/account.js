@@ -128,7 +128,7 @@ function changeEmail(change) {
 function cancelEmailChange(change) {
   showToOwner({
     title: "Cancel the change",
-    lead: `The link that went to ${change.me.pending_email} will stop working.`,
+    lead: `Any link that went to ${change.me.pending_email} will stop working.`,
     body: [passwordUnlessProven(change)],
     button: "Cancel the change",
     submit: ({ password }) => app.changeEmail({ email: null, ...byTheOwner(change, password) }).then(() => go("account")),

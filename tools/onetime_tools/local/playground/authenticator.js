@@ -50,7 +50,7 @@ function confirmApp({ qr_svg, secret }) {
 function missedBackupCodes() {
   showToOwner({
     title: "Your authenticator is on",
-    lead: "You have not seen your backup codes yet. Enter the app’s code to show them.",
+    lead: "You have not seen your backup codes yet. For an hour, the app’s code shows them. After that, remove the app and add it again.",
     body: [codeField("app", { inputmode: "numeric" })],
     button: "Show my backup codes",
     submit: confirm,

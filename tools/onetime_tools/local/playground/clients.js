@@ -3,7 +3,8 @@
 import { createClient } from "onetime-client";
 
 import { noteRequest } from "./activity.js";
-import { handTabTo, inTab, onDevice } from "./memory.js";
+import { byId } from "./dom.js";
+import { handTabTo, inTab, onDevice, personInTab } from "./memory.js";
 import { config, look } from "./stack.js";
 
 /** @type {import("onetime-client").Client} */
@@ -38,7 +39,9 @@ export const whenThePersonChanges = (listener) => (onNewPerson = listener);
 
 /** @param {import("onetime-client").Session | null} session */
 function follow(session) {
+  const wasLoggedIn = !personInTab()?.endsWith(" nobody");
   if (!handTabTo(session?.account_id)) return;
+  if (wasLoggedIn) byId("requests").replaceChildren(); // Its answers hold secrets, such as backup codes.
   inTab.set("flow:accounts", [session ? "account" : "logIn"]);
   onNewPerson();
 }
@@ -48,10 +51,11 @@ function follow(session) {
  * @returns {import("onetime-client").Options["fetch"]}
  */
 const noting = (headers) => async (url, init) => {
-  const request = `${init.method} ${new URL(url).pathname}`;
+  const [request, person] = [`${init.method} ${new URL(url).pathname}`, personInTab()];
   try {
     const response = await fetch(url, { ...init, headers: { ...init.headers, ...headers } });
-    noteRequest(request, response, await response.clone().text());
+    const text = await response.clone().text();
+    noteRequest(request, response, person === personInTab() ? text : "");
     if (!response.ok) await look(); // A refusal's wait counts from the stack's present time.
     return response;
   } catch (error) {

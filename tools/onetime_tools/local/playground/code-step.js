@@ -7,7 +7,7 @@
 import { app } from "./clients.js";
 import { countdown, h } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
-import { onDevice } from "./memory.js";
+import { onDevice, personInTab } from "./memory.js";
 import { codeField, holdBack, link, show } from "./screen.js";
 import { config, look } from "./stack.js";
 
@@ -51,7 +51,9 @@ const noteWait = (sent, channel, wait) => note(sent, { readyAt: { ...progressOf(
  * @param {Step} step
  */
 export async function sendCode(step) {
-  const [go, { channel }] = [mover(), step.request];
+  const [move, person, { channel }] = [mover(), personInTab(), step.request];
+  /** @type {typeof move} A late answer must not reach the next person. */
+  const go = (...place) => void (person === personInTab() && move(...place));
   try {
     const sent = await app.sendCode(step.request);
     await look();
@@ -122,11 +124,15 @@ function enterCode({ sent, alert, ...step }) {
     alert: alert ?? (afterFailure && !hasEnded ? failureOf(sent, channel, otherWays.length > 0) : ""),
     body: hasEnded ? [] : [codeField("message", { inputmode: "numeric", placeholder: "•".repeat(sent.code_length) }), life],
     button: hasEnded ? "" : "Verify",
-    submit: async ({ code }) => go(next[0], { ...next[1], [as]: (await app.checkCode(sent, code)).proof }),
+    async submit({ code }) {
+      const [person, { proof }] = [personInTab(), await app.checkCode(sent, code)];
+      note(sent, { hasEnded: true });
+      if (person === personInTab()) go(next[0], { ...next[1], [as]: proof });
+    },
     links: [...(afterFailure ? [...otherWays, resend] : [resend, ...otherWays]), link("Back", () => go(...back))],
     tick() {
       const latest = progressOf(sent);
-      // Another tab has sent the code again, or has used up its tries.
+      // Another tab has sent the code again, or has used it up.
       if (latest.expiresAt !== expiresAt || latest.hasEnded !== hasEnded) return redraw();
       if (!hasEnded && config.now >= expiresAt) {
         note(sent, { hasEnded: true });
@@ -143,7 +149,7 @@ function enterCode({ sent, alert, ...step }) {
       if (!endsTheCode(error)) return;
       if (wait !== undefined) noteWait(sent, channel, wait);
       note(sent, { hasEnded: true });
-      redraw(error);
+      if (resend.isConnected) redraw(error);
     },
   });
 }

@@ -64,8 +64,8 @@ function awaitSignUpMail(waiting) {
 function logIn({ alert, after }) {
   if (app.session()) return go("account");
   const leads = {
-    sms: "If those match an account, we text it a temporary password. Enter its digits as your password.",
-    email: "If that login has an e-mail address, we mail it a link. Choose a new password there, and then log in here.",
+    sms: "If those match an account, look for our newest text with a temporary password. Enter its digits as your password.",
+    email: "If that login has an e-mail address, look for our newest mail there. Choose a new password by its link, and then log in here.",
   };
   show({
     title: { sms: "Check your texts", email: "Check your inbox", none: "Welcome back" }[after ?? "none"],

@@ -31,11 +31,14 @@ export const onDevice = memoryIn(localStorage);
 /** The screens, and what was typed on them. They belong to whoever is logged in. */
 export const inTab = memoryIn(sessionStorage);
 
+export const personInTab = () => sessionStorage.getItem("playground:owner");
+
 /**
  * Forget the tab's memory if it is someone else's, and say whether another person has had the tab.
+ * The checkout stays: its customer is the shop's own, and it may be holding a coupon.
  * @param {string} [account]
  */
 export function handTabTo(account = "nobody") {
-  const wasInUse = sessionStorage.getItem("playground:owner")?.startsWith(config.run);
-  return handOver(sessionStorage, `${config.run} ${account}`, /^playground:/) && wasInUse;
+  const isThisRuns = personInTab()?.startsWith(config.run);
+  return handOver(sessionStorage, `${config.run} ${account}`, isThisRuns ? /^playground:(?!flow:redeem)/ : /^playground:/) && isThisRuns;
 }

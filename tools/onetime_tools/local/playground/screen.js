@@ -122,6 +122,10 @@ async function attempt(form, action) {
   } catch (error) {
     if (!(error instanceof OnetimeError)) throw error;
     if (form.isConnected) tell(error);
+    // A second Enter would spend another try on the same wrong guess.
+    const isWrong = ["WRONG_CODE", "SUPERSEDED", "INVALID_CREDENTIALS"].includes(error.code);
+    const guess = [...form.querySelectorAll("input")].find(({ name }) => /code|password/.test(name));
+    if (isWrong && guess) guess.value = "";
     refused?.(error);
     runMeanwhile(form);
   } finally {

@@ -2,9 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import count
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -64,7 +62,6 @@ class SignedIn(AccountHolder):
     """The token's `amr` and `auth_time`, which a session of stored format 6 lacks."""
     has_ended: bool = False
     """Only a change of password admits an ended token, because the request may be its retry."""
-    changes_tried: Iterator[int] = field(default_factory=count, compare=False)
 
 
 @dataclass(frozen=True)
@@ -106,11 +103,6 @@ class Sessions:
         if who.has_ended or not is_live:
             raise ended_session()
         return account
-
-    def account_to_change(self, who: SignedIn) -> Account:
-        """Like `account_now`, but a first try needs no read: saving fails if it is out of date."""
-        is_first_try = next(who.changes_tried) == 0 and not who.has_ended
-        return who.account if is_first_try else self.account_now(who)
 
     def is_of_another_account(self, caller: Caller, account_id: str) -> bool:
         """Say whether the caller holds another account's token, even one that has ended."""

@@ -95,7 +95,7 @@ class OpenSessions:
         who = caller.principal
 
         def end(replay: Replay) -> None:
-            old = self.sessions.account_to_change(who)
+            old = self.sessions.account_now(who)
             new = old.ending(Ends.SESSIONS).but(spared_session=who.session_id)
             also = self._counting(who), *replay.recording(old.id)
             self.accounts.save(old, new, *also, cause=Cause(logged_out=True))

@@ -32,6 +32,7 @@ from onetime.storage.table import until_settled
 
 _MISSES = {"misses", "wait_until"}
 _SHOWN_AGAIN_FOR = HOUR
+_APP_DIGITS = 6
 
 
 class AddMyAuthenticator(ByTheOwner):
@@ -80,7 +81,7 @@ class OwnAuthenticator:
             proofs.append(self.proofs.read(request.proof, "add_authenticator"))
 
         def attempt() -> Enrolment:
-            old = self.sessions.account_to_change(who)
+            old = self.sessions.account_now(who)
             proved = addresses_in(proofs[-1:])
             for address in proved:
                 require_settled(old, address)
@@ -103,7 +104,7 @@ class OwnAuthenticator:
         retry = Retry(caller.idempotency_key, f"confirm {who.session_id}")
 
         def attempt() -> tuple[Account, Verdict]:
-            old = self.sessions.account_to_change(who)
+            old = self.sessions.account_now(who)
             kept, new = old.authenticator, old.authenticator.on_offer(self.clock.now())
             if new is None or new.session_id != who.session_id:
                 if repeated := self.judge.repeated(kept, request.code, retry):
@@ -127,13 +128,15 @@ class OwnAuthenticator:
     def _confirm_again(
         self, account: Account, code: str, caller: Caller[SignedIn], use: str
     ) -> tuple[Account, Verdict]:
-        """Show the backup codes again for a later code, since the first answer may be lost.
-
-        Confirming ended every other session, so a session from before then is the one that did it.
-        """
-        app, logged_in_at = account.authenticator.app, caller.principal.logged_in_at or 0
-        is_recent = app and logged_in_at <= app.confirmed_at > account.now - _SHOWN_AGAIN_FOR
-        if not (app and is_recent) or app.used_backups:
+        """Show the backup codes again for a later code, since the first answer may be lost."""
+        app, who = account.authenticator.app, caller.principal
+        confirmed_at = app.confirmed_at if app else 0
+        # Confirming spares its own session. A later login that ends the others is spared too.
+        is_own = (
+            who.session_id == account.spared_session and (who.logged_in_at or 0) <= confirmed_at
+        )
+        is_recent = account.now < confirmed_at + _SHOWN_AGAIN_FOR
+        if not (app and is_own and is_recent) or app.used_backups or len(code) > _APP_DIGITS:
             detail = "No new app of this session's awaits a code. It is on, or has to be added."
             raise RefusedError(Refusal.NOT_FOUND, detail)
         kept = self.second_factor.passed(account, code, caller, use).authenticator
@@ -143,7 +146,7 @@ class OwnAuthenticator:
 
     def remove(self, request: UseCode, caller: Caller[SignedIn]) -> None:
         def attempt() -> None:
-            old = self.sessions.account_to_change(caller.principal)
+            old = self.sessions.account_now(caller.principal)
             if old.authenticator.app:
                 passed = self.second_factor.passed(old, request.code, caller, "remove")
                 removed = Authenticator(latest=passed.authenticator.latest)

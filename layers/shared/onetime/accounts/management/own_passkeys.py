@@ -48,7 +48,7 @@ class OwnPasskeys:
         who = caller.principal
 
         def offer(replay: Replay) -> tuple[Challenge, str]:
-            old, challenge = self.sessions.account_to_change(who), self.party.new_challenge()
+            old, challenge = self.sessions.account_now(who), self.party.new_challenge()
             require_room(old.passkeys)
             new, spending = self.owner.prove(old, request, caller, f"passkey {challenge.nonce}")
             binding = self._holder(old, who).binding
@@ -67,7 +67,7 @@ class OwnPasskeys:
         who = caller.principal
 
         def add(replay: Replay) -> PasskeyView:
-            old = self.sessions.account_to_change(who)
+            old = self.sessions.account_now(who)
             holder = self._holder(old, who)
             passkey, adding = self.party.made(request.credential, holder, request.name)
             new = old.but(passkeys=old.passkeys | {passkey.id: passkey.created_at})
@@ -118,7 +118,7 @@ class OwnPasskeys:
         who = caller.principal
 
         def remove(replay: Replay) -> None:
-            old = self.sessions.account_to_change(who)
+            old = self.sessions.account_now(who)
             left = without(old.passkeys, passkey_id)
             new, spending = self.owner.prove(old, request, caller, f"remove {passkey_id}")
             self.accounts.save(old, new.but(passkeys=left), *spending, *replay.recording(old.id))

@@ -95,7 +95,7 @@ class SelfService:
 
         def attempt() -> Session:
             try:
-                old = self.sessions.account_to_change(who)
+                old = self.sessions.account_now(who)
             except RefusedError as error:  # A copy of this request may have changed the password.
                 if error.code is not Refusal.UNAUTHORIZED:
                     raise
@@ -122,7 +122,7 @@ class SelfService:
         proofs = self.owner.confirm(who, request.password, request, captcha)
 
         def ask_for_it(replay: Replay) -> None:
-            old, email = self.sessions.account_to_change(who), to.value if to else None
+            old, email = self.sessions.account_now(who), to.value if to else None
             use = f"change_email {email}"
             new, settles, spending = self._vouch(old, request, proofs, caller, use)
             if to and to == old.mailbox and settles:
@@ -161,7 +161,7 @@ class SelfService:
         phone = parse_phone(proven.address.value, None, landline_too=who.account.phone_login)
 
         def change(replay: Replay) -> AccountView:
-            old = self.sessions.account_to_change(who)
+            old = self.sessions.account_now(who)
             new, settles, spending = self._vouch(old, request, [proven, *proofs], caller, "phone")
             new = _in_the_language_of(request, new).with_phone(phone, settled=settles)
             new = new.having_proved(phone)

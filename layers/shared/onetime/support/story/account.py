@@ -23,7 +23,7 @@ ACTIVE = Conclusion(
 SIGNING_UP = Conclusion(
     tone="warning",
     text="They have signed up, but have no account until they confirm the mailed link.",
-    next_step="Have them open the newest mail, or sign up again if its link has expired.",
+    next_step="Have them sign up again.",
 )
 _TEMPORARY_PASSWORDS = {
     "expired": "The temporary password has expired.",

@@ -21,6 +21,7 @@ from onetime.support.story.words import Reader, blocked_messages, counted, durat
 _TOO_SOON = ("send_pause", "send_window")
 _NOTHING_TO_DO = "If that was them, this step worked, and any trouble lies after it."
 _ACCOUNT_REQUESTS = ("sign_up", "resend_link", "invite", "recover_by_email", "recover_by_sms")
+_ACCOUNT_PURPOSES = ("log_in", "owner", "add_authenticator")
 _FEATURE_OF_REQUEST = dict.fromkeys(_ACCOUNT_REQUESTS, "Accounts") | {"create_link": "Links"}
 _REINSTATE_FIRST = "No message can get them in until the account is reinstated."
 _NO_ACCOUNT_NOW = "No account has this address now. Look up their login, or have them sign up."
@@ -274,7 +275,7 @@ class AddressConclusions:
         is_for_the_account = (
             sent.kind == "temporary_password"
             or (link is not None and link.kind in (*RESETS, "activation"))
-            or (code is not None and code.purpose == "log_in" and bool(self.holders))
+            or (code is not None and code.purpose in _ACCOUNT_PURPOSES and bool(self.holders))
         )
         thing, channel = kind_of(sent), sent.channel
         return replace(

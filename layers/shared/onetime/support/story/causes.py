@@ -7,11 +7,12 @@ from onetime.core.channels import Channel
 from onetime.core.errors import Refusal
 from onetime.delivery.support import RefusedRequests, SentMessage
 from onetime.support.findings import Conclusion, Happening, Listed
-from onetime.support.story.next_steps import CHECK_THE_LOGIN, NextSteps
+from onetime.support.story.next_steps import NextSteps
 from onetime.support.story.words import known
 
 _AGAIN, _OTHER_WAY, _RECOVER = "{next.again}", "{next.other_way}", "{next.recover}"
 _AGAIN_OR_SOONER = "{next.again} {next.sooner}"
+_CHECK_THE_LOGIN = "Check the login with them. They may have signed up with another address."
 _LOOK_FOR_IT = "Have them use the newest message that they were sent."
 _OTHER_NETWORK = "Have them ask again from another network, or later."
 _DOCTOR = "Whoever runs the stack can find the remedy with `onetime doctor`."
@@ -46,7 +47,7 @@ def _of_a_shortage(text: str) -> Cause:
     return Cause(text, _AGAIN_OR_SOONER, "blocks")
 
 
-_FAILED_LOGINS = Cause("too many logins had failed", f"{_RECOVER} That works despite the limit.")
+_FAILED_LOGINS = Cause("too many logins had failed", "{next.recover_if_stuck}")
 _OVERTAKEN = Cause("the link had ended before its mail could go", _AGAIN)
 
 OF_ONETIME = {
@@ -76,7 +77,7 @@ OF_ONETIME = {
     ),
     "template_lacks_about": Cause("that channel cannot show what the code is for", _OTHER_WAY),
     "expired": Cause("it had waited too long in the queue", _AGAIN),
-    "wrong_password": Cause("the password was wrong", _RECOVER),
+    "wrong_password": Cause("the password was wrong", "{next.recover_if_stuck}"),
     "failed_logins_per_device": _FAILED_LOGINS,
     "failed_logins_per_login": _FAILED_LOGINS,
     "failed_logins_per_login_and_source": _FAILED_LOGINS,
@@ -87,9 +88,9 @@ OF_ONETIME = {
     ),
     "already_used": Cause("the app's code, or the backup code, had been used", "{next.app_code}"),
     "authenticator": Cause("too many of the app's codes had been wrong", "{next.app_code}"),
-    "no_account": Cause("no account had that login", CHECK_THE_LOGIN),
-    "no_active_account": Cause("no active account had that login", CHECK_THE_LOGIN),
-    "sign_up_closed": Cause("no account had that login, and sign-up is closed", CHECK_THE_LOGIN),
+    "no_account": Cause("no account had that login", _CHECK_THE_LOGIN),
+    "no_active_account": Cause("no active account had that login", _CHECK_THE_LOGIN),
+    "sign_up_closed": Cause("no account had that login, and sign-up is closed", _CHECK_THE_LOGIN),
     "not_active": Cause("the account was suspended", "{next.reinstate}"),
     "not_pending": Cause(
         "the account was not waiting for its address to be confirmed",
@@ -105,7 +106,8 @@ OF_ONETIME = {
     ),
     "login_replaced": Cause(
         "the account had been moved to another address in the last week",
-        "If that was not them, have them recover it with the earlier address, which comes back.",
+        "Have them log in with the new one. If they did not move it, have them recover it with the "
+        "earlier address, which comes back.",
     ),
     "proof:ended": Cause("the account's sessions were ended after the code was sent", _AGAIN),
     "proof:used": Cause("its code had already been used for a login", _AGAIN),

@@ -16,7 +16,6 @@ from onetime.providers.port import OPTED_OUT
 from onetime.support.findings import RecipientReport
 from onetime.support.story.words import Reader, channel_name, counted, duration
 
-CHECK_THE_LOGIN = "Check the login with them. They may have signed up with another address."
 _ONCE_PROVED = "once they have proved who they are"
 _ALLOWANCES = ("range_allowance", "country_allowance", "number_repeats")
 
@@ -45,8 +44,7 @@ class NextSteps:
             return f"{asking} once the block has ended."
         if self.about and not self.about.open_channels:
             return self.other_way
-        wait = self._wait_to_ask()
-        return f"{asking} in {duration(wait)}." if wait > 0 else f"{asking}."
+        return f"{asking}{self._when}."
 
     @property
     def sooner(self) -> str:
@@ -66,7 +64,7 @@ class NextSteps:
             return self._recover(without=self.channel)
         channels = self.about.open_channels if self.about else []
         if others := [channel_name(c) for c in channels if c is not self.channel]:
-            return f"Have them ask by {' or '.join(others)}, if your app offers that."
+            return f"Have them ask by {' or '.join(others)}{self._when}, if your app offers that."
         return "No other channel reaches this address, so have them use another address."
 
     @property
@@ -81,8 +79,13 @@ class NextSteps:
 
     @property
     def log_in(self) -> str:
+        return f"Have them log in. {self.recover_if_stuck}"
+
+    @property
+    def recover_if_stuck(self) -> str:
+        """A login that has been logged out again leaves no record, so they may have got in."""
         recover = self._recover()
-        return f"Have them log in. If they cannot, {recover[0].lower()}{recover[1:]}"
+        return f"If they still cannot log in, {recover[0].lower()}{recover[1:]}"
 
     @property
     def reinstate(self) -> str:
@@ -101,16 +104,22 @@ class NextSteps:
 
     def _recover(self, without: Channel | None = None) -> str:
         if self.account is None:
-            return CHECK_THE_LOGIN
+            return "Check their login with them, and look that up."
         dead = {each.channel for each in self.addresses if self._is_a_dead_end(each)}
         if ways := [channel_name(c) for c in self.account.recovers_by if c not in {without, *dead}]:
             return f"Have them recover the account by {' or '.join(ways)}."
+        if any(each.blocks for each in self.addresses):
+            return "They can recover the account once the block has ended."
         giving = f"give the account an address that messages reach, {_ONCE_PROVED}"
         return f"{self.reader.step(Scope.ACCOUNTS, giving)} Then they can recover it."
 
     def _is_a_dead_end(self, address: RecipientReport) -> bool:
         is_the_accounts = self.account and address.to in (self.account.email, self.account.phone)
         return bool(is_the_accounts and address.sends and _will_fail_again(address.sends[-1]))
+
+    @property
+    def _when(self) -> str:
+        return f" in {duration(wait)}" if (wait := self._wait_to_ask()) > 0 else ""
 
     def _wait_to_ask(self) -> int:
         if self.thing == "temporary password":

@@ -8,6 +8,7 @@ from onetime.accounts.support import AccountReport
 from onetime.core.api_keys import Scope
 from onetime.core.typed_text import fold
 from onetime.delivery.support import RefusedRequests
+from onetime.links.state import RESETS
 from onetime.support.findings import Conclusion, Findings, Happening, LookUp, Story
 from onetime.support.story import account, address_timeline, causes, redeem_code
 from onetime.support.story.address_conclusions import AddressConclusions
@@ -43,7 +44,10 @@ def _conclusions(question: LookUp, findings: Findings, reader: Reader) -> Iterat
 def _of_a_person(question: LookUp, findings: Findings, reader: Reader) -> Iterator[Conclusion]:
     holders = findings.accounts or list(filter(None, [findings.account]))
     # A recovery number is no login, but if only one account has it, that is the one meant.
-    meant = findings.account or (holders[0] if len(holders) == 1 else None)
+    # An account that has only asked for the address may be anyone's.
+    to = findings.recipients[0].to if findings.recipients else None
+    having = [h for h in holders if to in (h.email, h.phone, h.earlier_email, h.earlier_phone)]
+    meant = findings.account or (having[0] if len(having) == 1 else None)
     steps = NextSteps(reader, meant, findings.recipients)
     of_addresses = [
         conclusion
@@ -51,6 +55,8 @@ def _of_a_person(question: LookUp, findings: Findings, reader: Reader) -> Iterat
         for conclusion in AddressConclusions(about, holders, replace(steps, about=about)).all()
     ]
     of_account = _of_account(findings, steps, by_login=question.login is not None)
+    if account.SIGNING_UP in of_account and of_addresses:  # The step depends on the mail's fate.
+        of_account = [account.SIGNING_UP.but(next_step=of_addresses[0].next_step)]
     # A recovery by SMS is noted under both its login and its number.
     said = {(conclusion.at, conclusion.text) for conclusion in of_addresses}
     yield from (c for c in of_account if (c.at, c.text) not in said)
@@ -71,8 +77,9 @@ def _of_account(findings: Findings, steps: NextSteps, *, by_login: bool) -> list
         if by_login:
             return [account.NO_ACCOUNT]
     found = list(account.conclusions(meant, steps)) if meant else []
-    if findings.refused and _still_matters(findings.refused[-1], findings, meant):
-        found.append(causes.refusal_conclusion(findings.refused[-1], steps))
+    if refused := _refusal_that_matters(findings, meant):
+        found += [] if meant else [account.NO_ACCOUNT]
+        found.append(causes.refusal_conclusion(refused, steps))
     if not reader.features["Accounts"]:
         return [reader.unless_off("Accounts", account.ACTIVE)] if meant or found else []
     found = found or ([account.ACTIVE] if by_login else [])
@@ -81,13 +88,18 @@ def _of_account(findings: Findings, steps: NextSteps, *, by_login: bool) -> list
     return found
 
 
-def _still_matters(refused: RefusedRequests, found: Findings, meant: AccountReport | None) -> bool:
-    """Hide a refusal that a later login has overtaken, or that the account's status explains."""
-    if any(session.created_at > refused.at for session in found.sessions):
-        return False
-    return meant is None or (
-        meant.status == "ACTIVE" and refused.reason not in _INACTIVE_ACCOUNT_REASONS
-    )
+def _refusal_that_matters(found: Findings, meant: AccountReport | None) -> RefusedRequests | None:
+    """Give the newest refusal, unless they have got in since or the status explains it."""
+    refused = found.refused[-1] if found.refused else None
+    if refused is None or meant is None:
+        return refused
+    resets = (link for to in found.recipients for link in to.links if link.kind in RESETS)
+    got_in_at = [*(s.created_at for s in found.sessions), *(link.confirmed_at for link in resets)]
+    if meant.status != "ACTIVE" or any(at and at > refused.at for at in got_in_at):
+        return None
+    if refused.reason == "no_active_account" and (meant.earlier_email or meant.earlier_phone):
+        return refused.but(reason="login_replaced")
+    return None if refused.reason in _INACTIVE_ACCOUNT_REASONS else refused
 
 
 def _happenings(findings: Findings, reader: Reader) -> Iterator[Happening]:
