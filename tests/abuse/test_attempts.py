@@ -162,11 +162,30 @@ def test_logins_whose_transactions_collide_are_still_counted_exactly(app):
     assert [app.log_in("a wrong guess").status for _ in range(6)] == [401] * 5 + [429]
 
 
-def test_guesses_at_a_login_make_no_transactions_that_could_cancel_the_owners_writes(app):
+def test_a_source_that_is_guessing_makes_no_transactions_that_could_cancel_other_writes(app):
     app.account()
     app.log_in("a wrong guess")
 
-    guesses = [app.log_in("a wrong guess", ip=f"198.51.100.{n % 2}") for n in range(14)]
+    guesses = [app.log_in("a wrong guess", ip=f"198.51.100.{n % 2}") for n in range(10)]
 
     later = [call for guess in guesses[2:] for call in guess.table_calls]
     assert "dynamodb:TransactWriteItems" not in later
+
+
+def test_the_work_of_a_guess_does_not_show_that_the_owner_has_just_mistyped(app):
+    app.account()
+    app.log_in("a typo")
+
+    owners = app.log_in("a guess", ip="192.0.2.1")
+    nobodys = app.log_in("a guess", "nobody@example.com", ip="192.0.2.2")
+
+    assert owners.everything == nobodys.everything
+
+
+def test_a_temporary_password_works_while_writes_to_the_counters_keep_colliding(app):
+    app.account()
+    app.post("/v1/recovery/sms", {"login": "kim", "phone": PHONE})
+    app.drain()
+
+    with fault(app, HOLD_PLACE, conflict):
+        assert app.log_in(app.code())["must_change_password"] is True

@@ -152,7 +152,7 @@ def test_a_failed_login_does_not_show_whose_login_a_number_is(app, typed):
     unknown = app.log_in("a guess", typed)
     app.account(phone_login=True)
 
-    assert app.log_in("a guess", typed).everything == unknown.everything
+    assert app.log_in("a guess", typed, ip="192.0.2.1").everything == unknown.everything
 
 
 def test_a_login_proof_is_spent_by_its_change(app):

@@ -72,23 +72,21 @@ class Attempt:
         raise CounterBusyError
 
     def count_all(self, *counters: tuple[Limit, str | None]) -> None:
-        """Like `count` for each, but the counters that stand at zero share one transaction.
+        """Like `count` for each, but in one transaction if the last counter stands at zero.
 
-        A transaction makes other writes to its items fail. So a counter that is in use, as under
-        attack or behind a carrier's NAT, is written by itself.
+        A transaction makes other writes to its items fail, so a source that is busy or guessing
+        gets none. Name the caller's own counter last: the choice shows in the time that is taken.
         """
-        now, named = self.clock.now(), [(name, who) for name, who in counters if who]
-        windows = {counter: self.windows.of(*counter, now) for counter in named}
-        items = self.table.get_all(window.key for window in windows.values())
-        quiet = {counter: w for counter, w in windows.items() if not items[w.key].get("count")}
-        for counter in (counter for counter in named if counter not in quiet):
-            self.count(*counter)
-        held, keys = self._held, [window.key for window in quiet.values()]
-        self._held, self._held_together = held + keys, keys
-        if not self._write_together(list(map(self._holding, quiet.values()))):
+        now = self.clock.now()
+        windows = [self.windows.of(name, subject, now) for name, subject in counters if subject]
+        if counters[-1][1] and not self.table.get(windows[-1].key).get("count"):
+            held, keys = self._held, [window.key for window in windows]
+            self._held, self._held_together = held + keys, keys
+            if self._write_together(list(map(self._holding, windows))):
+                return
             self._held, self._held_together = held, []
-            for counter in quiet:
-                self.count(*counter)
+        for name, subject in counters:
+            self.count(name, subject)
 
     def fail(self) -> None:
         """Count the attempt as a failure. Call this before revealing that the guess was wrong."""

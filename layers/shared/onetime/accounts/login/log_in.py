@@ -31,6 +31,7 @@ from onetime.delivery.counts import Count
 from onetime.delivery.refusals import Refusals
 from onetime.passkeys.state import Credential
 from onetime.storage.replays import Idempotency
+from onetime.storage.table import ContentionError
 
 
 @dataclass(frozen=True)
@@ -279,7 +280,9 @@ class LoginFlow:
 
 
 def _is_outage(error: RefusedError) -> bool:
-    return isinstance(error, UnavailableError) and not isinstance(error, CounterBusyError)
+    return isinstance(error, UnavailableError) and not isinstance(
+        error, CounterBusyError | ContentionError
+    )
 
 
 def _count_for(attempt: Attempt, device: str) -> None:
