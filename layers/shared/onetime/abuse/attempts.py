@@ -29,7 +29,7 @@ _TRIES = 25  # About four seconds in all.
 _LONGEST_PAUSE_MS = 400
 
 
-class CounterBusyError(UnavailableError):
+class CounterBusyError(ContentionError):
     """Running attempts kept a counter full for longer than this attempt can wait."""
 
     def __init__(self) -> None:

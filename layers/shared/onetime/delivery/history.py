@@ -154,6 +154,11 @@ def _send_attempts_in(items: list[Item]) -> list[SendAttempt]:
     return sorted(found, key=lambda attempt: attempt.at)
 
 
+def _winning_reports(items: Iterable[Item]) -> dict[str | None, Report]:
+    reports = sorted(map(Report.model_validate, items), key=lambda r: FATES.index(r.fate))
+    return {report.provider_id: report for report in reports}
+
+
 @dataclass(frozen=True)
 class History:
     table: Table
@@ -187,13 +192,14 @@ class History:
         return {str(t.attempt.provider_id): t for t in found if t.provider_kind == provider_kind}
 
     def latest_report(self, provider_id: str | None) -> Report | None:
-        return self.latest_reports([provider_id] if provider_id else []).get(provider_id)
+        # One query costs one read unit, where a batch pays for each fate's key.
+        items = self.table.query(f"report#{provider_id}") if provider_id else []
+        return _winning_reports(items).get(provider_id)
 
     def latest_reports(self, provider_ids: Iterable[str]) -> dict[str | None, Report]:
         """Map each message that has any report to the one whose fate wins."""
         keys = [report_key(provider_id, fate) for provider_id in provider_ids for fate in FATES]
-        reports = map(Report.model_validate, filter(None, self.table.get_all(keys).values()))
-        return {report.provider_id: report for report in reports}
+        return _winning_reports(filter(None, self.table.get_all(keys).values()))
 
 
 def addressed_to(recipient_id: str) -> str:

@@ -106,10 +106,11 @@ class DeliverySupport:
 
     def _blocks(self, to: Address, controls: Controls) -> list[BlockInForce]:
         """List the blocks on the address, except on channels with no route, where they are moot."""
+        routed = self._routed(to)
         return [
             BlockInForce.model_validate(block.model_dump())
             for block in controls.in_force(self.clock.now()).values()
-            if any(block.covers(channel, to) for channel in self._routed(to))
+            if any(block.covers(channel, to) for channel in routed)
         ]
 
 

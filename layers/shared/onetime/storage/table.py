@@ -43,8 +43,8 @@ class ConditionFailedError(Exception):
 class ContentionError(UnavailableError):
     """Other writers kept getting in the way. Nothing was written."""
 
-    def __init__(self) -> None:
-        super().__init__("table:contention")
+    def __init__(self, reason: str = "table:contention") -> None:
+        super().__init__(reason)
 
 
 def new_marker() -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from onetime.abuse.attempts import Attempt, Attempts, CounterBusyError
+from onetime.abuse.attempts import Attempt, Attempts
 from onetime.abuse.captcha import CaptchaVerifier
 from onetime.accounts.account import Account
 from onetime.accounts.credentials.devices import Devices
@@ -280,9 +280,7 @@ class LoginFlow:
 
 
 def _is_outage(error: RefusedError) -> bool:
-    return isinstance(error, UnavailableError) and not isinstance(
-        error, CounterBusyError | ContentionError
-    )
+    return isinstance(error, UnavailableError) and not isinstance(error, ContentionError)
 
 
 def _count_for(attempt: Attempt, device: str) -> None:
