@@ -129,6 +129,7 @@ class TestOutage:
 
         assert [reply.outcome for reply in sends] == [201, 201, 201, "SEND_LIMIT_EXCEEDED"]
         assert (sends[3]["reason"], sends[3]["retry_after"]) == ("captcha_down", 10)
+        assert sends[3]["other_channels"] == []
         assert [reply.outcome for reply in guesses] == ["WRONG_CODE"] * 3 + ["UNAVAILABLE"]
 
     @pytest.mark.stack(MailsPerHour="2")

@@ -19,7 +19,7 @@ from onetime.delivery.history import addressed_listing
 from onetime.passkeys.state import passkey_key
 from onetime.storage.lists import Listing, entering
 from onetime.storage.table import ConditionFailedError, Table, new_marker
-from onetime.storage.writes import ABSENT, Delete, Key, Put, Update, Write
+from onetime.storage.writes import ABSENT, Delete, Item, Key, Put, Update, Write
 
 _PREFIX = "account#"
 _BY_THE_OWNER = Cause()
@@ -63,8 +63,11 @@ class AccountStore:
         return self.login_id(stored[0] if stored else last)
 
     def get(self, account_id: str) -> Account | None:
-        stored = self.table.find(Account, account_key(account_id))
-        return stored and stored.as_of(self.clock.now())
+        item = self.table.get(account_key(account_id))
+        return self.from_item(item) if item else None
+
+    def from_item(self, item: Item) -> Account:
+        return Account.model_validate(item).as_of(self.clock.now())
 
     def existing(self, account_id: str) -> Account:
         """Return the account that the backend names, or refuse as NOT_FOUND."""
@@ -194,7 +197,7 @@ class AccountStore:
             item = self.table.update(write)
         except ConditionFailedError as error:
             item = error.item
-        account = Account.model_validate(item).as_of(now) if item else None
+        account = self.from_item(item) if item else None
         # A provisional number's password is a long one, so its misses need no count.
         kept = filter(None, [account.temporary, account.provisional_temporary] if account else [])
         is_right = any(t.answer == guess and t.takes_guesses(failures, now) for t in kept)

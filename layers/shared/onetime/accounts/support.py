@@ -10,13 +10,12 @@ from pydantic import Field
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.shapes import AccountView
 from onetime.accounts.store import ACCOUNTS, AccountStore, account_listing, holders_of
-from onetime.accounts.temporary_password import TemporaryPassword
 from onetime.addresses.address import Address
 from onetime.authenticators.support import AuthenticatorReport
 from onetime.codes.state import Condition
 from onetime.core import telemetry
 from onetime.core.channels import Channel
-from onetime.core.clock import Clock, moment
+from onetime.core.clock import moment
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest, Model
 from onetime.core.policy import RecoveryPolicy
@@ -61,9 +60,8 @@ class AccountDirectory:
     def page(self, request: ListRequest) -> AccountList:
         items, cursor = self.lists.page(ACCOUNTS, account_listing(self.root), request)
         telemetry.bind(accounts_between=items and [items[0]["id"], items[-1]["id"]])
-        return AccountList(
-            items=[_listed(self._account(item)) for item in items], next_cursor=cursor
-        )
+        accounts = map(self.accounts.from_item, items)
+        return AccountList(items=list(map(_listed, accounts)), next_cursor=cursor)
 
     def some_holding(self, address: Address, most: int) -> tuple[list[Account], bool]:
         """Return accounts that have the address, and whether those are all."""
@@ -77,11 +75,8 @@ class AccountDirectory:
 
     def _with_its_login(self, address: Address, items: list[Item]) -> list[Account]:
         owner = self.accounts.find(self.accounts.login_id(login_of(address)))
-        others = [self._account(item) for item in items if not owner or item["id"] != owner.id]
+        others = [a for a in map(self.accounts.from_item, items) if not owner or a.id != owner.id]
         return [owner, *others] if owner else others
-
-    def _account(self, item: Item) -> Account:
-        return Account.model_validate(item).as_of(self.accounts.clock.now())
 
 
 @dataclass(frozen=True)
@@ -89,7 +84,6 @@ class AccountsSupport:
     accounts: AccountStore
     refusals: Refusals
     recovery: RecoveryPolicy
-    clock: Clock
 
     def report(self, account: Account, reaches: Callable[[Address], bool]) -> AccountReport:
         """`reaches` says whether an SMS or a mail can go to an address."""
@@ -98,16 +92,15 @@ class AccountsSupport:
         ways = dict.fromkeys(Channel.default_for(address.kind) for address in addresses)
         temporary, both = None, filter(None, [account.temporary, account.provisional_temporary])
         if kept := max(both, key=lambda password: password.issued_at, default=None):
-            free_at = max(kept.issued_at + self.recovery.pause, kept.replaceable_at(self.recovery))
             temporary = TemporaryPasswordState(
-                state=self._condition(kept),
+                state=kept.condition(self.recovery.failures, account.now),
                 issued_at=moment(kept.issued_at),
                 failures=len(kept.failures),
-                resend_in=max(0, free_at - self.clock.now()),
+                resend_in=max(0, kept.replaceable_at(self.recovery) - account.now),
             )
         return AccountReport(
             **AccountView.of(account).model_dump(),
-            authenticator=AuthenticatorReport.of(account.authenticator, self.clock.now()),
+            authenticator=AuthenticatorReport.of(account.authenticator, account.now),
             passkeys=PasskeyList.of(account.passkeys, self.accounts.table).items,
             temporary_password=temporary,
             recovers_by=[] if account.status == "SUSPENDED" else list(ways),
@@ -123,14 +116,6 @@ class AccountsSupport:
     def erase(self, to: Address) -> Counter[str]:
         """Erase the address's refused logins. Its accounts are the team's to change or delete."""
         return Counter(refusals=self.refusals.erase(self.accounts.login_id(login_of(to))))
-
-    def _condition(self, kept: TemporaryPassword) -> Condition:
-        now = self.clock.now()
-        if kept.works(self.recovery.failures, now):
-            return "live"
-        if kept.used_at is not None:
-            return "used"
-        return "expired" if kept.expires_at <= now else "attempts_exceeded"
 
 
 def _listed(account: Account) -> ListedAccount:

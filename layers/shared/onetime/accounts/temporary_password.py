@@ -1,6 +1,6 @@
 """The password that recovery sends by SMS. It opens one login, which can only set a new one."""
 
-from onetime.codes.state import Misses
+from onetime.codes.state import Condition, Misses
 from onetime.core.clock import DAY, HOUR
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
@@ -36,7 +36,14 @@ class TemporaryPassword(Model):
         return (self.long or len(self.failures) < most_failures) and self.expires_at > now
 
     def works(self, most_failures: int, now: int) -> bool:
-        return self.used_at is None and self.takes_guesses(most_failures, now)
+        return self.condition(most_failures, now) == "live"
+
+    def condition(self, most_failures: int, now: int) -> Condition:
+        if self.used_at is not None:
+            return "used"
+        if self.expires_at <= now:
+            return "expired"
+        return "live" if self.takes_guesses(most_failures, now) else "attempts_exceeded"
 
     def unused_with_this_one(self, now: int) -> int:
         """Count the unused passwords in a row. A use, or a day without a request, resets that."""
@@ -46,7 +53,7 @@ class TemporaryPassword(Model):
         """Say when another may be sent. Anyone can ask, so the gap doubles while none is used."""
         doublings = self.unused_before + 1 - policy.sends
         gap = min(policy.window << min(doublings, 10), _LONGEST_GAP) if doublings >= 0 else 0
-        return self.issued_at + gap
+        return self.issued_at + max(policy.pause, gap)
 
     @property
     def misses(self) -> Misses:

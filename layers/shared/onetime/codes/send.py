@@ -70,6 +70,7 @@ from onetime.storage.writes import Write
 from onetime.wording.brands import Brands
 from onetime.wording.composer import Composer
 
+_CAPTCHA_DOWN = "captcha_down"
 _CAPTCHA_BACK_IN = 10  # A guess. The wait for the window would outlast most outages.
 
 
@@ -369,25 +370,22 @@ class _OutgoingCode:
             wait = max(wait, busy_for)
         if not wait and captcha.could_solve:
             raise captcha.demand("send_window")
-        if captcha.status is CaptchaStatus.OUTAGE and not wait_for(channel, with_captcha=True):
-            raise self._captcha_is_down(min(max(1, wait), _CAPTCHA_BACK_IN))
         wait, live = max(1, wait), self._has_a_live_code()
+        reason = "send_window" if wait > self._policy.pause else "send_pause"
+        why = f"A code was sent to this address recently. {'Use it, or ask' if live else 'Ask'}"
+        if captcha.status is CaptchaStatus.OUTAGE and not wait_for(channel, with_captcha=True):
+            wait, reason = min(wait, _CAPTCHA_BACK_IN), _CAPTCHA_DOWN
+            why = "This send needs a captcha, which gave no verdict. Ask"
         others = self._other_channels(self._to) if busy_for <= 0 else []
-        raise RefusedError(
+        refusal = RefusedError(
             Refusal.SEND_LIMIT_EXCEEDED,
-            f"A code was sent to this address recently. {'Use it, or ask' if live else 'Ask'} "
-            f"again in {wait} seconds.",
-            reason="send_window" if wait > self._policy.pause else "send_pause",
+            f"{why} again in {wait} seconds.",
+            reason=reason,
             retry_after=wait,
             code_is_live=live,
             other_channels=[c for c in others if not wait_for(c, with_captcha=may_solve)],
         )
-
-    def _captcha_is_down(self, wait: int) -> RefusedError:
-        detail = f"This send needs a captcha, which gave no verdict. Ask again in {wait} seconds."
-        fields = {"retry_after": wait, "code_is_live": self._has_a_live_code()}
-        refusal = RefusedError(Refusal.SEND_LIMIT_EXCEEDED, detail, reason="captcha_down", **fields)
-        return refusal.showing("captcha_down")
+        raise refusal.showing(reason) if reason == _CAPTCHA_DOWN else refusal
 
     def _spender(self, lane: Lane) -> Spender:
         if lane == "backend":

@@ -77,6 +77,8 @@ class Story(Model):
 class Findings(Model):
     correlation_id: str = Field(description="Search the logs for this.")
     account: AccountReport | None = None
+    meant: AccountReport | None = Field(None, exclude=True)
+    """The account that the story is about: `account`, or else the only one that has `to`."""
     accounts: list[AccountReport] = Field([], description="Those that have `to`, for any use.")
     more_accounts: bool = Field(False, description="There may be others.")
     refused: list[RefusedRequests] = Field([], description="Logins and recoveries that named it.")

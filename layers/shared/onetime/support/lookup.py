@@ -85,11 +85,13 @@ class Lookup:
         reports = {account.id: self._account(account, controls) for account in holders}
         owner = next((account for account in holders if login_of(to) in account.logins), None)
         # A recovery number is no login, but if only one account has it, that is the one meant.
+        # An account that has only asked for the address may be anyone's.
         having = [account for account in holders if to in account.addresses]
         meant = owner or (having[0] if len(having) == 1 else None)
         return Findings(
             correlation_id=to.id(self.root),
             account=reports[owner.id] if owner else None,
+            meant=reports[meant.id] if meant else None,
             accounts=list(reports.values()),
             more_accounts=not is_all,
             sessions=self._sessions(meant),
@@ -105,9 +107,11 @@ class Lookup:
             pending = Address.email(account.pending_email) if account.pending_email else None
             in_use = filter(None, [account.mailbox, pending, account.mobile])
             addresses = [*in_use, *account.addresses]  # Then those that were replaced.
+        report = self._account(account, controls) if account else None
         return Findings(
             correlation_id=login_id,
-            account=self._account(account, controls) if account else None,
+            account=report,
+            meant=report,
             sessions=self._sessions(account),
             refused=self._refused(account, login, self.accounts.readings(login)[-1]),
             recipients=[self._recipient(to, controls) for to in dict.fromkeys(addresses)],

@@ -81,8 +81,7 @@ class Sessions:
         session_id = claims.get("sid")
         opener: Opener = "provisional_number" if claims.get("provisional") else "settled_number"
         opener = "login" if claims["aud"] == Audience.SESSION else opener
-        account, has_chain = self._active_with(claims["sub"], session_id)
-        is_live = has_chain and _is_in_its_epoch(account, claims["epoch"], session_id, opener)
+        account, is_live = self._read(claims["sub"], session_id, claims["epoch"], opener)
         if not (is_live or (ended_too and account.password_change)):
             raise ended_session()
         login = claims.get("amr", []), claims.get("auth_time")
@@ -97,9 +96,8 @@ class Sessions:
 
     def account_now(self, who: SignedIn) -> Account:
         """Read the account again, and refuse as UNAUTHORIZED if the session has ended since."""
-        account, has_chain = self._active_with(who.account_id, who.session_id)
         epoch = _epoch(who.account, who.opened_by)
-        is_live = has_chain and _is_in_its_epoch(account, epoch, who.session_id, who.opened_by)
+        account, is_live = self._read(who.account_id, who.session_id, epoch, who.opened_by)
         if who.has_ended or not is_live:
             raise ended_session()
         return account
@@ -179,9 +177,9 @@ class Sessions:
         chain = self.table.find(Chain, self._key_of(token))
         if chain is None:
             # Work as for an ended session, or an old token would show its account's deletion.
-            self.table.get_all([account_key(self._chain_id(token))])
+            self.accounts.get(self._chain_id(token))
             raise _unauthorized("refresh:unknown")
-        account, _ = self._active_with(chain.account_id, None)
+        account = _active(chain.account_id, self.accounts.get(chain.account_id))
         if not _is_in_its_epoch(account, chain.epoch, self._chain_id(token), "login"):
             raise ended_session()
         login = chain.login or LoggedIn(at=now, user_agent=caller.user_agent)
@@ -247,15 +245,14 @@ class Sessions:
         secret = self.root.digest("refresh-successor", token, refresh.seed, size=32)
         return f"{token.partition('.')[0]}.{secret}"
 
-    def _active_with(self, account_id: str, session_id: str | None) -> tuple[Account, bool]:
-        """Read an active account, and in the same call whether the session's chain is there."""
+    def _read(
+        self, account_id: str, session_id: str | None, epoch: int, opener: Opener
+    ) -> tuple[Account, bool]:
+        """Read an active account, and in the same call whether its session is still live."""
         keys = [account_key(account_id), *([chain_key(session_id)] if session_id else [])]
         item, *chain = self.table.get_all(keys).values()
-        account = Account.model_validate(item).as_of(self.clock.now()) if item else None
-        telemetry.bind(account=account_id)
-        if account is None or not account.active:
-            raise ended_session()
-        return account, all(chain)
+        account = _active(account_id, self.accounts.from_item(item) if item else None)
+        return account, all(chain) and _is_in_its_epoch(account, epoch, session_id, opener)
 
     def _session(
         self,
@@ -296,6 +293,13 @@ class Sessions:
 
     def _digest(self, text: str) -> str:
         return self.root.digest("refresh", text)
+
+
+def _active(account_id: str, account: Account | None) -> Account:
+    telemetry.bind(account=account_id)
+    if account is None or not account.active:
+        raise ended_session()
+    return account
 
 
 def _claims(

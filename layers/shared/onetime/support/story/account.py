@@ -20,15 +20,19 @@ ACTIVE = Conclusion(
     text="The account is active, and nothing on record keeps its owner out.",
     next_step="If they cannot log in, check which login they type.",
 )
-SIGNING_UP = Conclusion(
-    tone="warning",
-    text="They have signed up, but have no account until they confirm the mailed link.",
-    next_step="Have them sign up again.",
-)
 _TEMPORARY_PASSWORDS = {
     "expired": "The temporary password has expired.",
     "attempts_exceeded": "The temporary password stopped working after too many wrong ones.",
 }
+
+
+def signing_up(of_the_address: list[Conclusion]) -> Conclusion:
+    """Say that a sign-up is unconfirmed. What to do depends on what became of its mail."""
+    return Conclusion(
+        tone="warning",
+        text="They have signed up, but have no account until they confirm the mailed link.",
+        next_step=of_the_address[0].next_step if of_the_address else "Have them sign up again.",
+    )
 
 
 def conclusions(account: AccountReport, steps: NextSteps) -> Iterator[Conclusion]:

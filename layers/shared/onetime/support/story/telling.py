@@ -43,20 +43,18 @@ def _conclusions(question: LookUp, findings: Findings, reader: Reader) -> Iterat
 
 def _of_a_person(question: LookUp, findings: Findings, reader: Reader) -> Iterator[Conclusion]:
     holders = findings.accounts or list(filter(None, [findings.account]))
-    # A recovery number is no login, but if only one account has it, that is the one meant.
-    # An account that has only asked for the address may be anyone's.
-    to = findings.recipients[0].to if findings.recipients else None
-    having = [h for h in holders if to in (h.email, h.phone, h.earlier_email, h.earlier_phone)]
-    meant = findings.account or (having[0] if len(having) == 1 else None)
-    steps = NextSteps(reader, meant, findings.recipients)
+    steps = NextSteps(reader, findings.meant, findings.recipients)
     of_addresses = [
         conclusion
         for about in findings.recipients
         for conclusion in AddressConclusions(about, holders, replace(steps, about=about)).all()
     ]
-    of_account = _of_account(findings, steps, by_login=question.login is not None)
-    if account.SIGNING_UP in of_account and of_addresses:  # The step depends on the mail's fate.
-        of_account = [account.SIGNING_UP.but(next_step=of_addresses[0].next_step)]
+    by_login = question.login is not None
+    is_signing_up = any(recipient.signing_up for recipient in findings.recipients)
+    if is_signing_up and findings.meant is None and (by_login or findings.refused):
+        of_account = [reader.unless_off("Accounts", account.signing_up(of_addresses))]
+    else:
+        of_account = _of_account(findings, steps, by_login=by_login)
     # A recovery by SMS is noted under both its login and its number.
     said = {(conclusion.at, conclusion.text) for conclusion in of_addresses}
     yield from (c for c in of_account if (c.at, c.text) not in said)
@@ -71,11 +69,8 @@ def _of_a_person(question: LookUp, findings: Findings, reader: Reader) -> Iterat
 
 def _of_account(findings: Findings, steps: NextSteps, *, by_login: bool) -> list[Conclusion]:
     meant, reader = steps.account, steps.reader
-    if meant is None and (by_login or findings.refused):
-        if any(recipient.signing_up for recipient in findings.recipients):
-            return [reader.unless_off("Accounts", account.SIGNING_UP)]
-        if by_login:
-            return [account.NO_ACCOUNT]
+    if meant is None and by_login:
+        return [account.NO_ACCOUNT]
     found = list(account.conclusions(meant, steps)) if meant else []
     if refused := _refusal_that_matters(findings, meant):
         found += [] if meant else [account.NO_ACCOUNT]
