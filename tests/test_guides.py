@@ -22,7 +22,7 @@ def test_a_guide_prints_what_it_says(served, tmp_path, name):
     (clone / "clients").symlink_to(project.ROOT / "clients")
     script = script_of(name).replace("http://127.0.0.1:8080", served.stack.url)
     script = f"cd {clone}; exec > ../output 2>&1\n{script.replace('5050', backend.split(':')[2])}"
-    variables = {name: os.environ[name] for name in ("PATH", "HOME")} | {"COLUMNS": "200"}
+    variables = {name: os.environ[name] for name in ("PATH", "HOME")}
 
     with running(["bash", "-eo", "pipefail", "-c", script], variables) as shell:
         status = shell.wait(timeout=600)

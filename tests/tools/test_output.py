@@ -22,3 +22,9 @@ def test_json_keeps_the_value_and_stays_text(capsys):
     shown = capsys.readouterr().out
     assert shown.replace("\n", "").isprintable()
     assert json.loads(shown) == {"name": HOSTILE + "김\n"}
+
+
+def test_a_table_in_a_pipe_keeps_its_words_whole(capsys):
+    output.print_table([dict.fromkeys("abcd", "failed_logins_per_login_and_source")])
+
+    assert capsys.readouterr().out.split()[4:] == ["failed_logins_per_login_and_source"] * 4

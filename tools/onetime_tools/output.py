@@ -17,6 +17,7 @@ from onetime.core import telemetry
 
 # Control characters, the marks that break or reorder a line, and what UTF-8 cannot encode.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDEST = 10_000
 
 
 def printable(text: str) -> str:
@@ -74,7 +75,9 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
         table.add_column(name, justify="right" if has_numbers else "left", overflow="fold")
     for row in rows:
         table.add_row(*("" if value is None else printable(str(value)) for value in row.values()))
-    console.print(table, soft_wrap=False)
+    if not console.is_terminal:  # In a file or a pipe, a folded id could not be searched for.
+        table.width = console.measure(table, options=console.options.update_width(_WIDEST)).maximum
+    console.print(table, soft_wrap=False, crop=False)
 
 
 def send_function_logs_to_stderr() -> None:

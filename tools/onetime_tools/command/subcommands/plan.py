@@ -141,7 +141,8 @@ def _show_settings(made: Plan, target: Target) -> None:
     given, env = target.parameters(), target.env
     console.print(f"Put these in {NAME}, under [{f'env.{env}' if env else 'parameters'}]:\n")
     for name, value in made.parameters.items():
-        replaces = f"  # In place of {given[name]}." if name in given else ""
+        is_a_change = given.get(name, str(value)) != str(value)
+        replaces = f"  # In place of {given[name]}." if is_a_change else ""
         console.print(f"  {'parameters.' if env else ''}{name} = {value}{replaces}", style="green")
     if made.country_budgets:
         console.print("\nThe policy's country_budgets are too small. Change them to:\n")
@@ -162,8 +163,8 @@ def _about_countries(traffic: Traffic) -> str:
     if not traffic.by_country:
         return "A country after the first of SmsCountries gets less. Size one with --country."
     return (
-        f"{NAME} has no SmsCountries, so each --country is sized as a later one, and the rest of "
-        "the day as the first. List them there, the busiest first, and the plan may get smaller."
+        "This takes the rest of the day to be in one country, and each --country to be another. "
+        "Once SmsCountries lists them, the busiest first, `onetime plan` may give smaller numbers."
     )
 
 
