@@ -106,6 +106,9 @@ def test_an_import_can_keep_its_own_revoked_codes_revoked(app):
 
     assert app.choose(CODE, keep_revoked=True)["in_this_campaign"] == [CODE]
     assert app.choose(CODE, keep_revoked=True, campaign="summer").status == 201
+    app.revoke(CODE)
+    assert app.choose(CODE, keep_revoked=True).outcome == "CODE_TAKEN"
+    assert app.choose(CODE).status == 201
 
 
 @pytest.mark.parametrize("loser", ["spring", "summer"])

@@ -116,6 +116,13 @@ def test_so_does_a_column_that_tells_codes_apart_in_unknown_words(issue, column)
     assert f"ignore={heading}" in issue(f"code,{heading}\nSALE,{first}\nGIFT,{second}").output
 
 
+@pytest.mark.parametrize(("heading", "status"), [("scanned", 1), ("sc_is_visible_storewide", 0)])
+def test_only_a_plugins_own_prefix_excuses_a_column(issue, heading, status):
+    content = f"code,date_expires,{heading}\nSALE,2090-01-01,yes\nGIFT,2090-01-01,no"
+
+    assert issue(content).status == status
+
+
 def test_names_amounts_and_the_day_of_making_pass(issue):
     assert (
         issue(

@@ -77,6 +77,9 @@ def with_column(column):
         "Out/ /1609372800",
         "Out/current/2020-05-01",
         "Last working day/2020-05-01/2020-06-01",
+        "Last day of employment/ /2020-03-31",
+        "Last Date of Employment/ /2020-03-31",
+        "Final employment date/2020-03-31/2020-04-30",
         "Termination date/2020-05-01",
         "ban_reason/ /abuse",
         "Employment/Current/Former",
@@ -194,6 +197,8 @@ def test_a_workbooks_dates_count(tmp_path):
     for field, statuses in [("disabled_until", "SA"), ("enabled_until", "AS")]:
         shown = onetime(*command, "--column", f"{field}=Contract").json["preview"]
         assert "".join(row["status"][0] for row in shown) == statuses
+    (lost,) = onetime(*command, "--column", "enabled_until=Contract").json["lost"]
+    assert (lost["what"], lost["rows"]) == ("an end date that is still to come", [2])
 
 
 @pytest.mark.parametrize("cells", [("true", "false"), ("true", "gone"), ("gone", "true")])

@@ -187,6 +187,8 @@ def test_a_secret_whose_set_up_was_never_finished_locks_nobody_out(served, run_i
     [
         (as_lines([exports.auth0_users()[0] | {"app_metadata": {"paid": False}}]), "app_metadata"),
         (as_lines([exports.auth0_users()[0] | {"user_metadata": {"banned": 1}}]), "user_metadata"),
+        (as_lines([exports.auth0_users()[0] | {"user_metadata": {"active": 0}}]), "user_metadata"),
+        (f"email,enabled,totp,access_revoked\n{ARI},true,false,yes", "access_revoked"),
         (
             exports.firebase_line(
                 exports.firebase_users()[0] | {"customAttributes": '{"a":"left"}'}
@@ -200,6 +202,17 @@ def test_what_a_team_has_added_to_an_export_still_stops_it(served, run_import, c
 
     assert (stopped.status, column in stopped.output, served.listed("/accounts")) == (1, True, [])
     assert run_import(content, "--column", f"ignore={column}").status == 0
+
+
+def test_roles_and_a_users_own_settings_need_no_flag_in_a_long_list(run_import):
+    _, plain, _ = exports.keycloak_realm()["users"]
+    users = [plain | {"id": n, "username": f"u{n}", "email": f"{n}@example.com"} for n in range(12)]
+    users[0] |= {"realmRoles": ["default-roles-shop", "admin"]}
+    users[1] |= {"clientRoles": {"realm-management": ["manage-users"]}}
+    settings = {"user_metadata": {"notifications_enabled": True}}
+
+    assert run_import(as_json({"realm": "shop", "users": users}), "--dry-run").status == 0
+    assert run_import(as_lines([exports.auth0_users()[0] | settings]), "--dry-run").status == 0
 
 
 def test_firebases_hashes_are_not_dropped_for_want_of_the_key(served, run_import, monkeypatch):

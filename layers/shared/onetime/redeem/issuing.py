@@ -87,8 +87,8 @@ class IssueCodes(Request):
     keep_revoked: bool = Field(
         False,
         exclude=True,
-        description="For an import: this campaign's revoked `codes` stay taken, and `closed` can "
-        "revoke these later.",
+        description="For an import: `codes` that this campaign may have revoked stay taken, and "
+        "`closed` can revoke these later.",
     )
 
     @model_validator(mode="after")
@@ -243,7 +243,8 @@ class CodeIssuer:
         campaign_of = cache(self.store.campaign)
 
         def is_free(old: IssuedCode) -> bool:
-            if not old.revoked or old.campaign == kept_by:
+            # A code that has moved between campaigns may have been revoked in the importing one.
+            if not old.revoked or (kept_by and (old.campaign == kept_by or old.earlier_origins)):
                 return False
             campaign = campaign_of(old.campaign)
             counted = self.store.code(old.id) if campaign.max_uses > 1 else old

@@ -112,7 +112,7 @@ def settle_doubts(
     """Ask about each doubtful column on a terminal. Otherwise stop, and give the flags to add."""
     doubts: dict[Column, tuple[str, Doubt]] = {}
     for (column, name), contents in _survey(sheet, now, more_kinds).items():
-        is_users_own = sheet.system and fits(sheet.system.users_own, plain(name))
+        is_users_own = sheet.system and sheet.system.is_users_own(name)
         heading = contents.heading
         is_alarming = heading.is_alarming or heading.is_allowing or contents.has("barred")
         if (is_alarming or not is_users_own) and (doubt := judge(contents)):

@@ -37,7 +37,7 @@ class System:
     harmless: str
     """The headings that restrict nobody, and are not read."""
     users_own: str = ""
-    """The headings of what users or plugins fill in, where a mere yes or date bars nobody."""
+    """The first word of what users or plugins fill in, where a mere yes or date bars nobody."""
     id_shape: str = ""
     """An id of this shape is a sign too."""
     phones_log_in: bool = False
@@ -68,6 +68,11 @@ class System:
         return len(cells) >= len(needed) and all(
             re.fullmatch(shape, "".join(cell).strip().lower()) for shape, cell in shapes
         )
+
+    def is_users_own(self, heading: str) -> bool:
+        """The start has to be a whole word: `sc_coupon` is a plugin's, and `scanned` is not."""
+        whole_words = rf"(?i)[\W_]*({self.users_own})([\W_]|$)"
+        return bool(self.users_own and re.match(whole_words, heading))
 
 
 @dataclass(frozen=True)
@@ -205,7 +210,7 @@ def _column(position: int, cell: str, layout: Layout, chosen: Mapping[str, str])
         for rank, pattern in enumerate(patterns.split()):
             if fits(pattern, spelling):
                 return Column(position, heading, name, rank)
-    if system and fits(f"{system.harmless} {system.users_own}", spelling):
+    if system and (fits(system.harmless, spelling) or system.is_users_own(cell)):
         return Column(position, heading, None)
     for name, spellings in layout.spellings.items():
         if fits(" ".join(spellings), spelling):

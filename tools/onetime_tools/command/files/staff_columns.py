@@ -85,7 +85,7 @@ _EMAILS = Doubt("e-mail addresses", (("email", "if they are these people's"),))
 _DATES = Doubt(
     "dates that start or end a status",
     (
-        ("enabled_until", "if they may log in until then"),
+        ("enabled_until", "if a past date keeps them out (a later one ends nothing)"),
         ("disabled_until", "if they are kept out until then"),
         ("disabled", "if any date keeps them out"),
     ),

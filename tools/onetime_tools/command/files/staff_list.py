@@ -12,6 +12,7 @@ from onetime.accounts.shapes import normal_username, small_enough
 from onetime.addresses.parsing import parse_email
 from onetime.core.errors import RefusedError
 from onetime.core.typed_text import fold
+from onetime_tools.command.files.dates import is_a_date
 from onetime_tools.command.files.doubts import could_be_a_hash, could_be_a_secret
 from onetime_tools.command.files.headings import IGNORE, Column, plain
 from onetime_tools.command.files.phone_column import PhoneColumn
@@ -141,6 +142,8 @@ class StaffList:
         for column in sheet.of(*STATE_FIELDS):
             with _naming(column, row):
                 person.states.add(state_of(column, row[column], self._now))
+        if not person.suspended and any(is_a_date(row[c]) for c in sheet.of("enabled_until")):
+            person.lost.append("an end date that is still to come")
         app, lost = second_factor_of(row, sheet)
         person.details |= {"totp_secret": app} if app else {}
         person.lost += [lost] if lost else []

@@ -101,7 +101,7 @@ USER_SYSTEMS = (
         harmless=r"""instanceid aud confirmedat invitedat \w*(token\w*|sentat) new(email|phone)
             (email|phone)change\w* issuperadmin isssouser identities\w* factors\w* providers?
             (raw)?appmetadataproviders? bannedreason""",
-        users_own=r"(raw)?usermetadata\w*",
+        users_own="(raw.?)?user.?meta.?data",
         phones_log_in=True,
         reshape=lambda user: {"email_confirmed_at": None, "phone_confirmed_at": None} | user,
         silent_on="second factors",
@@ -121,7 +121,7 @@ USER_SYSTEMS = (
         harmless=r"""idoid altid tenant connection\w* provider identities\w* tmpisunique version
             passwordsetdate\w* lastpasswordreset\w* multifactorlastmodified lastip loginscount
             custompasswordhash\w* blockedfor\w* passwordhistory\w* installed siteadmin hireable""",
-        users_own=r"usermetadata\w*",
+        users_own="user.?meta.?data",
         phones_log_in=True,
         reshape=_auth0_user,
         silent_on="who is blocked or has a second factor",
@@ -191,7 +191,8 @@ USER_SYSTEMS = (
             "locale": "attributeslocale",
             "left_out": "serviceaccountclient(id|link)",
         },
-        harmless=r"""disableablecredentialtypes requiredactions notbefore access[a-z]+ origin
+        harmless=r"""disableablecredentialtypes requiredactions notbefore origin
+            access(manage(groupmembership)?|view|maproles|impersonate|resetpassword)
             clientconsents\w* federatedidentities\w* federationlink userprofilemetadata\w*
             attributes(termsandconditions|ldap\w+|\w+timestamp)""",
         reshape=_keycloak_user,
@@ -202,8 +203,8 @@ USER_SYSTEMS = (
         fields={"password_hash": "userpass", "disabled": "userstatus spam deleted"},
         harmless=r"""useractivationkey sessiontokens customerid richediting syntaxhighlighting
             usessl commentshortcuts admincolor showadminbarfront showwelcomepanel
-            dismissedwppointers \w*userlevel (billing|shipping)\w+ (wc)?last(update|active) orders
-            totalspent""",
+            dismissedwppointers \w*userlevel (wc)?last(update|active) orders totalspent
+            (billing|shipping)(\w*name|company|address\d|city|postcode|country|state|phone|email)""",
         silent_on="bans and second factors that a plugin keeps",
     ),
 )
@@ -227,6 +228,6 @@ CODE_SYSTEMS = (
             (comment|ping)(status|count) toping pinged guid menuorder individualuse freeshipping
             enablefreeshipping applybeforetax excludesaleitems virtual limitusagetoxitems
             usagelimitperuser links\w* (metadata)?edit(lock|last)""",
-        users_own=r"(meta|wt|wc|sc)\w+",
+        users_own="meta(data)?|wt|wc|sc",
     ),
 )

@@ -31,7 +31,8 @@ _HARMLESS = {
         newsletter marketing (consent|optin)s? remote (full|part)time premium vip beta
         contractor intern lockoutenabled""",
     # A few different words, unless they are those of a status.
-    "category": """roles? groups? (org|business)?unit (employment|contract|worker)?type shift plan
+    "category": r"""roles? groups? (org|business)?unit (employment|contract|worker)?type shift plan
+        realmroles clientroles\w*
         job function branch campus organi[sz]ation employer company provider connection source
         직무 권한 職種 standort rolle service poste cargo puesto""",
     # Dates, even in the future or in only some rows.
@@ -51,7 +52,7 @@ _BARRING = re.compile(
     r"disab|deactiv|inactiv|blocked|locked|\block(out)?\b|suspen|\bban(ned|s)?\b|\bdel\b|delet|remov"
     r"|archiv|frozen|\bleft\b|leav(er|ing)|terminat|resign|offboard|separat|\bexit|depart(ed|ure)"
     r"|retire|revok|expir|until|\bends?\b|ende\b|\bfin\b|\bended\b"
-    r"|(last|final) (\w+ )?day|valid (to|thr)|closed"
+    r"|(last|final) ((\w+ )?day|.*employ)|valid (to|thr)|closed"
     r"|gesperrt|deaktiv|austritt|d[eé]sactiv|desativ|bloq|\bbaja\b|sortie|demiss"
     r"|정지|차단|잠금|휴면|탈퇴|퇴사|퇴직|삭제|만료|종료|無効|停止|削除|退職|退会|期限|停用|禁用|离职"
 )
@@ -64,7 +65,7 @@ _SECRET = re.compile(
     r"|passkey|security key|yubi|\btoken$|[2二]段階|[2二]要素|2단계"
     r"|passw|\bpwd?\b|\bpass\b|\bpin\b|\bsalt\b|\bhash\b|(backup|recovery) code|비밀번호|パスワード"
 )
-_ALLOWING = re.compile(r"\b(active|enabled|allowed|approved)$")
+_ALLOWING = re.compile(r"(^|data |\b(is|account|login|user) )(active|enabled|allowed|approved)$")
 _OF_USE = re.compile(
     r"\bused?\b|\buses\b|usage|redeem|redemption|claim|spent|balance|remain|^customer$|사용|使用|利用"
 )
@@ -96,7 +97,7 @@ class Heading:
 
     @cached_property
     def excuses_dates(self) -> bool:
-        return self.excuses("date")
+        return self.excuses("date") and not self.is_barring
 
     @property
     def is_barring(self) -> bool:
