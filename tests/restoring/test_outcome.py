@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from onetime.core.clock import HOUR
+from onetime.core.clock import HOUR, moment
 from onetime.storage.writes import to_wire
 from onetime_tools import project
 from onetime_tools.command.restoring import restore, short_lived
@@ -277,6 +277,22 @@ def test_a_pause_a_lifted_block_and_a_withdrawn_address_are_listed(app):
     assert result["lost"]["liftings of blocks"] == [block["id"]]
     assert "typo@example.com" not in json.dumps(app.stack.items())
     assert set(handed_out).isdisjoint(codes_in(app.issue(3)))
+
+
+def test_a_surge_and_a_campaign_that_were_ended_since_stay_ended(app):
+    (code,) = app.coupons(1)
+    app.admin("POST", "/surge", {"factor": 20, "seconds": 24 * HOUR})
+    to = mark(app)
+    app.admin("DELETE", "/surge")
+    soon = moment(app.stack.clock.now() + 2).isoformat()
+    app.admin("PATCH", "/campaigns/spring", {"expires_at": soon})
+    app.advance(10)
+
+    result = restored(app, to)
+
+    resume(app)
+    assert result["changes"]["suspended"] == {"campaigns shortened": ["spring"]}
+    assert (app.listed("/blocks"), app.redeem(code).outcome) == ([], "CODE_INVALID")
 
 
 def test_a_damaged_item_is_named_and_its_earlier_self_comes_back(app):

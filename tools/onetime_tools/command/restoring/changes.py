@@ -112,6 +112,12 @@ def blocks(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
         kept = Controls(**tables.restored.get(CONTROLS_KEY))
         tables.restored.put(kept.but(blocks=kept.blocks | {name: made[name]}).saving(CONTROLS_KEY))
 
+    def keep_the_surge() -> None:
+        kept = Controls(**tables.restored.get(CONTROLS_KEY))
+        tables.restored.put(kept.but(surge=Controls(**now).surge).saving(CONTROLS_KEY))
+
+    if now.get("surge") != then.get("surge"):  # It multiplies the bill, so an ended one stays so.
+        yield Change(Kind.SPENT, "", now["pk"], keep_the_surge, can_be_declined=False)
     made, earlier = (Controls(**item).in_force(tables.now) for item in (now, then))
     yield from (Change(None, "liftings of blocks", name) for name in earlier if name not in made)
     for name in made:

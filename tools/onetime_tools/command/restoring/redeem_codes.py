@@ -45,8 +45,15 @@ def campaigns(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
     if not then:
         yield Change(None, "campaigns made", campaign.id)
         return
-    if (campaign.starts_at, campaign.expires_at) != (then.get("starts_at"), then["expires_at"]):
-        yield Change(None, "changes of campaigns' dates", campaign.id)
+    start, earlier_start = campaign.starts_at or 0, then.get("starts_at") or 0
+    end, earlier_end = campaign.expires_at, then["expires_at"]
+    if start < earlier_start or end > earlier_end:
+        yield Change(None, "extensions of campaigns", campaign.id)
+    shorter = {"starts_at": start} if start > earlier_start else {}
+    shorter |= {"expires_at": end} if end < earlier_end else {}
+    if shorter:
+        shorten = partial(_shorten, tables, key_of(now), shorter)
+        yield Change(Kind.SUSPENDED, "campaigns shortened", campaign.id, shorten)
     if campaign.paused and not then.get("paused"):
         no_advice_to_resume = Delete(paused_note(tables.journal, campaign.id))
         apply = partial(tables.restored.delete, no_advice_to_resume)
@@ -56,6 +63,10 @@ def campaigns(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
 def totals(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
     if now.get("issued", 0) > then.get("issued", 0):
         yield Change(None, "unused redeem codes issued in", now["pk"].partition("#")[2])
+
+
+def _shorten(tables: Tables, campaign: Key, dates: dict[str, int]) -> None:
+    tables.carry(tables.restored.get(campaign) | dates)
 
 
 def _redeem(tables: Tables, item: Item) -> None:
