@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import secrets
 import warnings
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pyotp
 import pytest
 
+from onetime.accounts import account
 from tests.support.app import (
     EMAIL,
     NEW_PASSWORD,
@@ -28,6 +31,43 @@ def create(app, key=None, **fields):
     return app.admin("POST", "/accounts", person | fields, key=key)
 
 
+@pytest.mark.parametrize("email_verified", [False, True], ids=["invitation", "reset"])
+def test_an_account_under_a_deleted_ones_id_gets_its_links(app, monkeypatch, email_verified):
+    falling_epochs = iter([2000, 1000])
+    monkeypatch.setattr(account, "secrets", SimpleNamespace(**vars(secrets)))
+    account.secrets.randbits = lambda _: next(falling_epochs)
+    for email in ("typo@example.com", EMAIL):
+        app.admin("DELETE", "/accounts/7")
+        create(app, account_id="7", email=email, email_verified=email_verified)
+        if email_verified:
+            app.post("/v1/recovery/email", {"login": email})
+        app.drain()
+        app.advance(600)
+
+    assert app.confirm(app.token(), password=NEW_PASSWORD).status == 200
+
+
+class TestAPendingAccountsAuthenticator:
+    @pytest.mark.parametrize(("typed", "is_kept"), [(PASSWORD, True), (NEW_PASSWORD, False)])
+    def test_a_recovery_keeps_it_for_whoever_knows_the_password(self, app, typed, is_kept):
+        create(app, email_verified=False, totp_secret=SECRET, status="PENDING_EMAIL_VERIFICATION")
+        app.post("/v1/recovery/email", {"login": EMAIL})
+
+        app.confirm(app.token(), password=typed)
+
+        assert app.log_in(typed).outcome == ("CODE_REQUIRED" if is_kept else 200)
+
+    @with_code_login
+    @pytest.mark.parametrize("has_the_app", [True, False])
+    def test_a_login_by_code_keeps_it_for_whoever_has_it(self, app, has_the_app):
+        create(app, email_verified=False, totp_secret=SECRET)
+        code = pyotp.TOTP(SECRET).at(app.stack.clock.now()) if has_the_app else None
+
+        session = app.post("/v1/sessions", {"proof": app.fresh_proof(), "code": code})
+
+        assert app.me(session)["has_authenticator"] is has_the_app
+
+
 @pytest.mark.parametrize("chosen", ["auth0|64f1", "1", "a b#c?d%20e+f", "김" * 128])
 def test_an_account_keeps_the_callers_id(app, chosen):
     path = f"/accounts/{quote(chosen, safe='')}"
@@ -35,7 +75,7 @@ def test_an_account_keeps_the_callers_id(app, chosen):
 
     assert app.admin("POST", "/authenticators/remove", {"account_id": chosen}).status == 204
     assert app.me(app.log_in())["account_id"] == chosen
-    assert [account["account_id"] for account in app.listed("/accounts")] == [chosen]
+    assert [each["account_id"] for each in app.listed("/accounts")] == [chosen]
     assert app.admin("GET", f"{path}x").status == 404
     assert app.admin("DELETE", path).status == 204
 

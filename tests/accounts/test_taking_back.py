@@ -372,6 +372,27 @@ def test_a_phone_that_was_planted_without_a_password_does_not_survive(app, path,
     assert temporary_password(app, THIEFS_PHONE) is None
 
 
+def test_nor_does_one_on_a_pending_account_that_the_backend_has_secured(app):
+    path = app.account(email_verified=False, phone=THIEFS_PHONE)
+    app.drain()
+    app.advance(61)
+    app.admin("POST", f"{path}/secure")
+
+    assert app.confirm(app.token(), password=NEW_PASSWORD).status == 200
+    assert addresses(app, path) == (EMAIL, None)
+
+
+@pytest.mark.parametrize(
+    "has_sms_recovery", [True, pytest.param(False, marks=pytest.mark.stack("recovery.sms = false"))]
+)
+def test_a_replaced_number_is_told_to_recover_only_where_it_can(app, has_sms_recovery):
+    app.account()
+
+    change_phone(app)
+
+    assert ("Reset your password" in newest(app, PHONE, "text")) is has_sms_recovery
+
+
 def test_an_invited_person_keeps_the_phone_that_the_backend_gave(app):
     path = app.account(email_verified=False, password=None)
 
@@ -406,6 +427,32 @@ class TestANumberThatHasMovedOn:
         app.advance(100 * DAY)
         proof = app.fresh_proof(THIEFS_PHONE, "change_phone")
         app.me(app.log_in(login="lee"), "/phone", proof=proof, password=PASSWORD)
+
+        assert temporary_password(app, PHONE) is None
+
+    def test_a_thief_cannot_make_the_owners_number_look_like_one(self, app):
+        app.account()
+        app.account(username="lee", email="lee@example.com", phone=None)
+        app.advance(184 * DAY)
+        change_phone(app)
+        app.advance(61)
+        proof = app.fresh_proof(THIEFS_PHONE, "change_phone")
+        app.me(app.log_in(login="lee"), "/phone", proof=proof, password=PASSWORD)
+
+        reset(app)
+
+        assert temporary_password(app, PHONE) is not None
+
+    def test_replacing_it_and_putting_it_back_does_not_clear_the_doubt(self, app):
+        app.account()
+        app.advance(100 * DAY)
+        self.prove_it_on_another_account(app)
+        app.drain()
+        app.admin("DELETE", f"/accounts/{app.me(app.log_in(login='lee'))['account_id']}")
+        change_phone(app)
+        reset(app)
+
+        app.advance(100 * DAY)
 
         assert temporary_password(app, PHONE) is None
 
@@ -459,6 +506,15 @@ class TestTheNewPasswordWorksAtOnce:
 
         assert app.log_in(NEW_PASSWORD, **where).status == 200
         assert app.log_in(NEW_PASSWORD, ip="192.0.2.2").status == 200
+
+    def test_where_a_sign_up_was_asked_for(self, app):
+        while app.log_in("a guess", ip="192.0.2.1").status == 401:
+            pass
+        app.post("/v1/accounts", {"email": EMAIL}, ip="192.0.2.1")
+
+        app.confirm(app.token(), password=NEW_PASSWORD, ip="192.0.2.2")
+
+        assert app.log_in(NEW_PASSWORD, ip="192.0.2.1").status == 200
 
     def test_a_stranger_elsewhere_sees_no_change(self, app):
         app.account()

@@ -58,6 +58,7 @@ class Replaced(Model):
     country: str = ""
     used_at: int | None = None
     proved_at: int | None = None
+    contested_at: int = 0
 
 
 class PasswordChange(Model):
@@ -101,7 +102,7 @@ class Account(Document):
     """For recovery and notices. Only the backend changes it, since a session may be a thief's."""
     password_hash: str | None = None
     password_in_doubt: bool = False
-    """The owner may not know the password: a sign-up or reset came while it was pending."""
+    """A stranger may have made this pending account, as a sign-up, reset or securing suggests."""
     temporary: TemporaryPassword | None = None
     """The temporary password that went to the settled number."""
     provisional_temporary: TemporaryPassword | None = None
@@ -306,7 +307,9 @@ class Account(Document):
         if replaced := self._in_force(self.replaced_phone):
             account = account.with_phone(self.settled_mobile)
             account = account.but(
-                phone_used_at=replaced.used_at, phone_proved_at=replaced.proved_at
+                phone_used_at=replaced.used_at,
+                phone_proved_at=replaced.proved_at,
+                phone_contested_at=replaced.contested_at,
             )
         if not account.logins:  # Stored format 6 did not keep the replaced address.
             account = self
@@ -318,7 +321,7 @@ class Account(Document):
         """Take the account back for the backend, and drop the passkeys that may be a thief's."""
         since = (self.suspended_at or self.now) - _PASSKEYS_IN_DOUBT_FOR
         older = {passkey: at for passkey, at in self.passkeys.items() if at < since}
-        return self.taken_back(None).but(passkeys=older)
+        return self.taken_back(None).but(passkeys=older, password_in_doubt=self.never_activated)
 
     def with_authenticator(self, confirmed: Authenticator, session_id: str | None) -> Self:
         return self.ending(Ends.RECOVERY).but(authenticator=confirmed, spared_session=session_id)
@@ -393,6 +396,7 @@ class Account(Document):
                 phone_login=self.phone_login and phone is not None,
                 phone_changes=self.phone_changes + 1,
                 phone_proved_at=None,
+                phone_contested_at=0,
                 provisional_temporary=None,
             )
         account = (
@@ -408,6 +412,7 @@ class Account(Document):
             country=self.phone_country,
             used_at=self.phone_used_at,
             proved_at=self.phone_proved_at,
+            contested_at=self.phone_contested_at,
         )
         until = self.now + PROVISIONAL_FOR if phone != self.mobile else before.until
         return account.but(replaced_phone=before.but(until=until))

@@ -13,6 +13,8 @@ Kind = Literal[
 RESETS = ("reset", "provisional_reset", "take_back")
 """Links that set a password: to the settled inbox, to a provisional inbox, and in the notice
 that the settled inbox has been replaced."""
+IN_AN_ACCOUNTS_SERIES: tuple[Kind, ...] = "activation", "change_email", "reset", "provisional_reset"
+"""An account has one series of each. A take-back link has a series to itself."""
 Status = Literal["pending", "confirmed", "expired", "superseded"]
 Bounce = Literal["permanent", "transient"]
 
@@ -49,7 +51,7 @@ class Link(Model):
     place_at_source: str | None = None
     """The source's rate-limit counter that a confirmation refunds."""
     asked_from: str | None = None
-    """Digest of the source that asked for a recovery."""
+    """Digest of the source that asked for the link."""
     confirmed_at: int | None = None
     confirmed: Confirmed | None = None
     refused: bool = False

@@ -101,7 +101,7 @@ class Job(Model, Generic[WorkT]):
     place_at_source: str | None = None
     """The source's counter to refund when the job's link is confirmed."""
     asked_from: str | None = None
-    """Digest of the source that asked for a recovery. The new password must work from there."""
+    """Digest of the source that asked for the message. A new password must work from there."""
     handed_over: dict[str, int] | None = None
     """Set just before sending a message that must not go twice. Holds what a retry needs."""
 

@@ -60,7 +60,8 @@ class MovedNumbers:
         if account.now < used_at + _UNUSED_FOR:
             return False
         others = (other for other in self._holders(number.id(self.root)) if other.id != account.id)
-        return (not replaced and account.phone_contested_at >= used_at) or any(
+        contested_at = replaced.contested_at if replaced else account.phone_contested_at
+        return contested_at >= used_at or any(
             other.mobile == number and (other.phone_proved_at or 0) >= used_at for other in others
         )
 

@@ -77,7 +77,9 @@ class LoginEnding:
 
         def attempt() -> Session:
             old, new, method, use, spending, device, opener = opening()
-            passed = self.second_factor.passed(old, code, caller, use)
+            # A pending account's app may be a stranger's. Its code keeps it, but is not required.
+            has_no_app = new.authenticator.app is None and not code
+            passed = old if has_no_app else self.second_factor.passed(old, code, caller, use)
             if passed.authenticator != old.authenticator:
                 new = new.but(authenticator=passed.authenticator)
             start: Sequence[Write] = ()

@@ -63,7 +63,10 @@ class ProofLogin:
     def _account_of(self, address: Address, login_id: str) -> Account | None:
         account = self.accounts.find_recoverable(login_id)
         if account and not self.accounts.logs_in_with(login_id, account):
-            detail = "This account has a new address. If that was not you, recover it by this one."
+            detail = (
+                "This account has a new address. If that was not you, recover it by this one, or "
+                "contact support."
+            )
             refusal = RefusedError(Refusal.INVALID_CREDENTIALS, detail, reason="login_replaced")
             raise refusal.showing("login_replaced")
         if not (account and address.is_phone and self.moved.release_if_moved(account, address)):

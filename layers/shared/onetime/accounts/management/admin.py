@@ -26,6 +26,7 @@ from onetime.core.models import BrandedRequest, Country, Request, Subject, Typed
 from onetime.core.policy import LinkPolicy
 from onetime.core.settings import Settings
 from onetime.delivery.destinations import Destinations
+from onetime.links.state import IN_AN_ACCOUNTS_SERIES
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import Job
 from onetime.passkeys.state import without
@@ -161,7 +162,9 @@ class AccountAdmin:
         sign_ups = (
             self.link_store.closing_all("sign_up", a.id(self.root)) for a in account.addresses
         )
-        self.accounts.delete(account, *sign_ups, *also, cause=cause)
+        # A later account may take the id, and this one's links must not displace that one's.
+        own = (self.link_store.closing_all(kind, account.id) for kind in IN_AN_ACCOUNTS_SERIES)
+        self.accounts.delete(account, *sign_ups, *own, *also, cause=cause)
         self.open_sessions.forget(account.id)
         telemetry.record("account_deleted")
 

@@ -97,7 +97,8 @@ class LinkActions:
         chosen = self._chosen_hash(account, click, needed=in_doubt or not account.password_hash)
         new = account
         # Whoever knows the account's password made it, so its number and app are theirs too.
-        if in_doubt and not (account.phone and click.is_password(account.password_hash)):
+        has_more_to_keep = account.phone or account.authenticator.app
+        if in_doubt and not (has_more_to_keep and click.is_password(account.password_hash)):
             new = account.without_what_was_planted()
         return self._let_in(account, new.taken_back(chosen) if chosen else new, click)
 

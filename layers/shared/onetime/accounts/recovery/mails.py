@@ -18,7 +18,7 @@ from onetime.addresses.address import Address
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.keys import RootKey
-from onetime.core.policy import LinkPolicy
+from onetime.core.policy import LinkPolicy, RecoveryPolicy
 from onetime.delivery.courier import Courier
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
 from onetime.links.mailing import LinkIssuer, LinkMailer
@@ -43,12 +43,16 @@ class NoticeSender:
     brands: Brands
     courier: Courier
     policy: LinkPolicy
+    recovery: RecoveryPolicy
     root: RootKey
 
     def run(self, job: Job[NoticeWork]) -> None:
         work = job.data
         to = Address(work.channel.address_kind, work.address, work.country)
-        self.send(job, to, work.topic, work.account_id, work.languages(job.locales), job.locales)
+        # The notice of a replaced number says to recover by SMS, which the policy may forbid.
+        is_moot = work.topic == "phone_replaced" and not self.recovery.sms
+        topic = "phone_changed" if is_moot else work.topic
+        self.send(job, to, topic, work.account_id, work.languages(job.locales), job.locales)
 
     def send(
         self,

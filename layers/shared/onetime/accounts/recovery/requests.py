@@ -83,7 +83,7 @@ class AccountRequests:
     def recover_by_sms(self, request: RecoverBySms, caller: Caller) -> Accepted:
         """The worker texts a temporary password if the login and the number match."""
         if not self.policy.recovery.sms:
-            detail = "This service does not recover accounts by SMS. Ask for a link by e-mail."
+            detail = "This service does not recover accounts by SMS. Use e-mail, or ask support."
             raise RefusedError(Refusal.NOT_FOUND, detail)
         with self.admission.noting_a_landline(RecoverBySmsWork.kind, caller):
             to = self.accounts.addresses.phone(request.phone, request.country)
@@ -135,9 +135,7 @@ class AccountRequests:
             life=life,
             captcha=ask.captcha,
             place_at_source=limits.place_at_source(ask),
-        )
-        if work.for_owner:
-            job = job.but(asked_from=source_id(caller, self.root))
+        ).but(asked_from=source_id(caller, self.root))
         with suppress(ConditionFailedError):  # A simultaneous copy has stored its own job.
             recording = addressed_listing(self.root).with_entries(job.recording())
             self.table.transact(*recording, *replay.recording(job.id, life=life))
