@@ -1,8 +1,14 @@
 """A spent budget is heard of, a surge lifts it, and one that is kept in parts still holds."""
 
+import json
+import math
+
+import phonenumbers
 import pytest
 
 from onetime.abuse import budgets
+from onetime.core.building import built
+from onetime.core.channels import Budget
 from onetime.core.clock import HOUR
 from onetime_tools.contributors.bench import hot_items
 from tests.abuse.test_allowances import BACKEND, american, anywhere, neighbour, sends
@@ -10,6 +16,16 @@ from tests.abuse.test_limits import mailbox
 from tests.support.app import EMAIL, US_PHONE, at_once, outcomes, with_captcha
 from tests.support.calls import SPEND_BUDGET
 from tests.support.faults import after, fault, outage
+
+
+def mobile_numbers_by_country():
+    for country in sorted(phonenumbers.SUPPORTED_REGIONS):
+        number = phonenumbers.example_number_for_type(country, phonenumbers.PhoneNumberType.MOBILE)
+        if number and phonenumbers.region_code_for_number(number) == country:
+            yield country, phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+MANY_COUNTRIES = dict(list(mobile_numbers_by_country())[:80])
 
 
 def listed(app, limit=100):
@@ -143,14 +159,22 @@ class TestSurge:
     )
     def test_it_multiplies_an_empty_allowance_and_lapses_by_itself(self, app, number):
         sends(app, number)
-        surge(app, seconds=60)
+        surge(app, factor=5, seconds=60)
 
-        assert [app.send(number()).status for _ in range(2)] == [201, 201]
+        assert [app.send(number()).status for _ in range(3)] == [201] * 3
         app.advance(60)
-        assert (sends(app, number), "surge" in dict.fromkeys(k for k, *_ in listed(app))) == (
-            0,
-            False,
-        )
+        assert sends(app, number) == 2  # Five were left, and two is the usual start.
+        assert "surge" not in [kind for kind, *_ in listed(app)]
+
+    @pytest.mark.parametrize("number", [neighbour, anywhere])
+    @pytest.mark.stack("[allowances]\nrange.start = 3\ncountry.start = 3")
+    def test_its_codes_leave_the_usual_allowance_whole(self, app, number):
+        surge(app)
+        assert outcomes(app.send(number()) for _ in range(5)) == {201: 5}
+
+        app.advance(600)
+
+        assert sends(app, number) == 3
 
     @pytest.mark.stack(SmsPerDay="5")
     def test_its_messages_do_not_close_the_rest_of_the_day(self, app):
@@ -235,6 +259,20 @@ class TestALargeStack:
         app.advance(2)
 
         assert app.send().outcome == "DESTINATION_NOT_ALLOWED"
+
+    @pytest.mark.slow
+    @pytest.mark.stack(**hot_items.PARAMETERS | {"SmsCountries": ",".join(MANY_COUNTRIES)})
+    def test_many_countries_do_not_make_a_part_too_costly_to_write(self, app, monkeypatch):
+        monkeypatch.setattr(budgets.Budgets, "part", lambda *_: 0)
+        for source, number in enumerate(MANY_COUNTRIES.values()):
+            for asker in ({"ip": f"203.0.113.{source}"}, BACKEND):
+                assert app.check(app.send(number, **asker), **asker).status == 200
+        app.drain()
+
+        (part,) = (item for item in app.stack.items() if item["pk"] == "budget#sms")
+        units = math.ceil(len(json.dumps(part, default=str, separators=(",", ":"))) / 1024)
+        parts = built(budgets.Budgets).parts(Budget.PHONE, "")
+        assert 2 * units * 5000 / len(parts) <= 500  # The send and the confirmation each write it.
 
     @pytest.mark.slow
     @pytest.mark.stack(**hot_items.PARAMETERS)

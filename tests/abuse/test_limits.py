@@ -108,11 +108,22 @@ class TestOneInbox:
         assert app.confirm(app.token(inbox), password=NEW_PASSWORD).status == 200
 
     @limits(requests_per_inbox=(2, 2))
-    def test_a_request_counts_even_if_nothing_is_sent(self, app):
-        assert [app.send(EMAIL).status for _ in range(2)] == [201, 429]
+    def test_a_request_for_a_link_counts_even_if_nothing_is_sent(self, app):
+        assert {app.post("/v1/links/resend", {"email": EMAIL}).status for _ in range(2)} == {202}
 
         assert app.send("kim+1@example.com").outcome == "RATE_LIMITED"
         assert app.send("k.im@example.com").status == 201
+
+    @limits(requests_per_inbox=(2, 2))
+    def test_a_code_that_comes_too_soon_or_that_no_provider_sends_does_not_count(self, app):
+        app.faults["email"] = "refuse"
+        assert outcomes(app.send(EMAIL) for _ in range(3)) == {"DELIVERY_FAILED": 3}
+        app.faults["email"] = "ok"
+        assert outcomes(app.send(EMAIL) for _ in range(3)) == {201: 1, "SEND_LIMIT_EXCEEDED": 2}
+
+        app.advance(5)
+
+        assert [app.send(to).status for to in (EMAIL, "kim+1@example.com")] == [201, 429]
 
     @limits(requests_per_inbox=(2, 2))
     def test_an_account_cannot_flood_it_with_changes_nor_block_another_account(self, app):
@@ -138,6 +149,53 @@ def test_pumping_stops_at_the_block_limit_and_spares_everyone_else(app):
     assert outcomes(replies) == {201: 200, "RATE_LIMITED": 800}
     assert len(app.messages()) == budget_spent(app) == 200
     assert app.check(app.send(PHONE)).status == 200
+
+
+@limits(sms_per_number_block=(20, 20))
+class TestOneNumberInItsBlock:
+    def neighbours_served(self, app):
+        numbers = (f"{PHONE[:-3]}{n:03}" for n in range(8))
+        return sum(app.send(number, ip="198.51.100.9").status == 201 for number in numbers)
+
+    def test_one_that_is_always_refused_leaves_room(self, app):
+        app.faults["sms"] = "refuse"
+        assert outcomes(app.send() for _ in range(20)) == {"DELIVERY_FAILED": 14, "RATE_LIMITED": 6}
+        app.faults["sms"] = "ok"
+
+        assert self.neighbours_served(app) == 6
+
+    def test_so_does_one_that_confirms_every_code(self, app):
+        while (sent := app.send()).status == 201:
+            app.check(sent)
+            app.drain()
+            app.advance(5)
+
+        assert self.neighbours_served(app) == 6
+
+    def test_an_ordinary_resend_gets_the_blocks_last_place(self, app):
+        app.send()
+        app.faults["sms"] = "refuse"
+        for number in range(18):
+            app.send(f"{PHONE[:-3]}{number:03}")
+        app.faults["sms"] = "ok"
+
+        app.advance(5)
+
+        assert app.send().status == 201
+
+
+@pytest.mark.stack(SmsPerHour="5")
+def test_a_full_window_does_not_hide_a_budget_that_is_spent_for_longer(app):
+    app.send(scattered(1))
+    for _ in range(3):
+        app.send()
+        app.advance(5)
+
+    refused = app.send()
+
+    assert (refused["reason"], refused["other_channels"]) == ("budget", ["email"])
+    app.advance(refused["retry_after"])
+    assert app.send().status == 201
 
 
 @pytest.mark.stack(SmsPerHour="2", SmsPerDay="3")

@@ -142,3 +142,18 @@ class TestWhatACodeIsFor:
         assert self.pay(app, "whatsapp").status == 201
 
         assert [(m["provider"], "Acme" in m["text"]) for m in app.messages()] == [("own", True)]
+
+
+def test_the_failure_of_the_fallback_sms_is_asked_about_until_solapis_list_shows_it(app):
+    app.faults["alimtalk"] = "drop"
+    sent = app.send(channel="alimtalk")
+    (message,) = app.stand_in("solapi").sent.values()
+    message["statusCode"] = "3104"  # Kakao's refusal, which came before the callback's 3043.
+    app.drain()
+    assert app.status(sent)["failed"] is False
+
+    message["statusCode"] = "3043"
+    app.advance(2)
+    app.drain()
+
+    assert app.status(sent)["failed"] is True

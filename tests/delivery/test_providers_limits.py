@@ -254,3 +254,12 @@ class TestSolapisCharacters:
         text = self.text_in(app, "ko", about=about, bearer=ADMIN_KEY)
 
         assert (text.startswith(f"{about}\n[Onetime]"), providers(app)) == (True, [provider])
+
+
+@routed(sms="solapi")
+def test_solapi_carries_a_won_sign_and_says_what_it_cannot_carry(app):
+    refused = app.send(about="Pay 5 to محمد", bearer=ADMIN_KEY)
+    assert ("`about`" in refused["detail"], "at once" in refused["detail"]) == (True, False)
+
+    assert app.send(about="₩39,000 결제", bearer=ADMIN_KEY).status == 201
+    assert app.messages()[-1]["text"].startswith("￦39,000 결제")

@@ -4,6 +4,7 @@ import pytest
 
 from onetime.core.clock import DAY, HOUR
 from onetime.outbox.queue import MOST_ATTEMPTS
+from onetime_tools.local.provision import ADMIN_KEY
 from tests.abuse.test_limits import mailbox
 from tests.delivery.test_nothing_is_lost import ask
 from tests.delivery.test_outbox import dead_letters, jobs, retry_for
@@ -40,6 +41,23 @@ class TestMoreInvitationsThanAnHourTakes:
         assert (app.events("delivery.failed"), jobs(app)) == ([], [])
         app.advance(DAY - 2 * HOUR)
         assert app.confirm(app.token(app.messages()[-1]["to"]), password=NEW_PASSWORD).status == 200
+
+    def test_one_that_was_throttled_still_waits_over_a_day_and_has_its_whole_life(self, app):
+        app.faults["email"] = "throttle"
+        invite(app, 2)
+        app.drain()
+        (first,) = app.messages()
+        app.faults["email"] = "ok"
+        for hour in range(26):
+            for number in range(4):
+                app.send(f"other{hour}-{number}@example.com", bearer=ADMIN_KEY)
+            hours_pass(app, 1)
+        hours_pass(app, 1)
+
+        app.advance(DAY - 2 * HOUR)
+
+        (second,) = {mailbox(0), mailbox(1)} - {first["to"]}
+        assert app.confirm(app.token(second), password=NEW_PASSWORD).status == 200
 
     def test_a_recovery_that_comes_after_them_goes_first(self, app):
         app.account()

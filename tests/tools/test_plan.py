@@ -86,7 +86,7 @@ def test_the_stack_is_never_said_to_serve_less_than_was_asked(countries):
 def test_the_stacks_own_budgets_and_allowances_have_room_for_what_is_said(traffic, country):
     planned, policy = size(traffic).parameters, TeamFile().target(None).policy()
     sizes = {Budget.PHONE: {"hour": planned["SmsPerHour"], "day": planned["SmsPerDay"]}}
-    budgets = Budgets(sizes, "KR", {}, planned["SendsPerSecond"])
+    budgets = Budgets(sizes, "KR", {}, planned["SendsPerSecond"], 1)
     parts = budgets.parts(Budget.PHONE, country)
 
     said = capacity(planned, ("KR", "US")).by_country[country]
@@ -136,6 +136,8 @@ def test_an_environment_gets_lines_of_its_own_and_sees_what_they_replace(file):
     shown = plan(30_000, 420, "--env", "live").output
 
     assert "parameters.SmsPerDay = 60000  # In place of 7." in shown
+    file.write_text("[parameters]\nSmsPerDay = 60000")
+    assert "In place of" not in plan(30_000, 420).output
     assert ("By e-mail" in shown, "By SMS" in shown, "SNS" in shown) == (True, False, False)
 
 

@@ -84,7 +84,9 @@ class Allowance(NamedTuple):
             stored = stored._replace(left=stored.left + self._net(item))
 
         raised_by = self.start - (stored.start or self.start_in_format_6 or self.start)
-        left = max(0, min(self.most, stored.left + raised_by))
+        # When a surge ends, what was drawn during it comes out of what the surge had added.
+        left = max(stored.left + raised_by, min(stored.left, self.start))
+        left = max(0, min(self.most, left))
         steps = max(0, now - stored.refilled_at) // self.refill_every
         left = _move(left, towards=self.start, by_at_most=steps * self.refill_by)
         return Balance(

@@ -24,6 +24,9 @@ LATER_COUNTRY_DIVISOR = 2
 """Divides the stack's budget to give the default for each of SmsCountries after the first."""
 
 _SENDS_PER_SECOND_AND_PART = 100
+# A part holds every country's counters, and a write costs by its item's size. So a stack with more
+# countries than this needs more parts.
+_COUNTRIES_PER_PART = 20
 # Messages pick a part at random. Parts this large run out within a few percent of each other.
 _SMALLEST_PART, _SMALLEST_PART_OF_A_COUNTRY = 25_000, 2_500
 _WATCHED_FROM_PERCENT = 50  # From here every send is logged: an alarm clears without data.
@@ -109,6 +112,7 @@ class Budgets:
     first_country: str | None
     country_budgets: Mapping[str, CountryBudget]
     sends_per_second: int
+    count_of_countries: int
 
     @classmethod
     def build(cls, policy: Policy, stack: Settings) -> Self:
@@ -120,6 +124,7 @@ class Budgets:
             first_country=stack.first_country,
             country_budgets=policy.country_budgets,
             sends_per_second=stack.sends_per_second,
+            count_of_countries=len(stack.sms_countries),
         )
 
     def periods(
@@ -156,6 +161,8 @@ class Budgets:
 
     def _count_parts(self, budget: Budget) -> int:
         needed = math.ceil(self.sends_per_second / _SENDS_PER_SECOND_AND_PART)
+        if budget is Budget.PHONE:
+            needed *= math.ceil(self.count_of_countries / _COUNTRIES_PER_PART)
         return max(1, min(needed, min(self.sizes[budget].values()) // _SMALLEST_PART))
 
     def _sizes_for(self, country: str) -> Mapping[Length, int]:

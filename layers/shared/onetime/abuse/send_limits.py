@@ -35,6 +35,7 @@ from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
 DIGITS_IN_A_RANGE = 4
+_MANY_ATTEMPTS = 10  # In an hour. Resends that a person makes in earnest stay below this.
 _SHORT_WAIT = 10  # People take about this long to enter a code that has arrived.
 
 _SHOWN_AS = {
@@ -68,6 +69,8 @@ class Ask:
     is_code: bool = False
     is_repeat: bool = False
     """True if the address was recently sent a code that nobody has confirmed."""
+    attempts_in_an_hour: int = 0
+    """How many codes to the address were tried in the last hour, whatever became of them."""
     is_backlog: bool = False
     """True if the message was requested in an earlier clock hour."""
     surge: int = 1
@@ -87,8 +90,17 @@ class Ask:
         return self.spender in (Spender.PUBLIC, Spender.BACKEND)
 
 
+class Asking(NamedTuple):
+    """The charges for requesting a message."""
+
+    at_the_source: list[Charge]
+    """Kept even if no message follows, which bounds the work that one source can cause."""
+    in_the_inbox: list[Charge]
+    """Refunded if no code goes, or an outage would close the inbox for the rest of the hour."""
+
+
 class Spending(NamedTuple):
-    """The charges for sending a message. `SendLimits.asking` makes those for requesting it."""
+    """The charges for sending a message."""
 
     in_the_block: list[Charge]
     """For the number block. Never refunded, which bounds the calls to a provider that refuses."""
@@ -126,19 +138,19 @@ class SendLimits:
             keys.append(budget_key(Budget.PHONE, ask.at - DAY, self.part(ask)))
         return keys
 
-    def asking(self, ask: Ask, items: Items) -> list[Charge]:
-        """Count the request against its source and its inbox, whether or not a message follows."""
-        charges = []
+    def asking(self, ask: Ask, items: Items) -> Asking:
+        """Count a request for a message against its source and its inbox."""
+        at_the_source, in_the_inbox = [], []
         with _all_limits() as judging:
             if window := self.source_window(ask):
                 allowance = self.allowances_for(ask).get("source")
                 soon = self._short_wait(allowance, items, ask.at) if allowance else None
                 if items[window.key].get(CONFIRMED_AT, 0) + window.limit.window > ask.at:
                     soon = _SHORT_WAIT  # The source's users are confirming, which frees places.
-                charges += judging(lambda: [window.charge(items, ask.captcha, ask.at, soon)])
+                at_the_source = judging(lambda: [window.charge(items, ask.captcha, ask.at, soon)])
             if inbox := self._inbox_window(ask):
-                charges += judging(lambda: [inbox.charge(items, ask.captcha, ask.at)])
-        return charges
+                in_the_inbox = judging(lambda: [inbox.charge(items, ask.captcha, ask.at)])
+        return Asking(at_the_source, in_the_inbox)
 
     def spending(self, ask: Ask, items: Items) -> Spending:
         """Count a message that is about to leave."""
@@ -213,7 +225,11 @@ class SendLimits:
             return None
         home = self.allowances.of_range(self.range_id(ask.to), ask.side, ask.at)
         name, label = Limit.SMS_PER_NUMBER_BLOCK, ask.side + ask.to.value[-DIGITS_IN_A_RANGE]
-        return self.windows.inside(home.key, home.keep_until, name, label, ask.at, ask.surge)
+        block = self.windows.inside(home.key, home.keep_until, name, label, ask.at, ask.surge)
+        if ask.attempts_in_an_hour < _MANY_ATTEMPTS:
+            return block
+        # One number must not close its block, even if its codes are all confirmed or refused.
+        return block._replace(kept=_for_neighbours(block.allowed(CaptchaResult())))
 
     def _reserve_window(self, to: Address, now: int) -> Window:
         return self.windows.of(Limit.RESERVE_MESSAGES_PER_ADDRESS, to.value, now)
@@ -264,7 +280,11 @@ class SendLimits:
 
 def kept_for_neighbours(kind: str, allowance: Allowance, ask: Ask) -> int:
     """Return how much of a range's allowance resends must leave for other numbers' first codes."""
-    return allowance.start * 3 // 10 if kind == "range" and ask.is_repeat else 0
+    return _for_neighbours(allowance.start) if kind == "range" and ask.is_repeat else 0
+
+
+def _for_neighbours(size: int) -> int:
+    return size * 3 // 10
 
 
 def _wait(periods: list[Period], share: Share, items: Items, now: int) -> int:

@@ -35,17 +35,20 @@ class Window(NamedTuple):
     keep_until: int
     factor: int = 1
     """What a surge multiplies the limit by."""
+    kept: int = 0
+    """How many places this request has to leave for others."""
 
     def count(self, items: Items) -> int:
         return int(items[self.key].get(self.counter, 0))
 
     def allowed(self, captcha: CaptchaResult) -> int:
-        return self.factor * (self.limit.with_captcha if captcha.solved else self.limit.limit)
+        limit = self.limit.with_captcha if captcha.solved else self.limit.limit
+        return self.factor * limit - self.kept
 
     def refusal(
         self, count: int, captcha: CaptchaResult, now: int, soon: int | None = None
     ) -> RefusedError:
-        if captcha.could_solve and count < self.factor * self.limit.with_captcha:
+        if captcha.could_solve and count < self.factor * self.limit.with_captcha - self.kept:
             return captcha.demand(self.name)
         return RateLimitedError(self.name, wait=max(1, self.ends_at - now), soon=soon)
 

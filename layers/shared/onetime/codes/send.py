@@ -62,7 +62,7 @@ from onetime.delivery.admission import Admission
 from onetime.delivery.destinations import BlockedError, Controls
 from onetime.delivery.history import SendAttempt, pack, unpack
 from onetime.delivery.sender import Dispatch, Plan, Sender
-from onetime.providers.port import OPTED_OUT, USED_UP, Outcome
+from onetime.providers.port import OPTED_OUT, UNSUPPORTED_CHARACTERS, USED_UP, Outcome
 from onetime.storage.counters import Items
 from onetime.storage.replays import Idempotency
 from onetime.storage.table import new_marker
@@ -259,6 +259,7 @@ class _OutgoingCode:
             spender=self._spender(location.lane),
             inbox=self._to.inbox if location.lane == "public" and not self._to.is_phone else None,
             is_repeat=any(is_open),
+            attempts_in_an_hour=sum(a.at > send.at - HOUR for a in unpack(state.history)),
         )
 
     def plan(self) -> Plan:
@@ -467,6 +468,8 @@ def _delivery_failed(dispatch: Dispatch, others: list[Channel], *, live: bool) -
         detail = "This number has opted out of these messages. Opt in again, or use another channel"
     elif reason in USED_UP:
         detail = "The provider takes no more for now. Use another channel, or ask again later"
+    elif reason == UNSUPPORTED_CHARACTERS:
+        detail = "The provider cannot carry this text. Simplify any `about`, or use another channel"
     elif dispatch.throttling:
         detail = "The provider is over its rate. Ask again in a moment"
     detail += ". The earlier code still works." if live else "."

@@ -42,13 +42,13 @@ class Admission:
             surging = replace(ask, surge=controls.factor(ask.at))
             try:
                 self.destinations.require_allowed(ask.channel, ask.to, controls)
-                charges = self.limits.asking(surging, items)
+                asking = self.limits.asking(surging, items)
                 if not caller.is_backend:
                     self.limits.require_captcha_if_low(surging, items)
             except RefusedError as refusal:
                 self.turn_away(request, about, refusal, surging, controls, items)
                 raise
-            if charges:
+            if charges := [*asking.at_the_source, *asking.in_the_inbox]:
                 self.table.transact(*charging(charges), tries=TRIES_ON_SHARED_ITEMS)
 
         until_settled(attempt)
@@ -102,7 +102,7 @@ class Admission:
         # People who try again when a limit tells them to must not fill their source's window.
         if refusal.code not in _COST_THE_SOURCE_NOTHING:
             with suppress(RefusedError):
-                charges += self.limits.asking(ask, items)
+                charges += self.limits.asking(ask, items).at_the_source
         try:
             charge(self.table, charges, items)
         except ConditionFailedError:

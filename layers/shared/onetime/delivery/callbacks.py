@@ -117,7 +117,8 @@ class Callbacks:
             if not recorded and self.clock.now() <= latest_start:
                 verdicts = cast(Reporter, self.connections.to(route)).ask_about(provider_id)
                 self._record(route, verdicts)
-            if recorded or verdicts:
+            # While the provider shows only a delay, the failure that is claimed may still follow.
+            if recorded or any(v.fate != "delayed" or by_key[key].fate == v.fate for v in verdicts):
                 unsettled.discard(provider_id)
 
     def _put_off(self, doubts: _Doubts) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from onetime.abuse.budgets import record_use
-from onetime.abuse.send_limits import Ask, SendLimits, Spending
+from onetime.abuse.send_limits import Ask, Asking, SendLimits, Spending
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
@@ -132,7 +132,9 @@ class Outgoing(Protocol[ResultT]):
 
 class _Reserved(NamedTuple):
     plan: Plan
-    spending: Spending
+    on_quiet_items: list[Charge]
+    in_the_budget: list[Charge]
+    """These two are refunded if every provider refuses."""
     controls: Controls
     items: Items
 
@@ -149,13 +151,13 @@ class Sender:
     def send(self, outgoing: Outgoing[ResultT]) -> ResultT:
         """Reserve, deliver and commit. Raises RefusedError if our own rules refuse the message."""
         # If another send gets in between the read and a write, everything is judged afresh.
-        plan, spending, controls, items = until_settled(lambda: self._reserve(outgoing))
+        plan, quiet, budget, controls, items = until_settled(lambda: self._reserve(outgoing))
         if outgoing.is_for_a_test_recipient:
             return outgoing.commit(Dispatch(plan.message, [(None, _NOTHING_SENT)]))
 
         dispatch = self._deliver(outgoing, plan, controls, items)
         if dispatch.receipt.outcome is Outcome.REFUSED:
-            self._refund(outgoing, dispatch, spending.on_quiet_items, spending.in_the_budget, items)
+            self._refund(outgoing, dispatch, quiet, budget, items)
             return outgoing.commit(dispatch)
         try:
             return outgoing.commit(dispatch)
@@ -176,7 +178,8 @@ class Sender:
             outgoing.turned_away(refusal, controls, items)
             raise
 
-        charges = [*asking, *spending.in_the_block, *spending.on_quiet_items]
+        refundable = [*asking.in_the_inbox, *spending.on_quiet_items]
+        charges = [*asking.at_the_source, *spending.in_the_block, *refundable]
         may_be_held = False
         try:
             self.table.transact(*plan.holding, *charging(charges), tries=TRIES_ON_SHARED_ITEMS)
@@ -189,17 +192,27 @@ class Sender:
             raise
         if spending.in_the_budget:
             record_use(ask.channel.budget, self.limits.periods(outgoing.ask), items)
-        return _Reserved(plan, spending, controls, items)
+        return _Reserved(plan, refundable, spending.in_the_budget, controls, items)
 
     def _judge(
         self, outgoing: Outgoing[object], controls: Controls, items: Items
-    ) -> tuple[Plan, list[Charge], Spending]:
+    ) -> tuple[Plan, Asking, Spending]:
         ask = outgoing.ask
         if outgoing.is_for_a_test_recipient:
             return outgoing.plan(), self.limits.asking(ask, items), Spending([], [], [])
         self.destinations.require_allowed(ask.channel, ask.to, controls)
         asking = self.limits.asking(ask, items)
-        return outgoing.plan(), asking, self.limits.spending(ask, items)
+        try:
+            plan = outgoing.plan()
+        except RefusedError as too_soon:
+            # Its wait would be untrue if a shared limit is sure to stay full for longer.
+            try:
+                self.limits.spending(ask, items)
+            except RefusedError as full:
+                if 0 < too_soon.wait < full.wait == full.longest_wait:
+                    raise
+            raise
+        return plan, asking, self.limits.spending(ask, items)
 
     def _refund(
         self,

@@ -143,7 +143,14 @@ class LinkMailer:
             mail = Composer(brand).link(to, job.locales, message, url, life=life, **(values or {}))
         else:
             mail = Composer(brand).notice(to, job.locales, message, also_in=also_in, url=url)
-        dispatch = self.courier.send(job, mail, kind="link", about=link.about)
+        try:
+            dispatch = self.courier.send(job, mail, kind="link", about=link.about)
+        except WaitForTurnError:
+            # The link is made anew when its mail can go, so that its life counts from then. A team
+            # has already been told its link's deadline.
+            if link.kind != "team":
+                until_settled(lambda: self._withdraw(job, link, self.store.deleting(link)))
+            raise
         receipt = dispatch.receipt
 
         if receipt.outcome is not Outcome.REFUSED:
@@ -152,7 +159,7 @@ class LinkMailer:
                 lambda: self._displace_earlier(link, dispatch.provider, accepted=accepted)
             )
         elif not receipt.retryable:
-            until_settled(lambda: self._withdraw(job, link, refused=True))
+            until_settled(lambda: self._withdraw(job, link, self.store.noting(link, "refused")))
             raise UndeliverableError(str(receipt.reason), link.about)
         if receipt.outcome is not Outcome.ACCEPTED:
             raise SendAgainError(str(receipt.reason), link.about)
@@ -183,7 +190,8 @@ class LinkMailer:
             return
         # An account change has killed the link. If it was never mailed, report a failed delivery.
         failed = status in ("pending", "expired") and not link.accepted
-        until_settled(lambda: self._withdraw(job, link, refused=failed))
+        noting = [self.store.noting(link, "refused")] if failed else []
+        until_settled(lambda: self._withdraw(job, link, *noting))
         if failed:
             raise UndeliverableError("account_changed" if changed else "expired", link.about)
         raise JobDroppedError("account_changed" if changed else f"link_{status}", link.recipient_id)
@@ -199,14 +207,14 @@ class LinkMailer:
                 raise JobDroppedError("link_gone") from None
             raise
 
-    def _withdraw(self, job: Job, link: Link, *, refused: bool) -> None:
+    def _withdraw(self, job: Job, link: Link, *also: Write) -> None:
         series = self.store.series_of(link)
         # An earlier attempt, whose answer was lost, may have put this link in the inbox.
         if series.lists(link) and not series.has_mailed(link):
             self.table.transact(
                 self.store.saving_series(link, series.without(link)),
                 self.issuer.refunding(job, link),
-                *([self.store.noting(link, "refused")] if refused else []),
+                *also,
             )
 
 

@@ -35,6 +35,7 @@ THROTTLED = "throttled"
 """The refusal reason of a provider that is over its rate. The message is tried again."""
 SPEND_LIMIT, TEMPLATE_REFUSED = "spend_limit", "template_refused"
 _DAILY_CALL_LIMIT, _DAILY_QUOTA = "daily_call_limit", "daily_quota"
+UNSUPPORTED_CHARACTERS = "unsupported_characters"
 USED_UP = (SPEND_LIMIT, _DAILY_CALL_LIMIT, _DAILY_QUOTA)
 """The refusal reasons that last for hours or days, so asking again at once cannot help."""
 REASON = r"[A-Za-z_]{1,40}[0-9]{0,3}"

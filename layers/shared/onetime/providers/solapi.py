@@ -15,6 +15,7 @@ from onetime.providers.port import (
     OPTED_OUT,
     PROVIDER_ID,
     TEMPLATE_REFUSED,
+    UNSUPPORTED_CHARACTERS,
     Context,
     Outcome,
     ProviderOptions,
@@ -84,7 +85,7 @@ class Sender:
         elif text := _carried_text(message):
             content = {"text": text}
         else:
-            return Receipt(Outcome.REFUSED, reason="unsupported_characters")
+            return Receipt(Outcome.REFUSED, reason=UNSUPPORTED_CHARACTERS)
         envelope = {
             "from": self._options.origination.replace("-", ""),
             "to": "0" + message.to.value.removeprefix("+82"),
@@ -138,7 +139,8 @@ def _carried_text(message: Message) -> str | None:
     if _is_euc_kr(message.text) and _is_one_sms(message.text):
         return message.text
     for wordings in message.wordings():
-        if carried := list(filter(_is_euc_kr, wordings)):
+        texts = (text.replace("₩", "￦") for text in wordings)  # EUC-KR has only the wide won sign.
+        if carried := list(filter(_is_euc_kr, texts)):
             # An LMS is better than a text that has lost the app's name to the limit.
             named = [] if message.about else carried[:-1]
             return next(filter(_is_one_sms, named), carried[0])

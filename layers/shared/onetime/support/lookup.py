@@ -17,14 +17,14 @@ from onetime.codes.support import CodesReport, CodesSupport
 from onetime.core import telemetry
 from onetime.core.caller import Backend
 from onetime.core.channels import Channel
-from onetime.core.clock import DAY, Clock, moment
+from onetime.core.clock import DAY, HOUR, Clock, moment
 from onetime.core.errors import RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest
 from onetime.core.policy import LinkPolicy
 from onetime.core.settings import Settings
 from onetime.delivery.destinations import Controls, Destinations
-from onetime.delivery.support import DeliverySupport, RefusedRequests
+from onetime.delivery.support import DeliverySupport, RefusedRequests, SentMessage
 from onetime.links.support import LinksSupport
 from onetime.passkeys.subjects import SubjectPasskeys
 from onetime.redeem.support import RedeemSupport
@@ -135,17 +135,20 @@ class Lookup:
 
     def _recipient(self, to: Address, controls: Controls) -> RecipientReport:
         codes = self.about_codes.report(to)
+        delivery = self.about_delivery.report(self._in_full(to), controls)
         return RecipientReport(
             to=to.value,
             channel=Channel.default_for(to.kind),
             correlation_id=to.id(self.root),
-            held_back=self._held_back(to, codes, controls),
+            held_back=self._held_back(to, codes, delivery.sends, controls),
             **dict(codes),
-            **dict(self.about_delivery.report(self._in_full(to), controls)),
+            **dict(delivery),
             **dict(self.about_links.report(to, self.about_accounts.has_ended)),
         )
 
-    def _held_back(self, to: Address, codes: CodesReport, controls: Controls) -> HeldBack | None:
+    def _held_back(
+        self, to: Address, codes: CodesReport, sends: list[SentMessage], controls: Controls
+    ) -> HeldBack | None:
         """Put a code that nobody has asked for to the real limits. Nothing is charged."""
         now, has_captcha = self.clock.now(), bool(self.stack.turnstile_site_key)
         unconfirmed = (code.sent_at for code in codes.codes if not code.confirmed_at)
@@ -158,6 +161,7 @@ class Lookup:
             inbox=None if to.is_phone else to.inbox,
             is_code=True,
             is_repeat=any(at > moment(now - DAY) for at in unconfirmed),
+            attempts_in_an_hour=sum(s.kind == "code" and s.at > moment(now - HOUR) for s in sends),
             surge=controls.factor(now),
         )
         items = self.accounts.table.get_all(self.limits.keys(public))

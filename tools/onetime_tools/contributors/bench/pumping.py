@@ -95,7 +95,7 @@ class Rules:
             is_code=True,
             is_repeat=bool(sends),
         )
-        self._apply(limits.asking(asked, self._items))
+        self._apply(limits.asking(asked, self._items).at_the_source)
         rules = self._policy.codes.sms
         if LaneState(sends=sends).wait_to_send(rules, self._now, with_captcha=captcha.solved):
             return False
@@ -113,7 +113,7 @@ class Rules:
         asked = send_limits.Ask(Channel.SMS, ask.to, Spender.OWNER, now, captcha)
         self._limits.require_captcha_if_low(asked, self._items)
         earlier = self._temporary.get(ask.to)
-        if earlier and now < max(earlier.issued_at + policy.pause, earlier.replaceable_at(policy)):
+        if earlier and now < earlier.replaceable_at(policy):
             return False
         self._spend(replace(asked, captcha=CaptchaResult()))
         self._temporary[ask.to] = TemporaryPassword(
