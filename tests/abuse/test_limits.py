@@ -157,7 +157,12 @@ class TestOneNumberInItsBlock:
         numbers = (f"{PHONE[:-3]}{n:03}" for n in range(8))
         return sum(app.send(number, ip="198.51.100.9").status == 201 for number in numbers)
 
-    def test_one_that_is_always_refused_leaves_room(self, app):
+    @pytest.mark.parametrize("earlier_logins", [0, 20])
+    def test_one_that_is_always_refused_leaves_room(self, app, earlier_logins):
+        for _ in range(earlier_logins):
+            app.check(app.send())
+            app.drain()
+            app.advance(HOUR)
         app.faults["sms"] = "refuse"
         assert outcomes(app.send() for _ in range(20)) == {"DELIVERY_FAILED": 14, "RATE_LIMITED": 6}
         app.faults["sms"] = "ok"
@@ -184,7 +189,7 @@ class TestOneNumberInItsBlock:
         assert app.send().status == 201
 
 
-@pytest.mark.stack(SmsPerHour="5")
+@pytest.mark.stack("[allowances]\nrange.start = 3", SmsPerHour="5")
 def test_a_full_window_does_not_hide_a_budget_that_is_spent_for_longer(app):
     app.send(scattered(1))
     for _ in range(3):
@@ -194,8 +199,7 @@ def test_a_full_window_does_not_hide_a_budget_that_is_spent_for_longer(app):
     refused = app.send()
 
     assert (refused["reason"], refused["other_channels"]) == ("budget", ["email"])
-    app.advance(refused["retry_after"])
-    assert app.send().status == 201
+    assert (refused["code_is_live"], refused["retry_after"] > 600) == (True, True)
 
 
 @pytest.mark.stack(SmsPerHour="2", SmsPerDay="3")

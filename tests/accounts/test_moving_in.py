@@ -58,14 +58,15 @@ class TestAPendingAccountsAuthenticator:
         assert app.log_in(typed).outcome == ("CODE_REQUIRED" if is_kept else 200)
 
     @with_code_login
-    @pytest.mark.parametrize("has_the_app", [True, False])
-    def test_a_login_by_code_keeps_it_for_whoever_has_it(self, app, has_the_app):
+    def test_a_login_by_code_asks_for_it_and_keeps_it(self, app):
         create(app, email_verified=False, totp_secret=SECRET)
-        code = pyotp.TOTP(SECRET).at(app.stack.clock.now()) if has_the_app else None
+        login = {"proof": app.fresh_proof()}
+        assert app.post("/v1/sessions", login).outcome == "CODE_REQUIRED"
 
-        session = app.post("/v1/sessions", {"proof": app.fresh_proof(), "code": code})
+        code = pyotp.TOTP(SECRET).at(app.stack.clock.now())
+        session = app.post("/v1/sessions", login | {"code": code})
 
-        assert app.me(session)["has_authenticator"] is has_the_app
+        assert app.me(session)["has_authenticator"] is True
 
 
 @pytest.mark.parametrize("chosen", ["auth0|64f1", "1", "a b#c?d%20e+f", "김" * 128])

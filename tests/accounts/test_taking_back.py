@@ -372,14 +372,16 @@ def test_a_phone_that_was_planted_without_a_password_does_not_survive(app, path,
     assert temporary_password(app, THIEFS_PHONE) is None
 
 
-def test_nor_does_one_on_a_pending_account_that_the_backend_has_secured(app):
+@pytest.mark.parametrize("owners", [None, PHONE])
+def test_nor_does_one_on_a_pending_account_that_the_backend_has_secured(app, owners):
     path = app.account(email_verified=False, phone=THIEFS_PHONE)
     app.drain()
     app.advance(61)
     app.admin("POST", f"{path}/secure")
+    app.admin("PATCH", path, {"phone": owners} if owners else {})
 
     assert app.confirm(app.token(), password=NEW_PASSWORD).status == 200
-    assert addresses(app, path) == (EMAIL, None)
+    assert addresses(app, path) == (EMAIL, owners)
 
 
 @pytest.mark.parametrize(
@@ -443,13 +445,17 @@ class TestANumberThatHasMovedOn:
 
         assert temporary_password(app, PHONE) is not None
 
-    def test_replacing_it_and_putting_it_back_does_not_clear_the_doubt(self, app):
+    @pytest.mark.parametrize("is_replaced_first", [True, False])
+    def test_replacing_it_and_putting_it_back_leaves_it_so(self, app, is_replaced_first):
         app.account()
         app.advance(100 * DAY)
+        if is_replaced_first:
+            change_phone(app)
         self.prove_it_on_another_account(app)
         app.drain()
         app.admin("DELETE", f"/accounts/{app.me(app.log_in(login='lee'))['account_id']}")
-        change_phone(app)
+        if not is_replaced_first:
+            change_phone(app)
         reset(app)
 
         app.advance(100 * DAY)

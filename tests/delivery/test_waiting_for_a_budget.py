@@ -203,3 +203,33 @@ class TestADeadLetter:
         retry_for(app, 4)
 
         assert (app.events("delivery.failed"), len(app.messages(EMAIL))) == ([], 1)
+
+
+class TestALinkWhoseMailHasToWait:
+    def throttle_the_next(self, app):
+        app.faults["email"] = "throttle"
+        app.send(mailbox(1))  # It takes this second's one place.
+
+    def test_it_goes_although_an_earlier_one_is_in_the_inbox(self, app):
+        app.account()
+        app.post("/v1/recovery/email", {"login": "kim"})
+        first = app.token()
+        app.advance(300)
+        self.throttle_the_next(app)
+        app.post("/v1/recovery/email", {"login": "kim"})
+        assert app.token() == first
+
+        app.advance(10)
+
+        assert app.token() != first
+
+    def test_an_erasure_reaches_its_address(self, app):
+        self.throttle_the_next(app)
+        app.post("/v1/accounts", {"email": EMAIL})
+        app.drain()
+
+        app.admin("POST", "/erasures", {"to": EMAIL})
+
+        app.advance(10)
+        app.drain()
+        assert (EMAIL in str(app.stack.items()), app.messages(EMAIL)) == (False, [])

@@ -291,8 +291,25 @@ def test_a_surge_and_a_campaign_that_were_ended_since_stay_ended(app):
     result = restored(app, to)
 
     resume(app)
-    assert result["changes"]["suspended"] == {"campaigns shortened": ["spring"]}
+    assert result["changes"]["suspended"] == {"campaigns shortened or put off": ["spring"]}
     assert (app.listed("/blocks"), app.redeem(code).outcome) == ([], "CODE_INVALID")
+
+
+def test_a_campaign_that_was_put_off_past_its_earlier_end_runs_on_its_new_days(app):
+    def day(number):
+        return moment(now + number * 24 * HOUR).isoformat()
+
+    now, (code,) = app.stack.clock.now(), app.coupons(1)
+    app.admin("PATCH", "/campaigns/spring", {"expires_at": day(5)})
+    to = mark(app)
+    app.admin("PATCH", "/campaigns/spring", {"starts_at": day(10), "expires_at": day(20)})
+
+    restored(app, to)
+
+    resume(app)
+    assert app.redeem(code).status == 400
+    app.advance(11 * 24 * HOUR)
+    assert app.redeem(code).status == 201
 
 
 def test_a_damaged_item_is_named_and_its_earlier_self_comes_back(app):

@@ -4,7 +4,7 @@ Nothing here calls the table. Each rule judges items that its caller has read, a
 """
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -35,8 +35,8 @@ from onetime.storage.counters import Charge, Items
 from onetime.storage.writes import Key
 
 DIGITS_IN_A_RANGE = 4
-_MANY_ATTEMPTS = 10  # In an hour. Resends that a person makes in earnest stay below this.
-_SHORT_WAIT = 10  # People take about this long to enter a code that has arrived.
+SHORT_WAIT = 10  # People take about this long to enter a code that has arrived.
+_MANY_TRIES = 10
 
 _SHOWN_AS = {
     Limit.MESSAGES_PER_SOURCE: "source",
@@ -69,8 +69,8 @@ class Ask:
     is_code: bool = False
     is_repeat: bool = False
     """True if the address was recently sent a code that nobody has confirmed."""
-    attempts_in_an_hour: int = 0
-    """How many codes to the address were tried in the last hour, whatever became of them."""
+    tried_at: Sequence[int] = ()
+    """When the last week's codes to the address went to a provider, whatever became of them."""
     is_backlog: bool = False
     """True if the message was requested in an earlier clock hour."""
     surge: int = 1
@@ -146,7 +146,7 @@ class SendLimits:
                 allowance = self.allowances_for(ask).get("source")
                 soon = self._short_wait(allowance, items, ask.at) if allowance else None
                 if items[window.key].get(CONFIRMED_AT, 0) + window.limit.window > ask.at:
-                    soon = _SHORT_WAIT  # The source's users are confirming, which frees places.
+                    soon = SHORT_WAIT  # The source's users are confirming, which frees places.
                 at_the_source = judging(lambda: [window.charge(items, ask.captcha, ask.at, soon)])
             if inbox := self._inbox_window(ask):
                 in_the_inbox = judging(lambda: [inbox.charge(items, ask.captcha, ask.at)])
@@ -226,7 +226,7 @@ class SendLimits:
         home = self.allowances.of_range(self.range_id(ask.to), ask.side, ask.at)
         name, label = Limit.SMS_PER_NUMBER_BLOCK, ask.side + ask.to.value[-DIGITS_IN_A_RANGE]
         block = self.windows.inside(home.key, home.keep_until, name, label, ask.at, ask.surge)
-        if ask.attempts_in_an_hour < _MANY_ATTEMPTS:
+        if len(ask.tried_at) < _MANY_TRIES or max(ask.tried_at) <= ask.at - block.limit.window:
             return block
         # One number must not close its block, even if its codes are all confirmed or refused.
         return block._replace(kept=_for_neighbours(block.allowed(CaptchaResult())))
@@ -272,7 +272,7 @@ class SendLimits:
     def _short_wait(self, allowance: Allowance, items: Items, now: int) -> int | None:
         """Suggest a short wait while a code is live, since confirming it refills the allowance."""
         is_live = allowance.balance(items, now).last_drawn_at + self.codes.sms.life > now
-        return _SHORT_WAIT if is_live else None
+        return SHORT_WAIT if is_live else None
 
     def _network_id(self, source: str) -> str:
         return self.root.digest("source", network_of(source), size=9)

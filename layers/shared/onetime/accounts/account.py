@@ -102,7 +102,7 @@ class Account(Document):
     """For recovery and notices. Only the backend changes it, since a session may be a thief's."""
     password_hash: str | None = None
     password_in_doubt: bool = False
-    """A stranger may have made this pending account, as a sign-up, reset or securing suggests."""
+    """The owner may not know the password: a sign-up or reset came while it was pending."""
     temporary: TemporaryPassword | None = None
     """The temporary password that went to the settled number."""
     provisional_temporary: TemporaryPassword | None = None
@@ -321,7 +321,8 @@ class Account(Document):
         """Take the account back for the backend, and drop the passkeys that may be a thief's."""
         since = (self.suspended_at or self.now) - _PASSKEYS_IN_DOUBT_FOR
         older = {passkey: at for passkey, at in self.passkeys.items() if at < since}
-        return self.taken_back(None).but(passkeys=older, password_in_doubt=self.never_activated)
+        account = self.without_what_was_planted() if self.never_activated else self
+        return account.taken_back(None).but(passkeys=older)
 
     def with_authenticator(self, confirmed: Authenticator, session_id: str | None) -> Self:
         return self.ending(Ends.RECOVERY).but(authenticator=confirmed, spared_session=session_id)
@@ -428,6 +429,16 @@ class Account(Document):
             used = self.replaced_phone.but(used_at=self.now, proved_at=self.now)
             account = account.but(replaced_phone=used)
         return account
+
+    def contested(self, number: Address, proved_at: int) -> Self:
+        """Note that another account has proved the number, unless this one has used it since."""
+        replaced = self.replaced_phone
+        if number == self.mobile:
+            is_news = (self.phone_used_at or 0) < proved_at
+            return self.but(phone_contested_at=proved_at) if is_news else self
+        if replaced and number == self.settled_mobile and (replaced.used_at or 0) < proved_at:
+            return self.but(replaced_phone=replaced.but(contested_at=proved_at))
+        return self
 
     def _in_force(self, replaced: Replaced | None) -> Replaced | None:
         return replaced if replaced and (self.suspended_at or self.now) < replaced.until else None

@@ -259,7 +259,7 @@ class _OutgoingCode:
             spender=self._spender(location.lane),
             inbox=self._to.inbox if location.lane == "public" and not self._to.is_phone else None,
             is_repeat=any(is_open),
-            attempts_in_an_hour=sum(a.at > send.at - HOUR for a in unpack(state.history)),
+            tried_at=[attempt.at for attempt in unpack(state.history)],
         )
 
     def plan(self) -> Plan:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from onetime.abuse.budgets import record_use
-from onetime.abuse.send_limits import Ask, Asking, SendLimits, Spending
+from onetime.abuse.send_limits import SHORT_WAIT, Ask, Asking, SendLimits, Spending
 from onetime.core import telemetry
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock
@@ -209,7 +209,8 @@ class Sender:
             try:
                 self.limits.spending(ask, items)
             except RefusedError as full:
-                if 0 < too_soon.wait < full.wait == full.longest_wait:
+                if too_soon.wait and full.wait > max(too_soon.wait, SHORT_WAIT):
+                    full.fields["code_is_live"] = too_soon.fields.get("code_is_live")
                     raise
             raise
         return plan, asking, self.limits.spending(ask, items)

@@ -19,7 +19,7 @@ from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
 from onetime.delivery.history import addressed_listing
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
-from onetime.links.state import Kind, Link
+from onetime.links.state import Kind, Link, Series
 from onetime.links.store import LinkStore
 from onetime.outbox.jobs import (
     Job,
@@ -81,8 +81,11 @@ class LinkIssuer:
             # A stranger's sign-ups for other brands must not use up the hour's mails before this.
             turn = replace(turn, rate=replace(turn.rate, most=sys.maxsize))
         series = series.adding(link, to.value if link.kind == "sign_up" else None)
+        return [self.pace.taking(turn), *self.storing(link, series)]
+
+    def storing(self, link: Link, series: Series) -> list[Write]:
         listed = addressed_listing(self.root).with_entries(self.store.saving(link))
-        return [self.pace.taking(turn), self.store.saving_series(link, series), *listed]
+        return [self.store.saving_series(link, series), *listed]
 
     def refunding(self, job: Job, link: Link) -> Write:
         return self.pace.refunding(self._turn(job, link))
@@ -134,6 +137,8 @@ class LinkMailer:
         telemetry.bind(kind="link", channel=Channel.EMAIL, link=draft.id, to=draft.recipient_id)
         telemetry.bind(purpose=draft.purpose or draft.kind)
         link = self.store.find(draft.id) or self._list(job, draft, to)
+        if link.expires_at < draft.expires_at and link.kind != "team":
+            link = until_settled(partial(self._renewed, draft))
         self._require_worth_mailing(job, link, draft)
 
         brand, life = self.brands[job.brand], _life_left(link, job)
@@ -143,14 +148,7 @@ class LinkMailer:
             mail = Composer(brand).link(to, job.locales, message, url, life=life, **(values or {}))
         else:
             mail = Composer(brand).notice(to, job.locales, message, also_in=also_in, url=url)
-        try:
-            dispatch = self.courier.send(job, mail, kind="link", about=link.about)
-        except WaitForTurnError:
-            # The link is made anew when its mail can go, so that its life counts from then. A team
-            # has already been told its link's deadline.
-            if link.kind != "team":
-                until_settled(lambda: self._withdraw(job, link, self.store.deleting(link)))
-            raise
+        dispatch = self.courier.send(job, mail, kind="link", about=link.about)
         receipt = dispatch.receipt
 
         if receipt.outcome is not Outcome.REFUSED:
@@ -159,7 +157,7 @@ class LinkMailer:
                 lambda: self._displace_earlier(link, dispatch.provider, accepted=accepted)
             )
         elif not receipt.retryable:
-            until_settled(lambda: self._withdraw(job, link, self.store.noting(link, "refused")))
+            until_settled(lambda: self._withdraw(job, link, refused=True))
             raise UndeliverableError(str(receipt.reason), link.about)
         if receipt.outcome is not Outcome.ACCEPTED:
             raise SendAgainError(str(receipt.reason), link.about)
@@ -177,6 +175,20 @@ class LinkMailer:
             raise WaitForTurnError(error.free_at, link.about) from None
         return link
 
+    def _renewed(self, draft: Link) -> Link:
+        """Give a link its whole life again if its mail has had to wait since it was stored.
+
+        A team's link is never renewed, since the team has been told its deadline.
+        """
+        series, link = self.store.series_of(draft), self.store.find(draft.id)
+        if link is None:
+            raise JobDroppedError("link_gone")
+        if series.has_mailed(link) or series.status_of(link, self.clock.now()) != "pending":
+            return link
+        link = link.but(expires_at=draft.expires_at)
+        self.table.transact(*self.issuer.storing(link, series.renewed(link)))
+        return link
+
     def _drop_if_in_the_inbox(self, link: Link, *, at: int) -> None:
         if self.store.series_of(link).inbox_has_link_like(link, at=at):
             raise JobDroppedError("inbox_has_the_link", link.recipient_id)
@@ -190,8 +202,7 @@ class LinkMailer:
             return
         # An account change has killed the link. If it was never mailed, report a failed delivery.
         failed = status in ("pending", "expired") and not link.accepted
-        noting = [self.store.noting(link, "refused")] if failed else []
-        until_settled(lambda: self._withdraw(job, link, *noting))
+        until_settled(lambda: self._withdraw(job, link, refused=failed))
         if failed:
             raise UndeliverableError("account_changed" if changed else "expired", link.about)
         raise JobDroppedError("account_changed" if changed else f"link_{status}", link.recipient_id)
@@ -207,14 +218,14 @@ class LinkMailer:
                 raise JobDroppedError("link_gone") from None
             raise
 
-    def _withdraw(self, job: Job, link: Link, *also: Write) -> None:
+    def _withdraw(self, job: Job, link: Link, *, refused: bool) -> None:
         series = self.store.series_of(link)
         # An earlier attempt, whose answer was lost, may have put this link in the inbox.
         if series.lists(link) and not series.has_mailed(link):
             self.table.transact(
                 self.store.saving_series(link, series.without(link)),
                 self.issuer.refunding(job, link),
-                *also,
+                *([self.store.noting(link, "refused")] if refused else []),
             )
 
 

@@ -178,6 +178,9 @@ class Series(Document):
             return self
         return self._changing(link, mailed=True, displaces_from=displaces_from)
 
+    def renewed(self, link: Link) -> Self:
+        return self._changing(link, until=link.expires_at)
+
     def bounced(self, link: Link, bounce: Bounce) -> Self:
         """Note a bounce. The link still works, as an out-of-office reply counts as a bounce too."""
         return self._changing(link, bounce=bounce)

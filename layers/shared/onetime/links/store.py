@@ -43,9 +43,6 @@ class LinkStore:
         item = link.model_dump(exclude_none=True) | {"ttl": link.expires_at + KEPT_AFTER_EXPIRY}
         return Put(_link_key(link.id), item)
 
-    def deleting(self, link: Link) -> Delete:
-        return Delete(_link_key(link.id))
-
     def noting(self, link: Link, fate: Literal["refused", "delivered", "bounced"]) -> Update:
         """Make the write that notes what became of the link's mail, and touches nothing else."""
         return Update(
@@ -97,11 +94,11 @@ class LinkStore:
         """
         series = self.series_of(link)
         if series.version is None:
-            return [self.deleting(link)]
+            return [Delete(_link_key(link.id))]
         gone = {"to": "", "mailed": False}  # The inbox no longer has a link that works.
         places = [p.but(**gone) if p.link == link.id else p for p in series.places]
         blank = series.but(places=places, address=None)
-        return [self.deleting(link), self.saving_series(link, blank)]
+        return [Delete(_link_key(link.id)), self.saving_series(link, blank)]
 
     def note_report(self, link_id: str, report: Report) -> None:
         """Store what a provider has said about the link's mail. Repeating this is harmless."""

@@ -17,7 +17,7 @@ from onetime.codes.support import CodesReport, CodesSupport
 from onetime.core import telemetry
 from onetime.core.caller import Backend
 from onetime.core.channels import Channel
-from onetime.core.clock import DAY, HOUR, Clock, moment
+from onetime.core.clock import DAY, Clock, moment
 from onetime.core.errors import RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest
@@ -161,7 +161,7 @@ class Lookup:
             inbox=None if to.is_phone else to.inbox,
             is_code=True,
             is_repeat=any(at > moment(now - DAY) for at in unconfirmed),
-            attempts_in_an_hour=sum(s.kind == "code" and s.at > moment(now - HOUR) for s in sends),
+            tried_at=[int(sent.at.timestamp()) for sent in sends if sent.kind == "code"],
             surge=controls.factor(now),
         )
         items = self.accounts.table.get_all(self.limits.keys(public))

@@ -47,13 +47,12 @@ def campaigns(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
         return
     start, earlier_start = campaign.starts_at or 0, then.get("starts_at") or 0
     end, earlier_end = campaign.expires_at, then["expires_at"]
-    if start < earlier_start or end > earlier_end:
+    if start > earlier_start or end < earlier_end:
+        # Both dates are applied, since one alone might put the start after the end.
+        apply_dates = partial(_with_its_dates, tables, campaign)
+        yield Change(Kind.SUSPENDED, "campaigns shortened or put off", campaign.id, apply_dates)
+    elif (start, end) != (earlier_start, earlier_end):
         yield Change(None, "extensions of campaigns", campaign.id)
-    shorter = {"starts_at": start} if start > earlier_start else {}
-    shorter |= {"expires_at": end} if end < earlier_end else {}
-    if shorter:
-        shorten = partial(_shorten, tables, key_of(now), shorter)
-        yield Change(Kind.SUSPENDED, "campaigns shortened", campaign.id, shorten)
     if campaign.paused and not then.get("paused"):
         no_advice_to_resume = Delete(paused_note(tables.journal, campaign.id))
         apply = partial(tables.restored.delete, no_advice_to_resume)
@@ -65,8 +64,9 @@ def totals(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
         yield Change(None, "unused redeem codes issued in", now["pk"].partition("#")[2])
 
 
-def _shorten(tables: Tables, campaign: Key, dates: dict[str, int]) -> None:
-    tables.carry(tables.restored.get(campaign) | dates)
+def _with_its_dates(tables: Tables, later: Campaign) -> None:
+    dates = later.model_dump(include={"starts_at", "expires_at"})
+    tables.carry(tables.restored.get(campaign_key(later.id)) | dates)
 
 
 def _redeem(tables: Tables, item: Item) -> None:

@@ -36,9 +36,9 @@ class MovedNumbers:
     def run(self, job: Job[NumberProvedWork]) -> None:
         """Take a newly proved number from former holders. Recovery checks too, if this is late."""
         for account in self._holders(job.data.phone):
-            if account.mobile and account.mobile.id(self.root) == job.data.phone:
-                until_settled(partial(self._note, account.id, account.mobile, job.created_at))
-                self.release_if_moved(account, account.mobile)
+            for number in (a for a in account.addresses if a.id(self.root) == job.data.phone):
+                until_settled(partial(self._note, account.id, number, job.created_at))
+                self.release_if_moved(account, number)
 
     def release_if_moved(self, account: Account, number: Address) -> bool:
         """Say whether the number has moved on. If so, the account gives it up if it can."""
@@ -50,8 +50,8 @@ class MovedNumbers:
     def _note(self, account_id: str, number: Address, proved_at: int) -> None:
         """Record the other account's proof here, since it may drop the number in six months."""
         old = self.accounts.get(account_id)
-        if old and old.mobile == number and (old.phone_used_at or 0) < proved_at:
-            self.accounts.save(old, old.but(phone_contested_at=proved_at))
+        if old and (new := old.contested(number, proved_at)) != old:
+            self.accounts.save(old, new)
 
     def _has_moved(self, account: Account, number: Address) -> bool:
         replaced = account.replaced_phone if number != account.mobile else None

@@ -77,9 +77,7 @@ class LoginEnding:
 
         def attempt() -> Session:
             old, new, method, use, spending, device, opener = opening()
-            # A pending account's app may be a stranger's. Its code keeps it, but is not required.
-            has_no_app = new.authenticator.app is None and not code
-            passed = old if has_no_app else self.second_factor.passed(old, code, caller, use)
+            passed = self.second_factor.passed(old, code, caller, use)
             if passed.authenticator != old.authenticator:
                 new = new.but(authenticator=passed.authenticator)
             start: Sequence[Write] = ()
