@@ -43,6 +43,7 @@ from tests.console.ways_out import (
     reinstate,
     remove_the_app,
     right_login,
+    secure,
     set_the_number,
     solve,
     surge,
@@ -418,16 +419,16 @@ def logs_in_by_a_code_to_another_address(person):
     person.is_stuck()
 
 
-@case("login_replaced", by_the_earlier_address, by_the_new_address)
+@case("login_replaced", by_the_earlier_address, by_the_new_address, secure)
 def logs_in_with_a_replaced_address(person):
-    person.app.account()
+    person.account = person.app.account()
     person.app.me(person.app.log_in(), "/email", email=OTHER_EMAIL, password=PASSWORD)
     person.app.confirm(person.app.token(OTHER_EMAIL))
     person.login, person.wants = EMAIL, "log_in"
     person.is_stuck()
 
 
-@case("login_replaced", by_the_earlier_address, by_the_new_address, marks=with_code_login)
+@case("login_replaced", by_the_earlier_address, by_the_new_address, secure, marks=with_code_login)
 def logs_in_by_a_code_to_a_replaced_address(person):
     logs_in_with_a_replaced_address(person)
     person.to, person.wants = EMAIL, "log_in_by_code"

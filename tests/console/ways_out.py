@@ -182,6 +182,12 @@ def by_the_earlier_address(person, said):
     person.wants, person.login = "recover_by_email", EMAIL
 
 
+@way(r"It also comes back if your backend secures the account")
+def secure(person, said):
+    assert person.app.admin("POST", f"{person.account}/secure")["email"] == EMAIL
+    by_the_earlier_address(person, said)
+
+
 @way(r"Have them log in with the new one")
 def by_the_new_address(person, said):
     person.wants, person.login = "log_in", OTHER_EMAIL
