@@ -408,7 +408,7 @@ def test_an_opt_out_that_was_noted_for_one_provider(app, held):
     assert [message["provider"] for message in app.messages(to.value)] == ["aws"]
 
 
-@pytest.mark.stack("[allowances]\nsource.start = 4")
+@pytest.mark.stack("[limits.messages_per_source]\nlimit = 100")
 @formats(7)
 def test_each_devices_token_and_a_sources_allowance(app, held):
     held = held["since_format_7"]
@@ -418,8 +418,8 @@ def test_each_devices_token_and_a_sources_allowance(app, held):
         assert app.send(held["phone"], recipient_token=token).status == 201
 
     assert [line["lane"] for line in app.logged("challenge_sent")] == ["token"] * 2
-    there = [app.send(f"+8210999{number}0000", ip=held["source"]) for number in range(2)]
-    assert [reply.status for reply in there] == [201, 429]
+    there = [app.send(f"+8210{9900 + number}0000", ip=held["source"]) for number in range(58)]
+    assert [reply.status for reply in there] == [201] * 57 + [429]  # Three of its 60 had gone.
 
 
 @formats(6)
