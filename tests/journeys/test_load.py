@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from onetime.core import telemetry
+from onetime.core.clock import DAY
 from onetime_tools.contributors.bench.programs import ministack
 from onetime_tools.local.stack import local_stack
 from tests.journeys.journeys import JOURNEYS
@@ -37,7 +38,8 @@ class BusyWorld(LocalWorld):
 @pytest.mark.slow
 def test_the_promises_hold_under_load(caplog, full_cost_hashing):
     caplog.set_level(logging.ERROR, telemetry.logger().name)
-    clock = StoppedClock(int(time.time()) - 3600)  # ministack deletes by TTL, on the real clock.
+    # ministack deletes by TTL on the real clock, which must not overtake this one during the run.
+    clock = StoppedClock(int(time.time()) + DAY)
     with (
         ministack() as endpoint,
         local_stack(parameters=BUDGETS, aws_endpoint=endpoint, clock=clock) as stack,
