@@ -107,7 +107,8 @@ OF_ONETIME = {
     "login_replaced": Cause(
         "the account had been moved to another address in the last week",
         "Have them log in with the new one. If they did not move it, have them recover it with the "
-        "earlier address, which comes back. It also comes back if your backend secures the account.",
+        "earlier address, which comes back. It also comes back if your backend secures the "
+        "account.",
     ),
     "proof:ended": Cause("the account's sessions were ended after the code was sent", _AGAIN),
     "proof:used": Cause("its code had already been used for a login", _AGAIN),
