@@ -188,6 +188,10 @@ def test_a_secret_whose_set_up_was_never_finished_locks_nobody_out(served, run_i
         (as_lines([exports.auth0_users()[0] | {"app_metadata": {"paid": False}}]), "app_metadata"),
         (as_lines([exports.auth0_users()[0] | {"user_metadata": {"banned": 1}}]), "user_metadata"),
         (as_lines([exports.auth0_users()[0] | {"user_metadata": {"active": 0}}]), "user_metadata"),
+        (
+            as_lines([exports.auth0_users()[0] | {"user_metadata": {"access_allowed": False}}]),
+            "user_metadata",
+        ),
         (f"email,enabled,totp,access_revoked\n{ARI},true,false,yes", "access_revoked"),
         (
             exports.firebase_line(

@@ -66,7 +66,8 @@ _SECRET = re.compile(
     r"|passkey|security key|yubi|\btoken$|[2二]段階|[2二]要素|2단계"
     r"|passw|\bpwd?\b|\bpass\b|\bpin\b|\bsalt\b|\bhash\b|(backup|recovery) code|비밀번호|パスワード"
 )
-_ALLOWING = re.compile(r"(^|data |\b(is|account|login|user) )(active|enabled|allowed|approved)$")
+_ALLOWING = re.compile(r"\b(active|enabled|allowed|approved)$")
+_A_PREFERENCE = re.compile(r"\b(notifications?|newsletter|marketing|dark mode|sounds?) \w+$")
 _OF_USE = re.compile(
     r"\bused?\b|\buses\b|usage|redeem|redemption|claim|spent|balance|remain|^customer$|사용|使用|利用"
 )
@@ -94,7 +95,7 @@ class Heading:
 
     @property
     def is_allowing(self) -> bool:
-        return bool(_ALLOWING.search(self.words))
+        return bool(_ALLOWING.search(self.words) and not _A_PREFERENCE.search(self.words))
 
     @cached_property
     def excuses_dates(self) -> bool:
