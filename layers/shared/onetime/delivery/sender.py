@@ -132,9 +132,7 @@ class Outgoing(Protocol[ResultT]):
 
 class _Reserved(NamedTuple):
     plan: Plan
-    on_quiet_items: list[Charge]
-    in_the_budget: list[Charge]
-    """These two are refunded if every provider refuses."""
+    spending: Spending
     controls: Controls
     items: Items
 
@@ -151,13 +149,13 @@ class Sender:
     def send(self, outgoing: Outgoing[ResultT]) -> ResultT:
         """Reserve, deliver and commit. Raises RefusedError if our own rules refuse the message."""
         # If another send gets in between the read and a write, everything is judged afresh.
-        plan, quiet, budget, controls, items = until_settled(lambda: self._reserve(outgoing))
+        plan, spending, controls, items = until_settled(lambda: self._reserve(outgoing))
         if outgoing.is_for_a_test_recipient:
             return outgoing.commit(Dispatch(plan.message, [(None, _NOTHING_SENT)]))
 
         dispatch = self._deliver(outgoing, plan, controls, items)
         if dispatch.receipt.outcome is Outcome.REFUSED:
-            self._refund(outgoing, dispatch, quiet, budget, items)
+            self._refund(outgoing, dispatch, spending.on_quiet_items, spending.in_the_budget, items)
             return outgoing.commit(dispatch)
         try:
             return outgoing.commit(dispatch)
@@ -178,8 +176,9 @@ class Sender:
             outgoing.turned_away(refusal, controls, items)
             raise
 
-        refundable = [*asking.in_the_inbox, *spending.on_quiet_items]
-        charges = [*asking.at_the_source, *spending.in_the_block, *refundable]
+        # The inbox's place is refunded along with the other quiet items' charges.
+        spending = spending._replace(on_quiet_items=asking.in_the_inbox + spending.on_quiet_items)
+        charges = [*asking.at_the_source, *spending.in_the_block, *spending.on_quiet_items]
         may_be_held = False
         try:
             self.table.transact(*plan.holding, *charging(charges), tries=TRIES_ON_SHARED_ITEMS)
@@ -192,7 +191,7 @@ class Sender:
             raise
         if spending.in_the_budget:
             record_use(ask.channel.budget, self.limits.periods(outgoing.ask), items)
-        return _Reserved(plan, refundable, spending.in_the_budget, controls, items)
+        return _Reserved(plan, spending, controls, items)
 
     def _judge(
         self, outgoing: Outgoing[object], controls: Controls, items: Items
@@ -205,15 +204,18 @@ class Sender:
         try:
             plan = outgoing.plan()
         except RefusedError as too_soon:
-            # Its wait would be untrue if a shared limit is sure to stay full for longer.
-            try:
-                self.limits.spending(ask, items)
-            except RefusedError as full:
-                if too_soon.wait and full.wait > max(too_soon.wait, SHORT_WAIT):
-                    full.fields["code_is_live"] = too_soon.fields.get("code_is_live")
-                    raise
-            raise
+            raise self._with_the_true_wait(too_soon, ask, items) from None
         return plan, asking, self.limits.spending(ask, items)
+
+    def _with_the_true_wait(self, too_soon: RefusedError, ask: Ask, items: Items) -> RefusedError:
+        """Return a shared limit's refusal instead, if that limit is sure to stay full longer."""
+        try:
+            self.limits.spending(ask, items)
+        except RefusedError as full:
+            if too_soon.wait and full.wait > max(too_soon.wait, SHORT_WAIT):
+                full.fields["code_is_live"] = too_soon.fields.get("code_is_live")
+                return full
+        return too_soon
 
     def _refund(
         self,

@@ -108,13 +108,15 @@ def bookkeeping(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
 
 
 def blocks(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
-    def block(name: str) -> None:
+    def change(changed: Callable[[Controls], Controls]) -> None:
         kept = Controls(**tables.restored.get(CONTROLS_KEY))
-        tables.restored.put(kept.but(blocks=kept.blocks | {name: made[name]}).saving(CONTROLS_KEY))
+        tables.restored.put(changed(kept).saving(CONTROLS_KEY))
+
+    def block(name: str) -> None:
+        change(lambda kept: kept.but(blocks=kept.blocks | {name: made[name]}))
 
     def keep_the_surge() -> None:
-        kept = Controls(**tables.restored.get(CONTROLS_KEY))
-        tables.restored.put(kept.but(surge=Controls(**now).surge).saving(CONTROLS_KEY))
+        change(lambda kept: kept.but(surge=Controls(**now).surge))
 
     if now.get("surge") != then.get("surge"):  # It multiplies the bill, so an ended one stays so.
         yield Change(Kind.SPENT, "", now["pk"], keep_the_surge, can_be_declined=False)
