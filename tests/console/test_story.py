@@ -4,7 +4,7 @@ import pytest
 
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.console.console import KEYS, empty_a_range
-from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE
+from tests.support.app import EMAIL, NEW_PASSWORD, NO_ALLOWANCES, PASSWORD, PHONE, US_PHONE
 from tests.support.command import onetime
 from tests.support.keys import store_keys
 
@@ -150,6 +150,41 @@ def test_an_empty_allowance_points_to_the_list_that_has_it(app):
 
     assert (found["see"], "Refill the allowance" in found["next_step"]) == ("blocks", True)
     assert [entry["country"] for entry in app.listed("/blocks")] == ["KR"]
+
+
+ASKERS = {"app": {}, "backend": {"bearer": ADMIN_KEY}}
+
+
+@pytest.mark.parametrize("repeater", ASKERS)
+@pytest.mark.parametrize("crowd", ASKERS)
+class TestOneNumbersRepeats:
+    """The app's codes and the backend's are limited apart, so only the crowded one is held back."""
+
+    def held_back_and_sent(self, app, neighbours, asker):
+        for number in range(neighbours):
+            assert app.send(f"{PHONE[:-3]}{number:03}", **asker).status == 201
+        app.advance(5)
+        (found,) = app.admin("POST", "/lookup", {"to": PHONE})["recipients"]
+        return found["held_back"] and found["held_back"]["reason"], app.send(**asker).status
+
+    def test_in_a_range(self, app, repeater, crowd):
+        app.send(**ASKERS[repeater])
+
+        found = self.held_back_and_sent(app, 7, ASKERS[crowd])
+
+        assert found == (("number_repeats", 429) if repeater == crowd else (None, 201))
+
+    @pytest.mark.stack(
+        NO_ALLOWANCES + "[limits]\nsms_per_number_block = { limit = 40, with_captcha = 40 }"
+    )
+    def test_in_a_block(self, app, repeater, crowd):
+        for _ in range(10):
+            app.check(app.send(**ASKERS[repeater]))
+            app.advance(5)
+
+        found = self.held_back_and_sent(app, 28, ASKERS[crowd])
+
+        assert found == (("sms_per_number_block", 429) if repeater == crowd else (None, 201))
 
 
 def test_a_link_is_followed_from_the_queue_to_its_confirmation(app):

@@ -70,7 +70,7 @@ class Ask:
     is_repeat: bool = False
     """True if the address was recently sent a code that nobody has confirmed."""
     tried_at: Sequence[int] = ()
-    """When the last week's codes to the address went to a provider, whatever became of them."""
+    """When this lane's codes of the last week went to a provider, whatever became of them."""
     is_backlog: bool = False
     """True if the message was requested in an earlier clock hour."""
     surge: int = 1

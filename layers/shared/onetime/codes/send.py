@@ -43,7 +43,7 @@ from onetime.codes.verification import (
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel
-from onetime.core.clock import DAY, HOUR, Clock
+from onetime.core.clock import HOUR, Clock
 from onetime.core.errors import IdempotencyConflictError, Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import (
@@ -253,12 +253,11 @@ class _OutgoingCode:
         generation = items.get(self._generation, {}).get("version")
         send = self._send.but(token=token, generation=generation)
         self._slot = Slot(location, send, state, self._policy)
-        is_open = (not c.used and c.send.at > send.at - DAY for c in state.current_codes.values())
         self.ask = replace(
             self.ask,
             spender=self._spender(location.lane),
             inbox=self._to.inbox if location.lane == "public" and not self._to.is_phone else None,
-            is_repeat=any(is_open),
+            is_repeat=state.awaits_a_confirmation(send.at),
             tried_at=[attempt.at for attempt in unpack(state.history)],
         )
 

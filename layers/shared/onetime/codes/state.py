@@ -232,6 +232,10 @@ class LaneState(Model):
     def current_codes(self) -> dict[str, Code]:
         return {name: code for name, code in self.codes.items() if name.startswith("code")}
 
+    def awaits_a_confirmation(self, now: int) -> bool:
+        """Say whether a code of the last day is unconfirmed, which makes the next one a repeat."""
+        return any(not c.used and c.send.at > now - DAY for c in self.current_codes.values())
+
     def last_confirmed_at(self) -> int:
         used = (code for code in self.codes.values() if code.used)
         return max([self.confirmed_at, *(code.guessed_at for code in used)])

@@ -52,10 +52,13 @@ class CodesSupport:
     root: RootKey
     clock: Clock
 
-    def report(self, to: Address) -> CodesReport:
-        recipient_id, rules, now = to.id(self.root), self.policy.of(to.kind), self.clock.now()
-        items = self.table.get_all(lane_key(recipient_id, lane) for lane in LANES)
-        lanes = {lane: LaneState.of(items[lane_key(recipient_id, lane)]) for lane in LANES}
+    def lanes(self, to: Address) -> dict[Lane, LaneState]:
+        keys = {lane: lane_key(to.id(self.root), lane) for lane in LANES}
+        items = self.table.get_all(keys.values())
+        return {lane: LaneState.of(items[key]) for lane, key in keys.items()}
+
+    def report(self, to: Address, lanes: dict[Lane, LaneState]) -> CodesReport:
+        rules, now = self.policy.of(to.kind), self.clock.now()
         codes = [
             CodeState(
                 **_use_of(code).model_dump(),

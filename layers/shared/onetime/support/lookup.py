@@ -13,18 +13,20 @@ from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.addresses.phone_numbers import is_landline
 from onetime.authenticators.support import AuthenticatorsSupport
-from onetime.codes.support import CodesReport, CodesSupport
+from onetime.codes.state import Lane, LaneState
+from onetime.codes.support import CodesSupport
 from onetime.core import telemetry
 from onetime.core.caller import Backend
 from onetime.core.channels import Channel
-from onetime.core.clock import DAY, Clock, moment
+from onetime.core.clock import Clock, moment
 from onetime.core.errors import RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest
 from onetime.core.policy import LinkPolicy
 from onetime.core.settings import Settings
 from onetime.delivery.destinations import Controls, Destinations
-from onetime.delivery.support import DeliverySupport, RefusedRequests, SentMessage
+from onetime.delivery.history import unpack
+from onetime.delivery.support import DeliverySupport, RefusedRequests
 from onetime.links.support import LinksSupport
 from onetime.passkeys.subjects import SubjectPasskeys
 from onetime.redeem.support import RedeemSupport
@@ -134,39 +136,42 @@ class Lookup:
         return self.about_accounts.report(account, reaches)
 
     def _recipient(self, to: Address, controls: Controls) -> RecipientReport:
-        codes = self.about_codes.report(to)
-        delivery = self.about_delivery.report(self._in_full(to), controls)
+        lanes = self.about_codes.lanes(to)
         return RecipientReport(
             to=to.value,
             channel=Channel.default_for(to.kind),
             correlation_id=to.id(self.root),
-            held_back=self._held_back(to, codes, delivery.sends, controls),
-            **dict(codes),
-            **dict(delivery),
+            held_back=self._held_back(to, lanes, controls),
+            **dict(self.about_codes.report(to, lanes)),
+            **dict(self.about_delivery.report(self._in_full(to), controls)),
             **dict(self.about_links.report(to, self.about_accounts.has_ended)),
         )
 
     def _held_back(
-        self, to: Address, codes: CodesReport, sends: list[SentMessage], controls: Controls
+        self, to: Address, lanes: dict[Lane, LaneState], controls: Controls
     ) -> HeldBack | None:
         """Put a code that nobody has asked for to the real limits. Nothing is charged."""
         now, has_captcha = self.clock.now(), bool(self.stack.turnstile_site_key)
-        unconfirmed = (code.sent_at for code in codes.codes if not code.confirmed_at)
-        public = Ask(
-            Channel.default_for(to.kind),
-            to,
-            Spender.PUBLIC,
-            now,
-            CaptchaResult(CaptchaStatus.SOLVED if has_captcha else CaptchaStatus.NO_CAPTCHA),
-            inbox=None if to.is_phone else to.inbox,
-            is_code=True,
-            is_repeat=any(at > moment(now - DAY) for at in unconfirmed),
-            tried_at=[int(sent.at.timestamp()) for sent in sends if sent.kind == "code"],
-            surge=controls.factor(now),
-        )
+
+        def ask_in(lane: LaneState, spender: Spender) -> Ask:
+            return Ask(
+                Channel.default_for(to.kind),
+                to,
+                spender,
+                now,
+                CaptchaResult(CaptchaStatus.SOLVED if has_captcha else CaptchaStatus.NO_CAPTCHA),
+                inbox=None if to.is_phone else to.inbox,
+                is_code=True,
+                is_repeat=lane.awaits_a_confirmation(now),
+                tried_at=[attempt.at for attempt in unpack(lane.history)],
+                surge=controls.factor(now),
+                random_number=0,  # So that both read the same part of the budget.
+            )
+
+        public = ask_in(lanes["public"], Spender.PUBLIC)
         items = self.accounts.table.get_all(self.limits.keys(public))
         try:
-            for ask in (public, replace(public, spender=Spender.BACKEND)):
+            for ask in (public, ask_in(lanes["backend"], Spender.BACKEND)):
                 self.limits.spending(ask, items)
             self.limits.asking(public, items)
         except RefusedError as refusal:

@@ -57,6 +57,7 @@ class Rules:
         self._standing = CaptchaStatus.UNSOLVED if captcha else CaptchaStatus.NO_CAPTCHA
         self._items: dict[Key, Item] = defaultdict(dict)
         self._unconfirmed: dict[tuple[Address, bool], list[int]] = defaultdict(list)
+        self._tried_at: dict[tuple[Address, bool], list[int]] = defaultdict(list)
         self._temporary: dict[Address, TemporaryPassword] = {}
         self._earnings: dict[Ask, Earning] = {}
         self._confirmed: set[Address] = set()
@@ -94,6 +95,7 @@ class Rules:
             ask.source,
             is_code=True,
             is_repeat=bool(sends),
+            tried_at=self._tried_at[ask.to, ask.has_token],
         )
         self._apply(limits.asking(asked, self._items).at_the_source)
         rules = self._policy.codes.sms
@@ -101,6 +103,7 @@ class Rules:
             return False
         self._spend(asked)
         sends.insert(0, self._now)
+        self._tried_at[ask.to, ask.has_token].append(self._now)
         self._earnings[ask] = Earning(
             place_at_source=limits.place_at_source(asked),
             range_id=None if ask.has_token else limits.range_id(ask.to),
