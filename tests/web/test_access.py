@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from onetime.accounts.login.sessions import SESSION, session_or_key
-from onetime.codes.send import CodeSender, SendCode
+from onetime.codes.send import CodeSender
 from onetime.core.api_keys import Scope
 from onetime.core.building import built
 from onetime.core.caller import AccountHolder, Anonymous, Backend
@@ -42,9 +42,7 @@ def test_the_flow_gets_the_principal_that_the_credential_proves(app, access, exp
 
     for credential, kind in zip(credentials, expected, strict=True):
         seen = []
-        handler = endpoint(access=access)(
-            lambda _, caller, seen=seen: seen.append(caller.principal)
-        )
+        handler = endpoint(access=access)(lambda caller, seen=seen: seen.append(caller.principal))
         result = handler(event("GET", {"Authorization": f"Bearer {credential}"}), None)
 
         assert result["statusCode"] == (200 if kind else 401)
@@ -60,9 +58,7 @@ def test_a_second_dialect_runs_the_same_flow(app):
         ),
         render_refusal=lambda error: HttpResponse(400, f"error={error.code}"),
     )
-    handler = endpoint(SendCode, access=key_with(Scope.CODES), dialect=forms)(
-        built(CodeSender).send
-    )
+    handler = endpoint(access=key_with(Scope.CODES), dialect=forms)(built(CodeSender).send)
 
     def post(key):
         return handler(event("POST", {"X-Key": key}, "channel=sms&to=010-2345-6789"), None)

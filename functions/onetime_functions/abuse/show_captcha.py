@@ -9,7 +9,7 @@ from onetime.web.http import HttpResponse
 from onetime.wording.brands import Brands
 
 
-@endpoint(ShowCaptcha, access=ANYONE)
+@endpoint(access=ANYONE)
 def handler(
     request: ShowCaptcha, caller: Caller, *, brands: Brands, stack: Settings
 ) -> HttpResponse:

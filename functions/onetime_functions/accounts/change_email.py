@@ -11,7 +11,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    ChangeEmail,
     access=SESSION,
     status=202,
     refusals=[

@@ -9,7 +9,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    ChangePassword,
     access=TO_CHANGE_THE_PASSWORD,
     refusals=[
         Refusal.INVALID_CREDENTIALS,

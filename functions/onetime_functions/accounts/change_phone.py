@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    ChangePhone,
     access=SESSION,
     refusals=[
         Refusal.INVALID_CREDENTIALS,

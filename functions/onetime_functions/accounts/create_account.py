@@ -11,7 +11,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    CreateAccount,
     status=201,
     access=key_with(Scope.ACCOUNTS),
     refusals=[

@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    OwnersProofAndCode,
     access=TO_END_ITSELF,
     status=204,
     refusals=[

@@ -3,14 +3,10 @@
 from onetime.accounts.management.admin import AccountAdmin
 from onetime.accounts.shapes import AccountView
 from onetime.core.api_keys import Scope
-from onetime.core.caller import Caller
-from onetime.core.models import Request
 from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
 @endpoint(access=key_with(Scope.ACCOUNTS, Scope.ACCOUNTS_READ))
-def handler(
-    request: Request, caller: Caller, account_id: str, *, admin: AccountAdmin
-) -> AccountView:
+def handler(account_id: str, *, admin: AccountAdmin) -> AccountView:
     return AccountView.of(admin.get(account_id))

@@ -3,10 +3,9 @@
 from onetime.accounts.login.sessions import SESSION, SignedIn
 from onetime.accounts.shapes import AccountView
 from onetime.core.caller import Caller
-from onetime.core.models import Request
 from onetime.web.endpoint import endpoint
 
 
 @endpoint(access=SESSION)
-def handler(request: Request, caller: Caller[SignedIn]) -> AccountView:
+def handler(caller: Caller[SignedIn]) -> AccountView:
     return AccountView.of(caller.principal.account)

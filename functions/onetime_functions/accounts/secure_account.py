@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    SecureAccount,
     access=key_with(Scope.ACCOUNTS),
     refusals=[Refusal.IDEMPOTENCY_CONFLICT, Refusal.LOGIN_TAKEN, Refusal.DESTINATION_NOT_ALLOWED],
 )

@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    UpdateAccount,
     access=key_with(Scope.ACCOUNTS),
     refusals=[
         Refusal.IDEMPOTENCY_CONFLICT,

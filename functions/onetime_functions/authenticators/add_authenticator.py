@@ -9,12 +9,7 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(
-    AddAuthenticator,
-    access=key_with(Scope.CODES),
-    status=201,
-    refusals=[Refusal.IDEMPOTENCY_CONFLICT],
-)
+@endpoint(access=key_with(Scope.CODES), status=201, refusals=[Refusal.IDEMPOTENCY_CONFLICT])
 def handler(
     request: AddAuthenticator, caller: Caller, *, subjects: SubjectAuthenticators
 ) -> Enrolment:

@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    AddMyAuthenticator,
     access=SESSION,
     status=201,
     refusals=[

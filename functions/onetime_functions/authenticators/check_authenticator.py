@@ -8,7 +8,7 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(CheckAuthenticator, access=key_with(Scope.CODES), refusals=CODE_REFUSALS)
+@endpoint(access=key_with(Scope.CODES), refusals=CODE_REFUSALS)
 def handler(
     request: CheckAuthenticator, caller: Caller, *, subjects: SubjectAuthenticators
 ) -> CodeAccepted:

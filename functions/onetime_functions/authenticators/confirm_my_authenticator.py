@@ -7,6 +7,6 @@ from onetime.core.caller import Caller
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(UseCode, access=SESSION, refusals=CODE_REFUSALS)
+@endpoint(access=SESSION, refusals=CODE_REFUSALS)
 def handler(request: UseCode, caller: Caller[SignedIn], *, own: OwnAuthenticator) -> AppConfirmed:
     return own.confirm(request, caller)

@@ -7,7 +7,7 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(RemoveAuthenticator, access=key_with(Scope.CODES, Scope.ACCOUNTS), status=204)
+@endpoint(access=key_with(Scope.CODES, Scope.ACCOUNTS), status=204)
 def handler(
     request: RemoveAuthenticator, caller: Caller[Backend], *, remover: FactorRemover
 ) -> None:

@@ -8,6 +8,6 @@ from onetime.core.errors import Refusal
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(UseCode, access=SESSION, status=204, refusals=[Refusal.CODE_REQUIRED, *CODE_REFUSALS])
+@endpoint(access=SESSION, status=204, refusals=[Refusal.CODE_REQUIRED, *CODE_REFUSALS])
 def handler(request: UseCode, caller: Caller[SignedIn], *, own: OwnAuthenticator) -> None:
     own.remove(request, caller)

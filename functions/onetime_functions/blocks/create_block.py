@@ -8,8 +8,6 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(
-    CreateBlock, access=key_with(Scope.BLOCKS), status=201, refusals=[Refusal.IDEMPOTENCY_CONFLICT]
-)
+@endpoint(access=key_with(Scope.BLOCKS), status=201, refusals=[Refusal.IDEMPOTENCY_CONFLICT])
 def handler(request: CreateBlock, caller: Caller, *, blocking: Blocking) -> BlockView:
     return blocking.create(request, caller)

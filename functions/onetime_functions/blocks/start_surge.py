@@ -8,6 +8,6 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(StartSurge, access=key_with(Scope.SURGE), refusals=[Refusal.IDEMPOTENCY_CONFLICT])
+@endpoint(access=key_with(Scope.SURGE), refusals=[Refusal.IDEMPOTENCY_CONFLICT])
 def handler(request: StartSurge, caller: Caller, *, blocking: Blocking) -> BlockView:
     return blocking.start_surge(request, caller)

@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    CheckCode,
     access=anyone_or_key(Scope.CODES),
     refusals=[
         Refusal.WRONG_CODE,

@@ -9,7 +9,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    SendCode,
     access=anyone_or_key(Scope.CODES),
     status=201,
     refusals=[

@@ -10,8 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 # SOLAPI takes any status but 200 for a failure.
-@endpoint(
-    Callback, access=ANYONE, dialect=CALLBACK, refusals=[Refusal.FORBIDDEN, Refusal.NOT_FOUND]
-)
+@endpoint(access=ANYONE, dialect=CALLBACK, refusals=[Refusal.FORBIDDEN, Refusal.NOT_FOUND])
 def handler(request: Callback, caller: Caller, provider: str, *, callbacks: Callbacks) -> None:
     callbacks.from_provider(provider, request, caller)

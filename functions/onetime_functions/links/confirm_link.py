@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    ConfirmLink,
     access=anyone_or_key(Scope.LINKS, Scope.ACCOUNTS),
     refusals=[
         Refusal.LINK_INVALID,

@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    CreateLink,
     status=202,
     access=key_with(Scope.LINKS),
     refusals=[

@@ -11,7 +11,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    AskForLink,
     access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
     refusals=[

@@ -10,7 +10,7 @@ from onetime.web.http import HttpResponse
 from onetime.wording.brands import Brands
 
 
-@endpoint(ShowLinkPage, access=ANYONE)
+@endpoint(access=ANYONE)
 def handler(
     request: ShowLinkPage,
     caller: Caller,

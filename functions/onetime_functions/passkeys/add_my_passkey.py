@@ -10,11 +10,7 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    AddMyPasskey,
-    access=SESSION,
-    status=201,
-    refusals=[Refusal.IDEMPOTENCY_CONFLICT],
-    warm_up=[warm_up_passkeys],
+    access=SESSION, status=201, refusals=[Refusal.IDEMPOTENCY_CONFLICT], warm_up=[warm_up_passkeys]
 )
 def handler(request: AddMyPasskey, caller: Caller[SignedIn], *, own: OwnPasskeys) -> PasskeyView:
     return own.add(request, caller)

@@ -11,7 +11,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    AddPasskey,
     access=key_with(Scope.CODES),
     status=201,
     refusals=[Refusal.IDEMPOTENCY_CONFLICT],

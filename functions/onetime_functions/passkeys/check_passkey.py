@@ -10,10 +10,7 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    CheckPasskey,
-    access=key_with(Scope.CODES),
-    refusals=[Refusal.INVALID_CREDENTIALS],
-    warm_up=[warm_up_passkeys],
+    access=key_with(Scope.CODES), refusals=[Refusal.INVALID_CREDENTIALS], warm_up=[warm_up_passkeys]
 )
 def handler(request: CheckPasskey, caller: Caller, *, subjects: SubjectPasskeys) -> PasskeyAccepted:
     return subjects.check(request, caller)

@@ -11,7 +11,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    OwnersProofAndCode,
     access=SESSION,
     refusals=[
         Refusal.PROOF_INVALID,

@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    OwnersProof,
     access=SESSION,
     status=204,
     refusals=[Refusal.PROOF_INVALID, Refusal.INVALID_CREDENTIALS, Refusal.IDEMPOTENCY_CONFLICT],

@@ -9,7 +9,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    RemovePasskeys,
     access=key_with(Scope.CODES, Scope.ACCOUNTS),
     status=204,
     refusals=[Refusal.IDEMPOTENCY_CONFLICT],

@@ -8,7 +8,7 @@ from onetime.passkeys.state import PasskeyView
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(RenamePasskey, access=SESSION, refusals=[Refusal.IDEMPOTENCY_CONFLICT])
+@endpoint(access=SESSION, refusals=[Refusal.IDEMPOTENCY_CONFLICT])
 def handler(
     request: RenamePasskey, caller: Caller[SignedIn], passkey_id: str, *, own: OwnPasskeys
 ) -> PasskeyView:

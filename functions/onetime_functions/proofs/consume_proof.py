@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    ConsumeProof,
     access=key_with(Scope.CODES),
     refusals=[Refusal.PROOF_INVALID, Refusal.ALREADY_USED],
     warm_up=[warm_up_verifying],

@@ -2,7 +2,6 @@
 
 import json
 
-from onetime.core.caller import Caller
 from onetime.core.models import PageRequest
 from onetime.core.tokens import JWKS_CACHE_SECONDS, Tokens, warm_up_signing
 from onetime.web.access import ANYONE
@@ -10,8 +9,8 @@ from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
 
 
-@endpoint(PageRequest, access=ANYONE, warm_up=[warm_up_signing])
-def handler(request: PageRequest, caller: Caller, *, tokens: Tokens) -> HttpResponse:
+@endpoint(access=ANYONE, warm_up=[warm_up_signing])
+def handler(request: PageRequest, *, tokens: Tokens) -> HttpResponse:
     keys = [key.jwk for key in tokens.published_keys()]
     headers = {
         "Content-Type": "application/json",

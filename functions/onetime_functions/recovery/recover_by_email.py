@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    RecoverByEmail,
     access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
     refusals=[

@@ -11,7 +11,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    RecoverBySms,
     access=anyone_or_key(Scope.ACCOUNTS),
     status=202,
     refusals=[

@@ -1,7 +1,6 @@
 """End a hold, and give its use back. A redemption that has been granted stands."""
 
 from onetime.core.api_keys import Scope
-from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
 from onetime.redeem.ledger import Redemption
 from onetime.redeem.settling import Cancel, Settler
@@ -9,6 +8,6 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(Cancel, access=key_with(Scope.REDEEM), refusals=[Refusal.ALREADY_REDEEMED])
-def handler(request: Cancel, caller: Caller, redemption_id: str, *, settler: Settler) -> Redemption:
+@endpoint(access=key_with(Scope.REDEEM), refusals=[Refusal.ALREADY_REDEEMED])
+def handler(request: Cancel, redemption_id: str, *, settler: Settler) -> Redemption:
     return settler.cancel(redemption_id)

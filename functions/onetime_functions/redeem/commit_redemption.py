@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    Commit,
     access=key_with(Scope.REDEEM),
     refusals=[Refusal.EXPIRED, Refusal.ALREADY_REDEEMED, Refusal.IDEMPOTENCY_CONFLICT],
 )

@@ -9,7 +9,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    CreateCampaign,
     status=201,
     access=key_with(Scope.CAMPAIGNS),
     refusals=[Refusal.CAMPAIGN_EXISTS, Refusal.TOO_GUESSABLE, Refusal.IDEMPOTENCY_CONFLICT],

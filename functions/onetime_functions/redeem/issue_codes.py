@@ -9,7 +9,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    IssueCodes,
     status=201,
     access=key_with(Scope.CAMPAIGNS),
     refusals=[

@@ -10,7 +10,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    Redeem,
     access=session_or_key(Scope.REDEEM),
     refusals=[Refusal.CODE_INVALID, Refusal.ALREADY_REDEEMED, Refusal.CAPTCHA_REQUIRED],
 )

@@ -7,6 +7,6 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(RevokeCode, access=key_with(Scope.CAMPAIGNS))
+@endpoint(access=key_with(Scope.CAMPAIGNS))
 def handler(request: RevokeCode, caller: Caller, *, campaigns: Campaigns) -> Revoked:
     return campaigns.revoke(request, caller)

@@ -9,9 +9,7 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    UpdateCampaign,
-    access=key_with(Scope.CAMPAIGNS),
-    refusals=[Refusal.TOO_GUESSABLE, Refusal.IDEMPOTENCY_CONFLICT],
+    access=key_with(Scope.CAMPAIGNS), refusals=[Refusal.TOO_GUESSABLE, Refusal.IDEMPOTENCY_CONFLICT]
 )
 def handler(
     request: UpdateCampaign, caller: Caller, campaign_id: str, *, campaigns: Campaigns

@@ -3,10 +3,9 @@
 from onetime.accounts.login.sessions import SESSION, SignedIn
 from onetime.accounts.management.open_sessions import OpenSessions
 from onetime.core.caller import Caller
-from onetime.core.models import Request
 from onetime.web.endpoint import endpoint
 
 
 @endpoint(access=SESSION, status=204)
-def handler(request: Request, caller: Caller[SignedIn], *, sessions: OpenSessions) -> None:
+def handler(caller: Caller[SignedIn], *, sessions: OpenSessions) -> None:
     sessions.end_my_others(caller)

@@ -19,7 +19,7 @@ class Discovery(Model):
     claims_supported: list[str] = list(_CLAIMS)
 
 
-@endpoint(PageRequest, access=ANYONE)
+@endpoint(access=ANYONE)
 def handler(request: PageRequest, caller: Caller) -> Discovery:
     issuer = caller.public_url
     return Discovery(issuer=issuer, jwks_uri=f"{issuer}/.well-known/jwks.json")

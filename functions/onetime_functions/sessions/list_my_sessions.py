@@ -7,7 +7,7 @@ from onetime.core.models import ListRequest
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(ListRequest, access=SESSION)
+@endpoint(access=SESSION)
 def handler(
     request: ListRequest, caller: Caller[SignedIn], *, sessions: OpenSessions
 ) -> SessionList:

@@ -13,7 +13,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    LogIn,
     access=anyone_or_key(Scope.ACCOUNTS),
     refusals=[
         Refusal.INVALID_CREDENTIALS,

@@ -7,6 +7,6 @@ from onetime.web.access import ANYONE
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(UseRefreshToken, access=ANYONE, warm_up=[warm_up_signing])
+@endpoint(access=ANYONE, warm_up=[warm_up_signing])
 def handler(request: UseRefreshToken, caller: Caller, *, sessions: Sessions) -> Session:
     return sessions.refresh(request, caller)

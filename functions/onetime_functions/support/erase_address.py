@@ -9,7 +9,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    Erase,
     access=key_with(Scope.ACCOUNTS),
     refusals=[Refusal.INVALID_RECIPIENT, Refusal.IDEMPOTENCY_CONFLICT],
 )

@@ -3,7 +3,6 @@
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Backend, Caller
 from onetime.core.clock import moment
-from onetime.core.models import Request
 from onetime.core.settings import Settings
 from onetime.support.status import OwnKey
 from onetime.web.access import key_with
@@ -11,7 +10,7 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(access=key_with(*Scope))
-def handler(request: Request, caller: Caller[Backend], *, stack: Settings) -> OwnKey:
+def handler(caller: Caller[Backend], *, stack: Settings) -> OwnKey:
     holder = caller.principal
     return OwnKey(
         name=holder.key_name,

@@ -1,7 +1,6 @@
 """Check that the stack answers, and see its version and what its policy leaves open."""
 
 from onetime.core.api_keys import Scope
-from onetime.core.caller import Caller
 from onetime.core.clock import Clock
 from onetime.core.policy import Policy
 from onetime.core.settings import Settings
@@ -12,10 +11,9 @@ from onetime.web.access import key_with
 from onetime.web.endpoint import endpoint
 
 
-@endpoint(GetStatus, access=key_with(Scope.SUPPORT))
+@endpoint(access=key_with(Scope.SUPPORT))
 def handler(
     request: GetStatus,
-    caller: Caller,
     *,
     policy: Policy,
     stack: Settings,

@@ -11,10 +11,7 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    LookUp,
-    access=key_with(Scope.SUPPORT),
-    refusals=[Refusal.INVALID_RECIPIENT],
-    warm_up=[warm_up_phones],
+    access=key_with(Scope.SUPPORT), refusals=[Refusal.INVALID_RECIPIENT], warm_up=[warm_up_phones]
 )
 def handler(request: LookUp, caller: Caller[Backend], *, lookup: Lookup) -> Findings:
     return lookup.look_up(request, caller.principal)

@@ -9,6 +9,6 @@ from onetime.web.endpoint import endpoint
 from onetime.web.http import HttpResponse
 
 
-@endpoint(PageRequest, access=ANYONE, warm_up=[sources])
+@endpoint(access=ANYONE, warm_up=[sources])
 def handler(request: PageRequest, caller: Caller, *, stack: Settings) -> HttpResponse:
     return console_page(stack, caller.public_url)

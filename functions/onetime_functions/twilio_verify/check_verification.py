@@ -12,7 +12,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    CheckVerification,
     access=key_with(Scope.CODES),
     dialect=TWILIO,
     refusals=[

@@ -4,7 +4,6 @@ from onetime.addresses.parsing import warm_up_phones
 from onetime.core.api_keys import Scope
 from onetime.core.caller import Caller
 from onetime.core.errors import Refusal
-from onetime.core.models import Request
 from onetime.twilio_verify.dialect import TWILIO
 from onetime.twilio_verify.forms import VerificationResource
 from onetime.twilio_verify.verifications import Verifications
@@ -19,6 +18,6 @@ from onetime.web.endpoint import endpoint
     warm_up=[warm_up_phones],
 )
 def handler(
-    request: Request, caller: Caller, service_sid: str, sid: str, *, verifications: Verifications
+    caller: Caller, service_sid: str, sid: str, *, verifications: Verifications
 ) -> VerificationResource:
     return verifications.fetch(service_sid, sid, caller)

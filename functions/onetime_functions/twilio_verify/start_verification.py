@@ -12,7 +12,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    StartVerification,
     status=201,
     access=key_with(Scope.CODES),
     dialect=TWILIO,

@@ -12,7 +12,6 @@ from onetime.web.endpoint import endpoint
 
 
 @endpoint(
-    UpdateVerification,
     access=key_with(Scope.CODES),
     dialect=TWILIO,
     refusals=[Refusal.INVALID_RECIPIENT],

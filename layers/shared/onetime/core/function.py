@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,7 +39,8 @@ class Function:
         return self.operation.__module__.rpartition(".")[2]
 
     def flows(self) -> dict[str, object]:
-        return {p.name: built(p.annotation) for p in self._parameters if p.kind is p.KEYWORD_ONLY}
+        named = (p for p in self._parameters.values() if p.kind is p.KEYWORD_ONLY)
+        return {p.name: built(p.annotation) for p in named}
 
     def start_up(self) -> None:
         """Build the flows and warm up. A failure is only logged, and each request tries again."""
@@ -55,8 +56,8 @@ class Function:
                 telemetry.record_fault(error)
 
     @cached_property
-    def _parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.operation).parameters.values())
+    def _parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.operation).parameters
 
 
 class Background(Function):

@@ -22,19 +22,24 @@ from onetime.web.http import Event, HttpRequest, HttpResponse, cors_headers, ref
 _PUBLIC_BODY_KIB, _SERVER_BODY_KIB = 16, 256
 
 Operation = Callable[..., Model | HttpResponse | None]
-"""Takes the request, the caller, any path parameters by name, and then its flows."""
+"""Takes `request` and `caller` if it needs them, any path parameters, and then its flows."""
 
 
 @dataclass(frozen=True)
 class Endpoint(Function):
     """Owns authentication, parsing, logging, the audit record and every error response."""
 
-    request: type[Request]
     access: Access
     status: int
     refusals: Sequence[Refusal]
     """This endpoint's refusals, beyond those common to all. The OpenAPI file lists them."""
     dialect: Dialect
+
+    @property
+    def request(self) -> type[Request]:
+        """The model of the handler's `request`. A handler without one accepts no fields."""
+        named = self._parameters.get("request")
+        return named.annotation if named else Request
 
     def start_up(self) -> None:
         self.request.model_rebuild()
@@ -81,10 +86,12 @@ class Endpoint(Function):
         # Checking a session reads the table, so a malformed request is refused first.
         principal = backend or self.access.principal_without_key(credential)
         caller = callers.identify(http, request, principal, credential, idempotency_key)
+        offered = {"request": request, "caller": caller}
+        wanted = {name: value for name, value in offered.items() if name in self._parameters}
         in_the_path = without_invisibles(http.path_parameters)
         reached = current_public_url.set(caller.public_url)
         try:
-            reply = self.operation(request, caller, **in_the_path, **self.flows())
+            reply = self.operation(**wanted, **in_the_path, **self.flows())
         finally:
             current_public_url.reset(reached)
         if isinstance(reply, Model):
@@ -94,7 +101,6 @@ class Endpoint(Function):
 
 
 def endpoint(
-    request: type[Request] = Request,
     *,
     access: Access,
     status: int = 200,
@@ -103,4 +109,4 @@ def endpoint(
     warm_up: Sequence[WarmUp] = (),
 ) -> Callable[[Operation], Endpoint]:
     steps = [*access.warm_up, *warm_up]
-    return lambda operation: Endpoint(operation, steps, request, access, status, refusals, dialect)
+    return lambda operation: Endpoint(operation, steps, access, status, refusals, dialect)
