@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from onetime.core.channels import AddressKind, Channel
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 
 STORED_KINDS = {AddressKind.PHONE: "sms", AddressKind.EMAIL: "email"}
@@ -64,3 +65,11 @@ class Address:
 
     def log_fields(self, root: RootKey) -> dict[str, object]:
         return {"country": self.country or None, "to": self.id(root)}
+
+
+class InvalidRecipientError(RefusedError):
+    def __init__(self, detail: str, reason: str, landline: Address | None = None) -> None:
+        super().__init__(Refusal.INVALID_RECIPIENT, detail, reason=f"invalid_{reason}")
+        self.showing(reason)
+        self.landline = landline
+        """The number, if all that is wrong with it is that it takes only calls."""

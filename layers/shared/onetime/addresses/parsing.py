@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import unquote
 
-from onetime.addresses.address import Address
+from onetime.addresses.address import Address, InvalidRecipientError
 from onetime.core.channels import AddressKind, Channel
-from onetime.core.errors import Refusal, RefusedError
 from onetime.core.settings import Settings
 from onetime.core.typed_text import fold
 
@@ -27,14 +26,6 @@ _LINK = re.compile(
 _VCARD_LINE = re.compile(r"(?:item\d+\.)?(?:TEL|EMAIL)(?:;[^:]*)?:(?P<address>.*)", re.IGNORECASE)
 _LOCAL_TEL = re.compile(r"(?P<number>[^;+]+);phone-context=(?P<prefix>\+[0-9-]+)")
 _ANOTHER_ADDRESS = re.compile(r"@|(?:[0-9]\W*){6}")
-
-
-class InvalidRecipientError(RefusedError):
-    def __init__(self, detail: str, reason: str, landline: Address | None = None) -> None:
-        super().__init__(Refusal.INVALID_RECIPIENT, detail, reason=f"invalid_{reason}")
-        self.showing(reason)
-        self.landline = landline
-        """The number, if all that is wrong with it is that it takes only calls."""
 
 
 @dataclass(frozen=True)
@@ -84,12 +75,9 @@ def parse_email(text: str) -> Address:
 
 
 def parse_phone(text: str, country: str | None, *, landline_too: bool = False) -> Address:
-    from onetime.addresses.phone_numbers import UnusableNumberError, phone_number
+    from onetime.addresses.phone_numbers import phone_number
 
-    try:
-        return phone_number(unwrapped(fold(text)), country, landline_too=landline_too)
-    except UnusableNumberError as error:
-        raise InvalidRecipientError(str(error), error.reason, error.landline) from None
+    return phone_number(unwrapped(fold(text)), country, landline_too=landline_too)
 
 
 def warm_up_emails() -> None:

@@ -6,18 +6,12 @@ from contextlib import suppress
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberType
 
-from onetime.addresses.address import Address
+from onetime.addresses.address import Address, InvalidRecipientError
 from onetime.core.channels import AddressKind
 from onetime.core.typed_text import without_separators
 
 _TAKE_SMS = PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE
 _USE_PLUS = "Write it with + and its country code."
-
-
-class UnusableNumberError(Exception):
-    def __init__(self, detail: str, reason: str, landline: Address | None = None) -> None:
-        super().__init__(detail)
-        self.reason, self.landline = reason, landline
 
 
 def phone_number(text: str, country: str | None, *, landline_too: bool = False) -> Address:
@@ -26,17 +20,17 @@ def phone_number(text: str, country: str | None, *, landline_too: bool = False) 
     # Refuse letters: the library would turn them into keypad digits, or drop an extension.
     if not re.fullmatch(r"\(?\+?[0-9()./]+", typed):
         detail = "A phone number has only digits, after an optional +."
-        raise UnusableNumberError(detail, "phone_syntax")
+        raise InvalidRecipientError(detail, "phone_syntax")
     # A spreadsheet's ".0", or "/89" for a second line, could pad a short number into a valid one.
     if re.search(r"[0-9]{7}[./][0-9]{1,2}$", typed):
         detail = "This ends like a decimal or like a second number. Write one number in full."
-        raise UnusableNumberError(detail, "phone_syntax")
+        raise InvalidRecipientError(detail, "phone_syntax")
     number = _meant(re.sub(r"[()./]", "", typed), country)
     if number is None:
-        raise UnusableNumberError(f"This is not a phone number. {_USE_PLUS}", "phone_syntax")
+        raise InvalidRecipientError(f"This is not a phone number. {_USE_PLUS}", "phone_syntax")
     if not _exists(number):
         detail = "No such phone number exists. Check the country and look for a missing digit."
-        raise UnusableNumberError(detail, "phone_unassigned")
+        raise InvalidRecipientError(detail, "phone_unassigned")
     kind = phonenumbers.number_type(number)
     e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
     region = str(phonenumbers.region_code_for_number(number))
@@ -50,8 +44,8 @@ def phone_number(text: str, country: str | None, *, landline_too: bool = False) 
         else "This number cannot take an SMS. Use a mobile number."
     )
     if address.is_landline:
-        raise UnusableNumberError(detail, "phone_landline", address)
-    raise UnusableNumberError(detail, "phone_not_mobile")
+        raise InvalidRecipientError(detail, "phone_landline", address)
+    raise InvalidRecipientError(detail, "phone_not_mobile")
 
 
 def is_landline(e164: str) -> bool:
@@ -61,7 +55,7 @@ def is_landline(e164: str) -> bool:
 def load_rules(country: str) -> None:
     """Read one of the country's numbers, which makes the library load and compile its rules."""
     if example := phonenumbers.example_number_for_type(country, PhoneNumberType.MOBILE):
-        with suppress(UnusableNumberError):
+        with suppress(InvalidRecipientError):
             phone_number(f"+{example.country_code}{example.national_number}", country)
 
 
@@ -81,7 +75,7 @@ def _meant(digits: str, country: str | None) -> PhoneNumber | None:
     # Refuse even if the + reading is only of a possible length: it may be a mistyped number.
     if written and phonenumbers.is_possible_number(written):
         detail = f"This can be read as two different numbers. {_USE_PLUS}"
-        raise UnusableNumberError(detail, "phone_ambiguous")
+        raise InvalidRecipientError(detail, "phone_ambiguous")
     return dialled
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from onetime.abuse.budgets import Spender
 from onetime.abuse.send_limits import Ask, SendLimits
-from onetime.addresses.parsing import InvalidRecipientError
+from onetime.addresses.address import InvalidRecipientError
 from onetime.core import telemetry
 from onetime.core.caller import Caller
 from onetime.core.channels import Channel

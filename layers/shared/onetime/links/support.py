@@ -58,8 +58,9 @@ class LinksSupport:
         items, is_all = self.lists.first(name, listing, _MOST_ENTRIES)
         links = sorted(_links_among(items), key=lambda link: link.issued_at)
         due = [Job.model_validate(job).due_at for job in _jobs_among(items)]
+        sign_up = None if to.is_phone else self.store.series("sign_up", to.id(self.root))
         return LinksReport(
-            signing_up=self.store.series("sign_up", to.id(self.root)).address is not None,
+            signing_up=bool(sign_up and sign_up.address is not None),
             links=[self._link(link, has_ended) for link in links[-_MOST_LINKS:]],
             more_links=not is_all or len(links) > _MOST_LINKS,
             waiting=len(due),

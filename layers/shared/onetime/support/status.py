@@ -1,12 +1,13 @@
 """The stack's status, with its version, policy, routes and budgets, and the caller's own key."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import date, datetime
 from typing import Any, cast
 
 from pydantic import Field
 
 from onetime.core.channels import AddressKind, Channel
+from onetime.core.clock import Clock
 from onetime.core.errors import UnavailableError
 from onetime.core.models import Model, Request, is_none
 from onetime.core.policy import CountryBudget, Policy
@@ -56,59 +57,62 @@ class Status(Model):
     refusing: dict[str, str] = Field(description="With `probe`: why each that failed did so.")
 
 
-def probe(routes: Routes, connections: Connections) -> dict[str, str]:
-    """Try the keys that can be limited to some addresses. A try from elsewhere proves nothing."""
-    reasons = {
-        r.name: _probe(r, connections) for r in routes.by_name.values() if r.kind == "solapi"
-    }
-    return {name: reason for name, reason in reasons.items() if reason}
+@dataclass(frozen=True)
+class StatusReporter:
+    policy: Policy
+    stack: Settings
+    routes: Routes
+    connections: Connections
+    table: Table
+    clock: Clock
 
+    def report(self, request: GetStatus) -> Status:
+        policy, stack, routes, now = self.policy, self.stack, self.routes, self.clock.now()
+        named = {*policy.country_budgets, *(c for routed in policy.routes.values() for c in routed)}
+        return Status(
+            version=VERSION,
+            policy_digest=policy.digest(),
+            migrated=is_migrated(self.table),
+            features=stack.features,
+            passkey_domain=stack.passkey_domain or None,
+            passkey_origins=list(stack.origins_of_passkeys) if stack.passkey_domain else [],
+            sms_recovery=stack.accounts and policy.recovery.sms,
+            brands={name: brand.sender or None for name, brand in policy.brands.items()},
+            test_recipients_until=[
+                listed.until for listed in policy.codes.live_test_recipients(now)
+            ],
+            routes=[
+                RouteView(
+                    channel=channel,
+                    country=country or None,
+                    providers=[ProviderView(**asdict(route)) for route in chain],
+                )
+                for channel in Channel
+                for country in (
+                    routes.countries if channel.address_kind is AddressKind.PHONE else [""]
+                )
+                if (chain := routes.to(channel, country))
+            ],
+            unlisted_countries=sorted(named - {DEFAULT, *routes.countries}),
+            budgets=BudgetSizes(
+                sms_per_hour=stack.sms_per_hour,
+                sms_per_day=stack.sms_per_day,
+                mails_per_hour=stack.mails_per_hour,
+                by_country=policy.country_budgets,
+            ),
+            refusing=self._refusing() if request.probe else {},
+        )
 
-def _probe(route: Route, connections: Connections) -> str | None:
-    try:
-        return cast(solapi.Sender, connections.to(route)).probe()
-    except UnavailableError as error:
-        return error.reason
+    def _refusing(self) -> dict[str, str]:
+        """Try the keys that can be limited to some addresses. Only a try from here proves it."""
+        tried = {r.name: self._probe(r) for r in self.routes.by_name.values() if r.kind == "solapi"}
+        return {name: reason for name, reason in tried.items() if reason}
 
-
-def status(
-    policy: Policy,
-    stack: Settings,
-    routes: Routes,
-    table: Table,
-    now: int,
-    refusing: dict[str, str],
-) -> Status:
-    named = {*policy.country_budgets, *(c for routed in policy.routes.values() for c in routed)}
-    return Status(
-        version=VERSION,
-        policy_digest=policy.digest(),
-        migrated=is_migrated(table),
-        features=stack.features,
-        passkey_domain=stack.passkey_domain or None,
-        passkey_origins=list(stack.origins_of_passkeys) if stack.passkey_domain else [],
-        sms_recovery=stack.accounts and policy.recovery.sms,
-        brands={name: brand.sender or None for name, brand in policy.brands.items()},
-        test_recipients_until=[listed.until for listed in policy.codes.live_test_recipients(now)],
-        routes=[
-            RouteView(
-                channel=channel,
-                country=country or None,
-                providers=[ProviderView(**asdict(route)) for route in chain],
-            )
-            for channel in Channel
-            for country in (routes.countries if channel.address_kind is AddressKind.PHONE else [""])
-            if (chain := routes.to(channel, country))
-        ],
-        unlisted_countries=sorted(named - {DEFAULT, *routes.countries}),
-        budgets=BudgetSizes(
-            sms_per_hour=stack.sms_per_hour,
-            sms_per_day=stack.sms_per_day,
-            mails_per_hour=stack.mails_per_hour,
-            by_country=policy.country_budgets,
-        ),
-        refusing=refusing,
-    )
+    def _probe(self, route: Route) -> str | None:
+        try:
+            return cast(solapi.Sender, self.connections.to(route)).probe()
+        except UnavailableError as error:
+            return error.reason
 
 
 class OwnKey(Model):

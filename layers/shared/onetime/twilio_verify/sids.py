@@ -68,10 +68,6 @@ class Sids:
         self.table.delete_all(pointers)
         return Counter()
 
-    def find(self, service_sid: str, sid_or_address: str) -> tuple[Address, Sought]:
-        is_sid = sid_or_address.startswith("VE") and "@" not in sid_or_address
-        return (self.by_sid if is_sid else self.by_address)(service_sid, sid_or_address)
-
     def by_address(self, service_sid: str, typed: str) -> tuple[Address, Sought]:
         purpose, to = purpose_of(service_sid), E164_ONLY.either(typed)
         return to, Sought(CodeLocation(to.id(self.root), "backend", purpose), nonce=None)

@@ -124,7 +124,8 @@ class Verifications:
         return self.describer.as_check(to, *judged, "approved")
 
     def _find(self, service_sid: str, named: str) -> tuple[Address, Sought]:
-        to, sought = self.sids.find(service_sid, named)
+        is_sid = named.startswith("VE") and "@" not in named
+        to, sought = (self.sids.by_sid if is_sid else self.sids.by_address)(service_sid, named)
         telemetry.bind(**to.log_fields(self.root))
         return to, sought
 

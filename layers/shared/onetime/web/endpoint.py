@@ -46,7 +46,7 @@ class Endpoint(Function):
         super().start_up()
 
     def __call__(self, event: Event, context: LambdaContext | None) -> dict[str, Any]:
-        http = HttpRequest.from_event(event)
+        http = HttpRequest(event)
         cors: dict[str, str] = {}
         credential, refusal = "", None
         with (

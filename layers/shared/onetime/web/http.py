@@ -16,13 +16,11 @@ Event = Mapping[str, Any]
 @dataclass(frozen=True)
 class HttpRequest:
     event: Event
-    headers: Mapping[str, str]
-    """By lower-case name. A REST API passes names on as the client spelt them."""
 
-    @classmethod
-    def from_event(cls, event: Event) -> "HttpRequest":
-        headers = {name.lower(): value for name, value in _texts(event, "headers").items()}
-        return cls(event, headers)
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """By lower-case name. A REST API passes names on as the client spelt them."""
+        return {name.lower(): value for name, value in _texts(self.event, "headers").items()}
 
     @property
     def method(self) -> str:

@@ -88,9 +88,6 @@ class AccountAdmin:
     root: RootKey
     clock: Clock
 
-    def get(self, account_id: str) -> Account:
-        return self.accounts.existing(account_id)
-
     def update(
         self, account_id: str, request: UpdateAccount, caller: Caller[Backend]
     ) -> AccountView:
@@ -150,7 +147,10 @@ class AccountAdmin:
 
     def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
         def delete(replay: Replay) -> None:
-            account, cause = self.get(account_id), Cause(key_name=caller.principal.key_name)
+            account, cause = (
+                self.accounts.existing(account_id),
+                Cause(key_name=caller.principal.key_name),
+            )
             self.delete_now(account, replay.recording(account.id), cause)
 
         self.replays.run(
@@ -185,7 +185,7 @@ class AccountAdmin:
         """Apply a change once. A late retry must not undo what has been done since."""
 
         def change(replay: Replay) -> Account:
-            old = self.get(account_id)
+            old = self.accounts.existing(account_id)
             new = changed(old)
             link_ended = (new.link_epoch("activation"), new.status) != (
                 old.link_epoch("activation"),
@@ -199,8 +199,9 @@ class AccountAdmin:
             telemetry.record("account_updated", status=new.status)
             return new
 
+        again = self.accounts.existing
         return AccountView.of(
-            self.replays.run(caller, operation, account_id, request, first=change, again=self.get)
+            self.replays.run(caller, operation, account_id, request, first=change, again=again)
         )
 
     def _updated(self, old: Account, request: UpdateAccount) -> Account:

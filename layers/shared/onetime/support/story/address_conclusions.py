@@ -122,13 +122,13 @@ class AddressConclusions:
         if (is_for_an_account and self._is_suspended()) or (
             is_for_a_login and self._is_a_suspended_login()
         ):
-            return _with_step(told, _REINSTATE_FIRST)
+            return told.but(next_step=_REINSTATE_FIRST)
         if link is None or link.confirmed_at:
             return told
         if link.kind in (*RESETS, "activation") and not self.holders:
-            return _with_step(told, _NO_ACCOUNT_NOW)
+            return told.but(next_step=_NO_ACCOUNT_NOW)
         if link.kind in ("sign_up", "activation") and self._has_an_active_owner():
-            return _with_step(told, self.steps.log_in)
+            return told.but(next_step=self.steps.log_in)
         return told
 
     def _feature_of(self, sent: SentMessage) -> str | None:
@@ -180,7 +180,7 @@ class AddressConclusions:
     def _of_refusal(self, refused: RefusedRequests) -> Conclusion:
         told = causes.refusal_conclusion(refused, self.steps)
         if refused.request in _ACCOUNT_REQUESTS and self._is_suspended():
-            return _with_step(told, _REINSTATE_FIRST)
+            return told.but(next_step=_REINSTATE_FIRST)
         return told
 
     def _of_message(self, sent: SentMessage) -> Conclusion:
@@ -293,10 +293,6 @@ class AddressConclusions:
 
 def _conclusion(tone: Tone, text: str, next_step: str, at: datetime | None = None) -> Conclusion:
     return Conclusion(tone=tone, text=text, next_step=next_step, at=at)
-
-
-def _with_step(told: Conclusion, next_step: str) -> Conclusion:
-    return told.but(next_step=next_step)
 
 
 def _where_to_look(channel: Channel) -> str:
