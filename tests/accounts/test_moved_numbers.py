@@ -46,6 +46,34 @@ def test_it_is_found_when_the_six_months_end_after_the_other_accounts_proof(app)
     assert temporary_password(app, PHONE) is None
 
 
+@with_code_login
+@pytest.mark.parametrize("then", ["changes_number", "is_deleted"])
+def test_an_existing_accounts_login_proves_it_for_good(app, then):
+    app.account()
+    app.advance(100 * DAY)
+    lee = app.account(username="lee", email="lee@example.com", phone_login=True)
+    session = app.log_in_by_code(PHONE)
+    app.drain()
+
+    if then == "is_deleted":
+        assert app.admin("DELETE", lee).status == 204
+    else:
+        proof = app.fresh_proof(THIEFS_PHONE, "change_phone")
+        assert app.me(session, "/phone", proof=proof, password=PASSWORD).status == 200
+    app.advance(84 * DAY)
+
+    assert temporary_password(app, PHONE) is None
+
+
+def test_two_accounts_that_both_recover_by_one_number_both_keep_it(app):
+    paths = app.account(), app.account(username="lee", email="lee@example.com")
+    for login in ("kim", "lee") * 3:
+        assert recover_by_sms(app, PHONE, login) == 200
+        app.advance(80 * DAY)
+
+    assert [addresses(app, path)[1] for path in paths] == [PHONE, PHONE]
+
+
 def test_a_thief_cannot_make_the_owners_number_look_like_one(app):
     app.account()
     app.account(username="lee", email="lee@example.com", phone=None)

@@ -236,12 +236,17 @@ class Account(Document):
         return list(dict.fromkeys(filter(None, every)))
 
     @property
+    def proved_numbers(self) -> dict[Address, int]:
+        """The numbers that the owner has proved, and when each was last proved."""
+        replaced = self._in_force(self.replaced_phone)
+        proofs = {self.settled_mobile: replaced.proved_at} if replaced else {}
+        proofs[self.mobile] = self.phone_proved_at
+        return {number: at for number, at in proofs.items() if number and at}
+
+    @property
     def proved_addresses(self) -> list[Address]:
         """An active account's inboxes are all confirmed or vouched for. Its numbers may not be."""
-        proved = [self.mobile] if self.phone_proved_at else []
-        if self.replaced_phone and self.replaced_phone.proved_at:
-            proved.append(self.settled_mobile)
-        return [address for address in self.addresses if not address.is_phone or address in proved]
+        return [a for a in self.addresses if not a.is_phone or a in self.proved_numbers]
 
     def settles_at(self, address: Address | None) -> int | None:
         """Say when a provisional address of this account settles. None for any other address."""

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from onetime.accounts.account import PROVISIONAL_FOR, Account
-from onetime.accounts.work import NoticeWork
+from onetime.accounts.work import NoticeWork, NumberProvedWork
 from onetime.addresses.address import Address
 from onetime.authenticators.state import events_between
 from onetime.core.channels import Channel
 from onetime.core.clock import DAY
+from onetime.core.keys import RootKey
 from onetime.outbox.events import DomainEvent
 from onetime.outbox.jobs import Job
 from onetime.passkeys.state import writes_between
@@ -77,6 +78,14 @@ def announcing(old: Account, new: Account, now: int, cause: Cause) -> Iterator[W
     for topic in filter(None, [_authenticator_topic(old, new), _passkey_topic(old, new)]):
         for to in _owners(new):
             yield _notice(topic, to, old, new, now).recording()
+
+
+def telling_other_holders(old: Account | None, new: Account, root: RootKey) -> Iterator[Write]:
+    """Yield a job for each number that has just been proved, since it may have moved on."""
+    for number, at in new.proved_numbers.items():
+        if old is None or at > old.proved_numbers.get(number, 0):
+            work = NumberProvedWork(phone=number.id(root))
+            yield Job(data=work, created_at=at, expires_at=at + DAY).recording()
 
 
 def _other_changes(old: Account, new: Account) -> list[str]:

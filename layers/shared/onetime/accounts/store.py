@@ -5,7 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from onetime.accounts.account import LONGEST_ID, Account, login_of
-from onetime.accounts.announcements import Cause, account_event, announcing, changes
+from onetime.accounts.announcements import (
+    Cause,
+    account_event,
+    announcing,
+    changes,
+    telling_other_holders,
+)
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser
 from onetime.codes.store import ending_login_codes
@@ -122,7 +128,9 @@ class AccountStore:
                 *map(Delete, listed - entries),
                 *(self._ending_login_codes(before, new) if new.epoch != before.epoch else []),
                 *addressed_listing(self.root).with_entries(
-                    *announcing(before, new, now, cause), *also
+                    *announcing(before, new, now, cause),
+                    *telling_other_holders(old, new, self.root),
+                    *also,
                 ),
             )
         except ConditionFailedError as error:

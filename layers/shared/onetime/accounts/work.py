@@ -77,7 +77,7 @@ class NoticeWork(Work):
 
 
 class NumberProvedWork(Work):
-    """An account has proved a number that is new to it, and other accounts may have lost it."""
+    """An account has proved a number, and other accounts may have lost it."""
 
     kind = "number_proved"
     phone: str

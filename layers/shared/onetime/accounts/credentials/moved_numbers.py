@@ -17,14 +17,8 @@ from onetime.core.keys import RootKey
 from onetime.outbox.jobs import Job
 from onetime.storage.migration import upgraded_at
 from onetime.storage.table import Table, until_settled
-from onetime.storage.writes import Put
 
 _UNUSED_FOR = 183 * DAY
-
-
-def telling_other_holders(recipient_id: str, now: int) -> Put:
-    work = NumberProvedWork(phone=recipient_id)
-    return Job(data=work, created_at=now, expires_at=now + DAY).recording()
 
 
 @dataclass(frozen=True)
@@ -34,7 +28,7 @@ class MovedNumbers:
     root: RootKey
 
     def run(self, job: Job[NumberProvedWork]) -> None:
-        """Take a newly proved number from former holders. Recovery checks too, if this is late."""
+        """Take a proved number from former holders. Recovery checks too, if this is late."""
         for account in self._holders(job.data.phone):
             for number in (a for a in account.addresses if a.id(self.root) == job.data.phone):
                 until_settled(partial(self._note, account.id, number, job.created_at))
@@ -62,7 +56,7 @@ class MovedNumbers:
         others = (other for other in self._holders(number.id(self.root)) if other.id != account.id)
         contested_at = replaced.contested_at if replaced else account.phone_contested_at
         return contested_at >= used_at or any(
-            other.mobile == number and (other.phone_proved_at or 0) >= used_at for other in others
+            other.proved_numbers.get(number, 0) >= used_at for other in others
         )
 
     def _release(self, account_id: str, number: Address) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.credentials.devices import Devices
-from onetime.accounts.credentials.moved_numbers import MovedNumbers, telling_other_holders
+from onetime.accounts.credentials.moved_numbers import MovedNumbers
 from onetime.accounts.credentials.proofs import AccountProofs, ProvenAddress
 from onetime.accounts.login.ending import LoginEnding, Opened
 from onetime.accounts.login.sessions import Session
@@ -18,7 +18,6 @@ from onetime.core.errors import Refusal, RefusedError
 from onetime.core.settings import Settings
 from onetime.core.tokens import CLOCK_SKEW
 from onetime.delivery.refusals import Refusals
-from onetime.storage.writes import Write
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,7 @@ class ProofLogin:
             is_new = old.version is None or old.created_at >= proven.proof.iat + CLOCK_SKEW
             new = _opened_by(proven.address, old).having_proved(proven.address)
             # Checked before the second factor, so that a spent proof buys no guesses at the code.
-            spending: list[Write] = [*self.proofs.spending([proven], new, caller, LOG_IN)]
-            if old.version is None and proven.address.is_phone:
-                spending.append(
-                    telling_other_holders(proven.address.id(self.accounts.root), new.now)
-                )
+            spending = self.proofs.spending([proven], new, caller, LOG_IN)
             device = self.devices.current_name(device_tokens, new)
             return Opened(old, new, proven.proof.channel, proven.proof.jti, spending, device)
 

@@ -12,7 +12,6 @@ from onetime.abuse.send_limits import Ask
 from onetime.accounts.account import Account, PasswordChange
 from onetime.accounts.announcements import OWNER, RECOVERY, Cause
 from onetime.accounts.credentials.devices import Devices
-from onetime.accounts.credentials.moved_numbers import telling_other_holders
 from onetime.accounts.credentials.passwords import Passwords
 from onetime.accounts.credentials.proofs import AccountProofs, Evidence, addresses_in
 from onetime.accounts.login.chains import LoggedIn
@@ -165,9 +164,8 @@ class SelfService:
             new, settles, spending = self._vouch(old, request, [proven, *proofs], caller, "phone")
             new = _in_the_language_of(request, new).with_phone(phone, settled=settles)
             new = new.having_proved(phone)
-            others = telling_other_holders(phone.id(self.root), old.now)
             try:
-                self.accounts.save(old, new, *spending, others, *replay.recording(old.id))
+                self.accounts.save(old, new, *spending, *replay.recording(old.id))
             except LoginTakenError:  # Hide `taken`, which gives the other account's id.
                 detail = "Another account logs in with this number. Use another."
                 raise RefusedError(Refusal.LOGIN_TAKEN, detail) from None
