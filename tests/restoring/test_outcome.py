@@ -312,6 +312,28 @@ def test_a_campaign_that_was_put_off_past_its_earlier_end_runs_on_its_new_days(a
     assert app.redeem(code).status == 201
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later", "kept"),
+    [((1, 5), (2, 300), (2, 5)), ((10, 20), (1, 19), (10, 19))],
+    ids=["put off and extended", "shortened and opened early"],
+)
+def test_only_what_narrows_a_campaigns_days_is_applied_again(app, earlier, later, kept):
+    def dates(days):
+        start, end = (f"{moment(now + day * 24 * HOUR):%Y-%m-%dT%H:%M:%SZ}" for day in days)
+        return {"starts_at": start, "expires_at": end}
+
+    now = int(app.stack.clock.now())
+    app.coupons(1)
+    app.admin("PATCH", "/campaigns/spring", dates(earlier))
+    to = mark(app)
+    app.admin("PATCH", "/campaigns/spring", dates(later))
+
+    result = restored(app, to)
+
+    assert app.admin("GET", "/campaigns/spring").json.items() >= dates(kept).items()
+    assert result["lost"] == {"extensions of campaigns": ["spring"]}
+
+
 def test_a_damaged_item_is_named_and_its_earlier_self_comes_back(app):
     path = app.account()
     to, pk = mark(app), "account#" + path.rpartition("/")[2]

@@ -45,13 +45,14 @@ def campaigns(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
     if not then:
         yield Change(None, "campaigns made", campaign.id)
         return
-    start, earlier_start = campaign.starts_at or 0, then.get("starts_at") or 0
-    end, earlier_end = campaign.expires_at, then["expires_at"]
-    if start > earlier_start or end < earlier_end:
-        # Both dates are applied, since one alone might put the start after the end.
-        apply_dates = partial(_with_its_dates, tables, campaign)
+    earlier, later = ((item.get("starts_at") or 0, item["expires_at"]) for item in (then, now))
+    start, end = max(earlier[0], later[0]), min(earlier[1], later[1])
+    if start >= end:  # Its new days lie wholly outside the earlier ones, so it has moved to them.
+        start, end = later
+    if (start, end) != earlier:
+        apply_dates = partial(_set_dates, tables, campaign.id, start or None, end)
         yield Change(Kind.SUSPENDED, "campaigns shortened or put off", campaign.id, apply_dates)
-    elif (start, end) != (earlier_start, earlier_end):
+    if (start, end) != later:
         yield Change(None, "extensions of campaigns", campaign.id)
     if campaign.paused and not then.get("paused"):
         no_advice_to_resume = Delete(paused_note(tables.journal, campaign.id))
@@ -64,9 +65,9 @@ def totals(tables: Tables, now: Item, then: Item) -> Iterator[Change]:
         yield Change(None, "unused redeem codes issued in", now["pk"].partition("#")[2])
 
 
-def _with_its_dates(tables: Tables, later: Campaign) -> None:
-    dates = later.model_dump(include={"starts_at", "expires_at"})
-    tables.carry(tables.restored.get(campaign_key(later.id)) | dates)
+def _set_dates(tables: Tables, campaign_id: str, start: int | None, end: int) -> None:
+    dates = {"starts_at": start, "expires_at": end}
+    tables.carry(tables.restored.get(campaign_key(campaign_id)) | dates)
 
 
 def _redeem(tables: Tables, item: Item) -> None:
