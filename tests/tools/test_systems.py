@@ -187,10 +187,16 @@ def test_a_secret_whose_set_up_was_never_finished_locks_nobody_out(served, run_i
     [
         (as_lines([exports.auth0_users()[0] | {"app_metadata": {"paid": False}}]), "app_metadata"),
         (as_lines([exports.auth0_users()[0] | {"user_metadata": {"banned": 1}}]), "user_metadata"),
-        (as_lines([exports.auth0_users()[0] | {"user_metadata": {"active": 0}}]), "user_metadata"),
-        (
-            as_lines([exports.auth0_users()[0] | {"user_metadata": {"access_allowed": False}}]),
-            "user_metadata",
+        *(
+            (as_lines([exports.auth0_users()[0] | {"user_metadata": {name: no}}]), "user_metadata")
+            for name, no in [
+                ("active", 0),
+                ("isactive", False),
+                ("activated", False),
+                ("access_allowed", False),
+                ("allow_login", False),
+                ("canSignIn", False),
+            ]
         ),
         (f"email,enabled,totp,access_revoked\n{ARI},true,false,yes", "access_revoked"),
         (
@@ -213,7 +219,7 @@ def test_roles_and_a_users_own_settings_need_no_flag_in_a_long_list(run_import):
     users = [plain | {"id": n, "username": f"u{n}", "email": f"{n}@example.com"} for n in range(12)]
     users[0] |= {"realmRoles": ["default-roles-shop", "admin"]}
     users[1] |= {"clientRoles": {"realm-management": ["manage-users"]}}
-    settings = {"user_metadata": {"notifications_enabled": True}}
+    settings = {"user_metadata": {"notifications_enabled": True, "push_enabled": False}}
 
     assert run_import(as_json({"realm": "shop", "users": users}), "--dry-run").status == 0
     assert run_import(as_lines([exports.auth0_users()[0] | settings]), "--dry-run").status == 0

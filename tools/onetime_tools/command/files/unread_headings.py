@@ -53,7 +53,8 @@ _BARRING = re.compile(
     r"|archiv|frozen|\bleft\b|leav(er|ing)|terminat|resign|offboard|separat|\bexit|depart(ed|ure)"
     r"|retire|revok|expir|until|\bends?\b|ende\b|\bfin\b|\bended\b"
     r"|(last|final) (\w+ )?day|valid (to|thr)|closed"
-    r"|(last|final).*employ(ment|ed)|employment.*(last|final)"
+    r"|(last|final)(.*employ(ment|ed)| date .*employ| employ\w+ date)"
+    r"|employment ?(last|final) ?(da|$)"
     r"|gesperrt|deaktiv|austritt|d[eé]sactiv|desativ|bloq|\bbaja\b|sortie|demiss"
     r"|정지|차단|잠금|휴면|탈퇴|퇴사|퇴직|삭제|만료|종료|無効|停止|削除|退職|退会|期限|停用|禁用|离职"
 )
@@ -66,8 +67,12 @@ _SECRET = re.compile(
     r"|passkey|security key|yubi|\btoken$|[2二]段階|[2二]要素|2단계"
     r"|passw|\bpwd?\b|\bpass\b|\bpin\b|\bsalt\b|\bhash\b|(backup|recovery) code|비밀번호|パスワード"
 )
-_ALLOWING = re.compile(r"\b(active|enabled|allowed|approved)$")
-_A_PREFERENCE = re.compile(r"\b(notifications?|newsletter|marketing|dark mode|sounds?) \w+$")
+_ALLOWING = re.compile(
+    r"\b(is)?(active|activated|enabled|allowed|approved)$|\b(allow\w*|can|may) (to )?(log|sign) ?in"
+)
+_A_PREFERENCE = re.compile(
+    r"\b(notifications?|newsletter|marketing|emails|push|dark mode|theme|sounds?) \w+$"
+)
 _OF_USE = re.compile(
     r"\bused?\b|\buses\b|usage|redeem|redemption|claim|spent|balance|remain|^customer$|사용|使用|利用"
 )
