@@ -1,5 +1,7 @@
 """A queued message that meets a spent hour goes in a later one, or is reported."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from onetime.core.clock import DAY, HOUR
@@ -233,3 +235,57 @@ class TestALinkWhoseMailHasToWait:
         app.advance(10)
         app.drain()
         assert (EMAIL in str(app.stack.items()), app.messages(EMAIL)) == (False, [])
+
+    @pytest.mark.stack(MailsPerHour="5")
+    @pytest.mark.parametrize("waits_for", ["the provider", "the budget"])
+    @pytest.mark.parametrize("kind", ["reset", "invitation", "team's link"])
+    def test_the_lookup_shows_it_waiting(self, app, kind, waits_for):
+        if kind == "reset":
+            app.account(phone=None)
+        if waits_for == "the provider":
+            self.throttle_the_next(app)
+        asking = {
+            "reset": lambda: app.post("/v1/recovery/email", {"login": "kim"}),
+            "invitation": lambda: app.admin("POST", "/accounts", {"email": EMAIL}),
+            "team's link": app.link,
+        }
+        asking[kind]()
+        for number in range(5 if waits_for == "the budget" else 0):
+            app.send(mailbox(number), bearer=ADMIN_KEY, trusted=True)
+        app.drain()
+
+        story = app.admin("POST", "/lookup", {"to": EMAIL, "explain": True})["story"]
+
+        assert "The queue still has 1 request for it." in str(story["conclusions"])
+
+    @pytest.mark.stack("links.life = 900", MailsPerHour="5")
+    def test_an_invitation_outlasts_the_life_of_its_first_link(self, app):
+        self.throttle_the_next(app)
+        app.admin("POST", "/accounts", {"email": EMAIL})
+        app.drain()
+        app.faults["email"] = "ok"
+        for number in range(2, 6):
+            app.send(mailbox(number), bearer=ADMIN_KEY)
+
+        for seconds in (10, 900, 900, 600):  # The clock hour ends in the last of these.
+            app.advance(seconds)
+            app.drain()
+
+        assert (app.events("delivery.failed"), len(app.messages(EMAIL))) == ([], 1)
+        assert app.confirm(app.token(), password=NEW_PASSWORD).status == 200
+
+    @pytest.mark.stack("links.grace = 120")
+    def test_it_does_not_follow_the_newer_link_that_ends_it(self, app, monkeypatch):
+        longest_pause = SimpleNamespace(randbelow=lambda spread: 79)
+        monkeypatch.setattr("onetime.delivery.courier.secrets", longest_pause)
+        app.account()
+        self.throttle_the_next(app)
+        app.post("/v1/recovery/email", {"login": "kim"})
+        app.drain()
+        app.advance(65)
+        app.post("/v1/recovery/email", {"login": "kim"})
+        newer = app.token()
+
+        app.advance(20)
+
+        assert (app.token(), jobs(app)) == (newer, [])

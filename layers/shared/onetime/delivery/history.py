@@ -9,11 +9,11 @@ from onetime.core.clock import DAY, MINUTE
 from onetime.core.keys import RootKey
 from onetime.core.models import Model
 from onetime.outbox.events import EVENT_PREFIX
-from onetime.outbox.jobs import JOB_PREFIX
+from onetime.outbox.jobs import JOB_PREFIX, Job, job_key
 from onetime.providers.port import Fate, Outcome
-from onetime.storage.lists import Listing
+from onetime.storage.lists import Listing, entering
 from onetime.storage.table import Table, new_marker
-from onetime.storage.writes import ABSENT, Item, Key, Put, Update
+from onetime.storage.writes import ABSENT, PRESENT, Item, Key, Put, Update, Write
 
 REMEMBERED = 7 * DAY
 _MOST_PACKED = 20
@@ -204,6 +204,15 @@ class History:
 
 def addressed_to(recipient_id: str) -> str:
     return f"list#addressed#{recipient_id}"
+
+
+def listing_job(job: Job, recipient_id: str) -> list[Write]:
+    """Make the writes that list a stored job under the address that it turns out to be for."""
+    key = job_key(job.id)
+    return [
+        Update(key, "SET #recipient_id = :to", when=[PRESENT], values={"to": recipient_id}),
+        entering(Key(addressed_to(recipient_id), key.pk), key, job.kept_until),
+    ]
 
 
 def addressed_listing(root: RootKey) -> Listing:

@@ -5,7 +5,8 @@ or is withdrawn if the provider refused the mail.
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,7 +18,7 @@ from onetime.core.keys import RootKey
 from onetime.core.models import DEFAULT_BRAND
 from onetime.core.policy import LinkPolicy
 from onetime.delivery.courier import Courier
-from onetime.delivery.history import addressed_listing
+from onetime.delivery.history import addressed_listing, listing_job
 from onetime.delivery.pace import Pace, Rate, TooSoonError, Turn
 from onetime.links.state import Kind, Link, Series
 from onetime.links.store import LinkStore
@@ -58,7 +59,7 @@ class LinkIssuer:
         purpose: str = "",
         epoch: int = 0,
     ) -> Link:
-        """Describe the job's link, with the same id and deadline on every attempt."""
+        """Describe the job's link, with the same id on every attempt."""
         return Link(
             id=self.store.id_of(self.store.token_of(job)),
             kind=kind,
@@ -136,7 +137,8 @@ class LinkMailer:
         """Mail a link. With `also_in` (second languages), `message` is a notice's topic."""
         telemetry.bind(kind="link", channel=Channel.EMAIL, link=draft.id, to=draft.recipient_id)
         telemetry.bind(purpose=draft.purpose or draft.kind)
-        link = self.store.find(draft.id) or self._list(job, draft, to)
+        with self._listed_if_it_waits(job, draft.recipient_id):
+            link = self.store.find(draft.id) or self._list(job, draft, to)
         if link.expires_at < draft.expires_at and link.kind != "team":
             link = until_settled(partial(self._renewed, draft))
         self._require_worth_mailing(job, link, draft)
@@ -148,7 +150,8 @@ class LinkMailer:
             mail = Composer(brand).link(to, job.locales, message, url, life=life, **(values or {}))
         else:
             mail = Composer(brand).notice(to, job.locales, message, also_in=also_in, url=url)
-        dispatch = self.courier.send(job, mail, kind="link", about=link.about)
+        with self._listed_if_it_waits(job, draft.recipient_id):
+            dispatch = self.courier.send(job, mail, kind="link", about=link.about)
         receipt = dispatch.receipt
 
         if receipt.outcome is not Outcome.REFUSED:
@@ -161,6 +164,16 @@ class LinkMailer:
             raise UndeliverableError(str(receipt.reason), link.about)
         if receipt.outcome is not Outcome.ACCEPTED:
             raise SendAgainError(str(receipt.reason), link.about)
+
+    @contextmanager
+    def _listed_if_it_waits(self, job: Job, recipient_id: str) -> Iterator[None]:
+        """Let support find a waiting job by its address, though its request named only a login."""
+        try:
+            yield
+        except WaitForTurnError:
+            if job.recipient_id != recipient_id:
+                self.table.transact(*listing_job(job, recipient_id))
+            raise
 
     def _list(self, job: Job, link: Link, to: Address) -> Link:
         # While this job waited, an equal request may have mailed a link that is now in use.
@@ -183,7 +196,7 @@ class LinkMailer:
         series, link = self.store.series_of(draft), self.store.find(draft.id)
         if link is None:
             raise JobDroppedError("link_gone")
-        if series.has_mailed(link) or series.status_of(link, self.clock.now()) != "pending":
+        if series.has_mailed(link) or series.is_displaced(link):
             return link
         link = link.but(expires_at=draft.expires_at)
         self.table.transact(*self.issuer.storing(link, series.renewed(link)))
@@ -196,7 +209,10 @@ class LinkMailer:
     def _require_worth_mailing(self, job: Job, link: Link, draft: Link) -> None:
         if link.refused:  # An earlier attempt was refused, and ended before reporting that.
             raise UndeliverableError("refused", link.about)
-        status = self.store.series_of(link).status_of(link, self.clock.now())
+        series = self.store.series_of(link)
+        status = series.status_of(link, self.clock.now())
+        if status == "pending" and series.is_displaced(link):
+            status = "superseded"  # Or the inbox's newest mail would hold a link that soon ends.
         changed = (link.epoch, link.recipient_id) != (draft.epoch, draft.recipient_id)
         if status == "pending" and not changed:
             return

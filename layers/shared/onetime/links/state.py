@@ -141,6 +141,10 @@ class Series(Document):
             return "pending"
         return "expired" if link.refused or ends_at == link.expires_at else "superseded"
 
+    def is_displaced(self, link: Link) -> bool:
+        """Say whether a later link ends this one, now or when its grace is over."""
+        return self._endings().get(link.id, 0) < link.expires_at
+
     def lists(self, link: Link) -> bool:
         return any(place.link == link.id for place in self.places)
 

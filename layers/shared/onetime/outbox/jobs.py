@@ -102,6 +102,8 @@ class Job(Model, Generic[WorkT]):
     """The source's counter to refund when the job's link is confirmed."""
     asked_from: str | None = None
     """Digest of the source that asked for the message. A new password must work from there."""
+    recipient_id: str | None = None
+    """Whom the job's link goes to. Set once its mail has had to wait."""
     handed_over: dict[str, int] | None = None
     """Set just before sending a message that must not go twice. Holds what a retry needs."""
 
@@ -139,10 +141,14 @@ class Job(Model, Generic[WorkT]):
     def deadline(self) -> int:
         return self.expires_at + self.delay
 
+    @property
+    def kept_until(self) -> int:
+        """The item outlives its task in the dead-letter queue, so that a redrive can report it."""
+        return self.expires_at + 15 * DAY
+
     def recording(self) -> Put:
         """Make the write. Use a transaction: a retried plain write could revive a finished job."""
-        # The item outlives its task in the dead-letter queue, so that a redrive can report on it.
-        more = {"kind": self.data.kind, "ttl": self.expires_at + 15 * DAY}
+        more = {"kind": self.data.kind, "ttl": self.kept_until}
         return Put(job_key(self.id), self.model_dump(exclude_none=True) | more)
 
 
