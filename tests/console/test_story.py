@@ -187,6 +187,22 @@ class TestOneNumbersRepeats:
         assert found == (("sms_per_number_block", 429) if repeater == crowd else (None, 201))
 
 
+@pytest.mark.parametrize("asker", ASKERS)
+def test_a_limit_is_named_only_where_the_person_asks(app, asker):
+    app.send(**ASKERS[asker])
+    for number in range(10):
+        app.send(f"{PHONE[:-3]}{number:03}", bearer=ADMIN_KEY)
+    app.advance(30)
+
+    said = str(concluded(app))
+
+    if asker == "backend":
+        assert "A new code for your backend would be refused now" in said
+    else:
+        assert ("refused" in said, ASK_AGAIN in said) == (False, True)
+    assert app.send(**ASKERS[asker]).status == (429 if asker == "backend" else 201)
+
+
 def test_a_link_is_followed_from_the_queue_to_its_confirmation(app):
     app.post("/v1/accounts", {"email": EMAIL})
     queued = app.admin("POST", "/lookup", {"to": EMAIL, "explain": True})["story"]["conclusions"]

@@ -627,6 +627,7 @@ class Happening(TypedDict):
 
 
 class HeldBack(TypedDict):
+    lane: Literal["public", "token", "backend"]
     reason: str
     wait: int
 

@@ -38,6 +38,8 @@ DIGITS_IN_A_RANGE = 4
 SHORT_WAIT = 10  # People take about this long to enter a code that has arrived.
 _MANY_TRIES = 10
 
+SPENDER_OF_LANE = {"public": Spender.PUBLIC, "token": Spender.OWNER, "backend": Spender.BACKEND}
+
 _SHOWN_AS = {
     Limit.MESSAGES_PER_SOURCE: "source",
     "source_allowance": "source",

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import CaptchaStatus, CaptchaVerifier
-from onetime.abuse.send_limits import Ask
+from onetime.abuse.send_limits import SPENDER_OF_LANE, Ask
 from onetime.addresses.address import Address
 from onetime.addresses.parsing import AddressParser, warm_up_emails, warm_up_phones
 from onetime.codes.state import (
@@ -388,9 +388,7 @@ class _OutgoingCode:
         raise refusal.showing(reason) if reason == _CAPTCHA_DOWN else refusal
 
     def _spender(self, lane: Lane) -> Spender:
-        if lane == "backend":
-            return Spender.TRUSTED if self._request.trusted else Spender.BACKEND
-        return Spender.OWNER if lane == "token" else Spender.PUBLIC
+        return Spender.TRUSTED if self._request.trusted else SPENDER_OF_LANE[lane]
 
     def _continued_code(self) -> Code | None:
         earlier, send = self._slot.earlier_code, self._slot.send

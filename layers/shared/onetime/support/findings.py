@@ -9,6 +9,7 @@ from onetime.accounts.management.open_sessions import SessionView
 from onetime.accounts.shapes import Login
 from onetime.accounts.support import AccountReport
 from onetime.authenticators.support import AuthenticatorReport
+from onetime.codes.state import Lane
 from onetime.codes.support import CodesReport
 from onetime.core.channels import Channel
 from onetime.core.models import Country, Model, Request, Subject, TypedAddress
@@ -35,6 +36,7 @@ class LookUp(Request):
 
 
 class HeldBack(Model):
+    lane: Lane = Field(description="Whose request it would refuse.")
     reason: str
     wait: int = Field(description="Seconds after which it ends by itself, at the latest.")
 

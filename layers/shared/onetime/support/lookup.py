@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import CaptchaResult, CaptchaStatus
-from onetime.abuse.send_limits import Ask, SendLimits
+from onetime.abuse.send_limits import SPENDER_OF_LANE, Ask, SendLimits
 from onetime.accounts.account import Account, login_of
 from onetime.accounts.management.open_sessions import OpenSessions, SessionView
 from onetime.accounts.store import AccountStore
@@ -14,7 +13,7 @@ from onetime.addresses.parsing import AddressParser
 from onetime.addresses.phone_numbers import is_landline
 from onetime.authenticators.support import AuthenticatorsSupport
 from onetime.codes.state import Lane, LaneState
-from onetime.codes.support import CodesSupport
+from onetime.codes.support import CodesSupport, CodeState
 from onetime.core import telemetry
 from onetime.core.caller import Backend
 from onetime.core.channels import Channel
@@ -137,13 +136,16 @@ class Lookup:
 
     def _recipient(self, to: Address, controls: Controls) -> RecipientReport:
         lanes = self.about_codes.lanes(to)
+        codes = self.about_codes.report(to, lanes)
+        delivery = self.about_delivery.report(self._in_full(to), controls)
+        likely = {lane: lanes[lane] for lane in _likely_lanes(codes.code, delivery.refused)}
         return RecipientReport(
             to=to.value,
             channel=Channel.default_for(to.kind),
             correlation_id=to.id(self.root),
-            held_back=self._held_back(to, lanes, controls),
-            **dict(self.about_codes.report(to, lanes)),
-            **dict(self.about_delivery.report(self._in_full(to), controls)),
+            held_back=self._held_back(to, likely, controls),
+            **dict(codes),
+            **dict(delivery),
             **dict(self.about_links.report(to, self.about_accounts.has_ended)),
         )
 
@@ -152,32 +154,37 @@ class Lookup:
     ) -> HeldBack | None:
         """Put a code that nobody has asked for to the real limits. Nothing is charged."""
         now, has_captcha = self.clock.now(), bool(self.stack.turnstile_site_key)
-
-        def ask_in(lane: LaneState, spender: Spender) -> Ask:
-            return Ask(
+        asks = {
+            lane: Ask(
                 Channel.default_for(to.kind),
                 to,
-                spender,
+                SPENDER_OF_LANE[lane],
                 now,
                 CaptchaResult(CaptchaStatus.SOLVED if has_captcha else CaptchaStatus.NO_CAPTCHA),
-                inbox=None if to.is_phone else to.inbox,
+                inbox=to.inbox if lane == "public" and not to.is_phone else None,
                 is_code=True,
-                is_repeat=lane.awaits_a_confirmation(now),
-                tried_at=[attempt.at for attempt in unpack(lane.history)],
+                is_repeat=state.awaits_a_confirmation(now),
+                tried_at=[attempt.at for attempt in unpack(state.history)],
                 surge=controls.factor(now),
-                random_number=0,  # So that both read the same part of the budget.
             )
-
-        public = ask_in(lanes["public"], Spender.PUBLIC)
-        items = self.accounts.table.get_all(self.limits.keys(public))
-        try:
-            for ask in (public, ask_in(lanes["backend"], Spender.BACKEND)):
+            for lane, state in lanes.items()
+        }
+        items = self.accounts.table.get_all(k for a in asks.values() for k in self.limits.keys(a))
+        for lane, ask in asks.items():
+            try:
                 self.limits.spending(ask, items)
-            self.limits.asking(public, items)
-        except RefusedError as refusal:
-            return HeldBack(reason=refusal.reason, wait=refusal.longest_wait)
+                self.limits.asking(ask, items)
+            except RefusedError as refusal:
+                return HeldBack(lane=lane, reason=refusal.reason, wait=refusal.longest_wait)
         return None
 
     def _in_full(self, to: Address) -> Address:
         """An account does not store whether its number is a landline."""
         return replace(to, is_landline=to.is_phone and is_landline(to.value))
+
+
+def _likely_lanes(newest: CodeState | None, refused: list[RefusedRequests]) -> list[Lane]:
+    """Guess where the next request will come from. A refusal does not record its lane."""
+    if newest and not any(r.channel and r.at >= newest.sent_at for r in refused):
+        return [newest.lane]
+    return ["public", "backend"]

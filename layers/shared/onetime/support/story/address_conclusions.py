@@ -78,7 +78,8 @@ class AddressConclusions:
         needs_no_code = sent and (sent.kind != "code" or (code and code.confirmed_at))
         if held_back and not needs_no_code and held_back.reason != (refused and refused.reason):
             cause = causes.OF_ONETIME[held_back.reason]
-            text = f"A new code would be refused now: {cause.text}."
+            asker = "backend" if held_back.lane == "backend" else "app"
+            text = f"A new code for your {asker} would be refused now: {cause.text}."
             step = cause.next_step(self.steps)
             yield Conclusion(tone="warning", text=text, next_step=step, see=cause.see)
 
