@@ -82,6 +82,8 @@ def with_column(column):
         "Employment (last date)/ /2020-03-31",
         "LASTDAYOFEMPLOYMENT/ /2020-03-31",
         "Final employment date/2020-03-31/2020-04-30",
+        "Employment Last Work Date/ /2020-03-31",
+        "Employment date (last)/ /2020-03-31",
         "Last date as employee/2020-03-31/2020-04-30",
         "Last employee date/2020-03-31/2020-04-30",
         "Final date with employer/2020-03-31/2020-04-30",

@@ -54,7 +54,7 @@ _BARRING = re.compile(
     r"|retire|revok|expir|until|\bends?\b|ende\b|\bfin\b|\bended\b"
     r"|(last|final) (\w+ )?day|valid (to|thr)|closed"
     r"|(last|final)(.*employ(ment|ed)| date .*employ| employ\w+ date)"
-    r"|employment ?(last|final) ?(da|$)"
+    r"|employment.*(last|final)(?! ?(updat|modif|chang|log|sign|seen))"
     r"|gesperrt|deaktiv|austritt|d[eé]sactiv|desativ|bloq|\bbaja\b|sortie|demiss"
     r"|정지|차단|잠금|휴면|탈퇴|퇴사|퇴직|삭제|만료|종료|無効|停止|削除|退職|退会|期限|停用|禁用|离职"
 )
