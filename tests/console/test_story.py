@@ -189,7 +189,7 @@ class TestOneNumbersRepeats:
 
 @pytest.mark.parametrize("asker", ASKERS)
 def test_a_limit_is_named_only_where_the_person_asks(app, asker):
-    app.send(**ASKERS[asker])
+    assert [app.send(**ASKERS[asker]).status for _ in range(2)] == [201, 429]
     for number in range(10):
         app.send(f"{PHONE[:-3]}{number:03}", bearer=ADMIN_KEY)
     app.advance(30)
@@ -199,7 +199,7 @@ def test_a_limit_is_named_only_where_the_person_asks(app, asker):
     if asker == "backend":
         assert "A new code for your backend would be refused now" in said
     else:
-        assert ("refused" in said, ASK_AGAIN in said) == (False, True)
+        assert ("would be refused" in said, ASK_AGAIN in said) == (False, True)
     assert app.send(**ASKERS[asker]).status == (429 if asker == "backend" else 201)
 
 

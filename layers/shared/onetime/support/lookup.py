@@ -18,7 +18,7 @@ from onetime.core import telemetry
 from onetime.core.caller import Backend
 from onetime.core.channels import Channel
 from onetime.core.clock import Clock, moment
-from onetime.core.errors import RefusedError
+from onetime.core.errors import Refusal, RefusedError
 from onetime.core.keys import RootKey
 from onetime.core.models import ListRequest
 from onetime.core.policy import LinkPolicy
@@ -185,6 +185,8 @@ class Lookup:
 
 def _likely_lanes(newest: CodeState | None, refused: list[RefusedRequests]) -> list[Lane]:
     """Guess where the next request will come from. A refusal does not record its lane."""
-    if newest and not any(r.channel and r.at >= newest.sent_at for r in refused):
+    # A request that came too soon was in a lane that has a code already.
+    of_codes = (r for r in refused if r.channel and r.code != Refusal.SEND_LIMIT_EXCEEDED)
+    if newest and all(refusal.at < newest.sent_at for refusal in of_codes):
         return [newest.lane]
     return ["public", "backend"]
