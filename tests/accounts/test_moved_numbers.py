@@ -65,6 +65,30 @@ def test_an_existing_accounts_login_proves_it_for_good(app, then):
     assert temporary_password(app, PHONE) is None
 
 
+@pytest.mark.parametrize("path", ["/phone", "/delete"])
+def test_a_proof_counts_although_the_same_request_drops_the_number(app, path):
+    app.account()
+    app.advance(100 * DAY)
+    app.account(username="lee", email="lee@example.com")
+    fields = {"owner_proof": app.fresh_proof(PHONE, "owner")}
+    if path == "/phone":
+        fields |= {"proof": app.fresh_proof(THIEFS_PHONE, "change_phone"), "password": PASSWORD}
+
+    assert app.me(app.log_in(login="lee"), path, **fields).status in (200, 204)
+    app.drain()
+    app.advance(84 * DAY)
+
+    assert temporary_password(app, PHONE) is None
+
+
+@with_code_login
+def test_support_does_not_take_a_proof_for_a_waiting_message(app):
+    app.account(phone_login=True)
+    app.log_in_by_code(PHONE)
+
+    assert app.admin("POST", "/lookup", {"to": PHONE})["recipients"][0]["waiting"] == 0
+
+
 def test_two_accounts_that_both_recover_by_one_number_both_keep_it(app):
     paths = app.account(), app.account(username="lee", email="lee@example.com")
     for login in ("kim", "lee") * 3:

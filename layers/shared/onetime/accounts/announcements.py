@@ -84,7 +84,7 @@ def telling_other_holders(old: Account | None, new: Account, root: RootKey) -> I
     """Yield a job for each number that has just been proved, since it may have moved on."""
     for number, at in new.proved_numbers.items():
         if old is None or at > old.proved_numbers.get(number, 0):
-            work = NumberProvedWork(phone=number.id(root))
+            work = NumberProvedWork(number=number.id(root))
             yield Job(data=work, created_at=at, expires_at=at + DAY).recording()
 
 

@@ -80,5 +80,5 @@ class NumberProvedWork(Work):
     """An account has proved a number, and other accounts may have lost it."""
 
     kind = "number_proved"
-    phone: str
-    """The number's digest."""
+    number: str
+    """Its digest. A `phone` would list the job among the messages that wait for the number."""

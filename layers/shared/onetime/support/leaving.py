@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from onetime.accounts.announcements import Cause
+from onetime.accounts.announcements import Cause, telling_other_holders
 from onetime.accounts.login.sessions import Sessions
 from onetime.accounts.management.admin import AccountAdmin
 from onetime.accounts.management.owner_check import OwnerCheck, OwnersProofAndCode
 from onetime.accounts.support import AccountDirectory
 from onetime.core.caller import AccountHolder, Caller
+from onetime.core.keys import RootKey
 from onetime.core.tokens import Audience
 from onetime.storage.replays import Replay, Replays
 from onetime.support.erasure import Eraser
@@ -21,6 +22,7 @@ class Leaving:
     directory: AccountDirectory
     eraser: Eraser
     replays: Replays
+    root: RootKey
 
     def delete(self, request: OwnersProofAndCode, caller: Caller[AccountHolder]) -> None:
         """This ends the caller's session, so a retry is recognised before it is authenticated."""
@@ -33,7 +35,8 @@ class Leaving:
                 holders = self.directory.all_holding(address)
                 if not any(a.id != account.id and address in a.addresses for a in holders):
                     self.eraser.erase_now(address, accounts=0)
-            self.admin.delete_now(account, [*spending, *replay.recording(account.id)], Cause())
+            also = [*spending, *telling_other_holders(who.account, account, self.root)]
+            self.admin.delete_now(account, [*also, *replay.recording(account.id)], Cause())
 
         self.replays.run(
             caller,

@@ -29,8 +29,8 @@ class MovedNumbers:
 
     def run(self, job: Job[NumberProvedWork]) -> None:
         """Take a proved number from former holders. Recovery checks too, if this is late."""
-        for account in self._holders(job.data.phone):
-            for number in (a for a in account.addresses if a.id(self.root) == job.data.phone):
+        for account in self._holders(job.data.number):
+            for number in (a for a in account.addresses if a.id(self.root) == job.data.number):
                 until_settled(partial(self._note, account.id, number, job.created_at))
                 self.release_if_moved(account, number)
 

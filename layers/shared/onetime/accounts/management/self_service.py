@@ -10,7 +10,7 @@ from onetime.abuse.budgets import Spender
 from onetime.abuse.captcha import CaptchaResult, CaptchaVerifier
 from onetime.abuse.send_limits import Ask
 from onetime.accounts.account import Account, PasswordChange
-from onetime.accounts.announcements import OWNER, RECOVERY, Cause
+from onetime.accounts.announcements import OWNER, RECOVERY, Cause, telling_other_holders
 from onetime.accounts.credentials.devices import Devices
 from onetime.accounts.credentials.passwords import Passwords
 from onetime.accounts.credentials.proofs import AccountProofs, Evidence, addresses_in
@@ -162,10 +162,12 @@ class SelfService:
         def change(replay: Replay) -> AccountView:
             old = self.sessions.account_now(who)
             new, settles, spending = self._vouch(old, request, [proven, *proofs], caller, "phone")
+            # The number that vouches for the change may be the one that it drops.
+            telling = list(telling_other_holders(old, new, self.root))
             new = _in_the_language_of(request, new).with_phone(phone, settled=settles)
             new = new.having_proved(phone)
             try:
-                self.accounts.save(old, new, *spending, *replay.recording(old.id))
+                self.accounts.save(old, new, *spending, *telling, *replay.recording(old.id))
             except LoginTakenError:  # Hide `taken`, which gives the other account's id.
                 detail = "Another account logs in with this number. Use another."
                 raise RefusedError(Refusal.LOGIN_TAKEN, detail) from None
