@@ -4,7 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from onetime.core.building import built
 from onetime.core.clock import DAY, HOUR
+from onetime.delivery.history import listing_job
+from onetime.outbox.jobs import JobStore
 from onetime.outbox.queue import MOST_ATTEMPTS
 from onetime_tools.local.provision import ADMIN_KEY
 from tests.abuse.test_limits import mailbox
@@ -257,6 +260,20 @@ class TestALinkWhoseMailHasToWait:
         story = app.admin("POST", "/lookup", {"to": EMAIL, "explain": True})["story"]
 
         assert "The queue still has 1 request for it." in str(story["conclusions"])
+
+    def test_listing_it_does_not_bring_back_a_job_that_has_gone(self, app, monkeypatch):
+        def after_the_job_has_gone(job, recipient_id):
+            built(JobStore).finish(job)
+            return listing_job(job, recipient_id)
+
+        monkeypatch.setattr("onetime.links.mailing.listing_job", after_the_job_has_gone)
+        app.account()
+        self.throttle_the_next(app)
+
+        app.post("/v1/recovery/email", {"login": "kim"})
+        app.drain()
+
+        assert jobs(app) == []
 
     @pytest.mark.stack("links.life = 900", MailsPerHour="5")
     def test_an_invitation_outlasts_the_life_of_its_first_link(self, app):

@@ -6,7 +6,7 @@ or is withdrawn if the provider refused the mail.
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -172,7 +172,8 @@ class LinkMailer:
             yield
         except WaitForTurnError:
             if job.recipient_id != recipient_id:
-                self.table.transact(*listing_job(job, recipient_id))
+                with suppress(ConditionFailedError):  # The job has been called off meanwhile.
+                    self.table.transact(*listing_job(job, recipient_id))
             raise
 
     def _list(self, job: Job, link: Link, to: Address) -> Link:
