@@ -147,10 +147,8 @@ class AccountAdmin:
 
     def delete(self, account_id: str, request: Request, caller: Caller[Backend]) -> None:
         def delete(replay: Replay) -> None:
-            account, cause = (
-                self.accounts.existing(account_id),
-                Cause(key_name=caller.principal.key_name),
-            )
+            account = self.accounts.existing(account_id)
+            cause = Cause(key_name=caller.principal.key_name)
             self.delete_now(account, replay.recording(account.id), cause)
 
         self.replays.run(
