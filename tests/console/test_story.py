@@ -187,6 +187,19 @@ class TestOneNumbersRepeats:
         assert found == (("sms_per_number_block", 429) if repeater == crowd else (None, 201))
 
 
+def test_the_backends_unconfirmed_code_does_not_make_the_apps_next_one_a_repeat(app):
+    app.send(bearer=ADMIN_KEY)
+    app.advance(5)
+    app.check(app.send())
+    for number in range(7):
+        app.send(f"{PHONE[:-3]}{number:03}")
+    app.advance(5)
+
+    (found,) = app.admin("POST", "/lookup", {"to": PHONE})["recipients"]
+
+    assert (found["held_back"], app.send().status) == (None, 201)
+
+
 @pytest.mark.parametrize("asker", ASKERS)
 def test_a_limit_is_named_only_where_the_person_asks(app, asker):
     assert [app.send(**ASKERS[asker]).status for _ in range(2)] == [201, 429]

@@ -261,6 +261,18 @@ class TestALinkWhoseMailHasToWait:
 
         assert "The queue still has 1 request for it." in str(story["conclusions"])
 
+    def test_an_erasure_calls_it_off_although_its_request_named_only_a_login(self, app):
+        app.account()
+        self.throttle_the_next(app)
+        app.post("/v1/recovery/email", {"login": "kim"})
+        app.drain()
+
+        assert app.admin("POST", "/erasures", {"to": EMAIL})["removed"]["jobs"] == 1
+
+        app.advance(10)
+        app.drain()
+        assert (app.messages(EMAIL), jobs(app)) == ([], [])
+
     def test_listing_it_does_not_bring_back_a_job_that_has_gone(self, app, monkeypatch):
         def after_the_job_has_gone(job, recipient_id):
             built(JobStore).finish(job)
