@@ -319,21 +319,77 @@ def test_a_wait_counts_down_and_then_clears(served, page):
     expect(page.get_by_role("alert")).to_be_hidden()
 
 
-def test_a_late_answer_for_one_person_is_not_shown_to_the_next(served, page):
+def hold_after(page, pattern, *buttons):
+    """Press the buttons, and return what lets their request end once the test has gone on."""
+    held = hold_requests(page, pattern)
+    with page.expect_request(pattern):
+        press(page, *buttons)
+
+    def release():
+        with page.expect_request_finished(lambda request: request == held[0].request):
+            held[0].continue_()
+        # Some steps look at the stack before they go on, and looks take turns.
+        page.evaluate("import('/_local/playground/stack.js').then(({ look }) => look().then(look))")
+
+    return release
+
+
+@pytest.mark.parametrize(
+    ("request_to", "buttons"),
+    [("/v1/sessions/revoke", ["Log out"]), ("/v1/me/sessions?*", ["Where you are logged in"])],
+)
+def test_a_slow_answer_does_not_wipe_the_next_login(served, page, request_to, buttons):
     served.account()
-    served.account(username="lee", email="lee@example.com", phone=None)
     log_in(served, page)
-    hold_requests(page, "**/v1/codes")
-    with page.expect_request("**/v1/codes"):
-        press(page, "Delete account")
+    release = hold_after(page, f"**{request_to}", *buttons)
+    if buttons != ["Log out"]:
+        press(another_tab(served, page), "Log out")
+    heading(page, "Welcome back")
+    type_in(page, "Password", PASSWORD)
+
+    release()
+
+    expect(page.get_by_label("Password")).to_have_value(PASSWORD)
+    enter_the_password(page)
+    heading(page, "Your account")
+
+
+def another_tab(served, page):
     other = page.context.new_page()
     other.goto(f"{served.stack.url}/#accounts")
-    press(other, "Log out")
+    return other
+
+
+@pytest.mark.parametrize(
+    ("flow", "request_to", "button"),
+    [
+        ("accounts", "/v1/accounts", "Sign up"),
+        ("accounts", "/v1/me/sessions?*", "Where you are logged in"),
+        ("accounts", "/v1/codes", "Delete account"),
+        ("links", "/v1/admin/links", "Send link"),
+    ],
+)
+def test_a_late_answer_for_one_person_is_not_shown_to_the_next(
+    served, page, flow, request_to, button
+):
+    served.account()
+    served.account(username="lee", email="lee@example.com", phone=None)
+    if button != "Sign up":
+        log_in(served, page)
+    page.goto(f"{served.stack.url}/#{flow}")
+    release = hold_after(page, f"**{request_to}", button)
+    other = another_tab(served, page)
+    press(other, "I have an account" if button == "Sign up" else "Log out")
     enter_the_password(other, login="lee")
+    page.get_by_role("link", name="Accounts").click()
     expect(phone_screen(page)).to_contain_text("lee@example.com")
+    press(page, "Change password")
+    type_in(page, "New password", NEW_PASSWORD)
+    remembered = page.evaluate("({ ...sessionStorage })")
 
-    page.unroute_all()
+    release()
 
-    page.wait_for_function("Object.keys(localStorage).some((name) => name.includes(':code:'))")
-    assert EMAIL not in page.evaluate("JSON.stringify(sessionStorage)")
+    assert page.evaluate("({ ...sessionStorage })") == remembered
+    expect(page.get_by_label("New password")).to_have_value(NEW_PASSWORD)
+    expect(page.get_by_role("alert")).to_be_hidden()
     assert EMAIL not in page.locator("#requests").text_content()

@@ -15,10 +15,8 @@ import { appCodeField, emailField, link, password, phoneField, show } from "./sc
 
 const NEW_ACCOUNT = "This address had no account, so we have made one. If you meant another account, log out and use its address.";
 
-async function logOut() {
-  await app.logOut();
-  go("logIn");
-}
+/** The login screen follows at once, as it does when another tab logs out. */
+const logOut = () => app.logOut();
 
 /** @param {{alert?: string, isNew?: boolean}} state */
 function account({ alert, isNew }) {

@@ -13,6 +13,32 @@ export let app;
 export let backend;
 let stopWatching = () => {};
 let onNewPerson = () => {};
+let handovers = 0;
+
+const CHANGING_THE_PERSON = ["logIn", "logInWithPasskey", "autofillPasskey", "deleteAccount"];
+
+/**
+ * Pass an answer on, unless the tab has changed hands since it was asked for. Then its step goes
+ * no further, since it would show the last person's data or wipe what the next one has typed.
+ * @template Answer
+ * @param {Promise<Answer>} answer
+ * @param {boolean} [changesThePerson]
+ * @returns {Promise<Answer>}
+ */
+export function unlessLate(answer, changesThePerson = false) {
+  const before = handovers;
+  const isInTime = (/** @type {boolean} */ explainsAHandover) => handovers - before <= Number(explainsAHandover);
+  return new Promise((resolve, reject) => answer.then(
+    (value) => isInTime(changesThePerson) && resolve(value),
+    (error) => isInTime(error.code === "UNAUTHORIZED" && !app.session()) && reject(error),
+  ));
+}
+
+/** @type {(client: import("onetime-client").Client) => any} */
+const withNoLateAnswers = (client) => Object.fromEntries(Object.entries(client).map(([name, call]) => [name, (/** @type {any[]} */ ...given) => {
+  const result = call(...given);
+  return result instanceof Promise ? unlessLate(result, CHANGING_THE_PERSON.includes(name)) : result;
+}]));
 
 /** @returns {string} */
 export const language = () => onDevice.get("language") ?? "en";
@@ -27,7 +53,7 @@ export const choosing = (setting) => (/** @type {string} */ value) => {
 
 function connect() {
   const options = { url: origin, locale: language(), brand: brand() };
-  app = createClient({ ...options, fetch: noting({}) });
+  app = withNoLateAnswers(createClient({ ...options, fetch: noting({}) }));
   backend = createClient({ ...options, fetch: noting({ Authorization: `Bearer ${config.admin_key}` }) });
   follow(app.session()); // At once, so that no screen is drawn from the last person's memory.
   stopWatching();
@@ -41,6 +67,7 @@ export const whenThePersonChanges = (listener) => (onNewPerson = listener);
 function follow(session) {
   const wasLoggedIn = !personInTab()?.endsWith(" nobody");
   if (!handTabTo(session?.account_id)) return;
+  handovers += 1;
   if (wasLoggedIn) byId("requests").replaceChildren(); // Its answers hold secrets, such as backup codes.
   inTab.set("flow:accounts", [session ? "account" : "logIn"]);
   onNewPerson();

@@ -4,10 +4,10 @@
 /** @import { Place } from "./flows.js" */
 /** @import { Alert } from "./screen.js" */
 
-import { app } from "./clients.js";
+import { app, unlessLate } from "./clients.js";
 import { countdown, h } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
-import { onDevice, personInTab } from "./memory.js";
+import { onDevice } from "./memory.js";
 import { codeField, holdBack, link, show } from "./screen.js";
 import { config, look } from "./stack.js";
 
@@ -51,12 +51,10 @@ const noteWait = (sent, channel, wait) => note(sent, { readyAt: { ...progressOf(
  * @param {Step} step
  */
 export async function sendCode(step) {
-  const [move, person, { channel }] = [mover(), personInTab(), step.request];
-  /** @type {typeof move} A late answer must not reach the next person. */
-  const go = (...place) => void (person === personInTab() && move(...place));
+  const [go, { channel }] = [mover(), step.request];
   try {
     const sent = await app.sendCode(step.request);
-    await look();
+    await unlessLate(look());
     const others = Object.fromEntries(sent.other_channels.map((other) => [other, config.now + (sent.other_channel_in ?? 0)]));
     const readyAt = { ...others, [channel]: config.now + sent.resend_in };
     onDevice.set(`code:${sent.reference}`, { channel, expiresAt: config.now + sent.expires_in, readyAt });
@@ -125,9 +123,9 @@ function enterCode({ sent, alert, ...step }) {
     body: hasEnded ? [] : [codeField("message", { inputmode: "numeric", placeholder: "•".repeat(sent.code_length) }), life],
     button: hasEnded ? "" : "Verify",
     async submit({ code }) {
-      const [person, { proof }] = [personInTab(), await app.checkCode(sent, code)];
+      const { proof } = await app.checkCode(sent, code);
       note(sent, { hasEnded: true });
-      if (person === personInTab()) go(next[0], { ...next[1], [as]: proof });
+      go(next[0], { ...next[1], [as]: proof });
     },
     links: [...(afterFailure ? [...otherWays, resend] : [resend, ...otherWays]), link("Back", () => go(...back))],
     tick() {

@@ -1,6 +1,6 @@
 // A team with its own user table: its backend asks for a link, and polls for the result.
 
-import { backend, brand } from "./clients.js";
+import { backend, brand, unlessLate } from "./clients.js";
 import { facts, h } from "./dom.js";
 import { addScreens, mover } from "./flows.js";
 import { emailField, field, link, show } from "./screen.js";
@@ -18,7 +18,7 @@ const statusOf = (id) => backend.request(`/v1/admin/links/${id}`);
  */
 async function send({ to, subject }, earlier = []) {
   /** @type {{link_id: string, to: string}} */
-  const created = await backend.request("/v1/admin/links", { to, subject, brand: brand() });
+  const created = await unlessLate(backend.request("/v1/admin/links", { to, subject, brand: brand() }));
   go("linkStatus", { link_id: created.link_id, status: "pending", delivery: "queued", subject, to: created.to, earlier });
 }
 

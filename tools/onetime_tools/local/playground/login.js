@@ -3,7 +3,7 @@
 /** @import { Client } from "onetime-client" */
 /** @import { Alert } from "./screen.js" */
 
-import { app } from "./clients.js";
+import { app, unlessLate } from "./clients.js";
 import { sendCode } from "./code-step.js";
 import { addScreens, mover } from "./flows.js";
 import { openTheAppOf } from "./inbox.js";
@@ -25,7 +25,7 @@ const toLogin = (text = "Back") => link(text, () => go("logIn"));
  */
 async function askForSignUpMail(email, earlier) {
   await app.signUp(email);
-  await look();
+  await unlessLate(look());
   setTyped("login", email);
   go("awaitSignUpMail", { email, askedAt: [config.now, ...(earlier?.email === email ? earlier.askedAt : [])] });
 }
