@@ -1509,7 +1509,7 @@ Resources:
       VisibilityTimeout: 120
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 6 }
 
-  Lapses: # Apart from the jobs, so that no backlog of mail keeps a redeem code held.
+  Lapses: # For jobs that send nothing, so that no backlog of mail keeps a redeem code held.
     Type: AWS::SQS::Queue
     Properties:
       KmsMasterKeyId: *kms-key

@@ -12,7 +12,10 @@ from tests.accounts.test_taking_back import (
     subjects,
     temporary_password,
 )
+from tests.delivery.test_outbox import retry_for
 from tests.support.app import EMAIL, PASSWORD, PHONE, with_code_login
+from tests.support.calls import Named
+from tests.support.faults import fault, outage
 
 
 def prove_it_on_another_account(app):
@@ -31,6 +34,21 @@ def test_it_recovers_nothing_and_the_owner_and_the_backend_are_told(app):
     assert "phone number was removed" in subjects(app)
     assert len(app.events("account.phone_changed")) == 2
     assert recover_by_sms(app, PHONE, "lee") == 200
+
+
+def test_a_proof_is_noted_after_a_long_outage_and_is_no_failed_delivery(app):
+    path = app.account()
+    app.advance(184 * DAY)
+    app.account(username="lee", email="lee@example.com", phone=None)
+    session, proof = app.log_in(login="lee"), app.fresh_proof(PHONE, "change_phone")
+    app.me(session, "/phone", proof=proof, password=PASSWORD)
+
+    with fault(app, Named("dynamodb:Query", b"holders#"), outage):
+        retry_for(app, 8)
+    retry_for(app, 1)
+
+    assert (app.events("delivery.failed"), addresses(app, path)) == ([], (EMAIL, None))
+    app.forget_logs()
 
 
 def test_it_is_found_when_the_six_months_end_after_the_other_accounts_proof(app):

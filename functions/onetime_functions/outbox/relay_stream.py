@@ -1,6 +1,6 @@
 """Pass the table's changes on: jobs to their queues, events to the team, counts to the totals."""
 
-from onetime.accounts.work import InviteWork
+from onetime.accounts.work import InviteWork, NumberProvedWork
 from onetime.codes.events import code_tallies, code_verified
 from onetime.core.function import background
 from onetime.core.settings import Settings
@@ -24,7 +24,7 @@ def handler(
     relay = Relay(
         event_readers=[code_verified],
         subscribers=[
-            QueueJobs(queues, kinds_apart=[InviteWork, LapseWork]),
+            QueueJobs(queues, kinds_apart=[InviteWork, LapseWork, NumberProvedWork]),
             events,
             KeepTotals([code_tallies, delivery_tallies, campaign_tallies], totals),
             webhooks,

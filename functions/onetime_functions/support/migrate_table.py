@@ -4,7 +4,7 @@ CloudFormation and `onetime migrate` call it.
 """
 
 from onetime.accounts.store import account_listing
-from onetime.accounts.work import InviteWork
+from onetime.accounts.work import InviteWork, NumberProvedWork
 from onetime.core import deploys
 from onetime.core.building import built
 from onetime.core.clock import Clock
@@ -52,6 +52,6 @@ def _steps() -> list[Step]:
     listings = account_listing(root), addressed_listing(root)
     steps = [*map(lists.migration, listings), *built(RedeemMigration).steps]
     if built(Settings).taken_over_at:
-        jobs = QueueJobs(built(Queues), kinds_apart=[InviteWork, LapseWork])
+        jobs = QueueJobs(built(Queues), kinds_apart=[InviteWork, LapseWork, NumberProvedWork])
         steps.append(Step([JOB_PREFIX], jobs.queue_again))
     return steps

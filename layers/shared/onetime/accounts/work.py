@@ -80,5 +80,6 @@ class NumberProvedWork(Work):
     """An account has proved a number, and other accounts may have lost it."""
 
     kind = "number_proved"
+    is_timer = True
     number: str
     """Its digest. A `phone` would list the job among the messages that wait for the number."""
