@@ -5,11 +5,12 @@ import re
 
 import pytest
 
-from onetime.core.clock import HOUR, moment
+from onetime.core.clock import DAY, HOUR, moment
 from onetime.storage.writes import to_wire
 from onetime_tools import project
 from onetime_tools.command.restoring import restore, short_lived
 from onetime_tools.local import wire
+from tests.accounts.test_moved_numbers import prove_it_on_another_account
 from tests.restoring.conftest import LEE, answering, mark, restored, resume, status_of, table_of
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD, PHONE, US_PHONE, codes_in
 
@@ -332,6 +333,19 @@ def test_only_what_narrows_a_campaigns_days_is_applied_again(app, earlier, later
 
     assert app.admin("GET", "/campaigns/spring").json.items() >= dates(kept).items()
     assert result["lost"] == {"extensions of campaigns": ["spring"]}
+
+
+def test_a_number_that_had_just_moved_on_is_still_taken_from_its_earlier_holder(app):
+    path = app.account()
+    app.advance(184 * DAY)
+    prove_it_on_another_account(app)
+    app.advance(5)
+    to = ["--to", moment(app.stack.clock.now() - 2).isoformat(), "--url", app.stack.url]
+
+    restored(app, to)
+    app.drain()
+
+    assert app.admin("GET", path).json.get("phone") is None
 
 
 def test_a_damaged_item_is_named_and_its_earlier_self_comes_back(app):

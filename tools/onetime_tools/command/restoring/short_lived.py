@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from onetime.accounts.work import NumberProvedWork
+from onetime.redeem.ledger import LapseWork
 from onetime.storage.table import Table
 from onetime.storage.writes import Delete, Item, Key, Put, Write, key_of
 
@@ -11,7 +13,8 @@ ENDED = """to# sid# report# message# refused# link# series# list#addressed# job#
 
 That is all that an erasure removes, so an erased address can come back only with its account.
 """
-_LAPSES = "job#lapse-"  # Without its job, a redeem code's hold would never end.
+_TIMERS = (LapseWork.kind, NumberProvedWork.kind)
+"""Jobs that send nothing stay, or a hold would never end and a number would not move on."""
 _PAGE = 10_000  # DynamoDB also ends a page at a megabyte.
 
 
@@ -37,7 +40,7 @@ def end_the_short_lived(table: Table, journal: str) -> int:
                 and (ended := without_short_lived(item)) != item
             ):
                 writes.append(Put(key_of(item), ended))
-            elif item["pk"].startswith(tuple(ENDED)) and not item["pk"].startswith(_LAPSES):
+            elif item["pk"].startswith(tuple(ENDED)) and item.get("kind") not in _TIMERS:
                 writes.append(Delete(key_of(item)))
                 unsent += kind == "job"
         table.write_all(writes)
