@@ -24,7 +24,8 @@ export function blockForm(session, confirm, isBlocked) {
   const trouble = h("div");
 
   function submit() {
-    const target = targetIn(input.value);
+    const typed = input.value;
+    const target = targetIn(typed);
     fill(trouble, !target && problem(`That cannot be blocked. Enter ${CHOICES}.`));
     if (!target) return;
     const seconds = Number(duration.value) || null;
@@ -40,7 +41,7 @@ export function blockForm(session, confirm, isBlocked) {
       stopsSomething: true,
       async make() {
         await session.ask("POST", "/blocks", { body: { target, seconds } }).catch(withoutFieldName);
-        input.value = "";
+        if (input.value === typed) input.value = ""; // The next one may have been typed meanwhile.
       },
       done: `Blocked ${targetName(target)} ${lasting}.`,
     });

@@ -51,10 +51,11 @@ export function changes(refresh) {
       fill(go, "Working…");
       try {
         await change.make();
+        const wasWatched = dialog.open; // After Escape, the operator may be typing elsewhere.
         dialog.close();
         dialog.remove();
         fill(status, change.done);
-        status.focus();
+        if (wasWatched) status.focus();
         refresh();
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
