@@ -326,8 +326,8 @@ def hold_after(page, pattern, *buttons):
         press(page, *buttons)
 
     def release():
-        with page.expect_request_finished(lambda request: request == held[0].request):
-            held[0].continue_()
+        with page.expect_request_finished(lambda request: request == held[-1].request):
+            held[-1].continue_()
         # Some steps look at the stack before they go on, and looks take turns.
         page.evaluate("import('/_local/playground/stack.js').then(({ look }) => look().then(look))")
 
@@ -352,6 +352,38 @@ def test_a_slow_answer_does_not_wipe_the_next_login(served, page, request_to, bu
     expect(page.get_by_label("Password")).to_have_value(PASSWORD)
     enter_the_password(page)
     heading(page, "Your account")
+
+
+def test_a_slow_login_leaves_alone_whoever_has_logged_in_by_another_tab(served, page):
+    served.account()
+    page.goto(f"{served.stack.url}/#accounts")
+    press(page, "I have an account")
+    type_in(page, "E-mail or username", EMAIL)
+    type_in(page, "Password", PASSWORD)
+    release = hold_after(page, "**/v1/sessions", "Log in")
+    other = another_tab(served, page)
+    press(other, "I have an account")
+    enter_the_password(other)
+    heading(page, "Your account")
+    press(page, "Change password")
+    type_in(page, "New password", NEW_PASSWORD)
+
+    release()
+
+    expect(page.get_by_label("New password")).to_have_value(NEW_PASSWORD)
+
+
+def test_an_ended_session_is_no_complaint_in_another_flow(served, page):
+    served.account()
+    log_in(served, page)
+    release = hold_after(page, "**/v1/me/sessions?*", "Where you are logged in")
+    page.get_by_role("link", name="Codes").click()
+    press(another_tab(served, page), "Log out")
+    page.wait_for_function("sessionStorage['playground:owner'].endsWith('nobody')")
+
+    release()
+
+    expect(page.get_by_role("alert")).to_be_hidden()
 
 
 def another_tab(served, page):

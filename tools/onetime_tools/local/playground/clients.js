@@ -14,12 +14,15 @@ export let backend;
 let stopWatching = () => {};
 let onNewPerson = () => {};
 let handovers = 0;
+let hasActedSince = false;
+for (const type of ["click", "input"]) addEventListener(type, () => (hasActedSince = true), { capture: true });
 
 const CHANGING_THE_PERSON = ["logIn", "logInWithPasskey", "autofillPasskey", "deleteAccount"];
 
 /**
  * Pass an answer on, unless the tab has changed hands since it was asked for. Then its step goes
  * no further, since it would show the last person's data or wipe what the next one has typed.
+ * An answer that explains the handover, such as a login's, is in time until the person does something.
  * @template Answer
  * @param {Promise<Answer>} answer
  * @param {boolean} [changesThePerson]
@@ -27,7 +30,7 @@ const CHANGING_THE_PERSON = ["logIn", "logInWithPasskey", "autofillPasskey", "de
  */
 export function unlessLate(answer, changesThePerson = false) {
   const before = handovers;
-  const isInTime = (/** @type {boolean} */ explainsAHandover) => handovers - before <= Number(explainsAHandover);
+  const isInTime = (/** @type {boolean} */ explainsAHandover) => handovers - before <= Number(explainsAHandover && !hasActedSince);
   return new Promise((resolve, reject) => answer.then(
     (value) => isInTime(changesThePerson) && resolve(value),
     (error) => isInTime(error.code === "UNAUTHORIZED" && !app.session()) && reject(error),
@@ -68,6 +71,7 @@ function follow(session) {
   const wasLoggedIn = !personInTab()?.endsWith(" nobody");
   if (!handTabTo(session?.account_id)) return;
   handovers += 1;
+  hasActedSince = false;
   if (wasLoggedIn) byId("requests").replaceChildren(); // Its answers hold secrets, such as backup codes.
   inTab.set("flow:accounts", [session ? "account" : "logIn"]);
   onNewPerson();

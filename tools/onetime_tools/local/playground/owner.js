@@ -17,7 +17,7 @@ const PROOF_FIELDS = { log_in: "login_proof", add_authenticator: "proof", owner:
 export const go = mover("accounts");
 
 /**
- * Show a screen with a way back. A spent proof leads to the account.
+ * Show a screen with a way back. An ended session leads to the login, and a spent proof to the account.
  * @param {Screen} screen
  */
 export function showToOwner(screen) {
@@ -25,6 +25,7 @@ export function showToOwner(screen) {
   if (!app.session()) return go("logIn");
   /** @param {OnetimeError} error */
   const refused = ({ code, message, problem }) => {
+    if (code === "UNAUTHORIZED") go("logIn", { alert: message });
     if (["PROOF_INVALID", "NOT_FOUND", "LOGIN_TAKEN"].includes(code) || /^(challenge|passkey)_/.test(problem.reason ?? "")) {
       go("account", { alert: message });
     }

@@ -121,8 +121,7 @@ async function attempt(form, action) {
     await action();
   } catch (error) {
     if (!(error instanceof OnetimeError)) throw error;
-    // An ended session has already brought the login screen, which says why.
-    if (form.isConnected || error.code === "UNAUTHORIZED") tell(error);
+    if (form.isConnected) tell(error);
     // A second Enter would spend another try on the same wrong guess.
     const isWrong = ["WRONG_CODE", "SUPERSEDED", "INVALID_CREDENTIALS"].includes(error.code);
     const guess = [...form.querySelectorAll("input")].find(({ name }) => /code|password/.test(name));
