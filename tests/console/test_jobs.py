@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.console.console import empty_a_range
 from tests.support.app import EMAIL, PHONE, US_PHONE
-from tests.support.browser import click_again, hold_requests
+from tests.support.browser import click_again
 
 pytestmark = pytest.mark.slow
 
@@ -151,24 +151,6 @@ def test_blocking_asks_first_and_unblocking_lets_messages_go_again(console, serv
     console.confirm("Unblock")
     console.shows("Nothing is blocked")
     assert served.send().status == 201
-
-
-def test_a_slow_block_leaves_the_next_target_as_it_is_being_typed(console, page):
-    console.sign_in("night")
-    target = page.get_by_label("What to block")
-    target.fill("+82 10")
-    console.button("Block…").click()
-    hold_requests(page, "**/v1/admin/blocks")
-    with page.expect_request("**/v1/admin/blocks"):
-        console.dialog.get_by_role("button", name="Block", exact=True).click()
-    page.keyboard.press("Escape")
-    target.fill("+5511")
-
-    page.unroute("**/v1/admin/blocks")
-
-    expect(page.get_by_role("status")).to_contain_text("Blocked")
-    expect(target).to_have_value("+5511")
-    expect(target).to_be_focused()
 
 
 def test_a_target_that_would_match_nothing_is_refused_with_the_cause(console, served, page):

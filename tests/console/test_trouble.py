@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.app import EMAIL, PHONE
+from tests.support.browser import hold_requests
 from tests.support.faults import fault, outage
 
 pytestmark = pytest.mark.slow
@@ -91,6 +92,30 @@ def test_a_change_whose_answer_is_lost_is_not_called_a_failure(console, served, 
     console.confirm("Try again")
     expect(page.get_by_role("status")).to_have_text("Resumed spring.")
     assert served.admin("GET", "/campaigns/spring")["paused"] is False
+
+
+@pytest.mark.parametrize("gets_through", [True, False])
+def test_a_slow_change_stays_in_view_until_it_is_answered(console, page, gets_through):
+    console.sign_in("night")
+    page.get_by_label("What to block").fill("+82 10")
+    console.button("Block…").click()
+    held = hold_requests(page, "**/v1/admin/blocks")
+    with page.expect_request("**/v1/admin/blocks"):
+        console.dialog.get_by_role("button", name="Block", exact=True).click()
+
+    for _ in range(3):  # A page may refuse only the first Escape.
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("dialog")).to_contain_text("Working…")
+
+    if gets_through:
+        held[-1].continue_()
+        expect(page.get_by_role("status")).to_contain_text("Blocked")
+    else:
+        page.route("**/v1/admin/blocks", lambda route: route.abort())
+        held[-1].abort()
+        expect(console.alert).to_contain_text("The change may or may not have been made.")
+        page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 def test_at_an_address_that_the_stack_does_not_allow_it_names_the_right_one(console, served):

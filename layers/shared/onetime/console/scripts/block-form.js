@@ -24,8 +24,7 @@ export function blockForm(session, confirm, isBlocked) {
   const trouble = h("div");
 
   function submit() {
-    const typed = input.value;
-    const target = targetIn(typed);
+    const target = targetIn(input.value);
     fill(trouble, !target && problem(`That cannot be blocked. Enter ${CHOICES}.`));
     if (!target) return;
     const seconds = Number(duration.value) || null;
@@ -41,7 +40,7 @@ export function blockForm(session, confirm, isBlocked) {
       stopsSomething: true,
       async make() {
         await session.ask("POST", "/blocks", { body: { target, seconds } }).catch(withoutFieldName);
-        if (input.value === typed) input.value = ""; // The next one may have been typed meanwhile.
+        input.value = "";
       },
       done: `Blocked ${targetName(target)} ${lasting}.`,
     });

@@ -37,7 +37,9 @@ export function changes(refresh) {
       h("div", { class: "actions" }, cancel, go));
 
     function onclose() {
-      if (isWaiting || dialog.open) return;
+      if (dialog.open || !dialog.isConnected) return;
+      // Escape cannot be refused, and an answer that came out of sight might never be read.
+      if (isWaiting) return dialog.showModal();
       dialog.remove();
       if (mayHaveWorked) refresh();
     }
@@ -51,11 +53,10 @@ export function changes(refresh) {
       fill(go, "Working…");
       try {
         await change.make();
-        const wasWatched = dialog.open; // After Escape, the operator may be typing elsewhere.
         dialog.close();
         dialog.remove();
         fill(status, change.done);
-        if (wasWatched) status.focus();
+        status.focus();
         refresh();
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
@@ -73,7 +74,7 @@ export function changes(refresh) {
       fill(cancel, "Close");
       cancel.disabled = false;
       go.hidden = !failure.canRetry;
-      // Escape closes a dialog even while it waits.
+      // Escape may have closed it a moment ago.
       if (dialog.isConnected && !dialog.open) dialog.showModal();
       (go.hidden ? cancel : go).focus();
     }
