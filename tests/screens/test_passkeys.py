@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.screens.client import LOGIN, Client, requests_to
 from tests.screens.playground import enter_the_code, log_in, phone_screen, press, type_in
 from tests.support.app import EMAIL, NEW_PASSWORD, PASSWORD
-from tests.support.browser import alert, heading, lose_answers
+from tests.support.browser import alert, heading, hold_requests, lose_answers
 
 pytestmark = pytest.mark.slow
 
@@ -188,6 +188,35 @@ def test_a_deletion_whose_answer_is_lost_is_told_as_done(page, authenticator, ac
 
     heading(page, "Your account is deleted")
     assert authenticator.passkeys == []
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_slow_deletion_is_told_unless_the_next_login_has_begun(page, account_id, goes_on):
+    press(page, "Create the passkey")
+    heading(page, "Your passkeys")
+    press(page, "Back", "Delete account", "Use a passkey")
+    heading(page, "Delete your account")
+    page.evaluate(
+        "() => { PublicKeyCredential.signalUnknownCredential = async () => (window.isDone = true) }"
+    )
+    hold_requests(page, "**/v1/me/delete")
+    with page.expect_request("**/v1/me/delete"):
+        press(page, "Delete it for good")
+    hold_requests(page, "**/v1/passkeys/options")  # Asked for, so that the device can forget.
+    with page.expect_request("**/v1/passkeys/options"):
+        page.unroute("**/v1/me/delete")
+    heading(page, "Welcome back")
+    phone_screen(page).get_by_role("heading").click()
+    if goes_on:
+        type_in(page, "Password", PASSWORD)
+
+    page.unroute_all()
+
+    if goes_on:
+        page.wait_for_function("window.isDone")
+        expect(page.get_by_label("Password")).to_have_value(PASSWORD)
+    else:
+        heading(page, "Your account is deleted")
 
 
 def test_an_owner_with_no_settled_address_on_show_is_told_what_will_work(served, page):

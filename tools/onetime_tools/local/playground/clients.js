@@ -15,7 +15,12 @@ let stopWatching = () => {};
 let onNewPerson = () => {};
 let handovers = 0;
 let hasActedSince = false;
-for (const type of ["click", "input"]) addEventListener(type, () => (hasActedSince = true), { capture: true });
+for (const type of ["click", "input"]) {
+  addEventListener(type, (event) => {
+    const isSecondClick = Object(event).detail > 1;
+    if (!isSecondClick && Object(event.target).closest("#screen :is(button, input), #flows a")) hasActedSince = true;
+  }, { capture: true });
+}
 
 const CHANGING_THE_PERSON = ["logIn", "logInWithPasskey", "autofillPasskey", "deleteAccount"];
 
