@@ -113,7 +113,7 @@ Parameters:
     Default: 5
     MinValue: 2
     MaxValue: 1000
-    Description: How many queued mails and recovery messages are sent at a time. Keep within SES's rate.
+    Description: How many queued mails and recovery messages are sent at a time. Keep within SES's rate. As many run the jobs that send nothing.
   PasswordMemoryMb:
     Type: Number
     Default: 1769 # A whole core, for Argon2.
@@ -1479,7 +1479,7 @@ Resources:
             BatchSize: 1 # So that a slow provider call delays no other job.
             FunctionResponseTypes: [ReportBatchItemFailures]
             # ministack leaves a number parameter as text, and then never polls the queue.
-            ScalingConfig: { MaximumConcurrency: !If [HasFiveWorkers, 5, !Ref WorkerConcurrency] }
+            ScalingConfig: &workers { MaximumConcurrency: !If [HasFiveWorkers, 5, !Ref WorkerConcurrency] }
         Invitations:
           Type: SQS
           Properties:
@@ -1493,7 +1493,7 @@ Resources:
             Queue: !GetAtt Lapses.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: 5 }
+            ScalingConfig: *workers # Each login by a code to a phone queues a job here.
 
   Invitations: # Apart from the jobs, so that a recovery never queues behind an import.
     Type: AWS::SQS::Queue

@@ -13,9 +13,10 @@ from onetime.abuse.budgets import Budgets, before_reserve
 from onetime.core.channels import Budget
 from onetime.core.clock import DAY, HOUR
 from onetime_tools.command.capacity import Traffic, capacity, least_peak, size
+from onetime_tools.command.quotas import workers as most_workers
 from onetime_tools.command.team_file import TeamFile
 from onetime_tools.local.stack import local_stack
-from onetime_tools.local.template import Template
+from onetime_tools.local.template import Template, document
 from tests.support.app import PROVIDERS, START, StoppedClock, outcomes
 from tests.support.command import ONETIME, onetime
 from tests.support.invariants import watched
@@ -150,6 +151,20 @@ def test_only_the_quotas_that_are_exceeded_are_listed():
         *("SNS", "SES", "API Gateway", "Lambda", "DynamoDB", "EventBridge")
     }
     assert quotas(large)["API Gateway", "requests a second"] >= 2 * 5000
+
+
+def test_the_queues_that_grow_with_logins_get_the_planned_workers_and_lambdas_quota_covers_all():
+    workers = {
+        source["Queue"]["Fn::GetAtt"]: source["ScalingConfig"]["MaximumConcurrency"]
+        for resource in document()["Resources"].values()
+        for event in resource.get("Properties", {}).get("Events", {}).values()
+        if "ScalingConfig" in (source := event["Properties"])
+    }
+    planned = [name for name, most in workers.items() if "WorkerConcurrency" in str(most)]
+    fixed = sum(most for name, most in workers.items() if name not in planned)
+
+    assert planned == ["Jobs.Arn", "Lapses.Arn"]
+    assert most_workers(100) == 100 * len(planned) + fixed
 
 
 def test_five_thousand_a_second_gets_parameters_that_aws_takes(file):

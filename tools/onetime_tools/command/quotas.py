@@ -15,7 +15,7 @@ DAYS_IN_A_MONTH = 31
 
 # For one verification, rounded up from docs/figures.md.
 _WRITE_UNITS, _READ_UNITS, _FUNCTION_SECONDS = 17, 11, 0.2
-_OTHER_WORKERS = 9  # Those of the queues whose concurrency is fixed in the template.
+_OTHER_WORKERS = 4  # Those of the queues whose concurrency is fixed in the template.
 _QUEUED = "for a US long code; Twilio queues the rest until their codes expire"
 _RATES = {
     "sns": ("SNS", "SMS a second", 20, ""),
@@ -58,7 +58,7 @@ def to_raise(
 
 
 def workers(worker_concurrency: int) -> int:
-    return worker_concurrency + _OTHER_WORKERS
+    return 2 * worker_concurrency + _OTHER_WORKERS  # It sizes the mails' queue and the timers'.
 
 
 def functions_at_once(sends_per_second: int, all_workers: int) -> int:
