@@ -199,12 +199,12 @@ def test_a_slow_deletion_is_told_unless_the_next_login_has_begun(page, account_i
     page.evaluate(
         "() => { PublicKeyCredential.signalUnknownCredential = async () => (window.isDone = true) }"
     )
-    hold_requests(page, "**/v1/me/delete")
+    deletions = hold_requests(page, "**/v1/me/delete")
     with page.expect_request("**/v1/me/delete"):
         press(page, "Delete it for good")
     hold_requests(page, "**/v1/passkeys/options")  # Asked for, so that the device can forget.
     with page.expect_request("**/v1/passkeys/options"):
-        page.unroute("**/v1/me/delete")
+        deletions[-1].continue_()
     heading(page, "Welcome back")
     phone_screen(page).get_by_role("heading").click()
     if goes_on:
