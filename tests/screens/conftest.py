@@ -1,6 +1,7 @@
 import pytest
 
 from onetime_tools.local.app import served_stack
+from tests.screens.authenticator import Authenticator
 from tests.screens.client import Client
 from tests.support.invariants import watched
 
@@ -15,3 +16,8 @@ def served(stack_options):
 @pytest.fixture
 def client(served, page, site):
     return Client(page, site, url=served.stack.url)
+
+
+@pytest.fixture
+def authenticator(page):
+    return Authenticator(page)
