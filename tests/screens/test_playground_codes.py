@@ -154,6 +154,7 @@ def test_after_three_lost_sms_a_call_waits_only_for_the_pause(served, page):
     expect(call).to_be_disabled()
     served.advance(5)
     expect(call).to_be_enabled()
+    alert(page, "did not reach")  # If this news came later, it would replace the refusal below.
 
     press(page, "Back", "Send code")
     alert(page, "You can also get the code another way.")
