@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.screens.authenticator import at_localhost
 from tests.screens.playground import enter_the_code, log_in, phone_screen, press, type_in
 from tests.support.app import EMAIL, PASSWORD
-from tests.support.browser import alert, heading, hold_requests, lose_answers
+from tests.support.browser import alert, click_again, heading, hold_requests, lose_answers
 
 pytestmark = pytest.mark.slow
 
@@ -166,6 +166,7 @@ def test_a_slow_deletion_is_told_unless_the_next_login_has_begun(page, account_i
         deletions[-1].continue_()
     heading(page, "Welcome back")
     phone_screen(page).get_by_role("heading").click()
+    click_again(page.get_by_role("button", name="Log in", exact=True))
     if goes_on:
         type_in(page, "Password", PASSWORD)
 

@@ -15,6 +15,8 @@ let stopWatching = () => {};
 let onNewPerson = () => {};
 let handovers = 0;
 let hasActedSince = false;
+// This listens first, so that a click which hands the tab over counts as before the handover.
+// It therefore also sees the second click of a double click, which the screen ignores.
 for (const type of ["click", "input"]) {
   addEventListener(type, (event) => {
     const isSecondClick = Object(event).detail > 1;
